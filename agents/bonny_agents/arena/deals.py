@@ -1,0 +1,166 @@
+"""Plays deals: each one once from every seat, on the same luck, and always to its end."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bonny_agents.kernels import arena as kernels
+from bonny_agents.kernels.sampling import WORDS
+from bonny_env import BatchEnv, BatchStep, Game, Policy, Rules, observation
+from bonny_env.actions import NUM_ACTIONS
+from bonny_env.components import STARTING_COINS
+from bonny_env.engine.threads import available_cores, run_rows
+from bonny_env.layout import VIEW
+from bonny_env.policy import ask
+
+Ints = NDArray[np.int64]
+
+#: Float32 products depend on the batch size, so deals are played in blocks of a fixed size, each with
+#: generators of its own. A result is then the same however the blocks are shared out.
+BLOCK = 65_536
+#: Games in play at once. Each row plays a fixed number of deals in turn, so short games are not favoured.
+ROWS = 8192
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some deals, and who plays them: all that a worker needs."""
+
+    rules: Rules
+    seed: int
+    index: int
+    deals: int
+    #: (kinds of table, num_players): the policy in each seat, before the table is rotated. Deals take turns.
+    lineups: Ints
+    #: How many of its first deals to record.
+    recorded: int = 0
+
+
+@dataclass
+class Tally:
+    """What has happened so far. Its size does not grow with the number of games."""
+
+    #: For each policy, how often it played each action and met a bust; its net coins; and its time in `act`.
+    counts: Ints
+    coins: Ints
+    seconds: NDArray[np.float64]
+    decisions: Ints
+    #: For each policy, games and wins by its place in the order of play.
+    seats: Ints
+    wins: Ints
+    truncated: int = 0
+    #: How many deals had each outcome: the lineup, followed by the wins of each of its members.
+    outcomes: Counter[tuple[int, ...]] = field(default_factory=Counter)
+    #: Recorded games, each with the policy in each seat.
+    games: list[tuple[Game, list[int]]] = field(default_factory=list)
+
+    @classmethod
+    def empty(cls, policies: int, seats: int) -> Tally:
+        def zeros(*shape: int) -> Ints:
+            return np.zeros((policies, *shape), np.int64)
+
+        return cls(zeros(NUM_ACTIONS + 1), zeros(), np.zeros(policies), zeros(), zeros(seats), zeros(seats))
+
+    def add(self, other: Tally) -> None:
+        for name, value in vars(other).items():
+            setattr(self, name, getattr(self, name) + value)
+
+
+def blocks(rules: Rules, seed: int, deals: int, lineups: Ints, recorded: int = 0) -> Iterator[Block]:
+    for index, first in enumerate(range(0, deals, BLOCK)):
+        turned = np.roll(lineups, -first, axis=0)
+        yield Block(rules, seed, index, min(BLOCK, deals - first), turned, recorded if index == 0 else 0)
+
+
+def play(block: Block, policies: Sequence[Policy], progress: Any = None) -> Tally:
+    """Play a block. `progress(games)` hears of games as they end."""
+    seats = block.rules.num_players
+    tally = Tally.empty(len(policies), seats)
+    lineups = block.lineups[np.arange(block.deals) % len(block.lineups)]
+    wins = np.zeros((block.deals, seats), np.int64)  # by place in the lineup
+    for rotation in range(seats):
+        winners = _Sitting(block, policies, np.roll(lineups, rotation, axis=1), rotation, tally).play(progress)
+        won = np.flatnonzero(winners >= 0)
+        wins[won, (winners[won] - rotation) % seats] += 1
+    outcomes = np.concatenate([lineups, wins], axis=1)
+    base = max(len(policies), seats + 1)
+    _, firsts, counts = np.unique(outcomes @ base ** np.arange(2 * seats), return_index=True, return_counts=True)
+    tally.outcomes.update(dict(zip(map(tuple, outcomes[firsts].tolist()), counts.tolist(), strict=True)))
+    return tally
+
+
+class _Sitting:
+    """A block's deals with the table in one rotation."""
+
+    def __init__(self, block: Block, policies: Sequence[Policy], seatings: Ints, rotation: int, tally: Tally) -> None:
+        self.block, self.policies, self.seatings, self.tally = block, policies, seatings, tally
+        self.rngs = [np.random.default_rng([block.seed, block.index, 1 + rotation, each]) for each in range(len(policies))]
+        self.rows = rows = min(ROWS, block.deals)
+        luck = int(np.random.default_rng([block.seed, block.index]).integers(2**63))  # the same in every rotation
+        self.batch = BatchEnv(rows, block.rules, seed=luck)
+        self.threads = available_cores()
+        self.deal = np.arange(rows)
+        self.seating = seatings[:rows].copy()
+        self.live = np.ones(rows, bool)
+        self.winners = np.empty(block.deals, np.int64)
+
+    def play(self, progress: Any) -> Ints:
+        """The winning seat of each deal, or -1 where it was truncated."""
+        out = self.batch.reset()
+        views = np.frombuffer(out.observation.data, VIEW)
+        starter = out.to_act.copy()
+        recorded = [
+            Game(self.block.rules, self.batch.game(row).to_dict()["luck"]["seed"], record=True)
+            for row in range(min(self.block.recorded, self.rows))
+        ]
+        self.tally.games += [(game, self.seating[row].tolist()) for row, game in enumerate(recorded)]
+        while self.live.any():
+            actions = self.choose(out, views)
+            kernels.tally(views, out.to_act, self.seating, self.live, actions, self.tally.counts)
+            for game, action in zip(recorded, actions, strict=False):
+                if not game.is_over:
+                    game.step(action)
+            self.batch.step(actions, where=self.live, out=out)
+            ended = out.terminated | out.truncated
+            if ended.any():
+                self.score(out, ended, starter)
+                if progress:
+                    progress(int(ended.sum()))
+        return self.winners
+
+    def choose(self, out: BatchStep, views: Any) -> Ints:
+        asked, actions = np.empty(self.rows, np.int8), np.zeros(self.rows, np.int64)
+        masks = np.frombuffer(out.action_mask.data, WORDS)
+        run_rows(kernels.route, self.rows, self.threads, masks, out.to_act, self.seating, self.live, asked, actions, min_rows=4096)
+        for index, policy in enumerate(self.policies):
+            rows = np.flatnonzero(asked == index)
+            if len(rows):
+                seen, legal = out.observation.take(rows, axis=0), out.action_mask.take(rows, axis=0)
+                start = time.perf_counter()
+                actions[rows] = ask(policy, seen, legal, self.rngs[index], self.block.rules)
+                self.tally.seconds[index] += time.perf_counter() - start
+                self.tally.decisions[index] += len(rows)
+        return actions
+
+    def score(self, out: BatchStep, ended: NDArray[np.bool_], starter: Ints) -> None:
+        rules, tally, rows = self.block.rules, self.tally, np.flatnonzero(ended)
+        seating, rewards = self.seating[rows], out.rewards[rows]
+        self.winners[self.deal[rows]] = np.where(out.terminated[rows], rewards.argmax(axis=1), -1)
+        tally.truncated += int(out.truncated[rows].sum())
+        places = (np.arange(rules.num_players) - starter[rows, None]) % rules.num_players
+        np.add.at(tally.seats, (seating, places), 1)
+        np.add.at(tally.wins, (seating, places), (rewards > 0).astype(np.int64))
+        ending = observation.fields(self.batch.observe(0, final=True, where=ended))["seats"][:, : rules.num_players]
+        np.add.at(tally.coins, seating, np.rint(ending["coins"] * rules.target_coins).astype(np.int64) - STARTING_COINS)
+
+        self.deal[rows] += self.rows
+        self.live[rows] = self.deal[rows] < self.block.deals
+        self.seating[rows] = self.seatings[self.deal[rows] % self.block.deals]
+        starter[rows] = out.to_act[rows]

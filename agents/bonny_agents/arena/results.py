@@ -1,0 +1,141 @@
+"""What a match or a tournament found."""
+
+import csv
+import dataclasses
+import io
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from bonny_agents.arena.deals import Tally
+from bonny_agents.kernels.arena import BUSTS
+from bonny_env import Rules, __version__, actions, observation
+from bonny_env.components import Card
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How one policy did, and how it plays."""
+
+    name: str
+    #: Seats that it filled: a game with two copies of it counts twice.
+    games: int
+    win_rate: float
+    #: 95%.
+    interval: tuple[float, float]
+    #: By place in the order of play: the first is the seat that starts. None where it never sat.
+    win_rate_by_seat: tuple[float | None, ...]
+    #: Turns with three skulls, over all its turns.
+    bust_rate: float
+    #: Its final coins less its starting coins, over its turns.
+    coins_per_turn: float
+    cards_per_game: dict[str, float]
+    #: Time in `act` for each move that was a choice. The only figure here that differs between runs.
+    seconds_per_move: float = dataclasses.field(compare=False)
+    #: Elo, in a tournament, with its 95% interval.
+    rating: float | None = None
+    rating_interval: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    """A match's or a tournament's. `win_rate` and `interval` are those of the first policy named."""
+
+    rules: Rules
+    seed: int
+    #: Whole deals times the number of players, truncated games included.
+    games: int
+    #: Games that ran out of turns. They count as played, and as won by nobody.
+    truncated: int
+    #: In the order in which the policies were named.
+    standings: tuple[Standing, ...]
+
+    @property
+    def deals(self) -> int:
+        return self.games // self.rules.num_players
+
+    @property
+    def win_rate(self) -> float:
+        return self.standings[0].win_rate
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return self.standings[0].interval
+
+    def ranked(self) -> list[Standing]:
+        """A tournament's standings by rating, best first; a match's as they are."""
+        return sorted(self.standings, key=lambda standing: -(standing.rating or 0))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything, as JSON values, with what it takes to repeat the games."""
+        return {
+            "format": FORMAT,
+            **{key: getattr(self, key) for key in ("games", "deals", "truncated", "win_rate", "seed")},
+            "interval": list(self.interval),
+            "rules": self.rules.to_dict(),
+            "versions": versions(),
+            "policies": [dataclasses.asdict(standing) for standing in self.standings],
+        }
+
+    def to_csv(self) -> str:
+        """A row for each policy. The seed, the rules and the versions stand in every row."""
+        whole = self.to_dict()
+        shared = {key: whole[key] for key in ("format", "seed", "deals", "truncated", "rules", "versions")}
+        rows = [dict(_flatten("", policy | shared)) for policy in whole["policies"]]
+        text = io.StringIO()
+        writer = csv.DictWriter(text, rows[0], lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(rows)
+        return text.getvalue()
+
+    def __str__(self) -> str:
+        return "\n".join(
+            f"{each.name}: {as_percent(each.win_rate, each.interval)} of {each.games:,} games"
+            + ("" if each.rating is None else f", Elo {each.rating:+.0f}")
+            for each in self.ranked()
+        )
+
+
+def as_percent(rate: float, interval: tuple[float, float]) -> str:
+    digits = 1 if interval[1] - interval[0] > 0.002 else 3
+    return f"{rate:.{digits}%} ({interval[0]:.{digits}%} to {interval[1]:.{digits}%})"
+
+
+def versions() -> dict[str, Any]:
+    packages = {name: version(name) for name in ("numpy", "numba")}
+    return {"bonny_env": __version__, "env": "bonny_v0", "observation": observation.VERSION, **packages}
+
+
+def standing(tally: Tally, index: int, name: str, interval: tuple[float, float]) -> Standing:
+    counts, games = tally.counts[index], max(int(tally.seats[index].sum()), 1)
+    turns = max(int(counts[actions.ROLL]), 1)
+    cards = np.array([-1 if move.card is None else move.card for move in actions.MOVES])
+    return Standing(
+        name=name,
+        games=games,
+        win_rate=int(tally.wins[index].sum()) / games,
+        interval=interval,
+        win_rate_by_seat=tuple(
+            wins / seats if seats else None
+            for wins, seats in zip(tally.wins[index].tolist(), tally.seats[index].tolist(), strict=True)
+        ),
+        bust_rate=int(counts[BUSTS]) / turns,
+        coins_per_turn=int(tally.coins[index]) / turns,
+        cards_per_game={card.word: int(counts[:BUSTS][cards == card].sum()) / games for card in Card},
+        seconds_per_move=float(tally.seconds[index]) / max(int(tally.decisions[index]), 1),
+    )
+
+
+def _flatten(key: str, value: Any) -> list[tuple[str, Any]]:
+    if key.endswith("interval"):
+        value = dict(zip(("low", "high"), value or (None, None), strict=True))
+    if isinstance(value, tuple):
+        value = dict(enumerate(value))
+    if isinstance(value, dict):
+        return [pair for name, each in value.items() for pair in _flatten(f"{key}.{name}".lstrip("."), each)]
+    is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@"))  # to a spreadsheet
+    return [(key, f"'{value}" if is_formula else value)]

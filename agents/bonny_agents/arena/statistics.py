@@ -1,0 +1,76 @@
+"""Intervals and ratings. The games of one deal share their luck, so a deal is the unit of both."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+Array = NDArray[Any]
+
+ELO = 400 / np.log(10)
+RESAMPLES = 1000
+
+
+def win_interval(wins: Array, games: Array, deals: Array) -> tuple[float, float]:
+    """A 95% interval for a win rate, where `deals[i]` deals each had `wins[i]` wins in `games[i]` games.
+
+    It is Wilson's, for as many independent games as would give the variance that the deals show.
+    Half a lost and half a won deal join that variance, so that it is never zero.
+    """
+    total = deals[games > 0].sum()
+    rate, size = (deals @ wins) / (deals @ games), (deals @ games) / total
+    smoothed = (rate * total + 0.5) / (total + 1)
+    imagined = (smoothed**2 + (1 - smoothed) ** 2) / 2
+    variance = (deals @ ((wins - smoothed * games) / size) ** 2 + imagined) / (total + 1)
+    reach = stdtrit(total, 0.975) ** 2 * variance / (total * smoothed * (1 - smoothed))
+    centre = (rate + reach / 2) / (1 + reach)
+    half = np.sqrt(reach * rate * (1 - rate) + reach**2 / 4) / (1 + reach)
+    return float(np.clip(centre - half, 0, rate)), float(np.clip(centre + half, rate, 1))
+
+
+def by_policy(outcomes: Mapping[tuple[int, ...], int], policies: int) -> tuple[Array, Array, Array]:
+    """For each kind of deal: each policy's seats at the table, each policy's wins, and how often it came up."""
+    kinds = sorted(outcomes)
+    lineups, wins = np.split(np.array(kinds), 2, axis=1)
+    members = lineups[:, :, None] == np.arange(policies)
+    table = np.concatenate([members.sum(axis=1), (members * wins[:, :, None]).sum(axis=1)], axis=1)
+    distinct, kind = np.unique(table, axis=0, return_inverse=True)
+    deals = np.bincount(kind.reshape(-1), [outcomes[each] for each in kinds]).astype(np.int64)
+    return distinct[:, :policies], distinct[:, policies:], deals
+
+
+def ratings(seats: Array, wins: Array, deals: Array, seed: int) -> tuple[Array, Array]:
+    """Elo ratings with a mean of 0, and their 95% intervals from resampling the deals.
+
+    A seat wins with a chance in proportion to its policy's strength (Luce's model, which for two
+    seats is Bradley and Terry's).
+    """
+    tables, table = np.unique(seats, axis=0, return_inverse=True)
+    table = table.reshape(-1)
+    # The Bayesian bootstrap, with one imagined deal for each policy at a table of all, swept by that
+    # policy. It keeps a rating finite, and its interval open, where a policy wins or loses everything.
+    rng, policies = np.random.default_rng(seed), seats.shape[1]
+    tables = np.vstack([tables, np.ones(policies)])
+    table = np.concatenate([table, np.full(policies, len(tables) - 1)])
+    wins, deals = np.vstack([wins, np.eye(policies)]), np.concatenate([deals, np.full(policies, 0.5)])
+    weights = [deals, *(rng.gamma(deals) + 1e-9 for _ in range(RESAMPLES))]
+    fitted = np.array([_fit(tables, np.bincount(table, each * wins.sum(axis=1)), each @ wins) for each in weights])
+    return fitted[0], np.quantile(fitted[1:], [0.025, 0.975], axis=0).T
+
+
+def _fit(tables: Array, games: Array, wins: Array) -> Array:
+    """The likeliest ratings, by Newton's method with capped steps."""
+    skill = np.zeros(len(wins))
+    for _ in range(200):
+        chance = tables * np.exp(skill)
+        chance /= chance.sum(axis=1, keepdims=True)
+        expected = games @ chance
+        curvature = np.diag(expected) - chance.T @ (chance * games[:, None])
+        change = np.linalg.solve(curvature + 1, wins - expected)  # the 1 holds the mean at 0
+        largest = np.abs(change).max()
+        skill += change / max(1, largest)
+        if largest < 1e-7:
+            break
+    return np.asarray(ELO * (skill - skill.mean()))

@@ -1,0 +1,24 @@
+"""Checks what a policy is given, before compiled code reads it."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bonny_env.actions import NUM_ACTIONS
+from bonny_env.layout import SIZE
+from bonny_env.policy import Floats, Mask
+
+
+def as_observations(observation: ArrayLike) -> Floats:
+    floats = np.require(observation, np.float32, "CAW")
+    if floats.ndim != 2 or floats.shape[1] != SIZE:
+        raise ValueError(f"policies take batches: observation must have shape (B, {SIZE}), not {floats.shape}")
+    return floats
+
+
+def as_masks(action_mask: ArrayLike, rows: int | None = None) -> Mask:
+    masks = np.require(action_mask, np.bool_, "CAW")
+    if masks.ndim != 2 or masks.shape != (len(masks) if rows is None else rows, NUM_ACTIONS):
+        raise ValueError(
+            f"policies take batches: action_mask must have shape ({rows or 'B'}, {NUM_ACTIONS}), not {masks.shape}"
+        )
+    return masks

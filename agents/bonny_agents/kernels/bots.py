@@ -1,0 +1,146 @@
+"""The moves of `greedy-v0` and `heuristic-v0`, read from observations. Golden tests pin them."""
+
+import numpy as np
+
+from bonny_env import actions
+from bonny_env.components import DICE_PER_SEAT, NUM_FACES, Card, Colour, Face, Phase
+from bonny_env.engine.encode import View
+from bonny_env.engine.jit import kernel, rule, wide
+from bonny_env.engine.kernels import Array
+from bonny_env.engine.moves import GIVE, TAKE, TARGET
+
+#: A die's part in a seat's (greens - reds).
+QUALITY = np.array([1, 0, -1])
+
+
+@rule
+def quarters(share: float) -> int:
+    return min(max(wide(share * DICE_PER_SEAT + 0.5), 0), DICE_PER_SEAT)
+
+
+@rule
+def coins_to_go(view: View, target_coins: int) -> int:
+    return target_coins - wide(view.seats[0].coins * target_coins + 0.5)
+
+
+@rule
+def dice_quality(view: View, place: int) -> int:
+    return quarters(view.seats[place].dice[Colour.GREEN]) - quarters(view.seats[place].dice[Colour.RED])
+
+
+@rule
+def richest(view: View, seats: int, with_cards: bool) -> int:
+    """The place of the richest rival, the nearest on a tie, or 0 if there is none."""
+    best = 0
+    for place in range(1, seats):
+        counts = not with_cards or view.seats[place].has_cards > 0
+        if counts and (best == 0 or view.seats[place].coins > view.seats[best].coins):
+            best = place
+    return best
+
+
+@rule
+def obvious_move(view: View, mask: Array, seats: int) -> int:
+    """At a bust, an answer or a bomb."""
+    if view.phase[Phase.BOMB] > 0:
+        return actions.FIRST_BOMB + richest(view, seats, False) - 1
+    if mask[actions.SKULLS]:
+        return actions.SKULLS
+    return actions.FORBIDDEN if mask[actions.FORBIDDEN] else actions.PASS
+
+
+@rule
+def best_trade(view: View, mask: Array, seats: int) -> tuple[int, int]:
+    """The trade or rotation that gains most in (greens - reds), the lowest id on a tie, and that gain."""
+    best, most = actions.PASS, 0
+    mine = dice_quality(view, 0)
+    if mask[actions.ROTATE_NEXT]:
+        for action, giver in ((actions.ROTATE_NEXT, seats - 1), (actions.ROTATE_PREVIOUS, 1)):
+            if dice_quality(view, giver) - mine > most:
+                best, most = action, dice_quality(view, giver) - mine
+    if mask[actions.FIRST_SWAP_ALL]:
+        for action in range(actions.FIRST_SWAP_ALL, actions.FIRST_SWAP_ALL + seats - 1):
+            if dice_quality(view, TARGET[action]) - mine > most:
+                best, most = action, dice_quality(view, TARGET[action]) - mine
+    if view.holds[Card.SWAP_DIE] > 0:
+        for action in range(actions.FIRST_SWAP_DIE, actions.FIRST_SWAP_DIE + actions.SWAPS_PER_TARGET * (seats - 1)):
+            gain = (QUALITY[TAKE[action]] - QUALITY[GIVE[action]]) * int(mask[action])
+            if gain > most:
+                best, most = action, gain
+    return best, most
+
+
+@rule
+def card_after_roll(view: View, mask: Array, seats: int, to_go: int) -> int:
+    """The card worth most. Worths are in tenths of a coin, so that ties are exact."""
+    best, most = actions.PASS, 0
+    if mask[actions.COIN]:
+        best, most = actions.COIN, 100 if to_go == 1 else 10
+    elif mask[actions.FIRST_STEAL_CARD]:
+        victim = richest(view, seats, True)
+        if victim > 0:
+            best, most = actions.FIRST_STEAL_CARD + victim - 1, 8
+    trade, gain = best_trade(view, mask, seats)
+    return trade if gain * to_go > most else best
+
+
+@rule
+def reroll_or_stop(view: View, plans: Array, to_go: int, skulls_card_is_free: bool) -> int:
+    allowance = view.card_played == 0
+    coin_card = int(allowance and view.holds[Card.COIN] > 0)
+    if quarters(view.showing[Face.COIN]) + quarters(view.showing[Face.BOMB]) + coin_card >= to_go:
+        return actions.STOP
+    faces = thrown = 0
+    for slot in range(DICE_PER_SEAT):
+        face = 0
+        for each in range(1, NUM_FACES):
+            face = max(face, each * int(view.faces[slot, each] > 0))
+        faces = faces * NUM_FACES + face
+        thrown |= int(view.thrown[slot] > 0) << slot
+    insured = int(view.holds[Card.SKULLS] > 0 and (allowance or skulls_card_is_free))
+    dice = view.seats[0].dice
+    return wide(plans[quarters(dice[Colour.GREEN]), quarters(dice[Colour.BLACK]), insured, thrown, faces])
+
+
+@rule
+def heuristic_move(view: View, mask: Array, plans: Array, seats: int, target_coins: int, skulls_card_is_free: bool) -> int:
+    to_go = coins_to_go(view, target_coins)
+    if view.phase[Phase.KEEP] > 0:
+        return reroll_or_stop(view, plans, to_go, skulls_card_is_free)
+    if view.phase[Phase.AFTER_ROLL] > 0:
+        return card_after_roll(view, mask, seats, to_go)
+    if view.phase[Phase.BEFORE_ROLL] > 0:
+        if view.holds[Card.SKULLS] > 0:
+            return actions.ROLL
+        trade, gain = best_trade(view, mask, seats)
+        return trade if gain * to_go > 10 else actions.ROLL
+    return obvious_move(view, mask, seats)
+
+
+@kernel
+def heuristic_moves(
+    views: Array,
+    masks: Array,
+    plans: Array,
+    seats: int,
+    target_coins: int,
+    skulls_card_is_free: bool,
+    chosen: Array,
+    start: int,
+    stop: int,
+) -> None:
+    for row in range(start, stop):
+        chosen[row] = heuristic_move(views[row], masks[row], plans, seats, target_coins, skulls_card_is_free)
+
+
+@kernel
+def greedy_moves(views: Array, masks: Array, seats: int, chosen: Array, start: int, stop: int) -> None:
+    for row in range(start, stop):
+        if masks[row, actions.COIN]:
+            chosen[row] = actions.COIN
+        elif masks[row, actions.ROLL]:
+            chosen[row] = actions.ROLL
+        elif masks[row, actions.STOP]:
+            chosen[row] = actions.STOP
+        else:
+            chosen[row] = obvious_move(views[row], masks[row], seats)

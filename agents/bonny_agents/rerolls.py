@@ -1,0 +1,101 @@
+"""The rerolls of one turn, solved exactly for many situations at once.
+
+Arrays here have the shape (256, situations). A row is the four faces as a number in base 4, with
+slot 0 as its highest digit. A `thrown` is a bit mask of slots.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bonny_env import Rules, actions
+from bonny_env.components import DICE_PER_SEAT, NUM_FACES, SIDES, SKULLS_TO_BUST, Face
+from bonny_env.engine.legal import REROLLS
+from bonny_env.engine.moves import SLOTS
+from bonny_env.engine.state import ALL_SLOTS
+
+Table = NDArray[Any]
+
+_CUBE = (NUM_FACES,) * DICE_PER_SEAT
+#: The face in each slot of each row, how many dice show each face, and whether that is a bust.
+FACES = np.array(list(np.ndindex(_CUBE)))
+SHOWING = (FACES[:, :, None] == np.arange(NUM_FACES)).sum(axis=1)
+IS_BUST = SHOWING[:, Face.SKULL] >= SKULLS_TO_BUST
+
+_SKULL_SLOTS = (FACES == Face.SKULL) @ (1 << np.arange(DICE_PER_SEAT))
+_ODDS = np.array(SIDES) / np.sum(SIDES, axis=1, keepdims=True)
+_TIE = 1e-12
+
+
+def options(rules: Rules, thrown: int) -> Iterator[tuple[int, Table]]:
+    """Each reroll that a throw of these slots can allow, with the rows in which it does."""
+    legal = REROLLS[int(rules.skull_counts_as_reserve), int(rules.reserve_exactly_one), thrown, _SKULL_SLOTS]
+    for action in range(actions.FIRST_REROLL, actions.FIRST_BOMB):
+        allowed = (legal >> action & 1 == 1) & ~IS_BUST
+        if allowed.any():
+            yield action, allowed
+
+
+def plan(worth: Table, colours: tuple[int, ...], rules: Rules) -> Table:
+    """The actions, (thrown, 256, situations), that maximise the expected `worth` of the final faces.
+
+    A tie goes to the lowest id, and so to stopping.
+    """
+    best = np.full((ALL_SLOTS + 1, *worth.shape), actions.STOP, np.uint8)
+    expected = {}
+    for thrown in range(1, ALL_SLOTS + 1):  # a reroll is a proper subset, so it has been solved already
+        value = worth.copy()
+        for action, allowed in options(rules, thrown):
+            better = (expected[SLOTS[action]] > value + _TIE) & allowed[:, None]
+            np.copyto(value, expected[SLOTS[action]], where=better)
+            best[thrown][better] = action
+        expected[thrown] = _average(value, colours, thrown)
+    return best
+
+
+def endings(choose: Callable[[int], Callable[[int], Table]], colours: tuple[int, ...], rules: Rules, situations: int) -> Table:
+    """The chance of ending the turn on each row. `choose(thrown)(action)` is the chance of that reroll."""
+    ended = np.zeros((len(FACES), situations))
+    rerolled = {ALL_SLOTS: np.full_like(ended, 1 / len(FACES))}
+    for thrown in range(ALL_SLOTS, 0, -1):
+        if thrown in rerolled:
+            reached = _scatter(rerolled.pop(thrown), colours, thrown)
+            ended += reached
+            choices = list(options(rules, thrown))
+            chance_of = choose(thrown) if choices else None
+            for action, allowed in choices:
+                assert chance_of is not None
+                moving = reached * chance_of(action) * allowed[:, None]
+                ended -= moving
+                slots = int(SLOTS[action])
+                rerolled[slots] = rerolled.get(slots, 0) + moving
+    return ended
+
+
+def bust_risk(colours: tuple[int, ...], faces: tuple[int, ...], action: int) -> float:
+    """The chance that this one reroll busts."""
+    risk = _average(IS_BUST[:, None].astype(float), colours, int(SLOTS[action]))
+    return float(risk[np.ravel_multi_index(faces, _CUBE), 0])
+
+
+def _odds(colours: tuple[int, ...], thrown: int) -> Table:
+    odds = np.ones((1,) * (DICE_PER_SEAT + 1))
+    for slot in actions.slots_in(thrown):
+        odds = odds * _ODDS[colours[slot]].reshape([-1 if axis == slot else 1 for axis in range(odds.ndim)])
+    return odds
+
+
+def _average(value: Table, colours: tuple[int, ...], thrown: int) -> Table:
+    """For each row, the expected value once these slots are thrown again."""
+    cube = value.reshape(*_CUBE, -1)
+    mean = (cube * _odds(colours, thrown)).sum(axis=actions.slots_in(thrown), keepdims=True)
+    return np.broadcast_to(mean, cube.shape).reshape(value.shape)
+
+
+def _scatter(chance: Table, colours: tuple[int, ...], thrown: int) -> Table:
+    """Where chance that lies on each row goes once these slots are thrown again."""
+    pooled = chance.reshape(*_CUBE, -1).sum(axis=actions.slots_in(thrown), keepdims=True)
+    scattered: Table = (pooled * _odds(colours, thrown)).reshape(chance.shape)
+    return scattered

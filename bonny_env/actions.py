@@ -1,0 +1,157 @@
+"""The 70 action ids: how to build one, and what one means.
+
+A target is a distance `k` from the active seat: 1 is the next seat in order of play.
+`Game.describe` names an action with the real seats and dice, and `Game.find_action` goes back.
+"""
+
+from typing import NamedTuple
+
+from bonny_env import checks
+from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NUM_COLOURS, Card, Colour, Named
+
+__all__ = [
+    "COIN",
+    "FORBIDDEN",
+    "MOVES",
+    "NUM_ACTIONS",
+    "PASS",
+    "ROLL",
+    "ROTATE_NEXT",
+    "ROTATE_PREVIOUS",
+    "SKULLS",
+    "STOP",
+    "Kind",
+    "Move",
+    "bomb",
+    "name",
+    "reroll",
+    "steal_card",
+    "swap_all",
+    "swap_die",
+]
+
+PASS = 0
+ROLL = 1
+STOP = 2
+FIRST_REROLL = 3
+FIRST_BOMB = 17
+COIN = 21
+SKULLS = 22
+FORBIDDEN = 23
+FIRST_STEAL_CARD = 24
+ROTATE_NEXT = 28
+ROTATE_PREVIOUS = 29
+FIRST_SWAP_ALL = 30
+FIRST_SWAP_DIE = 34
+NUM_ACTIONS = 70
+
+SWAPS_PER_TARGET = NUM_COLOURS * NUM_COLOURS
+
+
+class Kind(Named):
+    # The attacks come first, so that a kind can index the observation's `pending` field.
+    BOMB = 0
+    STEAL_CARD = 1
+    SWAP_DIE = 2
+    SWAP_ALL = 3
+    ROTATE_NEXT = 4
+    ROTATE_PREVIOUS = 5
+    PASS = 6
+    ROLL = 7
+    STOP = 8
+    REROLL = 9
+    COIN = 10
+    SKULLS = 11
+    FORBIDDEN = 12
+
+
+NUM_ATTACKS = int(Kind.PASS)
+
+
+class Move(NamedTuple):
+    """What an action id means. Fields that do not apply are None or empty."""
+
+    kind: Kind
+    card: Card | None = None
+    target: int | None = None
+    slots: tuple[int, ...] = ()
+    give: Colour | None = None
+    take: Colour | None = None
+
+
+def slots_in(mask: int) -> tuple[int, ...]:
+    """The positions of a bit mask's ones, ascending."""
+    return tuple(slot for slot in range(mask.bit_length()) if mask >> slot & 1)
+
+
+def reroll(*slots: int) -> int:
+    """Throw the dice in these slots (0 to 3) again."""
+    chosen = {checks.whole_number("slot", slot, 0, DICE_PER_SEAT - 1) for slot in slots}
+    if not 0 < len(chosen) < DICE_PER_SEAT:
+        raise ValueError(f"a reroll takes one to three slots, not {slots}")
+    return FIRST_REROLL - 1 + sum(1 << slot for slot in chosen)
+
+
+def bomb(k: int) -> int:
+    """Aim a bomb at the seat `k` places on."""
+    return FIRST_BOMB + _seats_skipped(k)
+
+
+def steal_card(k: int) -> int:
+    """Steal a card from the seat `k` places on."""
+    return FIRST_STEAL_CARD + _seats_skipped(k)
+
+
+def swap_all(k: int) -> int:
+    """Trade all four dice with the seat `k` places on."""
+    return FIRST_SWAP_ALL + _seats_skipped(k)
+
+
+def swap_die(k: int, give: str | Colour, take: str | Colour) -> int:
+    """Trade a die of colour `give` for one of colour `take` with the seat `k` places on."""
+    return FIRST_SWAP_DIE + SWAPS_PER_TARGET * _seats_skipped(k) + NUM_COLOURS * _colour(give) + _colour(take)
+
+
+def name(action: int) -> str:
+    """The code that builds an action, such as "bomb(1)", for where no game is at hand."""
+    move = MOVES[checks.whole_number("action", action, 0, NUM_ACTIONS - 1)]
+    colours = [repr(colour.word) for colour in (move.give, move.take) if colour is not None]
+    arguments = [*move.slots, *([move.target] if move.target else []), *colours]
+    return f"{move.kind.word}({', '.join(map(str, arguments))})" if arguments else move.kind.name
+
+
+def _seats_skipped(k: int) -> int:
+    return checks.whole_number("k", k, 1, MAX_PLAYERS - 1) - 1
+
+
+def _colour(colour: str | Colour) -> Colour:
+    if isinstance(colour, Colour):
+        return colour
+    return Colour[checks.one_of("colour", colour, (each.word for each in Colour)).upper()]
+
+
+def _all_moves() -> tuple[Move, ...]:
+    moves = {
+        PASS: Move(Kind.PASS),
+        ROLL: Move(Kind.ROLL),
+        STOP: Move(Kind.STOP),
+        COIN: Move(Kind.COIN, Card.COIN),
+        SKULLS: Move(Kind.SKULLS, Card.SKULLS),
+        FORBIDDEN: Move(Kind.FORBIDDEN, Card.FORBIDDEN),
+        ROTATE_NEXT: Move(Kind.ROTATE_NEXT, Card.ROTATE),
+        ROTATE_PREVIOUS: Move(Kind.ROTATE_PREVIOUS, Card.ROTATE),
+    }
+    for slots in map(slots_in, range(1, 2**DICE_PER_SEAT - 1)):
+        moves[reroll(*slots)] = Move(Kind.REROLL, slots=slots)
+    for k in range(1, MAX_PLAYERS):
+        moves[bomb(k)] = Move(Kind.BOMB, target=k)
+        moves[steal_card(k)] = Move(Kind.STEAL_CARD, Card.STEAL_CARD, k)
+        moves[swap_all(k)] = Move(Kind.SWAP_ALL, Card.SWAP_ALL, k)
+        for give in Colour:
+            for take in Colour:
+                moves[swap_die(k, give, take)] = Move(Kind.SWAP_DIE, Card.SWAP_DIE, k, give=give, take=take)
+    return tuple(moves[action] for action in range(NUM_ACTIONS))
+
+
+#: `MOVES[action]` is what that id means.
+MOVES = _all_moves()

@@ -1,0 +1,74 @@
+"""Checks on single values at the public edge. Each error names the value's key."""
+
+import difflib
+import math
+import reprlib
+import secrets
+from collections.abc import Iterable, Mapping
+from numbers import Integral, Real
+from typing import Any
+
+MAX_SEED = 2**64 - 1
+
+
+def shown(value: object) -> str:
+    """A user's value, short and printable enough for a one-line message."""
+    return reprlib.repr(value)
+
+
+def whole_number(key: str, value: Any, low: int, high: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise ValueError(f"{key} must be a whole number from {low:,} to {high:,}, not {shown(value)}")
+    return int(value)
+
+
+def number(key: str, value: Any, low: float, high: float = math.inf) -> float:
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not is_number or not low <= value <= min(high, 1e300):
+        bounds = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+        raise ValueError(f"{key} must be a number {bounds}, not {shown(value)}")
+    return float(value)
+
+
+def flag(key: str, value: Any) -> bool:
+    if type(value).__name__ not in ("bool", "bool_"):  # NumPy's too, without importing it
+        raise ValueError(f"{key} must be true or false, not {shown(value)}")
+    return bool(value)
+
+
+def one_of(key: str, value: Any, names: Iterable[str]) -> str:
+    """The name that `value` spells, in any letter case, or an error with the nearest one."""
+    names = list(names)
+    word = value.strip().lower().replace("-", "_").replace(" ", "_") if isinstance(value, str) else None
+    if word in names:
+        return str(word)
+    nearest = difflib.get_close_matches((word or "")[:100], names, n=1)
+    hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(names)}"
+    raise ValueError(f"unknown {key} {shown(value)}: {hint}")
+
+
+def known_keys(key: str, data: Any, names: Iterable[str]) -> dict[str, Any]:
+    """`data` with its keys spelled as in `names`. `key` says what one of them is, such as "rule"."""
+    if not isinstance(data, Mapping):
+        raise ValueError(f"expected {key}s with their values, not {shown(data)}")
+    names = list(names)
+    result: dict[str, Any] = {}
+    for given, value in data.items():
+        name = one_of(key, given, names)
+        if name in result:
+            raise ValueError(f"{key} {name!r} is given twice")
+        result[name] = value
+    return result
+
+
+def seed_or_fresh(seed: Any) -> int:
+    """A valid seed, or one from the operating system in place of None."""
+    return secrets.randbits(63) if seed is None else whole_number("seed", seed, 0, MAX_SEED)
+
+
+def format_version(what: str, value: Any, newest: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= newest:
+        raise ValueError(
+            f"format {shown(value)} is no {what} format that this version of bonny-env reads (the newest is {newest})"
+        )
+    return int(value)

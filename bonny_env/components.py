@@ -1,0 +1,78 @@
+"""What is in the box: dice, faces and cards, and the phases of a turn."""
+
+from enum import IntEnum
+
+MAX_PLAYERS = 5
+DICE_PER_SEAT = 4
+STARTING_COINS = 2
+STARTING_CARDS = 3
+SKULLS_TO_BUST = 3
+SKULLS_CARD_COINS = 3
+
+
+class Named(IntEnum):
+    """A number to the engine, and a lower-case word in positions and messages."""
+
+    @property
+    def word(self) -> str:
+        return self.name.lower()
+
+
+class Colour(Named):
+    GREEN = 0
+    BLACK = 1
+    RED = 2
+
+
+class Face(Named):
+    COIN = 0
+    CARD = 1
+    BOMB = 2
+    SKULL = 3
+
+
+class Card(Named):
+    COIN = 0
+    SWAP_DIE = 1
+    SKULLS = 2
+    STEAL_CARD = 3
+    ROTATE = 4
+    SWAP_ALL = 5
+    FORBIDDEN = 6
+
+
+class Phase(Named):
+    BEFORE_ROLL = 0
+    KEEP = 1
+    BUST = 2
+    BOMB = 3
+    RESPOND = 4
+    AFTER_ROLL = 5
+    OVER = 6
+    # From here on the game waits for chance, and not for a seat.
+    DEAL = 7
+    ROLL_OFF = 8
+    THROW = 9
+    DRAW = 10
+    THEFT = 11
+
+
+NUM_COLOURS = len(Colour)
+NUM_FACES = len(Face)
+NUM_CARDS = len(Card)
+SEAT_PHASES = tuple(phase for phase in Phase if phase <= Phase.OVER)
+
+#: How many of a die's six sides show each face, by colour.
+SIDES = ((3, 1, 1, 1), (2, 1, 1, 2), (1, 1, 1, 3))
+#: How many green, black and red dice a seat starts with.
+STARTING_DICE = (1, 2, 1)
+#: How many copies of each card the printed deck has.
+PRINTED_DECK = (10, 10, 10, 10, 5, 5, 5)
+
+#: A chance outcome is a face, or this plus a card.
+FIRST_CARD_OUTCOME = NUM_FACES
+NUM_OUTCOMES = FIRST_CARD_OUTCOME + NUM_CARDS
+
+
+def seat_name(seat: int) -> str:
+    return f"player_{seat}"

@@ -1,0 +1,74 @@
+"""Reads observations back into records, with the observer in seat 0."""
+
+from typing import Any
+
+import numpy as np
+
+from bonny_env import layout
+from bonny_env.actions import MOVES, NUM_ATTACKS, PASS
+from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NUM_COLOURS, Phase
+from bonny_env.engine import kernels, records
+from bonny_env.engine.state import NO_FACE, NOBODY, States
+from bonny_env.rules import Rules
+
+#: An attack's id, by kind, distance of the seat asked, colour given and colour taken.
+_ATTACKS = np.full((NUM_ATTACKS, MAX_PLAYERS, NUM_COLOURS, NUM_COLOURS), PASS)
+for _action, _move in enumerate(MOVES):
+    if _move.kind < NUM_ATTACKS:
+        _ATTACKS[_move.kind, _move.target or slice(None), _move.give or 0, _move.take or 0] = _action
+
+
+def decode(observations: Any, rules: Rules) -> States:
+    """One record for each row. Unseen cards fill the other hands in no random way: `redeal` them."""
+    floats = np.ascontiguousarray(observations, np.float32)
+    if floats.ndim != 2 or floats.shape[1] != layout.SIZE:
+        raise ValueError(f"an observation has {layout.SIZE} numbers, not shape {floats.shape[1:]}")
+    try:
+        if not ((floats >= 0) & (floats <= 1)).all():
+            raise ValueError("its numbers must be from 0 to 1")
+        games = records.admit(_read(floats.view(layout.VIEW)[:, 0], rules), rules)
+        again = np.zeros_like(floats)
+        kernels.observe(games, np.zeros(len(games), np.uint8), again.view(layout.VIEW)[:, 0], 0, len(games))
+        if not np.allclose(again, floats, rtol=0, atol=1e-3):
+            raise ValueError("its fields disagree")
+    except ValueError as error:
+        raise ValueError(f"this observation is from no game under these rules: {error}") from None
+    return games
+
+
+def _read(views: Any, rules: Rules) -> States:
+    n = rules.num_players
+    seats = views["seats"][:, :n]
+    games = records.blank(rules, len(views))
+    phase = games["phase"] = views["phase"].argmax(axis=1)
+    active = games["active"] = seats["active"].argmax(axis=1)
+    to_act = games["to_act"] = np.where(phase == Phase.OVER, NOBODY, seats["to_act"].argmax(axis=1))
+    games["coins"][:, :n] = np.rint(seats["coins"] * rules.target_coins)
+    won = (games["coins"] == rules.target_coins).any(axis=1)
+    games["winner"] = np.where(won, active, NOBODY)
+    games["turn"] = np.where((phase == Phase.OVER) & ~won, rules.max_turns, 0)
+    games["dice"][:, :n] = np.rint(seats["dice"] * DICE_PER_SEAT)
+    games["faces"] = np.where(views["faces"].any(axis=2), views["faces"].argmax(axis=2), NO_FACE)
+    games["thrown"] = _bit_set(views["thrown"])
+    games["shielded"] = _bit_set(seats["shielded"])
+    games["bombs"] = np.rint(views["bombs"] * DICE_PER_SEAT)
+    games["card_played"] = np.rint(views["card_played"])
+    kind, give, take = (views[name].argmax(axis=1) for name in ("pending", "give", "take"))
+    games["pending"] = np.where(phase == Phase.RESPOND, _ATTACKS[kind, (to_act - active) % n, give, take], PASS)
+
+    hand, discard = _count(views["hand"]), _count(views["discard"])
+    games["hands"][:, 0], games["discard"] = hand, discard
+    unseen = np.maximum(games["copies"] - hand - discard, 0).cumsum(axis=1)
+    dealt = _count(seats["cards"][:, 1:]).cumsum(axis=1)
+    taken = np.diff(np.minimum(unseen[:, None, :], dealt[:, :, None]), axis=2, prepend=0)
+    games["hands"][:, 1:n] = np.diff(taken, axis=1, prepend=0)
+    return games
+
+
+def _count(saturating: Any) -> Any:
+    share = np.minimum(saturating, 0.98).astype(np.float64)
+    return np.rint(layout.CARDS_HALF * share / (1 - share)).astype(int)
+
+
+def _bit_set(flags: Any) -> Any:
+    return (flags > 0.5) @ (1 << np.arange(flags.shape[1]))

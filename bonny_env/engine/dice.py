@@ -1,0 +1,87 @@
+"""Throwing the dice, resolving them, and busts."""
+
+import numpy as np
+
+from bonny_env.components import DICE_PER_SEAT, SKULLS_CARD_COINS, SKULLS_TO_BUST, Card, Colour, Face, Phase
+from bonny_env.engine.cards import discard, owe_draws
+from bonny_env.engine.jit import rule, byte
+from bonny_env.engine.state import BIT_COUNT, LOWEST_BIT, SkullsCard, State
+from bonny_env.engine.turn import carry_on, gain_coins
+
+
+@rule
+def colour_in_slot(game: State, seat: int, slot: int) -> int:
+    """Dice lie sorted: green, then black, then red."""
+    greens = game.dice[seat, Colour.GREEN]
+    return int(slot >= greens) + int(slot >= greens + game.dice[seat, Colour.BLACK])
+
+
+@rule
+def slots_showing(game: State, face: int) -> int:
+    slots = 0
+    for slot in range(DICE_PER_SEAT):
+        slots |= int(game.faces[slot] == face) << slot
+    return byte(slots)
+
+
+@rule
+def showing(game: State, face: int) -> int:
+    return int(BIT_COUNT[slots_showing(game, face)])
+
+
+@rule
+def throw(game: State, slots: int) -> None:
+    game.thrown = game.falling = slots
+    game.phase = Phase.THROW
+
+
+@rule
+def land(game: State, face: int) -> bool:
+    """The lowest die in the air comes down. Returns whether it was the last."""
+    game.faces[LOWEST_BIT[game.falling]] = face
+    game.falling &= game.falling - 1
+    if game.falling:
+        return False
+    game.throws += 1
+    return True
+
+
+@rule
+def look_at_throw(game: State) -> None:
+    if showing(game, Face.SKULL) >= SKULLS_TO_BUST:
+        game.thrown = 0
+        game.phase = Phase.BUST
+    else:
+        game.phase = Phase.KEEP
+
+
+@rule
+def resolve_dice(game: State) -> None:
+    """Coins first, then draws, then bombs."""
+    game.thrown = 0
+    if not gain_coins(game, showing(game, Face.COIN)):
+        game.bombs = showing(game, Face.BOMB)
+        owe_draws(game, showing(game, Face.CARD))
+
+
+@rule
+def accept_bust(game: State) -> None:
+    """Pay a coin if there is one, and draw a card."""
+    if game.coins[game.active] > 0:
+        game.coins[game.active] -= 1
+    if not game.card_after_bust:
+        game.card_played = True  # the allowance is lost with the turn
+    owe_draws(game, 1)
+
+
+@rule
+def play_skulls(game: State) -> None:
+    discard(game, game.active, Card.SKULLS)
+    if not game.skulls_card_is_free:
+        game.card_played = True
+    if game.skulls_card != SkullsCard.DIE and gain_coins(game, SKULLS_CARD_COINS):
+        return
+    if game.skulls_card == SkullsCard.COINS:
+        carry_on(game)
+    else:
+        resolve_dice(game)

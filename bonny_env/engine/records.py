@@ -1,0 +1,150 @@
+"""Makes records, and checks those that were not reached by play before compiled code may see them."""
+
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from bonny_env.actions import NUM_ACTIONS, NUM_ATTACKS, PASS, Kind
+from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, SKULLS_TO_BUST, Face, Phase
+from bonny_env.engine import kernels
+from bonny_env.engine.moves import GIVE, KIND, TAKE, TARGET
+from bonny_env.engine.state import ALL_SLOTS, NO_FACE, NOBODY, STATE, SkullsCard, States
+from bonny_env.rules import SWITCHES, Rules
+
+Fault = tuple[str, Any]
+_RAW = np.dtype((np.void, STATE.itemsize))
+
+
+def blank(rules: Rules, count: int = 1) -> States:
+    """Records that hold the rules and no game yet."""
+    return np.tile(_blank_bytes(rules), count).view(STATE)
+
+
+# NumPy would copy records field by field, which is many times slower than these two.
+def take(games: States, rows: Any) -> States:
+    """A copy of the rows that an index array or a mask picks."""
+    return games.view(_RAW)[rows].view(STATE)  # type: ignore[no-any-return]
+
+
+def put(games: States, rows: Any, others: States) -> None:
+    games.view(_RAW)[rows] = others.view(_RAW)
+
+
+@functools.lru_cache(maxsize=256)
+def _blank_bytes(rules: Rules) -> States:
+    game = np.zeros(1, STATE)
+    for name in ("num_players", "target_coins", "max_turns", *SWITCHES):
+        game[name] = getattr(rules, name)
+    game["first_player"] = NOBODY if rules.first_player is None else rules.first_player
+    game["skulls_card"] = SkullsCard[rules.skulls_card.upper()]
+    game["copies"] = list(rules.deck.values())
+    return game.view(np.uint8)
+
+
+def admit(games: States, rules: Rules) -> States:
+    """Complete records whose position and luck are filled in. A contradiction raises `ValueError`."""
+    for faults in (_out_of_range, _about_the_end, _about_the_dice, _about_the_attack):
+        for message, bad in faults(games, rules):
+            if bad.any():
+                row = f" (game {np.argwhere(bad)[0][0]})" if len(games) > 1 else ""
+                raise ValueError(message + row)
+    kernels.complete(games)
+    return games
+
+
+def _out_of_range(games: States, rules: Rules) -> Iterator[Fault]:
+    seats = rules.num_players
+    seated = np.arange(MAX_PLAYERS) < seats
+    yield "phase: no such phase", games["phase"] > Phase.OVER
+    yield "active: no such seat", games["active"] >= seats
+    yield "turn: must be from 0 to max_turns", (games["turn"] < 0) | (games["turn"] > rules.max_turns)
+    yield "luck: its counts are out of range", (games["throws"] < 0) | (games["throws"] > 99) | (games["draws"] > 99)
+    yield "coins: more than target_coins", games["coins"] > seated * rules.target_coins
+    yield "dice: each seat has four", games["dice"].sum(axis=2) != seated * DICE_PER_SEAT
+    yield "hands: no such seat", games["hands"][:, seats:] > 0
+    held = games["hands"].sum(axis=1)
+    for card, (word, copies) in enumerate(rules.deck.items()):
+        yield f"hands: more {word!r} cards than the {copies} that exist", held[:, card] > copies
+        too_many = held[:, card] + games["discard"][:, card] > copies
+        yield f"discard: with the hands, more {word!r} cards than the {copies} that exist", too_many
+    unthrown = games["faces"] == NO_FACE
+    yield "faces: no such face", (games["faces"] > NO_FACE) | (unthrown != unthrown[:, :1])
+    yield "thrown: no such slot", games["thrown"] > ALL_SLOTS
+    yield "card_played: must be true or false", games["card_played"] > 1
+    yield "pending: no such action", games["pending"] >= NUM_ACTIONS
+
+
+def _about_the_end(games: States, rules: Rules) -> Iterator[Fault]:
+    over, won = games["phase"] == Phase.OVER, games["winner"] != NOBODY
+    yield "winner: there is none until the phase is 'over'", won & ~over
+    yield "winner: only the active seat can win", won & (games["winner"] != games["active"])
+    is_winner = np.arange(MAX_PLAYERS) == games["winner"][:, None]
+    yield "coins: the winner, and only the winner, has target_coins", is_winner != (games["coins"] == rules.target_coins)
+    out_of_time = games["turn"] == rules.max_turns
+    yield "winner: a game that is over has one, unless its turn is max_turns", over & ~won & ~out_of_time
+    yield "turn: at max_turns the game is over, with no winner", out_of_time & (won | ~over)
+    yield "card_played: must be false in 'over'", over & (games["card_played"] > 0)
+    expected = np.where(over, NOBODY, games["active"])
+    misplaced = (games["phase"] != Phase.RESPOND) & (games["to_act"] != expected)
+    yield "to_act: outside 'respond' it is the active seat, and null in 'over'", misplaced
+
+
+def _about_the_dice(games: States, rules: Rules) -> Iterator[Fault]:
+    phase, spent = games["phase"], games["card_played"] > 0
+    rolled = games["faces"][:, 0] != NO_FACE
+    bombing = (phase == Phase.RESPOND) & (KIND[games["pending"]] == Kind.BOMB)
+    needs_faces = bombing | np.isin(phase, (Phase.KEEP, Phase.BUST, Phase.BOMB, Phase.AFTER_ROLL))
+    yield "faces: this phase comes after a throw, so they must be given", needs_faces & ~rolled
+    yield "faces: must be null in this phase", np.isin(phase, (Phase.BEFORE_ROLL, Phase.OVER)) & rolled
+    bust = (games["faces"] == Face.SKULL).sum(axis=1) >= SKULLS_TO_BUST
+    yield "faces: three skulls are a 'bust', not 'keep'", (phase == Phase.KEEP) & bust
+    yield "faces: a 'bust' needs three skulls", (phase == Phase.BUST) & ~bust
+    yield "thrown: has slots in 'keep', and only there", (phase == Phase.KEEP) != (games["thrown"] > 0)
+
+    aiming = bombing | (phase == Phase.BOMB)
+    bombs = games["bombs"].astype(int) + bombing
+    yield "bombs: must be 0 unless bombs are being aimed", ~aiming & (bombs > 0)
+    yield "bombs: 'bomb' needs at least one", aiming & (bombs == 0)
+    yield "bombs: more than the faces show", bombs > (games["faces"] == Face.BOMB).sum(axis=1)
+    saved = (spent | rules.skulls_card_is_free) & (rules.skulls_card != "coins")
+    yield "faces: after three skulls, only a 'skulls' card lets a bomb go off", aiming & bust & ~saved
+
+    after_roll = phase == Phase.AFTER_ROLL
+    yield "card_played: 'after_roll' needs the allowance unspent", after_roll & spent
+    hand = games["hands"][np.arange(len(games)), games["active"]]
+    yield "hands: 'after_roll' needs a card in the active seat's hand", after_roll & ~hand.any(axis=1)
+    if not (rules.card_after_bust or rules.skulls_card_is_free):
+        playing = after_roll | ((phase == Phase.RESPOND) & ~bombing)
+        yield "faces: under these rules no card follows three skulls", playing & bust
+
+
+def _about_the_attack(games: States, rules: Rules) -> Iterator[Fault]:
+    seats, rows = rules.num_players, np.arange(len(games))
+    responding, pending = games["phase"] == Phase.RESPOND, games["pending"]
+    kind, active = KIND[pending], games["active"].astype(int)
+    yield "pending: must be null outside 'respond'", ~responding & (pending != PASS)
+    yield "pending: 'respond' needs an attack's action id", responding & (kind >= NUM_ATTACKS)
+    yield "pending: its target is no seat", TARGET[pending] >= seats
+    unspent = responding & (kind != Kind.BOMB) & (games["card_played"] == 0)
+    yield "card_played: a pending card has spent the allowance", unspent
+
+    rotation = np.isin(kind, (Kind.ROTATE_NEXT, Kind.ROTATE_PREVIOUS))
+    asked = games["to_act"].astype(int)
+    distance = (asked - active) % seats
+    targeted = (asked < seats) & np.where(rotation, distance > 0, distance == TARGET[pending])
+    yield "to_act: in 'respond' it must be a target of the pending attack", responding & ~targeted
+    asked = np.where(responding, asked, active)
+    yield "hands: a seat with no cards is not asked to respond", responding & ~games["hands"][rows, asked].any(axis=1)
+    missing = (games["dice"][rows, active, GIVE[pending]] == 0) | (games["dice"][rows, asked, TAKE[pending]] == 0)
+    yield "pending: it trades a colour that the seat does not have", (kind == Kind.SWAP_DIE) & missing
+
+    bits = np.arange(8)
+    places = (bits - active[:, None]) % seats
+    answered = (bits < seats) & (places > 0) & (places < distance[:, None])
+    may_be = answered & rotation[:, None] & (not rules.forbidden_stops_rotation)
+    yield (
+        "shielded: only seats that have answered a rotation, with forbidden_stops_rotation false",
+        (games["shielded"][:, None] >> bits & 1 == 1) & ~may_be,
+    )

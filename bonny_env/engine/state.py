@@ -1,0 +1,92 @@
+"""The record that holds one game, its rules included."""
+
+from enum import IntEnum
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NUM_CARDS, NUM_COLOURS, NUM_FACES
+from bonny_env.engine.jit import rule, byte
+from bonny_env.layout import record_type
+
+#: One record of dtype `STATE`, and an array of them.
+State: TypeAlias = Any
+States: TypeAlias = NDArray[Any]
+
+NOBODY = 255
+NO_FACE = NUM_FACES
+ALL_SLOTS = 2**DICE_PER_SEAT - 1
+
+
+class SkullsCard(IntEnum):
+    BOTH = 0
+    COINS = 1
+    DIE = 2
+
+
+u8 = np.uint8
+RULE_FIELDS: list[tuple[Any, ...]] = [
+    ("max_turns", np.int32),
+    ("num_players", u8),
+    ("target_coins", u8),
+    ("first_player", u8),
+    ("reserve_exactly_one", u8),
+    ("skull_counts_as_reserve", u8),
+    ("skulls_card", u8),
+    ("skulls_card_is_free", u8),
+    ("card_after_bust", u8),
+    ("forbidden_stops_rotation", u8),
+    ("copies", u8, (NUM_CARDS,)),
+]
+LUCK_FIELDS: list[tuple[Any, ...]] = [
+    ("seed", np.uint64),
+    ("throws", np.int32),  # so far in this turn
+    ("draws", u8),  # so far in this turn, thefts included
+]
+POSITION_FIELDS: list[tuple[Any, ...]] = [
+    ("phase", u8),
+    ("active", u8),
+    ("to_act", u8),  # while chance is awaited, the seat that throws, draws or is robbed
+    ("turn", np.int32),
+    ("winner", u8),
+    ("thrown", u8),  # a bit for each slot
+    ("bombs", u8),
+    ("card_played", u8),
+    ("pending", u8),  # an action id, or PASS for none
+    ("shielded", u8),  # a bit for each seat
+    ("faces", u8, (DICE_PER_SEAT,)),
+    ("coins", u8, (MAX_PLAYERS,)),
+    ("dice", u8, (MAX_PLAYERS, NUM_COLOURS)),  # counts; slot order follows from them
+    ("hands", u8, (MAX_PLAYERS, NUM_CARDS)),
+    ("discard", u8, (NUM_CARDS,)),
+]
+WORKING_FIELDS: list[tuple[Any, ...]] = [
+    ("deck", u8, (NUM_CARDS,)),
+    ("deck_size", u8),
+    ("hand_size", u8, (MAX_PLAYERS,)),
+    ("falling", u8),  # the slots whose dice are still in the air
+    ("draws_owed", u8),
+    ("contenders", u8),  # the seats still in the roll-off
+    ("leaders", u8),  # those of them with the most coins so far
+    ("most_coins", u8),
+    ("legal", np.int64, (2,)),  # see `legal.py`
+]
+STATE = record_type([*LUCK_FIELDS, *POSITION_FIELDS, *RULE_FIELDS, *WORKING_FIELDS])
+LEGAL = record_type(WORKING_FIELDS[-1:])
+
+#: Bit sets of up to eight members: how many there are, and the lowest.
+BIT_COUNT = np.array([bits.bit_count() for bits in range(256)], u8)
+LOWEST_BIT = np.array([max((bits & -bits).bit_length() - 1, 0) for bits in range(256)], u8)
+
+
+@rule
+def seat_after(game: State, seat: int, places: int) -> int:
+    """The seat 0 to `num_players` places on, in order of play."""
+    onward = seat + places
+    return byte(onward - game.num_players if onward >= game.num_players else onward)
+
+
+@rule
+def has_bit(bits: int, member: int) -> bool:
+    return (bits >> member) & 1 == 1

@@ -1,0 +1,71 @@
+"""Runs a kernel over the rows of a batch, on a few threads that all batches share.
+
+Numba's own `prange` will not do: its OpenMP layer kills a forked child, and its workqueue
+layer aborts when two Python threads use it.
+"""
+
+import os
+import threading
+from collections.abc import Callable
+from queue import SimpleQueue
+from typing import Any
+
+#: Waking a thread costs as much as stepping several hundred games.
+MIN_ROWS = 1024
+
+_jobs: SimpleQueue[tuple[Callable[..., None], tuple[Any, ...], SimpleQueue[Any]]]
+_workers: list[threading.Thread]
+_hiring: threading.Lock
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def run_rows(kernel: Callable[..., None], rows: int, threads: int, *arguments: Any, min_rows: int = MIN_ROWS) -> None:
+    """Call `kernel(*arguments, start, stop)` on slices that cover `range(rows)`, and wait for them all."""
+    parts = min(threads, rows // min_rows)
+    if parts <= 1:
+        kernel(*arguments, 0, rows)
+        return
+    if len(_workers) < parts - 1:
+        _hire(parts - 1)
+    done: SimpleQueue[BaseException | None] = SimpleQueue()
+    for part in range(1, parts):
+        _jobs.put((kernel, (*arguments, rows * part // parts, rows * (part + 1) // parts), done))
+    try:
+        kernel(*arguments, 0, rows // parts)
+    finally:  # even on Ctrl-C, no thread may go on writing behind the caller's back
+        errors = [done.get() for _ in range(1, parts)]
+    for error in errors:
+        if error is not None:
+            raise error
+
+
+def _hire(count: int) -> None:
+    with _hiring:
+        while len(_workers) < count:
+            _workers.append(threading.Thread(target=_work, args=(_jobs,), name="bonny", daemon=True))
+            _workers[-1].start()
+
+
+def _work(jobs: SimpleQueue[Any]) -> None:
+    while True:
+        kernel, arguments, done = jobs.get()
+        result = None
+        try:
+            kernel(*arguments)
+        except BaseException as error:
+            result = error
+        del arguments  # an idle worker must not keep a batch alive
+        done.put(result)
+
+
+def _start_afresh() -> None:
+    global _jobs, _workers, _hiring
+    _jobs, _workers, _hiring = SimpleQueue(), [], threading.Lock()
+
+
+_start_afresh()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_start_afresh)  # a child has none of its parent's threads

@@ -1,0 +1,26 @@
+"""The errors that callers may want to tell apart."""
+
+import importlib
+from types import ModuleType
+
+
+class IllegalActionError(ValueError):
+    """An action that the rules do not allow now. The game is as it was."""
+
+
+class PolicyError(ValueError):
+    """A policy raised, or answered with something other than legal actions."""
+
+
+class MissingExtraError(ImportError):
+    """A feature needs packages from an extra that is not installed."""
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import `module`, or say which extra brings it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f'{error.name} is missing. Install the [{extra}] extra: pip install ".[{extra}]" in a clone of bonny-env'
+        ) from error

@@ -1,0 +1,42 @@
+"""What has happened in a game, and how much of it each seat saw."""
+
+from typing import Any, NamedTuple
+
+from bonny_env import text
+from bonny_env.components import FIRST_CARD_OUTCOME, Card, Face, seat_name
+
+__all__ = ["Event"]
+
+
+class Event(NamedTuple):
+    """One action or one chance outcome."""
+
+    #: "action", or the kind of chance: "deal", "roll_off", "throw", "draw" or "theft".
+    kind: str
+    #: Who acts, throws, draws or steals.
+    seat: int
+    #: The action's or the outcome's id, or None for a card that the viewer did not see.
+    id: int | None
+    #: The seat that is robbed in a theft.
+    victim: int | None = None
+    #: An action in words.
+    words: str = ""
+
+    def seen_by(self, seat: int | None) -> "Event":
+        """The event as one seat, or with None an onlooker, saw it."""
+        is_private = self.kind in ("deal", "draw", "theft")
+        knows = seat is not None and seat in (self.seat, self.victim)
+        return self._replace(id=None) if is_private and not knows else self
+
+    def __str__(self) -> str:
+        who = seat_name(self.seat)
+        if self.kind == "action":
+            return f"{who}: {self.words}"
+        if self.id is not None and self.id < FIRST_CARD_OUTCOME:
+            return f"{who} throws a {Face(self.id).word}"
+        card = "a card" if self.id is None else Card(self.id - FIRST_CARD_OUTCOME).word
+        return f"{who} draws {card}" if self.victim is None else f"{who} steals {card} from {seat_name(self.victim)}"
+
+
+def action_event(view: dict[str, Any], action: int) -> Event:
+    return Event("action", view["to_act"], action, words=text.describe(view, action))

@@ -1,0 +1,129 @@
+"""The settings of a game."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from bonny_env import checks
+from bonny_env.components import MAX_PLAYERS, PRINTED_DECK, Card
+
+MAX_COPIES = 25
+MAX_TARGET = 99
+MAX_TURNS = 1_000_000
+SKULLS_CARD_READINGS = ("both", "coins", "die")
+
+
+class Deck(Mapping[str, int]):
+    """Card name to count, frozen and hashable. A name left out keeps its printed count."""
+
+    def __init__(self, counts: Mapping[str, int]) -> None:
+        printed = {card.word: PRINTED_DECK[card] for card in Card}
+        try:
+            given = checks.known_keys("card", counts, printed)
+        except ValueError as error:
+            raise ValueError(f"deck: {error}") from None
+        self._counts = {
+            name: checks.whole_number(f"deck[{name!r}]", count, 0, MAX_COPIES)
+            for name, count in (printed | given).items()
+        }
+
+    def __getitem__(self, name: str) -> int:
+        return self._counts[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._counts)
+
+    def __len__(self) -> int:
+        return len(self._counts)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self._counts.values()))
+
+    def __repr__(self) -> str:
+        return repr(self._counts)
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Everything that can differ between two games. A bad value raises `ValueError`."""
+
+    #: Seats at the table, 2 to 5.
+    num_players: int = 2
+    #: Coins that win, 3 to 99.
+    target_coins: int = 20
+    #: Turns, of all seats together, after which the game is truncated.
+    max_turns: int = 1000
+    #: The seat that starts. None holds the roll-off.
+    first_player: int | None = None
+    #: Card name to count, 0 to 25 each. A name left out keeps its printed count.
+    deck: Mapping[str, int] = Deck({})  # noqa: RUF009 (frozen)
+    #: A reroll reserves exactly one new die, and not at least one.
+    reserve_exactly_one: bool = False
+    #: A newly thrown skull counts as the die that a reroll must reserve.
+    skull_counts_as_reserve: bool = True
+    #: What the `skulls` card pays: three "coins", the fourth "die", or "both".
+    skulls_card: str = "both"
+    #: The `skulls` card neither needs nor spends the turn's allowance.
+    skulls_card_is_free: bool = False
+    #: A seat that accepts a bust may still play a card.
+    card_after_bust: bool = False
+    #: One `forbidden` cancels a whole rotation, and does not merely shield its seat.
+    forbidden_stops_rotation: bool = True
+
+    def __post_init__(self) -> None:
+        seats = checks.whole_number("num_players", self.num_players, 2, MAX_PLAYERS)
+        checked: dict[str, Any] = {
+            "num_players": seats,
+            "target_coins": checks.whole_number("target_coins", self.target_coins, 3, MAX_TARGET),
+            "max_turns": checks.whole_number("max_turns", self.max_turns, 1, MAX_TURNS),
+            "deck": Deck(self.deck),
+            "skulls_card": checks.one_of("skulls_card", self.skulls_card, SKULLS_CARD_READINGS),
+        }
+        if self.first_player is not None:
+            checked["first_player"] = checks.whole_number("first_player", self.first_player, 0, seats - 1)
+        checked |= {name: checks.flag(name, getattr(self, name)) for name in SWITCHES}
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+
+    @classmethod
+    def dice_only(cls, **fields: Any) -> Rules:
+        """The game without cards. Takes the other fields as keywords."""
+        return cls(deck={card.word: 0 for card in Card}, **fields)
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Rules:
+        """Read what `to_dict` gives. Fields left out have their defaults."""
+        return cls(**checks.known_keys("rule", data, FIELD_NAMES))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every field, as plain JSON values."""
+        return {name: getattr(self, name) for name in FIELD_NAMES} | {"deck": dict(self.deck)}
+
+    def replace(self, **fields: Any) -> Rules:
+        """A copy with some fields changed."""
+        return Rules.from_dict(self.to_dict() | checks.known_keys("rule", fields, FIELD_NAMES))
+
+    def differences(self, other: Rules) -> dict[str, Any]:
+        """The fields of these rules that are not as in `other`."""
+        theirs = other.to_dict()
+        return {name: value for name, value in self.to_dict().items() if value != theirs[name]}
+
+    @property
+    def has_cards(self) -> bool:
+        return any(self.deck.values())
+
+
+FIELD_NAMES = tuple(field.name for field in dataclasses.fields(Rules))
+SWITCHES = tuple(field.name for field in dataclasses.fields(Rules) if isinstance(field.default, bool))
+
+
+def as_rules(rules: Rules | None, **fields: Any) -> Rules:
+    """What an entry point's `rules` argument and rule keywords come to together."""
+    if rules is None:
+        return Rules.from_dict(fields)
+    if not isinstance(rules, Rules):
+        raise TypeError(f"rules must be a Rules, not {checks.shown(rules)}")
+    return rules.replace(**fields) if fields else rules

@@ -1,0 +1,85 @@
+"""Positions and actions in words. Everything here works from a view, so it cannot show a hidden card."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from bonny_env.actions import MOVES, Kind
+from bonny_env.components import seat_name
+
+_PLAIN = {
+    Kind.ROLL: "roll",
+    Kind.STOP: "stop",
+    Kind.COIN: "play coin",
+    Kind.SKULLS: "play skulls",
+    Kind.FORBIDDEN: "play forbidden",
+    Kind.ROTATE_NEXT: "rotate the dice to the next seat",
+    Kind.ROTATE_PREVIOUS: "rotate the dice to the previous seat",
+}
+_PASSES = {"bust": "accept the bust", "respond": "allow the attack", "after_roll": "end the turn"}
+_ORDINALS = ("first", "second", "third", "fourth")
+
+
+def describe(view: dict[str, Any], action: int) -> str:
+    """An action in words. No two legal actions of a position have the same words."""
+    move = MOVES[action]
+    if move.kind == Kind.PASS:
+        return _PASSES.get(view["phase"], "pass")
+    if move.kind == Kind.REROLL:
+        dice = [_die(view["dice"][view["active"]], slot) for slot in move.slots]
+        return f"reroll the {_listed(dice)} {'die' if len(dice) == 1 else 'dice'}"
+    if move.target is None:
+        return _PLAIN[move.kind]
+    seats = len(view["coins"])
+    target = seat_name((view["active"] + move.target) % seats) if move.target < seats else "an empty seat"
+    if move.give is not None and move.take is not None:
+        return f"swap a {move.give.word} die for a {move.take.word} die of {target}"
+    verbs = {Kind.BOMB: "bomb", Kind.STEAL_CARD: "steal a card from", Kind.SWAP_ALL: "swap all dice with"}
+    return f"{verbs[move.kind]} {target}"
+
+
+def headline(view: dict[str, Any]) -> str:
+    """Where the game stands, in one line."""
+    if view["phase"] == "over":
+        return "Out of turns: nobody wins" if view["winner"] is None else f"{seat_name(view['winner'])} wins"
+    active = seat_name(view["active"])
+    if view["pending"] is not None and view["phase"] == "respond":
+        return f"{seat_name(view['to_act'])} answers {active}: {describe(view, view['pending'])}"
+    return f"{active}: {view['phase'].replace('_', ' ')}"
+
+
+def table(view: dict[str, Any], hands: Sequence[list[str] | None], target_coins: int) -> str:
+    """The whole table. `hands` has None for each hand that is hidden."""
+    lines = [f"Turn {view['turn'] + 1}. {headline(view)}"]
+    for seat, hand in enumerate(hands):
+        cards = f"{view['hand_sizes'][seat]} hidden" if hand is None else tally(hand)
+        marker = ">" if seat == view["to_act"] else " "
+        dice = " ".join(view["dice"][seat])
+        lines.append(f"{marker} {seat_name(seat)}  {view['coins'][seat]:2}/{target_coins} coins  {dice:23}  cards: {cards}")
+    if view["faces"]:
+        dice = ", ".join(
+            f"{colour} {face}" + (" (reserved)" if view["thrown"] and slot not in view["thrown"] else "")
+            for slot, (colour, face) in enumerate(zip(view["dice"][view["active"]], view["faces"], strict=True))
+        )
+        lines.append(f"  showing: {dice}")
+    notes = [f"deck: {view['deck_size']}", f"discards: {tally(view['discard'])}"]
+    if view["bombs"]:
+        notes.append(f"bombs to aim: {view['bombs']}")
+    if view["card_played"]:
+        notes.append("allowance spent")
+    if view["shielded"]:
+        notes.append(f"shielded: {_listed([seat_name(seat) for seat in view['shielded']])}")
+    return "\n".join([*lines, "  " + "; ".join(notes)])
+
+
+def tally(cards: list[str]) -> str:
+    return ", ".join(card if n == 1 else f"{card} x{n}" for card, n in Counter(cards).items()) or "none"
+
+
+def _die(colours: list[str], slot: int) -> str:
+    colour = colours[slot]
+    return colour if colours.count(colour) == 1 else f"{_ORDINALS[colours[:slot].count(colour)]} {colour}"
+
+
+def _listed(words: list[str]) -> str:
+    return words[0] if len(words) == 1 else f"{', '.join(words[:-1])} and {words[-1]}"
