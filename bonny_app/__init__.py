@@ -1,0 +1,1 @@
+"""What a person runs: the `bonny` command and the browser table."""

@@ -16,6 +16,7 @@ from bonny_env.engine.state import LEGAL, LUCK_FIELDS, NOBODY, POSITION_FIELDS, 
 from bonny_env.engine.threads import available_cores, run_rows
 from bonny_env.errors import IllegalActionError
 from bonny_env.game import Game
+from bonny_env.options import game_at
 from bonny_env.rules import Rules, as_rules
 
 MAX_GAMES = 10_000_000
@@ -295,16 +296,6 @@ class BatchEnv:
     def _need_games(self) -> None:
         if not self._dealt:
             raise RuntimeError("call reset() first")
-
-
-def game_at(position: Any, rules: Rules, seed: int | None, record: bool = False) -> Game:
-    """A position inside an env: rules that it leaves out are the env's, and those that it gives must be."""
-    if isinstance(position, Mapping) and isinstance(position.get("rules", {}), Mapping):
-        position = {**position, "rules": rules.replace(**position.get("rules", {})).to_dict()}
-    game = Game.from_dict(position, seed, record=record)
-    if game.rules != rules:
-        raise ValueError(f"rules: the position's are not the env's: {game.rules.differences(rules)}")
-    return game
 
 
 def _as_seeds(seeds: Any) -> NDArray[np.uint64]:

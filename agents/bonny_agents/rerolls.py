@@ -17,6 +17,8 @@ from bonny_env.engine.moves import SLOTS
 from bonny_env.engine.state import ALL_SLOTS
 
 Table = NDArray[Any]
+#: `choices(thrown)(action)` is the chance of that reroll after a throw of those slots.
+Choices = Callable[[int], Callable[[int], Table]]
 
 _CUBE = (NUM_FACES,) * DICE_PER_SEAT
 #: The face in each slot of each row, how many dice show each face, and whether that is a bust.
@@ -55,18 +57,19 @@ def plan(worth: Table, colours: tuple[int, ...], rules: Rules) -> Table:
     return best
 
 
-def endings(choose: Callable[[int], Callable[[int], Table]], colours: tuple[int, ...], rules: Rules, situations: int) -> Table:
-    """The chance of ending the turn on each row. `choose(thrown)(action)` is the chance of that reroll."""
+def endings(choices: Choices, colours: tuple[int, ...], rules: Rules, situations: int) -> Table:
+    """The chance of ending the turn on each row."""
     ended = np.zeros((len(FACES), situations))
     rerolled = {ALL_SLOTS: np.full_like(ended, 1 / len(FACES))}
     for thrown in range(ALL_SLOTS, 0, -1):
         if thrown in rerolled:
             reached = _scatter(rerolled.pop(thrown), colours, thrown)
             ended += reached
-            choices = list(options(rules, thrown))
-            chance_of = choose(thrown) if choices else None
-            for action, allowed in choices:
-                assert chance_of is not None
+            possible = list(options(rules, thrown))
+            if not possible:
+                continue
+            chance_of = choices(thrown)
+            for action, allowed in possible:
                 moving = reached * chance_of(action) * allowed[:, None]
                 ended -= moving
                 slots = int(SLOTS[action])

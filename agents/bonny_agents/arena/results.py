@@ -3,6 +3,7 @@
 import csv
 import dataclasses
 import io
+import os
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
@@ -91,6 +92,12 @@ class Result:
         writer.writeheader()
         writer.writerows(rows)
         return text.getvalue()
+
+    def save_chart(self, path: str | os.PathLike[str]) -> None:
+        """Draw the win rates or the ratings, as PNG, SVG or PDF. Needs the [plot] extra."""
+        from bonny_agents.arena.chart import save_chart
+
+        save_chart(self, path)
 
     def __str__(self) -> str:
         return "\n".join(

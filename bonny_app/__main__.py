@@ -1,0 +1,3 @@
+from bonny_app.cli import main
+
+main()

@@ -1,0 +1,42 @@
+"""The `bonny` command. Results go to standard output, and all else to standard error."""
+
+import sys
+import warnings
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+import typer
+
+from bonny_app import terminal
+from bonny_app.commands import arena, table, training
+from bonny_env import MissingExtraError, __version__
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]})
+for command in (training.train, arena.arena, training.exploit, table.play, table.serve, table.replay, table.advise):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def bonny(context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False) -> None:
+    """Train, rate and play agents for Anne Bonny's Malediction."""
+    if version or context.invoked_subcommand is None:
+        print(f"bonny-env {__version__}" if version else context.get_help())
+        raise typer.Exit
+
+
+def main(arguments: list[str] | None = None) -> NoReturn:
+    sys.path.append(str(Path.cwd()))  # so that "module:attribute" finds a file in this folder
+    warnings.showwarning = lambda message, *_, **__: terminal.note(f"warning: {message}")
+    try:
+        status = app(arguments, prog_name="bonny", standalone_mode=False)
+    except typer.Abort:
+        status = 130
+    except BrokenPipeError:
+        status = 141
+    except Exception as error:
+        is_usage = hasattr(error, "format_message")
+        if not (is_usage or isinstance(error, ValueError | OSError | MissingExtraError | FloatingPointError)):
+            raise
+        terminal.note("error: " + " ".join(getattr(error, "format_message", error.__str__)().split()))
+        status = 2
+    sys.exit(status or 0)

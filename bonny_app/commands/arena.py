@@ -1,0 +1,105 @@
+"""`bonny arena`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import bonny_agents
+from bonny_app import flags, terminal
+from bonny_env.errors import import_extra
+
+if TYPE_CHECKING:
+    from bonny_agents import Result, Standing
+
+CHART_TYPES = (".png", ".svg", ".pdf")
+
+
+@flags.with_rules
+def arena(
+    policies: Annotated[list[str], typer.Argument(help="Names, policy files, runs or module:attribute.")],
+    games: Annotated[int, typer.Option(help="In all. It rounds up to whole deals.")] = 20_000,
+    seed: int = 0,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print a row for each policy.")] = False,
+    chart: Annotated[Path | None, typer.Option(help="Also draw the result to this PNG, SVG or PDF file.")] = None,
+    record: Annotated[Path | None, typer.Option(help="Save replays of the first deals in this folder.")] = None,
+    record_deals: Annotated[int, typer.Option(help="How many deals to save.")] = 10,
+    simulations: Annotated[int | None, typer.Option(help="The budget of search for each move.")] = None,
+    guide: Annotated[str | None, typer.Option(help="The policy that guides search.")] = None,
+    workers: Annotated[int | None, typer.Option(help="Share the deals among this many Ray workers.")] = None,
+    ray_address: Annotated[str | None, typer.Option(help="The Ray cluster to join. By default a local one is started.")] = None,
+    *,
+    rule_flags: flags.Given,
+) -> None:
+    """Play one A against copies of B, or rate three or more policies in a tournament."""
+    if len(policies) < 2:
+        raise ValueError("name at least two policies, as in: bonny arena heuristic random")
+    if as_json and as_csv:
+        raise ValueError("give --json or --csv, not both")
+    if chart is not None:  # find out now, and not after the games
+        import_extra("matplotlib", "plot")
+        if chart.suffix.lower() not in CHART_TYPES or not chart.parent.is_dir():
+            raise ValueError(f"--chart needs a {', '.join(CHART_TYPES)} file in a folder that exists, not {chart}")
+    rules = flags.rules_from(rule_flags, policies)
+    search = {key: value for key, value in (("simulations", simulations), ("guide", guide)) if value is not None}
+    is_search = [name.lower().partition("-v")[0] == "search" for name in policies]
+    if search and not any(is_search):
+        raise ValueError("--simulations and --guide are for search, which is not playing")
+    entrants = [bonny_agents.load(name, rules, **search if wanted else {}) for name, wanted in zip(policies, is_search, strict=True)]
+
+    with terminal.Bar("Playing") as bar:
+        played = 0
+
+        def count(ended: int) -> None:
+            nonlocal played
+            played += ended
+            bar.show(min(1, played / games))
+
+        options: dict[str, Any] = {"record": record, "record_deals": record_deals, "workers": workers, "ray_address": ray_address}
+        if len(entrants) == 2:
+            result = bonny_agents.match(entrants[0], entrants[1], rules, games, seed, progress=count, **options)
+        else:
+            result = bonny_agents.tournament(entrants, rules, games, seed, progress=count, **options)
+    if as_json or as_csv:
+        terminal.say(json.dumps(result.to_dict()) if as_json else result.to_csv().rstrip("\n"))
+    else:
+        _show(result)
+    if chart is not None:
+        result.save_chart(chart)
+
+
+def _show(result: "Result") -> None:
+    from bonny_agents.arena.results import as_percent
+    from bonny_env import Rules, __version__
+
+    def rating(each: "Standing") -> list[str]:
+        return ["{:+.0f} ({:+.0f} to {:+.0f})".format(each.rating, *each.rating_interval)] if each.rating_interval else []
+
+    ranked = result.ranked()
+    terminal.show_table(
+        ["policy", *["Elo (95% interval)"] * len(rating(ranked[0])), "win rate (95% interval)", "seats filled"],
+        ([each.name, *rating(each), as_percent(each.win_rate, each.interval), f"{each.games:,}"] for each in ranked),
+    )
+    print()
+    habits = {
+        "turns that bust": lambda each: f"{each.bust_rate:.1%}",
+        "coins a turn": lambda each: f"{each.coins_per_turn:.2f}",
+        "time a move": lambda each: _duration(each.seconds_per_move),
+    }
+    rows = [[label, *map(cell, ranked)] for label, cell in habits.items()]
+    for place in range(result.rules.num_players):
+        rates = (each.win_rate_by_seat[place] for each in ranked)
+        rows.append([f"wins when {('1st', '2nd', '3rd', '4th', '5th')[place]} to play", *("-" if rate is None else f"{rate:.1%}" for rate in rates)])
+    for card in (card for card, copies in result.rules.deck.items() if copies):
+        rows.append([f"{card} cards a game", *(f"{each.cards_per_game[card]:.2f}" for each in ranked)])
+    terminal.show_table(["how they play", *(each.name for each in ranked)], rows)
+    terminal.say(
+        f"\n{result.games:,} games in {result.deals:,} deals, {result.truncated:,} truncated. Seed {result.seed}, "
+        f"bonny-env {__version__}, rules: {result.rules.differences(Rules()) or 'the defaults'}"
+    )
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds * 1e3:.1f} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.2f} µs"

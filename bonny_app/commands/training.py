@@ -1,0 +1,78 @@
+"""`bonny train` and `bonny exploit`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import bonny_train
+from bonny_app import flags, terminal
+from bonny_train.config import Config, read_settings
+
+if TYPE_CHECKING:
+    from bonny_train.monitor import Callback, Progress
+
+ConfigFile = Annotated[Path | None, typer.Option(help="Settings as TOML. Flags override it.", show_default=False)]
+
+
+@flags.with_rules
+@flags.with_settings()
+def train(
+    config: ConfigFile = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
+    *,
+    settings: flags.Given,
+    rule_flags: flags.Given,
+) -> None:
+    """Train a policy by self-play. Ctrl-C keeps what was learned."""
+    from bonny_agents.arena.results import as_percent
+
+    from_file = read_settings(config) if config else {}
+    chosen = Config().updated(from_file, config).updated(settings)
+    if resume and chosen.out is not None:
+        base = bonny_train.stored_config(chosen.out)
+    else:
+        base = Config(rules=flags.rules_from({}, [chosen.init] if chosen.init else []))
+    chosen = base.updated(from_file, config).updated(settings)
+    chosen = chosen.updated({"rules": flags.rules_from(rule_flags, fallback=chosen.rules)})
+    with terminal.Bar("Training") as bar:
+        run = bonny_train.train(chosen, callback=_shown_on(bar), resume=resume)
+
+    terminal.say(f"{'Trained' if run.finished else 'Stopped early, after'} {run.steps:,} steps in {run.seconds:.0f} s.")
+    if run.results:
+        rows = [(name, as_percent(result.win_rate, result.interval), f"{result.games:,}") for name, result in run.results.items()]
+        terminal.show_table(("against", "win rate (95% interval)", "games"), rows)
+    terminal.say(f"Policy: {run.policy_path}")
+    if not run.finished and chosen.algo == "ppo":
+        terminal.say(f"Continue with: bonny train --resume --out {run.folder}")
+
+
+@flags.with_rules
+@flags.with_settings("algo", "games", "opponents", "opponent_share", "pool_size", "pool_every", "eval_against", "eval_seconds", "eval_games", "final_games")
+def exploit(
+    policy: Annotated[str, typer.Argument(help="A name, a policy file, a run or module:attribute.")],
+    games: Annotated[int, typer.Option(help="Fresh games that judge the response.")] = 100_000,
+    config: ConfigFile = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    *,
+    settings: flags.Given,
+    rule_flags: flags.Given,
+) -> None:
+    """Train a best response to a policy, and report what it gains. With --dice-only the figure is exact."""
+    base = Config(rules=flags.rules_from({}, [policy]))
+    chosen = base.updated(read_settings(config) if config else {}, config).updated(settings)
+    with terminal.Bar("Training a response") as bar:
+        found = bonny_train.exploit(policy, flags.rules_from(rule_flags, fallback=chosen.rules), chosen, games, _shown_on(bar))
+    terminal.say(json.dumps(found.to_dict()) if as_json else str(found))
+
+
+def _shown_on(bar: terminal.Bar) -> "Callback":
+    rates: dict[str, float] = {}
+
+    def show(progress: "Progress") -> None:
+        rates.update({name.partition("/")[2]: rate for name, rate in progress.metrics.items() if "/" in name})
+        wins = "".join(f", {rate:.0%} against {name}" for name, rate in rates.items())
+        bar.show(progress.done, f"{progress.steps / 1e6:.1f}M steps{wins}")
+
+    return show

@@ -1,0 +1,103 @@
+"""Flags that several commands share, made from the fields of `Rules` and `Config`."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any
+
+import typer
+
+from bonny_app import terminal
+from bonny_env import Rules
+from bonny_env.components import Card
+from bonny_train.config import Config
+
+Command = Callable[..., None]
+Given = dict[str, Any]
+
+_RULES: dict[str, tuple[Any, str]] = {
+    "num_players": (int, "Seats at the table, 2 to 5."),
+    "target_coins": (int, "Coins that win, 3 to 99."),
+    "max_turns": (int, "Turns after which a game is cut off."),
+    "first_player": (int, "The seat that starts, in place of the roll-off."),
+    "deck": (list[str], "CARD=COUNT, such as forbidden=0. Repeat it, or use commas."),
+    "dice_only": (bool, "Play without cards."),
+    "reserve_exactly_one": (bool, "A reroll reserves exactly one new die."),
+    "skull_counts_as_reserve": (bool, "A new skull counts as the reserved die."),
+    "skulls_card": (str, "What the skulls card pays: both, coins or die."),
+    "skulls_card_is_free": (bool, "The skulls card needs no allowance."),
+    "card_after_bust": (bool, "A card may be played after a bust."),
+    "forbidden_stops_rotation": (bool, "One forbidden cancels a whole rotation."),
+}
+_SPELLINGS = {"num_players": ("--players", "--num-players"), "dice_only": ("--dice-only",)}
+
+
+def with_rules(command: Command) -> Command:
+    """Adds the rule flags. The command gets those that were given as the dict `rule_flags`."""
+    return _with_flags(command, "rule_flags", "Rules", _RULES, _rule_fields)
+
+
+def with_settings(*left_out: str) -> Callable[[Command], Command]:
+    """Adds a flag for each field of `Config`. The command gets those that were given as the dict `settings`."""
+    kinds = {"int": int, "float": float, "str": str, "bool": bool}
+    flags = {
+        field.name: (
+            kinds.get(str(field.type).split(" ")[0], list[str]),
+            field.metadata["meaning"] + _default(field.default),
+        )
+        for field in dataclasses.fields(Config)
+        if field.name not in ("rules", *left_out)
+    }
+    return lambda command: _with_flags(command, "settings", "Training", flags, _settings)
+
+
+def rules_from(rule_flags: Given, policies: Sequence[str] = (), fallback: Rules | None = None) -> Rules:
+    """Flags win over `fallback` or the rules in the first policy file, which win over the defaults."""
+    from bonny_agents.arena.contests import rules_for
+
+    terminal.announce_compiling()
+    base = rules_for(policies, fallback)
+    return base.replace(**rule_flags | {"deck": dict(base.deck) | rule_flags.get("deck", {})})
+
+
+def _with_flags(command: Command, name: str, panel: str, flags: dict[str, tuple[Any, str]], read: Callable[[Given], Given]) -> Command:
+    @functools.wraps(command)
+    def wrapped(**arguments: Any) -> None:
+        given = {key: value for key in flags if (value := arguments.pop(key)) not in (None, [])}
+        command(**arguments, **{name: read(given)})
+
+    parameters = [each for each in inspect.signature(command).parameters.values() if each.name != name]
+    for key, (kind, meaning) in flags.items():
+        option = typer.Option(*_SPELLINGS.get(key, ()), help=meaning, rich_help_panel=panel, show_default=False)
+        annotation: Any = Annotated[kind | None, option]
+        parameters.append(inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
+    wrapped.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    wrapped.__annotations__ = {each.name: each.annotation for each in parameters}
+    return wrapped
+
+
+def _default(value: Any) -> str:
+    shown = ",".join(map(str, value)) if isinstance(value, tuple) else value
+    return "" if shown is None or shown == "" else f" Default: {shown}."
+
+
+def _entries(values: list[str]) -> list[str]:
+    return [entry.strip() for value in values for entry in value.split(",") if entry.strip()]
+
+
+def _settings(given: Given) -> Given:
+    settings = {key: _entries(value) if isinstance(value, list) else value for key, value in given.items()}
+    if "hidden" in settings:
+        settings["hidden"] = [int(width) if width.isdecimal() else width for width in settings["hidden"]]
+    return settings
+
+
+def _rule_fields(given: Given) -> Given:
+    deck = {card.word: 0 for card in Card} if given.pop("dice_only", False) else {}
+    for entry in _entries(given.pop("deck", [])):
+        card, _, count = (part.strip() for part in entry.partition("="))
+        if not count.isdecimal():
+            raise ValueError(f"--deck takes CARD=COUNT, such as forbidden=0, not {entry!r}")
+        deck[card.lower().replace("-", "_")] = int(count)
+    return given | ({"deck": deck} if deck else {})

@@ -1,0 +1,84 @@
+"""Printing, such that names and other text from users stay text."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rich import box, progress
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+
+def printable(text: str) -> str:
+    """Without control characters, which could move the cursor or retitle the window."""
+    return "".join(each if each.isprintable() or each == "\n" else "\N{REPLACEMENT CHARACTER}" for each in text)
+
+
+def one_line(text: str) -> str:
+    return printable(text.replace("\n", " "))
+
+
+def say(text: str) -> None:
+    print(printable(text))
+
+
+def note(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+def show_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """The first column is text, and the others are figures."""
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for index, header in enumerate(headers):
+        table.add_column(Text(one_line(header)), justify="right" if index else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(one_line(cell)) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 200).print(table)
+
+
+class Bar:
+    """A progress bar with the time left. Where standard error is no terminal, a line at every tenth."""
+
+    def __init__(self, label: str) -> None:
+        columns = (progress.BarColumn(24), progress.TaskProgressColumn(), progress.TimeRemainingColumn(), "left")
+        self._bar = progress.Progress(
+            label, *columns, progress.TextColumn("{task.description}", markup=False), console=Console(stderr=True), transient=True
+        )
+        self._task = self._bar.add_task("", total=1, start=False)
+        self._label, self._tenths = label, 0
+
+    def __enter__(self) -> "Bar":
+        if self._bar.console.is_terminal:
+            self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar.console.is_terminal:
+            self._bar.stop()
+
+    def show(self, done: float, detail: str = "") -> None:
+        self._bar.start_task(self._task)
+        self._bar.update(self._task, completed=done, description=one_line(detail))
+        task = self._bar.tasks[0]
+        if not self._bar.console.is_terminal and int(done * 10) > self._tenths and (task.elapsed or 0) > 1:
+            self._tenths = int(done * 10)
+            note(f"{self._label} {done:4.0%}, {task.time_remaining or 0:.0f} s left. {detail}")
+
+
+def announce_compiling() -> None:
+    """Say so, once, if Numba has to compile."""
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        said = False
+
+        def on_start(self, _: Any) -> None:
+            if not self.said:
+                self.said = True
+                note("Compiling the engine. This takes some seconds, the first time only.")
+
+        def on_end(self, _: Any) -> None:
+            """Nothing to add."""
+
+    event.register("numba:compile", Announcer())

@@ -1,0 +1,9 @@
+"""The PettingZoo envs, under PettingZoo's usual names."""
+
+from bonny_env.aec import BonnyAECEnv
+from bonny_env.parallel import BonnyParallelEnv
+
+__all__ = ["env", "parallel_env", "raw_env"]
+
+env = raw_env = BonnyAECEnv
+parallel_env = BonnyParallelEnv

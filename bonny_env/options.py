@@ -1,0 +1,42 @@
+"""What the PettingZoo and Gymnasium envs share: illegal actions, rendering and start positions."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from bonny_env import checks
+from bonny_env.game import Game
+from bonny_env.rules import Rules
+
+RENDER_MODES = ["human", "ansi", "rgb_array"]
+RENDER_FPS = 2
+
+
+def on_illegal(illegal_action: str) -> str:
+    return checks.one_of("illegal_action", illegal_action, ("raise", "forfeit", "default"))
+
+
+def render_mode(mode: str | None) -> str | None:
+    return None if mode is None else checks.one_of("render_mode", mode, RENDER_MODES)
+
+
+def render(game: Game, seat: int, mode: str | None) -> Any:
+    """The table as one seat sees it: printed, as text or as an array."""
+    if mode == "human":
+        print(game.to_text(seat), end="\n\n")
+    elif mode == "ansi":
+        return game.to_text(seat)
+    elif mode == "rgb_array":
+        return np.array(game.to_image(seat))
+    return None
+
+
+def game_at(position: Any, rules: Rules, seed: int | None, record: bool = False) -> Game:
+    """A position inside an env: rules that it leaves out are the env's, and those that it gives must be."""
+    if isinstance(position, Mapping) and isinstance(position.get("rules", {}), Mapping):
+        position = {**position, "rules": rules.replace(**position.get("rules", {})).to_dict()}
+    game = Game.from_dict(position, seed, record=record)
+    if game.rules != rules:
+        raise ValueError(f"rules: the position's are not the env's: {game.rules.differences(rules)}")
+    return game

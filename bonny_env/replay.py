@@ -1,0 +1,190 @@
+"""Recorded games. A replay holds every chance outcome, so it does not depend on the generator."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import os
+import re
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bonny_env import checks, files
+from bonny_env.components import seat_name
+from bonny_env.game import Game
+from bonny_env.history import Event
+from bonny_env.rules import Rules
+
+FORMAT = 1
+MAX_MOVES = 100_000
+MAX_NAME = 200
+_KEYS = ("kind", "format", "rules", "names", "start", "length", "moves")
+#: What a move's check covers. This list is part of the format.
+_CHECKED = ("phase", "turn", "active", "to_act", "coins", "dice", "hands", "discard", "faces", "thrown", "bombs", "pending")
+_WHOLE_MOVE = re.compile(r'\[\s*(?:null|\d+)\s*,\s*\[[\d\s,]*\]\s*(?:,\s*"\w*"\s*)?\]')
+
+
+class Move(NamedTuple):
+    """An action and the chance outcomes that follow it. Move 0 is the set-up, and has no action."""
+
+    action: int | None
+    outcomes: tuple[int, ...]
+    #: A checksum of the action and the position after it, so that a changed move is found where it is.
+    check: str | None = None
+
+
+class Frame(NamedTuple):
+    """A move's events, with nothing hidden, and the game after them."""
+
+    events: list[Event]
+    game: Game
+
+
+@dataclass(frozen=True)
+class Replay:
+    rules: Rules
+    #: Who sat in each seat.
+    names: tuple[str, ...]
+    #: The position that the game began from, or None for the deal.
+    start: dict[str, Any] | None
+    moves: tuple[Move, ...]
+
+    @classmethod
+    def of(cls, game: Game, names: Sequence[str] | None = None) -> Replay:
+        """The replay of a game made with `record=True`, finished or not."""
+        groups: list[tuple[int | None, list[int]]] = [(None, [])]
+        for event in game.events():
+            assert event.id is not None
+            if event.kind == "action":
+                groups.append((event.id, []))
+            else:
+                groups[-1][1].append(event.id)
+        start = game._start and {key: value for key, value in game._start.items() if key not in ("luck", "rules")}
+        moves = tuple(Move(action, tuple(outcomes)) for action, outcomes in groups)
+        plain = cls(game.rules, _names(names, game.rules), start, moves)
+        checked = (move._replace(check=_check(move, now)) for move, now in zip(moves, plain._play(False), strict=True))
+        return cls(plain.rules, plain.names, start, tuple(checked))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Replay:
+        """Read a file and play it through. `ValueError` names the first bad move."""
+        text = files.read_text(path)
+        try:
+            return cls.from_dict(files.parse_json(text))
+        except json.JSONDecodeError as error:
+            _, found, moves = text[: error.pos].partition('"moves"')
+            place = f"move {len(_WHOLE_MOVE.findall(moves))} is cut off or damaged" if found else "this is not valid JSON"
+            raise ValueError(f"{path}: {place}: {error}") from None
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from None
+
+    @classmethod
+    def from_dict(cls, data: Any) -> Replay:
+        if not isinstance(data, dict) or "moves" not in map(str.lower, data):
+            raise ValueError("this is not a replay: it has no moves")
+        checks.format_version("replay", data.get("format", FORMAT), FORMAT)
+        data = checks.known_keys("replay key", data, _KEYS)
+        checks.format_version("replay", data.get("format", FORMAT), FORMAT)
+        checks.one_of("kind", data.get("kind", "replay"), ["replay"])
+        rules, listed, start = Rules.from_dict(data.get("rules", {})), data["moves"], data.get("start")
+        if not isinstance(listed, list) or not 1 <= len(listed) <= MAX_MOVES:
+            raise ValueError(f"moves must be a list of 1 to {MAX_MOVES:,} moves")
+        if not isinstance(start, dict | None):
+            raise ValueError("start must be a position, or null")
+        replay = cls(rules, _names(data.get("names"), rules), start, tuple(itertools.starmap(_move, enumerate(listed))))
+        for _ in replay._play(False):
+            pass
+        length = checks.whole_number("length", data.get("length", len(listed)), 1, MAX_MOVES)
+        if length != len(listed):
+            fault = "missing" if length > len(listed) else "one too many"
+            raise ValueError(f"move {min(length, len(listed))} is {fault}: the replay's length is {length}")
+        return replay
+
+    def to_dict(self) -> dict[str, Any]:
+        moves = [[move.action, list(move.outcomes), *([move.check] if move.check else [])] for move in self.moves]
+        values = ("replay", FORMAT, self.rules.to_dict(), list(self.names), self.start, len(moves), moves)
+        return dict(zip(_KEYS, values, strict=True))
+
+    def to_json(self) -> str:
+        """With one move on each line."""
+        data = self.to_dict()
+        moves = ",\n".join(json.dumps(move, separators=(",", ":")) for move in data.pop("moves"))
+        head = "".join(f'"{key}": {json.dumps(value)},\n' for key, value in data.items())
+        return f'{{\n{head}"moves": [\n{moves}\n]}}\n'
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        files.write_atomically(path, self.to_json().encode())
+
+    def game(self) -> Game:
+        """The game after the last move, with its history. Its chance is explicit."""
+        *_, last = self._play(True)
+        return last
+
+    def frames(self) -> Iterator[Frame]:
+        """One for each move."""
+        for game in self._play(True):
+            events, game._events = game.events(), None  # a frame's copy need not carry the past
+            yield Frame(events, game.clone())
+            game._events = []
+
+    def _play(self, record: bool) -> Iterator[Game]:
+        """The one game, after each move."""
+        if len(self.moves) > MAX_MOVES:
+            raise ValueError(f"a replay holds at most {MAX_MOVES:,} moves")
+        if self.start is None:
+            game = Game(self.rules, 0, explicit_chance=True, record=record)
+        else:
+            game = Game.from_dict(self.start | {"rules": self.rules.to_dict()}, 0, explicit_chance=True, record=record)
+        for index, move in enumerate(self.moves):
+            try:
+                if move.action is not None:
+                    game.step(move.action)
+                for outcome in move.outcomes:
+                    game.apply_chance(outcome)
+                if game.is_chance:
+                    raise ValueError("a chance outcome is missing")
+                if move.check is not None and move.check.lower() != _check(move, game):
+                    raise ValueError("it does not lead to the position that was recorded")
+            except ValueError as error:
+                raise ValueError(f"move {index} is wrong: {error}") from None
+            yield game
+
+
+def free_path(folder: Path) -> Path:
+    """A new, empty `game-N.json` in the folder. Several processes can ask at once."""
+    folder.mkdir(parents=True, exist_ok=True)
+    number = sum(1 for _ in folder.glob("game-*.json"))
+    while True:
+        number += 1
+        path = folder / f"game-{number:04}.json"
+        try:
+            path.touch(exist_ok=False)
+        except FileExistsError:
+            continue
+        return path
+
+
+def _check(move: Move, game: Game) -> str:
+    position = game.to_dict()
+    facts = [move.action, list(move.outcomes), *(position[key] for key in _CHECKED)]
+    return f"{zlib.crc32(json.dumps(facts).encode()):08x}"
+
+
+def _move(index: int, entry: Any) -> Move:
+    action, outcomes, check = [*entry, None][:3] if isinstance(entry, list) and len(entry) in (2, 3) else (None,) * 3
+    has_action = type(action) is int if index else action is None
+    if not (has_action and isinstance(outcomes, list) and isinstance(check, str | None)):
+        shape = "[action, [outcomes], check]" if index else "[null, [outcomes], check]"
+        raise ValueError(f"move {index} is wrong: expected {shape}, not {checks.shown(entry)}")
+    return Move(action, tuple(outcomes), check)
+
+
+def _names(names: Any, rules: Rules) -> tuple[str, ...]:
+    if names is None:
+        return tuple(map(seat_name, range(rules.num_players)))
+    if not isinstance(names, list | tuple) or len(names) != rules.num_players or not all(isinstance(name, str) for name in names):
+        raise ValueError(f"names must be a list of {rules.num_players} texts, not {checks.shown(names)}")
+    return tuple(name[:MAX_NAME] for name in names)

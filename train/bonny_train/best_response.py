@@ -1,0 +1,88 @@
+"""How much a policy can be beaten by."""
+
+import dataclasses
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bonny_agents import exact, load, match
+from bonny_agents.arena.contests import MAX_GAMES, rules_for
+from bonny_agents.arena.results import versions
+from bonny_env import Rules, checks
+from bonny_env.errors import import_extra
+from bonny_env.policy import PolicyLike, name_of
+from bonny_train.config import Config
+
+if TYPE_CHECKING:
+    from bonny_train.monitor import Callback
+
+
+@dataclass(frozen=True)
+class Exploitation:
+    """What a best response, alone against copies of the policy, wins above its fair share of 1/n."""
+
+    policy: str
+    rules: Rules
+    gain: float
+    #: 95%, from games that the response did not train on. It has no width if the gain is exact.
+    interval: tuple[float, float]
+    #: If False, the gain is a lower bound: a better response may exist.
+    is_exact: bool
+    games: int = 0
+    seed: int | None = None
+    #: The response's policy file.
+    response: Path | None = None
+
+    @property
+    def win_rate(self) -> float:
+        return 1 / self.rules.num_players + self.gain
+
+    def to_dict(self) -> dict[str, Any]:
+        """As JSON values. `interval` is that of `win_rate`, as in a match, and `gain_interval` that of `gain`."""
+        return {
+            "format": 1,
+            **{key: getattr(self, key) for key in ("policy", "gain", "win_rate", "is_exact", "games", "seed")},
+            "gain_interval": list(self.interval),
+            "interval": [1 / self.rules.num_players + end for end in self.interval],
+            "response": self.response and os.fspath(self.response),
+            "rules": self.rules.to_dict(),
+            "versions": versions(),
+        }
+
+    def __str__(self) -> str:
+        if self.is_exact:
+            return f"The best response to {self.policy} wins {self.win_rate:.4%}: it gains exactly {100 * self.gain:.4f} points."
+        low, high = (100 * end for end in self.interval)
+        return (
+            f"A response trained against {self.policy} wins {self.win_rate:.1%} of {self.games:,} fresh games: it gains "
+            f"{100 * self.gain:+.1f} points ({low:+.1f} to {high:+.1f}) over its fair share.\n"
+            f"This is a lower bound: a better response may exist. It is saved as {self.response}."
+        )
+
+
+def exploit(
+    policy: PolicyLike,
+    rules: Rules | None = None,
+    config: Config | None = None,
+    games: int = 100_000,
+    callback: "Callback | None" = None,
+) -> Exploitation:
+    """Train a response to a frozen policy, and judge it on `games` fresh games.
+
+    `config` says how, and for how long; its rules serve where `rules` is None. In the two-player
+    dice-only game nothing is trained, and the figure is exact.
+    """
+    rules = rules_for([policy], rules or (config.rules if config and config.rules != Rules() else None))
+    games = checks.whole_number("games", games, 1, MAX_GAMES)
+    target = load(policy, rules)
+    if exact.is_solvable(rules):
+        gain = exact.exploitability(target, rules)
+        return Exploitation(name_of(target), rules, gain, (gain, gain), is_exact=True)
+
+    name = os.fspath(policy) if isinstance(policy, str | os.PathLike) else name_of(target)
+    config = dataclasses.replace(config or Config(), rules=rules, opponents=(name,), opponent_share=1.0, eval_against=(), final_games=0)
+    run = import_extra("bonny_train.training", "train").train_against(config, [target], None, callback, False)
+    result = match(run.policy, target, rules, games, config.seed)
+    fair, (low, high) = 1 / rules.num_players, result.interval
+    return Exploitation(name_of(target), rules, result.win_rate - fair, (low - fair, high - fair), False, result.games, config.seed, run.policy_path)

@@ -1,0 +1,138 @@
+"""`train`: from a config to a policy file and its win rates."""
+
+import dataclasses
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from torch import nn
+
+from bonny_agents import Result, load
+from bonny_agents.loading import read_network
+from bonny_env import Policy
+from bonny_env.errors import import_extra
+from bonny_train import loop
+from bonny_train.config import PAST, Config
+from bonny_train.monitor import Callback, draw_curve, evaluate
+from bonny_train.network import TorchPolicy
+from bonny_train.process import deferred_interrupt, torch_threads
+from bonny_train.run_folder import RunFolder
+from bonny_train.team import Team
+
+#: What may differ when a run is resumed. The rest would not fit its checkpoint, or belongs in a new run.
+FREE_ON_RESUME = {
+    *("out", "minutes", "steps", "learning_rate", "threads", "device", "ray_address"),
+    *("eval_against", "eval_seconds", "eval_games", "final_games", "checkpoint_seconds"),
+}
+
+
+@dataclass(frozen=True)
+class Run:
+    """What `train` leaves."""
+
+    folder: Path
+    policy_path: Path
+    policy: Policy
+    steps: int
+    seconds: float
+    #: False if Ctrl-C or the callback stopped it early.
+    finished: bool
+    #: The closing match against each of `eval_against`.
+    results: dict[str, Result]
+
+    def __str__(self) -> str:
+        lines = [f"against {name}: {str(result).splitlines()[0].rpartition(': ')[2]}" for name, result in self.results.items()]
+        return "\n".join([f"{self.policy_path}, after {self.steps:,} steps in {self.seconds:.0f} s", *lines])
+
+
+def train(
+    config: Config | Mapping[str, Any] | str | os.PathLike[str] | None = None,
+    network: nn.Module | None = None,
+    callback: Callback | None = None,
+    *,
+    resume: bool = False,
+) -> Run:
+    """Train by self-play. Ctrl-C ends the run early, and keeps what it has learned.
+
+    Args:
+        config: a `Config`, a dict of its settings, or a TOML file.
+        network: a module of your own in place of the MLP; `bonny_train.network` says what it must compute.
+        callback: gets a `Progress` after each update, and can stop the run by returning False.
+        resume: continue the run in `config.out` from its last checkpoint.
+    """
+    return train_against(_as_config(config), None, network, callback, resume)
+
+
+def train_against(
+    config: Config, opponents: list[Policy] | None, network: nn.Module | None, callback: Callback | None, resume: bool
+) -> Run:
+    """`train`, with policies in memory in place of those that `config.opponents` names."""
+    if network is not None and (config.init or config.algo != "ppo" or config.workers or config.ray_address):
+        raise ValueError("a network of your own goes with neither init, workers nor algo = 'sb3'")
+    runner = _runner(config, resume)
+    # What can be wrong is found now, before a folder is made for it.
+    rivals = [load(name, config.rules) for name in config.eval_against]
+    opponents = opponents or [load(name, config.rules) for name in config.opponents if name != PAST]
+    if config.init is not None:
+        read_network(config.init, config.rules)
+    if resume:
+        _check_resumable(config)
+
+    folder = RunFolder.fresh(config)
+    lock = folder.lock()
+    try:
+        if not resume:
+            folder.refuse_if_taken()
+        folder.describe(config)
+        with torch_threads(config.threads):
+            with deferred_interrupt() as interrupted:
+                if runner is None:
+                    loop.run(config, folder, Team(), network, callback, interrupted.is_set, opponents)
+                else:
+                    runner.run(config, folder, callback, interrupted.is_set)
+            policy = load(folder.policy) if network is None else TorchPolicy(network, config.rules)
+            results = evaluate(policy, rivals, config, config.final_games, config.seed) if config.final_games else {}
+        rows = folder.read_metrics()
+        draw_curve(rows, config.rules.num_players, folder.path / "curve.png")
+        last = (folder.load_checkpoint() or [rows[-1]])[0]
+    finally:
+        lock.release()
+    finished = config.progress(last["steps"], last["seconds"] + 1e-3) >= 1
+    return Run(folder.path, folder.policy, policy, last["steps"], last["seconds"], finished, results)
+
+
+def stored_config(folder: str | os.PathLike[str]) -> Config:
+    """The config of the run in a folder, with `out` pointing there: what `train(..., resume=True)` takes."""
+    path = RunFolder(Path(folder).expanduser()).config
+    if not path.exists():
+        raise FileNotFoundError(f"{folder} holds no run to resume")
+    return dataclasses.replace(Config.from_file(path), out=os.fspath(folder))
+
+
+def _as_config(config: Any) -> Config:
+    if isinstance(config, str | os.PathLike):
+        return Config.from_file(config)
+    return config if isinstance(config, Config) else Config().updated({} if config is None else config)
+
+
+def _runner(config: Config, resume: bool) -> Any:
+    """The module that runs this config, or None for the native loop in this process."""
+    on_ray = config.workers is not None or config.ray_address is not None
+    if config.algo == "sb3":
+        if resume or on_ray or config.init:
+            raise ValueError("resume, init and workers are for the native trainer, not algo = 'sb3'")
+        return import_extra("bonny_train.sb3", "sb3")
+    return import_extra("bonny_train.cluster", "ray") if on_ray else None
+
+
+def _check_resumable(config: Config) -> None:
+    if config.out is None:
+        raise ValueError("to resume, name the run's folder with --out")
+    stored = stored_config(config.out)
+    for field in dataclasses.fields(config):
+        before, now = getattr(stored, field.name), getattr(config, field.name)
+        if before != now and field.name not in FREE_ON_RESUME:
+            was = stored.rules.differences(config.rules) if field.name == "rules" else before
+            raise ValueError(f"{field.name} cannot change when a run is resumed (it was {was}): start a new one with --init")

@@ -1,0 +1,14 @@
+"""Train MaskablePPO against a pool of its own earlier versions. Needs the [sb3] extra.
+
+python train/selfplay_sb3.py [CONFIG.toml]
+"""
+
+import sys
+
+from selfplay import report
+
+from bonny_train import Config, train
+
+if __name__ == "__main__":
+    config = Config.from_file(sys.argv[1]) if len(sys.argv) > 1 else Config(minutes=3)
+    print(train(config.updated({"algo": "sb3"}), callback=report))
