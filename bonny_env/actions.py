@@ -116,7 +116,7 @@ def name(action: int) -> str:
     """The code that builds an action, such as "bomb(1)", for where no game is at hand."""
     move = MOVES[checks.whole_number("action", action, 0, NUM_ACTIONS - 1)]
     colours = [repr(colour.word) for colour in (move.give, move.take) if colour is not None]
-    arguments = [*move.slots, *([move.target] if move.target else []), *colours]
+    arguments = [*(move.slots if move.kind == Kind.REROLL else ()), *([move.target] if move.target else []), *colours]
     return f"{move.kind.word}({', '.join(map(str, arguments))})" if arguments else move.kind.name
 
 
@@ -133,7 +133,7 @@ def _colour(colour: str | Colour) -> Colour:
 def _all_moves() -> tuple[Move, ...]:
     moves = {
         PASS: Move(Kind.PASS),
-        ROLL: Move(Kind.ROLL),
+        ROLL: Move(Kind.ROLL, slots=tuple(range(DICE_PER_SEAT))),
         STOP: Move(Kind.STOP),
         COIN: Move(Kind.COIN, Card.COIN),
         SKULLS: Move(Kind.SKULLS, Card.SKULLS),

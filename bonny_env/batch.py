@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from bonny_env import checks, layout
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.engine import kernels, records
+from bonny_env.engine.jit import plain
 from bonny_env.engine.state import LEGAL, LUCK_FIELDS, NOBODY, POSITION_FIELDS, States
 from bonny_env.engine.threads import available_cores, run_rows
 from bonny_env.errors import IllegalActionError
@@ -146,8 +147,8 @@ class BatchEnv:
             raise IllegalActionError(
                 f"actions must be integers of shape ({self._count},), not {given.dtype} of shape {given.shape}"
             )
-        chosen, moving, out = np.require(given, np.int64, "CAW"), self._where(where), self._outputs(out)
-        if any(np.may_share_memory(chosen, array) for array in out):
+        chosen, moving, out = plain(given, np.int64), self._where(where), self._outputs(out)
+        if chosen.base is not None:  # it might lie in `out`, and change once it has been checked
             chosen = chosen.copy()
         row = kernels.first_illegal(self._legal, chosen, moving)
         if row >= 0:
@@ -223,7 +224,7 @@ class BatchEnv:
             self._threads,
             *(self._games, self._endings, self._restarted, self._episodes, self._legal, np.uint64(self._seed)),
             *(actions, where, self._skip_forced, self._autoreset),
-            *(out.observation, np.frombuffer(out.observation.data, layout.VIEW), out.action_mask.view(np.uint8)),
+            *(np.frombuffer(out.observation.data, layout.VIEW), out.action_mask.view(np.uint8)),
             *out[2:],
         )
         return out
@@ -289,7 +290,7 @@ class BatchEnv:
         return games, viewers.astype(np.uint8)
 
     def _observe(self, games: States, seats: NDArray[np.uint8]) -> NDArray[np.float32]:
-        floats = np.zeros((len(games), layout.SIZE), np.float32)
+        floats = np.empty((len(games), layout.SIZE), np.float32)
         run_rows(kernels.observe, len(games), self._threads, games, seats, floats.view(layout.VIEW)[:, 0])
         return floats
 

@@ -44,8 +44,8 @@ def _status(phase: int, to_act: int, legal: int, swaps: int) -> _Status:
 
 @functools.cache
 def _bound_kernels() -> tuple[Callable[..., Any], Callable[..., Any]]:
-    games, floats = np.zeros(1, STATE), np.zeros((1, layout.SIZE), np.float32)
-    return bind(kernels.advance, games, 0, 0, True), bind(kernels.observe_one, games, 0, floats, np.zeros(1, layout.VIEW))
+    games = np.zeros(1, STATE)
+    return bind(kernels.advance, games, 0, 0, True), bind(kernels.observe_one, games, 0, np.zeros(1, layout.VIEW))
 
 
 class Game:
@@ -129,7 +129,7 @@ class Game:
         """The observation of any seat, at any time."""
         if type(seat) is not int or not 0 <= seat < self._rules.num_players:
             seat = self._seat(seat)
-        self._observe(self._games, seat, self._floats, self._views)
+        self._observe(self._games, seat, self._views)
         return self._observation.copy()
 
     def state(self, seat: int | None = None) -> NDArray[np.float32]:
@@ -266,9 +266,8 @@ class Game:
         self._games, self._rules, self._explicit_chance, self._events = games, rules, explicit_chance, events
         self._start: dict[str, Any] | None = None  # where the events begin, if not at the deal
         self._advance, self._observe = _bound_kernels()
-        self._floats = np.zeros((1, layout.SIZE), np.float32)
-        self._observation: NDArray[np.float32] = self._floats[0]
-        self._views = np.frombuffer(self._floats.data, layout.VIEW)
+        self._observation = np.empty(layout.SIZE, np.float32)
+        self._views = np.frombuffer(self._observation.data, layout.VIEW)
         self._status = _status(*self._advance(games, LOOK, 0, False))
 
     def _move(self, job: int, argument: int) -> None:

@@ -28,7 +28,7 @@ class RandomBot:
         self._threads = threads or available_cores()
 
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
-        masks = np.frombuffer(as_masks(action_mask).reshape(-1).data, sampling.WORDS)
+        masks = as_masks(action_mask)
         chosen = np.empty(len(masks), np.int64)
         key = rng.bit_generator.random_raw() >> 1
         run_rows(sampling.choose_evenly, len(masks), self._threads, masks, key, chosen, min_rows=_MIN_ROWS)

@@ -109,7 +109,7 @@ class Search:
         worlds, seats = np.empty(len(rows), STATE), self._rules.num_players
         run_rows(playouts.try_actions, len(rows), self._threads, roots, rows, seeds, moves, worlds)
         if type(self._guide) is HeuristicBot:  # compiled to the end, which is several times quicker
-            scratch = _scratch(len(rows))
+            scratch = _scratch(len(rows))[1:]
             run_rows(playouts.play_out, len(rows), self._threads, worlds, *scratch, *heuristic_settings(self._rules), min_rows=_MIN_ROWS)
         played = 0
         while len(live := np.flatnonzero(worlds["phase"] != Phase.OVER)) and played < self._depth:
@@ -124,7 +124,7 @@ class Search:
 
     def _look(self, worlds: States, rows: NDArray[Any]) -> tuple[Floats, Mask]:
         floats, views, masks = _scratch(len(rows))
-        run_rows(playouts.look, len(rows), self._threads, worlds, rows, floats, views, masks)
+        run_rows(playouts.look, len(rows), self._threads, worlds, rows, views, masks)
         return floats, masks.view(bool)
 
 

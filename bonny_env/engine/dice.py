@@ -5,15 +5,13 @@ import numpy as np
 from bonny_env.components import DICE_PER_SEAT, SKULLS_CARD_COINS, SKULLS_TO_BUST, Card, Colour, Face, Phase
 from bonny_env.engine.cards import discard, owe_draws
 from bonny_env.engine.jit import rule, byte
-from bonny_env.engine.state import BIT_COUNT, LOWEST_BIT, SkullsCard, State
+from bonny_env.engine.state import BIT_COUNT, COLOUR_IN_SLOT, SkullsCard, State
 from bonny_env.engine.turn import carry_on, gain_coins
 
 
 @rule
 def colour_in_slot(game: State, seat: int, slot: int) -> int:
-    """Dice lie sorted: green, then black, then red."""
-    greens = game.dice[seat, Colour.GREEN]
-    return int(slot >= greens) + int(slot >= greens + game.dice[seat, Colour.BLACK])
+    return byte(COLOUR_IN_SLOT[game.dice[seat, Colour.GREEN], game.dice[seat, Colour.BLACK], slot])
 
 
 @rule
@@ -33,17 +31,6 @@ def showing(game: State, face: int) -> int:
 def throw(game: State, slots: int) -> None:
     game.thrown = game.falling = slots
     game.phase = Phase.THROW
-
-
-@rule
-def land(game: State, face: int) -> bool:
-    """The lowest die in the air comes down. Returns whether it was the last."""
-    game.faces[LOWEST_BIT[game.falling]] = face
-    game.falling &= game.falling - 1
-    if game.falling:
-        return False
-    game.throws += 1
-    return True
 
 
 @rule

@@ -1,20 +1,40 @@
-"""Writes what a seat sees into a zeroed record of dtype `layout.VIEW`."""
+"""Writes what a seat sees into a record of dtype `layout.VIEW`.
+
+Nearly every field is a row of some table. Copying those takes no branch that could be mispredicted,
+and overwrites whatever was there, so that nothing needs clearing first.
+"""
 
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from bonny_env.actions import Kind
-from bonny_env.components import DICE_PER_SEAT, NUM_CARDS, NUM_COLOURS, NUM_FACES, Face, Phase
-from bonny_env.engine.dice import colour_in_slot, showing
-from bonny_env.engine.jit import rule, byte
+from bonny_env.actions import NUM_ATTACKS, Kind
+from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NUM_COLOURS, NUM_FACES, SEAT_PHASES, Colour, Face, Phase
+from bonny_env.engine.blocks import copy_record, fill, write_any, write_counts
+from bonny_env.engine.jit import byte, rule
 from bonny_env.engine.moves import GIVE, KIND, TAKE
-from bonny_env.engine.state import NO_FACE, NOBODY, State, has_bit, seat_after
-from bonny_env.layout import CARDS_HALF, MAX_LEAD, NEAR_STEPS, TO_GO_HALF
+from bonny_env.engine.state import ALL_SLOTS, COLOUR_IN_SLOT, NO_FACE, NOBODY, State, seat_after
+from bonny_env.layout import CARDS_HALF, MAX_LEAD, NEAR_STEPS, SEAT_VIEW, TO_GO_HALF
 
 View: TypeAlias = Any
 
-# Looking a count up is quicker than converting and dividing it.
+
+def _one_hot(indices: Any, size: int) -> Any:
+    """All zero where the index is out of range."""
+    return (np.asarray(indices)[..., None] == np.arange(size)).astype(np.float32)
+
+
+PHASE = _one_hot(list(Phase), len(SEAT_PHASES))
+COLOURS = _one_hot(COLOUR_IN_SLOT, NUM_COLOURS)
+FACE = _one_hot(np.arange(NO_FACE + 1), NUM_FACES)
+SLOTS = (np.arange(ALL_SLOTS + 1)[:, None] >> np.arange(DICE_PER_SEAT) & 1).astype(np.float32)
+PENDING = _one_hot(KIND, NUM_ATTACKS)
+GIVEN, TAKEN = (_one_hot(np.where(KIND == Kind.SWAP_DIE, colour, NUM_COLOURS), NUM_COLOURS) for colour in (GIVE, TAKE))
+DICE = COLOURS.sum(axis=2) / DICE_PER_SEAT
+EMPTY_SEAT = np.zeros(1, SEAT_VIEW)
+#: Adding these for the four dice counts each face in a byte of its own.
+FACE_TALLY = np.array([1 << 8 * face for face in range(NUM_FACES)] + [0], np.uint32)
+
 _COUNTS = np.arange(256)
 CARDS = (_COUNTS / (_COUNTS + CARDS_HALF)).astype(np.float32)
 TO_GO = (_COUNTS / (_COUNTS + TO_GO_HALF)).astype(np.float32)
@@ -28,81 +48,78 @@ LEAD = (0.5 + np.clip(_COUNTS - LEVEL, -MAX_LEAD, MAX_LEAD) / (2 * MAX_LEAD)).as
 @rule
 def encode(game: State, observer: int, view: View) -> None:
     encode_turn(game, view)
-    for card in range(NUM_CARDS):
-        view.holds[card] = ANY[game.hands[observer, card]]
-        view.hand[card] = CARDS[game.hands[observer, card]]
-        view.discard[card] = CARDS[game.discard[card]]
+    write_any(view.holds, game.hands[observer])
+    write_counts(view.hand, game.hands[observer])
+    write_counts(view.discard, game.discard)
     view.deck = CARDS[game.deck_size]
     most = second = byte(0)
-    for seat in range(game.num_players):
+    for seat in range(MAX_PLAYERS):  # an empty seat has no coins
         second = max(second, min(most, game.coins[seat]))
         most = max(most, game.coins[seat])
-    for place in range(game.num_players):
-        seat = seat_after(game, observer, place)
-        encode_seat(game, seat, second if game.coins[seat] == most else most, view.seats[place])
+    seats = game.num_players
+    for place in range(MAX_PLAYERS):
+        if place < seats:
+            seat = seat_after(game, observer, place)
+            encode_seat(game, seat, most - (game.coins[seat] == most) * (most - second), view.seats[place])
+        else:
+            copy_record(view.seats[place], EMPTY_SEAT[0])
 
 
 @rule
 def encode_turn(game: State, view: View) -> None:
-    if game.phase <= Phase.OVER:
-        view.phase[game.phase] = 1
+    phase, active, pending = game.phase, game.active, game.pending
+    fill(view.phase, PHASE[phase])
+    fill(view.colours, COLOURS[game.dice[active, Colour.GREEN], game.dice[active, Colour.BLACK]])
+    fill(view.thrown, SLOTS[game.thrown])
+    tally = 0
     for slot in range(DICE_PER_SEAT):
-        view.colours[slot, colour_in_slot(game, game.active, slot)] = 1
-        view.thrown[slot] = ANY[game.thrown & (1 << slot)]
-        if game.faces[slot] != NO_FACE:
-            view.faces[slot, game.faces[slot]] = 1
-    for face in range(NUM_FACES):
-        view.showing[face] = QUARTERS[showing(game, face)]
-    in_reach = game.coins[game.active] + showing(game, Face.COIN) + showing(game, Face.BOMB)
-    view.enough = (game.phase == Phase.KEEP) & (in_reach >= game.target_coins)
+        face = game.faces[slot]
+        fill(view.faces[slot], FACE[face])
+        tally += FACE_TALLY[face]
+    for each in range(NUM_FACES):
+        view.showing[each] = QUARTERS[byte(tally >> 8 * each & 255)]
+    in_reach = game.coins[active] + (tally >> 8 * Face.COIN & 255) + (tally >> 8 * Face.BOMB & 255)
+    view.enough = flag((phase == Phase.KEEP) & (in_reach >= game.target_coins))
     view.bombs = QUARTERS[game.bombs]
     view.card_played = ANY[game.card_played]
-    if game.phase == Phase.RESPOND:
-        view.pending[KIND[game.pending]] = 1
-        if KIND[game.pending] == Kind.SWAP_DIE:
-            view.give[GIVE[game.pending]] = 1
-            view.take[TAKE[game.pending]] = 1
+    fill(view.pending, PENDING[pending])
+    fill(view.give, GIVEN[pending])
+    fill(view.take, TAKEN[pending])
 
 
 @rule
 def encode_seat(game: State, seat: int, richest_rival: int, view: View) -> None:
-    coins = game.coins[seat]
-    to_go = byte(game.target_coins - coins)
-    view.active = seat == game.active
-    view.to_act = seat == game.to_act
-    view.shielded = has_bit(game.shielded, seat)
-    view.coins = np.float32(coins) / np.float32(game.target_coins)
-    view.to_go = TO_GO[to_go]
-    for step in range(NEAR_STEPS):
-        view.near[step] = NEAR[to_go, step]
+    coins, target, cards = game.coins[seat], game.target_coins, game.hand_size[seat]
+    view.active = flag(seat == game.active)
+    view.to_act = flag(seat == game.to_act)
+    view.shielded = ANY[byte(game.shielded >> seat & 1)]
+    view.coins = QUARTERS[coins] / QUARTERS[target]
+    view.to_go = TO_GO[byte(target - coins)]
+    fill(view.near, NEAR[byte(target - coins)])
     view.lead = LEAD[byte(LEVEL + coins - richest_rival)]
-    for colour in range(NUM_COLOURS):
-        view.dice[colour] = QUARTERS[game.dice[seat, colour]]
-    view.cards = CARDS[game.hand_size[seat]]
-    view.has_cards = ANY[game.hand_size[seat]]
-    view.broke = coins == 0
+    fill(view.dice, DICE[game.dice[seat, Colour.GREEN], game.dice[seat, Colour.BLACK]])
+    view.cards = CARDS[cards]
+    view.has_cards = ANY[cards]
+    view.broke = flag(coins == 0)
+
+
+@rule
+def flag(condition: Any) -> Any:
+    """A plain conversion to float would compile to a branch."""
+    return ANY[byte(condition)]
 
 
 @rule
 def encode_secrets(game: State, observer: int, state: View) -> None:
-    """Write what a state (`layout.OPEN_VIEW`) has beyond an observation."""
+    """Write what a state (`layout.OPEN_VIEW`) has beyond an observation, into zeros."""
     state.observer[observer] = 1
-    for card in range(NUM_CARDS):
-        state.deck[card] = CARDS[game.deck[card]]
-        for place in range(game.num_players):
-            copies = game.hands[seat_after(game, observer, place), card]
-            state.holds[place, card] = ANY[copies]
-            state.hands[place, card] = CARDS[copies]
+    write_counts(state.deck, game.deck)
+    for place in range(game.num_players):
+        write_any(state.holds[place], game.hands[seat_after(game, observer, place)])
+        write_counts(state.hands[place], game.hands[seat_after(game, observer, place)])
 
 
 @rule
 def seat_in_view(game: State) -> int:
     """The seat to act, or the one that had the last turn."""
     return game.active if game.to_act == NOBODY else game.to_act
-
-
-@rule
-def clear_row(floats: Any, row: int) -> None:
-    entries = floats[row]
-    for entry in range(len(entries)):
-        entries[entry] = 0

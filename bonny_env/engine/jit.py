@@ -47,6 +47,12 @@ def bind(function: F, *example: Any) -> F:
     return cast(F, cast(Any, function).compile(tuple(map(numba.typeof, example))))
 
 
+def plain(values: Any, dtype: Any) -> np.ndarray[Any, Any]:
+    """Contiguous, aligned and writable: the one kind of array that kernels are compiled for."""
+    array = np.asarray(values, dtype)
+    return array if array.flags.carray else array.copy()
+
+
 @functools.cache
 def _digest(folder: Path) -> str:
     sources = sorted({*_COMPILED_IN, *_ENGINE.glob("*.py"), *folder.glob("*.py")})

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from bonny_env.components import Phase
+from bonny_env.engine.blocks import copy_record
 from bonny_env.engine.cards import count_cards
-from bonny_env.engine.encode import clear_row, encode, encode_secrets, seat_in_view
+from bonny_env.engine.encode import encode, encode_secrets, seat_in_view
 from bonny_env.engine.jit import kernel, rule, byte, wide
 from bonny_env.engine.legal import find_legal, forced_action, is_legal, write_mask
 from bonny_env.engine.luck import keyed, lucky_outcome
@@ -45,8 +46,7 @@ def next_outcome(games: States) -> int:
 
 
 @kernel
-def observe_one(games: States, seat: int, floats: Array, views: Array) -> None:
-    clear_row(floats, 0)
+def observe_one(games: States, seat: int, views: Array) -> None:
     encode(games[0], byte(seat), views[0])
 
 
@@ -98,8 +98,7 @@ def start_games(games: States, seeds: Array, rows: Array, start: int, stop: int)
 def first_illegal(legal: States, actions: Array, where: Array) -> int:
     """The first row that would move with an illegal action, or -1."""
     for row in range(len(legal)):
-        waits = legal[row].legal[0] == 0
-        if where[row] and not waits and not is_legal(legal[row], actions[row]):
+        if not is_legal(legal[row], actions[row]) and where[row] and legal[row].legal[0] != 0:  # 0: it waits
             return row
     return -1
 
@@ -124,7 +123,6 @@ def step(
     where: Array,
     skip_forced: bool,
     autoreset: bool,
-    floats: Array,
     views: Array,
     masks: Array,
     to_act: Array,
@@ -135,6 +133,7 @@ def step(
     stop: int,
 ) -> None:
     """Move the games that `where` picks, and report on all, in one pass over each."""
+    rewards[start:stop] = 0
     for row in range(start, stop):
         game = games[row]
         moves = where[row] and game.phase != Phase.OVER
@@ -144,10 +143,11 @@ def step(
         over = game.phase == Phase.OVER
         terminated[row] = over and game.winner != NOBODY
         truncated[row] = over and game.winner == NOBODY
-        for seat in range(game.num_players):
-            rewards[row, seat] = reward(game, seat) if moves else 0.0
+        if over and moves:
+            for seat in range(game.num_players):
+                rewards[row, seat] = reward(game, seat)
         if over and moves and autoreset:
-            endings[row] = game
+            copy_record(endings[row], game)
             restarted[row] = True
             set_up(game, episode_seed(batch_seed, row, episodes[row]))
             episodes[row] += 1
@@ -155,6 +155,5 @@ def step(
         to_act[row] = -1 if game.phase == Phase.OVER else wide(game.to_act)
         legal[row].legal[0] = game.legal[0]
         legal[row].legal[1] = game.legal[1]
-        write_mask(game, masks, row)
-        clear_row(floats, row)
+        write_mask(game, masks[row])
         encode(game, seat_in_view(game), views[row])

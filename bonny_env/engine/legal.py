@@ -10,6 +10,7 @@ import numpy as np
 from bonny_env import actions
 from bonny_env.actions import FIRST_SWAP_DIE, NUM_ACTIONS, SWAPS_PER_TARGET
 from bonny_env.components import NUM_COLOURS, Card, Face, Phase
+from bonny_env.engine.blocks import WORD, count_bits, fill, unpack_bits
 from bonny_env.engine.dice import slots_showing
 from bonny_env.engine.jit import rule, byte, wide
 from bonny_env.engine.state import ALL_SLOTS, State, seat_after
@@ -40,8 +41,8 @@ def _reroll_table() -> np.ndarray:
 
 #: The legal rerolls, by `skull_counts_as_reserve`, `reserve_exactly_one`, thrown slots and skull slots.
 REROLLS = _reroll_table()
-#: The eight bits of every byte, so that a mask is written eight actions at a time.
-BITS_OF = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")
+#: The end of a mask, for every value of the bits that do not fit its first word.
+LAST_FLAGS = (np.arange(256)[:, None] >> np.arange(NUM_ACTIONS - WORD) & 1).astype(np.uint8)
 
 
 @rule
@@ -116,20 +117,10 @@ def forced_action(game: State) -> int:
     legal = game.legal[0]
     if game.legal[1] != 0 or legal == 0 or legal & (legal - 1) != 0:
         return -1
-    action = 0
-    while legal >> action != 1:
-        action += 1
-    return action
+    return count_bits(legal - 1, legal - 1)
 
 
 @rule
-def write_mask(game: State, masks: Any, row: int) -> None:
-    first_64 = game.legal[0] | (game.legal[1] & ((1 << (64 - FIRST_SWAP_DIE)) - 1)) << FIRST_SWAP_DIE
-    mask = masks[row]
-    for part in range(8):
-        bits = BITS_OF[byte((first_64 >> (8 * part)) & 255)]
-        for bit in range(8):
-            mask[8 * part + bit] = bits[bit]
-    bits = BITS_OF[byte(game.legal[1] >> (64 - FIRST_SWAP_DIE))]
-    for bit in range(NUM_ACTIONS - 64):
-        mask[64 + bit] = bits[bit]
+def write_mask(game: State, mask: Any) -> None:
+    unpack_bits(mask, game.legal[0] | (game.legal[1] & ((1 << (WORD - FIRST_SWAP_DIE)) - 1)) << FIRST_SWAP_DIE)
+    fill(mask[WORD:], LAST_FLAGS[byte(game.legal[1] >> (WORD - FIRST_SWAP_DIE))])

@@ -9,12 +9,13 @@ import numpy as np
 
 from bonny_env.components import DICE_PER_SEAT, FIRST_CARD_OUTCOME, NUM_CARDS, NUM_FACES, SIDES, Phase
 from bonny_env.engine.dice import colour_in_slot
-from bonny_env.engine.jit import rule, wide
+from bonny_env.engine.jit import byte, rule, wide
 from bonny_env.engine.state import LOWEST_BIT, State
 
 # Every colour has its faces in one order, so the same luck is good, or bad, on any die.
 FACE_ON_SIDE = np.array([np.repeat(np.arange(NUM_FACES), sides) for sides in SIDES], np.uint8)
-NUM_SIDES = FACE_ON_SIDE.shape[1]
+#: Every way in which four dice can land.
+SIDES_UP = np.array(list(np.ndindex((FACE_ON_SIDE.shape[1],) * DICE_PER_SEAT)), np.uint8)
 
 u64 = np.uint64
 
@@ -50,14 +51,33 @@ def nth_card(counts: Any, position: int) -> int:
 
 
 @rule
+def luck_at(game: State, count: int) -> Any:
+    """The random bits for the `count`-th event of this phase in this turn."""
+    return keyed(game.seed, (wide(game.turn) << 40) | (wide(game.phase) << 36) | wide(count))
+
+
+@rule
+def lucky_sides(game: State) -> Any:
+    """This throw's row of `SIDES_UP`: the side on which each slot's die lands, if it is thrown."""
+    return u64(below(luck_at(game, game.throws), len(SIDES_UP)))
+
+
+@rule
+def face_on(game: State, slot: int, sides: Any) -> int:
+    return byte(FACE_ON_SIDE[colour_in_slot(game, game.active, slot), SIDES_UP[sides, slot]])
+
+
+@rule
+def lucky_card(game: State) -> int:
+    bits = luck_at(game, game.draws)
+    if game.phase == Phase.THEFT:
+        return nth_card(game.hands[game.to_act], below(bits, game.hand_size[game.to_act]))
+    return nth_card(game.deck, below(bits, game.deck_size))
+
+
+@rule
 def lucky_outcome(game: State) -> int:
     """What the game's own luck gives for the chance event that it waits for."""
-    place = (wide(game.turn) << 40) | (wide(game.phase) << 36)
-    if game.phase == Phase.THROW or game.phase == Phase.ROLL_OFF:
-        slot = LOWEST_BIT[game.falling]
-        bits = keyed(game.seed, place + wide(game.throws) * DICE_PER_SEAT + slot)
-        return wide(FACE_ON_SIDE[colour_in_slot(game, game.active, slot), below(bits, NUM_SIDES)])
-    bits = keyed(game.seed, place + game.draws)
-    if game.phase == Phase.THEFT:
-        return FIRST_CARD_OUTCOME + nth_card(game.hands[game.to_act], below(bits, game.hand_size[game.to_act]))
-    return FIRST_CARD_OUTCOME + nth_card(game.deck, below(bits, game.deck_size))
+    if game.falling:
+        return wide(face_on(game, LOWEST_BIT[game.falling], lucky_sides(game)))
+    return FIRST_CARD_OUTCOME + lucky_card(game)

@@ -78,13 +78,18 @@ LEGAL = record_type(WORKING_FIELDS[-1:])
 #: Bit sets of up to eight members: how many there are, and the lowest.
 BIT_COUNT = np.array([bits.bit_count() for bits in range(256)], u8)
 LOWEST_BIT = np.array([max((bits & -bits).bit_length() - 1, 0) for bits in range(256)], u8)
+#: By a seat's green dice, its black dice and the slot. Dice lie sorted: green, then black, then red.
+COLOUR_IN_SLOT = np.fromfunction(
+    lambda greens, blacks, slot: (slot >= greens).astype(u8) + (slot >= greens + blacks),
+    (DICE_PER_SEAT + 1, DICE_PER_SEAT + 1, DICE_PER_SEAT),
+)
 
 
 @rule
 def seat_after(game: State, seat: int, places: int) -> int:
     """The seat 0 to `num_players` places on, in order of play."""
     onward = seat + places
-    return byte(onward - game.num_players if onward >= game.num_players else onward)
+    return byte(onward - (onward >= game.num_players) * game.num_players)
 
 
 @rule

@@ -73,8 +73,8 @@ class Config:
     hidden: tuple[int, ...] = _setting((128, 128), _list_of(_whole(1, 65_536), 1), "The widths of the hidden layers.")
     standardize: bool = _setting(True, checks.flag, "Centre and scale the network's inputs.")
 
-    games: int = _setting(1024, _whole(1, 262_144), "Games played at once, by each worker.")
-    rollout: int = _setting(32, _whole(2, 4096), "Moves of each game between two updates.")
+    games: int = _setting(512, _whole(1, 262_144), "Games played at once, by each worker.")
+    rollout: int = _setting(64, _whole(2, 4096), "Moves of each game between two updates.")
     minibatch: int = _setting(4096, _whole(2, MAX_ROLLOUT), "Decisions in each gradient step.")
     epochs: int = _setting(1, _whole(1, 100), "Passes over each rollout.")
     optimizer: str = _setting("muon", _choice("muon", "adam"), "muon for the hidden layers and Adam for the rest, or adam.")
@@ -83,9 +83,9 @@ class Config:
     final_entropy: float = _setting(0.01, _real(0, 100), "That weight at the end.")
     value_weight: float = _setting(4.0, _real(0, 1000), "The weight of the value loss.")
     clip: float = _setting(0.2, _real(0.001, 100), "PPO's limit on the change of a move's probability.")
-    td_lambda: float = _setting(0.6, _real(0, 1), "0 trusts the next value alone, and 1 the outcome alone.")
+    td_lambda: float = _setting(0.5, _real(0, 1), "0 trusts the next value alone, and 1 the outcome alone.")
     bootstrap: str = _setting(
-        "next_seat", _choice("next_seat", "own_seat", "open"), "Whose value judges a move: next_seat's, or the mover's own_seat's."
+        "own_seat", _choice("own_seat", "next_seat"), "Judge a move at the next decision of its own_seat, or of the next_seat."
     )
 
     opponents: tuple[str, ...] = _setting((), _list_of(_text), "Frozen policies to meet as well: names, files or past.")

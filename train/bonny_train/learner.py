@@ -111,8 +111,6 @@ def build_network(config: Config) -> Mlp:
         network.standardize(config.rules, config.seed)
     if stored is not None:
         network.take_weights(stored)
-    if config.bootstrap == "open":
-        network.critic = nn.Sequential(nn.Linear(242, 128), nn.ReLU(), nn.Linear(128, 64), nn.ReLU(), nn.Linear(64, config.rules.num_players))
     return network
 
 

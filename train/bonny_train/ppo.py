@@ -39,9 +39,6 @@ def update(
             logits, value_logits = network(observation)
             policy_loss, entropy, approx_kl, clipped = policy_terms(logits[:, :width], mask[:, :width], action, old, advantage, config.clip)
             value_loss = -(value.T * value_logits[:, : value.shape[1]].T.log_softmax(dim=0)).sum() / len(value)
-            if config.bootstrap == "open":
-                st = torch.from_numpy(rollout.state.reshape(-1, rollout.state.shape[2]).take(rows, axis=0))
-                value_loss = value_loss - (value.T * network.critic(st).T.log_softmax(dim=0)).sum() / len(value)
             loss = policy_loss + config.value_weight * value_loss - entropy_weight * entropy
             network.zero_grad()
             loss.backward()
@@ -56,7 +53,7 @@ def update(
 
 def policy_terms(logits: Tensor, mask: Tensor, action: Tensor, old: Tensor, advantage: Tensor, clip: float) -> tuple[Tensor, ...]:
     """The clipped loss, the entropy, the KL divergence from the old policy and the share of moves clipped."""
-    # Adding is quicker than a masked fill. At -60, exp gives a number that is negligible and not denormal.
+    # Adding is quicker than a masked fill. The clamp spares exp its slow path for tiny results.
     log_probabilities = torch.add(logits, mask.view(torch.uint8).float().sub_(1), alpha=1e4).log_softmax(dim=1)
     entropy = -(log_probabilities.clamp(min=-60).exp() * log_probabilities).sum() / len(logits)
     log_ratio = log_probabilities.gather(1, action[:, None])[:, 0] - old

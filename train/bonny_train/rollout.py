@@ -34,7 +34,6 @@ class Rollout:
     #: Whether the move ended the game, and if so, each seat's share of the win.
     ended: NDArray[np.bool_]
     outcome: Floats
-    state: Floats
 
     @classmethod
     def empty(cls, moves: int, games: int, seats: int) -> "Rollout":
@@ -51,7 +50,6 @@ class Rollout:
             value=array(np.float32, seats),
             ended=array(bool),
             outcome=array(np.float32, seats),
-            state=array(np.float32, observation.STATE_SIZE),
         )
 
 
@@ -82,13 +80,10 @@ class Collector:
             rollout.outcome[move] = out.rewards > 0
             if out.truncated.any():  # not a loss: the game is worth what its last position is
                 last = self._batch.observe(rollout.to_act[move], final=True, where=out.truncated)
-                rollout.outcome[move, out.truncated] = self._value_of_cut_off(network, last, move)
+                rollout.outcome[move, out.truncated] = self._evaluate(network, last, rollout.to_act[move, out.truncated])[1]
             self._seat_opponents(np.flatnonzero(rollout.ended[move]), rng)
         self._look(network, self._config.rollout, rng)
         return rollout
-
-    def _value_of_cut_off(self, network: nn.Module, last: Floats, move: int) -> Floats:
-        return self._evaluate(network, last, self._rollout.to_act[move, self._out.truncated])[1]
 
     def _look(self, network: nn.Module, move: int, rng: np.random.Generator) -> None:
         """Store the positions, with the network's move and value wherever it is to act."""
@@ -97,11 +92,6 @@ class Collector:
         rollout.is_learner[move] = (self._opponent == SELF_PLAY) | (out.to_act == self._learner_seat)
         rows = np.flatnonzero(rollout.is_learner[move]) if self._opponents else slice(None)
         logits, rollout.value[move, rows] = self._evaluate(network, out.observation[rows], out.to_act[rows])
-        if self._config.bootstrap == "open":
-            rollout.state[move] = self._batch.state()
-            v = network.critic(torch.from_numpy(rollout.state[move, rows])).softmax(1).numpy()
-            n = v.shape[1]
-            rollout.value[move, rows] = np.take_along_axis(v, (np.arange(n) - out.to_act[rows][:, None]) % n, axis=1)
         rollout.action[move, rows], rollout.log_probability[move, rows] = sample(logits, out.action_mask[rows], rng)
         if np.isnan(rollout.log_probability[move]).any():
             raise FloatingPointError("the network gives NaN")

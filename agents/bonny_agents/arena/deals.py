@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bonny_agents.kernels import arena as kernels
-from bonny_agents.kernels.sampling import WORDS
 from bonny_env import BatchEnv, BatchStep, Game, Policy, Rules, observation
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.components import STARTING_COINS
@@ -137,8 +136,7 @@ class _Sitting:
 
     def choose(self, out: BatchStep, views: Any) -> Ints:
         asked, actions = np.empty(self.rows, np.int8), np.zeros(self.rows, np.int64)
-        masks = np.frombuffer(out.action_mask.data, WORDS)
-        run_rows(kernels.route, self.rows, self.threads, masks, out.to_act, self.seating, self.live, asked, actions, min_rows=4096)
+        run_rows(kernels.route, self.rows, self.threads, out.action_mask, out.to_act, self.seating, self.live, asked, actions, min_rows=4096)
         for index, policy in enumerate(self.policies):
             rows = np.flatnonzero(asked == index)
             if len(rows):

@@ -2,7 +2,8 @@
 
 from bonny_agents.kernels.bots import heuristic_move
 from bonny_env.components import Phase
-from bonny_env.engine.encode import clear_row, encode
+from bonny_env.engine.blocks import copy_record
+from bonny_env.engine.encode import encode
 from bonny_env.engine.jit import kernel, wide
 from bonny_env.engine.kernels import Array, play
 from bonny_env.engine.legal import write_mask
@@ -14,7 +15,7 @@ from bonny_env.engine.worlds import redeal
 def try_actions(roots: States, rows: Array, seeds: Array, actions: Array, worlds: States, start: int, stop: int) -> None:
     """Imagine a world for each simulation, and play its first action there."""
     for index in range(start, stop):
-        worlds[index] = roots[rows[index]]
+        copy_record(worlds[index], roots[rows[index]])
         redeal(worlds[index], worlds[index].to_act, seeds[index])
         play(worlds[index], actions[index], True)
 
@@ -26,18 +27,16 @@ def play_on(worlds: States, rows: Array, actions: Array, start: int, stop: int) 
 
 
 @kernel
-def look(worlds: States, rows: Array, floats: Array, views: Array, masks: Array, start: int, stop: int) -> None:
+def look(worlds: States, rows: Array, views: Array, masks: Array, start: int, stop: int) -> None:
     for index in range(start, stop):
         world = worlds[rows[index]]
-        clear_row(floats, index)
         encode(world, world.to_act, views[index])
-        write_mask(world, masks, index)
+        write_mask(world, masks[index])
 
 
 @kernel
 def play_out(
     worlds: States,
-    floats: Array,
     views: Array,
     masks: Array,
     plans: Array,
@@ -51,8 +50,7 @@ def play_out(
     for index in range(start, stop):
         world = worlds[index]
         while world.phase != Phase.OVER:
-            clear_row(floats, start)
             encode(world, world.to_act, views[start])
-            write_mask(world, masks, start)
+            write_mask(world, masks[start])
             move = heuristic_move(views[start], masks[start], plans, seats, target_coins, skulls_card_is_free)
             play(world, wide(move), True)

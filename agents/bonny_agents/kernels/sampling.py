@@ -6,45 +6,37 @@ from typing import Any
 import numpy as np
 
 from bonny_env.actions import NUM_ACTIONS
+from bonny_env.engine.blocks import WORD, count_bits, pack_bits
 from bonny_env.engine.jit import byte, kernel, rule, wide
 from bonny_env.engine.kernels import Array
 from bonny_env.engine.luck import below, keyed
-from bonny_env.engine.state import BIT_COUNT
 
-#: A mask's 70 bytes, to be read a word at a time.
-WORDS = np.dtype((np.record, [("head", "<u8", (8,)), ("middle", "<u4"), ("tail", "<u2")]))
-NUM_WORDS = 9
 #: Where the n-th one of a byte is.
 NTH_BIT = np.argsort(1 - (np.arange(256)[:, None] >> np.arange(8) & 1), axis=1, kind="stable").astype(np.uint8)
-
-u64 = np.uint64
-
-
-@rule
-def packed(mask: Any, word: int) -> int:
-    """Eight flags as the bits of one byte."""
-    flags = mask.head[word] if word < NUM_WORDS - 1 else u64(mask.middle) | u64(mask.tail) << u64(32)
-    return byte(np.multiply(flags, u64(0x0102040810204080)) >> u64(56))
+#: A mask is read as two words that overlap. These bits of the second are beyond the first.
+OVERLAP = NUM_ACTIONS - WORD
+EVERY_BIT, LAST_BITS = np.uint64(2**WORD - 1), np.uint64(2**WORD - 2 ** (WORD - OVERLAP))
 
 
 @rule
 def count_legal(mask: Any) -> int:
-    count = 0
-    for word in range(NUM_WORDS):
-        count += wide(BIT_COUNT[packed(mask, word)])
-    return count
+    return count_bits(pack_bits(mask, 0), EVERY_BIT) + count_bits(pack_bits(mask, OVERLAP), LAST_BITS)
 
 
 @rule
 def nth_legal(mask: Any, position: int) -> int:
-    """Free of branches, since a processor could predict none of them."""
-    word = skipped = passed = 0
-    for each in range(NUM_WORDS - 1):
-        count = wide(BIT_COUNT[packed(mask, each)])
-        passed += count
-        word += int(passed <= position)
-        skipped += int(passed <= position) * count
-    return 8 * word + wide(NTH_BIT[packed(mask, word), byte(position - skipped)])
+    """By halving, and by arithmetic, since no branch here could be predicted."""
+    bits, action = pack_bits(mask, 0), 0
+    if position >= count_bits(bits, EVERY_BIT):  # only with five players
+        position -= count_bits(bits, EVERY_BIT)
+        bits, action = pack_bits(mask, OVERLAP) & LAST_BITS, OVERLAP
+    for width in (32, 16, 8):
+        lower = count_bits(bits, np.uint64((1 << width) - 1))
+        is_higher = int(position >= lower)
+        position -= is_higher * lower
+        action += is_higher * width
+        bits >>= np.uint64(is_higher * width)
+    return action + wide(NTH_BIT[byte(bits & np.uint64(255)), byte(position)])
 
 
 @kernel

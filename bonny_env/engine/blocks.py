@@ -1,0 +1,116 @@
+"""Work on small blocks of memory, as a few vector instructions. Numba's own code would go byte by byte.
+
+Each function here is plain Python, which is what runs without the compiler, and has a twin in LLVM IR.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, overload
+
+from bonny_env.components import NUM_CARDS
+from bonny_env.engine.jit import F
+from bonny_env.layout import CARDS_HALF
+
+WORD = 64
+
+
+def _twin(generate: Callable[..., Any], returns: Any = types.none) -> Callable[[F], F]:
+    """Compile calls of a function of two arguments as `generate(builder, first, second)`."""
+
+    @intrinsic
+    def compiled(_: Any, first: Any, second: Any) -> Any:
+        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            arguments = [
+                context.make_array(kind)(context, builder, value) if isinstance(kind, types.Array) else value
+                for kind, value in zip(signature.args, values, strict=True)
+            ]
+            return generate(builder, *arguments) or context.get_dummy_value()
+
+        return returns(first, second), lower
+
+    def register(function: F) -> F:
+        options = {"forceinline": True, "_nrt": False}
+        overload(function, jit_options=options, strict=False)(lambda first, second: lambda first, second: compiled(first, second))
+        return function
+
+    return register
+
+
+def _at(builder: Any, array: Any, element: Any, count: int) -> Any:
+    return builder.bitcast(array.data, ir.VectorType(element, count).as_pointer())
+
+
+def _fill(builder: Any, target: Any, source: Any) -> None:
+    cgutils.raw_memcpy(builder, target.data, source.data, source.nitems, source.itemsize)
+
+
+@_twin(_fill)
+def fill(target: Any, source: Any) -> None:
+    """Copy a contiguous array to the start of another of the same item size."""
+    target.reshape(-1)[: source.size] = source.reshape(-1)
+
+
+def _copy_record(builder: Any, target: Any, source: Any) -> None:
+    cgutils.raw_memcpy(builder, target, source, cgutils.intp_t(source.type.pointee.count), 1)
+
+
+@_twin(_copy_record)
+def copy_record(target: Any, source: Any) -> None:
+    for name in source.dtype.names:
+        target[name] = source[name]
+
+
+def _unpack(builder: Any, flags: Any, bits: Any) -> None:
+    spread = builder.zext(builder.bitcast(bits, ir.VectorType(ir.IntType(1), WORD)), ir.VectorType(ir.IntType(8), WORD))
+    builder.store(spread, _at(builder, flags, ir.IntType(8), WORD), align=1)
+
+
+@_twin(_unpack)
+def unpack_bits(flags: Any, bits: Any) -> None:
+    """Write a 64-bit number as the first 64 of these one-byte flags, lowest bit first."""
+    flags[:WORD] = [int(bits) >> bit & 1 for bit in range(WORD)]
+
+
+def _pack(builder: Any, flags: Any, start: Any) -> Any:
+    vector = ir.VectorType(ir.IntType(8), WORD)
+    loaded = builder.load(builder.bitcast(builder.gep(flags.data, [start]), vector.as_pointer()), align=1)
+    return builder.bitcast(builder.icmp_unsigned("!=", loaded, vector(None)), ir.IntType(WORD))
+
+
+@_twin(_pack, types.uint64)
+def pack_bits(flags: Any, start: int) -> Any:
+    """The 64 one-byte flags from `start` on, as one number."""
+    return np.uint64(sum(1 << bit for bit in range(WORD) if flags[start + bit]))
+
+
+@_twin(lambda builder, bits, among: builder.ctpop(builder.and_(bits, among)), types.int64)
+def count_bits(bits: Any, among: Any) -> int:
+    """How many ones two 64-bit numbers have in common."""
+    return (int(bits) & int(among)).bit_count()
+
+
+def _per_card(formula: Callable[[Any, Any, Callable[[float], Any]], Any]) -> Callable[..., None]:
+    def generate(builder: Any, target: Any, counts: Any) -> None:
+        floats = ir.VectorType(ir.FloatType(), NUM_CARDS)
+        loaded = builder.uitofp(builder.load(_at(builder, counts, ir.IntType(8), NUM_CARDS), align=1), floats)
+        result = formula(builder, loaded, lambda number: floats([ir.FloatType()(number)] * NUM_CARDS))
+        builder.store(result, _at(builder, target, ir.FloatType(), NUM_CARDS), align=4)
+
+    return generate
+
+
+@_twin(_per_card(lambda builder, n, constant: builder.fdiv(n, builder.fadd(n, constant(CARDS_HALF)))))
+def write_counts(target: Any, counts: Any) -> None:
+    """Each card's count n as n / (n + `CARDS_HALF`)."""
+    target[:] = counts / (counts + np.float32(CARDS_HALF))
+
+
+@_twin(_per_card(lambda builder, n, constant: builder.select(builder.fcmp_ordered("<", n, constant(1)), n, constant(1))))
+def write_any(target: Any, counts: Any) -> None:
+    """Whether each card's count is above 0."""
+    target[:] = counts > 0

@@ -1,0 +1,23 @@
+import sys
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, max_examples=150, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture
+def bonny(capsys, monkeypatch, tmp_path):
+    """Runs the command in this process, in an empty folder. Returns its status, output and errors."""
+    from bonny_app.cli import main
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.path", list(sys.path))
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as ended:
+            main(list(map(str, arguments)))
+        return ended.value.code, *capsys.readouterr()
+
+    return run

@@ -1,0 +1,80 @@
+"""Threads, forks, start-up and the compile cache."""
+
+import multiprocessing
+import shutil
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from bonny_env import BatchEnv, Rules
+from bonny_env.engine.state import STATE
+from tests.table import MANY_RULES, ROOT, finished, python, random_actions
+
+
+def checksum(games=4096, rules=None):
+    batch, rng, total = BatchEnv(games, rules or Rules(3, target_coins=5), seed=1, threads=2), np.random.default_rng(0), 0
+    out = batch.reset()
+    for _ in range(60):
+        out = batch.step(random_actions(out, rng))
+        total = zlib.crc32(b"".join(array.tobytes() for array in out), total)
+    return total
+
+
+def many_games():
+    games = [finished(rules, 2**63 + 5) for rules in MANY_RULES[::3]]
+    return [(game.to_dict(), game.state().tolist(), game.resample(1, 3).to_dict()) for game in games], checksum(4)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_workers_can_be_started_after_a_batch_has_stepped(method):
+    expected = checksum()
+    with multiprocessing.get_context(method).Pool(1) as pool:
+        assert pool.apply_async(checksum).get(timeout=120) == expected
+
+
+def test_two_python_threads_can_each_step_a_batch():
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(checksum, [4096, 5000])) == [checksum(4096), checksum(5000)]
+
+
+def test_plain_python_plays_the_same_games_without_a_warning():
+    code = "from tests.env.test_processes import *; import warnings; warnings.simplefilter('error'); print(many_games())"
+    assert python(code, NUMBA_DISABLE_JIT="1") == str(many_games())
+
+
+def test_a_record_is_small():
+    assert STATE.itemsize <= 160
+
+
+def test_help_loads_neither_numba_nor_torch():
+    code = """
+import sys
+from bonny_app.cli import app
+for arguments in (["--help"], ["train", "--help"]):
+    app(arguments, standalone_mode=False)
+print("loaded:", {"numba", "torch", "ray"} & set(sys.modules))
+"""
+    assert python(code).endswith("loaded: set()")
+
+
+def test_an_edit_to_any_rule_reaches_a_cached_kernel_and_no_cache_is_needed(tmp_path):
+    package = shutil.copytree(ROOT / "bonny_env", tmp_path / "bonny_env", ignore=shutil.ignore_patterns("__pycache__"))
+    code = """
+from bonny_env import Rules
+from bonny_env.engine import kernels, records
+games = records.blank(Rules())
+kernels.complete(games)
+print(games["deck_size"][0], kernels.complete.stats.cache_path is not None)
+"""
+    assert python(code, cwd=tmp_path) == "55 True"
+    cards = package / "engine" / "cards.py"
+    cards.write_text(cards.read_text().replace("    game.deck_size = 0\n", "    game.deck_size = 1\n"))
+    assert python(code, cwd=tmp_path) == "56 True"
+
+    # Root can write anywhere, so files stand where the cache folders would go.
+    shutil.rmtree(package / "engine" / "__pycache__")
+    (package / "engine" / "__pycache__").touch()
+    assert python(code, cwd=tmp_path, HOME=str(cards), XDG_CACHE_HOME=str(cards), NUMBA_CACHE_DIR="") == "56 False"
