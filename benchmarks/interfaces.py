@@ -94,7 +94,10 @@ def main() -> None:
     print(machine())
     batches = rates({size: bonny(size) for size in (4096, 16_384, 65_536)}, seconds=0.1)
     pairs = {
-        ("AEC loop", "PettingZoo tictactoe_v3"): (aec(bonny_v0.env()), aec(pettingzoo.make("aec", "classic/tictactoe-v3"))),
+        ("AEC loop", "PettingZoo tictactoe_v3"): (
+            aec(bonny_v0.env()),
+            aec(pettingzoo.make("aec", "classic/tictactoe-v3")),
+        ),
         ("Game loop", "OpenSpiel leduc_poker"): (bonny_game(), leduc()),
         ("native vector env", "SyncVectorEnv"): (vector("vector_entry_point"), vector("sync")),
         ("heuristic against itself", "BatchEnv, random play"): (match(), bonny(max(batches, key=batches.__getitem__))),

@@ -8,6 +8,7 @@ python benchmarks/throughput.py [CHART.png]
 import sys
 from typing import Any
 
+import numba
 import numpy as np
 from timing import Side, compare, machine, rates
 
@@ -22,7 +23,11 @@ CORES = available_cores()
 
 
 def bonny(games: int, players: int = 2, threads: int = CORES) -> Side:
-    batch, bot, rng = BatchEnv(games, Rules(players), seed=0, threads=threads), RandomBot(threads=threads), np.random.default_rng(0)
+    batch, bot, rng = (
+        BatchEnv(games, Rules(players), seed=0, threads=threads),
+        RandomBot(threads=threads),
+        np.random.default_rng(0),
+    )
     out = batch.reset()
 
     def step() -> int:
@@ -45,6 +50,23 @@ def limit(games: int) -> Side:
     def step() -> int:
         run_rows(fill, games, CORES)
         return games
+
+    return step
+
+
+def arithmetic(threads: int) -> Side:
+    """No memory at all. Where two cores are one core's hyperthreads, this does not double either."""
+
+    @numba.njit(nogil=True)
+    def add_up(start: int, stop: int) -> int:
+        a = b = c = d = 1
+        for i in range(start, stop):
+            a, b, c, d = (a ^ i) + b, (b + i) ^ c, (c ^ i) + d, (d + i) ^ a
+        return a + b + c + d
+
+    def step() -> int:
+        run_rows(add_up, 2_000_000, threads)
+        return 2_000_000
 
     return step
 
@@ -81,7 +103,7 @@ def draw(measured: dict[Any, float], path: str) -> None:
 
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()
-    for line in dict.fromkeys(name for name, _ in measured if name != "limit"):
+    for line in dict.fromkeys(name for name, _ in measured if name not in ("limit", "arithmetic")):
         sizes = [size for name, size in measured if name == line]
         style = "--" if line.startswith("Pgx") else "-"
         axes.plot(sizes, [measured[line, size] / 1e6 for size in sizes], style, marker="o", markersize=4, label=line)
@@ -104,6 +126,7 @@ def main() -> None:
     for size in SIZES[:-2]:
         sides |= {("4 players", size): bonny(size, players=4), ("2 players, 1 thread", size): bonny(size, threads=1)}
     sides |= {("limit", size): limit(size) for size in PGX_SIZES[1:]}
+    sides |= {("arithmetic", threads): arithmetic(threads) for threads in (1, CORES)}
     measured = rates(sides, seconds=0.25)
 
     def best(line: str) -> tuple[str, float]:
@@ -117,7 +140,13 @@ def main() -> None:
     compare(*best("2 players"), *best("limit"))
     compare(*best("2 players"), *best("2 players, 1 thread"))
     for size in SIZES[3:6]:
-        compare(f"2 players, {size:,} games", measured["2 players", size], "the same on 1 thread", measured["2 players, 1 thread", size])
+        compare(
+            f"2 players, {size:,} games",
+            measured["2 players", size],
+            "the same on 1 thread",
+            measured["2 players, 1 thread", size],
+        )
+    compare("plain arithmetic", measured["arithmetic", CORES], "the same on 1 thread", measured["arithmetic", 1])
     compare("2 players, 4,096 games", measured["2 players", 4096], "1,000,000 games", measured["2 players", 1_000_000])
     if len(sys.argv) > 1:
         draw(measured, sys.argv[1])

@@ -11,13 +11,17 @@ from bonny_app import terminal
 from bonny_app.commands import arena, table, training
 from bonny_env import MissingExtraError, __version__
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]})
+app = typer.Typer(
+    add_completion=False, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
+)
 for command in (training.train, arena.arena, training.exploit, table.play, table.serve, table.replay, table.advise):
     app.command()(command)
 
 
 @app.callback(invoke_without_command=True)
-def bonny(context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False) -> None:
+def bonny(
+    context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False
+) -> None:
     """Train, rate and play agents for Anne Bonny's Malediction."""
     if version or context.invoked_subcommand is None:
         print(f"bonny-env {__version__}" if version else context.get_help())

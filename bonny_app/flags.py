@@ -61,7 +61,9 @@ def rules_from(rule_flags: Given, policies: Sequence[str] = (), fallback: Rules 
     return base.replace(**rule_flags | {"deck": dict(base.deck) | rule_flags.get("deck", {})})
 
 
-def _with_flags(command: Command, name: str, panel: str, flags: dict[str, tuple[Any, str]], read: Callable[[Given], Given]) -> Command:
+def _with_flags(
+    command: Command, name: str, panel: str, flags: dict[str, tuple[Any, str]], read: Callable[[Given], Given]
+) -> Command:
     @functools.wraps(command)
     def wrapped(**arguments: Any) -> None:
         given = {key: value for key in flags if (value := arguments.pop(key)) not in (None, [])}

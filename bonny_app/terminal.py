@@ -43,7 +43,11 @@ class Bar:
     def __init__(self, label: str) -> None:
         columns = (progress.BarColumn(24), progress.TaskProgressColumn(), progress.TimeRemainingColumn(), "left")
         self._bar = progress.Progress(
-            label, *columns, progress.TextColumn("{task.description}", markup=False), console=Console(stderr=True), transient=True
+            label,
+            *columns,
+            progress.TextColumn("{task.description}", markup=False),
+            console=Console(stderr=True),
+            transient=True,
         )
         self._task = self._bar.add_task("", total=1, start=False)
         self._label, self._tenths = label, 0

@@ -37,17 +37,19 @@ __all__ = [
 ]
 
 __getattr__, __dir__ = lazy_names(
-    __name__, {
-    "batch": ["BatchEnv", "BatchStep"],
-    "errors": ["IllegalActionError", "MissingExtraError", "PolicyError"],
-    "game": ["Game"],
-    "history": ["Event"],
-    "policy": ["Policy", "StochasticPolicy", "ValuePolicy"],
-    "rules": ["Rules"],
-    "actions": [],
-    "adapters": [],
-    "bonny_v0": [],
-    "observation": [],
-},)
+    __name__,
+    {
+        "batch": ["BatchEnv", "BatchStep"],
+        "errors": ["IllegalActionError", "MissingExtraError", "PolicyError"],
+        "game": ["Game"],
+        "history": ["Event"],
+        "policy": ["Policy", "StochasticPolicy", "ValuePolicy"],
+        "rules": ["Rules"],
+        "actions": [],
+        "adapters": [],
+        "bonny_v0": [],
+        "observation": [],
+    },
+)
 
 registration.register()

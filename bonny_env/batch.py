@@ -69,7 +69,9 @@ class BatchEnv:
         self._count = checks.whole_number("num_games", num_games, 1, MAX_GAMES)
         self._rules = as_rules(rules)
         self._seed = checks.seed_or_fresh(seed)
-        self._threads = available_cores() if threads is None else checks.whole_number("threads", threads, 1, MAX_THREADS)
+        self._threads = (
+            available_cores() if threads is None else checks.whole_number("threads", threads, 1, MAX_THREADS)
+        )
         self._skip_forced = checks.flag("skip_forced", skip_forced)
         self._autoreset = checks.flag("autoreset", autoreset)
         self._games = records.blank(self._rules, self._count)
@@ -234,14 +236,23 @@ class BatchEnv:
 
     def _outputs(self, out: BatchStep | None) -> BatchStep:
         count = self._count
-        shapes = ((count, layout.SIZE), (count, NUM_ACTIONS), (count,), (count, self._rules.num_players), (count,), (count,))
+        shapes = (
+            (count, layout.SIZE),
+            (count, NUM_ACTIONS),
+            (count,),
+            (count, self._rules.num_players),
+            (count,),
+            (count,),
+        )
         dtypes = (np.float32, np.bool_, np.int64, np.float32, np.bool_, np.bool_)
         if out is None:
             return BatchStep(*(np.empty(shape, dtype) for shape, dtype in zip(shapes, dtypes, strict=True)))
         if not isinstance(out, BatchStep):
             raise ValueError(f"out must be a BatchStep, such as an earlier result, not {type(out).__name__}")
         for name, array, shape, dtype in zip(out._fields, out, shapes, dtypes, strict=True):
-            if not (isinstance(array, np.ndarray) and array.shape == shape and array.dtype == dtype and array.flags.carray):
+            if not (
+                isinstance(array, np.ndarray) and array.shape == shape and array.dtype == dtype and array.flags.carray
+            ):
                 raise ValueError(f"out.{name} must be a writable, contiguous {np.dtype(dtype)} array of shape {shape}")
         return out
 
@@ -272,7 +283,9 @@ class BatchEnv:
             starts[row] = game._games[0]
         return starts
 
-    def _viewpoints(self, seats: ArrayLike | None, final: bool, where: ArrayLike | None) -> tuple[States, NDArray[np.uint8]]:
+    def _viewpoints(
+        self, seats: ArrayLike | None, final: bool, where: ArrayLike | None
+    ) -> tuple[States, NDArray[np.uint8]]:
         self._need_games()
         games, rows = self._games, np.flatnonzero(self._where(where))
         if final or where is not None:

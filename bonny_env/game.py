@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, SupportsIndex
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -23,6 +23,9 @@ from bonny_env.engine.turn import reward
 from bonny_env.errors import IllegalActionError
 from bonny_env.history import Event, action_event
 from bonny_env.rules import Rules, as_rules
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 
 class _Status(NamedTuple):
@@ -59,7 +62,12 @@ class Game:
     """
 
     def __init__(
-        self, rules: Rules | None = None, seed: int | None = None, *, explicit_chance: bool = False, record: bool = False
+        self,
+        rules: Rules | None = None,
+        seed: int | None = None,
+        *,
+        explicit_chance: bool = False,
+        record: bool = False,
     ) -> None:
         rules = as_rules(rules)
         games = records.blank(rules)
@@ -180,13 +188,26 @@ class Game:
 
     def to_text(self, seat: int | None) -> str:
         """The table as a seat, or with None an onlooker, sees it. `str(game)` has all hands open."""
-        view = self.view(seat)
-        hands = [view["hand"] if each == seat else None for each in range(self._rules.num_players)]
-        return text.table(view, hands, self._rules.target_coins)
+        return text.table(*self._shown([seat]))
+
+    def to_image(self, seat: int | None) -> Image:
+        """The same as a Pillow image. A notebook shows a `Game` like this, with all hands open."""
+        from bonny_env import picture
+
+        return picture.draw(*self._shown([seat]))
 
     def __str__(self) -> str:
-        hands = position.write(self._games, self._rules)["hands"]
-        return text.table(self.view(None), hands, self._rules.target_coins)
+        return text.table(*self._shown(range(self._rules.num_players)))
+
+    def _repr_png_(self) -> bytes | None:
+        from bonny_env import picture
+
+        return picture.draw(*self._shown(range(self._rules.num_players)))._repr_png_()
+
+    def _shown(self, seats: Iterable[int | None]) -> tuple[dict[str, Any], list[list[str] | None], int]:
+        """What text and pictures are made from, with the hands of these seats open."""
+        hands = {seat: self.view(seat)["hand"] for seat in seats}
+        return self.view(None), [hands.get(seat) for seat in range(self._rules.num_players)], self._rules.target_coins
 
     def __repr__(self) -> str:
         view = self.view(None)
@@ -300,7 +321,9 @@ class Game:
         elif self.is_chance:
             reason = "the game waits for apply_chance"
         else:
-            reason = "the legal actions are " + ", ".join(f"{each} ({self.describe(each)})" for each in self._status.legal)
+            reason = "the legal actions are " + ", ".join(
+                f"{each} ({self.describe(each)})" for each in self._status.legal
+            )
         return IllegalActionError(f"action {attempt} is not legal: {reason}")
 
 

@@ -41,7 +41,9 @@ def complete_history(events: list[Event], rules: Rules, rng: np.random.Generator
     for slip in slips.values():
         if slip.card is None:
             _identify(slip, int(rng.choice(list(slip.pile.elements()))))
-    return [FIRST_CARD_OUTCOME + (slips[at].card or 0) if event.id is None else event.id for at, event in enumerate(events)]
+    return [
+        FIRST_CARD_OUTCOME + (slips[at].card or 0) if event.id is None else event.id for at, event in enumerate(events)
+    ]
 
 
 def _follow(events: list[Event], rules: Rules, draws: list[float]) -> tuple[dict[int, _Slip], int | None]:

@@ -1,9 +1,11 @@
 """What has happened in a game, and how much of it each seat saw."""
 
+import itertools
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from bonny_env import text
-from bonny_env.components import FIRST_CARD_OUTCOME, Card, Face, seat_name
+from bonny_env.components import DICE_PER_SEAT, FIRST_CARD_OUTCOME, Card, Face, seat_name
 
 __all__ = ["Event"]
 
@@ -36,6 +38,20 @@ class Event(NamedTuple):
             return f"{who} throws a {Face(self.id).word}"
         card = "a card" if self.id is None else Card(self.id - FIRST_CARD_OUTCOME).word
         return f"{who} draws {card}" if self.victim is None else f"{who} steals {card} from {seat_name(self.victim)}"
+
+
+def narrate(events: Iterable[Event]) -> list[str]:
+    """A line for each event, except that dice which fall together share one."""
+    lines = []
+    for (kind, seat), group in itertools.groupby(events, lambda event: event[:2]):
+        if kind in ("throw", "roll_off"):
+            faces = [Face(event.id or 0).word for event in group]
+            for first in range(0, len(faces), DICE_PER_SEAT):
+                verb = "throws" if kind == "throw" else "rolls off with"
+                lines.append(f"{seat_name(seat)} {verb} {', '.join(faces[first : first + DICE_PER_SEAT])}")
+        else:
+            lines += map(str, group)
+    return lines
 
 
 def action_event(view: dict[str, Any], action: int) -> Event:

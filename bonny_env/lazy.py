@@ -8,7 +8,9 @@ from typing import Any
 from bonny_env.errors import import_extra
 
 
-def lazy_names(package: str, modules: dict[str, list[str]], extra: str | None = None) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
+def lazy_names(
+    package: str, modules: dict[str, list[str]], extra: str | None = None
+) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
     """A package's `__getattr__` and `__dir__`. `modules` has each submodule, with the names that it provides."""
     homes = {name: module for module, names in modules.items() for name in names}
 

@@ -54,7 +54,9 @@ def name_of(policy: object) -> str:
     return str(getattr(policy, "name", type(policy).__name__))
 
 
-def ask(policy: Policy, observation: Floats, action_mask: Mask, rng: np.random.Generator, rules: Rules) -> NDArray[np.int64]:
+def ask(
+    policy: Policy, observation: Floats, action_mask: Mask, rng: np.random.Generator, rules: Rules
+) -> NDArray[np.int64]:
     """`policy.act`, checked. A `PolicyError` names the policy and the position, as that policy saw it."""
 
     def blame(row: int, fault: str) -> PolicyError:
@@ -63,7 +65,9 @@ def ask(policy: Policy, observation: Floats, action_mask: Mask, rng: np.random.G
         except ValueError:
             position = "one whose observation it overwrote"
         legal = np.flatnonzero(action_mask[row]).tolist()
-        return PolicyError(f"policy {name_of(policy)!r} {fault}. Legal actions: {legal}. It is seat 0 in this position: {position}")
+        return PolicyError(
+            f"policy {name_of(policy)!r} {fault}. Legal actions: {legal}. It is seat 0 in this position: {position}"
+        )
 
     try:
         actions = np.asarray(policy.act(observation, action_mask.copy(), rng))
@@ -73,7 +77,9 @@ def ask(policy: Policy, observation: Floats, action_mask: Mask, rng: np.random.G
         row = _first_that_raises(policy, observation, action_mask, rng)
         raise blame(row, f"raised {type(error).__name__}: {error}") from error
     if actions.shape != (len(observation),) or actions.dtype.kind not in "iu":
-        raise blame(0, f"must give integers of shape ({len(observation)},), not {actions.dtype} of shape {actions.shape}")
+        raise blame(
+            0, f"must give integers of shape ({len(observation)},), not {actions.dtype} of shape {actions.shape}"
+        )
     chosen = actions.astype(np.int64, copy=False)
     inside = chosen.clip(0, NUM_ACTIONS - 1)
     legal = (inside == chosen) & action_mask.reshape(-1)[np.arange(0, action_mask.size, NUM_ACTIONS) + inside]

@@ -23,7 +23,20 @@ MAX_MOVES = 100_000
 MAX_NAME = 200
 _KEYS = ("kind", "format", "rules", "names", "start", "length", "moves")
 #: What a move's check covers. This list is part of the format.
-_CHECKED = ("phase", "turn", "active", "to_act", "coins", "dice", "hands", "discard", "faces", "thrown", "bombs", "pending")
+_CHECKED = (
+    "phase",
+    "turn",
+    "active",
+    "to_act",
+    "coins",
+    "dice",
+    "hands",
+    "discard",
+    "faces",
+    "thrown",
+    "bombs",
+    "pending",
+)
 _WHOLE_MOVE = re.compile(r'\[\s*(?:null|\d+)\s*,\s*\[[\d\s,]*\]\s*(?:,\s*"\w*"\s*)?\]')
 
 
@@ -76,7 +89,9 @@ class Replay:
             return cls.from_dict(files.parse_json(text))
         except json.JSONDecodeError as error:
             _, found, moves = text[: error.pos].partition('"moves"')
-            place = f"move {len(_WHOLE_MOVE.findall(moves))} is cut off or damaged" if found else "this is not valid JSON"
+            place = (
+                f"move {len(_WHOLE_MOVE.findall(moves))} is cut off or damaged" if found else "this is not valid JSON"
+            )
             raise ValueError(f"{path}: {place}: {error}") from None
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
@@ -185,6 +200,10 @@ def _move(index: int, entry: Any) -> Move:
 def _names(names: Any, rules: Rules) -> tuple[str, ...]:
     if names is None:
         return tuple(map(seat_name, range(rules.num_players)))
-    if not isinstance(names, list | tuple) or len(names) != rules.num_players or not all(isinstance(name, str) for name in names):
+    if (
+        not isinstance(names, list | tuple)
+        or len(names) != rules.num_players
+        or not all(isinstance(name, str) for name in names)
+    ):
         raise ValueError(f"names must be a list of {rules.num_players} texts, not {checks.shown(names)}")
     return tuple(name[:MAX_NAME] for name in names)

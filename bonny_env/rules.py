@@ -59,7 +59,7 @@ class Rules:
     #: The seat that starts. None holds the roll-off.
     first_player: int | None = None
     #: Card name to count, 0 to 25 each. A name left out keeps its printed count.
-    deck: Mapping[str, int] = Deck({})  # noqa: RUF009 (frozen)
+    deck: Mapping[str, int] = Deck({})
     #: A reroll reserves exactly one new die, and not at least one.
     reserve_exactly_one: bool = False
     #: A newly thrown skull counts as the die that a reroll must reserve.

@@ -55,7 +55,9 @@ def table(view: dict[str, Any], hands: Sequence[list[str] | None], target_coins:
         cards = f"{view['hand_sizes'][seat]} hidden" if hand is None else tally(hand)
         marker = ">" if seat == view["to_act"] else " "
         dice = " ".join(view["dice"][seat])
-        lines.append(f"{marker} {seat_name(seat)}  {view['coins'][seat]:2}/{target_coins} coins  {dice:23}  cards: {cards}")
+        lines.append(
+            f"{marker} {seat_name(seat)}  {view['coins'][seat]:2}/{target_coins} coins  {dice:23}  cards: {cards}"
+        )
     if view["faces"]:
         dice = ", ".join(
             f"{colour} {face}" + (" (reserved)" if view["thrown"] and slot not in view["thrown"] else "")

@@ -33,7 +33,19 @@ class Model:
         self.pending, self.shielded = None, []
 
     def position(self):
-        plain = ["phase", "turn", "active", "to_act", "coins", "faces", "thrown", "bombs", "card_played", "pending", "winner"]
+        plain = [
+            "phase",
+            "turn",
+            "active",
+            "to_act",
+            "coins",
+            "faces",
+            "thrown",
+            "bombs",
+            "card_played",
+            "pending",
+            "winner",
+        ]
         return {key: getattr(self, key) for key in plain} | {
             "dice": self.dice,
             "hands": [sorted(hand, key=CARDS.index) for hand in self.hands],
@@ -175,7 +187,9 @@ class Model:
     def lands(self, action, targets):
         self.pending, self.shielded, landed = action, [], True
         for seat in targets:
-            if self.hands[seat] and (yield from self.ask("respond", [0, 23] if "forbidden" in self.hands[seat] else [0], seat)):
+            if self.hands[seat] and (
+                yield from self.ask("respond", [0, 23] if "forbidden" in self.hands[seat] else [0], seat)
+            ):
                 self.spend(seat, "forbidden")
                 if action in (28, 29) and not self.rules.forbidden_stops_rotation:
                     self.shielded.append(seat)

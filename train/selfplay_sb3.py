@@ -5,9 +5,8 @@ python train/selfplay_sb3.py [CONFIG.toml]
 
 import sys
 
-from selfplay import report
-
 from bonny_train import Config, train
+from selfplay import report
 
 if __name__ == "__main__":
     config = Config.from_file(sys.argv[1]) if len(sys.argv) > 1 else Config(minutes=3)

@@ -6,17 +6,31 @@ from bonny_env.lazy import lazy_names
 
 if TYPE_CHECKING:
     from bonny_agents import exact
+    from bonny_agents.advice import Advice, advise
     from bonny_agents.arena.contests import match, tournament
     from bonny_agents.arena.results import Result, Standing
     from bonny_agents.loading import RulesMismatchWarning, load
     from bonny_agents.policy_file import PolicyFile
     from bonny_agents.search import Search
 
-__all__ = ["PolicyFile", "Result", "RulesMismatchWarning", "Search", "Standing", "exact", "load", "match", "tournament"]
+__all__ = [
+    "Advice",
+    "PolicyFile",
+    "Result",
+    "RulesMismatchWarning",
+    "Search",
+    "Standing",
+    "advise",
+    "exact",
+    "load",
+    "match",
+    "tournament",
+]
 
 __getattr__, __dir__ = lazy_names(
     __name__,
     {
+        "advice": ["Advice", "advise"],
         "arena.contests": ["match", "tournament"],
         "arena.results": ["Result", "Standing"],
         "exact": [],

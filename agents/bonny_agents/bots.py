@@ -79,5 +79,7 @@ def heuristic_settings(rules: Rules) -> tuple[NDArray[np.uint8], int, int, bool]
 def _moves(kernel: Any, observation: Floats, action_mask: Mask, threads: int, *settings: Any) -> NDArray[np.int64]:
     views = np.frombuffer(as_observations(observation).reshape(-1).data, VIEW)
     chosen = np.empty(len(views), np.int64)
-    run_rows(kernel, len(views), threads, views, as_masks(action_mask, len(views)), *settings, chosen, min_rows=_MIN_ROWS)
+    run_rows(
+        kernel, len(views), threads, views, as_masks(action_mask, len(views)), *settings, chosen, min_rows=_MIN_ROWS
+    )
     return chosen

@@ -54,7 +54,9 @@ class Solution:
     def win_probability(self, mine: int, theirs: int) -> float:
         """For the seat about to start its turn with `mine` coins, both playing perfectly."""
         last = self.rules.target_coins - 1
-        return float(self.table[checks.whole_number("mine", mine, 0, last), checks.whole_number("theirs", theirs, 0, last)])
+        return float(
+            self.table[checks.whole_number("mine", mine, 0, last), checks.whole_number("theirs", theirs, 0, last)]
+        )
 
 
 def solve(rules: Rules | None = None) -> Solution:
@@ -176,8 +178,14 @@ def _probabilities(policy: Policy, floats: Floats, masks: Mask, rules: Rules) ->
     """The chances of the actions up to the last reroll."""
     if isinstance(policy, StochasticPolicy):
         chances = np.asarray(policy.probabilities(floats, masks), float)
-        if chances.shape != masks.shape or (chances < 0).any() or not np.allclose((chances * masks).sum(axis=1), 1, atol=1e-4):
-            raise PolicyError(f"policy {name_of(policy)!r} must give (B, 70) probabilities that sum to 1 over the legal actions")
+        if (
+            chances.shape != masks.shape
+            or (chances < 0).any()
+            or not np.allclose((chances * masks).sum(axis=1), 1, atol=1e-4)
+        ):
+            raise PolicyError(
+                f"policy {name_of(policy)!r} must give (B, 70) probabilities that sum to 1 over the legal actions"
+            )
         return chances[:, : actions.FIRST_BOMB]
     once, again = (ask(policy, floats, masks, np.random.default_rng(seed), rules) for seed in (0, 1))
     if (once != again).any():

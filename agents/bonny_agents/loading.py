@@ -98,7 +98,9 @@ def read_network(policy: str | os.PathLike[str], rules: Rules) -> PolicyFile:
 
 def _read(path: Path) -> PolicyFile:
     if not (path / FILE_NAME if path.is_dir() else path).exists():
-        raise FileNotFoundError(f"{path} has no {FILE_NAME}" if path.is_dir() else f"no such policy file or run: {path}")
+        raise FileNotFoundError(
+            f"{path} has no {FILE_NAME}" if path.is_dir() else f"no such policy file or run: {path}"
+        )
     return PolicyFile.load(path)
 
 
@@ -140,7 +142,9 @@ def _from_object(found: Any, name: str, rules: Rules, options: dict[str, Any]) -
     if not callable(found):
         raise ValueError(f"{name} is neither a policy (it has no `act`) nor a function")
     parameters = inspect.signature(found).parameters
-    required = [each for each in parameters.values() if each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD]
+    required = [
+        each for each in parameters.values() if each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD
+    ]
     if len(required) == 2 and not isinstance(found, type):
         return _from_object(FunctionPolicy(found, name), name, rules, options)
     if len(required) > 1:

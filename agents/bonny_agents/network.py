@@ -93,7 +93,9 @@ def from_file(stored: PolicyFile, rules: Rules, name: str, temperature: float = 
 def sample(logits: Floats, masks: Mask, rng: np.random.Generator) -> tuple[NDArray[np.int64], Floats]:
     """An action from each row's softmax over its legal actions, and that action's log-probability."""
     actions, log_probabilities = np.empty(len(masks), np.int64), np.empty(len(masks), np.float32)
-    choose_by_logits(np.ascontiguousarray(logits, np.float32), masks, rng.random(len(masks)), actions, log_probabilities)
+    choose_by_logits(
+        np.ascontiguousarray(logits, np.float32), masks, rng.random(len(masks)), actions, log_probabilities
+    )
     return actions, log_probabilities
 
 

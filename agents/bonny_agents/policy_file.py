@@ -52,13 +52,17 @@ class PolicyFile:
         try:
             version = description.get("observation_version")
             if version != layout.VERSION:
-                raise ValueError(f"it was made for observation version {checks.shown(version)}, and bonny_v0 has version {layout.VERSION}")
+                raise ValueError(
+                    f"it was made for observation version {checks.shown(version)}, and bonny_v0 has version {layout.VERSION}"
+                )
             architecture = description.get("architecture")
             if not isinstance(architecture, dict):
                 raise ValueError("it describes no architecture")
             if checks.one_of("architecture", architecture.get("kind"), ("mlp", "torch")) == "mlp":
                 _check_mlp(architecture, weights)
-            return cls(Rules.from_dict(description.get("rules", "none")), architecture, weights, description.get("origin", {}))
+            return cls(
+                Rules.from_dict(description.get("rules", "none")), architecture, weights, description.get("origin", {})
+            )
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
 

@@ -29,7 +29,9 @@ def arena(
     simulations: Annotated[int | None, typer.Option(help="The budget of search for each move.")] = None,
     guide: Annotated[str | None, typer.Option(help="The policy that guides search.")] = None,
     workers: Annotated[int | None, typer.Option(help="Share the deals among this many Ray workers.")] = None,
-    ray_address: Annotated[str | None, typer.Option(help="The Ray cluster to join. By default a local one is started.")] = None,
+    ray_address: Annotated[
+        str | None, typer.Option(help="The Ray cluster to join. By default a local one is started.")
+    ] = None,
     *,
     rule_flags: flags.Given,
 ) -> None:
@@ -47,7 +49,10 @@ def arena(
     is_search = [name.lower().partition("-v")[0] == "search" for name in policies]
     if search and not any(is_search):
         raise ValueError("--simulations and --guide are for search, which is not playing")
-    entrants = [bonny_agents.load(name, rules, **search if wanted else {}) for name, wanted in zip(policies, is_search, strict=True)]
+    entrants = [
+        bonny_agents.load(name, rules, **search if wanted else {})
+        for name, wanted in zip(policies, is_search, strict=True)
+    ]
 
     with terminal.Bar("Playing") as bar:
         played = 0
@@ -57,7 +62,12 @@ def arena(
             played += ended
             bar.show(min(1, played / games))
 
-        options: dict[str, Any] = {"record": record, "record_deals": record_deals, "workers": workers, "ray_address": ray_address}
+        options: dict[str, Any] = {
+            "record": record,
+            "record_deals": record_deals,
+            "workers": workers,
+            "ray_address": ray_address,
+        }
         if len(entrants) == 2:
             result = bonny_agents.match(entrants[0], entrants[1], rules, games, seed, progress=count, **options)
         else:
@@ -75,7 +85,9 @@ def _show(result: "Result") -> None:
     from bonny_env import Rules, __version__
 
     def rating(each: "Standing") -> list[str]:
-        return ["{:+.0f} ({:+.0f} to {:+.0f})".format(each.rating, *each.rating_interval)] if each.rating_interval else []
+        return (
+            ["{:+.0f} ({:+.0f} to {:+.0f})".format(each.rating, *each.rating_interval)] if each.rating_interval else []
+        )
 
     ranked = result.ranked()
     terminal.show_table(
@@ -91,7 +103,12 @@ def _show(result: "Result") -> None:
     rows = [[label, *map(cell, ranked)] for label, cell in habits.items()]
     for place in range(result.rules.num_players):
         rates = (each.win_rate_by_seat[place] for each in ranked)
-        rows.append([f"wins when {('1st', '2nd', '3rd', '4th', '5th')[place]} to play", *("-" if rate is None else f"{rate:.1%}" for rate in rates)])
+        rows.append(
+            [
+                f"wins when {('1st', '2nd', '3rd', '4th', '5th')[place]} to play",
+                *("-" if rate is None else f"{rate:.1%}" for rate in rates),
+            ]
+        )
     for card in (card for card, copies in result.rules.deck.items() if copies):
         rows.append([f"{card} cards a game", *(f"{each.cards_per_game[card]:.2f}" for each in ranked)])
     terminal.show_table(["how they play", *(each.name for each in ranked)], rows)

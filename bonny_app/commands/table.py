@@ -1,4 +1,125 @@
-def play() -> None: ...
-def serve() -> None: ...
-def replay() -> None: ...
-def advise() -> None: ...
+"""`bonny play`, `bonny serve`, `bonny replay` and `bonny advise`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import bonny_agents
+from bonny_app import flags, terminal
+from bonny_env import files
+from bonny_env.errors import import_extra
+
+Port = Annotated[int, typer.Option(min=0, max=65535, help="On 127.0.0.1. 0 takes any free one.")]
+Record = Annotated[Path | None, typer.Option(help="Save a replay of each game in this folder.", show_default=False)]
+Seed = Annotated[int | None, typer.Option(help="Fixes the luck. By default it is fresh.", show_default=False)]
+
+
+@flags.with_rules
+def play(
+    opponents: Annotated[
+        list[str] | None, typer.Argument(help="One policy for all other seats, or one for each. Default: champion.")
+    ] = None,
+    seed: Seed = None,
+    record: Record = None,
+    *,
+    rule_flags: flags.Given,
+) -> None:
+    """Play a game in the terminal."""
+    from bonny_app import console_game
+    from bonny_app.sitting import Sitting
+    from bonny_env.replay import free_path
+
+    names = opponents or ["champion"]
+    rules = flags.rules_from(({"num_players": len(names) + 1} if len(names) > 1 else {}) | rule_flags, names)
+    if len(names) not in (1, rules.num_players - 1):
+        raise ValueError(f"{rules.num_players} players need one opponent or {rules.num_players - 1}, not {len(names)}")
+    policies = [bonny_agents.load(name, rules) for name in names] * ((rules.num_players - 1) // len(names))
+    sitting, path = Sitting(rules, policies, seed), record and free_path(record)
+    try:
+        console_game.play(sitting)
+    finally:
+        if path:
+            sitting.replay().save(path)
+            terminal.note(f"Saved {path}")
+
+
+@flags.with_rules
+def serve(
+    policies: Annotated[list[str] | None, typer.Argument(help="Policies to offer beside the shipped ones.")] = None,
+    port: Port = 8000,
+    seed: Seed = None,
+    record: Record = None,
+    *,
+    rule_flags: flags.Given,
+) -> None:
+    """Play in the browser."""
+    server = import_extra("bonny_app.web.server", "web")
+    from bonny_app.web.lobby import Lobby
+
+    server.run(
+        server.table_app(Lobby(flags.rules_from(rule_flags, policies or []), policies or [], seed, record)), port
+    )
+
+
+def replay(
+    file: Annotated[Path, typer.Argument(help="A replay, as --record saves them.")],
+    seat: Annotated[
+        int | None, typer.Option(help="Show only what this seat saw. By default all hands are open.")
+    ] = None,
+    web: Annotated[bool, typer.Option("--web", help="Watch in the browser, with each seat's chance to win.")] = False,
+    gif: Annotated[Path | None, typer.Option(help="Write the game to this GIF file.", show_default=False)] = None,
+    port: Port = 8000,
+) -> None:
+    """Step through a recorded game."""
+    from bonny_app import console_game, viewing
+    from bonny_env.replay import Replay
+
+    terminal.announce_compiling()
+    recorded = Replay.load(file)
+    if gif is not None:
+        if gif.suffix.lower() != ".gif":
+            raise ValueError(f"--gif needs a file that ends in .gif, not {gif}")
+        viewing.save_gif(recorded, seat, gif)
+        terminal.note(f"Saved {gif}")
+    if web:
+        server = import_extra("bonny_app.web.server", "web")
+        server.run(server.replay_app(recorded, seat), port)
+    elif gif is None:
+        console_game.watch(recorded, seat)
+
+
+def advise(
+    file: Annotated[Path, typer.Argument(help="A position, as JSON.")],
+    policy: Annotated[str, typer.Option(help="Whom to ask.")] = "champion",
+    simulations: Annotated[int, typer.Option(help="For the chances to win, over all moves.")] = 20_000,
+    seed: int = 0,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Rate each legal move of a position."""
+    from bonny_env import Game
+
+    terminal.announce_compiling()
+    data = files.read_json(file)
+    try:
+        game = Game.from_dict(data, seed=0)
+    except ValueError as error:
+        raise ValueError(f"{file}: {error}") from None
+    advice = bonny_agents.advise(game, policy, simulations, seed)
+    if as_json:
+        terminal.say(json.dumps({"format": 1, "seat": game.to_act, "moves": [each._asdict() for each in advice]}))
+        return
+    terminal.say(game.to_text(game.to_act) + "\n")
+    terminal.show_table(
+        ("move", "preference", "chance to win", "risk of a bust"),
+        (
+            (
+                each.words,
+                f"{each.preference:.1%}",
+                f"{each.win_chance:.1%}",
+                "" if each.bust_risk is None else f"{each.bust_risk:.1%}",
+            )
+            for each in advice
+        ),
+    )

@@ -41,7 +41,10 @@ def train(
 
     terminal.say(f"{'Trained' if run.finished else 'Stopped early, after'} {run.steps:,} steps in {run.seconds:.0f} s.")
     if run.results:
-        rows = [(name, as_percent(result.win_rate, result.interval), f"{result.games:,}") for name, result in run.results.items()]
+        rows = [
+            (name, as_percent(result.win_rate, result.interval), f"{result.games:,}")
+            for name, result in run.results.items()
+        ]
         terminal.show_table(("against", "win rate (95% interval)", "games"), rows)
     terminal.say(f"Policy: {run.policy_path}")
     if not run.finished and chosen.algo == "ppo":
@@ -49,7 +52,18 @@ def train(
 
 
 @flags.with_rules
-@flags.with_settings("algo", "games", "opponents", "opponent_share", "pool_size", "pool_every", "eval_against", "eval_seconds", "eval_games", "final_games")
+@flags.with_settings(
+    "algo",
+    "games",
+    "opponents",
+    "opponent_share",
+    "pool_size",
+    "pool_every",
+    "eval_against",
+    "eval_seconds",
+    "eval_games",
+    "final_games",
+)
 def exploit(
     policy: Annotated[str, typer.Argument(help="A name, a policy file, a run or module:attribute.")],
     games: Annotated[int, typer.Option(help="Fresh games that judge the response.")] = 100_000,
@@ -63,7 +77,9 @@ def exploit(
     base = Config(rules=flags.rules_from({}, [policy]))
     chosen = base.updated(read_settings(config) if config else {}, config).updated(settings)
     with terminal.Bar("Training a response") as bar:
-        found = bonny_train.exploit(policy, flags.rules_from(rule_flags, fallback=chosen.rules), chosen, games, _shown_on(bar))
+        found = bonny_train.exploit(
+            policy, flags.rules_from(rule_flags, fallback=chosen.rules), chosen, games, _shown_on(bar)
+        )
     terminal.say(json.dumps(found.to_dict()) if as_json else str(found))
 
 

@@ -132,7 +132,12 @@ class BonnyVectorEnv(VectorEnv[Floats, Any, NDArray[Any]]):
             last = np.full(self.num_envs, None, object)
             for row in np.flatnonzero(ended):
                 last[row] = seen[row]
-            final = {"final_obs": last, "_final_obs": ended, "final_info": self._info(ended), "_final_info": ended.copy()}
+            final = {
+                "final_obs": last,
+                "_final_obs": ended,
+                "final_info": self._info(ended),
+                "_final_info": ended.copy(),
+            }
             seen = self._table.restart(ended)
         elif mode == AutoresetMode.NEXT_STEP:
             if self._due.any():
@@ -142,7 +147,10 @@ class BonnyVectorEnv(VectorEnv[Floats, Any, NDArray[Any]]):
 
     def render(self) -> tuple[Any, ...]:
         games = map(self._table.batch.game, range(self.num_envs))
-        return tuple(shared.render(game, int(seat), self.render_mode) for game, seat in zip(games, self._table.seats, strict=True))
+        return tuple(
+            shared.render(game, int(seat), self.render_mode)
+            for game, seat in zip(games, self._table.seats, strict=True)
+        )
 
     def _info(self, rows: Mask | None = None) -> Info:
         rows = np.ones(self.num_envs, bool) if rows is None else rows

@@ -75,7 +75,9 @@ class BonnyGame(pyspiel.Game):  # type: ignore[misc]
     def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> _Observer:
         if params:
             raise ValueError(f"bonny's observers take no parameters, not {params}")
-        if iig_obs_type is not None and not (iig_obs_type.public_info and iig_obs_type.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER):
+        if iig_obs_type is not None and not (
+            iig_obs_type.public_info and iig_obs_type.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
+        ):
             raise ValueError("bonny's observers show what one player sees: the public facts and its own hand")
         return _Observer(iig_obs_type is not None and iig_obs_type.perfect_recall)
 
@@ -118,7 +120,11 @@ class BonnyState(pyspiel.State):  # type: ignore[misc]
     def _action_to_string(self, player: int, action: int) -> str:
         if player != pyspiel.PlayerId.CHANCE:
             return self.game.describe(action)
-        return f"{Face(action).word} face" if action < FIRST_CARD_OUTCOME else f"{Card(action - FIRST_CARD_OUTCOME).word} card"
+        return (
+            f"{Face(action).word} face"
+            if action < FIRST_CARD_OUTCOME
+            else f"{Card(action - FIRST_CARD_OUTCOME).word} card"
+        )
 
     def __str__(self) -> str:
         return str(self.game)
@@ -139,7 +145,10 @@ class _Observer:
     def string_from(self, state: BonnyState, player: int) -> str:
         if not self._perfect_recall:
             return state.game.to_text(player)
-        seen = ("?" if each.id is None else f"{'a' * (each.kind == 'action')}{each.id}" for each in state.game.history(player))
+        seen = (
+            "?" if each.id is None else f"{'a' * (each.kind == 'action')}{each.id}"
+            for each in state.game.history(player)
+        )
         return " ".join([f"p{player}", *seen])
 
 

@@ -72,7 +72,10 @@ class BonnyVecEnv(VecEnv):
         return seen, reward, ended, infos
 
     def get_images(self) -> list[NDArray[Any] | None]:
-        return [options.render(self._table.batch.game(row), int(seat), "rgb_array") for row, seat in enumerate(self._table.seats)]
+        return [
+            options.render(self._table.batch.game(row), int(seat), "rgb_array")
+            for row, seat in enumerate(self._table.seats)
+        ]
 
     def close(self) -> None:
         """There is nothing to release."""
@@ -108,7 +111,9 @@ class SB3Policy:
 
     def probabilities(self, observation: Floats, action_mask: Mask) -> NDArray[np.float64]:
         scores = self._scores(observation, action_mask)
-        return np.asarray(np.eye(scores.shape[1])[scores.argmax(axis=1)] if self._deterministic else softmax(scores, axis=1))
+        return np.asarray(
+            np.eye(scores.shape[1])[scores.argmax(axis=1)] if self._deterministic else softmax(scores, axis=1)
+        )
 
     def _scores(self, observation: Floats, action_mask: Mask) -> NDArray[np.float64]:
         network = self._network

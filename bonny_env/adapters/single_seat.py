@@ -87,7 +87,9 @@ class SingleSeatBatch:
         if games and games[0].is_over:
             raise ValueError("phase: a game cannot start from a position that is over")
         self._out = self.batch.reset(seeds=luck, games=games, where=where, out=self._out)
-        self.seats[where] = self.rng.integers(self.rules.num_players, size=count) if self._fixed_seat is None else self._fixed_seat
+        self.seats[where] = (
+            self.rng.integers(self.rules.num_players, size=count) if self._fixed_seat is None else self._fixed_seat
+        )
         self._opponent[where] = self.rng.integers(len(self._pool), size=count)
         self._result[where], self._done[where] = 0, False
         # A game's first step is the only one that the batch does not skip when it is forced.
@@ -104,7 +106,9 @@ class SingleSeatBatch:
         chosen, masks = np.asarray(actions), self.masks()
         where = np.ones(len(self._rows), bool) if where is None else where
         if chosen.shape != self._rows.shape or chosen.dtype.kind not in "iu":
-            raise IllegalActionError(f"expected one integer action for each of {len(masks)} games, not {checks.shown(actions)}")
+            raise IllegalActionError(
+                f"expected one integer action for each of {len(masks)} games, not {checks.shown(actions)}"
+            )
         if (self._done & where).any():
             raise IllegalActionError("the game is over: call reset()")
         illegal = where & ~((chosen >= 0) & (chosen < NUM_ACTIONS) & masks[self._rows, chosen.clip(0, NUM_ACTIONS - 1)])

@@ -35,7 +35,9 @@ def _twin(generate: Callable[..., Any], returns: Any = types.none) -> Callable[[
 
     def register(function: F) -> F:
         options = {"forceinline": True, "_nrt": False}
-        overload(function, jit_options=options, strict=False)(lambda first, second: lambda first, second: compiled(first, second))
+        overload(function, jit_options=options, strict=False)(
+            lambda first, second: lambda first, second: compiled(first, second)
+        )
         return function
 
     return register
@@ -110,7 +112,9 @@ def write_counts(target: Any, counts: Any) -> None:
     target[:] = counts / (counts + np.float32(CARDS_HALF))
 
 
-@_twin(_per_card(lambda builder, n, constant: builder.select(builder.fcmp_ordered("<", n, constant(1)), n, constant(1))))
+@_twin(
+    _per_card(lambda builder, n, constant: builder.select(builder.fcmp_ordered("<", n, constant(1)), n, constant(1)))
+)
 def write_any(target: Any, counts: Any) -> None:
     """Whether each card's count is above 0."""
     target[:] = counts > 0

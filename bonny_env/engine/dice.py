@@ -1,10 +1,9 @@
 """Throwing the dice, resolving them, and busts."""
 
-import numpy as np
 
 from bonny_env.components import DICE_PER_SEAT, SKULLS_CARD_COINS, SKULLS_TO_BUST, Card, Colour, Face, Phase
 from bonny_env.engine.cards import discard, owe_draws
-from bonny_env.engine.jit import rule, byte
+from bonny_env.engine.jit import byte, rule
 from bonny_env.engine.state import BIT_COUNT, COLOUR_IN_SLOT, SkullsCard, State
 from bonny_env.engine.turn import carry_on, gain_coins
 

@@ -8,7 +8,7 @@ from bonny_env.components import Phase
 from bonny_env.engine.blocks import copy_record
 from bonny_env.engine.cards import count_cards
 from bonny_env.engine.encode import encode, encode_secrets, seat_in_view
-from bonny_env.engine.jit import kernel, rule, byte, wide
+from bonny_env.engine.jit import byte, kernel, rule, wide
 from bonny_env.engine.legal import find_legal, forced_action, is_legal, write_mask
 from bonny_env.engine.luck import keyed, lucky_outcome
 from bonny_env.engine.play import apply_action, apply_chance, play_luck

@@ -12,7 +12,7 @@ from bonny_env.actions import FIRST_SWAP_DIE, NUM_ACTIONS, SWAPS_PER_TARGET
 from bonny_env.components import NUM_COLOURS, Card, Face, Phase
 from bonny_env.engine.blocks import WORD, count_bits, fill, unpack_bits
 from bonny_env.engine.dice import slots_showing
-from bonny_env.engine.jit import rule, byte, wide
+from bonny_env.engine.jit import byte, rule, wide
 from bonny_env.engine.state import ALL_SLOTS, State, seat_after
 
 

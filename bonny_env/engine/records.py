@@ -81,7 +81,10 @@ def _about_the_end(games: States, rules: Rules) -> Iterator[Fault]:
     yield "winner: there is none until the phase is 'over'", won & ~over
     yield "winner: only the active seat can win", won & (games["winner"] != games["active"])
     is_winner = np.arange(MAX_PLAYERS) == games["winner"][:, None]
-    yield "coins: the winner, and only the winner, has target_coins", is_winner != (games["coins"] == rules.target_coins)
+    yield (
+        "coins: the winner, and only the winner, has target_coins",
+        is_winner != (games["coins"] == rules.target_coins),
+    )
     out_of_time = games["turn"] == rules.max_turns
     yield "winner: a game that is over has one, unless its turn is max_turns", over & ~won & ~out_of_time
     yield "turn: at max_turns the game is over, with no winner", out_of_time & (won | ~over)

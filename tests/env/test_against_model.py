@@ -93,7 +93,13 @@ def test_two_draws_are_fair_and_without_replacement():
 
 
 def test_a_theft_takes_each_card_with_the_same_chance():
-    start = position(phase="respond", to_act=1, pending=24, card_played=True, hands=[[], ["coin", "coin", "coin", "rotate", "skulls"]])
+    start = position(
+        phase="respond",
+        to_act=1,
+        pending=24,
+        card_played=True,
+        hands=[[], ["coin", "coin", "coin", "rotate", "skulls"]],
+    )
     assert fits(after(actions.PASS, start)["hands"][:, 0].sum(axis=0)[[0, 2, 4]], [3, 1, 1])
 
 

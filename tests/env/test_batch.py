@@ -38,14 +38,20 @@ def test_a_batch_plays_the_games_that_game_plays(rules, skip_forced):
             while skip_forced and len(game.legal_actions()) == 1:
                 game.step(game.legal_actions()[0])
             assert out.rewards[row] == pytest.approx(game.rewards)
-            assert (out.terminated[row], out.truncated[row]) == (game.winner is not None, game.is_over and game.winner is None)
+            assert (out.terminated[row], out.truncated[row]) == (
+                game.winner is not None,
+                game.is_over and game.winner is None,
+            )
             assert np.array_equal(last[row], game.observe(1))
             if game.is_over:
                 assert batch.game(row, final=True).to_dict() == game.to_dict()
                 game = games[row] = batch.game(row)
                 assert game.to_dict() == Game(rules, game.to_dict()["luck"]["seed"]).to_dict()
             assert out.to_act[row] == game.to_act
-            assert same((out.observation[row], out.action_mask[row], states[row]), (game.observe(game.to_act), game.action_mask(), game.state()))
+            assert same(
+                (out.observation[row], out.action_mask[row], states[row]),
+                (game.observe(game.to_act), game.action_mask(), game.state()),
+            )
 
 
 def test_results_depend_on_neither_threads_nor_batch_size():

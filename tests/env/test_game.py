@@ -25,7 +25,9 @@ def through_json(game):
     return Game.from_dict(json.loads(json.dumps(game.to_dict())))
 
 
-@pytest.mark.parametrize("duplicate", [Game.clone, copy.copy, copy.deepcopy, through_json, lambda game: pickle.loads(pickle.dumps(game))])
+@pytest.mark.parametrize(
+    "duplicate", [Game.clone, copy.copy, copy.deepcopy, through_json, lambda game: pickle.loads(pickle.dumps(game))]
+)
 def test_a_copy_goes_on_as_the_original_does(duplicate):
     for steps in range(30, 40):
         game = midgame(steps=steps)
@@ -92,7 +94,9 @@ def test_a_world_from_an_observation_looks_the_same_and_plays_to_its_end():
     assert played_on(world)["winner"] is not None
 
 
-@pytest.mark.parametrize("seen", [np.zeros(160), np.ones(160), np.full(160, np.nan), np.zeros(3), Game(Rules(3), 0).observe(0)])
+@pytest.mark.parametrize(
+    "seen", [np.zeros(160), np.ones(160), np.full(160, np.nan), np.zeros(3), Game(Rules(3), 0).observe(0)]
+)
 def test_what_is_no_observation_under_these_rules_is_refused(seen):
     with pytest.raises(ValueError, match="observation"):
         Game.from_observation(seen, Rules(), 0)
@@ -112,7 +116,9 @@ def test_luck_is_keyed_to_the_turn_and_not_to_what_came_before():
     assert second_turns_throw(actions.ROLL) == second_turns_throw(actions.ROLL, opening.legal_actions()[-1])
 
 
-@pytest.mark.parametrize("action", [2, -1, 70, 2**70, 1.0, 1.5, True, "1", None, [1], np.array([1]), np.float32(1)], ids=repr)
+@pytest.mark.parametrize(
+    "action", [2, -1, 70, 2**70, 1.0, 1.5, True, "1", None, [1], np.array([1]), np.float32(1)], ids=repr
+)
 def test_a_bad_action_names_the_legal_ones_and_changes_nothing(action):
     game = position()
     before = game.to_dict()
@@ -148,7 +154,13 @@ def test_actions_have_words_that_lead_back_to_them():
 
 
 def test_action_ids_are_as_published():
-    assert [actions.reroll(0), actions.reroll(1, 2, 3), actions.bomb(4), actions.steal_card(1), actions.swap_all(4)] == [3, 16, 20, 24, 33]
+    assert [
+        actions.reroll(0),
+        actions.reroll(1, 2, 3),
+        actions.bomb(4),
+        actions.steal_card(1),
+        actions.swap_all(4),
+    ] == [3, 16, 20, 24, 33]
     assert actions.swap_die(2, "red", "black") == 34 + 9 + 6 + 1
     assert [eval(actions.name(action), vars(actions)) for action in range(70)] == list(range(70))
 

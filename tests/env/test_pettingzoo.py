@@ -31,7 +31,9 @@ def started(seed=0, position=None, **settings):
 def test_pettingzoos_own_checks(players):
     checks.api_test(bonny_v0.env(num_players=players), num_cycles=300)
     checks.seed_test(lambda: bonny_v0.env(num_players=players))
-    checks.state_test(bonny_v0.env(num_players=players, illegal_action="default"), bonny_v0.parallel_env(num_players=players))
+    checks.state_test(
+        bonny_v0.env(num_players=players, illegal_action="default"), bonny_v0.parallel_env(num_players=players)
+    )
     checks.parallel_api_test(bonny_v0.parallel_env(num_players=players), num_cycles=1000)
 
 
@@ -49,7 +51,14 @@ def test_every_seat_gets_its_own_reward_once(skip_forced):
 
 
 def test_a_game_that_ends_on_the_losers_move_pays_the_winner():
-    position = {"phase": "respond", "to_act": 1, "pending": 17, "faces": ["bomb"] * 4, "coins": [19, 5], "hands": [[], ["coin"]]}
+    position = {
+        "phase": "respond",
+        "to_act": 1,
+        "pending": 17,
+        "faces": ["bomb"] * 4,
+        "coins": [19, 5],
+        "hands": [[], ["coin"]],
+    }
     env = started(position=position)
     env.step(0)
     assert env.rewards == {"player_0": 1, "player_1": -1}
@@ -84,7 +93,9 @@ def test_each_agent_gets_its_own_view_and_a_mask_only_on_its_turn():
         for seat, agent in enumerate(env.agents):
             seen = env.observe(agent)
             assert np.array_equal(seen["observation"], env.game.observe(seat))
-            assert np.flatnonzero(seen["action_mask"]).tolist() == (env.game.legal_actions() if agent == env.agent_selection else [])
+            assert np.flatnonzero(seen["action_mask"]).tolist() == (
+                env.game.legal_actions() if agent == env.agent_selection else []
+            )
         play_out(env, 1)
 
 
@@ -121,7 +132,9 @@ def test_an_illegal_action_can_forfeit_or_fall_back():
     env = started(num_players=3, first_player=1, illegal_action="forfeit")
     env.step(2)
     assert sorted((agent, reward, over) for agent, _, reward, over, _ in play_out(env)) == [
-        ("player_0", 0, True), ("player_1", -1, True), ("player_2", 0, True),
+        ("player_0", 0, True),
+        ("player_1", -1, True),
+        ("player_2", 0, True),
     ]
     env = started(illegal_action="default")
     env.step(69)
@@ -140,7 +153,9 @@ def test_in_the_parallel_env_waiting_seats_can_only_pass():
     seen, _ = env.reset(seed=0)
     while env.agents:
         legal = {agent: np.flatnonzero(each["action_mask"]).tolist() for agent, each in seen.items()}
-        assert list(legal.values()) == [env.game.legal_actions() if seat == env.game.to_act else [0] for seat in range(3)]
+        assert list(legal.values()) == [
+            env.game.legal_actions() if seat == env.game.to_act else [0] for seat in range(3)
+        ]
         seen, rewards, *_ = env.step({agent: rng.choice(ids) for agent, ids in legal.items()})
         paid += list(rewards.values())
     assert paid.tolist() == env.game.rewards

@@ -11,7 +11,13 @@ ANSWER = {"phase": "respond", "to_act": 1, "pending": 28, "card_played": True, "
 
 def test_a_short_position_takes_the_usual_values():
     game = Game.from_dict(
-        {"rules": {"num_players": 3}, "phase": "Keep", "active": 1, "hands": [[], ["SKULLS", "coin"], []], "Faces": ["coin", "skull", "bomb", "skull"]}
+        {
+            "rules": {"num_players": 3},
+            "phase": "Keep",
+            "active": 1,
+            "hands": [[], ["SKULLS", "coin"], []],
+            "Faces": ["coin", "skull", "bomb", "skull"],
+        }
     )
     assert game.legal_actions() == [2, 3, 6, 7]
     assert game.to_dict()["hands"][1] == ["coin", "skulls"]

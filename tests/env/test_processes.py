@@ -14,7 +14,11 @@ from tests.table import MANY_RULES, ROOT, finished, python, random_actions
 
 
 def checksum(games=4096, rules=None):
-    batch, rng, total = BatchEnv(games, rules or Rules(3, target_coins=5), seed=1, threads=2), np.random.default_rng(0), 0
+    batch, rng, total = (
+        BatchEnv(games, rules or Rules(3, target_coins=5), seed=1, threads=2),
+        np.random.default_rng(0),
+        0,
+    )
     out = batch.reset()
     for _ in range(60):
         out = batch.step(random_actions(out, rng))
@@ -41,7 +45,9 @@ def test_two_python_threads_can_each_step_a_batch():
 
 
 def test_plain_python_plays_the_same_games_without_a_warning():
-    code = "from tests.env.test_processes import *; import warnings; warnings.simplefilter('error'); print(many_games())"
+    code = (
+        "from tests.env.test_processes import *; import warnings; warnings.simplefilter('error'); print(many_games())"
+    )
     assert python(code, NUMBA_DISABLE_JIT="1") == str(many_games())
 
 

@@ -4,7 +4,19 @@ import pytest
 
 from bonny_env import Game, Rules
 from bonny_env.actions import (
-    COIN, FORBIDDEN, PASS, ROLL, ROTATE_NEXT, ROTATE_PREVIOUS, SKULLS, STOP, bomb, reroll, steal_card, swap_all, swap_die,
+    COIN,
+    FORBIDDEN,
+    PASS,
+    ROLL,
+    ROTATE_NEXT,
+    ROTATE_PREVIOUS,
+    SKULLS,
+    STOP,
+    bomb,
+    reroll,
+    steal_card,
+    swap_all,
+    swap_die,
 )
 from tests.table import play, position
 
@@ -143,7 +155,9 @@ def test_swap_all_trades_all_four():
     assert play(game, swap_all(2))["dice"] == [GREENS, BLACKS, REDS]
 
 
-@pytest.mark.parametrize(("action", "dice"), [(ROTATE_NEXT, [REDS, GREENS, BLACKS]), (ROTATE_PREVIOUS, [BLACKS, REDS, GREENS])])
+@pytest.mark.parametrize(
+    ("action", "dice"), [(ROTATE_NEXT, [REDS, GREENS, BLACKS]), (ROTATE_PREVIOUS, [BLACKS, REDS, GREENS])]
+)
 def test_rotate_moves_every_seats_dice(action, dice):
     assert play(position(THREE, hands=[["rotate"], [], []], dice=[GREENS, BLACKS, REDS]), action)["dice"] == dice
 

@@ -11,7 +11,17 @@ if TYPE_CHECKING:
     from bonny_train.network import TorchPolicy, load_module
     from bonny_train.training import Run, stored_config, train
 
-__all__ = ["Config", "Exploitation", "Progress", "Run", "TorchPolicy", "exploit", "load_module", "stored_config", "train"]
+__all__ = [
+    "Config",
+    "Exploitation",
+    "Progress",
+    "Run",
+    "TorchPolicy",
+    "exploit",
+    "load_module",
+    "stored_config",
+    "train",
+]
 
 __getattr__, __dir__ = lazy_names(
     __name__,

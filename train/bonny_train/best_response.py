@@ -81,8 +81,19 @@ def exploit(
         return Exploitation(name_of(target), rules, gain, (gain, gain), is_exact=True)
 
     name = os.fspath(policy) if isinstance(policy, str | os.PathLike) else name_of(target)
-    config = dataclasses.replace(config or Config(), rules=rules, opponents=(name,), opponent_share=1.0, eval_against=(), final_games=0)
+    config = dataclasses.replace(
+        config or Config(), rules=rules, opponents=(name,), opponent_share=1.0, eval_against=(), final_games=0
+    )
     run = import_extra("bonny_train.training", "train").train_against(config, [target], None, callback, False)
     result = match(run.policy, target, rules, games, config.seed)
     fair, (low, high) = 1 / rules.num_players, result.interval
-    return Exploitation(name_of(target), rules, result.win_rate - fair, (low - fair, high - fair), False, result.games, config.seed, run.policy_path)
+    return Exploitation(
+        name_of(target),
+        rules,
+        result.win_rate - fair,
+        (low - fair, high - fair),
+        False,
+        result.games,
+        config.seed,
+        run.policy_path,
+    )

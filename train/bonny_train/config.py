@@ -63,7 +63,9 @@ class Config:
     """A bad value raises `ValueError`."""
 
     rules: Rules = _setting(Rules(), lambda _, value: as_rules(value), "The game to learn.")
-    algo: str = _setting("ppo", _choice("ppo", "sb3"), "ppo is the native trainer; sb3 is MaskablePPO against its past.")
+    algo: str = _setting(
+        "ppo", _choice("ppo", "sb3"), "ppo is the native trainer; sb3 is MaskablePPO against its past."
+    )
     seed: int = _setting(0, _whole(0, 2**63 - 1), "Fixes the weights' start, the games and the sampling.")
     minutes: float | None = _setting(None, _real(0.001, 1e6), "How long to train. One minute, unless steps is given.")
     steps: int | None = _setting(None, _whole(1, 10**13), "Decisions to learn from. Only this repeats exactly.")
@@ -77,7 +79,9 @@ class Config:
     rollout: int = _setting(64, _whole(2, 4096), "Moves of each game between two updates.")
     minibatch: int = _setting(4096, _whole(2, MAX_ROLLOUT), "Decisions in each gradient step.")
     epochs: int = _setting(1, _whole(1, 100), "Passes over each rollout.")
-    optimizer: str = _setting("muon", _choice("muon", "adam"), "muon for the hidden layers and Adam for the rest, or adam.")
+    optimizer: str = _setting(
+        "muon", _choice("muon", "adam"), "muon for the hidden layers and Adam for the rest, or adam."
+    )
     learning_rate: float = _setting(0.008, _real(0, 10), "At the start. It falls in a line to 0.")
     entropy: float = _setting(0.1, _real(0, 100), "The weight of the entropy bonus at the start.")
     final_entropy: float = _setting(0.01, _real(0, 100), "That weight at the end.")
@@ -85,11 +89,15 @@ class Config:
     clip: float = _setting(0.2, _real(0.001, 100), "PPO's limit on the change of a move's probability.")
     td_lambda: float = _setting(0.5, _real(0, 1), "0 trusts the next value alone, and 1 the outcome alone.")
     bootstrap: str = _setting(
-        "own_seat", _choice("own_seat", "next_seat"), "Judge a move at the next decision of its own_seat, or of the next_seat."
+        "own_seat",
+        _choice("own_seat", "next_seat"),
+        "Judge a move at the next decision of its own_seat, or of the next_seat.",
     )
 
     opponents: tuple[str, ...] = _setting((), _list_of(_text), "Frozen policies to meet as well: names, files or past.")
-    opponent_share: float = _setting(0.25, _real(0, 1), "The share of games in which one of them fills all seats but one.")
+    opponent_share: float = _setting(
+        0.25, _real(0, 1), "The share of games in which one of them fills all seats but one."
+    )
     pool_size: int = _setting(4, _whole(1, 64), "Earlier versions that past draws from.")
     pool_every: int = _setting(100, _whole(1, 10**9), "Updates after which the oldest of them is replaced.")
 
@@ -139,7 +147,9 @@ class Config:
         """What `updated` takes, without the values that are None, since TOML has no such thing."""
         rules = {name: value for name, value in self.rules.to_dict().items() if value is not None}
         settings = {name: getattr(self, name) for name in KEYS if name != "rules"}
-        return {name: list(v) if isinstance(v, tuple) else v for name, v in settings.items() if v is not None} | {"rules": rules}
+        return {name: list(v) if isinstance(v, tuple) else v for name, v in settings.items() if v is not None} | {
+            "rules": rules
+        }
 
     def progress(self, steps: int, seconds: float) -> float:
         """How much of the run is done, from 0 to 1."""

@@ -25,13 +25,17 @@ from bonny_train.team import Team
 class Learner:
     """Every random number comes from the seed, the worker and the update's number, so none need be stored."""
 
-    def __init__(self, config: Config, network: nn.Module | None, team: Team, opponents: list[Policy] | None = None) -> None:
+    def __init__(
+        self, config: Config, network: nn.Module | None, team: Team, opponents: list[Policy] | None = None
+    ) -> None:
         self.config, self.team = config, team
         self.steps = self.updates = 0
         self.seconds = 0.0
         self.network = _ready(network or build_network(config), config)
         self.optimizers = optimizers(self.network, config)
-        self.pool = nn.ModuleList(copy.deepcopy(self.network) for _ in range(config.pool_size * (PAST in config.opponents)))
+        self.pool = nn.ModuleList(
+            copy.deepcopy(self.network) for _ in range(config.pool_size * (PAST in config.opponents))
+        )
         fixed = opponents or [load(name, config.rules) for name in config.opponents if name != PAST]
         past = [TorchPolicy(version, config.rules, PAST, temperature=1.0) for version in self.pool]
         weights = np.array([1.0] * len(fixed) + [config.opponents.count(PAST) / config.pool_size] * len(past))
@@ -57,7 +61,17 @@ class Learner:
         minibatches = min(min(counts), max(1, round(min(counts) / config.minibatch)))
         losses = {}
         if minibatches:
-            losses = ppo.update(self.network.train(), self.optimizers, rollout, targets, config, entropy_weight, minibatches, rng, self.team.share_gradients)
+            losses = ppo.update(
+                self.network.train(),
+                self.optimizers,
+                rollout,
+                targets,
+                config,
+                entropy_weight,
+                minibatches,
+                rng,
+                self.team.share_gradients,
+            )
         self.network.eval()
 
         self.updates += 1
@@ -104,8 +118,14 @@ def build_network(config: Config) -> Mlp:
     torch.manual_seed(config.seed)
     stored = None if config.init is None else read_network(config.init, config.rules)
     if stored is not None and (stored.architecture["kind"] != "mlp" or not stored.architecture["hidden"]):
-        raise ValueError(f"init: {config.init} is not an MLP; load it with load_module and pass it to train as `network`")
-    shape = (config.hidden,) if stored is None else (tuple(stored.architecture["hidden"]), stored.architecture["activation"])
+        raise ValueError(
+            f"init: {config.init} is not an MLP; load it with load_module and pass it to train as `network`"
+        )
+    shape = (
+        (config.hidden,)
+        if stored is None
+        else (tuple(stored.architecture["hidden"]), stored.architecture["activation"])
+    )
     network = Mlp(config.rules.num_players, *shape)
     if config.standardize:
         network.standardize(config.rules, config.seed)
@@ -123,8 +143,12 @@ def _ready(network: nn.Module, config: Config) -> nn.Module:
     outputs = network.to(config.device).eval()(probe)
     needed = (used_actions(config.rules.num_players), config.rules.num_players)
     shapes = [tuple(each.shape) for each in outputs] if isinstance(outputs, tuple | list) else []
-    if len(shapes) != 2 or any(len(shape) != 2 or shape[1] < width for shape, width in zip(shapes, needed, strict=True)):
-        raise ValueError(f"the network must return (action logits (B, 70), value logits (B, {needed[1]})), not shapes {shapes}")
+    if len(shapes) != 2 or any(
+        len(shape) != 2 or shape[1] < width for shape, width in zip(shapes, needed, strict=True)
+    ):
+        raise ValueError(
+            f"the network must return (action logits (B, 70), value logits (B, {needed[1]})), not shapes {shapes}"
+        )
     return network
 
 

@@ -66,7 +66,13 @@ def _resume(learner: Learner, folder: RunFolder) -> None:
         counters, arrays = checkpoint
         try:
             learner.restore(arrays)
-            learner.steps, learner.updates, learner.seconds = counters["steps"], counters["updates"], counters["seconds"]
+            learner.steps, learner.updates, learner.seconds = (
+                counters["steps"],
+                counters["updates"],
+                counters["seconds"],
+            )
         except (KeyError, RuntimeError, ValueError) as error:
             reason = " ".join(str(error).split())
-            raise ValueError(f"the checkpoint in {folder.path} does not fit this network and config: {reason}") from None
+            raise ValueError(
+                f"the checkpoint in {folder.path} does not fit this network and config: {reason}"
+            ) from None

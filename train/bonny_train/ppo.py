@@ -29,7 +29,10 @@ def update(
     """Learn from a rollout. Returns the mean of each of `METRICS`. A loss that is NaN raises `FloatingPointError`."""
     device, width = device_of(network), used_actions(config.rules.num_players)
     advantages = (targets.advantage - targets.advantage.mean()) / (targets.advantage.std() + 1e-8)
-    moves = [array.reshape(-1, *array.shape[2:]) for array in (rollout.observation, rollout.action_mask, rollout.action, rollout.log_probability)]
+    moves = [
+        array.reshape(-1, *array.shape[2:])
+        for array in (rollout.observation, rollout.action_mask, rollout.action, rollout.log_probability)
+    ]
     measured = []
     for _ in range(config.epochs):
         for picked in np.array_split(rng.permutation(len(advantages)), minibatches):
@@ -37,7 +40,9 @@ def update(
             arrays = [*(array.take(rows, axis=0) for array in moves), advantages[picked], targets.value[picked]]
             observation, mask, action, old, advantage, value = (torch.from_numpy(each).to(device) for each in arrays)
             logits, value_logits = network(observation)
-            policy_loss, entropy, approx_kl, clipped = policy_terms(logits[:, :width], mask[:, :width], action, old, advantage, config.clip)
+            policy_loss, entropy, approx_kl, clipped = policy_terms(
+                logits[:, :width], mask[:, :width], action, old, advantage, config.clip
+            )
             value_loss = -(value.T * value_logits[:, : value.shape[1]].T.log_softmax(dim=0)).sum() / len(value)
             loss = policy_loss + config.value_weight * value_loss - entropy_weight * entropy
             network.zero_grad()
@@ -51,7 +56,9 @@ def update(
     return dict(zip(METRICS, torch.stack(measured).mean(dim=0).tolist(), strict=True))
 
 
-def policy_terms(logits: Tensor, mask: Tensor, action: Tensor, old: Tensor, advantage: Tensor, clip: float) -> tuple[Tensor, ...]:
+def policy_terms(
+    logits: Tensor, mask: Tensor, action: Tensor, old: Tensor, advantage: Tensor, clip: float
+) -> tuple[Tensor, ...]:
     """The clipped loss, the entropy, the KL divergence from the old policy and the share of moves clipped."""
     # Adding is quicker than a masked fill. The clamp spares exp its slow path for tiny results.
     log_probabilities = torch.add(logits, mask.view(torch.uint8).float().sub_(1), alpha=1e4).log_softmax(dim=1)

@@ -56,7 +56,9 @@ class Rollout:
 class Collector:
     """The games in progress. `weights` is the chance of each opponent, where a game has one."""
 
-    def __init__(self, config: Config, opponents: Sequence[Policy], weights: Sequence[float], rng: np.random.Generator) -> None:
+    def __init__(
+        self, config: Config, opponents: Sequence[Policy], weights: Sequence[float], rng: np.random.Generator
+    ) -> None:
         self._config, self._opponents, self._weights = config, opponents, weights
         self._batch = BatchEnv(config.games, config.rules, int(rng.integers(2**63)), config.threads, skip_forced=True)
         self._out = self._batch.reset()
@@ -74,13 +76,17 @@ class Collector:
             for index, opponent in enumerate(self._opponents):
                 rows = np.flatnonzero((self._opponent == index) & ~rollout.is_learner[move])
                 if len(rows):
-                    rollout.action[move, rows] = ask(opponent, out.observation[rows], out.action_mask[rows], rng, self._config.rules)
+                    rollout.action[move, rows] = ask(
+                        opponent, out.observation[rows], out.action_mask[rows], rng, self._config.rules
+                    )
             self._batch.step(rollout.action[move], out=out)
             rollout.ended[move] = out.terminated | out.truncated
             rollout.outcome[move] = out.rewards > 0
             if out.truncated.any():  # not a loss: the game is worth what its last position is
                 last = self._batch.observe(rollout.to_act[move], final=True, where=out.truncated)
-                rollout.outcome[move, out.truncated] = self._evaluate(network, last, rollout.to_act[move, out.truncated])[1]
+                rollout.outcome[move, out.truncated] = self._evaluate(
+                    network, last, rollout.to_act[move, out.truncated]
+                )[1]
             self._seat_opponents(np.flatnonzero(rollout.ended[move]), rng)
         self._look(network, self._config.rollout, rng)
         return rollout
@@ -100,7 +106,9 @@ class Collector:
         seats = self._config.rules.num_players
         logits, values = network(torch.from_numpy(floats).to(device_of(network)))
         chances = values[:, :seats].T.softmax(dim=0).T.cpu().numpy()
-        return logits.cpu().numpy(), np.take_along_axis(chances, (np.arange(seats) - observers[:, None]) % seats, axis=1)
+        return logits.cpu().numpy(), np.take_along_axis(
+            chances, (np.arange(seats) - observers[:, None]) % seats, axis=1
+        )
 
     def _seat_opponents(self, rows: NDArray[np.intp], rng: np.random.Generator) -> None:
         if self._opponents and len(rows):

@@ -20,7 +20,12 @@ from bonny_train.run_folder import RunFolder
 
 #: The opponents are the versions after each of this many recent updates, as far as `pool_size` allows.
 UPDATES_PER_VERSION = 2
-_METRICS = {"policy_gradient_loss": "policy_loss", "value_loss": "value_loss", "approx_kl": "approx_kl", "clip_fraction": "clip_fraction"}
+_METRICS = {
+    "policy_gradient_loss": "policy_loss",
+    "value_loss": "value_loss",
+    "approx_kl": "approx_kl",
+    "clip_fraction": "clip_fraction",
+}
 
 
 def run(config: Config, folder: RunFolder, callback: Callback | None, is_interrupted: Callable[[], bool]) -> None:
@@ -50,11 +55,17 @@ def to_file(model: Any, config: Config) -> PolicyFile:
     """The actor alone: SB3's critic values one seat, and a policy file's values are of all."""
     hidden = [layer for layer in model.policy.mlp_extractor.policy_net if isinstance(layer, nn.Linear)]
     layers = {f"hidden.{index}": layer for index, layer in enumerate(hidden)} | {"policy": model.policy.action_net}
-    weights = {f"{name}.{part}": tensor.cpu().numpy().copy() for name, layer in layers.items() for part, tensor in layer.state_dict().items()}
+    weights = {
+        f"{name}.{part}": tensor.cpu().numpy().copy()
+        for name, layer in layers.items()
+        for part, tensor in layer.state_dict().items()
+    }
     if not all(np.isfinite(array).all() for array in weights.values()):
         raise FloatingPointError("training broke down: the weights are NaN or infinite; try a lower learning_rate")
     origin = {"algo": "sb3", "seed": config.seed, "steps": model.num_timesteps}
-    return PolicyFile(config.rules, {"kind": "mlp", "hidden": list(config.hidden), "activation": "relu"}, weights, origin)
+    return PolicyFile(
+        config.rules, {"kind": "mlp", "hidden": list(config.hidden), "activation": "relu"}, weights, origin
+    )
 
 
 class _SelfPlay(BaseCallback):
@@ -94,9 +105,18 @@ class _SelfPlay(BaseCallback):
         config, logged = self._config, self.logger.name_to_value
         self._seconds += seconds
         metrics = {ours: float(logged[f"train/{theirs}"]) for theirs, ours in _METRICS.items()}
-        metrics |= {"entropy": -float(logged["train/entropy_loss"]), "steps_per_second": config.games * config.rollout / seconds}
-        progress = self._monitor.note(self.model.num_timesteps, self._seconds, metrics, from_file(stored, config.rules, "network"))
-        self._stop = (self._callback is not None and self._callback(progress) is False) or self._is_interrupted() or progress.done >= 1
+        metrics |= {
+            "entropy": -float(logged["train/entropy_loss"]),
+            "steps_per_second": config.games * config.rollout / seconds,
+        }
+        progress = self._monitor.note(
+            self.model.num_timesteps, self._seconds, metrics, from_file(stored, config.rules, "network")
+        )
+        self._stop = (
+            (self._callback is not None and self._callback(progress) is False)
+            or self._is_interrupted()
+            or progress.done >= 1
+        )
         if self._stop or self._seconds - self._saved_at >= config.checkpoint_seconds:
             stored.save(self._folder.policy)
             self._saved_at = self._seconds

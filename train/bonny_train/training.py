@@ -43,7 +43,10 @@ class Run:
     results: dict[str, Result]
 
     def __str__(self) -> str:
-        lines = [f"against {name}: {str(result).splitlines()[0].rpartition(': ')[2]}" for name, result in self.results.items()]
+        lines = [
+            f"against {name}: {str(result).splitlines()[0].rpartition(': ')[2]}"
+            for name, result in self.results.items()
+        ]
         return "\n".join([f"{self.policy_path}, after {self.steps:,} steps in {self.seconds:.0f} s", *lines])
 
 
@@ -135,4 +138,6 @@ def _check_resumable(config: Config) -> None:
         before, now = getattr(stored, field.name), getattr(config, field.name)
         if before != now and field.name not in FREE_ON_RESUME:
             was = stored.rules.differences(config.rules) if field.name == "rules" else before
-            raise ValueError(f"{field.name} cannot change when a run is resumed (it was {was}): start a new one with --init")
+            raise ValueError(
+                f"{field.name} cannot change when a run is resumed (it was {was}): start a new one with --init"
+            )

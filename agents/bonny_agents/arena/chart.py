@@ -8,11 +8,15 @@ from bonny_env.errors import import_extra
 
 def save_chart(result: Result, path: str | os.PathLike[str]) -> None:
     standings = result.ranked()[::-1]
-    figure = import_extra("matplotlib.figure", "plot").Figure(figsize=(7, 1.3 + 0.4 * len(standings)), layout="constrained")
+    figure = import_extra("matplotlib.figure", "plot").Figure(
+        figsize=(7, 1.3 + 0.4 * len(standings)), layout="constrained"
+    )
     axes = figure.subplots()
     is_rated = standings[0].rating is not None
     for row, each in enumerate(standings):
-        middle, (low, high) = (each.rating, each.rating_interval) if each.rating_interval else (each.win_rate, each.interval)
+        middle, (low, high) = (
+            (each.rating, each.rating_interval) if each.rating_interval else (each.win_rate, each.interval)
+        )
         axes.plot([low, high], [row, row], color="#1f6f8b", marker="|", markersize=12)
         axes.plot(middle, row, "o", color="#1f6f8b", markersize=4)
         label = f"{middle:+.0f}" if is_rated else f"{middle:.1%}"

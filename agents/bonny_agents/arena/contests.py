@@ -117,7 +117,9 @@ def _contest(
 
     seats, wins, frequency = statistics.by_policy(tally.outcomes, len(policies))
     standings = [
-        standing(tally, index, label, statistics.win_interval(wins[:, index], seats[:, index] * rules.num_players, frequency))
+        standing(
+            tally, index, label, statistics.win_interval(wins[:, index], seats[:, index] * rules.num_players, frequency)
+        )
         for index, label in enumerate(labels)
     ]
     if rated:

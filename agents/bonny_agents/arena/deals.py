@@ -100,7 +100,9 @@ class _Sitting:
 
     def __init__(self, block: Block, policies: Sequence[Policy], seatings: Ints, rotation: int, tally: Tally) -> None:
         self.block, self.policies, self.seatings, self.tally = block, policies, seatings, tally
-        self.rngs = [np.random.default_rng([block.seed, block.index, 1 + rotation, each]) for each in range(len(policies))]
+        self.rngs = [
+            np.random.default_rng([block.seed, block.index, 1 + rotation, each]) for each in range(len(policies))
+        ]
         self.rows = rows = min(ROWS, block.deals)
         luck = int(np.random.default_rng([block.seed, block.index]).integers(2**63))  # the same in every rotation
         self.batch = BatchEnv(rows, block.rules, seed=luck)
@@ -136,7 +138,18 @@ class _Sitting:
 
     def choose(self, out: BatchStep, views: Any) -> Ints:
         asked, actions = np.empty(self.rows, np.int8), np.zeros(self.rows, np.int64)
-        run_rows(kernels.route, self.rows, self.threads, out.action_mask, out.to_act, self.seating, self.live, asked, actions, min_rows=4096)
+        run_rows(
+            kernels.route,
+            self.rows,
+            self.threads,
+            out.action_mask,
+            out.to_act,
+            self.seating,
+            self.live,
+            asked,
+            actions,
+            min_rows=4096,
+        )
         for index, policy in enumerate(self.policies):
             rows = np.flatnonzero(asked == index)
             if len(rows):

@@ -108,7 +108,7 @@ class Result:
 
 
 def as_percent(rate: float, interval: tuple[float, float]) -> str:
-    digits = 1 if interval[1] - interval[0] > 0.002 else 3
+    digits = 1 if interval[1] - interval[0] > 0.001 else 3
     return f"{rate:.{digits}%} ({interval[0]:.{digits}%} to {interval[1]:.{digits}%})"
 
 

@@ -1,6 +1,5 @@
 """The arena's work on every row at every step."""
 
-
 from bonny_agents.kernels.sampling import count_legal, nth_legal
 from bonny_env.actions import NUM_ACTIONS, PASS, SKULLS
 from bonny_env.components import Phase
@@ -13,7 +12,9 @@ BUSTS = NUM_ACTIONS
 
 
 @kernel
-def route(masks: Array, to_act: Array, seating: Array, live: Array, asked: Array, actions: Array, start: int, stop: int) -> None:
+def route(
+    masks: Array, to_act: Array, seating: Array, live: Array, asked: Array, actions: Array, start: int, stop: int
+) -> None:
     """Play the forced moves, and note which policy to ask for each of the others."""
     for row in range(start, stop):
         asked[row] = NO_POLICY

@@ -103,7 +103,9 @@ def reroll_or_stop(view: View, plans: Array, to_go: int, skulls_card_is_free: bo
 
 
 @rule
-def heuristic_move(view: View, mask: Array, plans: Array, seats: int, target_coins: int, skulls_card_is_free: bool) -> int:
+def heuristic_move(
+    view: View, mask: Array, plans: Array, seats: int, target_coins: int, skulls_card_is_free: bool
+) -> int:
     to_go = coins_to_go(view, target_coins)
     if view.phase[Phase.KEEP] > 0:
         return reroll_or_stop(view, plans, to_go, skulls_card_is_free)

@@ -12,7 +12,9 @@ from bonny_env.engine.worlds import redeal
 
 
 @kernel
-def try_actions(roots: States, rows: Array, seeds: Array, actions: Array, worlds: States, start: int, stop: int) -> None:
+def try_actions(
+    roots: States, rows: Array, seeds: Array, actions: Array, worlds: States, start: int, stop: int
+) -> None:
     """Imagine a world for each simulation, and play its first action there."""
     for index in range(start, stop):
         copy_record(worlds[index], roots[rows[index]])

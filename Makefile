@@ -1,0 +1,67 @@
+# Every target sets up what it needs. `make train ARGS="--players 4 --minutes 3"` passes flags on.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := -m pip install --quiet --disable-pip-version-check
+FRAMEWORKS := .venv-torchrl .venv-tianshou .venv-rllib
+
+.PHONY: train serve test lint format test-frameworks test-ray test-package notebooks benchmark leaderboard $(FRAMEWORKS)
+
+train: .venv/has-train
+	$(BIN)/bonny train $(ARGS)
+
+serve: .venv/has-web
+	$(BIN)/bonny serve $(ARGS)
+
+test: .venv/has-dev
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/has-dev
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+test-frameworks: .venv/has-dev .venv-torchrl .venv-tianshou
+	$(BIN)/pytest -m frameworks
+
+# Needs root, for the network namespace.
+test-ray: .venv/has-dev .venv/has-ray .venv-rllib
+	scripts/isolated $(BIN)/pytest -m ray
+
+test-package: .venv/has-dev
+	PYTHON=$(PYTHON) scripts/check_package.sh
+
+# Runs the notebooks, and stores their outputs unless ARGS= is given.
+notebooks: ARGS ?= --inplace
+notebooks: .venv/has-dev
+	$(BIN)/jupyter-execute $(ARGS) notebooks/*.ipynb
+
+benchmark: .venv/has-benchmark
+	$(BIN)/python benchmarks/throughput.py docs/images/throughput.png
+	$(BIN)/python benchmarks/interfaces.py
+	$(BIN)/python benchmarks/footprint.py
+	$(BIN)/python benchmarks/table_latency.py
+	$(BIN)/python benchmarks/training.py
+
+leaderboard: .venv/has-plot
+	$(BIN)/python scripts/leaderboard.py
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Python 3.11 or later is needed: set PYTHON")'
+	$(PYTHON) -m venv .venv
+
+.venv/has-%: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing bonny-env[$*] into .venv"
+	$(BIN)/python $(INSTALL) -c constraints.txt -e ".[$*]"
+	@touch $@
+
+# These trainers pin packages against each other, so each has a venv of its own.
+$(FRAMEWORKS): %: %/ready
+.venv-%/ready: examples/requirements/%.txt pyproject.toml
+	$(PYTHON) -m venv .venv-$*
+	.venv-$*/bin/python $(INSTALL) -r $< -e .
+	@touch $@

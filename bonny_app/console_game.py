@@ -1,0 +1,90 @@
+"""Playing, and watching a replay, in the terminal."""
+
+import difflib
+import sys
+
+from bonny_agents.advice import bust_risks
+from bonny_app import terminal, viewing
+from bonny_app.sitting import PERSON, Sitting, champion
+from bonny_env import history, text
+from bonny_env.components import seat_name
+from bonny_env.replay import Replay
+
+
+def play(sitting: Sitting) -> None:
+    """Until the game ends, or the person quits."""
+    game = sitting.game
+    _introduce(sitting.names)
+    terminal.say("Type a move's number or its words, or hint, or quit.\n")
+    terminal.say("\n".join(line for line in history.narrate(game.history(PERSON)) if "draws a card" not in line))
+    action = None
+    while True:
+        for events in sitting.play(action):
+            terminal.say("\n".join(history.narrate(events)))
+        if game.is_over:
+            terminal.say(f"\n{game.to_text(PERSON)}" + "\nYou win!" * (game.winner == PERSON))
+            return
+        legal = game.legal_actions()
+        action = legal[0] if len(legal) == 1 else _ask(sitting)
+        if action is None:
+            return
+
+
+def watch(replay: Replay, seat: int | None) -> None:
+    """A move for each Enter; or all of them, where there is no keyboard."""
+    scenes, at, is_interactive = list(viewing.scenes(replay, seat)), 0, sys.stdin.isatty() and sys.stdout.isatty()
+    _introduce(list(replay.names))
+    while at < len(scenes):
+        scene = scenes[at]
+        table = text.table(scene.view, scene.hands, replay.rules.target_coins)
+        terminal.say("\n".join([f"\nMove {at} of {len(scenes) - 1}", *scene.lines, table]))
+        answer = _input("Enter: next, b: back, a number: go there, q: quit > ") if is_interactive else ""
+        if answer in ("q", "quit"):
+            return
+        at = (
+            min(int(answer[:9]), len(scenes) - 1) if answer.isdecimal() else max(0, at - 1) if answer == "b" else at + 1
+        )
+
+
+def _ask(sitting: Sitting) -> int | None:
+    game = sitting.game
+    moves, risks = {game.describe(action): action for action in game.legal_actions()}, bust_risks(game)
+    terminal.say(f"\n{game.to_text(PERSON)}")
+    for number, (words, action) in enumerate(moves.items(), 1):
+        terminal.say(f"{number:4}. {words}" + (f" ({risks[action]:.0%} to bust)" if action in risks else ""))
+    while (answer := _input("> ")) not in ("q", "quit"):
+        if answer in ("h", "hint"):
+            action, chance = sitting.hint(champion(game.rules))
+            terminal.say(f"The champion would {game.describe(action)}. Your chance to win: {chance:.0%}.")
+        elif (chosen := _understand(answer, moves)) is not None:
+            return chosen
+        else:
+            nearest = difflib.get_close_matches(answer[:100], moves, n=1)
+            terminal.say(
+                (f'Did you mean "{nearest[0]}"? ' if nearest else "")
+                + f"Type a number from 1 to {len(moves)}, a move, hint or quit."
+            )
+    return None
+
+
+def _understand(answer: str, moves: dict[str, int]) -> int | None:
+    """A move's number, its words, or a beginning that only one move has."""
+    numbered = {str(number): action for number, action in enumerate(moves.values(), 1)} | moves
+    begun = [action for words, action in moves.items() if answer and words.startswith(answer)]
+    return numbered.get(answer, begun[0] if len(begun) == 1 else None)
+
+
+def _introduce(names: list[str]) -> None:
+    named = [
+        f"{seat_name(seat)} is {terminal.one_line(name)}" for seat, name in enumerate(names) if name != seat_name(seat)
+    ]
+    if named:
+        terminal.say(", ".join(named) + ".")
+
+
+def _input(prompt: str) -> str:
+    try:
+        return " ".join(input(prompt).lower().split())
+    except (EOFError, KeyboardInterrupt):
+        print()
+        return "quit"

@@ -1,0 +1,99 @@
+"""The games that a server holds."""
+
+import itertools
+import secrets
+import threading
+from collections import OrderedDict
+from collections.abc import Sequence
+from pathlib import Path
+
+from fastapi import HTTPException
+
+from bonny_agents import exact, load
+from bonny_app.sitting import Sitting, champion
+from bonny_app.web.frames import Json, live_frame
+from bonny_env import Policy, Rules, checks
+from bonny_env.replay import free_path
+
+#: Beyond this, the game that has waited longest is dropped.
+MAX_GAMES = 100
+SHIPPED = ("champion", "search", "heuristic", "greedy", "random")
+
+
+class Lobby:
+    """Opens only the shipped policies and those in `named`. With a seed, the n-th game has that seed plus n."""
+
+    def __init__(
+        self, rules: Rules, named: Sequence[str] = (), seed: int | None = None, record: Path | None = None
+    ) -> None:
+        self.rules = rules
+        self.offered = list(dict.fromkeys([*named, *SHIPPED, *["optimal"] * exact.is_solvable(rules)]))
+        self._seeds = itertools.repeat(None) if seed is None else itertools.count(checks.seed_or_fresh(seed))
+        self._record = record
+        self._policies: dict[tuple[str | None, Rules], Policy] = {}
+        self._games: OrderedDict[str, Sitting] = OrderedDict()
+        self._lock = threading.Lock()
+        if record is not None:
+            record.mkdir(parents=True, exist_ok=True)
+        for name in named:  # a mistake shows now, in the terminal
+            self._policy(name, rules)
+        warm_up = Sitting(rules, [self._policy(None, rules)] * (rules.num_players - 1))
+        live_frame(warm_up, [], self._policy(None, rules))
+
+    def start(self, opponents: list[str]) -> Json:
+        if not set(opponents) <= set(self.offered):
+            raise ValueError(f"the opponents on offer are {', '.join(self.offered)}")
+        with self._lock:
+            rules = self.rules.replace(num_players=len(opponents) + 1)
+            sitting = Sitting(rules, [self._policy(name, rules) for name in opponents], next(self._seeds))
+            key = secrets.token_urlsafe(12)
+            self._games[key] = sitting
+            if len(self._games) > MAX_GAMES:
+                self._games.popitem(last=False)
+            now = self._now(key)
+            return now | {"frames": now["frames"] + self._advance(sitting, None)}
+
+    def look(self, key: str) -> Json:
+        with self._lock:
+            return self._now(key)
+
+    def move(self, key: str, number: int, action: int) -> Json:
+        """`number` is that of the frame that was clicked on."""
+        with self._lock:
+            sitting = self._sitting(key)
+            if number != sitting.moves or sitting.game.to_act != 0:
+                raise HTTPException(409, "the game has moved on since that click")
+            return {"frames": self._advance(sitting, action)}
+
+    def replay(self, key: str) -> str:
+        with self._lock:
+            sitting = self._sitting(key)
+            if not sitting.game.is_over:
+                raise HTTPException(409, "a replay shows every hand, so it waits for the end of the game")
+            return sitting.replay().to_json()
+
+    def _now(self, key: str) -> Json:
+        sitting = self._sitting(key)
+        rules = sitting.game.rules
+        frame = live_frame(sitting, sitting.game.events(), self._policy(None, rules))
+        return {"id": key, "names": sitting.names, "target": rules.target_coins, "frames": [frame]}
+
+    def _advance(self, sitting: Sitting, action: int | None) -> list[Json]:
+        frames = [
+            live_frame(sitting, events, self._policy(None, sitting.game.rules)) for events in sitting.play(action)
+        ]
+        if sitting.game.is_over and self._record is not None:
+            sitting.replay().save(free_path(self._record))
+        return frames
+
+    def _sitting(self, key: str) -> Sitting:
+        if key not in self._games:
+            raise HTTPException(404, "this server no longer has that game")
+        self._games.move_to_end(key)
+        return self._games[key]
+
+    def _policy(self, name: str | None, rules: Rules) -> Policy:
+        """None stands for the adviser."""
+        if (name, rules) not in self._policies:
+            self._policies[name, rules] = champion(rules) if name is None else load(name, rules)
+        return self._policies[name, rules]

@@ -1,0 +1,112 @@
+"""The routes, and the guards in front of them."""
+
+import re
+import socket
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Annotated
+
+import uvicorn
+from fastapi import Body, FastAPI, Request, Response
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+from bonny_app import terminal
+from bonny_app.web.frames import Json, replay_frames
+from bonny_app.web.lobby import Lobby
+from bonny_env import PolicyError, art
+from bonny_env.components import SIDES, Colour
+from bonny_env.replay import Replay
+
+MAX_REQUEST_BYTES = 4096
+_LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+Whole = Annotated[int, Body(strict=True)]
+
+
+def table_app(lobby: Lobby) -> FastAPI:
+    app = FastAPI(openapi_url=None)
+
+    @app.post("/api/games")
+    def start(opponents: Annotated[list[str], Body(embed=True)]) -> Response:
+        return JSONResponse(lobby.start(opponents))
+
+    @app.get("/api/games/{key}")
+    def look(key: str) -> Response:
+        return JSONResponse(lobby.look(key))
+
+    @app.post("/api/games/{key}/moves")
+    def move(key: str, number: Whole, action: Whole) -> Response:
+        return JSONResponse(lobby.move(key, number, action))
+
+    @app.get("/api/games/{key}/replay")
+    def download(key: str) -> Response:
+        headers = {"Content-Disposition": 'attachment; filename="bonny-replay.json"'}
+        return Response(lobby.replay(key), media_type="application/json", headers=headers)
+
+    return _finished(
+        app, {"offered": lobby.offered, "players": lobby.rules.num_players, "target": lobby.rules.target_coins}
+    )
+
+
+def replay_app(replay: Replay, seat: int | None) -> FastAPI:
+    app = FastAPI(openapi_url=None)
+    replay_frames(replay, seat)  # a wrong seat shows now, in the terminal
+
+    @app.get("/api/replay")
+    def frames(seat: int | None = None) -> Response:
+        return JSONResponse(
+            {"names": replay.names, "target": replay.rules.target_coins, "frames": replay_frames(replay, seat)}
+        )
+
+    return _finished(app, {"replay": True, "seat": seat})
+
+
+def run(app: FastAPI, port: int) -> None:
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise OSError(f"cannot listen on port {port} ({error.strerror}): choose another with --port") from None
+    with listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms for an ACK
+        terminal.note(f"Open http://127.0.0.1:{listener.getsockname()[1]}/ in a browser. Ctrl-C stops the server.")
+        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+
+
+def _finished(app: FastAPI, setup: Json) -> FastAPI:
+    """Adds what both apps have: the page, its set-up, and the guards."""
+
+    @app.get("/api/setup")
+    def describe() -> Response:
+        colours = {"dice": art.DIE_COLOURS, "seats": art.SEAT_COLOURS}
+        sides = {colour.word: SIDES[colour] for colour in Colour}
+        return JSONResponse(setup | {"icons": art.ICONS, "cards": art.CARD_TEXTS, "colours": colours, "sides": sides})
+
+    @app.exception_handler(ValueError)
+    def refuse(_: Request, error: Exception) -> Response:
+        # An opponent's error describes its position, hand and all, so that goes to the terminal only.
+        if isinstance(error, PolicyError):
+            terminal.note(f"error: {error}")
+            return JSONResponse({"detail": "an opponent failed to move: the server's terminal says why"}, 500)
+        return JSONResponse({"detail": str(error)}, 400)
+
+    @app.middleware("http")
+    async def guard(request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:
+        host, length = request.headers.get("host", ""), request.headers.get("content-length", "0")
+        if not _LOCAL_HOST.fullmatch(host) or request.headers.get("origin", f"http://{host}") != f"http://{host}":
+            response: Response = JSONResponse({"detail": "only this machine's own page may use this server"}, 403)
+        elif "transfer-encoding" in request.headers or not length.isdecimal() or int(length[:12]) > MAX_REQUEST_BYTES:
+            response = JSONResponse(
+                {"detail": f"a request must state its length, of at most {MAX_REQUEST_BYTES} bytes"}, 413
+            )
+        else:
+            response = await proceed(request)
+        response.headers.update(_HEADERS)
+        return response
+
+    app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
+    return app

@@ -1,0 +1,136 @@
+import csv
+import io
+from importlib.metadata import EntryPoint
+
+import numpy as np
+import pytest
+
+from bonny_agents import exact, load, loading, match, tournament
+from bonny_agents.arena import deals, statistics
+from bonny_env import PolicyError, Rules, actions, observation
+from bonny_env.replay import Replay
+
+
+def lowest(seen, mask):
+    return mask.argmax()
+
+
+def test_a_deterministic_policy_against_itself_wins_each_deal_once_and_still_has_an_interval():
+    result = match("heuristic", "heuristic", Rules(3), games=100)
+    assert (result.games, result.deals, result.win_rate) == (102, 34, 1 / 3)
+    assert result.interval[0] < 1 / 3 < result.interval[1]
+
+
+def test_truncated_games_are_played_and_not_won():
+    result = match("heuristic", "random", Rules(max_turns=2), games=50)
+    assert (result.games, result.truncated, result.win_rate, result.interval[0]) == (50, 50, 0, 0)
+    assert 0.1 < result.interval[1] < 0.2
+
+
+def test_a_seed_repeats_a_match_across_blocks_and_rows(monkeypatch):
+    monkeypatch.setattr(deals, "BLOCK", 70)
+    monkeypatch.setattr(deals, "ROWS", 16)
+    result = match("random", "greedy", games=400, seed=1)
+    assert result == match("random", "greedy", games=400, seed=1) != match("random", "greedy", games=400, seed=2)
+    assert [each.games for each in result.standings] == [400, 400]
+    assert match("greedy", "greedy", games=400).win_rate == 0.5
+
+
+@pytest.mark.parametrize(("a", "b"), [("random", "random"), ("heuristic", "greedy")])
+def test_95_intervals_in_100_hold_the_true_rate(a, b):
+    """One long match's deals, dealt out into 4,000 matches of 50. `scripts/check_arena.py` plays each on its own."""
+    rules, rng = Rules.dice_only(target_coins=8), np.random.default_rng(0)
+    tally = deals.play(deals.Block(rules, 0, 0, 200_000, np.array([[0, 1]])), [load(a, rules), load(b, rules)])
+    _, wins, frequency = statistics.by_policy(tally.outcomes, 2)
+    truth, matches = exact.win_rate(a, b, rules), rng.permutation(wins[:, 0].repeat(frequency)).reshape(4000, 50)
+    intervals = np.array([statistics.win_interval(each, np.full(50, 2), np.ones(50)) for each in matches])
+    assert 0.935 <= ((intervals[:, 0] <= truth) & (truth <= intervals[:, 1])).mean() <= 0.97
+
+
+def test_the_habits_are_those_of_the_recorded_games(tmp_path):
+    mine = match("heuristic", "random", Rules(3), games=30, record=tmp_path).standings[0]
+    turns = busts = coins = thefts = firsts = 0
+    for path in tmp_path.iterdir():
+        replay = Replay.load(path)
+        seat, games = replay.names.index("heuristic-v0"), [frame.game for frame in replay.frames()]
+        played = [move.action for game, move in zip(games, replay.moves[1:], strict=False) if game.to_act == seat]
+        turns += played.count(actions.ROLL)
+        thefts += played.count(actions.steal_card(1)) + played.count(actions.steal_card(2))
+        busts += sum(game.to_act == seat and game.view(None)["phase"] == "bust" for game in games)
+        coins += games[-1].view(None)["coins"][seat] - 2
+        firsts += games[0].to_act == games[-1].winner == seat
+    assert (mine.bust_rate, mine.coins_per_turn) == (busts / turns, coins / turns)
+    assert (mine.cards_per_game["steal_card"], mine.win_rate_by_seat[0]) == (thefts / 30, firsts / 10)
+
+
+@pytest.mark.parametrize("players", [2, 3, 5])
+def test_a_tournament_orders_the_ladder(players):
+    ranked = tournament(["greedy", "heuristic", "random"], Rules(players), games=6000).ranked()
+    assert [each.name for each in ranked] == ["heuristic-v0", "greedy-v0", "random-v0"]
+    assert (
+        ranked[0].rating_interval[0]
+        > ranked[1].rating_interval[1]
+        > ranked[1].rating_interval[0]
+        > ranked[2].rating_interval[1]
+    )
+
+
+def test_ratings_are_elo_and_stay_finite():
+    result = tournament(["heuristic", "greedy"], games=20_000)
+    first, second = result.standings
+    assert first.rating - second.rating == pytest.approx(400 * np.log10(result.win_rate / (1 - result.win_rate)), abs=1)
+    for each in tournament(["heuristic", "heuristic", "random"], Rules(target_coins=99), games=12).standings:
+        assert -5000 < each.rating_interval[0] < each.rating_interval[1] < 5000
+
+
+def test_csv_has_a_row_for_each_policy_and_no_formula():
+    rows = list(csv.DictReader(io.StringIO(tournament({"=1+1": "greedy", "b,c": "random"}, games=20, seed=4).to_csv())))
+    assert [(row["name"], row["seed"], row["rules.target_coins"]) for row in rows] == [
+        ("'=1+1", "4", "20"),
+        ("b,c", "4", "20"),
+    ]
+
+
+def test_anyones_policy_can_enter(monkeypatch):
+    entry = EntryPoint("mine", f"{__name__}:lowest", loading.ENTRY_POINTS)
+    monkeypatch.setattr(loading, "entry_points", lambda group, name="mine": [entry] * (name == "mine"))
+    rates = {
+        match(policy, "random", games=40).win_rate
+        for policy in (lowest, f"{__name__}:lowest", "mine", lambda rules: lowest)
+    }
+    assert len(rates) == 1
+    assert load("bonny_agents.bots:HeuristicBot", Rules(3)).name == load("Heuristic").name == "heuristic-v0"
+
+
+def test_a_policy_that_raises_is_named_with_the_position_in_which_it_did():
+    def fragile(seen, mask):
+        return 1 / 0 if observation.fields(seen)["seats"]["coins"][0] == np.float32(0.35) else mask.argmax()
+
+    with pytest.raises(PolicyError, match=r"'fragile' raised ZeroDivisionError.*'coins': \[7, "):
+        match("random", fragile, games=100)
+
+
+@pytest.mark.parametrize("answer", [69, -1, 70, 1.0, None, [1, 2]], ids=str)
+def test_a_policy_that_plays_illegally_is_named(answer):
+    def cheat(seen, mask):
+        mask[:] = True
+        return answer
+
+    with pytest.raises(PolicyError, match=r"'cheat'.*position"):
+        match(cheat, "random", games=4)
+
+
+@pytest.mark.parametrize(
+    ("policy", "message"),
+    [
+        ("heuristc", "did you mean 'heuristic'"),
+        ("no/such.safetensors", "no such"),
+        ("no_module:x", "cannot import"),
+        ("math:pi", "neither"),
+        ("optimal", "without cards"),
+        ("", "unknown"),
+    ],
+)
+def test_what_is_no_policy_says_why(policy, message):
+    with pytest.raises((ValueError, FileNotFoundError), match=message):
+        load(policy)

@@ -1,0 +1,66 @@
+import functools
+
+import pytest
+
+from bonny_agents import exact, load, match
+from bonny_env import Game, PolicyError, Rules
+
+READINGS = [
+    {"reserve_exactly_one": one, "skull_counts_as_reserve": counts} for one in (False, True) for counts in (False, True)
+]
+
+
+def test_the_first_seat_wins_its_known_share_in_theory_and_in_play():
+    value = exact.solve(Rules.dice_only()).win_probability(2, 2)
+    assert value == pytest.approx(0.5554, abs=5e-5)
+    rules = Rules.dice_only(first_player=0, target_coins=6)
+    played = match("optimal", "optimal", rules, games=400_000).standings[0].win_rate_by_seat[0]
+    assert played == pytest.approx(exact.solve(rules).win_probability(2, 2), abs=0.004)
+
+
+@pytest.mark.parametrize("reading", READINGS, ids=str)
+def test_the_solution_is_a_fixed_point_of_the_real_game(reading):
+    """One turn of expectimax on `Game` itself, which shares nothing with the solver's tables."""
+    rules = Rules.dice_only(target_coins=5, **reading)
+    solution = exact.solve(rules)
+
+    @functools.cache
+    def worth(key):
+        game = games[key]
+        if game.is_over or game.to_act == 1:
+            return 1 if game.is_over else 1 - solution.win_probability(*game.view(None)["coins"][::-1])
+        return max(after(game, Game.step, action) for action in game.legal_actions())
+
+    def after(game, move, choice):
+        game = game.clone()
+        move(game, choice)
+        if game.is_chance:
+            return sum(chance * after(game, Game.apply_chance, outcome) for outcome, chance in game.chance_outcomes())
+        view = game.view(None)
+        games[str(view)] = game
+        return worth(str(view))
+
+    games, start = {}, Game.from_dict({"rules": rules.to_dict(), "coins": [2, 1]}, explicit_chance=True)
+    assert after(start, Game.step, 1) == pytest.approx(solution.win_probability(2, 1), abs=1e-9)
+
+
+@pytest.mark.parametrize("reading", READINGS, ids=str)
+def test_optimal_cannot_be_exploited_and_the_others_can(reading):
+    rules = Rules.dice_only(target_coins=8, **reading)
+    assert exact.exploitability("optimal", rules) < 1e-6
+    assert exact.exploitability("random", rules) > exact.win_rate("optimal", "random", rules) - 0.5 > 0.1
+
+
+def test_exact_rates_agree_with_played_ones():
+    rules = Rules.dice_only(target_coins=10)
+    assert match("heuristic", "random", rules, 100_000).win_rate == pytest.approx(
+        exact.win_rate("heuristic", "random", rules), abs=0.004
+    )
+
+
+def test_a_random_policy_without_probabilities_is_refused():
+    class Secretive:
+        act = load("random").act
+
+    with pytest.raises(PolicyError, match="probabilities"):
+        exact.exploitability(Secretive(), Rules.dice_only(target_coins=4))

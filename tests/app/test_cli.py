@@ -1,0 +1,116 @@
+import io
+import json
+import re
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from bonny_agents import PolicyFile
+from bonny_env import Rules
+from bonny_env.replay import Replay
+from bonny_train import stored_config
+from tests.table import SAMPLES, finished
+
+QUICK = ["--games", 16, "--rollout", 16, "--hidden", "8,8", "--final-games", 20, "--eval-seconds", 0, "--threads", 1]
+
+
+def test_train_makes_a_new_folder_each_time_and_flags_win_over_the_file(bonny):
+    Path("my.toml").write_text("minutes = 5\nseed = 3\n[rules]\ntarget_coins = 9\nnum_players = 4\n")
+    for _ in range(2):
+        status, out, _ = bonny(
+            "train", "--config", "my.toml", "--steps", 300, "--players", 3, "--deck", "rotate=0", *QUICK
+        )
+        assert status == 0 and re.search(r"heuristic-v0 +[\d.]+% \([\d.]+% to [\d.]+%\) +21", out)
+    first, _ = sorted(Path("runs").iterdir())
+    config = stored_config(first)
+    assert (config.seed, config.steps, config.minutes, config.hidden) == (3, 300, None, (8, 8))
+    assert PolicyFile.load(first).rules == Rules(3, target_coins=9, deck={"rotate": 0})
+
+    assert bonny("train", "--resume", "--out", first, "--steps", 900)[0] == 0
+    assert PolicyFile.load(first).origin["steps"] >= 900
+    assert bonny("train", "--init", first, "--out", "tuned", "--steps", 1, *QUICK)[0] == 0
+    assert PolicyFile.load("tuned").rules == config.rules
+
+
+@pytest.mark.filterwarnings("default")
+def test_the_arena_takes_a_files_rules_unless_flags_say_otherwise(bonny):
+    policy = SAMPLES / "run" / "policy.safetensors"
+    _, out, errors = bonny("arena", policy, "random", "--games", 10, "--json")
+    assert (json.loads(out)["games"], json.loads(out)["rules"]["num_players"], "warning" in errors) == (12, 3, False)
+    _, out, errors = bonny(
+        "arena", policy, policy, "--games", 10, "--json", "--players", 2, "--no-skull-counts-as-reserve"
+    )
+    assert json.loads(out)["rules"]["skull_counts_as_reserve"] is False
+    assert errors.count("other rules") == 1
+
+
+def test_the_arena_prints_a_table_draws_a_chart_and_finds_a_module_in_this_folder(bonny):
+    Path("first_legal.py").write_text("def act(seen, mask):\n    return mask.argmax()\n")
+    status, out, _ = bonny(
+        "arena", "first_legal:act", "search", "random", "--simulations", 5, "--games", 12, "--chart", "out.png"
+    )
+    assert status == 0 and all(
+        words in out for words in ("Elo", "turns that bust", "search-v0(simulations=5)", "first_legal:act")
+    )
+    assert Image.open("out.png").width > 500
+
+
+def test_exploit_is_exact_without_cards(bonny):
+    found = json.loads(bonny("exploit", "optimal", "--dice-only", "--target-coins", 6, "--json")[1])
+    assert found["is_exact"] and found["gain"] < 1e-6
+    assert "lower bound" in bonny("exploit", "random", "--steps", 1, "--games", 20, "--hidden", 8)[1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("arena random", "two policies"),
+        ("arena random heuristc", "did you mean"),
+        ("arena random random --players 6", "num_players"),
+        ("arena random random --games 0", "games"),
+        ("arena random random --games many", "--games"),
+        ("arena random random --deck forbidden", "CARD=COUNT"),
+        ("arena random random --deck parrot=1", "parrot"),
+        ("arena random random --chart no/where.png", "--chart"),
+        ("arena random missing.safetensors", "missing.safetensors"),
+        ("train --minutes 1 --steps 5", "not both"),
+        ("train --config missing.toml", "missing.toml"),
+        ("train --resume", "--out"),
+        ("train --resume --out nowhere", "no run"),
+        ("train --device abacus", "abacus"),
+        ("train --opponents nobody", "nobody"),
+        ("play random random --players 5", "opponent"),
+        ("advise missing.json", "missing.json"),
+        (f"replay {SAMPLES / 'position.json'}", "not a replay"),
+        (f"replay {SAMPLES / 'replay-2p.json'} --seat 2", "seat"),
+        ("sail", "sail"),
+    ],
+)
+def test_a_mistake_is_one_line_with_status_2_and_leaves_nothing_behind(bonny, arguments, cause):
+    status, out, errors = bonny(*arguments.split())
+    (line,) = [line for line in errors.splitlines() if not line.startswith("Compiling")]
+    assert (status, out, list(Path().iterdir())) == (2, "", []) and cause in line
+
+
+def test_a_game_in_the_terminal_forgives_typos_and_is_recorded(bonny, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO("rol the dice\n99\n\nhint\n" + "1\n" * 300))
+    status, out, _ = bonny("play", "greedy", "heuristic", "--seed", 1, "--record", "games")
+    assert status == 0 and out.count("Type a number from 1") == 3 and "The champion would" in out
+    assert not re.search(r"player_[12] draws (?!a card)", out)
+    replay = Replay.load("games/game-0001.json")
+    assert replay.names == ("you", "greedy-v0", "heuristic-v0") and f"player_{replay.game().winner} wins" in out
+
+
+def test_a_replay_shows_all_hands_or_one_and_its_names_stay_text(bonny):
+    Replay.of(finished(Rules(target_coins=6), 0, record=True), ["\x1b]0;owned\x07[red]", "b"]).save("game.json")
+    everything, one_seat = bonny("replay", "game.json")[1], bonny("replay", "game.json", "--seat", 0)[1]
+    assert "hidden" not in everything and "\x1b" not in everything and "[red]" in everything
+    assert "hidden" in one_seat and not re.search(r"player_1 draws (?!a card)", one_seat)
+    assert bonny("replay", "game.json", "--gif", "game.gif")[0] == 0
+    assert Image.open("game.gif").n_frames == len(Replay.load("game.json").moves)
+
+
+def test_advise_rates_every_legal_move(bonny):
+    out = bonny("advise", SAMPLES / "position.json", "--simulations", 200)[1]
+    assert len(re.findall(r"^(stop|reroll the .*?) +[\d.]+% +[\d.]+%", out, re.MULTILINE)) == 4

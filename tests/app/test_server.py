@@ -1,0 +1,96 @@
+import pytest
+from fastapi.testclient import TestClient
+
+from bonny_app.web import lobby as lobbies
+from bonny_app.web.lobby import Lobby
+from bonny_app.web.server import table_app
+from bonny_env import Rules
+from bonny_env.replay import Replay
+
+
+@pytest.fixture
+def lobby(tmp_path):
+    return Lobby(Rules(), seed=987_654_321, record=tmp_path)
+
+
+@pytest.fixture
+def client(lobby):
+    return TestClient(table_app(lobby), base_url="http://127.0.0.1:8000")
+
+
+def start(client, *opponents):
+    return client.post("/api/games", json={"opponents": opponents or ["random"]})
+
+
+def move(client, game, frame, action=None):
+    chosen = frame["hint"]["action"] if action is None else action
+    return client.post(f"/api/games/{game['id']}/moves", json={"number": frame["number"], "action": chosen})
+
+
+def test_no_reply_holds_another_hand_the_deck_or_the_seed(client, lobby, tmp_path):
+    reply = start(client, "random", "greedy")
+    game = reply.json()
+    sitting, url = lobby._games[game["id"]], f"/api/games/{game['id']}"
+    while (frames := reply.json()["frames"])[-1]["legal"]:
+        assert "987654321" not in reply.text and "luck" not in reply.text
+        for frame in frames:
+            assert frame["hands"][1:] == [None, None] and frame["view"]["hand"] is None
+            assert all(
+                line.endswith("a card")
+                for line in frame["log"]
+                if " draws " in line and not line.startswith("player_0")
+            )
+            assert frame["view"]["to_act"] == 0 or not frame["legal"]
+        assert client.get(f"{url}/replay").status_code == 409
+
+        real, seen = sitting.game, client.get(url).text
+        sitting.game = real.resample(0, frames[-1]["number"])
+        sitting.game._events = real._events
+        assert client.get(url).text == seen
+        sitting.game = real
+        reply = move(client, game, frames[-1])
+    assert Replay.from_dict(client.get(f"{url}/replay").json()) == Replay.load(tmp_path / "game-0001.json")
+
+
+def test_a_doubled_or_illegal_click_changes_nothing(client):
+    game = start(client).json()
+    latest = move(client, game, game["frames"][-1]).json()["frames"][-1]
+    before = client.get(f"/api/games/{game['id']}").text
+    assert move(client, game, game["frames"][-1]).status_code == 409
+    assert [move(client, game, latest, action).status_code for action in (69, -1, 10**30, 1.5, True)] == [
+        400,
+        400,
+        400,
+        422,
+        422,
+    ]
+    assert client.get(f"/api/games/{game['id']}").text == before
+
+
+@pytest.mark.parametrize("opponents", [["tests.agents.test_arena:lowest"], ["tests/samples/run"], ["random"] * 5, []])
+def test_only_the_policies_on_offer_are_opened(client, opponents):
+    assert client.post("/api/games", json={"opponents": opponents}).status_code == 400
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Host": "pirates.example"},
+        {"Host": "localhost.pirates.example"},
+        {"Origin": "http://pirates.example"},
+        {"Origin": "null"},
+        {"Origin": "http://127.0.0.1:9"},
+    ],
+)
+def test_foreign_pages_are_refused(client, headers):
+    assert client.get("/", headers=headers).status_code == 403
+    assert client.post("/api/games", json={"opponents": ["random"]}, headers=headers).status_code == 403
+    assert client.get("/", headers={"Origin": "http://127.0.0.1:8000"}).status_code == 200
+
+
+def test_requests_and_games_are_capped(client, monkeypatch):
+    assert start(client, "x" * 5000).status_code == 413
+    assert client.post("/api/games", content=iter([b"{}"])).status_code == 413
+    monkeypatch.setattr(lobbies, "MAX_GAMES", 2)
+    games = [start(client).json()["id"] for _ in range(3)]
+    assert [client.get(f"/api/games/{key}").status_code for key in games] == [404, 200, 200]

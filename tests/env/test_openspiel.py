@@ -1,0 +1,75 @@
+import copy
+import pickle
+
+import numpy as np
+import pyspiel
+import pytest
+from open_spiel.python.algorithms import outcome_sampling_mccfr
+
+import bonny_env.adapters.openspiel  # noqa: F401
+from bonny_env import Rules
+
+FEW_CARDS = "deck_coin=2,deck_swap_die=1,deck_skulls=2,deck_steal_card=6,deck_rotate=1,deck_swap_all=1,deck_forbidden=2"
+
+
+def states(game, seed):
+    state, rng = game.new_initial_state(), np.random.default_rng(seed)
+    while not state.is_terminal():
+        if state.is_chance_node():
+            outcomes, chances = zip(*state.chance_outcomes(), strict=True)
+            state.apply_action(rng.choice(outcomes, p=chances))
+        else:
+            yield state
+            state.apply_action(rng.choice(state.legal_actions()))
+
+
+@pytest.mark.parametrize("players", [2, 5])
+def test_openspiels_own_check(players):
+    pyspiel.random_sim_test(
+        pyspiel.load_game(f"bonny(players={players},target_coins=7)"), num_sims=2, serialize=True, verbose=False
+    )
+
+
+def test_parameters_are_the_rules():
+    game = pyspiel.load_game("bonny(players=3,first_player=1,deck_coin=0,card_after_bust=True,skulls_card=die)")
+    assert game.rules == Rules(3, first_player=1, deck={"coin": 0}, card_after_bust=True, skulls_card="die")
+
+
+@pytest.mark.parametrize("settings", ["players=2", "players=5", f"players=2,{FEW_CARDS}", f"players=4,{FEW_CARDS}"])
+def test_a_resampled_state_looks_the_same_and_betrays_nothing(settings):
+    changed = 0
+    for step, state in enumerate(states(pyspiel.load_game(f"bonny({settings})"), 0)):
+        if step % 11 == 0:
+            player = state.current_player()
+            other = state.resample_from_infostate(player, lambda step=step: step / 1000)
+            assert other.information_state_string(player) == state.information_state_string(player)
+            assert other.observation_tensor(player) == state.observation_tensor(player)
+            assert other.legal_actions() == state.legal_actions()
+            again = [each.resample_from_infostate(player, lambda: 0.5).history() for each in (state, other)]
+            assert again[0] == again[1]
+            changed += other.history() != state.history()
+    assert changed >= 3
+
+
+def test_information_states_have_perfect_recall_and_copies_keep_them():
+    before = ""
+    for state in states(pyspiel.load_game("bonny(target_coins=6)"), 1):
+        now = state.information_state_string(0)
+        assert now.startswith(before) and now != before
+        assert {
+            each.information_state_string(0) for each in (copy.deepcopy(state), pickle.loads(pickle.dumps(state)))
+        } == {now}
+        before = now
+
+
+def test_outcome_sampling_mccfr_learns_to_take_the_winning_coins():
+    np.random.seed(0)  # noqa: NPY002 (the solver has no generator of its own)
+    no_cards = ",".join(f"deck_{card}=0" for card in Rules().deck)
+    game = pyspiel.load_game(f"bonny(target_coins=3,first_player=0,max_turns=2,{no_cards})")
+    solver = outcome_sampling_mccfr.OutcomeSamplingSolver(game)
+    for _ in range(1500):
+        solver.iteration()
+    state = game.new_initial_state()
+    for action in (1, 0, 3, 3, 1):  # the roll: coin, skull, skull, card
+        state.apply_action(action)
+    assert solver.average_policy().action_probabilities(state)[2] > 0.5

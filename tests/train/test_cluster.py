@@ -1,0 +1,144 @@
+"""A real cluster of two nodes: this network namespace, and a second one behind a veth pair."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+from bonny_train.run_folder import RunFolder
+
+pytestmark = pytest.mark.ray
+HEAD, WORKER, PORT = "10.77.0.1", "10.77.0.2", 6390
+RAY = str(Path(sys.executable).with_name("ray"))
+
+
+def bonny(*arguments):
+    return subprocess.Popen(
+        [sys.executable, "-m", "bonny_app", *map(str, arguments)], stdout=subprocess.PIPE, text=True
+    )
+
+
+def output(process):
+    printed, _ = process.communicate(timeout=400)
+    assert process.returncode == 0
+    return printed
+
+
+def wait_for(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
+    return found
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    """The flags that join it, and the second node's namespace."""
+    assert os.environ.get("BONNY_ISOLATED"), "run this through make test-ray"
+    started = [subprocess.Popen(["unshare", "--net", "sleep", "3600"], start_new_session=True)]
+    namespace = f"/proc/{started[0].pid}/ns/net"
+    there = ["nsenter", f"--net={namespace}"]
+    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+        try:
+            wait_for(lambda: Path(namespace).readlink() != Path("/proc/self/ns/net").readlink())
+            subprocess.run(f"ip link add ray0 type veth peer name ray0 netns {started[0].pid}".split(), check=True)
+            for prefix, address in (([], HEAD), (there, WORKER)):
+                for command in ("link set lo up", f"address add {address}/24 dev ray0", "link set ray0 up"):
+                    subprocess.run([*prefix, "ip", *command.split()], check=True)
+            patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "1")
+            patch.setenv("GLOO_SOCKET_IFNAME", "ray0")
+            node = [RAY, "start", "--block", "--num-cpus=1", "--object-store-memory=200000000", "--disable-usage-stats"]
+            head = [
+                *node,
+                "--head",
+                f"--node-ip-address={HEAD}",
+                f"--port={PORT}",
+                "--include-dashboard=false",
+                f"--temp-dir={folder}",
+            ]
+            for command in (head, [*there, *node, f"--node-ip-address={WORKER}", f"--address={HEAD}:{PORT}"]):
+                started.append(
+                    subprocess.Popen(
+                        command,
+                        stdout=subprocess.PIPE,
+                        text=True,
+                        start_new_session=True,
+                        env=os.environ | {"PYTHONUNBUFFERED": "1"},
+                    )
+                )
+                assert any("Ray runtime started" in line for line in started[-1].stdout)
+            yield ["--workers", 2, "--ray-address", f"{HEAD}:{PORT}"], Path(namespace).readlink()
+        finally:
+            for process in reversed(started):
+                os.killpg(process.pid, signal.SIGTERM)
+                process.wait()
+
+
+def train_workers_in(namespace):
+    """Only processes of this test can be in a namespace that it made."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            if (process / "ns" / "net").readlink() == namespace and b"RayTrainWorker" in (
+                process / "cmdline"
+            ).read_bytes():
+                found.append(int(process.name))
+        except OSError:
+            continue
+    return found
+
+
+def test_the_arena_gives_the_result_of_one_process(cluster):
+    def result(*flags):
+        data = json.loads(
+            output(bonny("arena", "champion", "random", "--target-coins", 4, "--games", 300_000, "--json", *flags))
+        )
+        return [policy | {"seconds_per_move": None} for policy in data["policies"]]
+
+    assert result(*cluster[0]) == result()
+
+
+def test_training_learns_and_a_killed_worker_changes_nothing(cluster, tmp_path):
+    flags, namespace = cluster
+    settings = [
+        "--steps",
+        600_000,
+        "--hidden",
+        64,
+        "--games",
+        128,
+        "--minibatch",
+        1024,
+        "--checkpoint-seconds",
+        0.5,
+        "--eval-seconds",
+        0,
+        *flags,
+    ]
+    output(bonny("train", "--out", tmp_path / "calm", *settings))
+    assert json.loads(output(bonny("arena", tmp_path / "calm", "random", "--json")))["win_rate"] > 0.9
+
+    process = bonny("train", "--out", tmp_path / "rough", *settings)
+    wait_for(lambda: any(row["steps"] > 200_000 for row in RunFolder(tmp_path / "rough").read_metrics()))
+    (worker,) = train_workers_in(namespace)
+    os.kill(worker, signal.SIGKILL)
+    output(process)
+    assert (tmp_path / "rough" / "policy.safetensors").read_bytes() == (
+        tmp_path / "calm" / "policy.safetensors"
+    ).read_bytes()
+    assert len(list(tmp_path.glob("rough/tensorboard/*"))) == 2  # it did start again
+
+
+def test_workers_without_an_address_start_a_local_ray():
+    assert os.environ.get("BONNY_ISOLATED"), "run this through make test-ray"
+    assert (
+        json.loads(output(bonny("arena", "greedy", "greedy", "--games", 100, "--workers", 1, "--json")))["win_rate"]
+        == 0.5
+    )

@@ -1,0 +1,122 @@
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from bonny_agents import PolicyFile, RulesMismatchWarning, load
+from bonny_env import BatchEnv, Rules, ValuePolicy
+from bonny_train import Config, TorchPolicy, exploit, load_module, train
+from bonny_train.learner import Learner, build_network
+from bonny_train.network import to_file
+from bonny_train.rollout import Rollout
+from bonny_train.targets import estimate
+from bonny_train.team import Team
+from tests.table import ROOT, python
+
+QUICK = {
+    "games": 256,
+    "rollout": 32,
+    "minibatch": 1024,
+    "hidden": [64],
+    "eval_seconds": 0,
+    "final_games": 2000,
+    "threads": 1,
+}
+
+
+@pytest.mark.parametrize(("algo", "players", "least"), [("ppo", 2, 0.85), ("ppo", 5, 0.6), ("sb3", 2, 0.8)])
+def test_self_play_learns_and_its_policy_plays_without_torch(tmp_path, algo, players, least):
+    run = train(QUICK | {"algo": algo, "steps": 200_000, "rules": {"num_players": players}, "out": tmp_path})
+    assert run.finished and run.results["random-v0"].win_rate > least
+    code = "import sys; sys.modules['torch'] = None; from bonny_agents import match; print(match(sys.argv[1], 'random', games=2000).win_rate)"
+    assert float(python(code, run.policy_path)) == pytest.approx(run.results["random-v0"].win_rate, abs=0.01)
+
+
+def test_a_file_computes_what_its_network_does_and_so_does_a_network_made_from_it(tmp_path):
+    config = Config(Rules(3), hidden=(16, 8))
+    network, out = build_network(config), BatchEnv(50, config.rules, 0).reset()
+    to_file(network, config.rules, {}).save(tmp_path / "policy.safetensors")
+    tuned = build_network(config.updated({"init": tmp_path, "seed": 5, "hidden": [4]}))
+    expected = TorchPolicy(network, config.rules, temperature=0.01)
+    for policy in (load(tmp_path, temperature=0.01), TorchPolicy(tuned, config.rules, temperature=0.01)):
+        assert np.allclose(policy.values(out.observation), expected.values(out.observation), atol=1e-5)
+        assert np.allclose(policy.probabilities(*out[:2]), expected.probabilities(*out[:2]), atol=1e-3)
+    with pytest.warns(RulesMismatchWarning, match="num_players"):
+        assert isinstance(load(tmp_path, Rules(5)), ValuePolicy)
+
+
+def rollout_of(seats, values):
+    """One game of two seats, which seat 1 wins with the last move. The next game's first position follows."""
+    rollout = Rollout.empty(len(seats), 1, 2)
+    rollout.to_act[:-1, 0], rollout.is_learner[:] = seats, True
+    rollout.value[:-1, 0] = [[value, 1 - value] for value in values]
+    rollout.ended[-2], rollout.outcome[-2] = True, [0, 1]
+    return rollout
+
+
+@pytest.mark.parametrize("own_seat", [False, True])
+def test_td_lambda_credits_the_mover(own_seat):
+    targets = estimate(rollout_of([0, 1, 0, 1], [0.5, 0.6, 0.6, 0.2]), 0.5, own_seat)
+    returns = {False: [0.475, 0.35, 0.1, 0], True: [0.3, 0.1, 0, 0]}[own_seat]  # seat 0's, worked out by hand
+    assert targets.value[:, 0] == pytest.approx([returns[0], 1 - returns[1], returns[2], 1 - returns[3]])
+    assert targets.advantage == pytest.approx(targets.value[:, 0] - [0.5, 0.4, 0.6, 0.8])
+
+
+def test_a_truncated_game_is_not_learned_as_a_loss():
+    learner = Learner(Config().updated(QUICK | {"rules": {"max_turns": 3}}), None, Team())
+    rollout = learner.collector.collect(learner.network, np.random.default_rng(0))
+    assert rollout.ended.any() and np.allclose(rollout.outcome[rollout.ended].sum(axis=1), 1)
+    assert rollout.outcome[rollout.ended].min() > 0.1
+
+
+def test_an_opponents_moves_are_not_learned_from():
+    learner = Learner(
+        Config().updated(QUICK | {"opponents": ["random"], "opponent_share": 1, "rules": {"num_players": 4}}),
+        None,
+        Team(),
+    )
+    rollout = learner.collector.collect(learner.network, np.random.default_rng(0))
+    assert rollout.is_learner.mean() == pytest.approx(0.25, abs=0.04)
+    assert rollout.is_learner.reshape(-1)[estimate(rollout, 0.5, True).rows].all()
+
+
+class Mine(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layers = nn.Sequential(nn.Linear(160, 32), nn.GELU(), nn.Dropout(0.01), nn.Linear(32, 72))
+
+    def forward(self, seen):
+        return self.layers(seen).split(70, dim=1)
+
+
+def test_a_module_of_ones_own_trains_and_loads(tmp_path):
+    torch.manual_seed(0)
+    run = train(QUICK | {"steps": 100_000, "out": tmp_path / "a"}, Mine())
+    assert run.results["random-v0"].win_rate > 0.7
+    seen = BatchEnv(9, seed=0).reset().observation
+    assert np.array_equal(load_module(run.policy_path, Mine()).values(seen), run.policy.values(seen))
+    with pytest.raises(ValueError, match="load_module"):
+        load(run.policy_path)
+    with pytest.raises(ValueError, match="must return"):
+        train(QUICK | {"out": tmp_path / "b"}, nn.Linear(160, 70))
+
+
+def test_a_best_response_gains_against_greedy_and_says_that_it_is_a_bound(tmp_path):
+    found = exploit("greedy", Rules(3), Config().updated(QUICK | {"steps": 150_000, "out": tmp_path}), games=3000)
+    assert found.interval[0] > 0.1 and "lower bound" in str(found)
+    assert PolicyFile.load(found.response).rules == Rules(3)
+
+
+def test_the_shipped_configs_are_valid_and_the_baseline_is_the_plain_recipe():
+    configs = {path.stem: Config.from_file(path) for path in (ROOT / "train" / "configs").glob("*.toml")}
+    assert [configs[f"champion-{players}p"].rules for players in (2, 3, 4, 5)] == [
+        Rules(players) for players in (2, 3, 4, 5)
+    ]
+    base = configs["baseline"]
+    assert (base.optimizer, base.standardize, base.bootstrap, base.td_lambda, base.threads) == (
+        "adam",
+        False,
+        "next_seat",
+        0.8,
+        1,
+    )

@@ -1,0 +1,138 @@
+"""Runs that survive."""
+
+import errno
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from bonny_agents import PolicyFile
+from bonny_train import Config, stored_config, train
+from bonny_train.run_folder import RunFolder
+from tests.table import ROOT
+
+TINY = {"games": 32, "rollout": 16, "minibatch": 128, "hidden": [16], "threads": 1, "eval_seconds": 0, "final_games": 0}
+TINY |= {"steps": 30_000, "opponents": ["past", "random"], "pool_every": 3, "checkpoint_seconds": 0}
+
+
+def weights(folder):
+    return {name: array.tobytes() for name, array in PolicyFile.load(folder).weights.items()}
+
+
+def checkpoints(folder):
+    return sorted(folder.glob("checkpoints/*.safetensors"))
+
+
+def resume(folder, **settings):
+    return train(stored_config(folder).updated(settings), resume=True)
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    return weights(train(TINY | {"out": tmp_path_factory.mktemp("unbroken")}).folder)
+
+
+@pytest.fixture
+def halted(tmp_path):
+    assert not train(TINY | {"out": tmp_path}, callback=lambda progress: progress.done < 0.4).finished
+    return tmp_path
+
+
+def test_the_seed_decides_the_weights(unbroken, tmp_path):
+    assert weights(train(TINY | {"out": tmp_path / "a"}).folder) == unbroken
+    assert weights(train(TINY | {"out": tmp_path / "b", "seed": 1}).folder) != unbroken
+
+
+def test_a_run_killed_at_random_moments_ends_with_the_same_weights(unbroken, tmp_path):
+    """It saves after every update, and so spends much of its time in mid-checkpoint."""
+    train(TINY | {"out": tmp_path}, callback=lambda _: False)
+    rng = random.Random(0)
+    for _ in range(3):
+        before = checkpoints(tmp_path)[-1]
+        with subprocess.Popen([sys.executable, "-m", "bonny_app", "train", "--resume", "--out", tmp_path]) as process:
+            while checkpoints(tmp_path)[-1] == before and process.poll() is None:
+                time.sleep(0.005)
+            time.sleep(rng.random() * 0.05)
+            process.kill()
+        assert process.returncode == -signal.SIGKILL
+    (tmp_path / "checkpoints" / "9999999999.safetensors.partial").write_bytes(b"half of one")
+    assert resume(tmp_path).finished and weights(tmp_path) == unbroken
+    steps = [row["steps"] for row in RunFolder(tmp_path).read_metrics()]
+    assert steps == sorted(set(steps))
+
+
+def test_ctrl_c_keeps_what_was_learned(unbroken, tmp_path):
+    def interrupt(progress):
+        if progress.done > 0.3:
+            os.kill(os.getpid(), signal.SIGINT)
+
+    run = train(TINY | {"out": tmp_path, "checkpoint_seconds": 1000}, callback=interrupt)
+    assert not run.finished and PolicyFile.load(tmp_path).origin["steps"] == run.steps > 9000
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert weights(resume(tmp_path).folder) == unbroken
+
+
+def test_a_cut_off_checkpoint_is_named_and_the_one_before_it_serves(unbroken, halted):
+    checkpoints(halted)[-1].write_bytes(checkpoints(halted)[-1].read_bytes()[:-100])
+    with pytest.warns(UserWarning, match="cut off"):
+        assert weights(resume(halted).folder) == unbroken
+    for path in checkpoints(halted):
+        path.write_bytes(b"")
+    with pytest.raises(ValueError, match="cut off"):
+        resume(halted)
+
+
+def test_a_full_disk_leaves_the_last_checkpoint(unbroken, halted, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with pytest.raises(OSError, match=r"cannot write .*checkpoints.*No space"):
+        train(stored_config(halted), callback=lambda _: monkeypatch.setattr(os, "fsync", full), resume=True)
+    monkeypatch.undo()
+    assert weights(resume(halted).folder) == unbroken
+
+
+def test_a_nan_leaves_the_last_checkpoint(unbroken, halted):
+    def poison(progress):
+        progress.policy.network.value.bias.data.fill_(float("nan"))
+
+    with pytest.raises(FloatingPointError, match="NaN"):
+        train(stored_config(halted).updated({"checkpoint_seconds": 1000}), callback=poison, resume=True)
+    assert weights(resume(halted).folder) == unbroken
+
+
+def test_a_folder_is_neither_overwritten_nor_shared_nor_resumed_as_something_else(halted):
+    before = weights(halted)
+    with pytest.raises(FileExistsError, match="--resume"):
+        train(TINY | {"out": halted})
+    with pytest.raises(ValueError, match="hidden cannot change"):
+        resume(halted, hidden=[8])
+    lock = RunFolder(halted).lock()
+    with pytest.raises(ValueError, match="another run"):
+        resume(halted)
+    lock.release()
+    assert weights(halted) == before
+
+
+def test_a_run_can_be_seen_and_every_metric_is_explained(tmp_path):
+    train(TINY | {"out": tmp_path, "steps": 2000, "eval_seconds": 1, "eval_games": 10})
+    last = RunFolder(tmp_path).read_metrics()[-1]
+    assert "win_rate/heuristic-v0" in EventAccumulator(str(tmp_path / "tensorboard")).Reload().Tags()["scalars"]
+    assert (tmp_path / "curve.png").stat().st_size > 10_000
+    page = (ROOT / "docs" / "training.md").read_text()
+    assert [name for name in last if f"`{name.partition('/')[0]}" not in page] == []
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [({"learning_rat": 1}, "did you mean 'learning_rate'"), ({"steps": 1, "minutes": 1}, "not both"), ({"hidden": [60_000] * 2}, "at most"),
+     ({"games": 10**12}, "games"), ({"entropy": float("nan")}, "entropy"), ({"opponents": "random"}, "list"), ({"rules": {"target": 1}}, "rule")],
+)  # fmt: skip
+def test_a_bad_setting_is_named(settings, message):
+    with pytest.raises(ValueError, match=message):
+        Config().updated(settings)
