@@ -29,7 +29,8 @@ def measure(client: httpx.Client, seats: int) -> None:
             files.append(1000 * (time.perf_counter() - middle))
     median, worst, peer = np.median(moves), max(moves), np.median(files)
     print(
-        f"{seats} seats, {len(moves)} moves: median {median:.1f} ms, slowest {worst:.1f} ms; a file {peer:.1f} ms, {median / peer:.1f}x"
+        f"{seats} seats, {len(moves)} moves: median {median:.1f} ms, slowest {worst:.1f} ms; "
+        f"a file {peer:.1f} ms, {median / peer:.1f}x"
     )
 
 

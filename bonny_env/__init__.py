@@ -11,12 +11,13 @@ from bonny_env.lazy import lazy_names
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from bonny_env import actions, bonny_v0, observation
+    from bonny_env import actions, bonny_v0, components, observation
     from bonny_env.batch import BatchEnv, BatchStep
     from bonny_env.errors import IllegalActionError, MissingExtraError, PolicyError
     from bonny_env.game import Game
     from bonny_env.history import Event
     from bonny_env.policy import Policy, StochasticPolicy, ValuePolicy
+    from bonny_env.replay import Replay
     from bonny_env.rules import Rules
 
 __all__ = [
@@ -28,11 +29,13 @@ __all__ = [
     "MissingExtraError",
     "Policy",
     "PolicyError",
+    "Replay",
     "Rules",
     "StochasticPolicy",
     "ValuePolicy",
     "actions",
     "bonny_v0",
+    "components",
     "observation",
 ]
 
@@ -44,10 +47,12 @@ __getattr__, __dir__ = lazy_names(
         "game": ["Game"],
         "history": ["Event"],
         "policy": ["Policy", "StochasticPolicy", "ValuePolicy"],
+        "replay": ["Replay"],
         "rules": ["Rules"],
         "actions": [],
         "adapters": [],
         "bonny_v0": [],
+        "components": [],
         "observation": [],
     },
 )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -177,7 +177,7 @@ class BatchEnv:
         run_rows(kernels.reveal, len(games), self._threads, games, viewers, states.view(layout.OPEN_VIEW)[:, 0])
         return states
 
-    def game(self, index: int, *, final: bool = False) -> Game:
+    def game(self, index: SupportsIndex, *, final: bool = False) -> Game:
         """A copy of one game, luck and all. `final` is as in `observe`."""
         self._need_games()
         row = checks.whole_number("index", index, -self._count, self._count - 1)
@@ -324,6 +324,7 @@ def _stored(arrays: Mapping[str, ArrayLike], name: str, like: NDArray[Any]) -> N
     array = np.array(arrays[name])
     if array.shape != like.shape or array.dtype != like.dtype:
         raise ValueError(
-            f"the snapshot's {name!r} is {array.dtype} of shape {array.shape}, and this batch needs {like.dtype} of shape {like.shape}"
+            f"the snapshot's {name!r} is {array.dtype} of shape {array.shape}, "
+            f"and this batch needs {like.dtype} of shape {like.shape}"
         )
     return array

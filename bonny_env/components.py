@@ -2,6 +2,8 @@
 
 from enum import IntEnum
 
+__all__ = ["PRINTED_DECK", "SIDES", "Card", "Colour", "Face", "Phase"]
+
 MAX_PLAYERS = 5
 DICE_PER_SEAT = 4
 STARTING_COINS = 2

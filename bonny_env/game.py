@@ -61,6 +61,10 @@ class Game:
         record: keep the events, for `history` and for replays. Steps are much slower then.
     """
 
+    _status: _Status
+    #: The position at which the events begin, if not at the deal.
+    _start: dict[str, Any] | None
+
     def __init__(
         self,
         rules: Rules | None = None,
@@ -285,7 +289,7 @@ class Game:
 
     def _open(self, games: States, rules: Rules, explicit_chance: bool, events: list[Event] | None) -> None:
         self._games, self._rules, self._explicit_chance, self._events = games, rules, explicit_chance, events
-        self._start: dict[str, Any] | None = None  # where the events begin, if not at the deal
+        self._start = None
         self._advance, self._observe = _bound_kernels()
         self._observation = np.empty(layout.SIZE, np.float32)
         self._views = np.frombuffer(self._observation.data, layout.VIEW)

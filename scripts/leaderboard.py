@@ -1,13 +1,11 @@
 """Plays the leaderboard again, and rewrites it in docs/arena.md and its chart."""
 
-import re
-from pathlib import Path
+from doc_tables import DOCS, table, with_block
 
 from bonny_agents import Result, match, tournament
-from bonny_agents.arena.results import as_percent
+from bonny_agents.arena.results import as_elo, as_percent
 from bonny_env import Rules
 
-DOCS = Path(__file__).parent.parent / "docs"
 GAMES = 100_000
 #: Search takes milliseconds for a move, so it gets fewer games, and wider intervals.
 SLOW_GAMES = {2: 1000, 3: 450, 4: 600, 5: 400}
@@ -27,22 +25,18 @@ def main() -> None:
             print(players, name, row[-1], flush=True)
         rated = tournament(list(ratings), Rules(players), GAMES)
         for each in rated.standings:
-            ratings[each.name].append("{:+.0f} ({:+.0f} to {:+.0f})".format(each.rating, *each.rating_interval or ()))
+            ratings[each.name].append(as_elo(each.rating, each.rating_interval))
         if players == 4:
             rated.save_chart(DOCS / "images" / "ratings.png")
 
-    def table(corner: str, rows: dict[str, list[str]]) -> str:
-        lines = [[corner, *(f"{players} players" for players in SLOW_GAMES)], ["---"] * 5, *rows.values()]
-        return "".join(f"| {' | '.join(line)} |\n" for line in lines)
-
-    counts = (
-        f"Seed 0, {GAMES:,} games for each figure; `search-v0` has {', '.join(f'{n:,}' for n in SLOW_GAMES.values())}."
-    )
-    block = f"{table('win rate against `heuristic-v0`', rates)}\n{table('Elo in a tournament', ratings)}\n{counts}\n"
+    columns = [f"{players} players" for players in SLOW_GAMES]
+    block = [
+        table(["win rate against `heuristic-v0`", *columns], rates.values()),
+        table(["Elo in a tournament", *columns], ratings.values()),
+        f"Seed 0. Each figure has {GAMES:,} games, but those of search have {', '.join(f'{n:,}' for n in SLOW_GAMES.values())}.\n",
+    ]
     page = DOCS / "arena.md"
-    page.write_text(
-        re.sub(r"(?s)(<!-- leaderboard -->\n).*?(<!-- end -->)", lambda old: old[1] + block + old[2], page.read_text())
-    )
+    page.write_text(with_block(page.read_text("utf-8"), "leaderboard", "\n".join(block)), "utf-8")
 
 
 if __name__ == "__main__":

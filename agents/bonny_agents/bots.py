@@ -36,7 +36,7 @@ class RandomBot:
 
     def probabilities(self, observation: Floats, action_mask: Mask) -> NDArray[np.float64]:
         masks = as_masks(action_mask)
-        return np.divide(masks, np.maximum(masks.sum(axis=1, keepdims=True), 1))
+        return np.asarray(masks / np.maximum(masks.sum(axis=1, keepdims=True), 1))
 
 
 class GreedyBot:

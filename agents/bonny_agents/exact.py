@@ -104,7 +104,7 @@ class OptimalPolicy:
         coins = np.rint(views["seats"]["coins"][:, :2] * target).astype(int).clip(0, target - 1)
         faces = views["faces"].argmax(axis=2) @ (4 ** np.arange(3, -1, -1))
         thrown = (views["thrown"] > 0) @ (1 << np.arange(4))
-        planned = self._plans[thrown, faces, coins[:, 0] * target + coins[:, 1]]
+        planned: NDArray[np.int64] = self._plans[thrown, faces, coins[:, 0] * target + coins[:, 1]]
         return np.where(views["phase"][:, Phase.KEEP] > 0, planned, as_masks(action_mask, len(views)).argmax(axis=1))
 
 

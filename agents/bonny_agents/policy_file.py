@@ -53,7 +53,8 @@ class PolicyFile:
             version = description.get("observation_version")
             if version != layout.VERSION:
                 raise ValueError(
-                    f"it was made for observation version {checks.shown(version)}, and bonny_v0 has version {layout.VERSION}"
+                    f"it was made for observation version {checks.shown(version)}, "
+                    f"and bonny_v0 has version {layout.VERSION}"
                 )
             architecture = description.get("architecture")
             if not isinstance(architecture, dict):

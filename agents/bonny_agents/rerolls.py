@@ -46,7 +46,7 @@ def plan(worth: Table, colours: tuple[int, ...], rules: Rules) -> Table:
     A tie goes to the lowest id, and so to stopping.
     """
     best = np.full((ALL_SLOTS + 1, *worth.shape), actions.STOP, np.uint8)
-    expected = {}
+    expected: dict[int, Table] = {}
     for thrown in range(1, ALL_SLOTS + 1):  # a reroll is a proper subset, so it has been solved already
         value = worth.copy()
         for action, allowed in options(rules, thrown):

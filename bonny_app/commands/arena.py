@@ -11,7 +11,7 @@ from bonny_app import flags, terminal
 from bonny_env.errors import import_extra
 
 if TYPE_CHECKING:
-    from bonny_agents import Result, Standing
+    from bonny_agents import Result
 
 CHART_TYPES = (".png", ".svg", ".pdf")
 
@@ -81,19 +81,18 @@ def arena(
 
 
 def _show(result: "Result") -> None:
-    from bonny_agents.arena.results import as_percent
+    from bonny_agents.arena.results import as_elo, as_percent
     from bonny_env import Rules, __version__
 
-    def rating(each: "Standing") -> list[str]:
-        return (
-            ["{:+.0f} ({:+.0f} to {:+.0f})".format(each.rating, *each.rating_interval)] if each.rating_interval else []
-        )
-
     ranked = result.ranked()
-    terminal.show_table(
-        ["policy", *["Elo (95% interval)"] * len(rating(ranked[0])), "win rate (95% interval)", "seats filled"],
-        ([each.name, *rating(each), as_percent(each.win_rate, each.interval), f"{each.games:,}"] for each in ranked),
-    )
+    columns = {
+        "policy": [each.name for each in ranked],
+        "Elo (95% interval)": [as_elo(each.rating, each.rating_interval) for each in ranked],
+        "win rate (95% interval)": [as_percent(each.win_rate, each.interval) for each in ranked],
+        "seats filled": [f"{each.games:,}" for each in ranked],
+    }
+    filled = {header: cells for header, cells in columns.items() if any(cells)}
+    terminal.show_table(list(filled), zip(*filled.values(), strict=True))
     print()
     habits = {
         "turns that bust": lambda each: f"{each.bust_rate:.1%}",

@@ -30,7 +30,7 @@ __all__ = ["BonnyGame", "BonnyState"]
 _LONGEST_TURN = 32
 
 
-_DEFAULTS = Rules().to_dict() | {"first_player": -1}
+_DEFAULTS: dict[str, Any] = Rules().to_dict() | {"first_player": -1}
 _DEFAULTS |= {f"deck_{card}": count for card, count in _DEFAULTS.pop("deck").items()}
 _DEFAULTS["players"] = _DEFAULTS.pop("num_players")
 _TYPE = pyspiel.GameType(

@@ -24,7 +24,7 @@ class Transition(NamedTuple):
     truncated: Mask
 
 
-def single_spaces() -> tuple[spaces.Box, spaces.Space[Any]]:
+def single_spaces() -> tuple[spaces.Space[Any], spaces.Space[Any]]:
     return spaces.Box(0, 1, (observation.SIZE,), np.float32), spaces.Discrete(NUM_ACTIONS)
 
 
@@ -60,7 +60,7 @@ class SingleSeatBatch:
 
     def set_opponents(self, opponents: Opponents) -> None:
         """Games in progress draw from the new pool too."""
-        listed = opponents if isinstance(opponents, list | tuple) else [opponents]
+        listed: Any = opponents if isinstance(opponents, list | tuple) else [opponents]
         if not listed:
             raise ValueError("opponents must name at least one policy")
         self._pool = [resolve(each, self.rules) for each in listed]
@@ -115,7 +115,8 @@ class SingleSeatBatch:
         if illegal.any() and self._on_illegal == "raise":
             row = int(illegal.argmax())
             raise IllegalActionError(
-                f"game {row}: action {chosen[row]} is not legal: the legal actions are {np.flatnonzero(masks[row]).tolist()}. "
+                f"game {row}: action {chosen[row]} is not legal: "
+                f"the legal actions are {np.flatnonzero(masks[row]).tolist()}. "
                 'For an agent that ignores masks, pass illegal_action="forfeit" or "default"'
             )
         forfeit = illegal & (self._on_illegal == "forfeit") & (self.out.to_act >= 0)

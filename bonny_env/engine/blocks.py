@@ -33,10 +33,12 @@ def _twin(generate: Callable[..., Any], returns: Any = types.none) -> Callable[[
 
         return returns(first, second), lower
 
+    call: Any = compiled
+
     def register(function: F) -> F:
-        options = {"forceinline": True, "_nrt": False}
+        options: Any = {"forceinline": True, "_nrt": False}
         overload(function, jit_options=options, strict=False)(
-            lambda first, second: lambda first, second: compiled(first, second)
+            lambda first, second: lambda first, second: call(first, second)
         )
         return function
 

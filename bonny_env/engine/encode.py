@@ -122,4 +122,4 @@ def encode_secrets(game: State, observer: int, state: View) -> None:
 @rule
 def seat_in_view(game: State) -> int:
     """The seat to act, or the one that had the last turn."""
-    return game.active if game.to_act == NOBODY else game.to_act
+    return byte(game.active if game.to_act == NOBODY else game.to_act)

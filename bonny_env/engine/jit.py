@@ -26,7 +26,7 @@ _COMPILED_IN = [_ENGINE.parent / name for name in ("components.py", "actions.py"
 
 def rule(function: F) -> F:
     """A function that kernels and other rules can call."""
-    return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
 def kernel(function: F) -> F:
@@ -42,7 +42,7 @@ def kernel(function: F) -> F:
 
 def bind(function: F, *example: Any) -> F:
     """The kernel's machine code for arguments typed exactly like `example`, without Numba's dispatch."""
-    if numba.config.DISABLE_JIT:
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         return function
     return cast(F, cast(Any, function).compile(tuple(map(numba.typeof, example))))
 

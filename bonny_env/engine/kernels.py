@@ -82,7 +82,7 @@ def episode_seed(batch_seed: int, row: int, episode: int) -> Any:
 
 
 @kernel
-def episode_seeds(batch_seed: int, rows: Array, episodes: Array, seeds: Array) -> None:
+def episode_seeds(batch_seed: Any, rows: Array, episodes: Array, seeds: Array) -> None:
     for index in range(len(rows)):
         seeds[index] = episode_seed(batch_seed, rows[index], episodes[index])
 

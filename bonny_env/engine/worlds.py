@@ -1,6 +1,5 @@
 """Worlds that agree with what one seat sees: the cards that it cannot see are dealt anew."""
 
-
 from bonny_env.components import NUM_CARDS
 from bonny_env.engine.cards import take_from_deck
 from bonny_env.engine.jit import rule, wide

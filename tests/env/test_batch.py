@@ -110,9 +110,18 @@ def test_arrays_handed_out_stay_as_they_are_unless_passed_back():
 
 @pytest.mark.parametrize(
     ("actions", "message"),
-    [([1, 1, 2], "game 2: action 2"), ([1, -1, 1], "game 1"), ([1, 257, 1], "game 1"), (np.array([1, 2**63 + 1, 1], np.uint64), "game 1"),
-     ([1.0, 1.0, 1.0], "integers"), ([True] * 3, "integers"), ([1, 1], "shape"), ([[1], [1], [1]], "shape"), (1, "shape")],
-)  # fmt: skip
+    [
+        ([1, 1, 2], "game 2: action 2"),
+        ([1, -1, 1], "game 1"),
+        ([1, 257, 1], "game 1"),
+        (np.array([1, 2**63 + 1, 1], np.uint64), "game 1"),
+        ([1.0, 1.0, 1.0], "integers"),
+        ([True] * 3, "integers"),
+        ([1, 1], "shape"),
+        ([[1], [1], [1]], "shape"),
+        (1, "shape"),
+    ],
+)
 def test_one_bad_action_stops_the_whole_step(actions, message):
     batch = BatchEnv(3, seed=0)
     batch.reset()

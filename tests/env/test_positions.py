@@ -73,11 +73,21 @@ def test_an_impossible_position_names_its_key(key, data):
 @pytest.mark.parametrize(
     "fields",
     [
-        {"num_players": 6}, {"num_players": 2.0}, {"num_players": True}, {"target_coins": 2}, {"max_turns": 0}, {"first_player": 2},
-        {"deck": {"coin": 26}}, {"deck": {"parrot": 1}}, {"deck": 3}, {"skulls_card": "all"}, {"card_after_bust": "no"}, {"parrots": 1},
+        {"num_players": 6},
+        {"num_players": 2.0},
+        {"num_players": True},
+        {"target_coins": 2},
+        {"max_turns": 0},
+        {"first_player": 2},
+        {"deck": {"coin": 26}},
+        {"deck": {"parrot": 1}},
+        {"deck": 3},
+        {"skulls_card": "all"},
+        {"card_after_bust": "no"},
+        {"parrots": 1},
     ],
     ids=str,
-)  # fmt: skip
+)
 def test_a_bad_rule_is_named(fields):
     with pytest.raises(ValueError, match=next(iter(fields))):
         Rules.from_dict(fields)

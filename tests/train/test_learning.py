@@ -28,7 +28,12 @@ QUICK = {
 def test_self_play_learns_and_its_policy_plays_without_torch(tmp_path, algo, players, least):
     run = train(QUICK | {"algo": algo, "steps": 200_000, "rules": {"num_players": players}, "out": tmp_path})
     assert run.finished and run.results["random-v0"].win_rate > least
-    code = "import sys; sys.modules['torch'] = None; from bonny_agents import match; print(match(sys.argv[1], 'random', games=2000).win_rate)"
+    code = """
+import sys
+sys.modules["torch"] = None
+from bonny_agents import match
+print(match(sys.argv[1], "random", games=2000).win_rate)
+"""
     assert float(python(code, run.policy_path)) == pytest.approx(run.results["random-v0"].win_rate, abs=0.01)
 
 

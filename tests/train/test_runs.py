@@ -130,9 +130,16 @@ def test_a_run_can_be_seen_and_every_metric_is_explained(tmp_path):
 
 @pytest.mark.parametrize(
     ("settings", "message"),
-    [({"learning_rat": 1}, "did you mean 'learning_rate'"), ({"steps": 1, "minutes": 1}, "not both"), ({"hidden": [60_000] * 2}, "at most"),
-     ({"games": 10**12}, "games"), ({"entropy": float("nan")}, "entropy"), ({"opponents": "random"}, "list"), ({"rules": {"target": 1}}, "rule")],
-)  # fmt: skip
+    [
+        ({"learning_rat": 1}, "did you mean 'learning_rate'"),
+        ({"steps": 1, "minutes": 1}, "not both"),
+        ({"hidden": [60_000] * 2}, "at most"),
+        ({"games": 10**12}, "games"),
+        ({"entropy": float("nan")}, "entropy"),
+        ({"opponents": "random"}, "list"),
+        ({"rules": {"target": 1}}, "rule"),
+    ],
+)
 def test_a_bad_setting_is_named(settings, message):
     with pytest.raises(ValueError, match=message):
         Config().updated(settings)

@@ -52,11 +52,12 @@ class Exploitation:
 
     def __str__(self) -> str:
         if self.is_exact:
-            return f"The best response to {self.policy} wins {self.win_rate:.4%}: it gains exactly {100 * self.gain:.4f} points."
+            points = f"{100 * self.gain:.4f} points"
+            return f"The best response to {self.policy} wins {self.win_rate:.4%}: it gains exactly {points}."
         low, high = (100 * end for end in self.interval)
         return (
-            f"A response trained against {self.policy} wins {self.win_rate:.1%} of {self.games:,} fresh games: it gains "
-            f"{100 * self.gain:+.1f} points ({low:+.1f} to {high:+.1f}) over its fair share.\n"
+            f"A response trained against {self.policy} wins {self.win_rate:.1%} of {self.games:,} fresh games: "
+            f"it gains {100 * self.gain:+.1f} points ({low:+.1f} to {high:+.1f}) over its fair share.\n"
             f"This is a lower bound: a better response may exist. It is saved as {self.response}."
         )
 

@@ -62,7 +62,7 @@ def _list_of(each: Check, least: int = 0) -> Check:
 class Config:
     """A bad value raises `ValueError`."""
 
-    rules: Rules = _setting(Rules(), lambda _, value: as_rules(value), "The game to learn.")
+    rules: Rules = _setting(Rules(), lambda _, value: as_rules(value), "The game to learn.")  # noqa: RUF009
     algo: str = _setting(
         "ppo", _choice("ppo", "sb3"), "ppo is the native trainer; sb3 is MaskablePPO against its past."
     )

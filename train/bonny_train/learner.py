@@ -12,10 +12,10 @@ from torch import nn
 from bonny_agents import load
 from bonny_agents.loading import read_network
 from bonny_agents.tensor_file import Arrays
-from bonny_env import Policy, observation
+from bonny_env import Policy
 from bonny_train import ppo
 from bonny_train.config import PAST, Config
-from bonny_train.network import Mlp, TorchPolicy, used_actions
+from bonny_train.network import Mlp, TorchPolicy
 from bonny_train.optimizer import optimizers
 from bonny_train.rollout import Collector
 from bonny_train.targets import estimate
@@ -31,7 +31,7 @@ class Learner:
         self.config, self.team = config, team
         self.steps = self.updates = 0
         self.seconds = 0.0
-        self.network = _ready(network or build_network(config), config)
+        self.network = (build_network(config) if network is None else network).to(config.device).eval()
         self.optimizers = optimizers(self.network, config)
         self.pool = nn.ModuleList(
             copy.deepcopy(self.network) for _ in range(config.pool_size * (PAST in config.opponents))
@@ -131,24 +131,6 @@ def build_network(config: Config) -> Mlp:
         network.standardize(config.rules, config.seed)
     if stored is not None:
         network.take_weights(stored)
-    return network
-
-
-def _ready(network: nn.Module, config: Config) -> nn.Module:
-    """The network on its device, once it has shown that it gives what the trainer needs."""
-    try:
-        probe = torch.zeros(2, observation.SIZE, device=config.device)
-    except (RuntimeError, AssertionError) as error:
-        raise ValueError(f"device {config.device!r} cannot be used: {str(error).splitlines()[0]}") from None
-    outputs = network.to(config.device).eval()(probe)
-    needed = (used_actions(config.rules.num_players), config.rules.num_players)
-    shapes = [tuple(each.shape) for each in outputs] if isinstance(outputs, tuple | list) else []
-    if len(shapes) != 2 or any(
-        len(shape) != 2 or shape[1] < width for shape, width in zip(shapes, needed, strict=True)
-    ):
-        raise ValueError(
-            f"the network must return (action logits (B, 70), value logits (B, {needed[1]})), not shapes {shapes}"
-        )
     return network
 
 

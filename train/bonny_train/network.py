@@ -95,6 +95,21 @@ def to_file(network: nn.Module, rules: Rules, origin: dict[str, Any]) -> PolicyF
     return PolicyFile(rules, {"kind": "mlp", "hidden": hidden, "activation": network.activation}, weights, origin)
 
 
+def check_network(network: nn.Module | None, rules: Rules, device: str) -> None:
+    """Raise `ValueError` unless the device works and the network, if any, gives what the trainer needs."""
+    try:
+        probe = torch.zeros(2, observation.SIZE, device=device)
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise ValueError(f"device {device!r} cannot be used: {str(error).splitlines()[0]}") from None
+    if network is None:
+        return
+    outputs, needed = network.to(device).eval()(probe), (used_actions(rules.num_players), rules.num_players)
+    shapes = [tuple(each.shape) for each in outputs] if isinstance(outputs, tuple | list) else []
+    fits = [len(shape) == 2 and shape[1] >= width for shape, width in zip(shapes, needed, strict=False)]
+    if len(shapes) != 2 or not all(fits):
+        raise ValueError(f"the network must return logits of shapes (B, 70) and (B, {needed[1]}), not {shapes}")
+
+
 def device_of(network: nn.Module) -> torch.device:
     return next(network.parameters()).device
 

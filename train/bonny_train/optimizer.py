@@ -33,7 +33,7 @@ def _orthogonal(matrix: Tensor) -> Tensor:
     """Newton-Schulz steps that bring every singular value near 1, with Keller Jordan's coefficients."""
     if matrix.shape[0] > matrix.shape[1]:
         return _orthogonal(matrix.T).T
-    x = matrix / (matrix.norm() + 1e-12)
+    x: Tensor = matrix / (matrix.norm() + 1e-12)
     for _ in range(5):
         gram = x @ x.T
         x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.7750, alpha=2.0315), x, beta=3.4445)

@@ -16,7 +16,7 @@ from bonny_env.errors import import_extra
 from bonny_train import loop
 from bonny_train.config import PAST, Config
 from bonny_train.monitor import Callback, draw_curve, evaluate
-from bonny_train.network import TorchPolicy
+from bonny_train.network import TorchPolicy, check_network
 from bonny_train.process import deferred_interrupt, torch_threads
 from bonny_train.run_folder import RunFolder
 from bonny_train.team import Team
@@ -76,6 +76,7 @@ def train_against(
         raise ValueError("a network of your own goes with neither init, workers nor algo = 'sb3'")
     runner = _runner(config, resume)
     # What can be wrong is found now, before a folder is made for it.
+    check_network(network, config.rules, "cpu" if config.ray_address else config.device)
     rivals = [load(name, config.rules) for name in config.eval_against]
     opponents = opponents or [load(name, config.rules) for name in config.opponents if name != PAST]
     if config.init is not None:

@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -103,6 +103,7 @@ def _contest(
         Path(options.record).mkdir(parents=True, exist_ok=True)
 
     blocks = deals.blocks(rules, seed, count, lineups, recorded)
+    parts: Iterator[deals.Tally]
     if options.workers is None and options.ray_address is None:
         parts = (deals.play(block, policies, options.progress) for block in blocks)
     else:

@@ -112,6 +112,10 @@ def as_percent(rate: float, interval: tuple[float, float]) -> str:
     return f"{rate:.{digits}%} ({interval[0]:.{digits}%} to {interval[1]:.{digits}%})"
 
 
+def as_elo(rating: float | None, interval: tuple[float, float] | None) -> str:
+    return "" if rating is None or interval is None else f"{rating:+.0f} ({interval[0]:+.0f} to {interval[1]:+.0f})"
+
+
 def versions() -> dict[str, Any]:
     packages = {name: version(name) for name in ("numpy", "numba")}
     return {"bonny_env": __version__, "env": "bonny_v0", "observation": observation.VERSION, **packages}

@@ -1,0 +1,61 @@
+"""The long checks behind the figures in docs/arena.md. Name the parts to run.
+
+python scripts/check_arena.py [coverage] [luck POLICY] [solver] [search_time]
+"""
+
+import sys
+import time
+
+import numpy as np
+
+from bonny_agents import exact, load, match
+from bonny_env import Game, Rules
+
+
+def coverage() -> None:
+    """4,000 matches of 100 games, each with its own seed."""
+    for a, b, rules in (
+        ("random", "random", Rules(3, target_coins=4)),
+        ("heuristic", "greedy", Rules.dice_only(target_coins=8)),
+    ):
+        truth = 1 / rules.num_players if a == b else exact.win_rate(a, b, rules)
+        pair = load(a, rules), load(b, rules)
+        intervals = np.array([match(*pair, rules, 100, seed).interval for seed in range(4000)])
+        covered = ((intervals[:, 0] <= truth) & (truth <= intervals[:, 1])).mean()
+        print(f"{a} against {b}, true rate {truth:.4f}: {covered:.1%} of the intervals hold it", flush=True)
+
+
+def luck() -> None:
+    """The variance of a win rate from independent games, over that from deals."""
+    result = match(sys.argv[sys.argv.index("luck") + 1], "heuristic", games=200_000)
+    variance = ((result.interval[1] - result.interval[0]) / (2 * 1.96)) ** 2
+    print(f"shared luck lowers the variance {result.win_rate * (1 - result.win_rate) / result.games / variance:.2f}x")
+
+
+def solver() -> None:
+    for target in (20, 99):
+        start = time.perf_counter()
+        value = exact.solve(Rules.dice_only(target_coins=target)).win_probability(2, 2)
+        print(f"target {target}: the first seat wins {value:.5f}, solved in {time.perf_counter() - start:.1f} s")
+    played = match("optimal", "optimal", Rules.dice_only(), 2_000_000).standings[0].win_rate_by_seat[0]
+    print(f"in a million deals of optimal against itself it wins {played:.5f}")
+    for name in ("optimal", "heuristic", "greedy", "random"):
+        print(f"exploitability of {name}: {exact.exploitability(name):.3g}", flush=True)
+
+
+def search_time() -> None:
+    """Search asked for one move at a time, as at the table. The arena's batches are a little quicker."""
+    for players in (2, 4):
+        game, search, rng, times = Game(Rules(players), 0), load("search", Rules(players)), np.random.default_rng(0), []
+        while game.to_act is not None:
+            start = time.perf_counter()
+            action = search.act(game.observe(game.to_act)[None], game.action_mask()[None], rng)[0]
+            times += [time.perf_counter() - start] * (len(game.legal_actions()) > 1)
+            game.step(action)
+        print(f"{players} players: search takes {1000 * np.mean(times[1:]):.1f} ms for a choice")
+
+
+if __name__ == "__main__":
+    for part in (coverage, luck, solver, search_time):
+        if part.__name__ in sys.argv:
+            part()

@@ -1,0 +1,76 @@
+"""The docs' code runs, their tables agree with the code, and their links lead somewhere."""
+
+import importlib
+import json
+import re
+import runpy
+import shlex
+
+import pytest
+import typer
+
+from bonny_app.cli import app
+from bonny_env import Game, Rules, actions, components, position
+from tests.table import ROOT
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"(?s)```{language}\n(.*?)```", page.read_text("utf-8"))
+
+
+def rows(page, header):
+    """The cells of the table whose first header is this."""
+    table = re.search(rf"(?s)\n\| {header} \|.*?\n(\|.*?\|)\n(?:\n|$)", (ROOT / "docs" / page).read_text("utf-8"))[1]
+    return [[cell.strip(" `") for cell in line[1:-1].split("|")] for line in table.splitlines()[1:]]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_code_runs_commands_parse_and_links_lead_somewhere(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(blocks(page, "python")), {"__name__": "docs"})
+    for data in blocks(page, "json"):
+        assert Game.from_dict(json.loads(data)).legal_actions()
+    for line in re.findall(r"(?m)^bonny (.*)", "\n".join(blocks(page, "sh"))):
+        name, *arguments = shlex.split(line, comments=True)
+        typer.main.get_command(app).commands[name].make_context(name, arguments)
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / (path or page.name)
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8"))
+            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+
+
+def test_the_generated_tables_are_current():
+    for path, text in runpy.run_path(ROOT / "scripts" / "doc_tables.py")["pages"]().items():
+        assert path.read_text("utf-8") == text, "run python scripts/doc_tables.py"
+
+
+def test_the_written_tables_agree_with_the_code():
+    listed = []
+    for ids, first, last, _ in rows("environment.md", "ids"):
+        low, high = int(ids.split()[0]), int(ids.split()[-1])
+        assert (actions.name(low), actions.name(high)) == (first, last or first)
+        listed += range(low, high + 1)
+    assert listed == list(range(actions.NUM_ACTIONS))
+    assert {name: int(copies) for name, copies, _ in rows("rules.md", "card")} == Rules().deck
+    assert tuple(tuple(map(int, row[1:])) for row in rows("rules.md", "sides")) == components.SIDES
+    defaults = {name: repr(value) for name, value in Rules().to_dict().items()} | {"deck": "as above"}
+    assert {name: default for name, default, _ in rows("rules.md", "field")} == defaults
+    assert tuple(row[0] for row in rows("formats.md", "key")) == position.KEYS
+
+
+PROMISED = {
+    "bonny_env": "BatchEnv BatchStep Event Game IllegalActionError MissingExtraError Policy PolicyError Replay Rules "
+    "StochasticPolicy ValuePolicy actions bonny_v0 components observation",
+    "bonny_agents": "Advice PolicyFile Result RulesMismatchWarning Search Standing advise exact load match tournament",
+    "bonny_train": "Config Exploitation Progress Run TorchPolicy exploit load_module stored_config train",
+}
+
+
+@pytest.mark.parametrize("package", PROMISED)
+def test_the_public_names_are_those_promised(package):
+    module = importlib.import_module(package)
+    assert [name for name in module.__all__ if getattr(module, name)] == PROMISED[package].split()

@@ -1,0 +1,207 @@
+"""What users have stored keeps opening, and what they type is read kindly. Never regenerate `samples/`: add to it."""
+
+import contextlib
+import hashlib
+import json
+import shutil
+import tomllib
+
+import numpy as np
+import pytest
+import safetensors.numpy
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bonny_agents import PolicyFile, load, match, tensor_file
+from bonny_env import BatchEnv, Game, Rules, files
+from bonny_env.replay import Replay
+from bonny_train import Config, stored_config, train
+from tests.table import MANY_RULES, SAMPLES, ask_one, python, random_game
+
+POLICY = SAMPLES / "run" / "policy.safetensors"
+
+
+def digest(values):
+    return hashlib.sha256(repr(values).encode()).hexdigest()[:16]
+
+
+def test_bonny_v0_is_frozen():
+    """Which game a seed gives, and what it observes, allows and pays."""
+    games = (game for seed, rules in enumerate(MANY_RULES[::3]) for game in random_game(rules, seed))
+    assert digest([(game.state().tobytes(), game.legal_actions(), game.rewards) for game in games]) == "GOLD"
+    assert digest(BatchEnv(5, Rules(3), seed=7).reset().observation.tobytes()) == "GOLD"
+
+
+@pytest.mark.parametrize(
+    ("name", "moves"), [("random-v0", "GOLD"), ("greedy-v0", "GOLD"), ("heuristic-v0", "GOLD"), ("search-v0", "GOLD")]
+)
+def test_the_bots_are_frozen(name, moves):
+    played = []
+    for rules in [Rules(3, target_coins=6)] if name == "search-v0" else MANY_RULES:
+        policy = load(name, rules)
+        played += [ask_one(policy, game) for game in random_game(rules, 0) if not game.is_over]
+    assert digest(played) == moves
+
+
+@pytest.mark.parametrize(("name", "coins"), [("2p", "COINS"), ("5p", "COINS"), ("truncated", "COINS")])
+def test_golden_replays(name, coins):
+    replay = Replay.load(SAMPLES / f"replay-{name}.json")
+    assert replay.game().is_over and replay.game().view(None)["coins"] == coins
+    assert replay.to_json() == (SAMPLES / f"replay-{name}.json").read_text()
+
+
+def test_a_stored_position_and_snapshot_open():
+    assert Game.from_dict(files.read_json(SAMPLES / "position.json")).legal_actions() == [2, 3, 10, 11]
+    batch, stored = BatchEnv(3, Rules(target_coins=4)), safetensors.numpy.load_file(SAMPLES / "snapshot.safetensors")
+    batch.restore(stored)
+    assert all(np.array_equal(array, stored[name]) for name, array in batch.snapshot().items())
+
+
+def test_a_stored_run_plays_and_resumes(tmp_path):
+    seen = Game(Rules(3, target_coins=8), 0).observe(0)[None]
+    assert load(POLICY).values(seen)[0] == pytest.approx("VALUES", abs=1e-4)
+    run = train(stored_config(shutil.copytree(SAMPLES / "run", tmp_path / "run")), resume=True)
+    steps = [json.loads(line)["steps"] for line in (run.folder / "metrics.jsonl").read_text().splitlines()]
+    assert run.finished and steps == sorted(set(steps)) and PolicyFile.load(POLICY).origin["steps"] in steps
+
+
+READERS = {
+    "position.json": lambda path: Game.from_dict(files.read_json(path), 0).to_dict(),
+    "replay-2p.json": lambda path: Replay.load(path).game().to_dict(),
+    "run/config.toml": Config.from_file,
+}
+
+
+@pytest.mark.parametrize("name", READERS)
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: text.encode("utf-8-sig"),
+        lambda text: text.replace("\n", "\r\n\r\n").encode(),
+        lambda text: text.encode("utf-16"),
+        lambda text: text.encode("utf-16-be"),
+        lambda text: text.replace("coin", "Coin").replace("rules", "RULES").replace("keep", "Keep").encode(),
+    ],
+    ids=["bom", "crlf", "utf-16", "utf-16-without-bom", "letter-case"],
+)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(name, save, tmp_path):
+    (path := tmp_path / "Änne's file.txt").write_bytes(save((SAMPLES / name).read_text()))
+    assert READERS[name](path) == READERS[name](SAMPLES / name)
+
+
+@pytest.mark.parametrize("read", READERS.values(), ids=READERS)
+def test_absurd_files_are_refused(read, tmp_path):
+    path = tmp_path / "absurd"
+    for content in (b"[" * 200_000, b"a = " + b"[" * 200_000, b'{"turn": 1, "turn": 2}', b"\xe9\xe9", b"9" * 10_000):
+        path.write_bytes(content)
+        with pytest.raises(ValueError, match="absurd"):
+            read(path)
+    with path.open("wb") as file:
+        file.truncate(2**30)
+    with pytest.raises(ValueError, match="limit"):
+        read(path)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"observation_version": 1}, "observation version 1"),
+        ({"format": 2}, "format 2"),
+        ({"kind": "checkpoint"}, "not a Bonny policy"),
+    ],
+)
+def test_a_policy_file_from_elsewhere_is_named(change, message, tmp_path):
+    description, weights = tensor_file.read(POLICY, "policy", 1)
+    tensor_file.write(tmp_path / "other.safetensors", "policy", 1, description | change, weights)
+    with pytest.raises(ValueError, match=f"other.safetensors.*{message}"):
+        load(tmp_path / "other.safetensors")
+
+
+WORDS = [
+    "keep",
+    "respond",
+    "over",
+    "bomb",
+    "bust",
+    "after_roll",
+    "skull",
+    "coin",
+    "red",
+    "forbidden",
+    "mlp",
+    "torch",
+    "",
+]
+ATOMS = st.integers(-1, 70) | st.sampled_from([None, True, False, 1.5, 255, 2**64, float("nan"), *WORDS])
+JUNK = ATOMS | st.lists(ATOMS, max_size=5) | st.dictionaries(st.sampled_from(WORDS), ATOMS, max_size=2)
+
+
+def damaged(data, value):
+    """The value with one part, at any depth, removed or replaced."""
+    if not (value and isinstance(value, dict | list)):
+        return data.draw(JUNK)
+    value, key = value.copy(), data.draw(st.sampled_from(list(value) if isinstance(value, dict) else range(len(value))))
+    how = data.draw(st.integers(0, 5))
+    if how == 0:
+        del value[key]
+    else:
+        value[key] = data.draw(JUNK) if how == 1 else damaged(data, value[key])
+    return value
+
+
+def plays_to_its_end(game):
+    while not game.is_over:
+        game.state()
+        game = Game.from_dict(game.to_dict()) if game.legal_actions()[0] == 1 else game
+        game.step(game.legal_actions()[0])
+    return game.is_over
+
+
+POSITIONS = [game.to_dict() for rules in MANY_RULES[32:36] for game in random_game(rules.replace(target_coins=5), 0)]
+
+
+def accepted(read, *arguments):
+    """None where the reader refuses. Any other error fails the test."""
+    with contextlib.suppress(ValueError):
+        return read(*arguments)
+
+
+@given(st.data())
+def test_a_damaged_position_is_refused_or_plays(data):
+    game = accepted(Game.from_dict, damaged(data, data.draw(st.sampled_from(POSITIONS))), 0)
+    assert game is None or plays_to_its_end(game)
+
+
+@given(st.data())
+def test_a_damaged_replay_is_refused_or_plays(data):
+    replay = accepted(Replay.from_dict, damaged(data, files.read_json(SAMPLES / "replay-truncated.json")))
+    assert replay is None or plays_to_its_end(Game.from_dict(replay.game().to_dict()))
+
+
+@given(st.data())
+def test_a_damaged_config_is_refused_or_survives_saving(data):
+    settings = tomllib.loads((SAMPLES / "run" / "config.toml").read_text())
+    del settings["format"]
+    config = accepted(Config().updated, damaged(data, settings))
+    assert config is None or Config().updated(config.to_dict()) == config
+
+
+@given(st.data())
+def test_a_damaged_policy_file_is_refused_or_plays(tmp_path_factory, data):
+    path, (description, weights) = (
+        tmp_path_factory.getbasetemp() / "damaged.safetensors",
+        tensor_file.read(POLICY, "policy", 1),
+    )
+    if data.draw(st.booleans()):
+        raw = bytearray(POLICY.read_bytes())
+        raw[data.draw(st.integers(0, len(raw) - 1))] = data.draw(st.integers(0, 255))
+        path.write_bytes(raw)
+    else:
+        safetensors.numpy.save_file(weights, path, {"bonny": json.dumps(damaged(data, description))})
+    policy = accepted(load, path)
+    assert policy is None or match(policy, "random", PolicyFile.load(path).rules.replace(max_turns=3), 1).deals == 1
+
+
+def test_damaged_input_stays_within_bounds(tmp_path):
+    code = "import pytest; raise SystemExit(pytest.main(['-q', 'tests/test_formats.py', '-k', 'is_refused_or_plays']))"
+    assert "3 passed" in python(code, NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=str(tmp_path))
