@@ -33,7 +33,8 @@ def main() -> None:
     block = [
         table(["win rate against `heuristic-v0`", *columns], rates.values()),
         table(["Elo in a tournament", *columns], ratings.values()),
-        f"Seed 0. Each figure has {GAMES:,} games, but those of search have {', '.join(f'{n:,}' for n in SLOW_GAMES.values())}.\n",
+        f"Seed 0. Each figure has {GAMES:,} games, "
+        f"but those of search have {', '.join(f'{n:,}' for n in SLOW_GAMES.values())}.\n",
     ]
     page = DOCS / "arena.md"
     page.write_text(with_block(page.read_text("utf-8"), "leaderboard", "\n".join(block)), "utf-8")

@@ -28,12 +28,20 @@ def digest(values):
 def test_bonny_v0_is_frozen():
     """Which game a seed gives, and what it observes, allows and pays."""
     games = (game for seed, rules in enumerate(MANY_RULES[::3]) for game in random_game(rules, seed))
-    assert digest([(game.state().tobytes(), game.legal_actions(), game.rewards) for game in games]) == "GOLD"
-    assert digest(BatchEnv(5, Rules(3), seed=7).reset().observation.tobytes()) == "GOLD"
+    assert (
+        digest([(game.state().tobytes(), game.legal_actions(), game.rewards) for game in games]) == "288aba0a1549549a"
+    )
+    assert digest(BatchEnv(5, Rules(3), seed=7).reset().observation.tobytes()) == "657ca8f0db0f59b2"
 
 
 @pytest.mark.parametrize(
-    ("name", "moves"), [("random-v0", "GOLD"), ("greedy-v0", "GOLD"), ("heuristic-v0", "GOLD"), ("search-v0", "GOLD")]
+    ("name", "moves"),
+    [
+        ("random-v0", "8e17cf86919bb600"),
+        ("greedy-v0", "1918be9b80a08c6c"),
+        ("heuristic-v0", "e298dfbb7db6ec87"),
+        ("search-v0", "da43448764bc0456"),
+    ],
 )
 def test_the_bots_are_frozen(name, moves):
     played = []
@@ -43,7 +51,7 @@ def test_the_bots_are_frozen(name, moves):
     assert digest(played) == moves
 
 
-@pytest.mark.parametrize(("name", "coins"), [("2p", "COINS"), ("5p", "COINS"), ("truncated", "COINS")])
+@pytest.mark.parametrize(("name", "coins"), [("2p", [7, 20]), ("5p", [8, 5, 2, 5, 5]), ("truncated", [4, 0, 6])])
 def test_golden_replays(name, coins):
     replay = Replay.load(SAMPLES / f"replay-{name}.json")
     assert replay.game().is_over and replay.game().view(None)["coins"] == coins
@@ -59,7 +67,7 @@ def test_a_stored_position_and_snapshot_open():
 
 def test_a_stored_run_plays_and_resumes(tmp_path):
     seen = Game(Rules(3, target_coins=8), 0).observe(0)[None]
-    assert load(POLICY).values(seen)[0] == pytest.approx("VALUES", abs=1e-4)
+    assert load(POLICY).values(seen)[0] == pytest.approx([0.35609, 0.33088, 0.31303], abs=1e-4)
     run = train(stored_config(shutil.copytree(SAMPLES / "run", tmp_path / "run")), resume=True)
     steps = [json.loads(line)["steps"] for line in (run.folder / "metrics.jsonl").read_text().splitlines()]
     assert run.finished and steps == sorted(set(steps)) and PolicyFile.load(POLICY).origin["steps"] in steps

@@ -19,7 +19,7 @@ from bonny_env.engine.threads import available_cores, run_rows
 from bonny_env.observation import fields
 from bonny_env.policy import Floats, Mask, PolicyLike, ask, name_of
 
-SIMULATIONS = 2000
+SIMULATIONS = 1000
 MAX_SIMULATIONS = 1_000_000
 #: A move replaces the guide's own only if it leads by this many standard errors.
 CAUTION = 0.7

@@ -53,7 +53,7 @@ def _read(views: Any, rules: Rules) -> States:
     games["shielded"] = _bit_set(seats["shielded"])
     games["bombs"] = np.rint(views["bombs"] * DICE_PER_SEAT)
     games["card_played"] = np.rint(views["card_played"])
-    kind, give, take = (views[name].argmax(axis=1) for name in ("pending", "give", "take"))
+    kind, give, take = (views[name].argmax(axis=1) for name in ("pending", "given", "taken"))
     games["pending"] = np.where(phase == Phase.RESPOND, _ATTACKS[kind, (to_act - active) % n, give, take], PASS)
 
     hand, discard = _count(views["hand"]), _count(views["discard"])

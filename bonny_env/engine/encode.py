@@ -83,8 +83,8 @@ def encode_turn(game: State, view: View) -> None:
     view.bombs = QUARTERS[game.bombs]
     view.card_played = ANY[game.card_played]
     fill(view.pending, PENDING[pending])
-    fill(view.give, GIVEN[pending])
-    fill(view.take, TAKEN[pending])
+    fill(view.given, GIVEN[pending])
+    fill(view.taken, TAKEN[pending])
 
 
 @rule

@@ -29,7 +29,8 @@ USUAL, GREENS, REDS = ["green", "black", "black", "red"], ["green"] * 4, ["red"]
 @pytest.mark.parametrize(
     ("move", "rules", "keys"),
     [
-        (STOP, {}, {"phase": "keep", "faces": ["card", "skull", "skull", "coin"]}),
+        (STOP, {}, {"phase": "keep", "faces": ["coin", "skull", "skull", "card"]}),  # 1.55 against 0.83
+        (reroll(0), {}, {"phase": "keep", "faces": ["card", "skull", "skull", "coin"]}),  # 1.65 against 1.55
         (reroll(0, 3), {}, {"phase": "keep", "faces": ["card", "skull", "skull", "card"], "hands": [["skulls"], []]}),
         (
             STOP,

@@ -1,9 +1,8 @@
-import functools
-
 import pytest
 
 from bonny_agents import exact, load, match
 from bonny_env import Game, PolicyError, Rules
+from bonny_env.actions import MOVES
 
 READINGS = [
     {"reserve_exactly_one": one, "skull_counts_as_reserve": counts} for one in (False, True) for counts in (False, True)
@@ -24,24 +23,29 @@ def test_the_solution_is_a_fixed_point_of_the_real_game(reading):
     rules = Rules.dice_only(target_coins=5, **reading)
     solution = exact.solve(rules)
 
-    @functools.cache
-    def worth(key):
-        game = games[key]
+    known = {}
+
+    def worth(game):
+        if game.is_chance:
+            return sum(chance * after(game, Game.apply_chance, outcome) for outcome, chance in game.chance_outcomes())
+        view = game.view(None)
         if game.is_over or game.to_act == 1:
-            return 1 if game.is_over else 1 - solution.win_probability(*game.view(None)["coins"][::-1])
-        return max(after(game, Game.step, action) for action in game.legal_actions())
+            return 1 if game.is_over else 1 - solution.win_probability(*view["coins"][::-1])
+        keys = {}
+        for action in game.legal_actions():  # an action's worth depends only on the dice that it leaves
+            kept = [face for slot, face in enumerate(view["faces"] or []) if slot not in MOVES[action].slots]
+            keys[action] = key = (action, view["phase"], view["bombs"], *view["coins"], *sorted(kept))
+            if key not in known:
+                known[key] = after(game, Game.step, action)
+        return max(known[key] for key in keys.values())
 
     def after(game, move, choice):
         game = game.clone()
         move(game, choice)
-        if game.is_chance:
-            return sum(chance * after(game, Game.apply_chance, outcome) for outcome, chance in game.chance_outcomes())
-        view = game.view(None)
-        games[str(view)] = game
-        return worth(str(view))
+        return worth(game)
 
-    games, start = {}, Game.from_dict({"rules": rules.to_dict(), "coins": [2, 1]}, explicit_chance=True)
-    assert after(start, Game.step, 1) == pytest.approx(solution.win_probability(2, 1), abs=1e-9)
+    start = Game.from_dict({"rules": rules.to_dict(), "coins": [2, 1]}, explicit_chance=True)
+    assert worth(start) == pytest.approx(solution.win_probability(2, 1), abs=1e-9)
 
 
 @pytest.mark.parametrize("reading", READINGS, ids=str)

@@ -71,9 +71,10 @@ def test_ctrl_c_keeps_what_was_learned(unbroken, tmp_path):
         if progress.done > 0.3:
             os.kill(os.getpid(), signal.SIGINT)
 
+    usual = signal.getsignal(signal.SIGINT)
     run = train(TINY | {"out": tmp_path, "checkpoint_seconds": 1000}, callback=interrupt)
     assert not run.finished and PolicyFile.load(tmp_path).origin["steps"] == run.steps > 9000
-    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert signal.getsignal(signal.SIGINT) is usual
     assert weights(resume(tmp_path).folder) == unbroken
 
 

@@ -108,7 +108,7 @@ function draw() {
   drawTable(game, frame, isMyMove ? controlsFor(frame, picked, send, pick) : idle);
   document.body.dataset.state = isMyMove ? "choosing" : frame.view.phase === "over" ? "over" : "waiting";
   drawHint();
-  if (document.activeElement === document.body) {
+  if (document.activeElement === document.body || document.activeElement.closest("[hidden]")) {
     const places = [`button[data-key="${focused}"]:enabled`, "#choices .primary", "button.pirate", "#board button:enabled"];
     places.map((place) => document.querySelector(place)).find(Boolean)?.focus({ preventScroll: true });
   }
