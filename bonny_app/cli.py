@@ -1,5 +1,6 @@
 """The `bonny` command. Results go to standard output, and all else to standard error."""
 
+import functools
 import sys
 import warnings
 from pathlib import Path
@@ -30,7 +31,8 @@ def bonny(
 
 def main(arguments: list[str] | None = None) -> NoReturn:
     sys.path.append(str(Path.cwd()))  # so that "module:attribute" finds a file in this folder
-    warnings.showwarning = lambda message, *_, **__: terminal.note(f"warning: {message}")
+    warn_once = functools.cache(terminal.note)
+    warnings.showwarning = lambda message, *_, **__: warn_once(f"warning: {message}")
     try:
         status = app(arguments, prog_name="bonny", standalone_mode=False)
     except typer.Abort:

@@ -44,6 +44,8 @@ def watch(replay: Replay, seat: int | None) -> None:
         at = (
             min(int(answer[:9]), len(scenes) - 1) if answer.isdecimal() else max(0, at - 1) if answer == "b" else at + 1
         )
+    if replay.forfeit is not None:
+        terminal.say(f"{seat_name(replay.forfeit)} forfeits with an illegal action")
 
 
 def _ask(sitting: Sitting) -> int | None:

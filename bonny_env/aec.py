@@ -49,7 +49,7 @@ class BonnyAECEnv(AECEnv):  # type: ignore[misc]
         render_mode: str | None = None,
         skip_forced: bool = False,
         illegal_action: str = "raise",
-        record: bool | str | os.PathLike[str] = False,
+        record: bool | str | os.PathLike[str] | None = False,
         max_cycles: int | None = None,
         **fields: Any,
     ) -> None:
@@ -61,7 +61,7 @@ class BonnyAECEnv(AECEnv):  # type: ignore[misc]
         self.render_mode = shared.render_mode(render_mode)
         self._skip_forced = checks.flag("skip_forced", skip_forced)
         self._on_illegal = shared.on_illegal(illegal_action)
-        self._recording, self._replays = bool(record), None if isinstance(record, bool) else Path(record)
+        self._recording, self._replays = bool(record), Path(record) if record and record is not True else None
         self._names = tuple(map(seat_name, range(seats)))
         self._seats = {name: seat for seat, name in enumerate(self._names)}
         self.possible_agents = list(self._names)
@@ -90,7 +90,7 @@ class BonnyAECEnv(AECEnv):  # type: ignore[misc]
         """Start the game that `Game(rules, seed)` is, or from `options["position"]`."""
         seeds = self._seeds if seed is None else np.random.default_rng(checks.seed_or_fresh(seed))
         position = (options or {}).get("position")
-        has_own_luck = isinstance(position, dict) and "luck" in position
+        has_own_luck = shared.has_luck(position)
         if seed is None and not has_own_luck:
             seed = int(seeds.integers(2**63))
         if position is None:
@@ -100,6 +100,7 @@ class BonnyAECEnv(AECEnv):  # type: ignore[misc]
         if game.to_act is None:
             raise ValueError("phase: a game cannot start from a position that is over")
         self._game, self._seeds, self._in_play = game, seeds, True
+        self._forfeit: int | None = None
         self.agents = list(self._names)
         self.rewards = dict.fromkeys(self._names, 0.0)
         self._cumulative_rewards = dict.fromkeys(self._names, 0.0)
@@ -129,6 +130,7 @@ class BonnyAECEnv(AECEnv):  # type: ignore[misc]
             if self._on_illegal == "raise":
                 raise
             if self._on_illegal == "forfeit":
+                self._forfeit = self._seats[self.agent_selection]
                 return self._finish([-float(name == self.agent_selection) for name in self._names], truncated=False)
             game.step(game.legal_actions()[0])
         while self._skip_forced and len(game._status.legal) == 1:
@@ -166,7 +168,7 @@ class BonnyAECEnv(AECEnv):  # type: ignore[misc]
         if self._replays is not None:
             from bonny_env.replay import Replay, free_path
 
-            Replay.of(self.game).save(free_path(self._replays))
+            Replay.of(self.game, forfeit=self._forfeit).save(free_path(self._replays))
         if self.render_mode == "human":
             self.render()
 

@@ -17,7 +17,7 @@ from bonny_env.engine.state import LEGAL, LUCK_FIELDS, NOBODY, POSITION_FIELDS, 
 from bonny_env.engine.threads import available_cores, run_rows
 from bonny_env.errors import IllegalActionError
 from bonny_env.game import Game
-from bonny_env.options import game_at
+from bonny_env.options import game_at, has_luck
 from bonny_env.rules import Rules, as_rules
 
 MAX_GAMES = 10_000_000
@@ -117,19 +117,17 @@ class BatchEnv:
             raise ValueError("where: the first reset, and one with a seed, must start every game")
         out = self._outputs(out)
         batch_seed = self._seed if seed is None else checks.seed_or_fresh(seed)
-        chosen = None if seeds is None else _as_seeds(self._pick("seeds", seeds, rows))
-        starts = None if games is None else self._records_of(self._pick("games", games, rows))
+        if seeds is None:
+            luck, episodes = np.empty(len(rows), np.uint64), self._episodes[rows] * (seed is None)
+            kernels.episode_seeds(np.uint64(batch_seed), rows, episodes, luck)
+        else:
+            luck = _as_seeds(self._pick("seeds", seeds, rows))
+        if games is None:
+            run_rows(kernels.start_games, len(rows), self._threads, self._games, luck, rows)
+        else:
+            records.put(self._games, rows, self._records_of(self._pick("games", games, rows), luck, seeds is None))
         if seed is not None:
             self._seed, self._episodes[:] = batch_seed, 0
-        if starts is not None:
-            if chosen is not None:
-                starts["seed"], starts["throws"], starts["draws"] = chosen, 0, 0
-            records.put(self._games, rows, starts)
-        else:
-            if chosen is None:
-                chosen = np.empty(len(rows), np.uint64)
-                kernels.episode_seeds(np.uint64(self._seed), rows, self._episodes[rows], chosen)
-            run_rows(kernels.start_games, len(rows), self._threads, self._games, chosen, rows)
         self._episodes[rows] += 1
         self._restarted[rows] = False
         self._dealt = True
@@ -272,15 +270,19 @@ class BatchEnv:
             raise ValueError(f"{key} must have one entry for each of the {self._count} games")
         return values[rows] if isinstance(values, np.ndarray) else [values[row] for row in rows]
 
-    def _records_of(self, games: Sequence[Any]) -> States:
+    def _records_of(self, games: Sequence[Any], luck: NDArray[np.uint64], keep_own_luck: bool) -> States:
         starts = records.blank(self._rules, len(games))
+        unlucky = np.array([not (keep_own_luck and (isinstance(each, Game) or has_luck(each))) for each in games], bool)
         for row, given in enumerate(games):
             game = given if isinstance(given, Game) else game_at(given, self._rules, None)
             if game.rules != self._rules:
                 raise ValueError(f"games[{row}] has other rules than the batch: {game.rules.differences(self._rules)}")
             if game.is_chance:
                 raise ValueError(f"games[{row}] waits for chance, and a batch has no explicit chance")
+            if game.is_over and self._autoreset:
+                raise ValueError(f"games[{row}] is over, and with autoreset every game must have a move")
             starts[row] = game._games[0]
+        starts["seed"][unlucky], starts["throws"][unlucky], starts["draws"][unlucky] = luck[unlucky], 0, 0
         return starts
 
     def _viewpoints(

@@ -12,6 +12,10 @@ class PolicyError(ValueError):
     """A policy raised, or answered with something other than legal actions."""
 
 
+class RulesMismatchWarning(UserWarning):
+    """A policy is playing under rules other than those that it was trained or made for."""
+
+
 class MissingExtraError(ImportError):
     """A feature needs packages from an extra that is not installed."""
 

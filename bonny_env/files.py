@@ -9,6 +9,11 @@ from typing import Any
 MAX_TEXT_BYTES = 32 * 2**20
 
 
+def as_path(path: str | os.PathLike[str]) -> Path:
+    """With a leading ~ expanded, where there is such a user."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises where there is none)
+
+
 def read_text(path: str | os.PathLike[str]) -> str:
     """UTF-8 or UTF-16 text, with or without a BOM, with any line endings."""
     with Path(path).open("rb") as file:

@@ -97,7 +97,8 @@ class Game:
 
         The observer is seat 0, and the turn count starts at 0.
         """
-        return cls._of(decode([observation], as_rules(rules)), rules, explicit_chance).resample(0, seed)
+        rules = as_rules(rules)
+        return cls._of(decode([observation], rules), rules, explicit_chance).resample(0, seed)
 
     # Reading
 

@@ -32,6 +32,12 @@ def render(game: Game, seat: int, mode: str | None) -> Any:
     return None
 
 
+def has_luck(position: Any) -> bool:
+    """Whether a position brings its own seed. Otherwise the env's seed must give it one."""
+    luck = position.get("luck") if isinstance(position, Mapping) else None
+    return isinstance(luck, Mapping) and luck.get("seed") is not None
+
+
 def game_at(position: Any, rules: Rules, seed: int | None, record: bool = False) -> Game:
     """A position inside an env: rules that it leaves out are the env's, and those that it gives must be."""
     if isinstance(position, Mapping) and isinstance(position.get("rules", {}), Mapping):

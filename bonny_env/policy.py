@@ -1,5 +1,6 @@
 """What a policy is. It sees observations and never a game, so it cannot cheat."""
 
+import warnings
 from collections.abc import Callable
 from importlib.metadata import entry_points
 from os import PathLike
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from bonny_env import observation as observations
 from bonny_env.actions import NUM_ACTIONS
-from bonny_env.errors import PolicyError
+from bonny_env.errors import PolicyError, RulesMismatchWarning
 from bonny_env.rules import Rules
 
 Floats: TypeAlias = NDArray[np.float32]
@@ -42,6 +43,7 @@ PolicyLike: TypeAlias = Policy | Callable[..., Any] | str | PathLike[str]
 def resolve(given: PolicyLike, rules: Rules) -> Policy:
     """Turn a name, a file or a function into a policy, through the installed loader."""
     if isinstance(given, Policy) and not isinstance(given, type):
+        warn_of_other_rules(name_of(given), rules_of(given), rules)
         return given
     for loader in entry_points(group="bonny_env.loader"):
         policy: Policy = loader.load()(given, rules)
@@ -52,6 +54,17 @@ def resolve(given: PolicyLike, rules: Rules) -> Policy:
 def name_of(policy: object) -> str:
     """A policy's `name` attribute, or else its class's name."""
     return str(getattr(policy, "name", type(policy).__name__))
+
+
+def rules_of(policy: object) -> Rules | None:
+    """A policy's `rules` attribute: those that it is ready to play under."""
+    rules = getattr(policy, "rules", None)
+    return rules if isinstance(rules, Rules) else None
+
+
+def warn_of_other_rules(name: str, own: Rules | None, rules: Rules | None) -> None:
+    if own is not None and rules is not None and own != rules:
+        warnings.warn(f"{name} was made for other rules: {own.differences(rules)}", RulesMismatchWarning, stacklevel=1)
 
 
 def ask(

@@ -53,7 +53,8 @@ def write(games: States, rules: Rules) -> dict[str, Any]:
         "pending": int(game["pending"]) or None,
         "shielded": list(slots_in(int(game["shielded"]))),
         "winner": _seat_or_none(game["winner"]),
-        "luck": {name: int(game[name]) for name in ("seed", "throws", "draws")},
+        # The seed is text, for many JSON tools would round a number of 64 bits.
+        "luck": {"seed": str(game["seed"]), "throws": int(game["throws"]), "draws": int(game["draws"])},
     }
 
 
@@ -134,7 +135,10 @@ def _read_luck(game: Any, luck: Any, seed: int | None) -> None:
         game["throws"] = checks.whole_number("throws", luck.get("throws", 0), 0, 99)
         game["draws"] = checks.whole_number("draws", luck.get("draws", 0), 0, 99)
         if seed is None:
-            game["seed"] = checks.seed_or_fresh(luck.get("seed"))
+            stored = luck.get("seed")
+            game["seed"] = checks.seed_or_fresh(
+                int(stored) if isinstance(stored, str) and stored.isdecimal() else stored
+            )
     except ValueError as error:
         raise ValueError(f"luck: {error}") from None
     if seed is not None:

@@ -21,21 +21,11 @@ from bonny_env.rules import Rules
 FORMAT = 1
 MAX_MOVES = 100_000
 MAX_NAME = 200
-_KEYS = ("kind", "format", "rules", "names", "start", "length", "moves")
+_KEYS = ("kind", "format", "rules", "names", "start", "forfeit", "length", "moves")
 #: What a move's check covers. This list is part of the format.
 _CHECKED = (
-    "phase",
-    "turn",
-    "active",
-    "to_act",
-    "coins",
-    "dice",
-    "hands",
-    "discard",
-    "faces",
-    "thrown",
-    "bombs",
-    "pending",
+    *("phase", "turn", "active", "to_act", "coins", "dice", "hands", "discard"),
+    *("faces", "thrown", "bombs", "card_played", "pending", "shielded", "winner"),
 )
 _WHOLE_MOVE = re.compile(r'\[\s*(?:null|\d+)\s*,\s*\[[\d\s,]*\]\s*(?:,\s*"\w*"\s*)?\]')
 
@@ -64,9 +54,11 @@ class Replay:
     #: The position that the game began from, or None for the deal.
     start: dict[str, Any] | None
     moves: tuple[Move, ...]
+    #: The seat that ended the game with an illegal action after the last move, if any.
+    forfeit: int | None = None
 
     @classmethod
-    def of(cls, game: Game, names: Sequence[str] | None = None) -> Replay:
+    def of(cls, game: Game, names: Sequence[str] | None = None, forfeit: int | None = None) -> Replay:
         """The replay of a game made with `record=True`, finished or not."""
         groups: list[tuple[int | None, list[int]]] = [(None, [])]
         for event in game.events():
@@ -79,7 +71,7 @@ class Replay:
         moves = tuple(Move(action, tuple(outcomes)) for action, outcomes in groups)
         plain = cls(game.rules, _names(names, game.rules), start, moves)
         checked = (move._replace(check=_check(move, now)) for move, now in zip(moves, plain._play(False), strict=True))
-        return cls(plain.rules, plain.names, start, tuple(checked))
+        return cls(plain.rules, plain.names, start, tuple(checked), forfeit)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Replay:
@@ -109,7 +101,10 @@ class Replay:
             raise ValueError(f"moves must be a list of 1 to {MAX_MOVES:,} moves")
         if not isinstance(start, dict | None):
             raise ValueError("start must be a position, or null")
-        replay = cls(rules, _names(data.get("names"), rules), start, tuple(itertools.starmap(_move, enumerate(listed))))
+        forfeit = data.get("forfeit")
+        forfeit = None if forfeit is None else checks.whole_number("forfeit", forfeit, 0, rules.num_players - 1)
+        moves = tuple(itertools.starmap(_move, enumerate(listed)))
+        replay = cls(rules, _names(data.get("names"), rules), start, moves, forfeit)
         for _ in replay._play(False):
             pass
         length = checks.whole_number("length", data.get("length", len(listed)), 1, MAX_MOVES)
@@ -120,7 +115,7 @@ class Replay:
 
     def to_dict(self) -> dict[str, Any]:
         moves = [[move.action, list(move.outcomes), *([move.check] if move.check else [])] for move in self.moves]
-        values = ("replay", FORMAT, self.rules.to_dict(), list(self.names), self.start, len(moves), moves)
+        values = ("replay", FORMAT, self.rules.to_dict(), list(self.names), self.start, self.forfeit, len(moves), moves)
         return dict(zip(_KEYS, values, strict=True))
 
     def to_json(self) -> str:
@@ -185,6 +180,8 @@ def free_path(folder: Path) -> Path:
 def _check(move: Move, game: Game) -> str:
     position = game.to_dict()
     facts = [move.action, list(move.outcomes), *(position[key] for key in _CHECKED)]
+    if move.action is None:
+        facts.append(sorted(game.rules.differences(Rules()).items()))
     return f"{zlib.crc32(json.dumps(facts).encode()):08x}"
 
 

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from bonny_env.errors import RulesMismatchWarning
 from bonny_env.lazy import lazy_names
 
 if TYPE_CHECKING:
@@ -9,7 +10,7 @@ if TYPE_CHECKING:
     from bonny_agents.advice import Advice, advise
     from bonny_agents.arena.contests import match, tournament
     from bonny_agents.arena.results import Result, Standing
-    from bonny_agents.loading import RulesMismatchWarning, load
+    from bonny_agents.loading import load
     from bonny_agents.policy_file import PolicyFile
     from bonny_agents.search import Search
 
@@ -34,7 +35,7 @@ __getattr__, __dir__ = lazy_names(
         "arena.contests": ["match", "tournament"],
         "arena.results": ["Result", "Standing"],
         "exact": [],
-        "loading": ["RulesMismatchWarning", "load"],
+        "loading": ["load"],
         "policy_file": ["PolicyFile"],
         "search": ["Search"],
     },

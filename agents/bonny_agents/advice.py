@@ -8,7 +8,7 @@ from bonny_agents import rerolls
 from bonny_agents.loading import load
 from bonny_agents.network import NetworkPolicy
 from bonny_agents.search import Search
-from bonny_env import Game, Policy, StochasticPolicy, ValuePolicy, actions
+from bonny_env import Game, Policy, StochasticPolicy, ValuePolicy, actions, checks
 from bonny_env.components import Colour, Face
 from bonny_env.policy import PolicyLike, ask
 
@@ -30,7 +30,7 @@ def advise(game: Game, policy: PolicyLike = "champion", simulations: int = 20_00
     """Every legal move, the policy's favourite first. Only what the seat to act can see is used."""
     if game.to_act is None:
         raise ValueError("nobody is to act in this position: the game is over, or waits for chance")
-    adviser, rng = load(policy, game.rules), np.random.default_rng(seed)
+    adviser, rng = load(policy, game.rules), np.random.default_rng(checks.seed_or_fresh(seed))
     seen, mask = game.observe(game.to_act)[None], game.action_mask()[None]
     if isinstance(adviser, NetworkPolicy):
         preferences = adviser.preferences(seen, mask)[0]

@@ -45,10 +45,10 @@ class GreedyBot:
     name = "greedy-v0"
 
     def __init__(self, rules: Rules, threads: int | None = None) -> None:
-        self._rules, self._threads = rules, threads or available_cores()
+        self.rules, self._threads = rules, threads or available_cores()
 
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
-        return _moves(bots.greedy_moves, observation, action_mask, self._threads, self._rules.num_players)
+        return _moves(bots.greedy_moves, observation, action_mask, self._threads, self.rules.num_players)
 
 
 class HeuristicBot:
@@ -57,7 +57,7 @@ class HeuristicBot:
     name = "heuristic-v0"
 
     def __init__(self, rules: Rules, threads: int | None = None) -> None:
-        self._settings, self._threads = heuristic_settings(rules), threads or available_cores()
+        self.rules, self._settings, self._threads = rules, heuristic_settings(rules), threads or available_cores()
 
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
         return _moves(bots.heuristic_moves, observation, action_mask, self._threads, *self._settings)

@@ -35,13 +35,15 @@ __all__ = ["OptimalPolicy", "Solution", "exploitability", "is_solvable", "solve"
 
 _COLOURS = tuple(np.repeat(np.arange(len(STARTING_DICE)), STARTING_DICE).tolist())
 _TOLERANCE = 1e-11
+#: Random play, the slowest here, takes about two turns for each coin of the target.
+_TURNS_PER_COIN = 10
 #: Situations are taken this many at a time, so that the tables stay in the processor's cache.
 _CHUNK = 128
 
 
 def is_solvable(rules: Rules) -> bool:
-    """Whether this is the two-player game without cards."""
-    return rules.num_players == 2 and not rules.has_cards
+    """Whether this is the two-player game without cards, with so many turns that their limit does not matter."""
+    return rules.num_players == 2 and not rules.has_cards and rules.max_turns >= _TURNS_PER_COIN * rules.target_coins
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,7 @@ class OptimalPolicy:
     name = "optimal-v0"
 
     def __init__(self, rules: Rules) -> None:
-        self._game = _Game(_solvable(rules))
+        self.rules, self._game = rules, _Game(_solvable(rules))
         values = _solve(rules).table.reshape(-1)
         self._plans = np.concatenate([self._game.plan(values, chunk) for chunk in self._game.chunks], axis=2)
 
@@ -217,5 +219,8 @@ def _solve(rules: Rules) -> Solution:
 def _solvable(rules: Rules | None) -> Rules:
     rules = Rules.dice_only() if rules is None else as_rules(rules)
     if not is_solvable(rules):
-        raise ValueError("only the two-player game without cards is solved: use Rules.dice_only(), or --dice-only")
+        raise ValueError(
+            "only the two-player game without cards is solved (Rules.dice_only(), or --dice-only), "
+            f"with max_turns at least {_TURNS_PER_COIN} times target_coins"
+        )
     return rules

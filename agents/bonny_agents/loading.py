@@ -1,11 +1,11 @@
 """Turns names, files, import paths and functions into policies."""
 
+import contextlib
 import importlib
 import inspect
 import os
 import re
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bonny_agents.policy_file import FILE_NAME, PolicyFile
-from bonny_env import Policy, Rules, checks
-from bonny_env.policy import Floats, Mask, PolicyLike
+from bonny_env import Policy, PolicyError, Rules, checks
+from bonny_env.files import as_path
+from bonny_env.policy import Floats, Mask, PolicyLike, name_of, rules_of, warn_of_other_rules
 from bonny_env.rules import as_rules
 
 #: Other packages add policies under this entry-point group, each a function from `Rules` to a policy.
@@ -33,10 +34,6 @@ SHIPPED = {
 }
 _NEWEST = {name.rpartition("-v")[0]: name for name in SHIPPED}
 _IMPORT_PATH = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
-
-
-class RulesMismatchWarning(UserWarning):
-    """A trained policy is playing under rules other than those that it learned."""
 
 
 class FunctionPolicy:
@@ -62,19 +59,20 @@ def load(policy: PolicyLike, rules: Rules | None = None, **options: Any) -> Poli
     """
     rules = None if rules is None else as_rules(rules)
     if not isinstance(policy, str | os.PathLike):
-        return _from_object(policy, getattr(policy, "__name__", type(policy).__name__), as_rules(rules), options)
+        return _from_object(policy, getattr(policy, "__name__", type(policy).__name__), rules, options)
     text = os.fspath(policy)
     if isinstance(policy, str):
         name = _NEWEST.get(text.strip().lower(), text.strip().lower())
         if name in SHIPPED:
-            return _from_object(_import(SHIPPED[name]), name, as_rules(rules), options)
+            return _from_object(_import(SHIPPED[name]), name, rules, options)
         for entry in entry_points(group=ENTRY_POINTS, name=text):
-            return _from_object(entry.load(), text, as_rules(rules), options)
-    path = Path(text).expanduser()
+            return _from_object(entry.load(), text, rules, options)
+    path = as_path(text)
     if text and path.exists():
+        _refuse_unknown(text, options, ["temperature"])
         return _from_file(path, text, rules, **options)
     if _IMPORT_PATH.fullmatch(text):
-        return _from_object(_import(text), text, as_rules(rules), options)
+        return _from_object(_import(text), text, rules, options)
     if not isinstance(policy, str) or path.suffix or len(path.parts) > 1:
         raise FileNotFoundError(f"no such policy file or run: {text}")
     known = [*_NEWEST, *(entry.name for entry in entry_points(group=ENTRY_POINTS))]
@@ -82,18 +80,25 @@ def load(policy: PolicyLike, rules: Rules | None = None, **options: Any) -> Poli
 
 
 def stored_rules(policy: PolicyLike) -> Rules | None:
-    """The rules in a policy's file, or None for a policy that is no file."""
-    is_name = isinstance(policy, str) and (not policy or policy.lower() in (*SHIPPED, *_NEWEST))
-    if is_name or not isinstance(policy, str | os.PathLike) or not Path(policy).expanduser().exists():
+    """The rules in a policy's file, or those that it was loaded for. None for a name."""
+    if not isinstance(policy, str | os.PathLike):
+        return rules_of(policy)
+    if not is_file(policy):
         return None
-    return _read(Path(policy).expanduser()).rules
+    return _read(as_path(policy)).rules
+
+
+def is_file(policy: str | os.PathLike[str]) -> bool:
+    """Whether `load` would read this as a path."""
+    is_name = isinstance(policy, str) and (not policy or policy.lower() in (*SHIPPED, *_NEWEST))
+    return not is_name and as_path(policy).exists()
 
 
 def read_network(policy: str | os.PathLike[str], rules: Rules) -> PolicyFile:
     """The stored network that a path or a champion's name stands for."""
     name = _NEWEST.get(str(policy).lower(), str(policy).lower())
     is_champion = name in SHIPPED and name.startswith("champion")
-    return _read(_champion_path(name, rules) if is_champion else Path(policy).expanduser())
+    return _read(_champion_path(name, rules) if is_champion else as_path(policy))
 
 
 def _read(path: Path) -> PolicyFile:
@@ -116,9 +121,7 @@ def _from_file(path: Path, name: str, rules: Rules | None, temperature: float = 
     from bonny_agents.network import from_file
 
     stored = _read(path)
-    if rules is not None and rules != stored.rules:
-        message = f"{name} was trained under other rules: {stored.rules.differences(rules)}"
-        warnings.warn(message, RulesMismatchWarning, stacklevel=1)  # from one place, so Python shows each once
+    warn_of_other_rules(name, stored.rules, rules)
     return from_file(stored, rules or stored.rules, name, temperature)
 
 
@@ -133,27 +136,37 @@ def _import(path: str) -> Any:
     return found
 
 
-def _from_object(found: Any, name: str, rules: Rules, options: dict[str, Any]) -> Policy:
-    """A policy as it is; a class or a function of the rules, called; a function of two arguments, wrapped."""
+def _from_object(found: Any, name: str, rules: Rules | None, options: dict[str, Any]) -> Policy:
+    """A policy as it is; a function of two arguments, wrapped; a class or any other function, called."""
     if isinstance(found, Policy) and not isinstance(found, type):
-        if options:
-            raise ValueError(f"{name} is a policy already, and takes no {', '.join(options)}")
+        _refuse_unknown(name, options, [])
+        warn_of_other_rules(name_of(found), rules_of(found), rules)
+        if ":" in name and not hasattr(found, "name"):
+            with contextlib.suppress(AttributeError):  # two of one class must differ in reports
+                found.name = name  # type: ignore[attr-defined]
         return found
+    usage = "a policy has `act`, takes (observation, action_mask), or takes (rules) and returns a policy"
     if not callable(found):
-        raise ValueError(f"{name} is neither a policy (it has no `act`) nor a function")
+        raise ValueError(f"{name} is neither a policy nor a function: {usage}")
     parameters = inspect.signature(found).parameters
-    required = [
-        each for each in parameters.values() if each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD
-    ]
-    if len(required) == 2 and not isinstance(found, type):
+    positional = [each for each in parameters.values() if each.kind <= each.POSITIONAL_OR_KEYWORD]
+    takes_rules = bool(positional) and (positional[0].name == "rules" or positional[0].default is positional[0].empty)
+    if len(positional) >= 2 and positional[0].name != "rules" and not isinstance(found, type):
         return _from_object(FunctionPolicy(found, name), name, rules, options)
-    if len(required) > 1:
-        raise ValueError(f"{name} must take (observation, action_mask), or take (rules) and return a policy")
-    takes_any = any(each.kind == each.VAR_KEYWORD for each in parameters.values())
-    unknown = [option for option in options if option not in parameters and not takes_any]
+    if not any(each.kind == each.VAR_KEYWORD for each in parameters.values()):
+        _refuse_unknown(name, options, parameters)
+    try:
+        made = found(as_rules(rules), **options) if takes_rules else found(**options)
+    except Exception as error:
+        if name in SHIPPED:
+            raise
+        raise PolicyError(f"making the policy {name} raised {type(error).__name__}: {error} ({usage})") from error
+    if not isinstance(made, Policy) and not callable(made):
+        raise ValueError(f"{name} returned {checks.shown(made)}: {usage}")
+    return _from_object(made if isinstance(made, Policy) else FunctionPolicy(made, name), name, None, {})
+
+
+def _refuse_unknown(name: str, options: dict[str, Any], known: Container[str]) -> None:
+    unknown = [option for option in options if option not in known]
     if unknown:
         raise ValueError(f"{name} takes no {', '.join(unknown)}")
-    made = found(rules, **options) if required or next(iter(parameters), None) == "rules" else found(**options)
-    if not isinstance(made, Policy) and not callable(made):
-        raise ValueError(f"{name} returned {checks.shown(made)}, which is not a policy")
-    return made if isinstance(made, Policy) else FunctionPolicy(made, name)

@@ -21,9 +21,9 @@ Forward = Callable[[Floats], tuple[Floats, Any]]
 class NetworkPolicy:
     """Plays a network's likeliest move, or with a temperature above 0 samples from it."""
 
-    def __init__(self, forward: Forward, name: str, temperature: float = 0.0) -> None:
-        self.name = name
-        self.temperature = checks.number("temperature", temperature, 0, 1e6)
+    def __init__(self, forward: Forward, rules: Rules, name: str, temperature: float = 0.0) -> None:
+        self.rules, self.temperature = rules, checks.number("temperature", temperature, 0, 1e6)
+        self.name = f"{name}(temperature={temperature:g})" if temperature else name
         self._forward = forward
 
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
@@ -87,7 +87,7 @@ def from_file(stored: PolicyFile, rules: Rules, name: str, temperature: float = 
             "build one and call bonny_train.load_module(path, module)"
         )
     kind = ValueNetworkPolicy if "value.weight" in stored.weights else NetworkPolicy
-    return kind(Mlp(stored, rules.num_players), name, temperature)
+    return kind(Mlp(stored, rules.num_players), rules, name, temperature)
 
 
 def sample(logits: Floats, masks: Mask, rng: np.random.Generator) -> tuple[NDArray[np.int64], Floats]:

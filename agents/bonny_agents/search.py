@@ -43,7 +43,7 @@ class Search:
     def __init__(
         self, rules: Rules, simulations: int = SIMULATIONS, guide: PolicyLike = "heuristic-v0", depth: int = 0
     ) -> None:
-        self._rules, self._threads = rules, available_cores()
+        self.rules, self._threads = rules, available_cores()
         self._simulations = checks.whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
         self.guide = load(guide, rules)
         self._judge = self.guide if isinstance(self.guide, ValuePolicy) else None
@@ -82,14 +82,14 @@ class Search:
         return chances
 
     def _roots(self, floats: Floats, masks: Mask) -> States:
-        roots = decode(floats, self._rules)
+        roots = decode(floats, self.rules)
         if roots["to_act"].any() or (masks != self._look(roots, np.arange(len(roots)))[1]).any():
             raise ValueError("search needs the observation and the mask of the seat to act")
         return roots
 
     def _choose(self, floats: Floats, masks: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
         roots, everyone = self._roots(floats, masks), np.arange(len(floats))
-        usual = ask(self.guide, floats, masks, rng, self._rules)
+        usual = ask(self.guide, floats, masks, rng, self.rules)
         rivals = masks.copy()
         rivals[everyone, usual] = False
         rounds = np.ceil(np.log2(rivals.sum(axis=1) + 1)).astype(int)
@@ -130,7 +130,7 @@ class Search:
         self, roots: States, rows: NDArray[Any], seeds: NDArray[Any], moves: NDArray[Any], rng: np.random.Generator
     ) -> NDArray[np.float64]:
         """Seat 0's chance to win, in each world."""
-        worlds, seats = np.empty(len(rows), STATE), self._rules.num_players
+        worlds, seats = np.empty(len(rows), STATE), self.rules.num_players
         run_rows(playouts.try_actions, len(rows), self._threads, roots, rows, seeds, moves, worlds)
         if type(self.guide) is HeuristicBot:  # compiled to the end, which is several times quicker
             scratch = _scratch(len(rows))[1:]
@@ -140,7 +140,7 @@ class Search:
                 self._threads,
                 worlds,
                 *scratch,
-                *heuristic_settings(self._rules),
+                *heuristic_settings(self.rules),
                 min_rows=_MIN_ROWS,
             )
         results, choices = np.full(len(rows), np.nan), np.zeros(len(rows), int)
@@ -151,7 +151,7 @@ class Search:
                 if len(judged):
                     results[judged] = np.nan_to_num(self._judge.values(self._look(worlds, judged)[0])[:, 0])
             if len(live):
-                actions = ask(self.guide, *self._look(worlds, live), rng, self._rules)
+                actions = ask(self.guide, *self._look(worlds, live), rng, self.rules)
                 run_rows(playouts.play_on, len(live), self._threads, worlds, live, plain(actions, np.int64))
         ended = np.where(worlds["winner"] == NOBODY, 1 / seats, worlds["winner"] == 0)
         return np.where(np.isnan(results), ended, results)

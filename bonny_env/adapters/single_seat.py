@@ -110,7 +110,7 @@ class SingleSeatBatch:
                 f"expected one integer action for each of {len(masks)} games, not {checks.shown(actions)}"
             )
         if (self._done & where).any():
-            raise IllegalActionError("the game is over: call reset()")
+            raise IllegalActionError("the game is over, or an opponent has failed: call reset()")
         illegal = where & ~((chosen >= 0) & (chosen < NUM_ACTIONS) & masks[self._rows, chosen.clip(0, NUM_ACTIONS - 1)])
         if illegal.any() and self._on_illegal == "raise":
             row = int(illegal.argmax())
@@ -133,12 +133,14 @@ class SingleSeatBatch:
 
     def _let_opponents_play(self, where: Mask) -> None:
         out, actions = self.out, np.zeros(len(self._rows), np.int64)
+        self._done |= where  # if an opponent fails, its move and its mask must not fall to the learner
         while (waiting := where & (out.to_act >= 0) & (out.to_act != self.seats)).any():
             for index, opponent in enumerate(self._pool):
                 rows = np.flatnonzero(waiting & (self._opponent == index))
                 if len(rows):
                     actions[rows] = ask(opponent, out.observation[rows], out.action_mask[rows], self.rng, self.rules)
             self._move(actions, waiting)
+        self._done &= ~where
 
     def _move(self, actions: NDArray[Any], where: Mask) -> None:
         self._result += self.batch.step(actions, where=where, out=self.out).rewards[self._rows, self.seats]

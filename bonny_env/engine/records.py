@@ -9,7 +9,7 @@ import numpy as np
 from bonny_env.actions import NUM_ACTIONS, NUM_ATTACKS, PASS, Kind
 from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, SKULLS_TO_BUST, Face, Phase
 from bonny_env.engine import kernels
-from bonny_env.engine.moves import GIVE, KIND, TAKE, TARGET
+from bonny_env.engine.moves import CARD, GIVE, KIND, TAKE, TARGET
 from bonny_env.engine.state import ALL_SLOTS, NO_FACE, NOBODY, STATE, SkullsCard, States
 from bonny_env.rules import SWITCHES, Rules
 
@@ -132,6 +132,10 @@ def _about_the_attack(games: States, rules: Rules) -> Iterator[Fault]:
     yield "pending: its target is no seat", TARGET[pending] >= seats
     unspent = responding & (kind != Kind.BOMB) & (games["card_played"] == 0)
     yield "card_played: a pending card has spent the allowance", unspent
+
+    is_card = responding & (kind != Kind.BOMB)
+    yield "pending: the deck has no such card", is_card & (games["copies"][rows, CARD[pending]] == 0)
+    yield "card_played: there are no cards", (games["card_played"] > 0) & (not rules.has_cards)
 
     rotation = np.isin(kind, (Kind.ROTATE_NEXT, Kind.ROTATE_PREVIOUS))
     asked = games["to_act"].astype(int)

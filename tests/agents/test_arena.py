@@ -5,7 +5,7 @@ from importlib.metadata import EntryPoint
 import numpy as np
 import pytest
 
-from bonny_agents import exact, load, loading, match, tournament
+from bonny_agents import RulesMismatchWarning, exact, load, loading, match, tournament
 from bonny_agents.arena import deals, statistics
 from bonny_env import PolicyError, Rules, actions, observation
 from bonny_env.replay import Replay
@@ -134,3 +134,21 @@ def test_a_policy_that_plays_illegally_is_named(answer):
 def test_what_is_no_policy_says_why(policy, message):
     with pytest.raises((ValueError, FileNotFoundError), match=message):
         load(policy)
+
+
+def test_a_loaded_policy_brings_its_rules_and_warns_under_others():
+    assert match(load("greedy", Rules(3)), "random", games=3).rules == Rules(3)
+    with pytest.warns(RulesMismatchWarning, match="heuristic-v0 was made for other rules"):
+        match(load("heuristic"), "random", Rules(4), games=4)
+
+
+class Unnamed:
+    def act(self, seen, masks, rng):
+        return masks.argmax(axis=1)
+
+
+def test_reports_tell_entrants_apart_and_a_failed_constructor_is_named():
+    result = match(f"{__name__}:Unnamed", load("champion", temperature=0.5), games=2)
+    assert [each.name for each in result.standings] == [f"{__name__}:Unnamed", "champion-v0(temperature=0.5)"]
+    with pytest.raises(PolicyError, match="<lambda> raised KeyError"):
+        load(lambda rules: {}["oops"])

@@ -68,3 +68,8 @@ def test_a_random_policy_without_probabilities_is_refused():
 
     with pytest.raises(PolicyError, match="probabilities"):
         exact.exploitability(Secretive(), Rules.dice_only(target_coins=4))
+
+
+def test_no_figure_is_called_exact_where_games_run_out_of_turns():
+    with pytest.raises(ValueError, match="max_turns"):
+        exact.exploitability("greedy", Rules.dice_only(max_turns=30))

@@ -46,7 +46,7 @@ def test_a_batch_plays_the_games_that_game_plays(rules, skip_forced):
             if game.is_over:
                 assert batch.game(row, final=True).to_dict() == game.to_dict()
                 game = games[row] = batch.game(row)
-                assert game.to_dict() == Game(rules, game.to_dict()["luck"]["seed"]).to_dict()
+                assert game.to_dict() == Game(rules, int(game.to_dict()["luck"]["seed"])).to_dict()
             assert out.to_act[row] == game.to_act
             assert same(
                 (out.observation[row], out.action_mask[row], states[row]),
@@ -96,6 +96,15 @@ def test_where_moves_and_resets_only_those_games():
     assert np.array_equal(batch.observe(0, where=where), batch.observe(0)[where])
 
 
+def test_positions_without_luck_take_it_from_the_batchs_seed():
+    def seeds(seed):
+        batch = BatchEnv(3, seed=seed)
+        batch.reset(games=[{"coins": [5, 5]}, {"coins": [5, 5]}, {"luck": {"seed": 7}}])
+        return batch.snapshot()["seed"].tolist()
+
+    assert seeds(0) == seeds(0) != seeds(1) and len(set(seeds(0))) == 3 and seeds(0)[2] == 7
+
+
 def test_arrays_handed_out_stay_as_they_are_unless_passed_back():
     batch = BatchEnv(8, seed=0)
     first = batch.reset()
@@ -143,6 +152,7 @@ def test_one_bad_action_stops_the_whole_step(actions, message):
         ("seed", lambda batch: batch.reset(seeds=np.array([1, 2, -3]))),
         ("other rules", lambda batch: batch.reset(games=[Game(Rules(3))] * 3)),
         ("chance", lambda batch: batch.reset(games=[Game(explicit_chance=True)] * 3)),
+        ("is over", lambda batch: batch.reset(games=[{"phase": "over", "winner": 0, "coins": [20, 2]}] * 3)),
         ("index", lambda batch: batch.game(3)),
         ("other rules", lambda batch: BatchEnv(3, SHORT).restore(batch.snapshot())),
         ("shape", lambda batch: BatchEnv(4).restore(batch.snapshot())),

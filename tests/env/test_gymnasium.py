@@ -80,8 +80,12 @@ def test_an_opponent_that_plays_illegally_is_named():
     def cheat(seen, mask):
         return 69
 
+    env = gymnasium.make(ID, opponents=cheat).unwrapped
     with pytest.raises(PolicyError, match="'cheat' played the illegal action 69"):
-        episode(gymnasium.make(ID, opponents=cheat), 0)
+        episode(env, 0)
+    assert np.flatnonzero(env.action_masks()).tolist() == [0]  # and not the opponent's mask
+    with pytest.raises(IllegalActionError, match="reset"):
+        env.step(0)
 
 
 def test_the_learners_illegal_action_raises_or_forfeits():

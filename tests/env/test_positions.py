@@ -56,6 +56,8 @@ def test_a_short_position_takes_the_usual_values():
         ("pending", ANSWER | {"pending": 21}),
         ("pending", ANSWER | {"pending": 25}),
         ("pending", ANSWER | {"pending": 34, "dice": [["red"] * 4] * 2}),
+        ("pending", ANSWER | {"rules": {"deck": {"rotate": 0}}}),
+        ("card_played", {"rules": Rules.dice_only().to_dict(), "card_played": True}),
         ("to_act", ANSWER | {"to_act": None}),
         ("to_act", ANSWER | {"to_act": 0}),
         ("hands", ANSWER | {"hands": [[], []]}),

@@ -92,3 +92,16 @@ def test_gymnasium_records_a_video(tmp_path):
         _, _, done, _, info = env.step(np.argmax(info["action_mask"]))
     env.close()
     assert [video.stat().st_size > 5000 for video in tmp_path.glob("video/*.mp4")] == [True]
+
+
+def test_changed_rules_show_at_the_set_up(saved):
+    data = Replay.load(saved).to_dict()
+    with pytest.raises(ValueError, match="move 0 is wrong"):
+        Replay.from_dict(data | {"rules": {"max_turns": 999}})
+
+
+def test_a_forfeit_is_recorded(tmp_path):
+    env = bonny_v0.env(record=tmp_path, illegal_action="forfeit", first_player=1)
+    env.reset(seed=0)
+    env.step(69)
+    assert Replay.load(tmp_path / "game-0001.json").forfeit == 1

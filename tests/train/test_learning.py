@@ -41,7 +41,8 @@ def test_a_file_computes_what_its_network_does_and_so_does_a_network_made_from_i
     config = Config(Rules(3), hidden=(16, 8))
     network, out = build_network(config), BatchEnv(50, config.rules, 0).reset()
     to_file(network, config.rules, {}).save(tmp_path / "policy.safetensors")
-    tuned = build_network(config.updated({"init": tmp_path, "seed": 5, "hidden": [4]}))
+    tuned = build_network(config.updated({"seed": 5}))
+    tuned.take_weights(PolicyFile.load(tmp_path))
     expected = TorchPolicy(network, config.rules, temperature=0.01)
     for policy in (load(tmp_path, temperature=0.01), TorchPolicy(tuned, config.rules, temperature=0.01)):
         assert np.allclose(policy.values(out.observation), expected.values(out.observation), atol=1e-5)

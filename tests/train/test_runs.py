@@ -8,12 +8,17 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from bonny_agents import PolicyFile
+from bonny_agents import PolicyFile, load
+from bonny_agents.arena import deals
+from bonny_env import Rules
 from bonny_train import Config, stored_config, train
+from bonny_train.learner import Learner
 from bonny_train.run_folder import RunFolder
+from bonny_train.team import Team
 from tests.table import ROOT
 
 TINY = {"games": 32, "rollout": 16, "minibatch": 128, "hidden": [16], "threads": 1, "eval_seconds": 0, "final_games": 0}
@@ -144,3 +149,20 @@ def test_a_run_can_be_seen_and_every_metric_is_explained(tmp_path):
 def test_a_bad_setting_is_named(settings, message):
     with pytest.raises(ValueError, match=message):
         Config().updated(settings)
+
+
+def test_fine_tuning_starts_from_the_file_and_resumes_without_it(halted, tmp_path_factory):
+    before, out = PolicyFile.load(halted), tmp_path_factory.mktemp("tuned")
+    train(TINY | {"init": halted, "out": out, "hidden": [3], "learning_rate": 0, "steps": 1, "seed": 4})
+    assert all(
+        np.allclose(array, before.weights[name], atol=1e-4) for name, array in PolicyFile.load(out).weights.items()
+    )
+    (halted / "policy.safetensors").unlink()
+    assert resume(out, steps=1000).finished
+
+
+def test_the_arena_does_not_deal_the_games_that_were_trained_on():
+    trained = Learner(Config().updated(TINY), None, Team()).collector.snapshot()["seed"]
+    block = deals.Block(Rules(), 0, 0, 4, np.array([[0, 0]]), recorded=4)
+    judged = [int(game.to_dict()["luck"]["seed"]) for game, _ in deals.play(block, [load("greedy")]).games]
+    assert len(set(judged)) == 4 and not set(judged) & set(trained.tolist())

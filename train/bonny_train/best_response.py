@@ -26,7 +26,7 @@ class Exploitation:
     rules: Rules
     gain: float
     #: 95%, from games that the response did not train on. It has no width if the gain is exact.
-    interval: tuple[float, float]
+    gain_interval: tuple[float, float]
     #: If False, the gain is a lower bound: a better response may exist.
     is_exact: bool
     games: int = 0
@@ -38,13 +38,19 @@ class Exploitation:
     def win_rate(self) -> float:
         return 1 / self.rules.num_players + self.gain
 
+    @property
+    def interval(self) -> tuple[float, float]:
+        """That of `win_rate`, as in a match."""
+        fair = 1 / self.rules.num_players
+        return fair + self.gain_interval[0], fair + self.gain_interval[1]
+
     def to_dict(self) -> dict[str, Any]:
-        """As JSON values. `interval` is that of `win_rate`, as in a match, and `gain_interval` that of `gain`."""
+        """As JSON values."""
         return {
             "format": 1,
             **{key: getattr(self, key) for key in ("policy", "gain", "win_rate", "is_exact", "games", "seed")},
-            "gain_interval": list(self.interval),
-            "interval": [1 / self.rules.num_players + end for end in self.interval],
+            "gain_interval": list(self.gain_interval),
+            "interval": list(self.interval),
             "response": self.response and os.fspath(self.response),
             "rules": self.rules.to_dict(),
             "versions": versions(),
@@ -54,7 +60,7 @@ class Exploitation:
         if self.is_exact:
             points = f"{100 * self.gain:.4f} points"
             return f"The best response to {self.policy} wins {self.win_rate:.4%}: it gains exactly {points}."
-        low, high = (100 * end for end in self.interval)
+        low, high = (100 * end for end in self.gain_interval)
         return (
             f"A response trained against {self.policy} wins {self.win_rate:.1%} of {self.games:,} fresh games: "
             f"it gains {100 * self.gain:+.1f} points ({low:+.1f} to {high:+.1f}) over its fair share.\n"
@@ -81,6 +87,8 @@ def exploit(
         gain = exact.exploitability(target, rules)
         return Exploitation(name_of(target), rules, gain, (gain, gain), is_exact=True)
 
+    if config is not None and (config.algo != "ppo" or ((config.workers or config.ray_address) and target is policy)):
+        raise ValueError("a response is trained by algo = 'ppo', and workers need the policy's name or path")
     name = os.fspath(policy) if isinstance(policy, str | os.PathLike) else name_of(target)
     config = dataclasses.replace(
         config or Config(), rules=rules, opponents=(name,), opponent_share=1.0, eval_against=(), final_games=0

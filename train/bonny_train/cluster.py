@@ -5,7 +5,6 @@ the driver follows them, and asks them to stop, through files in it.
 """
 
 import dataclasses
-import os
 import uuid
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -27,7 +26,7 @@ MAX_RESTARTS = 10
 
 
 def run(config: Config, folder: RunFolder, callback: Callback | None, is_interrupted: Callable[[], bool]) -> None:
-    path, start = folder.path.resolve(), Path.cwd()
+    path = folder.path.resolve()
     stop, failure = path / ".stop", path / ".failure"
     stop.unlink(missing_ok=True)
     failure.unlink(missing_ok=True)
@@ -37,7 +36,7 @@ def run(config: Config, folder: RunFolder, callback: Callback | None, is_interru
         ThreadPoolExecutor(1) as pool,
     ):
         trainer = TorchTrainer(
-            lambda: _work(config, path, start),
+            lambda: _work(config, path),
             scaling_config=ScalingConfig(
                 num_workers=workers,
                 use_gpu=config.device.startswith("cuda"),
@@ -59,9 +58,7 @@ def run(config: Config, folder: RunFolder, callback: Callback | None, is_interru
         raise ValueError(failure.read_text())
 
 
-def _work(config: Config, path: Path, start: Path) -> None:
-    if start.is_dir():
-        os.chdir(start)  # so that relative paths to policies mean what they mean to the driver
+def _work(config: Config, path: Path) -> None:
     if not RunFolder(path).config.exists():
         raise FileNotFoundError(f"{path} is not on this worker's node: the run's folder must be on shared storage")
     try:

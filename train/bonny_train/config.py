@@ -15,6 +15,8 @@ from bonny_env.rules import as_rules
 FORMAT = 1
 #: Among `opponents`, stands for the learner's own earlier versions.
 PAST = "past"
+#: Settings that mean nothing to algo = "sb3".
+NATIVE_ONLY = ("standardize", "optimizer", "value_weight", "bootstrap", "opponent_share", "pool_every")
 MAX_PARAMETERS = 50_000_000
 MAX_ROLLOUT = 4_194_304
 #: Minibatch times the network's summed widths: what a backward pass keeps in memory.

@@ -9,8 +9,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from bonny_agents import load
-from bonny_agents.loading import read_network
+from bonny_agents import PolicyFile, load
 from bonny_agents.tensor_file import Arrays
 from bonny_env import Policy
 from bonny_train import ppo
@@ -87,6 +86,11 @@ class Learner:
             "entropy_weight": entropy_weight,
         }
 
+    def start_from(self, stored: PolicyFile) -> None:
+        for network in (self.network, *self.pool):
+            assert isinstance(network, Mlp)
+            network.take_weights(stored)
+
     def snapshot(self) -> Arrays:
         """All the arrays of a checkpoint. Every worker must call this, for each has games of its own."""
         tensors = _prefixed("network", self.network.state_dict()) | _prefixed("pool", self.pool.state_dict())
@@ -115,22 +119,11 @@ class Learner:
 
 
 def build_network(config: Config) -> Mlp:
+    """With random weights."""
     torch.manual_seed(config.seed)
-    stored = None if config.init is None else read_network(config.init, config.rules)
-    if stored is not None and (stored.architecture["kind"] != "mlp" or not stored.architecture["hidden"]):
-        raise ValueError(
-            f"init: {config.init} is not an MLP; load it with load_module and pass it to train as `network`"
-        )
-    shape = (
-        (config.hidden,)
-        if stored is None
-        else (tuple(stored.architecture["hidden"]), stored.architecture["activation"])
-    )
-    network = Mlp(config.rules.num_players, *shape)
+    network = Mlp(config.rules.num_players, config.hidden)
     if config.standardize:
         network.standardize(config.rules, config.seed)
-    if stored is not None:
-        network.take_weights(stored)
     return network
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from torch import nn
 
+from bonny_agents.loading import read_network
 from bonny_env import Policy
 from bonny_train.config import Config
 from bonny_train.learner import Learner
@@ -62,6 +63,8 @@ def _save(learner: Learner, folder: RunFolder) -> None:
 
 def _resume(learner: Learner, folder: RunFolder) -> None:
     checkpoint = folder.load_checkpoint()
+    if checkpoint is None and learner.config.init is not None:
+        learner.start_from(read_network(learner.config.init, learner.config.rules))
     if checkpoint is not None:
         counters, arrays = checkpoint
         try:

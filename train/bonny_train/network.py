@@ -31,10 +31,9 @@ class Mlp(nn.Module):
     mean: Tensor
     scale: Tensor
 
-    def __init__(self, num_players: int, hidden: tuple[int, ...], activation: str = "relu") -> None:
+    def __init__(self, num_players: int, hidden: tuple[int, ...]) -> None:
         super().__init__()
         widths = (observation.used_size(num_players), *hidden)
-        self.activation = activation
         self.register_buffer("mean", torch.zeros(widths[0]))
         self.register_buffer("scale", torch.ones(widths[0]))
         self.hidden = nn.ModuleList(nn.Linear(a, b) for a, b in itertools.pairwise(widths))
@@ -46,7 +45,7 @@ class Mlp(nn.Module):
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
         for index, layer in enumerate(self.hidden):
             x = layer(x) if index else nn.functional.linear(x[:, : len(self.mean)], *self.first_layer())
-            x = x.relu_() if self.activation == "relu" else x.tanh_()
+            x = x.relu_()
         return self.policy(x), self.value(x)
 
     def first_layer(self) -> tuple[Tensor, Tensor]:
@@ -92,7 +91,7 @@ def to_file(network: nn.Module, rules: Rules, origin: dict[str, Any]) -> PolicyF
         weights[name] = np.zeros(shape, np.float32)  # the file has room for every seat
         weights[name][tuple(map(slice, tensor.shape))] = tensor.detach().cpu().numpy()
     hidden = [layer.out_features for layer in network.hidden]
-    return PolicyFile(rules, {"kind": "mlp", "hidden": hidden, "activation": network.activation}, weights, origin)
+    return PolicyFile(rules, {"kind": "mlp", "hidden": hidden, "activation": "relu"}, weights, origin)
 
 
 def check_network(network: nn.Module | None, rules: Rules, device: str) -> None:
@@ -118,7 +117,7 @@ class TorchPolicy(ValueNetworkPolicy):
     """A module in memory as a policy. It shares the module's weights."""
 
     def __init__(self, network: nn.Module, rules: Rules, name: str = "network", temperature: float = 0.0) -> None:
-        super().__init__(self._run, name, temperature)
+        super().__init__(self._run, rules, name, temperature)
         self.network, self._seats = network, rules.num_players
 
     @torch.no_grad()

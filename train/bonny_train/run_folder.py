@@ -40,7 +40,7 @@ class RunFolder:
     def fresh(cls, config: Config) -> RunFolder:
         """The folder that `out` names, or else a new one under runs/."""
         if config.out is not None:
-            return cls(Path(config.out).expanduser())
+            return cls(files.as_path(config.out))
         stem = f"runs/{time.strftime('%Y%m%d-%H%M%S')}-{config.rules.num_players}p"
         for attempt in itertools.count():
             path = Path(f"{stem}-{attempt}" if attempt else stem)
@@ -66,7 +66,8 @@ class RunFolder:
             raise FileExistsError(f"{self.path} holds a run already: continue it with --resume, or name another folder")
 
     def describe(self, config: Config) -> None:
-        settings = {key: value for key, value in config.to_dict().items() if key != "out"}
+        left_out = ("out", *(configs.NATIVE_ONLY if config.algo == "sb3" else ()))
+        settings = {key: value for key, value in config.to_dict().items() if key not in left_out}
         files.write_atomically(self.config, tomli_w.dumps({"format": configs.FORMAT} | settings).encode())
         used = {"format": 1, "python": platform.python_version(), "torch": version("torch"), **versions()}
         files.write_atomically(self.path / "versions.json", json.dumps(used, indent=2).encode())

@@ -18,7 +18,7 @@ from bonny_train.config import PAST, Config
 from bonny_train.monitor import Callback, Monitor
 from bonny_train.run_folder import RunFolder
 
-#: The opponents are the versions after each of this many recent updates, as far as `pool_size` allows.
+#: A version joins the pool after this many updates.
 UPDATES_PER_VERSION = 2
 _METRICS = {
     "policy_gradient_loss": "policy_loss",

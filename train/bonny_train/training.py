@@ -10,11 +10,13 @@ from typing import Any
 from torch import nn
 
 from bonny_agents import Result, load
-from bonny_agents.loading import read_network
+from bonny_agents.loading import is_file, read_network
 from bonny_env import Policy
 from bonny_env.errors import import_extra
+from bonny_env.files import as_path
+from bonny_env.policy import warn_of_other_rules
 from bonny_train import loop
-from bonny_train.config import PAST, Config
+from bonny_train.config import NATIVE_ONLY, PAST, Config
 from bonny_train.monitor import Callback, draw_curve, evaluate
 from bonny_train.network import TorchPolicy, check_network
 from bonny_train.process import deferred_interrupt, torch_threads
@@ -79,10 +81,7 @@ def train_against(
     check_network(network, config.rules, "cpu" if config.ray_address else config.device)
     rivals = [load(name, config.rules) for name in config.eval_against]
     opponents = opponents or [load(name, config.rules) for name in config.opponents if name != PAST]
-    if config.init is not None:
-        read_network(config.init, config.rules)
-    if resume:
-        _check_resumable(config)
+    config = _resumed(_anchored(config)) if resume else _fitted_to_init(_anchored(config))
 
     folder = RunFolder.fresh(config)
     lock = folder.lock()
@@ -109,7 +108,7 @@ def train_against(
 
 def stored_config(folder: str | os.PathLike[str]) -> Config:
     """The config of the run in a folder, with `out` pointing there: what `train(..., resume=True)` takes."""
-    path = RunFolder(Path(folder).expanduser()).config
+    path = RunFolder(as_path(folder)).config
     if not path.exists():
         raise FileNotFoundError(f"{folder} holds no run to resume")
     return dataclasses.replace(Config.from_file(path), out=os.fspath(folder))
@@ -127,14 +126,38 @@ def _runner(config: Config, resume: bool) -> Any:
     if config.algo == "sb3":
         if resume or on_ray or config.init:
             raise ValueError("resume, init and workers are for the native trainer, not algo = 'sb3'")
+        if ignored := [key for key in NATIVE_ONLY if getattr(config, key) != getattr(Config(), key)]:
+            raise ValueError(f"{', '.join(ignored)}: only for the native trainer, not algo = 'sb3'")
         return import_extra("bonny_train.sb3", "sb3")
     return import_extra("bonny_train.cluster", "ray") if on_ray else None
 
 
-def _check_resumable(config: Config) -> None:
+def _anchored(config: Config) -> Config:
+    """With absolute paths to policies, so that the run can be resumed from any folder."""
+
+    def anchor(name: str) -> str:
+        return str(as_path(name).resolve()) if name != PAST and is_file(name) else name
+
+    lists = {key: [anchor(name) for name in getattr(config, key)] for key in ("opponents", "eval_against")}
+    return config.updated(lists | {"init": config.init and anchor(config.init)})
+
+
+def _fitted_to_init(config: Config) -> Config:
+    if config.init is None:
+        return config
+    stored = read_network(config.init, config.rules)
+    if stored.architecture.get("activation") != "relu" or stored.architecture["kind"] != "mlp":
+        raise ValueError(f"init: {config.init} is no ReLU MLP; pass a module of your own to train as `network`")
+    warn_of_other_rules(config.init, stored.rules, config.rules)
+    return config.updated({"hidden": stored.architecture["hidden"]})
+
+
+def _resumed(config: Config) -> Config:
     if config.out is None:
         raise ValueError("to resume, name the run's folder with --out")
     stored = stored_config(config.out)
+    if stored.init is not None:  # it has done its work, and need not exist any more
+        config = dataclasses.replace(config, init=stored.init, hidden=stored.hidden)
     for field in dataclasses.fields(config):
         before, now = getattr(stored, field.name), getattr(config, field.name)
         if before != now and field.name not in FREE_ON_RESUME:
@@ -142,3 +165,4 @@ def _check_resumable(config: Config) -> None:
             raise ValueError(
                 f"{field.name} cannot change when a run is resumed (it was {was}): start a new one with --init"
             )
+    return config

@@ -26,6 +26,8 @@ Ints = NDArray[np.int64]
 BLOCK = 65_536
 #: Games in play at once. Each row plays a fixed number of deals in turn, so short games are not favoured.
 ROWS = 8192
+#: Sets the arena's luck apart from that of a training run with the same seed.
+_ARENA = 0xA2E7A
 
 
 @dataclass(frozen=True)
@@ -101,10 +103,13 @@ class _Sitting:
     def __init__(self, block: Block, policies: Sequence[Policy], seatings: Ints, rotation: int, tally: Tally) -> None:
         self.block, self.policies, self.seatings, self.tally = block, policies, seatings, tally
         self.rngs = [
-            np.random.default_rng([block.seed, block.index, 1 + rotation, each]) for each in range(len(policies))
+            np.random.default_rng([_ARENA, block.seed, block.index, 1 + rotation, each])
+            for each in range(len(policies))
         ]
         self.rows = rows = min(ROWS, block.deals)
-        luck = int(np.random.default_rng([block.seed, block.index]).integers(2**63))  # the same in every rotation
+        luck = int(
+            np.random.default_rng([_ARENA, block.seed, block.index]).integers(2**63)
+        )  # the same in every rotation
         self.batch = BatchEnv(rows, block.rules, seed=luck)
         self.threads = available_cores()
         self.deal = np.arange(rows)
@@ -118,7 +123,7 @@ class _Sitting:
         views = np.frombuffer(out.observation.data, VIEW)
         starter = out.to_act.copy()
         recorded = [
-            Game(self.block.rules, self.batch.game(row).to_dict()["luck"]["seed"], record=True)
+            Game(self.block.rules, int(self.batch.game(row).to_dict()["luck"]["seed"]), record=True)
             for row in range(min(self.block.recorded, self.rows))
         ]
         self.tally.games += [(game, self.seating[row].tolist()) for row, game in enumerate(recorded)]
