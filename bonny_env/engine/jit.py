@@ -40,6 +40,12 @@ def kernel(function: F) -> F:
         return cast(F, numba.njit(nogil=True, **_OPTIONS)(function))
 
 
+@rule
+def rows_from(start: int, stop: int) -> range:
+    """Unsigned, so that indexing by them needs no test for being negative."""
+    return range(np.uint64(start), np.uint64(stop))
+
+
 def bind(function: F, *example: Any) -> F:
     """The kernel's machine code for arguments typed exactly like `example`, without Numba's dispatch."""
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]

@@ -8,7 +8,7 @@ from bonny_env.components import Phase
 from bonny_env.engine.blocks import copy_record
 from bonny_env.engine.cards import count_cards
 from bonny_env.engine.encode import encode, encode_secrets, seat_in_view
-from bonny_env.engine.jit import byte, kernel, rule, wide
+from bonny_env.engine.jit import byte, kernel, rows_from, rule, wide
 from bonny_env.engine.legal import find_legal, forced_action, is_legal, write_mask
 from bonny_env.engine.luck import keyed, lucky_outcome
 from bonny_env.engine.play import apply_action, apply_chance, play_luck
@@ -97,16 +97,16 @@ def start_games(games: States, seeds: Array, rows: Array, start: int, stop: int)
 @kernel
 def first_illegal(legal: States, actions: Array, where: Array) -> int:
     """The first row that would move with an illegal action, or -1."""
-    for row in range(len(legal)):
+    for row in rows_from(0, len(legal)):
         if not is_legal(legal[row], actions[row]) and where[row] and legal[row].legal[0] != 0:  # 0: it waits
-            return row
+            return wide(row)
     return -1
 
 
 @rule
 def play(game: State, action: int, skip_forced: bool) -> None:
     while action >= 0:
-        apply_action(game, action)
+        apply_action(game, byte(action))
         play_luck(game)
         action = forced_action(game) if skip_forced else -1
 
@@ -134,24 +134,26 @@ def step(
 ) -> None:
     """Move the games that `where` picks, and report on all, in one pass over each."""
     rewards[start:stop] = 0
-    for row in range(start, stop):
+    terminated[start:stop] = False
+    truncated[start:stop] = False
+    for row in rows_from(start, stop):
         game = games[row]
         moves = where[row] and game.phase != Phase.OVER
         if moves:
             restarted[row] = False
             play(game, actions[row], skip_forced)
-        over = game.phase == Phase.OVER
-        terminated[row] = over and game.winner != NOBODY
-        truncated[row] = over and game.winner == NOBODY
-        if over and moves:
-            for seat in range(game.num_players):
-                rewards[row, seat] = reward(game, seat)
-        if over and moves and autoreset:
-            copy_record(endings[row], game)
-            restarted[row] = True
-            set_up(game, episode_seed(batch_seed, row, episodes[row]))
-            episodes[row] += 1
-            play_luck(game)
+        if game.phase == Phase.OVER:
+            terminated[row] = game.winner != NOBODY
+            truncated[row] = game.winner == NOBODY
+            if moves:
+                for seat in range(game.num_players):
+                    rewards[row, seat] = reward(game, seat)
+            if moves and autoreset:
+                copy_record(endings[row], game)
+                restarted[row] = True
+                set_up(game, episode_seed(batch_seed, row, episodes[row]))
+                episodes[row] += 1
+                play_luck(game)
         to_act[row] = -1 if game.phase == Phase.OVER else wide(game.to_act)
         legal[row].legal[0] = game.legal[0]
         legal[row].legal[1] = game.legal[1]

@@ -115,13 +115,15 @@ class _Sitting:
         self.deal = np.arange(rows)
         self.seating = seatings[:rows].copy()
         self.live = np.ones(rows, bool)
-        self.winners = np.empty(block.deals, np.int64)
+        # For each deal: the seat that started, and each seat's final coins as a share of the target.
+        self.starters = np.empty(block.deals, np.int64)
+        self.purses = np.empty(seatings.shape, np.float32)
 
     def play(self, progress: Any) -> Ints:
         """The winning seat of each deal, or -1 where it was truncated."""
         out = self.batch.reset()
         views = np.frombuffer(out.observation.data, VIEW)
-        starter = out.to_act.copy()
+        self.starters[: self.rows] = out.to_act
         recorded = [
             Game(self.block.rules, int(self.batch.game(row).to_dict()["luck"]["seed"]), record=True)
             for row in range(min(self.block.recorded, self.rows))
@@ -136,10 +138,10 @@ class _Sitting:
             self.batch.step(actions, where=self.live, out=out)
             ended = out.terminated | out.truncated
             if ended.any():
-                self.score(out, ended, starter)
+                self.note_endings(out, ended)
                 if progress:
                     progress(int(ended.sum()))
-        return self.winners
+        return self.score()
 
     def choose(self, out: BatchStep, views: Any) -> Ints:
         asked, actions = np.empty(self.rows, np.int8), np.zeros(self.rows, np.int64)
@@ -165,18 +167,23 @@ class _Sitting:
                 self.tally.decisions[index] += len(rows)
         return actions
 
-    def score(self, out: BatchStep, ended: NDArray[np.bool_], starter: Ints) -> None:
-        rules, tally, rows = self.block.rules, self.tally, np.flatnonzero(ended)
-        seating, rewards = self.seating[rows], out.rewards[rows]
-        self.winners[self.deal[rows]] = np.where(out.terminated[rows], rewards.argmax(axis=1), -1)
-        tally.truncated += int(out.truncated[rows].sum())
-        places = (np.arange(rules.num_players) - starter[rows, None]) % rules.num_players
-        np.add.at(tally.seats, (seating, places), 1)
-        np.add.at(tally.wins, (seating, places), (rewards > 0).astype(np.int64))
-        ending = observation.fields(self.batch.observe(0, final=True, where=ended))["seats"][:, : rules.num_players]
-        np.add.at(tally.coins, seating, np.rint(ending["coins"] * rules.target_coins).astype(np.int64) - STARTING_COINS)
-
+    def note_endings(self, out: BatchStep, ended: NDArray[np.bool_]) -> None:
+        """Keep how these games ended, and move their rows on to their next deals."""
+        rows = np.flatnonzero(ended)
+        ending = observation.fields(self.batch.observe(0, final=True, where=ended))
+        self.purses[self.deal[rows]] = ending["seats"]["coins"][:, : self.purses.shape[1]]
         self.deal[rows] += self.rows
         self.live[rows] = self.deal[rows] < self.block.deals
-        self.seating[rows] = self.seatings[self.deal[rows] % self.block.deals]
-        starter[rows] = out.to_act[rows]
+        rows = rows[self.live[rows]]
+        self.seating[rows], self.starters[self.deal[rows]] = self.seatings[self.deal[rows]], out.to_act[rows]
+
+    def score(self) -> Ints:
+        rules, tally = self.block.rules, self.tally
+        coins = np.rint(self.purses * rules.target_coins).astype(np.int64)
+        won = coins == rules.target_coins
+        places = (np.arange(rules.num_players) - self.starters[:, None]) % rules.num_players
+        np.add.at(tally.seats, (self.seatings, places), 1)
+        np.add.at(tally.wins, (self.seatings[won], places[won]), 1)
+        np.add.at(tally.coins, self.seatings, coins - STARTING_COINS)
+        tally.truncated += self.block.deals - int(won.sum())
+        return np.where(won.any(axis=1), won.argmax(axis=1), -1)

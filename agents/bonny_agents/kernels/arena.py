@@ -3,7 +3,7 @@
 from bonny_agents.kernels.sampling import count_legal, nth_legal
 from bonny_env.actions import NUM_ACTIONS, PASS, SKULLS
 from bonny_env.components import Phase
-from bonny_env.engine.jit import kernel
+from bonny_env.engine.jit import rows_from, kernel
 from bonny_env.engine.kernels import Array
 
 NO_POLICY = -1
@@ -16,7 +16,7 @@ def route(
     masks: Array, to_act: Array, seating: Array, live: Array, asked: Array, actions: Array, start: int, stop: int
 ) -> None:
     """Play the forced moves, and note which policy to ask for each of the others."""
-    for row in range(start, stop):
+    for row in rows_from(start, stop):
         asked[row] = NO_POLICY
         if live[row]:
             if count_legal(masks[row]) == 1:
@@ -27,7 +27,7 @@ def route(
 
 @kernel
 def tally(views: Array, to_act: Array, seating: Array, live: Array, actions: Array, counts: Array) -> None:
-    for row in range(len(live)):
+    for row in rows_from(0, len(live)):
         if live[row]:
             policy = seating[row, to_act[row]]
             counts[policy, actions[row]] += 1

@@ -5,7 +5,7 @@ import numpy as np
 from bonny_env import actions
 from bonny_env.components import DICE_PER_SEAT, NUM_FACES, Card, Colour, Face, Phase
 from bonny_env.engine.encode import View
-from bonny_env.engine.jit import kernel, rule, wide
+from bonny_env.engine.jit import rows_from, kernel, rule, wide
 from bonny_env.engine.kernels import Array
 from bonny_env.engine.moves import GIVE, TAKE, TARGET
 
@@ -131,13 +131,13 @@ def heuristic_moves(
     start: int,
     stop: int,
 ) -> None:
-    for row in range(start, stop):
+    for row in rows_from(start, stop):
         chosen[row] = heuristic_move(views[row], masks[row], plans, seats, target_coins, skulls_card_is_free)
 
 
 @kernel
 def greedy_moves(views: Array, masks: Array, seats: int, chosen: Array, start: int, stop: int) -> None:
-    for row in range(start, stop):
+    for row in rows_from(start, stop):
         if masks[row, actions.COIN]:
             chosen[row] = actions.COIN
         elif masks[row, actions.ROLL]:

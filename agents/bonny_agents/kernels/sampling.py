@@ -7,7 +7,7 @@ import numpy as np
 
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.engine.blocks import WORD, count_bits, pack_bits
-from bonny_env.engine.jit import byte, kernel, rule, wide
+from bonny_env.engine.jit import rows_from, byte, kernel, rule, wide
 from bonny_env.engine.kernels import Array
 from bonny_env.engine.luck import below, keyed
 
@@ -41,7 +41,7 @@ def nth_legal(mask: Any, position: int) -> int:
 
 @kernel
 def choose_evenly(masks: Array, key: int, actions: Array, start: int, stop: int) -> None:
-    for row in range(start, stop):
+    for row in rows_from(start, stop):
         count = count_legal(masks[row])
         actions[row] = nth_legal(masks[row], below(keyed(key, row), count)) if count else 0
 
