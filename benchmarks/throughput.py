@@ -137,7 +137,12 @@ def main() -> None:
         for name in PGX_GAMES:
             compare(*best(ours), *best(f"Pgx {name}"))
     compare("2 players, 4,096 games", measured["2 players", 4096], *best("Pgx tic_tac_toe"))
-    compare("2 players, 4,096 games", measured["2 players", 4096], "Pgx tic_tac_toe, 4,096 games", measured["Pgx tic_tac_toe", 4096])
+    compare(
+        "2 players, 4,096 games",
+        measured["2 players", 4096],
+        "Pgx tic_tac_toe, 4,096 games",
+        measured["Pgx tic_tac_toe", 4096],
+    )
     compare(*best("2 players"), *best("limit"))
     compare(*best("2 players"), *best("2 players, 1 thread"))
     for size in SIZES[3:6]:

@@ -35,7 +35,10 @@ def seconds_to_target(config: Config) -> float:
 
     with tempfile.TemporaryDirectory() as folder:
         run = train(config.updated({"out": folder, "eval_seconds": 0, "final_games": 0}), callback=look)
-    print(f"  {rate:.1%} after {run.steps:,} steps in {run.seconds:.1f} s" + " (short of it)" * (rate < TARGET), flush=True)
+    print(
+        f"  {rate:.1%} after {run.steps:,} steps in {run.seconds:.1f} s" + " (short of it)" * (rate < TARGET),
+        flush=True,
+    )
     return run.seconds
 
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bonny_agents.bots import GreedyBot, HeuristicBot, RandomBot
 from bonny_agents.kernels import arena as kernels
 from bonny_env import BatchEnv, BatchStep, Game, Policy, Rules, observation
 from bonny_env.actions import NUM_ACTIONS
@@ -86,8 +88,22 @@ def play(block: Block, policies: Sequence[Policy], progress: Any = None) -> Tall
     tally = Tally.empty(len(policies), seats)
     lineups = block.lineups[np.arange(block.deals) % len(block.lineups)]
     wins = np.zeros((block.deals, seats), np.int64)  # by place in the lineup
-    for rotation in range(seats):
-        winners = _Sitting(block, policies, np.roll(lineups, rotation, axis=1), rotation, tally).play(progress)
+    # Between bots, most of the work is the arena's own, so the rotations run side by side.
+    # Other policies need not be thread-safe.
+    side_by_side = block.deals >= ROWS and all(type(each) in (RandomBot, GreedyBot, HeuristicBot) for each in policies)
+    threads = max(1, available_cores() // seats) if side_by_side else available_cores()
+    sittings = [
+        _Sitting(block, policies, np.roll(lineups, rotation, axis=1), rotation, threads) for rotation in range(seats)
+    ]
+    if side_by_side:
+        with ThreadPoolExecutor(available_cores()) as pool:
+            results = list(pool.map(_Sitting.play, sittings))
+        if progress:
+            progress(block.deals * seats)
+    else:
+        results = [sitting.play(progress) for sitting in sittings]
+    for rotation, winners in enumerate(results):
+        tally.add(sittings[rotation].tally)
         won = np.flatnonzero(winners >= 0)
         wins[won, (winners[won] - rotation) % seats] += 1
     outcomes = np.concatenate([lineups, wins], axis=1)
@@ -100,8 +116,9 @@ def play(block: Block, policies: Sequence[Policy], progress: Any = None) -> Tall
 class _Sitting:
     """A block's deals with the table in one rotation."""
 
-    def __init__(self, block: Block, policies: Sequence[Policy], seatings: Ints, rotation: int, tally: Tally) -> None:
-        self.block, self.policies, self.seatings, self.tally = block, policies, seatings, tally
+    def __init__(self, block: Block, policies: Sequence[Policy], seatings: Ints, rotation: int, threads: int) -> None:
+        self.block, self.policies, self.seatings, self.threads = block, policies, seatings, threads
+        self.tally = Tally.empty(len(policies), block.rules.num_players)
         self.rngs = [
             np.random.default_rng([_ARENA, block.seed, block.index, 1 + rotation, each])
             for each in range(len(policies))
@@ -110,8 +127,7 @@ class _Sitting:
         luck = int(
             np.random.default_rng([_ARENA, block.seed, block.index]).integers(2**63)
         )  # the same in every rotation
-        self.batch = BatchEnv(rows, block.rules, seed=luck)
-        self.threads = available_cores()
+        self.batch = BatchEnv(rows, block.rules, seed=luck, threads=threads)
         self.deal = np.arange(rows)
         self.seating = seatings[:rows].copy()
         self.live = np.ones(rows, bool)
@@ -119,7 +135,7 @@ class _Sitting:
         self.starters = np.empty(block.deals, np.int64)
         self.purses = np.empty(seatings.shape, np.float32)
 
-    def play(self, progress: Any) -> Ints:
+    def play(self, progress: Any = None) -> Ints:
         """The winning seat of each deal, or -1 where it was truncated."""
         out = self.batch.reset()
         views = np.frombuffer(out.observation.data, VIEW)

@@ -3,7 +3,7 @@
 from bonny_agents.kernels.sampling import count_legal, nth_legal
 from bonny_env.actions import NUM_ACTIONS, PASS, SKULLS
 from bonny_env.components import Phase
-from bonny_env.engine.jit import rows_from, kernel
+from bonny_env.engine.jit import kernel, rows_from
 from bonny_env.engine.kernels import Array
 
 NO_POLICY = -1

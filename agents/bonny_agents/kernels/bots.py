@@ -5,7 +5,7 @@ import numpy as np
 from bonny_env import actions
 from bonny_env.components import DICE_PER_SEAT, NUM_FACES, Card, Colour, Face, Phase
 from bonny_env.engine.encode import View
-from bonny_env.engine.jit import rows_from, kernel, rule, wide
+from bonny_env.engine.jit import kernel, rows_from, rule, wide
 from bonny_env.engine.kernels import Array
 from bonny_env.engine.moves import GIVE, TAKE, TARGET
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.engine.blocks import WORD, count_bits, pack_bits
-from bonny_env.engine.jit import rows_from, byte, kernel, rule, wide
+from bonny_env.engine.jit import byte, kernel, rows_from, rule, wide
 from bonny_env.engine.kernels import Array
 from bonny_env.engine.luck import below, keyed
 
