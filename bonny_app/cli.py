@@ -13,7 +13,10 @@ from bonny_app.commands import arena, table, training
 from bonny_env import MissingExtraError, __version__
 
 app = typer.Typer(
-    add_completion=False, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (training.train, arena.arena, training.exploit, table.play, table.serve, table.replay, table.advise):
     app.command()(command)

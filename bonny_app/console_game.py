@@ -61,9 +61,10 @@ def _ask(sitting: Sitting) -> int | None:
         elif (chosen := _understand(answer, moves)) is not None:
             return chosen
         else:
-            nearest = difflib.get_close_matches(answer[:100], moves, n=1)
+            begun = [words for words in moves if answer and words.startswith(answer)]
+            nearest = begun or difflib.get_close_matches(answer[:100], moves, n=1)
             terminal.say(
-                (f'Did you mean "{nearest[0]}"? ' if nearest else "")
+                (f"Did you mean: {'; or '.join(nearest)}? " if nearest else "")
                 + f"Type a number from 1 to {len(moves)}, a move, hint or quit."
             )
     return None

@@ -35,7 +35,9 @@ _SPELLINGS = {"num_players": ("--players", "--num-players"), "dice_only": ("--di
 
 def with_rules(command: Command) -> Command:
     """Adds the rule flags. The command gets those that were given as the dict `rule_flags`."""
-    return _with_flags(command, "rule_flags", "Rules", _RULES, _rule_fields)
+    usual = Rules().to_dict() | {"deck": None}
+    flags = {name: (kind, meaning + _default(usual.get(name))) for name, (kind, meaning) in _RULES.items()}
+    return _with_flags(command, "rule_flags", flags, _rule_fields)
 
 
 def with_settings(*left_out: str) -> Callable[[Command], Command]:
@@ -49,7 +51,7 @@ def with_settings(*left_out: str) -> Callable[[Command], Command]:
         for field in dataclasses.fields(Config)
         if field.name not in ("rules", *left_out)
     }
-    return lambda command: _with_flags(command, "settings", "Training", flags, _settings)
+    return lambda command: _with_flags(command, "settings", flags, _settings)
 
 
 def rules_from(rule_flags: Given, policies: Sequence[str] = (), fallback: Rules | None = None) -> Rules:
@@ -62,7 +64,7 @@ def rules_from(rule_flags: Given, policies: Sequence[str] = (), fallback: Rules 
 
 
 def _with_flags(
-    command: Command, name: str, panel: str, flags: dict[str, tuple[Any, str]], read: Callable[[Given], Given]
+    command: Command, name: str, flags: dict[str, tuple[Any, str]], read: Callable[[Given], Given]
 ) -> Command:
     @functools.wraps(command)
     def wrapped(**arguments: Any) -> None:
@@ -71,7 +73,7 @@ def _with_flags(
 
     parameters = [each for each in inspect.signature(command).parameters.values() if each.name != name]
     for key, (kind, meaning) in flags.items():
-        option = typer.Option(*_SPELLINGS.get(key, ()), help=meaning, rich_help_panel=panel, show_default=False)
+        option = typer.Option(*_SPELLINGS.get(key, ()), help=meaning, show_default=False)
         annotation: Any = Annotated[kind | None, option]
         parameters.append(inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
     wrapped.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

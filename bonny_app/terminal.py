@@ -80,7 +80,7 @@ def announce_compiling() -> None:
         def on_start(self, _: Any) -> None:
             if not self.said:
                 self.said = True
-                note("Compiling the engine. This takes some seconds, the first time only.")
+                note("Compiling. This takes some seconds, the first time that each part is used.")
 
         def on_end(self, _: Any) -> None:
             """Nothing to add."""

@@ -67,7 +67,9 @@ def seed_or_fresh(seed: Any) -> int:
 
 
 def format_version(what: str, value: Any, newest: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= newest:
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise ValueError(f"format must be a whole number, without quotes or a point, not {shown(value)}")
+    if not 1 <= int(value) <= newest:
         raise ValueError(
             f"format {shown(value)} is no {what} format that this version of bonny-env reads (the newest is {newest})"
         )

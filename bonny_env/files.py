@@ -20,6 +20,8 @@ def read_text(path: str | os.PathLike[str]) -> str:
         raw = file.read(MAX_TEXT_BYTES + 1)
     if len(raw) > MAX_TEXT_BYTES:
         raise ValueError(f"{path} is larger than the limit of {MAX_TEXT_BYTES // 2**20} MB")
+    if not raw.strip():
+        raise ValueError(f"{path} is empty")
     encoding = "utf-8-sig" if raw.startswith(codecs.BOM_UTF8) else json.detect_encoding(raw)
     try:
         return raw.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")

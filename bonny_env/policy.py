@@ -64,7 +64,9 @@ def rules_of(policy: object) -> Rules | None:
 
 def warn_of_other_rules(name: str, own: Rules | None, rules: Rules | None) -> None:
     if own is not None and rules is not None and own != rules:
-        warnings.warn(f"{name} was made for other rules: {own.differences(rules)}", RulesMismatchWarning, stacklevel=1)
+        now = rules.to_dict()
+        changes = "; ".join(f"{key} {value}, and not {now[key]}" for key, value in own.differences(rules).items())
+        warnings.warn(f"{name} was made for other rules: {changes}", RulesMismatchWarning, stacklevel=1)
 
 
 def ask(

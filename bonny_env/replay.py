@@ -81,8 +81,11 @@ class Replay:
             return cls.from_dict(files.parse_json(text))
         except json.JSONDecodeError as error:
             _, found, moves = text[: error.pos].partition('"moves"')
+            in_moves = found and moves.count("[") > moves.count("]")
             place = (
-                f"move {len(_WHOLE_MOVE.findall(moves))} is cut off or damaged" if found else "this is not valid JSON"
+                f"move {len(_WHOLE_MOVE.findall(moves))} is cut off or damaged"
+                if in_moves
+                else "this is not valid JSON"
             )
             raise ValueError(f"{path}: {place}: {error}") from None
         except ValueError as error:

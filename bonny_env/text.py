@@ -44,7 +44,7 @@ def headline(view: dict[str, Any]) -> str:
         return "Out of turns: nobody wins" if view["winner"] is None else f"{seat_name(view['winner'])} wins"
     active = seat_name(view["active"])
     if view["pending"] is not None and view["phase"] == "respond":
-        return f"{seat_name(view['to_act'])} answers {active}: {describe(view, view['pending'])}"
+        return f"{active} tries to {describe(view, view['pending'])}; {seat_name(view['to_act'])} is to answer"
     return f"{active}: {view['phase'].replace('_', ' ')}"
 
 

@@ -100,7 +100,14 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(name, save, tmp_path):
 @pytest.mark.parametrize("read", READERS.values(), ids=READERS)
 def test_absurd_files_are_refused(read, tmp_path):
     path = tmp_path / "absurd"
-    for content in (b"[" * 200_000, b"a = " + b"[" * 200_000, b'{"turn": 1, "turn": 2}', b"\xe9\xe9", b"9" * 10_000):
+    for content in (
+        b"",
+        b"[" * 200_000,
+        b"a = " + b"[" * 200_000,
+        b'{"turn": 1, "turn": 2}',
+        b"\xe9\xe9",
+        b"9" * 10_000,
+    ):
         path.write_bytes(content)
         with pytest.raises(ValueError, match="absurd"):
             read(path)

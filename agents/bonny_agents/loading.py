@@ -67,6 +67,8 @@ def load(policy: PolicyLike, rules: Rules | None = None, **options: Any) -> Poli
             return _from_object(_import(SHIPPED[name]), name, rules, options)
         for entry in entry_points(group=ENTRY_POINTS, name=text):
             return _from_object(entry.load(), text, rules, options)
+    if text.partition(":")[0].endswith(".py"):
+        raise ValueError(f"{text}: name a policy in a Python file as module:attribute, without the .py")
     path = as_path(text)
     if text and path.exists():
         _refuse_unknown(text, options, ["temperature"])

@@ -76,6 +76,9 @@ def arena(
         terminal.say(json.dumps(result.to_dict()) if as_json else result.to_csv().rstrip("\n"))
     else:
         _show(result)
+    if record is not None:
+        saved = min(record_deals, result.deals) * rules.num_players
+        terminal.note(f"Saved {saved} replays in {record}, numbered on from any that were there.")
     if chart is not None:
         result.save_chart(chart)
 

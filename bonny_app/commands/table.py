@@ -117,7 +117,7 @@ def advise(
             (
                 each.words,
                 f"{each.preference:.1%}",
-                f"{each.win_chance:.1%}",
+                f"{each.win_chance:.0%}",
                 "" if each.bust_risk is None else f"{each.bust_risk:.1%}",
             )
             for each in advice

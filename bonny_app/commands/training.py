@@ -39,7 +39,8 @@ def train(
     with terminal.Bar("Training") as bar:
         run = bonny_train.train(chosen, callback=_shown_on(bar), resume=resume)
 
-    terminal.say(f"{'Trained' if run.finished else 'Stopped early, after'} {run.steps:,} steps in {run.seconds:.0f} s.")
+    outcome = "The run is complete" if run.finished else "Stopped early"
+    terminal.say(f"{outcome}, after {run.steps:,} steps in {run.seconds:.0f} s.")
     if run.results:
         rows = [
             (name, as_percent(result.win_rate, result.interval), f"{result.games:,}")

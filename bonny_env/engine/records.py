@@ -100,7 +100,10 @@ def _about_the_dice(games: States, rules: Rules) -> Iterator[Fault]:
     bombing = (phase == Phase.RESPOND) & (KIND[games["pending"]] == Kind.BOMB)
     needs_faces = bombing | np.isin(phase, (Phase.KEEP, Phase.BUST, Phase.BOMB, Phase.AFTER_ROLL))
     yield "faces: this phase comes after a throw, so they must be given", needs_faces & ~rolled
-    yield "faces: must be null in this phase", np.isin(phase, (Phase.BEFORE_ROLL, Phase.OVER)) & rolled
+    yield (
+        "faces: must be null in 'before_roll' and 'over'; after a throw, set the phase to 'keep'",
+        np.isin(phase, (Phase.BEFORE_ROLL, Phase.OVER)) & rolled,
+    )
     bust = (games["faces"] == Face.SKULL).sum(axis=1) >= SKULLS_TO_BUST
     yield "faces: three skulls are a 'bust', not 'keep'", (phase == Phase.KEEP) & bust
     yield "faces: a 'bust' needs three skulls", (phase == Phase.BUST) & ~bust

@@ -126,6 +126,7 @@ def test_a_policy_that_plays_illegally_is_named(answer):
         ("heuristc", "did you mean 'heuristic'"),
         ("no/such.safetensors", "no such"),
         ("no_module:x", "cannot import"),
+        ("mine.py:act", "without the .py"),
         ("math:pi", "neither"),
         ("optimal", "without cards"),
         ("", "unknown"),

@@ -70,7 +70,9 @@ class Config:
     )
     seed: int = _setting(0, _whole(0, 2**63 - 1), "Fixes the weights' start, the games and the sampling.")
     minutes: float | None = _setting(None, _real(0.001, 1e6), "How long to train. One minute, unless steps is given.")
-    steps: int | None = _setting(None, _whole(1, 10**13), "Decisions to learn from. Only this repeats exactly.")
+    steps: int | None = _setting(
+        None, _whole(1, 10**13), "Decisions to learn from, up to a whole update. This repeats exactly."
+    )
     out: str | None = _setting(None, _text, "The run's folder. By default a new one under runs/.")
     init: str | None = _setting(None, _text, "A policy file, a run or champion to fine-tune; it replaces hidden.")
 
