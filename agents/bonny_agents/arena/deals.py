@@ -187,7 +187,7 @@ class _Sitting:
         """Keep how these games ended, and move their rows on to their next deals."""
         rows = np.flatnonzero(ended)
         ending = observation.fields(self.batch.observe(0, final=True, where=ended))
-        self.purses[self.deal[rows]] = ending["seats"]["coins"][:, : self.purses.shape[1]]
+        self.purses[self.deal[rows]] = ending["seats"]["coins"][:, : self.block.rules.num_players]
         self.deal[rows] += self.rows
         self.live[rows] = self.deal[rows] < self.block.deals
         rows = rows[self.live[rows]]
