@@ -35,4 +35,4 @@ PYTHON
 }
 
 check "file://$(echo "$work"/dist/*.whl)"
-check "git+file://$root"
+check "git+file://localhost$root" # older pips want a host in a named requirement
