@@ -10,6 +10,7 @@ from typing import Any
 from torch import nn
 
 from bonny_agents import Result, load
+from bonny_agents.arena.results import as_percent
 from bonny_agents.loading import is_file, read_network
 from bonny_env import Policy
 from bonny_env.errors import import_extra
@@ -46,7 +47,7 @@ class Run:
 
     def __str__(self) -> str:
         lines = [
-            f"against {name}: {str(result).splitlines()[0].rpartition(': ')[2]}"
+            f"against {name}: {as_percent(result.win_rate, result.interval)} of {result.games:,} games"
             for name, result in self.results.items()
         ]
         return "\n".join([f"{self.policy_path}, after {self.steps:,} steps in {self.seconds:.0f} s", *lines])
