@@ -76,7 +76,7 @@ def step_parts() -> None:
 
 def update_parts() -> None:
     with torch_threads(1):
-        learner, profile = Learner(Config(threads=1), None, Team()), cProfile.Profile()
+        learner, profile = Learner(Config(threads=1), None, Team(), []), cProfile.Profile()
         learner.improve()
         for _ in range(10):
             profile.runcall(learner.improve)

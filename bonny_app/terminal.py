@@ -1,5 +1,6 @@
 """Printing, such that names and other text from users stay text."""
 
+import functools
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -70,6 +71,7 @@ class Bar:
             note(f"{self._label} {done:4.0%}, {task.time_remaining or 0:.0f} s left. {detail}")
 
 
+@functools.cache
 def announce_compiling() -> None:
     """Say so, once, if Numba has to compile."""
     from numba.core import event

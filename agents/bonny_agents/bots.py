@@ -10,7 +10,6 @@ from bonny_agents import rerolls
 from bonny_agents.inputs import as_masks, as_observations
 from bonny_agents.kernels import bots, sampling
 from bonny_env import Rules
-from bonny_env.components import DICE_PER_SEAT, Colour
 from bonny_env.engine.threads import available_cores, run_rows
 from bonny_env.layout import VIEW
 from bonny_env.policy import Floats, Mask
@@ -66,14 +65,14 @@ class HeuristicBot:
 @functools.lru_cache(maxsize=64)
 def heuristic_settings(rules: Rules) -> tuple[NDArray[np.uint8], int, int, bool]:
     """What the heuristic's kernels need: a reroll for every situation, and the rules that it heeds."""
-    showing = rerolls.SHOWING @ np.array([1, 0.55, 1 + 0.8 / (rules.num_players - 1), 0])
-    worth = np.stack([np.where(rerolls.IS_BUST, bust, showing) for bust in (-0.45, 2 + showing)], axis=1)
-    plans = np.zeros((DICE_PER_SEAT + 1, DICE_PER_SEAT + 1, 2, 2**DICE_PER_SEAT, len(worth)), np.uint8)
-    for greens in range(DICE_PER_SEAT + 1):
-        for blacks in range(DICE_PER_SEAT + 1 - greens):
-            colours = (Colour.GREEN,) * greens + (Colour.BLACK,) * blacks + (Colour.RED,) * DICE_PER_SEAT
-            plans[greens, blacks] = rerolls.plan(worth, colours[:DICE_PER_SEAT], rules).transpose(2, 0, 1)
+    plans = rerolls.for_all_dice(rerolls.plan, turn_worths(rules), rules)
     return plans, rules.num_players, rules.target_coins, rules.skulls_card_is_free
+
+
+def turn_worths(rules: Rules) -> rerolls.Table:
+    """(256, 2): the coins that a turn's last faces are worth to the heuristic, without and with a playable `skulls`."""
+    showing = rerolls.SHOWING @ np.array([1, 0.55, 1 + 0.8 / (rules.num_players - 1), 0])
+    return np.stack([np.where(rerolls.IS_BUST, bust, showing) for bust in (-0.45, 2 + showing)], axis=1)
 
 
 def _moves(kernel: Any, observation: Floats, action_mask: Mask, threads: int, *settings: Any) -> NDArray[np.int64]:

@@ -4,6 +4,7 @@ Arrays here have the shape (256, situations). A row is the four faces as a numbe
 slot 0 as its highest digit. A `thrown` is a bit mask of slots.
 """
 
+import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -14,7 +15,7 @@ from bonny_env import Rules, actions
 from bonny_env.components import DICE_PER_SEAT, NUM_FACES, SIDES, SKULLS_TO_BUST, Face
 from bonny_env.engine.legal import REROLLS
 from bonny_env.engine.moves import SLOTS
-from bonny_env.engine.state import ALL_SLOTS
+from bonny_env.engine.state import ALL_SLOTS, COLOUR_IN_SLOT
 
 Table = NDArray[Any]
 #: `choices(thrown)(action)` is the chance of that reroll after a throw of those slots.
@@ -46,15 +47,40 @@ def plan(worth: Table, colours: tuple[int, ...], rules: Rules) -> Table:
     A tie goes to the lowest id, and so to stopping.
     """
     best = np.full((ALL_SLOTS + 1, *worth.shape), actions.STOP, np.uint8)
+    for thrown, chosen, _ in _solve(worth, colours, rules):
+        best[thrown] = chosen
+    return best
+
+
+def surprises(worth: Table, colours: tuple[int, ...], rules: Rules) -> Table:
+    """How much better than expected a throw has landed, (thrown, 256, situations), for a seat that follows `plan`."""
+    surprise = np.zeros((ALL_SLOTS + 1, *worth.shape))
+    for thrown, _, value in _solve(worth, colours, rules):
+        surprise[thrown] = value - _average(value, colours, thrown)
+    return surprise
+
+
+def for_all_dice(solve: Callable[[Table, tuple[int, ...], Rules], Table], worth: Table, rules: Rules) -> Table:
+    """`plan` or `surprises` as (greens, blacks, *situations, thrown, 256). Here situations can have several axes."""
+    counts, flat = range(DICE_PER_SEAT + 1), worth.reshape(len(worth), -1)
+    tables = [
+        np.moveaxis(solve(flat, tuple(COLOUR_IN_SLOT[greens, blacks]), rules), 2, 0)
+        for greens, blacks in itertools.product(counts, counts)
+    ]
+    return np.array(tables).reshape(len(counts), len(counts), *worth.shape[1:], ALL_SLOTS + 1, len(worth))
+
+
+def _solve(worth: Table, colours: tuple[int, ...], rules: Rules) -> Iterator[tuple[int, Table, Table]]:
+    """For each throw: its slots, the best action in each row, and the worth to expect from that."""
     expected: dict[int, Table] = {}
     for thrown in range(1, ALL_SLOTS + 1):  # a reroll is a proper subset, so it has been solved already
-        value = worth.copy()
+        value, best = worth.copy(), np.full(worth.shape, actions.STOP, np.uint8)
         for action, allowed in options(rules, thrown):
             better = (expected[SLOTS[action]] > value + _TIE) & allowed[:, None]
             np.copyto(value, expected[SLOTS[action]], where=better)
-            best[thrown][better] = action
+            best[better] = action
         expected[thrown] = _average(value, colours, thrown)
-    return best
+        yield thrown, best, value
 
 
 def endings(choices: Choices, colours: tuple[int, ...], rules: Rules, situations: int) -> Table:

@@ -4,8 +4,10 @@ import torch
 from torch import nn
 
 from bonny_agents import PolicyFile, RulesMismatchWarning, load
+from bonny_agents.loading import read_network
 from bonny_env import BatchEnv, Rules, ValuePolicy
-from bonny_train import Config, TorchPolicy, exploit, load_module, train
+from bonny_train import Config, TorchPolicy, dice_odds, exploit, load_module, train
+from bonny_train.cast import Cast
 from bonny_train.learner import Learner, build_network
 from bonny_train.network import to_file
 from bonny_train.rollout import Rollout
@@ -51,9 +53,17 @@ def test_a_file_computes_what_its_network_does_and_so_does_a_network_made_from_i
         assert isinstance(load(tmp_path, Rules(5)), ValuePolicy)
 
 
+def collected(settings, start=None):
+    config = Config().updated(QUICK | settings)
+    learner = Learner(config, None, Team(), Cast.named_in(config).opponents)
+    if start:
+        learner.start_from(start)
+    return learner.collector.collect(learner.network, np.random.default_rng(0))
+
+
 def rollout_of(seats, values):
     """One game of two seats, which seat 1 wins with the last move. The next game's first position follows."""
-    rollout = Rollout.empty(len(seats), 1, 2)
+    rollout = Rollout.empty(len(seats), 1, 2, 0)
     rollout.to_act[:-1, 0], rollout.is_learner[:] = seats, True
     rollout.value[:-1, 0] = [[value, 1 - value] for value in values]
     rollout.ended[-2], rollout.outcome[-2] = True, [0, 1]
@@ -69,21 +79,40 @@ def test_td_lambda_credits_the_mover(own_seat):
 
 
 def test_a_truncated_game_is_not_learned_as_a_loss():
-    learner = Learner(Config().updated(QUICK | {"rules": {"max_turns": 3}}), None, Team())
-    rollout = learner.collector.collect(learner.network, np.random.default_rng(0))
+    rollout = collected({"rules": {"max_turns": 3}})
     assert rollout.ended.any() and np.allclose(rollout.outcome[rollout.ended].sum(axis=1), 1)
     assert rollout.outcome[rollout.ended].min() > 0.1
 
 
 def test_an_opponents_moves_are_not_learned_from():
-    learner = Learner(
-        Config().updated(QUICK | {"opponents": ["random"], "opponent_share": 1, "rules": {"num_players": 4}}),
-        None,
-        Team(),
-    )
-    rollout = learner.collector.collect(learner.network, np.random.default_rng(0))
+    rollout = collected({"opponents": ["random"], "opponent_share": 1, "rules": {"num_players": 4}})
     assert rollout.is_learner.mean() == pytest.approx(0.25, abs=0.04)
     assert rollout.is_learner.reshape(-1)[estimate(rollout, 0.5, True).rows].all()
+
+
+@pytest.mark.parametrize("rules", [Rules(2, target_coins=5), Rules(4, target_coins=6, skulls_card_is_free=True)])
+@pytest.mark.parametrize("bot", ["random", "heuristic"])
+def test_luck_averages_nothing_whatever_the_policy(rules, bot):
+    batch, rng, policy = BatchEnv(4000, rules, 0, skip_forced=True), np.random.default_rng(0), load(bot, rules)
+    out, chances = batch.reset(), np.full((4000, rules.num_players), 1 / rules.num_players, np.float32)
+    luck = np.zeros((100, 4000, dice_odds.MEASURES, rules.num_players), np.float32)
+    for move in luck:
+        chosen = policy.act(*out[:2], rng)
+        dice_odds.luck_of(batch, chosen, chances, move)
+        move[:, :, 0] = move[np.arange(4000), :, out.to_act]  # the mover's, for by seat any bias would cancel
+        out = batch.step(chosen)
+    own = luck[..., 0].reshape(-1, dice_odds.MEASURES).astype(float)
+    assert (own.std(axis=0) > 0.01).all()
+    assert (abs(own.mean(axis=0)) < 3.5 * own.std(axis=0) / len(own) ** 0.5).all()
+
+
+def test_the_dice_odds_take_half_of_the_noise_out_of_a_champions_targets():
+    champion = read_network("champion", Rules(2))
+    settings = {"hidden": champion.architecture["hidden"], "rollout": 128}
+    raw, net = (estimate(collected(settings | {"dice_odds": on}, champion), 0.5, True) for on in (False, True))
+    assert np.array_equal(raw.rows, net.rows) and np.allclose(net.value.sum(axis=1), 1, atol=1e-4)
+    assert 1 - net.advantage.var() / raw.advantage.var() == pytest.approx(net.luck_share, abs=0.01)
+    assert raw.luck_share == 0 and net.luck_share > 0.5
 
 
 class Mine(nn.Module):
@@ -119,6 +148,7 @@ def test_the_shipped_configs_are_valid_and_the_baseline_is_the_plain_recipe():
         Rules(players) for players in (2, 3, 4, 5)
     ]
     base = configs["baseline"]
+    assert not base.dice_odds and not base.opponents
     assert (base.optimizer, base.standardize, base.bootstrap, base.td_lambda, base.threads) == (
         "adam",
         False,

@@ -12,6 +12,7 @@ from bonny_agents.arena.results import versions
 from bonny_env import Rules, checks
 from bonny_env.errors import import_extra
 from bonny_env.policy import PolicyLike, name_of
+from bonny_train.cast import Cast
 from bonny_train.config import Config
 
 if TYPE_CHECKING:
@@ -93,7 +94,7 @@ def exploit(
     config = dataclasses.replace(
         config or Config(), rules=rules, opponents=(name,), opponent_share=1.0, eval_against=(), final_games=0
     )
-    run = import_extra("bonny_train.training", "train").train_against(config, [target], None, callback, False)
+    run = import_extra("bonny_train.training", "train").train_against(config, Cast([target], []), None, callback, False)
     result = match(run.policy, target, rules, games, config.seed)
     fair, (low, high) = 1 / rules.num_players, result.interval
     return Exploitation(

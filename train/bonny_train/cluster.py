@@ -16,23 +16,26 @@ from ray.train.torch import TorchTrainer
 from bonny_agents import load
 from bonny_agents.ray_session import connected
 from bonny_train import loop
+from bonny_train.cast import Cast
 from bonny_train.config import Config
 from bonny_train.monitor import Callback, Progress
 from bonny_train.process import torch_threads
 from bonny_train.run_folder import RunFolder
-from bonny_train.team import Team
 
 MAX_RESTARTS = 10
 
 
-def run(config: Config, folder: RunFolder, callback: Callback | None, is_interrupted: Callable[[], bool]) -> None:
+def run(
+    config: Config, folder: RunFolder, _: Cast, callback: Callback | None, is_interrupted: Callable[[], bool]
+) -> None:
+    """Each worker loads a cast of its own."""
     path = folder.path.resolve()
     stop, failure = path / ".stop", path / ".failure"
     stop.unlink(missing_ok=True)
     failure.unlink(missing_ok=True)
     config = dataclasses.replace(config, threads=config.threads or 1)
     with (
-        connected(config.ray_address, config.workers, config.threads or 1) as (_, workers),
+        connected(config.ray_address, config.workers, config.threads or 1) as (_ray, workers),
         ThreadPoolExecutor(1) as pool,
     ):
         trainer = TorchTrainer(
@@ -63,7 +66,7 @@ def _work(config: Config, path: Path) -> None:
         raise FileNotFoundError(f"{path} is not on this worker's node: the run's folder must be on shared storage")
     try:
         with torch_threads(config.threads):
-            loop.run(config, RunFolder(path), Team(joined=True), is_interrupted=(path / ".stop").exists)
+            loop.run(config, RunFolder(path), Cast.named_in(config), None, (path / ".stop").exists, is_on_ray=True)
     except (ValueError, FloatingPointError) as error:  # a restart would only meet it again
         (path / ".failure").write_text(str(error))
 

@@ -16,7 +16,7 @@ FORMAT = 1
 #: Among `opponents`, stands for the learner's own earlier versions.
 PAST = "past"
 #: Settings that mean nothing to algo = "sb3".
-NATIVE_ONLY = ("standardize", "optimizer", "value_weight", "bootstrap", "opponent_share", "pool_every")
+NATIVE_ONLY = ("standardize", "optimizer", "value_weight", "bootstrap", "dice_odds", "opponent_share", "pool_every")
 MAX_PARAMETERS = 50_000_000
 MAX_ROLLOUT = 4_194_304
 #: Minibatch times the network's summed widths: what a backward pass keeps in memory.
@@ -97,6 +97,7 @@ class Config:
         _choice("own_seat", "next_seat"),
         "Judge a move at the next decision of its own_seat, or of the next_seat.",
     )
+    dice_odds: bool = _setting(True, checks.flag, "Take the luck of the dice out of the targets.")
 
     opponents: tuple[str, ...] = _setting((), _list_of(_text), "Frozen policies to meet as well: names, files or past.")
     opponent_share: float = _setting(
@@ -163,16 +164,20 @@ class Config:
 KEYS = tuple(field.name for field in dataclasses.fields(Config))
 
 
+def schedules(config: Config, done: float) -> tuple[float, float]:
+    """The learning rate and the entropy's weight, once this share of the run is done."""
+    return config.learning_rate * (1 - done), config.entropy + (config.final_entropy - config.entropy) * done
+
+
 def read_settings(path: str | os.PathLike[str]) -> dict[str, Any]:
     """The settings in a TOML file, with their keys in the proper spelling."""
     text = files.read_text(path)
     try:
         settings = tomllib.loads(text)
-        checks.format_version("config", settings.get("format", FORMAT), FORMAT)
-        settings = checks.known_keys("setting", settings, ("format", *KEYS))
-        checks.format_version("config", settings.pop("format", FORMAT), FORMAT)
+        for key in [key for key in settings if key.lower() == "format"]:  # first, for a later format has other keys
+            checks.format_version("config", settings.pop(key), FORMAT)
+        return checks.known_keys("setting", settings, KEYS)
     except RecursionError:
         raise ValueError(f"{path} is nested too deeply") from None
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
-    return settings

@@ -2,18 +2,18 @@
 
 import copy
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
 
-from bonny_agents import PolicyFile, load
+from bonny_agents import PolicyFile
 from bonny_agents.tensor_file import Arrays
 from bonny_env import Policy
 from bonny_train import ppo
-from bonny_train.config import PAST, Config
+from bonny_train.config import PAST, Config, schedules
 from bonny_train.network import Mlp, TorchPolicy
 from bonny_train.optimizer import optimizers
 from bonny_train.rollout import Collector
@@ -24,9 +24,7 @@ from bonny_train.team import Team
 class Learner:
     """Every random number comes from the seed, the worker and the update's number, so none need be stored."""
 
-    def __init__(
-        self, config: Config, network: nn.Module | None, team: Team, opponents: list[Policy] | None = None
-    ) -> None:
+    def __init__(self, config: Config, network: nn.Module | None, team: Team, opponents: Sequence[Policy]) -> None:
         self.config, self.team = config, team
         self.steps = self.updates = 0
         self.seconds = 0.0
@@ -35,10 +33,9 @@ class Learner:
         self.pool = nn.ModuleList(
             copy.deepcopy(self.network) for _ in range(config.pool_size * (PAST in config.opponents))
         )
-        fixed = opponents or [load(name, config.rules) for name in config.opponents if name != PAST]
         past = [TorchPolicy(version, config.rules, PAST, temperature=1.0) for version in self.pool]
-        weights = np.array([1.0] * len(fixed) + [config.opponents.count(PAST) / config.pool_size] * len(past))
-        self.collector = Collector(config, [*fixed, *past], (weights / (weights.sum() or 1)).tolist(), self._rng(0))
+        weights = np.array([1.0] * len(opponents) + [config.opponents.count(PAST) / config.pool_size] * len(past))
+        self.collector = Collector(config, [*opponents, *past], (weights / (weights.sum() or 1)).tolist(), self._rng(0))
 
     @property
     def progress(self) -> float:
@@ -48,8 +45,7 @@ class Learner:
         """Collect, estimate, update. Returns the metrics."""
         config, rng, start = self.config, self._rng(self.updates + 1), time.perf_counter()
         torch.manual_seed(int(rng.integers(2**63)))  # for a user's module that has dropout
-        learning_rate = config.learning_rate * (1 - self.progress)
-        entropy_weight = config.entropy + (config.final_entropy - config.entropy) * self.progress
+        learning_rate, entropy_weight = schedules(config, self.progress)
         for optimizer in self.optimizers:
             optimizer.param_groups[0]["lr"] = learning_rate
 
@@ -80,6 +76,7 @@ class Learner:
         seconds = self.team.gather(time.perf_counter() - start)[0]
         self.seconds += seconds
         return losses | {
+            "luck_share": targets.luck_share,
             "steps_per_second": sum(counts) / seconds,
             "collect_share": (collected - start) / seconds,
             "learning_rate": learning_rate,

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from torch import nn
 
 from bonny_agents.loading import read_network
-from bonny_env import Policy
+from bonny_train.cast import Cast
 from bonny_train.config import Config
 from bonny_train.learner import Learner
 from bonny_train.monitor import Callback, Monitor
@@ -17,17 +17,18 @@ from bonny_train.team import Team
 def run(
     config: Config,
     folder: RunFolder,
-    team: Team,
+    cast: Cast,
+    callback: Callback | None,
+    is_interrupted: Callable[[], bool],
     network: nn.Module | None = None,
-    callback: Callback | None = None,
-    is_interrupted: Callable[[], bool] = lambda: False,
-    opponents: list[Policy] | None = None,
+    is_on_ray: bool = False,
 ) -> None:
     """Go on from the folder's checkpoint, if it has one. Only the first worker writes."""
-    learner = Learner(config, network, team, opponents)
+    team = Team(joined=is_on_ray)
+    learner = Learner(config, network, team, cast.opponents)
     _resume(learner, folder)
     policy = TorchPolicy(learner.network, config.rules)
-    monitor = Monitor(config, folder, learner.steps, learner.seconds) if team.rank == 0 else None
+    monitor = Monitor(config, folder, cast.rivals, learner.steps, learner.seconds) if team.rank == 0 else None
     saved_at, stop = learner.seconds, False
     try:
         if learner.updates == 0 or learner.progress >= 1:

@@ -7,7 +7,7 @@ from typing import Any
 
 from torch.utils.tensorboard import SummaryWriter
 
-from bonny_agents import Result, load, match
+from bonny_agents import Result, match
 from bonny_env import Policy
 from bonny_env.policy import name_of
 from bonny_train.config import Config
@@ -37,9 +37,10 @@ Callback = Callable[[Progress], object]
 
 
 class Monitor:
-    def __init__(self, config: Config, folder: RunFolder, steps: int = 0, seconds: float = 0.0) -> None:
-        self._config, self._folder = config, folder
-        self._rivals = [load(name, config.rules) for name in config.eval_against]
+    def __init__(
+        self, config: Config, folder: RunFolder, rivals: list[Policy], steps: int = 0, seconds: float = 0.0
+    ) -> None:
+        self._config, self._folder, self._rivals = config, folder, rivals
         self._evaluated, self._logged = seconds, -1.0
         folder.drop_metrics_after(steps)
         self._board = SummaryWriter(str(folder.path / "tensorboard"), purge_step=steps + 1)

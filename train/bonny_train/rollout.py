@@ -12,6 +12,7 @@ from torch import nn
 from bonny_agents.network import sample
 from bonny_env import BatchEnv, Policy, actions, observation
 from bonny_env.policy import Floats, ask
+from bonny_train import dice_odds
 from bonny_train.config import Config
 from bonny_train.network import device_of
 
@@ -29,14 +30,16 @@ class Rollout:
     is_learner: NDArray[np.bool_]
     action: NDArray[np.int64]
     log_probability: Floats
-    #: Each seat's chance to win, by seat.
+    #: Each seat's chance to win, by seat, as the network last saw it.
     value: Floats
+    #: (measures, seats): what the move's throws did to those chances. It has no measures without `dice_odds`.
+    luck: Floats
     #: Whether the move ended the game, and if so, each seat's share of the win.
     ended: NDArray[np.bool_]
     outcome: Floats
 
     @classmethod
-    def empty(cls, moves: int, games: int, seats: int) -> "Rollout":
+    def empty(cls, moves: int, games: int, seats: int, measures: int) -> "Rollout":
         def array(dtype: Any, *shape: int) -> NDArray[Any]:
             return np.zeros((moves + 1, games, *shape), dtype)
 
@@ -48,6 +51,7 @@ class Rollout:
             action=array(np.int64),
             log_probability=array(np.float32),
             value=array(np.float32, seats),
+            luck=array(np.float32, measures, seats),
             ended=array(bool),
             outcome=array(np.float32, seats),
         )
@@ -62,7 +66,9 @@ class Collector:
         self._config, self._opponents, self._weights = config, opponents, weights
         self._batch = BatchEnv(config.games, config.rules, int(rng.integers(2**63)), config.threads, skip_forced=True)
         self._out = self._batch.reset()
-        self._rollout = Rollout.empty(config.rollout, config.games, config.rules.num_players)
+        self._rollout = Rollout.empty(
+            config.rollout, config.games, config.rules.num_players, dice_odds.MEASURES * config.dice_odds
+        )
         self._opponent = np.full(config.games, SELF_PLAY)
         self._learner_seat = np.zeros(config.games, np.int64)
         self._seat_opponents(np.arange(config.games), rng)
@@ -79,6 +85,8 @@ class Collector:
                     rollout.action[move, rows] = ask(
                         opponent, out.observation[rows], out.action_mask[rows], rng, self._config.rules
                     )
+            if self._config.dice_odds:
+                dice_odds.luck_of(self._batch, rollout.action[move], rollout.value[move], rollout.luck[move])
             self._batch.step(rollout.action[move], out=out)
             rollout.ended[move] = out.terminated | out.truncated
             rollout.outcome[move] = out.rewards > 0
@@ -97,6 +105,7 @@ class Collector:
         rollout.observation[move], rollout.action_mask[move], rollout.to_act[move] = out[:3]
         rollout.is_learner[move] = (self._opponent == SELF_PLAY) | (out.to_act == self._learner_seat)
         rows = np.flatnonzero(rollout.is_learner[move]) if self._opponents else slice(None)
+        rollout.value[move] = rollout.value[move - 1]  # where an opponent acts
         logits, rollout.value[move, rows] = self._evaluate(network, out.observation[rows], out.to_act[rows])
         rollout.action[move, rows], rollout.log_probability[move, rows] = sample(logits, out.action_mask[rows], rng)
         if np.isnan(rollout.log_probability[move]).any():

@@ -10,11 +10,12 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from torch import nn
 
-from bonny_agents import PolicyFile, load
+from bonny_agents import PolicyFile
 from bonny_agents.network import from_file
 from bonny_env import Policy
 from bonny_env.adapters.sb3 import BonnyVecEnv
-from bonny_train.config import PAST, Config
+from bonny_train.cast import Cast
+from bonny_train.config import PAST, Config, schedules
 from bonny_train.monitor import Callback, Monitor
 from bonny_train.run_folder import RunFolder
 
@@ -28,8 +29,9 @@ _METRICS = {
 }
 
 
-def run(config: Config, folder: RunFolder, callback: Callback | None, is_interrupted: Callable[[], bool]) -> None:
-    fixed = [load(name, config.rules) for name in config.opponents if name != PAST]
+def run(
+    config: Config, folder: RunFolder, cast: Cast, callback: Callback | None, is_interrupted: Callable[[], bool]
+) -> None:
     env = BonnyVecEnv(config.games, config.rules, "random-v0", config.seed, threads=config.threads)
     model = MaskablePPO(
         "MlpPolicy",
@@ -44,9 +46,10 @@ def run(config: Config, folder: RunFolder, callback: Callback | None, is_interru
         seed=config.seed % 2**32,
         device=config.device,
     )
-    monitor = Monitor(config, folder)
+    monitor = Monitor(config, folder, cast.rivals)
     try:
-        model.learn(2**62, _SelfPlay(config, folder, env, fixed, monitor, callback, is_interrupted), log_interval=None)  # type: ignore[arg-type]
+        between_updates = _SelfPlay(config, folder, env, cast.opponents, monitor, callback, is_interrupted)
+        model.learn(2**62, between_updates, log_interval=None)  # type: ignore[arg-type]
     finally:
         monitor.close()
 
@@ -95,9 +98,9 @@ class _SelfPlay(BaseCallback):
         if self._updates % UPDATES_PER_VERSION == 0:
             self._pool.append(from_file(stored, config.rules, PAST, temperature=1.0))
             self._env.set_opponents([*self._pool, *self._fixed])
-        done = config.progress(model.num_timesteps, self._seconds)
-        model.lr_schedule = lambda _: config.learning_rate * (1 - done)
-        model.ent_coef = config.entropy + (config.final_entropy - config.entropy) * done  # type: ignore[attr-defined]
+        learning_rate, entropy_weight = schedules(config, config.progress(model.num_timesteps, self._seconds))
+        model.lr_schedule = lambda _: learning_rate
+        model.ent_coef = entropy_weight  # type: ignore[attr-defined]
         self._updates += 1
         self._since = time.perf_counter()
 

@@ -1,4 +1,4 @@
-"""TD(λ) on the vector of who wins, with no discount."""
+"""TD(λ) on the vector of who wins, with no discount, and net of the luck of the dice."""
 
 from typing import NamedTuple
 
@@ -18,6 +18,8 @@ class Targets(NamedTuple):
     value: Floats
     #: How much the mover's own chance rose.
     advantage: Floats
+    #: The share of the advantages' variance that was luck, and is gone.
+    luck_share: float
 
 
 def estimate(rollout: Rollout, td_lambda: float, own_seat: bool) -> Targets:
@@ -26,19 +28,35 @@ def estimate(rollout: Rollout, td_lambda: float, own_seat: bool) -> Targets:
     Only the same seat knows the cards that the mover kept. A move after which no such decision has
     come yet serves as a bootstrap and is not learned from.
     """
-    moves, games, seats = rollout.value.shape
+    returns, seats = _returns(rollout, td_lambda, own_seat), rollout.value.shape[2]
+    rows = np.flatnonzero(rollout.is_learner & ~np.isnan(returns[0, :, :, 0]))
+    movers = rollout.to_act.reshape(-1)[rows]
+    in_order = rows[:, None] * seats + (movers[:, None] + np.arange(seats)) % seats
+    target, *lucks = (each.take(in_order) for each in returns)
+    before = rollout.value.take(in_order[:, 0])
+    raw = target[:, 0] - before
+    if not lucks or not raw.any():
+        return Targets(rows, target, raw, 0.0)
+    weights = np.linalg.lstsq(np.stack([luck[:, 0] for luck in lucks], axis=1), raw, rcond=1e-4)[0]
+    for luck, weight in zip(lucks, weights, strict=True):
+        target -= weight * luck
+    advantage = target[:, 0] - before
+    return Targets(rows, target, advantage, 1 - float(np.square(advantage).sum() / np.square(raw).sum()))
+
+
+def _returns(rollout: Rollout, td_lambda: float, own_seat: bool) -> Floats:
+    """(1 + measures, moves, games, seats): each move's λ-return, and then the luck in it by each measure."""
+    moves, games, measures, seats = rollout.luck.shape
     chains = seats if own_seat else 1
     chain = np.arange(games) * chains + (rollout.to_act if own_seat else np.zeros_like(rollout.to_act))
-    ahead = np.full((games * chains, seats), np.nan, np.float32)  # what the rest of each chain is worth
-    returns = np.empty_like(rollout.value)
+    ahead = np.full((games * chains, 1 + measures, seats), np.nan, np.float32)  # for the rest of each chain
+    by_game, now = ahead.reshape(games, chains, -1), np.zeros((games, 1 + measures, seats), np.float32)
+    returns = np.empty((1 + measures, moves, games, seats), np.float32)
     for move in reversed(range(moves)):
-        ended = np.flatnonzero(rollout.ended[move])
-        ahead.reshape(games, chains, seats)[ended] = rollout.outcome[move, ended, None]
-        returns[move] = later = ahead.take(chain[move], axis=0)
-        value, rows = rollout.value[move], np.flatnonzero(rollout.is_learner[move])
-        ahead[chain[move, rows]] = np.where(np.isnan(later), value, value + td_lambda * (later - value))[rows]
-
-    rows = np.flatnonzero(rollout.is_learner & ~np.isnan(returns[:, :, 0]))
-    movers = rollout.to_act.reshape(-1)[rows]
-    target = returns.reshape(-1)[rows[:, None] * seats + (movers[:, None] + np.arange(seats)) % seats]
-    return Targets(rows, target, target[:, 0] - rollout.value.reshape(-1)[rows * seats + movers])
+        ended, rows = np.flatnonzero(rollout.ended[move]), np.flatnonzero(rollout.is_learner[move])
+        by_game[ended, :, :seats], by_game[ended, :, seats:] = rollout.outcome[move, ended, None], 0
+        by_game[:, :, seats:] += rollout.luck[move].reshape(games, 1, measures * seats)
+        later, now[:, 0] = ahead.take(chain[move], axis=0), rollout.value[move]
+        returns[:, move] = later.swapaxes(0, 1)
+        ahead[chain[move, rows]] = np.where(np.isnan(later), now, now + td_lambda * (later - now))[rows]
+    return returns

@@ -1,6 +1,7 @@
 """`train`: from a config to a policy file and its win rates."""
 
 import dataclasses
+import functools
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,12 +18,12 @@ from bonny_env.errors import import_extra
 from bonny_env.files import as_path
 from bonny_env.policy import warn_of_other_rules
 from bonny_train import loop
+from bonny_train.cast import Cast
 from bonny_train.config import NATIVE_ONLY, PAST, Config
 from bonny_train.monitor import Callback, draw_curve, evaluate
 from bonny_train.network import TorchPolicy, check_network
 from bonny_train.process import deferred_interrupt, torch_threads
 from bonny_train.run_folder import RunFolder
-from bonny_train.team import Team
 
 #: What may differ when a run is resumed. The rest would not fit its checkpoint, or belongs in a new run.
 FREE_ON_RESUME = {
@@ -72,16 +73,13 @@ def train(
 
 
 def train_against(
-    config: Config, opponents: list[Policy] | None, network: nn.Module | None, callback: Callback | None, resume: bool
+    config: Config, cast: Cast | None, network: nn.Module | None, callback: Callback | None, resume: bool
 ) -> Run:
-    """`train`, with policies in memory in place of those that `config.opponents` names."""
-    if network is not None and (config.init or config.algo != "ppo" or config.workers or config.ray_address):
-        raise ValueError("a network of your own goes with neither init, workers nor algo = 'sb3'")
-    runner = _runner(config, resume)
+    """`train`, with policies in memory in place of those that the config names."""
+    runner = _runner(config, network, resume)
     # What can be wrong is found now, before a folder is made for it.
     check_network(network, config.rules, "cpu" if config.ray_address else config.device)
-    rivals = [load(name, config.rules) for name in config.eval_against]
-    opponents = opponents or [load(name, config.rules) for name in config.opponents if name != PAST]
+    cast = cast or Cast.named_in(config)
     config = _resumed(_anchored(config)) if resume else _fitted_to_init(_anchored(config))
 
     folder = RunFolder.fresh(config)
@@ -92,12 +90,11 @@ def train_against(
         folder.describe(config)
         with torch_threads(config.threads):
             with deferred_interrupt() as interrupted:
-                if runner is None:
-                    loop.run(config, folder, Team(), network, callback, interrupted.is_set, opponents)
-                else:
-                    runner.run(config, folder, callback, interrupted.is_set)
+                runner(config, folder, cast, callback, interrupted.is_set)
             policy = load(folder.policy) if network is None else TorchPolicy(network, config.rules)
-            results = evaluate(policy, rivals, config, config.final_games, config.seed) if config.final_games else {}
+            results = (
+                evaluate(policy, cast.rivals, config, config.final_games, config.seed) if config.final_games else {}
+            )
         rows = folder.read_metrics()
         draw_curve(rows, config.rules.num_players, folder.path / "curve.png")
         last = (folder.load_checkpoint() or [rows[-1]])[0]
@@ -121,16 +118,18 @@ def _as_config(config: Any) -> Config:
     return config if isinstance(config, Config) else Config().updated({} if config is None else config)
 
 
-def _runner(config: Config, resume: bool) -> Any:
-    """The module that runs this config, or None for the native loop in this process."""
+def _runner(config: Config, network: nn.Module | None, resume: bool) -> Any:
+    """The function that runs this config."""
     on_ray = config.workers is not None or config.ray_address is not None
+    if network is not None and (config.init or config.algo != "ppo" or on_ray):
+        raise ValueError("a network of your own goes with neither init, workers nor algo = 'sb3'")
     if config.algo == "sb3":
         if resume or on_ray or config.init:
             raise ValueError("resume, init and workers are for the native trainer, not algo = 'sb3'")
         if ignored := [key for key in NATIVE_ONLY if getattr(config, key) != getattr(Config(), key)]:
             raise ValueError(f"{', '.join(ignored)}: only for the native trainer, not algo = 'sb3'")
-        return import_extra("bonny_train.sb3", "sb3")
-    return import_extra("bonny_train.cluster", "ray") if on_ray else None
+        return import_extra("bonny_train.sb3", "sb3").run
+    return import_extra("bonny_train.cluster", "ray").run if on_ray else functools.partial(loop.run, network=network)
 
 
 def _anchored(config: Config) -> Config:
