@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -61,7 +60,7 @@ class BonnyAECEnv(AECEnv):  # type: ignore[misc]
         self.render_mode = shared.render_mode(render_mode)
         self._skip_forced = checks.flag("skip_forced", skip_forced)
         self._on_illegal = shared.on_illegal(illegal_action)
-        self._recording, self._replays = bool(record), Path(record) if record and record is not True else None
+        self._recording, self._replays = bool(record), record if record and record is not True else None
         self._names = tuple(map(seat_name, range(seats)))
         self._seats = {name: seat for seat, name in enumerate(self._names)}
         self.possible_agents = list(self._names)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, SupportsIndex
 
@@ -10,10 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bonny_env import checks, layout
+from bonny_env import snapshot as snapshots
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.engine import kernels, records
 from bonny_env.engine.jit import plain
-from bonny_env.engine.state import LEGAL, LUCK_FIELDS, NOBODY, POSITION_FIELDS, States
+from bonny_env.engine.state import LEGAL, NOBODY, States
 from bonny_env.engine.threads import available_cores, run_rows
 from bonny_env.errors import IllegalActionError
 from bonny_env.game import Game
@@ -22,8 +22,6 @@ from bonny_env.rules import Rules, as_rules
 
 MAX_GAMES = 10_000_000
 MAX_THREADS = 256
-SNAPSHOT_FORMAT = 1
-_STORED = [field[0] for field in (*LUCK_FIELDS, *POSITION_FIELDS)]
 
 
 class BatchStep(NamedTuple):
@@ -186,34 +184,15 @@ class BatchEnv:
         """All the games as plain numeric arrays, which `np.savez` and safetensors can store."""
         self._need_games()
         endings = records.take(self._endings, self._restarted)
-        return {
-            "format": np.array([SNAPSHOT_FORMAT]),
-            "rules": np.frombuffer(json.dumps(self._rules.to_dict()).encode(), np.uint8).copy(),
-            "batch_seed": np.array([self._seed], np.uint64),
-            "episodes": self._episodes.copy(),
-            "restarted": self._restarted.copy(),
-            **{name: self._games[name].copy() for name in _STORED},
-            **{f"final_{name}": endings[name].copy() for name in _STORED},
-        }
+        contents = snapshots.Contents(self._seed, self._episodes, self._games, self._restarted, endings)
+        return snapshots.write(contents, self._rules)
 
     def restore(self, arrays: Mapping[str, ArrayLike]) -> BatchStep:
         """Go on from a snapshot of a batch of this size and these rules. Returns where its games stand."""
-        checks.format_version("snapshot", _stored(arrays, "format", np.zeros(1, np.int64))[0], SNAPSHOT_FORMAT)
-        try:
-            rules = Rules.from_dict(json.loads(np.asarray(arrays.get("rules", []), np.uint8).tobytes()))
-        except ValueError as error:
-            raise ValueError(f"the snapshot's rules are damaged: {error}") from None
-        if rules != self._rules:
-            raise ValueError(f"the snapshot has other rules: {rules.differences(self._rules)}")
-        seed = int(_stored(arrays, "batch_seed", np.zeros(1, np.uint64))[0])
-        episodes, restarted = _stored(arrays, "episodes", self._episodes), _stored(arrays, "restarted", self._restarted)
-        games, endings = records.blank(rules, self._count), records.blank(rules, int(restarted.sum()))
-        for prefix, target in (("", games), ("final_", endings)):
-            for name in _STORED:
-                target[name] = _stored(arrays, prefix + name, target[name])
-            records.admit(target, rules)
-        self._games, self._seed, self._episodes, self._restarted = games, seed, episodes, restarted
-        records.put(self._endings, restarted, endings)
+        self._seed, self._episodes, self._games, self._restarted, endings = snapshots.read(
+            arrays, self._rules, self._count
+        )
+        records.put(self._endings, self._restarted, endings)
         self._dealt = True
         return self._report(self._outputs(None))
 
@@ -318,15 +297,3 @@ def _as_seeds(seeds: Any) -> NDArray[np.uint64]:
     if isinstance(seeds, np.ndarray) and seeds.ndim == 1 and seeds.dtype.kind in "iu" and not (seeds < 0).any():
         return seeds.astype(np.uint64)
     return np.array([checks.whole_number("each seed", seed, 0, checks.MAX_SEED) for seed in seeds], np.uint64)
-
-
-def _stored(arrays: Mapping[str, ArrayLike], name: str, like: NDArray[Any]) -> NDArray[Any]:
-    if name not in arrays:
-        raise ValueError(f"the snapshot has no {name!r}")
-    array = np.array(arrays[name])
-    if array.shape != like.shape or array.dtype != like.dtype:
-        raise ValueError(
-            f"the snapshot's {name!r} is {array.dtype} of shape {array.shape}, "
-            f"and this batch needs {like.dtype} of shape {like.shape}"
-        )
-    return array

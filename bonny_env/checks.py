@@ -39,7 +39,7 @@ def flag(key: str, value: Any) -> bool:
 def one_of(key: str, value: Any, names: Iterable[str]) -> str:
     """The name that `value` spells, in any letter case, or an error with the nearest one."""
     names = list(names)
-    word = value.strip().lower().replace("-", "_").replace(" ", "_") if isinstance(value, str) else None
+    word = _spelled(value)
     if word in names:
         return str(word)
     nearest = difflib.get_close_matches((word or "")[:100], names, n=1)
@@ -61,6 +61,17 @@ def known_keys(key: str, data: Any, names: Iterable[str]) -> dict[str, Any]:
     return result
 
 
+def entry(data: Any, name: str, default: Any = None) -> Any:
+    """The value under a key in any spelling, for a look at data that `known_keys` has yet to check."""
+    items = data.items() if isinstance(data, Mapping) else ()
+    return next((value for key, value in items if _spelled(key) == name), default)
+
+
+def with_entry(data: Mapping[str, Any], name: str, value: Any) -> dict[str, Any]:
+    """A copy in which this value replaces that under the key in any spelling."""
+    return {key: each for key, each in data.items() if _spelled(key) != name} | {name: value}
+
+
 def seed_or_fresh(seed: Any) -> int:
     """A valid seed, or one from the operating system in place of None."""
     return secrets.randbits(63) if seed is None else whole_number("seed", seed, 0, MAX_SEED)
@@ -74,3 +85,7 @@ def format_version(what: str, value: Any, newest: int) -> int:
             f"format {shown(value)} is no {what} format that this version of bonny-env reads (the newest is {newest})"
         )
     return int(value)
+
+
+def _spelled(value: Any) -> str | None:
+    return value.strip().lower().replace("-", "_").replace(" ", "_") if isinstance(value, str) else None

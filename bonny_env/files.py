@@ -16,7 +16,7 @@ def as_path(path: str | os.PathLike[str]) -> Path:
 
 def read_text(path: str | os.PathLike[str]) -> str:
     """UTF-8 or UTF-16 text, with or without a BOM, with any line endings."""
-    with Path(path).open("rb") as file:
+    with as_path(path).open("rb") as file:
         raw = file.read(MAX_TEXT_BYTES + 1)
     if len(raw) > MAX_TEXT_BYTES:
         raise ValueError(f"{path} is larger than the limit of {MAX_TEXT_BYTES // 2**20} MB")
@@ -48,7 +48,7 @@ def read_json(path: str | os.PathLike[str]) -> Any:
 
 def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
     """Replace `path` in one step. After a crash or a full disk it holds what it held before."""
-    target = Path(path)
+    target = as_path(path)
     partial = target.with_name(target.name + ".partial")
     try:
         with partial.open("wb") as file:

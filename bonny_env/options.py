@@ -34,14 +34,15 @@ def render(game: Game, seat: int, mode: str | None) -> Any:
 
 def has_luck(position: Any) -> bool:
     """Whether a position brings its own seed. Otherwise the env's seed must give it one."""
-    luck = position.get("luck") if isinstance(position, Mapping) else None
-    return isinstance(luck, Mapping) and luck.get("seed") is not None
+    return checks.entry(checks.entry(position, "luck"), "seed") is not None
 
 
 def game_at(position: Any, rules: Rules, seed: int | None, record: bool = False) -> Game:
     """A position inside an env: rules that it leaves out are the env's, and those that it gives must be."""
-    if isinstance(position, Mapping) and isinstance(position.get("rules", {}), Mapping):
-        position = {**position, "rules": rules.replace(**position.get("rules", {})).to_dict()}
+    given = checks.entry(position, "rules", {})
+    if isinstance(position, Mapping) and isinstance(given, Mapping):
+        fields = checks.known_keys("rule", given, rules.to_dict())
+        position = checks.with_entry(position, "rules", rules.to_dict() | fields)
     game = Game.from_dict(position, seed, record=record)
     if game.rules != rules:
         raise ValueError(f"rules: the position's are not the env's: {game.rules.differences(rules)}")

@@ -71,10 +71,9 @@ def hide(position: dict[str, Any], seat: int | None) -> dict[str, Any]:
 
 def read(data: Mapping[str, Any], seed: int | None) -> tuple[States, Rules]:
     """A checked record. What is wrong raises a `ValueError` that names the key."""
-    if isinstance(data, Mapping):  # first, since a later format may have keys that are unknown here
-        checks.format_version("position", data.get("format", FORMAT), FORMAT)
+    # First, since a later format may have keys that are unknown here.
+    checks.format_version("position", checks.entry(data, "format", FORMAT), FORMAT)
     data = checks.known_keys("position key", data, KEYS)
-    checks.format_version("position", data.get("format", FORMAT), FORMAT)
     try:
         rules = Rules.from_dict(data.get("rules", {}))
     except ValueError as error:

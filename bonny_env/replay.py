@@ -80,7 +80,7 @@ class Replay:
         try:
             return cls.from_dict(files.parse_json(text))
         except json.JSONDecodeError as error:
-            _, found, moves = text[: error.pos].partition('"moves"')
+            _, found, moves = text[: error.pos].lower().partition('"moves"')
             in_moves = found and moves.count("[") > moves.count("]")
             place = (
                 f"move {len(_WHOLE_MOVE.findall(moves))} is cut off or damaged"
@@ -93,11 +93,10 @@ class Replay:
 
     @classmethod
     def from_dict(cls, data: Any) -> Replay:
-        if not isinstance(data, dict) or "moves" not in map(str.lower, data):
+        if checks.entry(data, "moves") is None:
             raise ValueError("this is not a replay: it has no moves")
-        checks.format_version("replay", data.get("format", FORMAT), FORMAT)
+        checks.format_version("replay", checks.entry(data, "format", FORMAT), FORMAT)
         data = checks.known_keys("replay key", data, _KEYS)
-        checks.format_version("replay", data.get("format", FORMAT), FORMAT)
         checks.one_of("kind", data.get("kind", "replay"), ["replay"])
         rules, listed, start = Rules.from_dict(data.get("rules", {})), data["moves"], data.get("start")
         if not isinstance(listed, list) or not 1 <= len(listed) <= MAX_MOVES:
@@ -150,7 +149,8 @@ class Replay:
         if self.start is None:
             game = Game(self.rules, 0, explicit_chance=True, record=record)
         else:
-            game = Game.from_dict(self.start | {"rules": self.rules.to_dict()}, 0, explicit_chance=True, record=record)
+            start = checks.with_entry(self.start, "rules", self.rules.to_dict())
+            game = Game.from_dict(start, 0, explicit_chance=True, record=record)
         for index, move in enumerate(self.moves):
             try:
                 if move.action is not None:
@@ -166,8 +166,9 @@ class Replay:
             yield game
 
 
-def free_path(folder: Path) -> Path:
+def free_path(folder: str | os.PathLike[str]) -> Path:
     """A new, empty `game-N.json` in the folder. Several processes can ask at once."""
+    folder = files.as_path(folder)
     folder.mkdir(parents=True, exist_ok=True)
     number = sum(1 for _ in folder.glob("game-*.json"))
     while True:

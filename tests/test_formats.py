@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bonny_agents import PolicyFile, load, match, tensor_file
-from bonny_env import BatchEnv, Game, Rules, files
+from bonny_env import BatchEnv, Game, Rules, bonny_v0, files
 from bonny_env.replay import Replay
 from bonny_train import Config, stored_config, train
 from tests.table import MANY_RULES, SAMPLES, ask_one, python, random_game
@@ -95,6 +95,29 @@ READERS = {
 def test_a_file_as_people_save_it_reads_like_a_clean_one(name, save, tmp_path):
     (path := tmp_path / "Änne's file.txt").write_bytes(save((SAMPLES / name).read_text()))
     assert READERS[name](path) == READERS[name](SAMPLES / name)
+
+
+def test_letter_case_does_not_matter_where_a_position_is_handed_on():
+    rules, clean = Rules(3), {"rules": {"num_players": 3}, "coins": [5, 6, 7], "luck": {"seed": 9}}
+    loud = {"Rules": {"Num_Players": 3}, "Coins": [5, 6, 7], "LUCK": {"Seed": 9}}
+    env, batch = bonny_v0.env(rules), BatchEnv(1, rules)
+    env.reset(options={"position": loud})
+    batch.reset(games=[loud])
+    assert env.game.to_dict() == batch.game(0).to_dict() == Game.from_dict(clean).to_dict()
+    replay = Replay.from_dict({"rules": clean["rules"], "start": loud, "moves": [[None, []]]})
+    assert replay.game().view(0)["coins"] == [5, 6, 7]
+    with pytest.raises(ValueError, match="format 2"):
+        Game.from_dict({"Format": 2, "a_later_key": 0})
+
+
+def test_a_tilde_is_the_home_folder_in_every_path(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(shutil.copytree(SAMPLES / "run", tmp_path / "run"))
+    PolicyFile.load("~/run").save("~/copy.safetensors")
+    match("~/copy.safetensors", "random", games=3, record="~/games").save_chart("~/chart.png")
+    Replay.load("~/games/game-0001.json").save("~/again.json")
+    assert Config.from_file("~/run/config.toml").rules.num_players == 3
+    assert {"again.json", "chart.png", "games"} <= {path.name for path in tmp_path.iterdir()}
 
 
 @pytest.mark.parametrize("read", READERS.values(), ids=READERS)
@@ -202,6 +225,7 @@ def test_a_damaged_config_is_refused_or_survives_saving(data):
 
 
 @given(st.data())
+@pytest.mark.filterwarnings("ignore::bonny_agents.RulesMismatchWarning")
 def test_a_damaged_policy_file_is_refused_or_plays(tmp_path_factory, data):
     path, (description, weights) = (
         tmp_path_factory.getbasetemp() / "damaged.safetensors",

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bonny_agents.policy_file import FILE_NAME, PolicyFile
+from bonny_agents.policy_file import PolicyFile
 from bonny_env import Policy, PolicyError, Rules, checks
 from bonny_env.files import as_path
 from bonny_env.policy import Floats, Mask, PolicyLike, name_of, rules_of, warn_of_other_rules
@@ -61,10 +61,9 @@ def load(policy: PolicyLike, rules: Rules | None = None, **options: Any) -> Poli
     if not isinstance(policy, str | os.PathLike):
         return _from_object(policy, getattr(policy, "__name__", type(policy).__name__), rules, options)
     text = os.fspath(policy)
+    if name := shipped_name(policy):
+        return _from_object(_import(SHIPPED[name]), name, rules, options)
     if isinstance(policy, str):
-        name = _NEWEST.get(text.strip().lower(), text.strip().lower())
-        if name in SHIPPED:
-            return _from_object(_import(SHIPPED[name]), name, rules, options)
         for entry in entry_points(group=ENTRY_POINTS, name=text):
             return _from_object(entry.load(), text, rules, options)
     if text.partition(":")[0].endswith(".py"):
@@ -85,30 +84,24 @@ def stored_rules(policy: PolicyLike) -> Rules | None:
     """The rules in a policy's file, or those that it was loaded for. None for a name."""
     if not isinstance(policy, str | os.PathLike):
         return rules_of(policy)
-    if not is_file(policy):
-        return None
-    return _read(as_path(policy)).rules
+    return PolicyFile.load(policy).rules if is_file(policy) else None
+
+
+def shipped_name(policy: object) -> str | None:
+    """The full name of the shipped policy that this spells, if any."""
+    word = policy.strip().lower() if isinstance(policy, str) else ""
+    return word if word in SHIPPED else _NEWEST.get(word)
 
 
 def is_file(policy: str | os.PathLike[str]) -> bool:
     """Whether `load` would read this as a path."""
-    is_name = isinstance(policy, str) and (not policy or policy.lower() in (*SHIPPED, *_NEWEST))
-    return not is_name and as_path(policy).exists()
+    return policy != "" and not shipped_name(policy) and as_path(policy).exists()
 
 
 def read_network(policy: str | os.PathLike[str], rules: Rules) -> PolicyFile:
     """The stored network that a path or a champion's name stands for."""
-    name = _NEWEST.get(str(policy).lower(), str(policy).lower())
-    is_champion = name in SHIPPED and name.startswith("champion")
-    return _read(_champion_path(name, rules) if is_champion else as_path(policy))
-
-
-def _read(path: Path) -> PolicyFile:
-    if not (path / FILE_NAME if path.is_dir() else path).exists():
-        raise FileNotFoundError(
-            f"{path} has no {FILE_NAME}" if path.is_dir() else f"no such policy file or run: {path}"
-        )
-    return PolicyFile.load(path)
+    name = shipped_name(policy) or ""
+    return PolicyFile.load(_champion_path(name, rules) if name.startswith("champion") else policy)
 
 
 def _champion_path(name: str, rules: Rules) -> Path:
@@ -122,7 +115,7 @@ def _champion_v0(rules: Rules, temperature: float = 0.0) -> Policy:
 def _from_file(path: Path, name: str, rules: Rules | None, temperature: float = 0.0) -> Policy:
     from bonny_agents.network import from_file
 
-    stored = _read(path)
+    stored = PolicyFile.load(path)
     warn_of_other_rules(name, stored.rules, rules)
     return from_file(stored, rules or stored.rules, name, temperature)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from bonny_agents import tensor_file
 from bonny_env import Rules, checks, layout
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.components import MAX_PLAYERS
+from bonny_env.files import as_path
 
 FORMAT = 1
 FILE_NAME = "policy.safetensors"
@@ -42,12 +42,16 @@ class PolicyFile:
             "architecture": self.architecture,
             "origin": self.origin,
         }
-        tensor_file.write(Path(path), "policy", FORMAT, description, self.weights)
+        tensor_file.write(as_path(path), "policy", FORMAT, description, self.weights)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> PolicyFile:
         """Read a file, or the one in a run's folder. What is wrong with it raises `ValueError`."""
-        path = Path(path, FILE_NAME) if Path(path).is_dir() else Path(path)
+        path = as_path(path)
+        if path.is_dir():
+            path /= FILE_NAME
+        if not path.exists():
+            raise FileNotFoundError(f"no such policy file or run: {path}")
         description, weights = tensor_file.read(path, "policy", FORMAT)
         try:
             version = description.get("observation_version")

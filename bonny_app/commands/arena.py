@@ -36,6 +36,8 @@ def arena(
     rule_flags: flags.Given,
 ) -> None:
     """Play one A against copies of B, or rate three or more policies in a tournament."""
+    from bonny_agents.loading import shipped_name
+
     if len(policies) < 2:
         raise ValueError("name at least two policies, as in: bonny arena heuristic random")
     if as_json and as_csv:
@@ -46,7 +48,7 @@ def arena(
             raise ValueError(f"--chart needs a {', '.join(CHART_TYPES)} file in a folder that exists, not {chart}")
     rules = flags.rules_from(rule_flags, policies)
     search = {key: value for key, value in (("simulations", simulations), ("guide", guide)) if value is not None}
-    is_search = [name.lower().partition("-v")[0] == "search" for name in policies]
+    is_search = [(shipped_name(name) or "").startswith("search") for name in policies]
     if search and not any(is_search):
         raise ValueError("--simulations and --guide are for search, which is not playing")
     entrants = [

@@ -10,7 +10,7 @@ from pathlib import Path
 from fastapi import HTTPException
 
 from bonny_agents import exact, load
-from bonny_app.sitting import Sitting, champion
+from bonny_app.sitting import PERSON, Sitting, champion
 from bonny_app.web.frames import Json, live_frame
 from bonny_env import Policy, Rules, checks
 from bonny_env.replay import free_path
@@ -61,7 +61,7 @@ class Lobby:
         """`number` is that of the frame that was clicked on."""
         with self._lock:
             sitting = self._sitting(key)
-            if number != sitting.moves or sitting.game.to_act != 0:
+            if number != sitting.moves or sitting.game.to_act != PERSON:
                 raise HTTPException(409, "the game has moved on since that click")
             return {"frames": self._advance(sitting, action)}
 

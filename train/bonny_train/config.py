@@ -174,9 +174,9 @@ def read_settings(path: str | os.PathLike[str]) -> dict[str, Any]:
     text = files.read_text(path)
     try:
         settings = tomllib.loads(text)
-        for key in [key for key in settings if key.lower() == "format"]:  # first, for a later format has other keys
-            checks.format_version("config", settings.pop(key), FORMAT)
-        return checks.known_keys("setting", settings, KEYS)
+        checks.format_version("config", checks.entry(settings, "format", FORMAT), FORMAT)
+        settings = checks.known_keys("setting", settings, ("format", *KEYS))
+        return {key: value for key, value in settings.items() if key != "format"}
     except RecursionError:
         raise ValueError(f"{path} is nested too deeply") from None
     except ValueError as error:

@@ -4,6 +4,7 @@ import os
 
 from bonny_agents.arena.results import Result
 from bonny_env.errors import import_extra
+from bonny_env.files import as_path
 
 
 def save_chart(result: Result, path: str | os.PathLike[str]) -> None:
@@ -28,4 +29,4 @@ def save_chart(result: Result, path: str | os.PathLike[str]) -> None:
         axes.xaxis.set_major_formatter(lambda rate, _: f"{100 * rate:g}%")
     axes.set_title(f"{result.rules.num_players} players, {result.games:,} games, seed {result.seed}", fontsize=10)
     axes.spines[["top", "right"]].set_visible(False)
-    figure.savefig(path, dpi=130)
+    figure.savefig(as_path(path), dpi=130)

@@ -3,8 +3,8 @@
 import dataclasses
 import itertools
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from bonny_agents.arena import deals, statistics
 from bonny_agents.arena.results import Result, standing
 from bonny_agents.loading import load, stored_rules
 from bonny_env import Rules, checks
+from bonny_env.files import as_path
 from bonny_env.policy import PolicyLike, name_of
 from bonny_env.rules import as_rules
 
@@ -20,31 +21,40 @@ MAX_POLICIES = 16
 MAX_RECORDED_DEALS = 1000
 
 
-@dataclasses.dataclass(frozen=True)
-class Options:
-    """What `match` and `tournament` take as further keywords."""
-
-    #: Called with the number of games that have just ended.
-    progress: Callable[[int], object] | None = None
-    #: A folder for replays of the first `record_deals` deals.
-    record: str | os.PathLike[str] | None = None
-    record_deals: int = 10
-    #: Share the deals among this many Ray workers, on the cluster at `ray_address` or else a local one.
-    workers: int | None = None
-    ray_address: str | None = None
+class _Options(NamedTuple):
+    progress: deals.Progress | None
+    record: str | os.PathLike[str] | None
+    record_deals: int
+    workers: int | None
+    ray_address: str | None
 
 
 def match(
-    a: PolicyLike, b: PolicyLike, rules: Rules | None = None, games: int = 20_000, seed: int = 0, **options: object
+    a: PolicyLike,
+    b: PolicyLike,
+    rules: Rules | None = None,
+    games: int = 20_000,
+    seed: int = 0,
+    *,
+    progress: deals.Progress | None = None,
+    record: str | os.PathLike[str] | None = None,
+    record_deals: int = 10,
+    workers: int | None = None,
+    ray_address: str | None = None,
 ) -> Result:
     """One `a` against copies of `b`. Each deal is played with `a` in every seat, on the same luck.
 
-    Policies are whatever `load` takes. `rules` default to those of the first policy file, or else to
-    `Rules()`. `games` rounds up to whole deals. For `options`, see `Options`.
+    Args:
+        a, b: whatever `load` takes.
+        rules: by default those of the first policy file, or else `Rules()`.
+        games: rounds up to whole deals.
+        progress: called with the number of games that have just ended.
+        record: a folder for replays of the first `record_deals` deals.
+        workers: share the deals among this many Ray workers, on the cluster at `ray_address` or else a local one.
     """
-    rules = rules_for([a, b], rules)
+    rules, options = rules_for([a, b], rules), _Options(progress, record, record_deals, workers, ray_address)
     lineups = np.array([[0] + [1] * (rules.num_players - 1)])
-    return _contest([a, b], [None, None], rules, lineups, games, seed, Options(**options), rated=False)  # type: ignore[arg-type]
+    return _contest([a, b], [None, None], rules, lineups, games, seed, options, rated=False)
 
 
 def tournament(
@@ -52,9 +62,14 @@ def tournament(
     rules: Rules | None = None,
     games: int = 20_000,
     seed: int = 0,
-    **options: object,
+    *,
+    progress: deals.Progress | None = None,
+    record: str | os.PathLike[str] | None = None,
+    record_deals: int = 10,
+    workers: int | None = None,
+    ray_address: str | None = None,
 ) -> Result:
-    """Rate 2 to 16 policies, given as a list or by name, over `games` games in all.
+    """Rate 2 to 16 policies, given as a list or by name, over `games` games in all. The rest is as in `match`.
 
     The deals go round every way to fill a table with as many different policies as it can hold.
     """
@@ -62,9 +77,9 @@ def tournament(
     if isinstance(policies, str) or not 2 <= len(entrants) <= MAX_POLICIES:
         raise ValueError(f"a tournament takes a list of 2 to {MAX_POLICIES} policies")
     names = list(policies) if isinstance(policies, Mapping) else [None] * len(entrants)
-    rules = rules_for(entrants, rules)
+    rules, options = rules_for(entrants, rules), _Options(progress, record, record_deals, workers, ray_address)
     lineups = _mixed_tables(len(entrants), rules.num_players, checks.whole_number("seed", seed, 0, checks.MAX_SEED))
-    return _contest(entrants, names, rules, lineups, games, seed, Options(**options), rated=True)  # type: ignore[arg-type]
+    return _contest(entrants, names, rules, lineups, games, seed, options, rated=True)
 
 
 def rules_for(policies: Sequence[PolicyLike], rules: Rules | None = None) -> Rules:
@@ -88,7 +103,7 @@ def _contest(
     lineups: deals.Ints,
     games: int,
     seed: int,
-    options: Options,
+    options: _Options,
     rated: bool,
 ) -> Result:
     count = -(-checks.whole_number("games", games, 1, MAX_GAMES) // rules.num_players)
@@ -100,7 +115,7 @@ def _contest(
     recorded = 0
     if options.record is not None:
         recorded = checks.whole_number("record_deals", options.record_deals, 1, MAX_RECORDED_DEALS)
-        Path(options.record).mkdir(parents=True, exist_ok=True)
+        as_path(options.record).mkdir(parents=True, exist_ok=True)
 
     blocks = deals.blocks(rules, seed, count, lineups, recorded)
     parts: Iterator[deals.Tally]
@@ -114,7 +129,7 @@ def _contest(
     for part in parts:
         tally.add(part)
     if options.record is not None:
-        _save_replays(Path(options.record), tally, labels)
+        _save_replays(options.record, tally, labels)
 
     seats, wins, frequency = statistics.by_policy(tally.outcomes, len(policies))
     standings = [
@@ -132,7 +147,7 @@ def _contest(
     return Result(rules, seed, count * rules.num_players, tally.truncated, tuple(standings))
 
 
-def _save_replays(folder: Path, tally: deals.Tally, labels: list[str]) -> None:
+def _save_replays(folder: str | os.PathLike[str], tally: deals.Tally, labels: list[str]) -> None:
     from bonny_env.replay import Replay, free_path
 
     for game, seating in tally.games:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +21,8 @@ from bonny_env.layout import VIEW
 from bonny_env.policy import ask
 
 Ints = NDArray[np.int64]
+#: Called with the number of games that have just ended.
+Progress = Callable[[int], object]
 
 #: Float32 products depend on the batch size, so deals are played in blocks of a fixed size, each with
 #: generators of its own. A result is then the same however the blocks are shared out.
@@ -82,8 +83,7 @@ def blocks(rules: Rules, seed: int, deals: int, lineups: Ints, recorded: int = 0
         yield Block(rules, seed, index, min(BLOCK, deals - first), turned, recorded if index == 0 else 0)
 
 
-def play(block: Block, policies: Sequence[Policy], progress: Any = None) -> Tally:
-    """Play a block. `progress(games)` hears of games as they end."""
+def play(block: Block, policies: Sequence[Policy], progress: Progress | None = None) -> Tally:
     seats = block.rules.num_players
     tally = Tally.empty(len(policies), seats)
     lineups = block.lineups[np.arange(block.deals) % len(block.lineups)]
@@ -124,10 +124,8 @@ class _Sitting:
             for each in range(len(policies))
         ]
         self.rows = rows = min(ROWS, block.deals)
-        luck = int(
-            np.random.default_rng([_ARENA, block.seed, block.index]).integers(2**63)
-        )  # the same in every rotation
-        self.batch = BatchEnv(rows, block.rules, seed=luck, threads=threads)
+        luck = np.random.default_rng([_ARENA, block.seed, block.index])  # the same in every rotation
+        self.batch = BatchEnv(rows, block.rules, seed=int(luck.integers(2**63)), threads=threads)
         self.deal = np.arange(rows)
         self.seating = seatings[:rows].copy()
         self.live = np.ones(rows, bool)
@@ -135,7 +133,7 @@ class _Sitting:
         self.starters = np.empty(block.deals, np.int64)
         self.purses = np.empty(seatings.shape, np.float32)
 
-    def play(self, progress: Any = None) -> Ints:
+    def play(self, progress: Progress | None = None) -> Ints:
         """The winning seat of each deal, or -1 where it was truncated."""
         out = self.batch.reset()
         views = np.frombuffer(out.observation.data, VIEW)
@@ -146,7 +144,7 @@ class _Sitting:
         ]
         self.tally.games += [(game, self.seating[row].tolist()) for row, game in enumerate(recorded)]
         while self.live.any():
-            actions = self.choose(out, views)
+            actions = self.choose(out)
             kernels.tally(views, out.to_act, self.seating, self.live, actions, self.tally.counts)
             for game, action in zip(recorded, actions, strict=False):
                 if not game.is_over:
@@ -159,7 +157,7 @@ class _Sitting:
                     progress(int(ended.sum()))
         return self.score()
 
-    def choose(self, out: BatchStep, views: Any) -> Ints:
+    def choose(self, out: BatchStep) -> Ints:
         asked, actions = np.empty(self.rows, np.int8), np.zeros(self.rows, np.int64)
         run_rows(
             kernels.route,

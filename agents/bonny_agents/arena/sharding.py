@@ -1,7 +1,7 @@
 """Plays the arena's blocks on Ray workers."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from bonny_agents.arena import deals
@@ -14,7 +14,7 @@ def play_on_ray(
     policies: Sequence[Policy],
     workers: int | None,
     address: str | None,
-    progress: Callable[[int], object] | None,
+    progress: deals.Progress | None,
 ) -> Iterator[deals.Tally]:
     """Each block's tally, in order. Ray plays a block again if its worker dies."""
     with connected(address, workers) as (ray, count):
