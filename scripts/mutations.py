@@ -1,0 +1,73 @@
+"""Breaks one rule at a time, in a copy of the engine, and checks that the rule tests notice.
+
+python scripts/mutations.py
+
+The tests that pin digests and replays are left out, since they would notice any change at all.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+TESTS = ("tests/env/test_situations.py", "tests/env/test_against_model.py")
+#: What goes wrong, and the file, the code and its replacement that do it.
+MUTATIONS = (
+    ("three skulls are no bust", "dice", ">= SKULLS_TO_BUST", "> SKULLS_TO_BUST"),
+    ("a bust costs no coin", "dice", "game.coins[game.active] -= 1", "game.coins[game.active] -= 0"),
+    ("a free skulls card spends the allowance", "dice", "if not game.skulls_card_is_free:", "if True:"),
+    ("a reroll need reserve nothing", "legal", "return reserved != 0", "return True"),
+    (
+        "a bomb on an empty purse pays",
+        "attacks",
+        "if game.coins[target] > 0:\n            game.coins[target] -= 1",
+        "if True:\n            game.coins[target] -= int(game.coins[target] > 0)",
+    ),
+    (
+        "only a holder of forbidden is asked",
+        "attacks",
+        "and game.hand_size[seat] > 0",
+        "and game.hands[seat, Card.FORBIDDEN] > 0",
+    ),
+    ("rotations go the wrong way", "attacks", "1 if kind == Kind.ROTATE_NEXT", "1 if kind != Kind.ROTATE_NEXT"),
+    ("a shield does not hold", "attacks", "if not has_bit(game.shielded, seat):", "if True:"),
+    ("the discards are never shuffled back", "cards", "if draws > 0 and game.deck_size == 0:", "if False:"),
+    ("a tie in the roll-off goes to the first seat", "setup", "if leaders & (leaders - 1) == 0:", "if True:"),
+    ("the winner keeps coins beyond the target", "turn", "+ coins, game.target_coins)", "+ coins, 255)"),
+    ("a game lasts one turn too long", "turn", "game.turn >= game.max_turns", "game.turn > game.max_turns"),
+)
+
+
+def first_failure(copy: Path) -> str | None:
+    command = [sys.executable, "-m", "pytest", "-xq", "--tb=no", "-p", "no:cacheprovider", *TESTS]
+    done = subprocess.run(command, cwd=copy, env=os.environ | {"PYTHONPATH": str(copy)}, capture_output=True, text=True)
+    if done.returncode > 1:
+        sys.exit(f"the tests did not run:\n{done.stdout}{done.stderr}")
+    return next((line.split()[1] for line in done.stdout.splitlines() if line.startswith("FAILED")), None)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        copy, missed = Path(folder), 0
+        for name in ("bonny_env", "tests"):
+            shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("__pycache__"))
+        if failure := first_failure(copy):
+            sys.exit(f"{failure} fails with nothing broken")
+        for fault, module, code, broken in MUTATIONS:
+            path = copy / "bonny_env" / "engine" / f"{module}.py"
+            source = path.read_text("utf-8")
+            if source.count(code) != 1:
+                sys.exit(f"{path.name} must hold {code!r} once")
+            path.write_text(source.replace(code, broken), "utf-8")
+            failure = first_failure(copy)
+            path.write_text(source, "utf-8")
+            missed += failure is None
+            print(f"{fault}: {failure or 'NOT NOTICED'}", flush=True)
+    sys.exit(f"{missed} of {len(MUTATIONS)} went unnoticed" if missed else 0)
+
+
+if __name__ == "__main__":
+    main()
