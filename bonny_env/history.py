@@ -7,8 +7,6 @@ from typing import Any, NamedTuple
 from bonny_env import text
 from bonny_env.components import DICE_PER_SEAT, FIRST_CARD_OUTCOME, Card, Face, seat_name
 
-__all__ = ["Event"]
-
 
 class Event(NamedTuple):
     """One action or one chance outcome."""

@@ -14,6 +14,8 @@ WIDTH, ROW, TOP, BOTTOM = 768, 80, 52, 44
 SEA, PANEL, LIT, PAPER, INK, DIM = "#0e2433", "#173a4f", "#21526f", "#f4e7c8", "#2b2118", "#a9c1cf"
 #: Shapes are drawn this many times too large and scaled down, which smooths their edges.
 _ZOOM = 4
+#: Names that fit under a card.
+_SHORT = {"swap_die": "swap 1", "steal_card": "steal", "swap_all": "swap 4", "forbidden": "forbid"}
 
 
 def draw(
@@ -46,7 +48,7 @@ def draw(
             _paste(image, _tile(face, art.DIE_COLOURS[die], "white", 46, 46), 240 + 52 * slot, top + 7)
             is_reserved = face and view["thrown"] and slot not in view["thrown"]
             pen.text((263 + 52 * slot, top + 62), "kept" if is_reserved else die, DIM, _font(11), "mm")
-        _draw_hand(image, pen, hand, view["hand_sizes"][seat], top + 10)
+        _draw_hand(image, pen, hand, view["hand_sizes"][seat], top + 7)
     footer = caption or f"Deck: {view['deck_size']}.  Discards: {text.tally(view['discard'])}"
     _write(pen, (16, image.height - 24), footer, 14, DIM, WIDTH - 32)
     return image
@@ -57,11 +59,12 @@ def _draw_hand(image: Image.Image, pen: ImageDraw.ImageDraw, hand: list[str] | N
     for place, (card, count) in enumerate(piles.items()):
         left = 460 + 42 * place
         _paste(
-            image, _tile(card, PAPER, INK, 38, 52) if card else _tile("card", "#5b2a35", "#8a4552", 38, 52), left, top
+            image, _tile(card, PAPER, INK, 36, 46) if card else _tile("card", "#5b2a35", "#8a4552", 36, 46), left, top
         )
+        pen.text((left + 18, top + 55), _SHORT.get(card, card or ""), DIM, _font(10), "mm")
         if count > 1:
-            pen.ellipse((left + 22, top + 39, left + 41, top + 58), SEA)
-            pen.text((left + 32, top + 49), str(count), PAPER, _font(12), "mm")
+            pen.ellipse((left + 24, top - 5, left + 41, top + 12), SEA)
+            pen.text((left + 33, top + 4), str(count), PAPER, _font(12), "mm")
 
 
 @functools.cache

@@ -5,13 +5,14 @@ import json
 import re
 import runpy
 import shlex
+import shutil
 
 import pytest
 import typer
 
 from bonny_app.cli import app
 from bonny_env import Game, Rules, actions, components, position
-from tests.table import ROOT
+from tests.table import ROOT, SAMPLES
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -27,20 +28,42 @@ def rows(page, header):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_code_runs_commands_parse_and_links_lead_somewhere(page, tmp_path, monkeypatch):
+def test_code_runs_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec("\n".join(blocks(page, "python")), {"__name__": "docs"})
     for data in blocks(page, "json"):
         assert Game.from_dict(json.loads(data)).legal_actions()
-    for line in re.findall(r"(?m)^bonny (.*)", "\n".join(blocks(page, "sh"))):
-        name, *arguments = shlex.split(line, comments=True)
-        typer.main.get_command(app).commands[name].make_context(name, arguments)
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / (path or page.name)
         assert target.exists(), path
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8"))
             assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+
+
+#: Later flags win, so these cut a command short.
+SHORTER = {
+    "train": "--minutes 0.005 --threads 1 --eval-games 100 --final-games 100",
+    "exploit": "--minutes 0.005 --threads 1 --games 100",
+    "arena": "--games 10",
+}
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "\nbonny " in page.read_text("utf-8")], ids=lambda page: page.name
+)
+def test_commands_run(page, bonny, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "train" / "configs", tmp_path / "train" / "configs")
+    shutil.copytree(SAMPLES / "run", tmp_path / "runs" / "my-run")
+    monkeypatch.setattr("bonny_app.web.server.run", lambda app, port: None)
+    monkeypatch.setattr("builtins.input", lambda prompt: "quit")
+    for line in re.findall(r"(?m)^bonny (.*)", "\n".join(blocks(page, "sh"))):
+        name, *arguments = shlex.split(line, comments=True)
+        if "--ray-address" in arguments:  # tests/train/test_cluster.py has a cluster for these
+            typer.main.get_command(app).commands[name].make_context(name, arguments)
+        else:
+            status, _, errors = bonny(name, *arguments, *SHORTER.get(name, "").split())
+            assert status == 0, f"{line}: {errors}"
 
 
 def test_the_generated_tables_are_current():
@@ -67,10 +90,19 @@ PROMISED = {
     "StochasticPolicy ValuePolicy actions bonny_v0 components observation",
     "bonny_agents": "Advice PolicyFile Result RulesMismatchWarning Search Standing advise exact load match tournament",
     "bonny_train": "Config Exploitation Progress Run TorchPolicy exploit load_module stored_config train",
+    "bonny_env.actions": "COIN FORBIDDEN MOVES NUM_ACTIONS PASS ROLL ROTATE_NEXT ROTATE_PREVIOUS SKULLS STOP Kind Move "
+    "bomb name reroll steal_card swap_all swap_die",
+    "bonny_env.components": "PRINTED_DECK SIDES Card Colour Face Phase",
+    "bonny_env.observation": "FIELDS SIZE STATE_FIELDS STATE_SIZE VERSION Field decode fields used_size",
+    "bonny_env.bonny_v0": "env parallel_env raw_env",
+    "bonny_env.adapters.gymnasium": "BonnyEnv BonnyVectorEnv",
+    "bonny_env.adapters.openspiel": "BonnyGame BonnyState",
+    "bonny_env.adapters.sb3": "BonnyVecEnv SB3Policy",
+    "bonny_agents.exact": "OptimalPolicy Solution exploitability is_solvable solve win_rate",
 }
 
 
 @pytest.mark.parametrize("package", PROMISED)
 def test_the_public_names_are_those_promised(package):
     module = importlib.import_module(package)
-    assert [name for name in module.__all__ if getattr(module, name)] == PROMISED[package].split()
+    assert [name for name in module.__all__ if hasattr(module, name)] == PROMISED[package].split()
