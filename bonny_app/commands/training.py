@@ -56,6 +56,7 @@ def train(
 @flags.with_settings(
     "algo",
     "games",
+    "shuffle_rivals",
     "opponents",
     "opponent_share",
     "pool_size",
