@@ -56,7 +56,6 @@ def train(
 @flags.with_settings(
     "algo",
     "games",
-    "shuffle_rivals",
     "opponents",
     "opponent_share",
     "pool_size",

@@ -1,17 +1,16 @@
 import numpy as np
 import pytest
 import torch
-from scipy.special import softmax
 from torch import nn
 
 from bonny_agents import PolicyFile, RulesMismatchWarning, load
 from bonny_agents.loading import read_network
-from bonny_env import BatchEnv, Rules, ValuePolicy, actions, observation
+from bonny_env import BatchEnv, Rules, ValuePolicy
 from bonny_train import Config, TorchPolicy, dice_odds, exploit, load_module, train
 from bonny_train.cast import Cast
 from bonny_train.learner import Learner, build_network
 from bonny_train.network import to_file
-from bonny_train.rollout import Collector, Rollout
+from bonny_train.rollout import Rollout
 from bonny_train.targets import estimate
 from bonny_train.team import Team
 from tests.table import ROOT, python
@@ -65,7 +64,7 @@ def collected(settings, start=None):
 def rollout_of(seats, values):
     """One game of two seats, which seat 1 wins with the last move. The next game's first position follows."""
     rollout = Rollout.empty(len(seats), 1, 2, 0)
-    rollout.order[:-1, 0], rollout.is_learner[:] = [[seat, 1 - seat] for seat in seats], True
+    rollout.to_act[:-1, 0], rollout.is_learner[:] = seats, True
     rollout.value[:-1, 0] = [[value, 1 - value] for value in values]
     rollout.ended[-2], rollout.outcome[-2] = True, [0, 1]
     return rollout
@@ -116,42 +115,6 @@ def test_the_dice_odds_take_half_of_the_noise_out_of_a_champions_targets():
     assert raw.luck_share == 0 and net.luck_share > 0.5
 
 
-class BombsTheRichest(nn.Module):
-    """It takes each seat's coins for its chance to win, and prefers the nearest rival on a tie."""
-
-    def __init__(self):
-        super().__init__()
-        self.unused = nn.Parameter(torch.zeros(1))
-
-    def forward(self, seen):
-        coins = torch.from_numpy(observation.fields(seen.numpy())["seats"]["coins"].copy())
-        logits = torch.zeros(len(seen), 70)
-        logits[:, actions.bomb(1) : actions.bomb(4) + 1] = 4000 * coins[:, 1:] - 30 * torch.arange(4)
-        return logits, coins
-
-
-@pytest.mark.parametrize("shuffle", [False, True])
-def test_shuffled_rivals_change_what_the_network_sees_and_not_what_it_means(shuffle, monkeypatch):
-    played, step = [], BatchEnv.step
-
-    def spy(batch, chosen, **options):
-        played.append((observation.fields(batch.observe(0))["seats"]["coins"][:, :4], chosen.copy()))
-        return step(batch, chosen, **options)
-
-    config = Config().updated(QUICK | {"shuffle_rivals": shuffle, "rules": {"num_players": 4}})
-    monkeypatch.setattr(BatchEnv, "step", spy)
-    rollout = Collector(config, [], [], np.random.default_rng(0)).collect(BombsTheRichest(), np.random.default_rng(0))
-    coins, chosen = map(np.array, zip(*played, strict=True))
-    order, bombing = rollout.order[:-1], rollout.action_mask[:-1, :, actions.bomb(1)]
-    assert np.allclose(rollout.value[:-1], softmax(coins, axis=2), atol=1e-6)
-
-    in_turn = (order[..., :1] + np.arange(4)) % 4
-    is_shuffled = (order != in_turn).any(axis=2)
-    assert not is_shuffled[~bombing].any() and is_shuffled[bombing].mean() == pytest.approx(shuffle * 5 / 6, abs=0.05)
-    rivals = np.take_along_axis(coins, in_turn, axis=2)[bombing, 1:]
-    assert np.array_equal(rivals[np.arange(len(rivals)), chosen[bombing] - actions.bomb(1)], rivals.max(axis=1))
-
-
 class Mine(nn.Module):
     def __init__(self):
         super().__init__()
@@ -185,7 +148,7 @@ def test_the_shipped_configs_are_valid_and_the_baseline_is_the_plain_recipe():
         Rules(players) for players in (2, 3, 4, 5)
     ]
     base = configs["baseline"]
-    assert not (base.dice_odds or base.shuffle_rivals or base.opponents)
+    assert not base.dice_odds and not base.opponents
     assert (base.optimizer, base.standardize, base.bootstrap, base.td_lambda, base.threads) == (
         "adam",
         False,

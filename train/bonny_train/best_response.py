@@ -92,13 +92,7 @@ def exploit(
         raise ValueError("a response is trained by algo = 'ppo', and workers need the policy's name or path")
     name = os.fspath(policy) if isinstance(policy, str | os.PathLike) else name_of(target)
     config = dataclasses.replace(
-        config or Config(),
-        rules=rules,
-        opponents=(name,),
-        opponent_share=1.0,
-        shuffle_rivals=False,
-        eval_against=(),
-        final_games=0,
+        config or Config(), rules=rules, opponents=(name,), opponent_share=1.0, eval_against=(), final_games=0
     )
     run = import_extra("bonny_train.training", "train").train_against(config, Cast([target], []), None, callback, False)
     result = match(run.policy, target, rules, games, config.seed)

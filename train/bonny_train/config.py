@@ -16,16 +16,7 @@ FORMAT = 1
 #: Among `opponents`, stands for the learner's own earlier versions.
 PAST = "past"
 #: Settings that mean nothing to algo = "sb3".
-NATIVE_ONLY = (
-    "standardize",
-    "optimizer",
-    "value_weight",
-    "bootstrap",
-    "dice_odds",
-    "shuffle_rivals",
-    "opponent_share",
-    "pool_every",
-)
+NATIVE_ONLY = ("standardize", "optimizer", "value_weight", "bootstrap", "dice_odds", "opponent_share", "pool_every")
 MAX_PARAMETERS = 50_000_000
 MAX_ROLLOUT = 4_194_304
 #: Minibatch times the network's summed widths: what a backward pass keeps in memory.
@@ -107,9 +98,6 @@ class Config:
         "Judge a move at the next decision of its own_seat, or of the next_seat.",
     )
     dice_odds: bool = _setting(True, checks.flag, "Take the luck of the dice out of the targets.")
-    shuffle_rivals: bool = _setting(
-        True, checks.flag, "Aim bombs with the rivals in a random order, not by their seats."
-    )
 
     opponents: tuple[str, ...] = _setting((), _list_of(_text), "Frozen policies to meet as well: names, files or past.")
     opponent_share: float = _setting(

@@ -14,7 +14,7 @@ class Targets(NamedTuple):
 
     #: Its index among the rollout's (moves * games).
     rows: NDArray[np.intp]
-    #: (moves, num_players): each seat's chance to win, in the observation's order.
+    #: (moves, num_players): each seat's chance to win, in the mover's order.
     value: Floats
     #: How much the mover's own chance rose.
     advantage: Floats
@@ -30,7 +30,8 @@ def estimate(rollout: Rollout, td_lambda: float, own_seat: bool) -> Targets:
     """
     returns, seats = _returns(rollout, td_lambda, own_seat), rollout.value.shape[2]
     rows = np.flatnonzero(rollout.is_learner & ~np.isnan(returns[0, :, :, 0]))
-    in_order = rows[:, None] * seats + rollout.order.reshape(-1, seats).take(rows, axis=0)
+    movers = rollout.to_act.reshape(-1)[rows]
+    in_order = rows[:, None] * seats + (movers[:, None] + np.arange(seats)) % seats
     target, *lucks = (each.take(in_order) for each in returns)
     before = rollout.value.take(in_order[:, 0])
     raw = target[:, 0] - before
@@ -47,7 +48,7 @@ def _returns(rollout: Rollout, td_lambda: float, own_seat: bool) -> Floats:
     """(1 + measures, moves, games, seats): each move's λ-return, and then the luck in it by each measure."""
     moves, games, measures, seats = rollout.luck.shape
     chains = seats if own_seat else 1
-    chain = np.arange(games) * chains + rollout.order[:, :, 0] * own_seat
+    chain = np.arange(games) * chains + (rollout.to_act if own_seat else np.zeros_like(rollout.to_act))
     ahead = np.full((games * chains, 1 + measures, seats), np.nan, np.float32)  # for the rest of each chain
     by_game, now = ahead.reshape(games, chains, -1), np.zeros((games, 1 + measures, seats), np.float32)
     returns = np.empty((1 + measures, moves, games, seats), np.float32)
