@@ -1,7 +1,8 @@
 """Measures the champions, as docs/training.md reports them.
 
 python scripts/check_champions.py rates [PLAYERS ...]
-python scripts/check_champions.py responses [PLAYERS ...]     # 42 minutes of one core for each
+python scripts/check_champions.py responses [PLAYERS ...]     # 32 minutes of one core for each
+python scripts/check_champions.py control [PLAYERS ...]       # 12 minutes
 """
 
 import sys
@@ -11,7 +12,7 @@ from pathlib import Path
 from bonny_agents import match
 from bonny_agents.arena.results import as_percent
 from bonny_env import Rules
-from bonny_train import Config, exploit, train
+from bonny_train import Config, Exploitation, exploit, train
 
 ROOT = Path(__file__).parents[1]
 GAMES = 100_000
@@ -31,23 +32,28 @@ def rates(rules: Rules) -> None:
 
 def responses(rules: Rules) -> None:
     """The best of the learning rates is judged again on other games, since picking it flatters its first figure."""
-    settings = Config.from_file(ROOT / "train" / "configs" / "response.toml")
     with tempfile.TemporaryDirectory() as folder:
-
-        def respond(target: str, learning_rate: float) -> tuple[float, float, Path]:
-            out = tempfile.mkdtemp(dir=folder)
-            found = exploit(
-                target, rules, settings.updated({"init": target, "learning_rate": learning_rate, "out": out})
-            )
-            report(rules, f"to {Path(target).stem}, at {learning_rate}", found.win_rate, found.interval)
-            assert found.response is not None
-            return found.gain, learning_rate, found.response
-
-        _, best_rate, best = max(respond("champion", rate) for rate in LEARNING_RATES)
+        tried = [respond("champion", rules, rate, f"{folder}/{rate}") for rate in LEARNING_RATES]
+        best = max(tried, key=lambda found: found.gain).response
+        assert best is not None
         again = match(best, "champion", rules, 4 * GAMES, seed=1)
         report(rules, "the best of them, on other games", again.win_rate, again.interval)
+
+
+def control(rules: Rules) -> None:
+    """The same response to a policy that is known to be weak."""
+    with tempfile.TemporaryDirectory() as folder:
         weak = train(Config(rules, minutes=1, threads=1, final_games=0, out=f"{folder}/one-minute"))
-        respond(str(weak.folder), best_rate)
+        respond(str(weak.folder), rules, LEARNING_RATES[1], f"{folder}/response")
+
+
+def respond(target: str, rules: Rules, learning_rate: float, out: str) -> Exploitation:
+    settings = Config.from_file(ROOT / "train" / "configs" / "response.toml")
+    found = exploit(target, rules, settings.updated({"init": target, "learning_rate": learning_rate, "out": out}))
+    if not found.finished:
+        sys.exit("Interrupted.")
+    report(rules, f"to {Path(target).stem}, at {learning_rate}, {found.steps:,} steps", found.win_rate, found.interval)
+    return found
 
 
 def report(rules: Rules, label: str, rate: float, interval: tuple[float, float]) -> None:
@@ -57,4 +63,4 @@ def report(rules: Rules, label: str, rate: float, interval: tuple[float, float])
 
 if __name__ == "__main__":
     for players in sys.argv[2:] or "2345":
-        {"rates": rates, "responses": responses}[sys.argv[1]](Rules(int(players)))
+        {"rates": rates, "responses": responses, "control": control}[sys.argv[1]](Rules(int(players)))

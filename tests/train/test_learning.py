@@ -138,8 +138,13 @@ def test_a_module_of_ones_own_trains_and_loads(tmp_path):
 
 def test_a_best_response_gains_against_greedy_and_says_that_it_is_a_bound(tmp_path):
     found = exploit("greedy", Rules(3), Config().updated(QUICK | {"steps": 150_000, "out": tmp_path}), games=3000)
-    assert found.interval[0] > 0.1 and "lower bound" in str(found)
-    assert PolicyFile.load(found.response).rules == Rules(3)
+    assert found.gain_interval[0] > 0.1 and "lower bound" in str(found) and "early" not in str(found)
+    assert found.steps >= 150_000 and PolicyFile.load(found.response).rules == Rules(3)
+
+
+def test_a_best_response_says_if_its_training_was_cut_short(tmp_path):
+    found = exploit("greedy", config=Config().updated(QUICK | {"out": tmp_path}), games=10, callback=lambda _: False)
+    assert "stopped early" in str(found) and not found.to_dict()["finished"] and 0 < found.steps <= 256 * 32
 
 
 def test_the_shipped_configs_are_valid_and_the_baseline_is_the_plain_recipe():

@@ -34,6 +34,10 @@ class Exploitation:
     seed: int | None = None
     #: The response's policy file.
     response: Path | None = None
+    #: The decisions that it learned from.
+    steps: int = 0
+    #: False if Ctrl-C or the callback cut its training short.
+    finished: bool = True
 
     @property
     def win_rate(self) -> float:
@@ -50,6 +54,8 @@ class Exploitation:
         return {
             "format": 1,
             **{key: getattr(self, key) for key in ("policy", "gain", "win_rate", "is_exact", "games", "seed")},
+            "steps": self.steps,
+            "finished": self.finished,
             "gain_interval": list(self.gain_interval),
             "interval": list(self.interval),
             "response": self.response and os.fspath(self.response),
@@ -62,8 +68,10 @@ class Exploitation:
             points = f"{100 * self.gain:.4f} points"
             return f"The best response to {self.policy} wins {self.win_rate:.4%}: it gains exactly {points}."
         low, high = (100 * end for end in self.gain_interval)
+        early = "" if self.finished else ", and stopped early,"
         return (
-            f"A response trained against {self.policy} wins {self.win_rate:.1%} of {self.games:,} fresh games: "
+            f"A response trained against {self.policy} for {self.steps:,} steps"
+            f"{early} wins {self.win_rate:.1%} of {self.games:,} fresh games: "
             f"it gains {100 * self.gain:+.1f} points ({low:+.1f} to {high:+.1f}) over its fair share.\n"
             f"This is a lower bound: a better response may exist. It is saved as {self.response}."
         )
@@ -102,8 +110,10 @@ def exploit(
         rules,
         result.win_rate - fair,
         (low - fair, high - fair),
-        False,
-        result.games,
-        config.seed,
-        run.policy_path,
+        is_exact=False,
+        games=result.games,
+        seed=config.seed,
+        response=run.policy_path,
+        steps=run.steps,
+        finished=run.finished,
     )
