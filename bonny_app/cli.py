@@ -46,6 +46,12 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         is_usage = hasattr(error, "format_message")
         if not (is_usage or isinstance(error, ValueError | OSError | MissingExtraError | FloatingPointError)):
             raise
-        terminal.note("error: " + " ".join(getattr(error, "format_message", error.__str__)().split()))
+        terminal.note("error: " + " ".join(_in_words(error).split()))
         status = 2
     sys.exit(status or 0)
+
+
+def _in_words(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror if error.filename is None else f"{error.filename}: {error.strerror}"
+    return str(getattr(error, "format_message", error.__str__)())

@@ -1,5 +1,6 @@
 """Flags that several commands share, made from the fields of `Rules` and `Config`."""
 
+import contextlib
 import dataclasses
 import functools
 import inspect
@@ -9,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from bonny_app import terminal
-from bonny_env import Rules
+from bonny_env import Rules, checks
 from bonny_env.components import Card
 from bonny_train.config import Config
 
@@ -30,7 +31,11 @@ _RULES: dict[str, tuple[Any, str]] = {
     "card_after_bust": (bool, "A card may be played after a bust."),
     "forbidden_stops_rotation": (bool, "One forbidden cancels a whole rotation."),
 }
-_SPELLINGS = {"num_players": ("--players", "--num-players"), "dice_only": ("--dice-only",)}
+_SPELLINGS = {
+    "num_players": ("--players", "--num-players"),
+    "dice_only": ("--dice-only",),
+    "learning_rate": ("--learning-rate", "--lr"),
+}
 
 
 def with_rules(command: Command) -> Command:
@@ -55,12 +60,27 @@ def with_settings(*left_out: str) -> Callable[[Command], Command]:
 
 
 def rules_from(rule_flags: Given, policies: Sequence[str] = (), fallback: Rules | None = None) -> Rules:
-    """Flags win over `fallback` or the rules in the first policy file, which win over the defaults."""
+    """Flags win over `fallback` or the policies' own rules, which win over the defaults."""
     from bonny_agents.arena.contests import rules_for
 
     terminal.announce_compiling()
     base = rules_for(policies, fallback)
     return base.replace(**rule_flags | {"deck": dict(base.deck) | rule_flags.get("deck", {})})
+
+
+def whole_number(text: str | int) -> int:
+    """Reads 100000, 100_000 and 1e5."""
+    with contextlib.suppress(ValueError):
+        return int(text)
+    with contextlib.suppress(ValueError):
+        if float(text).is_integer():
+            return int(float(text))
+    raise typer.BadParameter(f"{checks.shown(text)} is not a whole number")
+
+
+def count(meaning: str) -> Any:
+    """An option that takes a large whole number."""
+    return typer.Option(help=meaning, parser=whole_number, metavar="<int>")
 
 
 def _with_flags(
@@ -73,7 +93,8 @@ def _with_flags(
 
     parameters = [each for each in inspect.signature(command).parameters.values() if each.name != name]
     for key, (kind, meaning) in flags.items():
-        option = typer.Option(*_SPELLINGS.get(key, ()), help=meaning, show_default=False)
+        reading: dict[str, Any] = {"parser": whole_number, "metavar": "<int>"} if kind is int else {}
+        option = typer.Option(*_SPELLINGS.get(key, ()), help=meaning, show_default=False, **reading)
         annotation: Any = Annotated[kind | None, option]
         parameters.append(inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
     wrapped.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

@@ -2,6 +2,11 @@
 
 import importlib
 from types import ModuleType
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 
 class IllegalActionError(ValueError):
@@ -10,6 +15,10 @@ class IllegalActionError(ValueError):
 
 class PolicyError(ValueError):
     """A policy raised, or answered with something other than legal actions."""
+
+    #: Where it failed at a move, what it was given there, without the batch's axis.
+    observation: "NDArray[np.float32] | None" = None
+    action_mask: "NDArray[np.bool_] | None" = None
 
 
 class RulesMismatchWarning(UserWarning):

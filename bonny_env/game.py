@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex
 
 import numpy as np
@@ -191,28 +191,27 @@ class Game:
         except KeyError:
             raise self._illegal(words) from None
 
-    def to_text(self, seat: int | None) -> str:
-        """The table as a seat, or with None an onlooker, sees it. `str(game)` has all hands open."""
-        return text.table(*self._shown([seat]))
+    def to_text(self, seat: int | None, *, open_hands: bool = False) -> str:
+        """The table as a seat sees it, or with None an onlooker, who sees no hand. `open_hands` shows all."""
+        return text.table(*self._shown(seat, open_hands))
 
-    def to_image(self, seat: int | None) -> Image:
-        """The same as a Pillow image. A notebook shows a `Game` like this, with all hands open."""
+    def to_image(self, seat: int | None, *, open_hands: bool = False) -> Image:
+        """The same as a Pillow image."""
         from bonny_env import picture
 
-        return picture.draw(*self._shown([seat]))
+        return picture.draw(*self._shown(seat, open_hands))
 
     def __str__(self) -> str:
-        return text.table(*self._shown(range(self._rules.num_players)))
+        return self.to_text(None, open_hands=True)
 
     def _repr_png_(self) -> bytes | None:
-        from bonny_env import picture
+        return self.to_image(None, open_hands=True)._repr_png_()
 
-        return picture.draw(*self._shown(range(self._rules.num_players)))._repr_png_()
-
-    def _shown(self, seats: Iterable[int | None]) -> tuple[dict[str, Any], list[list[str] | None], int]:
-        """What text and pictures are made from, with the hands of these seats open."""
-        hands = {seat: self.view(seat)["hand"] for seat in seats}
-        return self.view(None), [hands.get(seat) for seat in range(self._rules.num_players)], self._rules.target_coins
+    def _shown(self, seat: int | None, open_hands: bool) -> tuple[dict[str, Any], list[list[str] | None], int]:
+        """What text and pictures are made from."""
+        seats = range(self._rules.num_players)
+        hands = {each: self.view(each)["hand"] for each in (seats if open_hands else [seat])}
+        return self.view(None), [hands.get(each) for each in seats], self._rules.target_coins
 
     def __repr__(self) -> str:
         view = self.view(None)
@@ -224,7 +223,7 @@ class Game:
         """Play an action. `IllegalActionError` names the legal ones, and leaves the game as it was."""
         chosen = action if type(action) is int else as_action(action)
         if chosen not in self._status.legal:
-            raise self._illegal(action)
+            raise self._illegal(action, "; find_action turns words into an id" if isinstance(action, str) else "")
         if self._events is None:
             self._status = _status(*self._advance(self._games, ACT, chosen, not self._explicit_chance))
         else:
@@ -316,7 +315,7 @@ class Game:
         if self.is_chance:
             raise ValueError(f"{method} is not possible while the game waits for chance: call apply_chance first")
 
-    def _illegal(self, action: Any) -> IllegalActionError:
+    def _illegal(self, action: Any, hint: str = "") -> IllegalActionError:
         chosen = as_action(action)
         attempt = checks.shown(action if chosen < 0 else chosen)
         if 0 <= chosen < NUM_ACTIONS:
@@ -329,7 +328,7 @@ class Game:
             reason = "the legal actions are " + ", ".join(
                 f"{each} ({self.describe(each)})" for each in self._status.legal
             )
-        return IllegalActionError(f"action {attempt} is not legal: {reason}")
+        return IllegalActionError(f"action {attempt} is not legal: {reason}{hint}")
 
 
 _OVER = Phase.OVER

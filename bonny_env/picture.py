@@ -15,7 +15,7 @@ SEA, PANEL, LIT, PAPER, INK, DIM = "#0e2433", "#173a4f", "#21526f", "#f4e7c8", "
 #: Shapes are drawn this many times too large and scaled down, which smooths their edges.
 _ZOOM = 4
 #: Names that fit under a card.
-_SHORT = {"swap_die": "swap 1", "steal_card": "steal", "swap_all": "swap 4", "forbidden": "forbid"}
+_SHORT = {"swap_die": "one die", "steal_card": "steal", "swap_all": "all dice", "forbidden": "forbid"}
 
 
 def draw(

@@ -1,9 +1,12 @@
 """What a policy is. It sees observations and never a game, so it cannot cheat."""
 
+import sys
+import traceback
 import warnings
 from collections.abc import Callable
 from importlib.metadata import entry_points
 from os import PathLike
+from pathlib import Path
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
@@ -72,17 +75,17 @@ def warn_of_other_rules(name: str, own: Rules | None, rules: Rules | None) -> No
 def ask(
     policy: Policy, observation: Floats, action_mask: Mask, rng: np.random.Generator, rules: Rules
 ) -> NDArray[np.int64]:
-    """`policy.act`, checked. A `PolicyError` names the policy and the position, as that policy saw it."""
+    """`policy.act`, checked. A `PolicyError` names the policy, and has what it saw."""
 
     def blame(row: int, fault: str) -> PolicyError:
         try:
-            position = str(observations.decode(observation[row], rules))
+            view = f"Its view of the position, as seat 0: {observations.decode(observation[row], rules)}"
         except ValueError:
-            position = "one whose observation it overwrote"
+            view = "It overwrote its observation of the position."
         legal = np.flatnonzero(action_mask[row]).tolist()
-        return PolicyError(
-            f"policy {name_of(policy)!r} {fault}. Legal actions: {legal}. It is seat 0 in this position: {position}"
-        )
+        error = PolicyError(f"policy {name_of(policy)!r} {fault}. Legal actions: {legal}. {view}")
+        error.observation, error.action_mask = observation[row].copy(), action_mask[row].copy()
+        return error
 
     try:
         actions = np.asarray(policy.act(observation, action_mask.copy(), rng))
@@ -90,7 +93,7 @@ def ask(
         raise
     except Exception as error:
         row = _first_that_raises(policy, observation, action_mask, rng)
-        raise blame(row, f"raised {type(error).__name__}: {error}") from error
+        raise blame(row, f"raised {type(error).__name__}{_place(error)}: {error}") from error
     if actions.shape != (len(observation),) or actions.dtype.kind not in "iu":
         raise blame(
             0, f"must give integers of shape ({len(observation)},), not {actions.dtype} of shape {actions.shape}"
@@ -102,6 +105,13 @@ def ask(
         row = int(legal.argmin())
         raise blame(row, f"played the illegal action {actions[row]}")
     return chosen
+
+
+def _place(error: Exception) -> str:
+    """The deepest line of the traceback that is not in an installed library."""
+    frames = traceback.extract_tb(error.__traceback__)[1:]
+    own = [frame for frame in frames if not frame.filename.startswith((sys.prefix, sys.base_prefix))] or frames
+    return f" at {Path(own[-1].filename).name}, line {own[-1].lineno}" if own else ""
 
 
 def _first_that_raises(policy: Policy, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> int:

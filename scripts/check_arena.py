@@ -37,7 +37,7 @@ def solver() -> None:
         start = time.perf_counter()
         value = exact.solve(Rules.dice_only(target_coins=target)).win_probability(2, 2)
         print(f"target {target}: the first seat wins {value:.5f}, solved in {time.perf_counter() - start:.1f} s")
-    played = match("optimal", "optimal", Rules.dice_only(), 2_000_000).standings[0].win_rate_by_seat[0]
+    played = match("optimal", "optimal", Rules.dice_only(), 2_000_000).standings[0].win_rate_by_order[0]
     print(f"in a million deals of optimal against itself it wins {played:.5f}")
     for name in ("optimal", "heuristic", "greedy", "random"):
         print(f"exploitability of {name}: {exact.exploitability(name):.3g}", flush=True)

@@ -88,7 +88,8 @@ def test_the_written_tables_agree_with_the_code():
 PROMISED = {
     "bonny_env": "BatchEnv BatchStep Event Game IllegalActionError MissingExtraError Policy PolicyError Replay Rules "
     "StochasticPolicy ValuePolicy actions bonny_v0 components observation",
-    "bonny_agents": "Advice PolicyFile Result RulesMismatchWarning Search Standing advise exact load match tournament",
+    "bonny_agents": "Advice PolicyFile Recording Result RulesMismatchWarning Search Standing "
+    "advise exact load match tournament",
     "bonny_train": "Config Exploitation Progress Run TorchPolicy exploit load_module stored_config train",
     "bonny_env.actions": "COIN FORBIDDEN MOVES NUM_ACTIONS PASS ROLL ROTATE_NEXT ROTATE_PREVIOUS SKULLS STOP Kind Move "
     "bomb name reroll steal_card swap_all swap_die",

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from bonny_agents import exact
     from bonny_agents.advice import Advice, advise
     from bonny_agents.arena.contests import match, tournament
-    from bonny_agents.arena.results import Result, Standing
+    from bonny_agents.arena.results import Recording, Result, Standing
     from bonny_agents.loading import load
     from bonny_agents.policy_file import PolicyFile
     from bonny_agents.search import Search
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Advice",
     "PolicyFile",
+    "Recording",
     "Result",
     "RulesMismatchWarning",
     "Search",
@@ -33,7 +34,7 @@ __getattr__, __dir__ = lazy_names(
     {
         "advice": ["Advice", "advise"],
         "arena.contests": ["match", "tournament"],
-        "arena.results": ["Result", "Standing"],
+        "arena.results": ["Recording", "Result", "Standing"],
         "exact": [],
         "loading": ["load"],
         "policy_file": ["PolicyFile"],

@@ -95,7 +95,8 @@ def shipped_name(policy: object) -> str | None:
 
 def is_file(policy: str | os.PathLike[str]) -> bool:
     """Whether `load` would read this as a path."""
-    return policy != "" and not shipped_name(policy) and as_path(policy).exists()
+    path = as_path(policy)
+    return policy != "" and not shipped_name(policy) and path.suffix != ".py" and path.exists()
 
 
 def read_network(policy: str | os.PathLike[str], rules: Rules) -> PolicyFile:

@@ -32,8 +32,10 @@ def read(path: Path, kind: str, newest: int) -> tuple[dict[str, Any], Arrays]:
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (it is no dict)
     except (safetensors.SafetensorError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is cut off, damaged or no safetensors file: {error}") from None
-    if not isinstance(description, dict) or description.get("kind") != kind:
-        raise ValueError(f"{path} is not a Bonny {kind} file")
+    found = description.get("kind") if isinstance(description, dict) else None
+    if found != kind:
+        hint = ", but a checkpoint: name its run's folder" if found == "checkpoint" else ""
+        raise ValueError(f"{path} is not a Bonny {kind} file{hint}")
     try:
         checks.format_version(kind, description.get("format"), newest)
     except ValueError as error:

@@ -19,14 +19,14 @@ CHART_TYPES = (".png", ".svg", ".pdf")
 @flags.with_rules
 def arena(
     policies: Annotated[list[str], typer.Argument(help="Names, policy files, runs or module:attribute.")],
-    games: Annotated[int, typer.Option(help="In all. It rounds up to whole deals.")] = 20_000,
+    games: Annotated[int, flags.count("In all. It rounds up to whole deals.")] = 20_000,
     seed: int = 0,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print a row for each policy.")] = False,
     chart: Annotated[Path | None, typer.Option(help="Also draw the result to this PNG, SVG or PDF file.")] = None,
     record: Annotated[Path | None, typer.Option(help="Save replays of the first deals in this folder.")] = None,
     record_deals: Annotated[int, typer.Option(help="How many deals to save.")] = 10,
-    simulations: Annotated[int | None, typer.Option(help="The budget of search for each move.")] = None,
+    simulations: Annotated[int | None, flags.count("The budget of search for each move.")] = None,
     guide: Annotated[str | None, typer.Option(help="The policy that guides search.")] = None,
     workers: Annotated[int | None, typer.Option(help="Share the deals among this many Ray workers.")] = None,
     ray_address: Annotated[
@@ -79,8 +79,7 @@ def arena(
     else:
         _show(result)
     if record is not None:
-        saved = min(record_deals, result.deals) * rules.num_players
-        terminal.note(f"Saved {saved} replays in {record}, numbered on from any that were there.")
+        _note_replays(result)
     if chart is not None:
         result.save_chart(chart)
 
@@ -94,7 +93,7 @@ def _show(result: "Result") -> None:
         "policy": [each.name for each in ranked],
         "Elo (95% interval)": [as_elo(each.rating, each.rating_interval) for each in ranked],
         "win rate (95% interval)": [as_percent(each.win_rate, each.interval) for each in ranked],
-        "seats filled": [f"{each.games:,}" for each in ranked],
+        "seats filled": [f"{each.seats_filled:,}" for each in ranked],
     }
     filled = {header: cells for header, cells in columns.items() if any(cells)}
     terminal.show_table(list(filled), zip(*filled.values(), strict=True))
@@ -106,7 +105,7 @@ def _show(result: "Result") -> None:
     }
     rows = [[label, *map(cell, ranked)] for label, cell in habits.items()]
     for place in range(result.rules.num_players):
-        rates = (each.win_rate_by_seat[place] for each in ranked)
+        rates = (each.win_rate_by_order[place] for each in ranked)
         rows.append(
             [
                 f"wins when {('1st', '2nd', '3rd', '4th', '5th')[place]} to play",
@@ -120,6 +119,14 @@ def _show(result: "Result") -> None:
         f"\n{result.games:,} games in {result.deals:,} deals, {result.truncated:,} truncated. Seed {result.seed}, "
         f"bonny-env {__version__}, rules: {result.rules.differences(Rules()) or 'the defaults'}"
     )
+
+
+def _note_replays(result: "Result") -> None:
+    first, last = result.replays[0].path, result.replays[-1].path
+    terminal.note(f"Saved {len(result.replays)} replays, from {first} to {last.name}.")
+    lost = [each.path.name for each in result.replays if each.winner not in (0, None)]
+    if lost and len(result.standings) == 2:
+        terminal.note(f"{result.standings[0].name} lost {len(lost)}, among them {', '.join(lost[:5])}.")
 
 
 def _duration(seconds: float) -> str:

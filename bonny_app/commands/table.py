@@ -1,15 +1,19 @@
 """`bonny play`, `bonny serve`, `bonny replay` and `bonny advise`."""
 
+import dataclasses
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import bonny_agents
 from bonny_app import flags, terminal
-from bonny_env import files
+from bonny_env import checks, files
 from bonny_env.errors import import_extra
+
+if TYPE_CHECKING:
+    from bonny_env import Game
 
 Port = Annotated[int, typer.Option(min=0, max=65535, help="On 127.0.0.1. 0 takes any free one.")]
 Record = Annotated[Path | None, typer.Option(help="Save a replay of each game in this folder.", show_default=False)]
@@ -91,21 +95,18 @@ def replay(
 
 
 def advise(
-    file: Annotated[Path, typer.Argument(help="A position, as JSON.")],
+    file: Annotated[Path, typer.Argument(help="A position, or with --move a replay.")],
+    move: Annotated[
+        int | None, typer.Option(help="Rate the choice that was this move of the replay.", show_default=False)
+    ] = None,
     policy: Annotated[str, typer.Option(help="Whom to ask.")] = "champion",
-    simulations: Annotated[int, typer.Option(help="For the chances to win, over all moves.")] = 20_000,
+    simulations: Annotated[int, flags.count("For the chances to win, over all moves.")] = 20_000,
     seed: int = 0,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Rate each legal move of a position."""
-    from bonny_env import Game
-
     terminal.announce_compiling()
-    data = files.read_json(file)
-    try:
-        game = Game.from_dict(data, seed=0)
-    except ValueError as error:
-        raise ValueError(f"{file}: {error}") from None
+    game = _position(file, move)
     advice = bonny_agents.advise(game, policy, simulations, seed)
     if as_json:
         terminal.say(json.dumps({"format": 1, "seat": game.to_act, "moves": [each._asdict() for each in advice]}))
@@ -123,3 +124,19 @@ def advise(
             for each in advice
         ),
     )
+
+
+def _position(file: Path, move: int | None) -> "Game":
+    from bonny_env import Game, Replay
+
+    data = files.read_json(file)
+    try:
+        if move is not None:
+            recorded = Replay.from_dict(data)
+            before = recorded.moves[: checks.whole_number("--move", move, 1, len(recorded.moves) - 1)]
+            data = dataclasses.replace(recorded, moves=before).game().to_dict()
+        elif checks.entry(data, "moves") is not None:
+            raise ValueError("this is a replay, so say with --move which of its moves to rate")
+        return Game.from_dict(data, seed=0)
+    except ValueError as error:
+        raise ValueError(f"{file}: {error}") from None

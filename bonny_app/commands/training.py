@@ -67,7 +67,7 @@ def train(
 )
 def exploit(
     policy: Annotated[str, typer.Argument(help="A name, a policy file, a run or module:attribute.")],
-    games: Annotated[int, typer.Option(help="Fresh games that judge the response.")] = 100_000,
+    games: Annotated[int, flags.count("Fresh games that judge the response.")] = 100_000,
     config: ConfigFile = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     *,

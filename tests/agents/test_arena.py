@@ -32,7 +32,7 @@ def test_a_seed_repeats_a_match_across_blocks_and_rows(monkeypatch):
     monkeypatch.setattr(deals, "ROWS", 16)
     result = match("random", "greedy", games=400, seed=1)
     assert result == match("random", "greedy", games=400, seed=1) != match("random", "greedy", games=400, seed=2)
-    assert [each.games for each in result.standings] == [400, 400]
+    assert [each.seats_filled for each in result.standings] == [400, 400]
     assert match("greedy", "greedy", games=400).win_rate == 0.5
 
 
@@ -60,7 +60,7 @@ def test_the_habits_are_those_of_the_recorded_games(tmp_path):
         coins += games[-1].view(None)["coins"][seat] - 2
         firsts += games[0].to_act == games[-1].winner == seat
     assert (mine.bust_rate, mine.coins_per_turn) == (busts / turns, coins / turns)
-    assert (mine.cards_per_game["steal_card"], mine.win_rate_by_seat[0]) == (thefts / 30, firsts / 10)
+    assert (mine.cards_per_game["steal_card"], mine.win_rate_by_order[0]) == (thefts / 30, firsts / 10)
 
 
 @pytest.mark.parametrize("players", [2, 3, 5])
@@ -106,8 +106,11 @@ def test_a_policy_that_raises_is_named_with_the_position_in_which_it_did():
     def fragile(seen, mask):
         return 1 / 0 if observation.fields(seen)["seats"]["coins"][0] == np.float32(0.35) else mask.argmax()
 
-    with pytest.raises(PolicyError, match=r"'fragile' raised ZeroDivisionError.*'coins': \[7, "):
+    place = rf"test_arena.py, line {fragile.__code__.co_firstlineno + 1}"
+    with pytest.raises(PolicyError, match=rf"'fragile' raised ZeroDivisionError at {place}.*'coins': \[7, ") as caught:
         match("random", fragile, games=100)
+    with pytest.raises(ZeroDivisionError):
+        fragile(caught.value.observation, caught.value.action_mask)
 
 
 @pytest.mark.parametrize("answer", [69, -1, 70, 1.0, None, [1, 2]], ids=str)
@@ -141,6 +144,24 @@ def test_a_loaded_policy_brings_its_rules_and_warns_under_others():
     assert match(load("greedy", Rules(3)), "random", games=3).rules == Rules(3)
     with pytest.warns(RulesMismatchWarning, match="heuristic-v0 was made for other rules"):
         match(load("heuristic"), "random", Rules(4), games=4)
+
+
+@pytest.mark.filterwarnings("ignore::bonny_agents.RulesMismatchWarning")
+def test_a_loaded_bot_yields_to_special_rules_as_its_name_does_and_the_result_shows_them():
+    special = load("greedy", Rules(card_after_bust=True))
+    named, loaded = (match(bot, special, games=20) for bot in ("heuristic", load("heuristic")))
+    assert named.rules == loaded.rules == special.rules
+    assert str(named).endswith("\n2 players, 20 games, seed 0, card_after_bust True")
+
+
+def test_replays_are_saved_deal_by_deal_with_their_winners(tmp_path):
+    result = match("greedy", "random", Rules(3), games=30, record=tmp_path, record_deals=4)
+    assert [each.path for each in result.replays] == sorted(tmp_path.iterdir()) and len(result.replays) == 12
+    replays = [Replay.load(each.path) for each in result.replays]
+    assert [replay.names.index("greedy-v0") for replay in replays] == [0, 1, 2] * 4
+    assert [replay.names[replay.game().winner] for replay in replays] == [
+        result.standings[each.winner].name for each in result.replays
+    ]
 
 
 class Unnamed:

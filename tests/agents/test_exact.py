@@ -13,7 +13,7 @@ def test_the_first_seat_wins_its_known_share_in_theory_and_in_play():
     value = exact.solve(Rules.dice_only()).win_probability(2, 2)
     assert value == pytest.approx(0.5554, abs=5e-5)
     rules = Rules.dice_only(first_player=0, target_coins=6)
-    played = match("optimal", "optimal", rules, games=400_000).standings[0].win_rate_by_seat[0]
+    played = match("optimal", "optimal", rules, games=400_000).standings[0].win_rate_by_order[0]
     assert played == pytest.approx(exact.solve(rules).win_probability(2, 2), abs=0.004)
 
 

@@ -27,7 +27,7 @@ def test_train_makes_a_new_folder_each_time_and_flags_win_over_the_file(bonny):
     assert (config.seed, config.steps, config.minutes, config.hidden) == (3, 300, None, (8, 8))
     assert PolicyFile.load(first).rules == Rules(3, target_coins=9, deck={"rotate": 0})
 
-    assert bonny("train", "--resume", "--out", first, "--steps", 900)[0] == 0
+    assert bonny("train", "--resume", "--out", first, "--steps", "9e2", "--lr", 0.001)[0] == 0
     assert PolicyFile.load(first).origin["steps"] >= 900
     assert bonny("train", "--init", first, "--out", "tuned", "--steps", 1, *QUICK)[0] == 0
     assert PolicyFile.load("tuned").rules == config.rules
@@ -81,7 +81,13 @@ def test_exploit_is_exact_without_cards(bonny):
         ("train --device abacus", "abacus"),
         ("train --opponents nobody", "nobody"),
         ("play random random --players 5", "opponent"),
-        ("advise missing.json", "missing.json"),
+        ("advise missing.json", "error: missing.json: No such file"),
+        (f"advise {SAMPLES / 'replay-2p.json'}", "--move"),
+        (f"advise {SAMPLES / 'replay-2p.json'} --move 0", "--move"),
+        (f"arena {__file__} random", "module:attribute"),
+        (f"arena {next((SAMPLES / 'run' / 'checkpoints').iterdir())} random", "but a checkpoint"),
+        ("train --steps 2.5", "whole number"),
+        ("train --steps 1e999", "whole number"),
         (f"replay {SAMPLES / 'position.json'}", "not a replay"),
         (f"replay {SAMPLES / 'replay-2p.json'} --seat 2", "seat"),
         ("sail", "sail"),
@@ -109,6 +115,21 @@ def test_a_replay_shows_all_hands_or_one_and_its_names_stay_text(bonny):
     assert "hidden" in one_seat and not re.search(r"player_1 draws (?!a card)", one_seat)
     assert bonny("replay", "game.json", "--gif", "game.gif")[0] == 0
     assert Image.open("game.gif").n_frames == len(Replay.load("game.json").moves)
+
+
+def test_a_lost_game_can_be_found_and_its_moves_rated(bonny):
+    errors = bonny("arena", "random", "heuristic", "--games", "1e1", "--record", "games")[2]
+    path = Path("games", re.search(r"random-v0 lost \d+, among them (\S+json)", errors)[1])
+    replay = Replay.load(path)
+    assert replay.names[replay.game().winner] == "heuristic-v0"
+    before = list(replay.frames())[4].game
+    rated = json.loads(bonny("advise", path, "--move", 5, "--simulations", 50, "--json")[1])
+    assert (rated["seat"], sorted(move["action"] for move in rated["moves"])) == (before.to_act, before.legal_actions())
+
+
+def test_a_rule_outside_its_table_is_pointed_there(bonny):
+    Path("my.toml").write_text("Players = 3\n")
+    assert "as num_players in a [rules] table" in bonny("train", "--config", "my.toml")[2]
 
 
 def test_advise_rates_every_legal_move(bonny):

@@ -100,7 +100,7 @@ def test_the_arena_gives_the_result_of_one_process(cluster):
         data = json.loads(
             output(bonny("arena", "champion", "random", "--target-coins", 4, "--games", 300_000, "--json", *flags))
         )
-        return [policy | {"seconds_per_move": None} for policy in data["policies"]]
+        return [policy | {"seconds_per_move": None} for policy in data["standings"]]
 
     assert result(*cluster[0]) == result()
 

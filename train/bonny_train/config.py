@@ -71,7 +71,7 @@ class Config:
     seed: int = _setting(0, _whole(0, 2**63 - 1), "Fixes the weights' start, the games and the sampling.")
     minutes: float | None = _setting(None, _real(0.001, 1e6), "How long to train. One minute, unless steps is given.")
     steps: int | None = _setting(
-        None, _whole(1, 10**13), "Decisions to learn from, up to a whole update. This repeats exactly."
+        None, _whole(1, 10**13), "Decisions to learn from, rounded up to a whole update. This repeats exactly."
     )
     out: str | None = _setting(None, _text, "The run's folder. By default a new one under runs/.")
     init: str | None = _setting(None, _text, "A policy file, a run or champion to fine-tune; it replaces hidden.")
@@ -175,6 +175,10 @@ def read_settings(path: str | os.PathLike[str]) -> dict[str, Any]:
     try:
         settings = tomllib.loads(text)
         checks.format_version("config", checks.entry(settings, "format", FORMAT), FORMAT)
+        for rule in ("players", *Rules().to_dict()):
+            if checks.entry(settings, rule) is not None:
+                name = "num_players" if rule == "players" else rule
+                raise ValueError(f"{rule} is a rule: write it as {name} in a [rules] table, after the settings")
         settings = checks.known_keys("setting", settings, ("format", *KEYS))
         return {key: value for key, value in settings.items() if key != "format"}
     except RecursionError:

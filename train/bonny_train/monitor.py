@@ -87,7 +87,7 @@ def draw_curve(rows: list[dict[str, Any]], num_players: int, path: Path) -> None
     line(entropy, "entropy")
     line(value, "value_loss")
     for axes, title in ((rates, "Win rate"), (entropy, "Entropy"), (value, "Value loss")):
-        axes.set(title=title, xlabel="steps")
+        axes.set(title=title, xlabel="steps", xlim=(0, None))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, dpi=110)

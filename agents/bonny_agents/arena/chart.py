@@ -2,7 +2,7 @@
 
 import os
 
-from bonny_agents.arena.results import Result
+from bonny_agents.arena.results import Result, conditions
 from bonny_env.errors import import_extra
 from bonny_env.files import as_path
 
@@ -27,6 +27,6 @@ def save_chart(result: Result, path: str | os.PathLike[str]) -> None:
     if not is_rated:
         axes.axvline(1 / result.rules.num_players, color="grey", linestyle=":")
         axes.xaxis.set_major_formatter(lambda rate, _: f"{100 * rate:g}%")
-    axes.set_title(f"{result.rules.num_players} players, {result.games:,} games, seed {result.seed}", fontsize=10)
+    axes.set_title(conditions(result), fontsize=10, wrap=True)
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(as_path(path), dpi=130)

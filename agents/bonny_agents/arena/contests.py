@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bonny_agents.arena import deals, statistics
-from bonny_agents.arena.results import Result, standing
+from bonny_agents.arena.results import Recording, Result, standing
 from bonny_agents.loading import load, stored_rules
 from bonny_env import Rules, checks
 from bonny_env.files import as_path
@@ -46,7 +46,7 @@ def match(
 
     Args:
         a, b: whatever `load` takes.
-        rules: by default those of the first policy file, or else `Rules()`.
+        rules: by default those of the first policy that was made for rules other than `Rules()`.
         games: rounds up to whole deals.
         progress: called with the number of games that have just ended.
         record: a folder for replays of the first `record_deals` deals.
@@ -83,8 +83,9 @@ def tournament(
 
 
 def rules_for(policies: Sequence[PolicyLike], rules: Rules | None = None) -> Rules:
-    """`rules`, or else those of the first policy that is a file, or else the defaults."""
-    return as_rules(rules if rules is not None else next(filter(None, map(stored_rules, policies)), None))
+    """`rules`, or else the first that a policy has and that are not the defaults, or else the defaults."""
+    special = (own for own in map(stored_rules, policies) if own not in (None, Rules()))
+    return as_rules(rules if rules is not None else next(special, None))
 
 
 def _mixed_tables(policies: int, seats: int, seed: int) -> deals.Ints:
@@ -128,8 +129,7 @@ def _contest(
     tally = deals.Tally.empty(len(policies), rules.num_players)
     for part in parts:
         tally.add(part)
-    if options.record is not None:
-        _save_replays(options.record, tally, labels)
+    replays = () if options.record is None else tuple(_save_replays(options.record, tally, labels))
 
     seats, wins, frequency = statistics.by_policy(tally.outcomes, len(policies))
     standings = [
@@ -144,11 +144,13 @@ def _contest(
             dataclasses.replace(each, rating=rating, rating_interval=(low, high))
             for each, rating, (low, high) in zip(standings, ratings.tolist(), intervals.tolist(), strict=True)
         ]
-    return Result(rules, seed, count * rules.num_players, tally.truncated, tuple(standings))
+    return Result(rules, seed, count * rules.num_players, tally.truncated, tuple(standings), replays)
 
 
-def _save_replays(folder: str | os.PathLike[str], tally: deals.Tally, labels: list[str]) -> None:
+def _save_replays(folder: str | os.PathLike[str], tally: deals.Tally, labels: list[str]) -> Iterator[Recording]:
     from bonny_env.replay import Replay, free_path
 
-    for game, seating in tally.games:
-        Replay.of(game, [labels[policy] for policy in seating]).save(free_path(folder))
+    for _, game, seating in sorted(tally.games, key=lambda recorded: recorded[0]):
+        path = free_path(folder)
+        Replay.of(game, [labels[policy] for policy in seating]).save(path)
+        yield Recording(path, None if game.winner is None else seating[game.winner])

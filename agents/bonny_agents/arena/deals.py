@@ -62,8 +62,8 @@ class Tally:
     truncated: int = 0
     #: How many deals had each outcome: the lineup, followed by the wins of each of its members.
     outcomes: Counter[tuple[int, ...]] = field(default_factory=Counter)
-    #: Recorded games, each with the policy in each seat.
-    games: list[tuple[Game, list[int]]] = field(default_factory=list)
+    #: Recorded games, each after its deal's number and before the policy in each seat.
+    games: list[tuple[int, Game, list[int]]] = field(default_factory=list)
 
     @classmethod
     def empty(cls, policies: int, seats: int) -> Tally:
@@ -142,7 +142,7 @@ class _Sitting:
             Game(self.block.rules, int(self.batch.game(row).to_dict()["luck"]["seed"]), record=True)
             for row in range(min(self.block.recorded, self.rows))
         ]
-        self.tally.games += [(game, self.seating[row].tolist()) for row, game in enumerate(recorded)]
+        self.tally.games += [(row, game, self.seating[row].tolist()) for row, game in enumerate(recorded)]
         while self.live.any():
             actions = self.choose(out)
             kernels.tally(views, out.to_act, self.seating, self.live, actions, self.tally.counts)

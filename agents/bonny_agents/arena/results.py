@@ -6,7 +6,8 @@ import io
 import os
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,13 +24,13 @@ class Standing:
     """How one policy did, and how it plays."""
 
     name: str
-    #: Seats that it filled: a game with two copies of it counts twice.
-    games: int
+    #: A game with two copies of it counts twice.
+    seats_filled: int
     win_rate: float
     #: 95%.
     interval: tuple[float, float]
     #: By place in the order of play: the first is the seat that starts. None where it never sat.
-    win_rate_by_seat: tuple[float | None, ...]
+    win_rate_by_order: tuple[float | None, ...]
     #: Turns with three skulls, over all its turns.
     bust_rate: float
     #: Its final coins less its starting coins, over its turns.
@@ -40,6 +41,14 @@ class Standing:
     #: Elo, in a tournament, with its 95% interval.
     rating: float | None = None
     rating_interval: tuple[float, float] | None = None
+
+
+class Recording(NamedTuple):
+    """A saved replay."""
+
+    path: Path
+    #: The winning policy's index in `standings`. None for a truncated game.
+    winner: int | None
 
 
 @dataclass(frozen=True)
@@ -54,6 +63,8 @@ class Result:
     truncated: int
     #: In the order in which the policies were named.
     standings: tuple[Standing, ...]
+    #: What `record` saved, deal by deal.
+    replays: tuple[Recording, ...] = dataclasses.field(default=(), compare=False)
 
     @property
     def deals(self) -> int:
@@ -79,14 +90,14 @@ class Result:
             "interval": list(self.interval),
             "rules": self.rules.to_dict(),
             "versions": versions(),
-            "policies": [dataclasses.asdict(standing) for standing in self.standings],
+            "standings": [dataclasses.asdict(standing) for standing in self.standings],
         }
 
     def to_csv(self) -> str:
         """A row for each policy. The seed, the rules and the versions stand in every row."""
         whole = self.to_dict()
         shared = {key: whole[key] for key in ("format", "seed", "deals", "truncated", "rules", "versions")}
-        rows = [dict(_flatten("", policy | shared)) for policy in whole["policies"]]
+        rows = [dict(_flatten("", policy | shared)) for policy in whole["standings"]]
         text = io.StringIO()
         writer = csv.DictWriter(text, rows[0], lineterminator="\n")
         writer.writeheader()
@@ -100,11 +111,20 @@ class Result:
         save_chart(self, path)
 
     def __str__(self) -> str:
-        return "\n".join(
-            f"{each.name}: {as_percent(each.win_rate, each.interval)} of {each.games:,} games"
+        lines = [
+            f"{each.name}: {as_percent(each.win_rate, each.interval)}"
             + ("" if each.rating is None else f", Elo {each.rating:+.0f}")
             for each in self.ranked()
-        )
+        ]
+        return "\n".join([*lines, conditions(self)])
+
+
+def conditions(result: Result) -> str:
+    """What the figures rest on, in a line."""
+    changes = result.rules.differences(Rules(result.rules.num_players))
+    cut_off = [f"{result.truncated:,} truncated"] if result.truncated else []
+    parts = [f"{result.rules.num_players} players", f"{result.games:,} games", *cut_off, f"seed {result.seed}"]
+    return ", ".join(parts + [f"{key} {value}" for key, value in changes.items()])
 
 
 def as_percent(rate: float, interval: tuple[float, float]) -> str:
@@ -127,10 +147,10 @@ def standing(tally: Tally, index: int, name: str, interval: tuple[float, float])
     cards = np.array([-1 if move.card is None else move.card for move in actions.MOVES])
     return Standing(
         name=name,
-        games=games,
+        seats_filled=games,
         win_rate=int(tally.wins[index].sum()) / games,
         interval=interval,
-        win_rate_by_seat=tuple(
+        win_rate_by_order=tuple(
             wins / seats if seats else None
             for wins, seats in zip(tally.wins[index].tolist(), tally.seats[index].tolist(), strict=True)
         ),
