@@ -4,6 +4,7 @@ from importlib.metadata import EntryPoint
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from bonny_agents import RulesMismatchWarning, exact, load, loading, match, tournament
 from bonny_agents.arena import deals, statistics
@@ -162,6 +163,17 @@ def test_replays_are_saved_deal_by_deal_with_their_winners(tmp_path):
     assert [replay.names[replay.game().winner] for replay in replays] == [
         result.standings[each.winner].name for each in result.replays
     ]
+
+
+def test_blas_has_one_thread_during_a_match_and_its_own_number_afterwards():
+    def blas_threads():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    during = []
+    match("champion", "random", games=2)
+    with threadpool_limits(2, "blas"):
+        match("champion", "random", games=2, progress=lambda _: during.extend(blas_threads()))
+        assert (set(during), blas_threads()) == ({1}, {2})
 
 
 class Unnamed:

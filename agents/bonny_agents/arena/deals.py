@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from bonny_agents.bots import GreedyBot, HeuristicBot, RandomBot
 from bonny_agents.kernels import arena as kernels
@@ -101,7 +102,9 @@ def play(block: Block, policies: Sequence[Policy], progress: Progress | None = N
         if progress:
             progress(block.deals * seats)
     else:
-        results = [sitting.play(progress) for sitting in sittings]
+        # BLAS threads gain little on small networks, and on a busy machine they wait for each other.
+        with threadpool_limits(1, "blas"):
+            results = [sitting.play(progress) for sitting in sittings]
     for rotation, winners in enumerate(results):
         tally.add(sittings[rotation].tally)
         won = np.flatnonzero(winners >= 0)
