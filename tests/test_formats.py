@@ -12,7 +12,7 @@ import safetensors.numpy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bonny_agents import PolicyFile, load, match, tensor_file
+from bonny_agents import PolicyFile, load, loading, match, tensor_file
 from bonny_env import BatchEnv, Game, Rules, bonny_v0, files
 from bonny_env.replay import Replay
 from bonny_train import Config, stored_config, train
@@ -49,6 +49,16 @@ def test_the_bots_are_frozen(name, moves):
         policy = load(name, rules)
         played += [ask_one(policy, game) for game in random_game(rules, 0) if not game.is_over]
     assert digest(played) == moves
+
+
+def test_the_champions_are_frozen():
+    stored = [path.read_bytes() for path in sorted(loading.CHAMPIONS.glob("champion-v0-*"))]
+    assert [hashlib.sha256(each).hexdigest()[:16] for each in stored] == [
+        "b00b95ea4ef61e6d",
+        "da47466e685d6bcd",
+        "76d600827f768a1c",
+        "ad343d7ee3ba4284",
+    ]
 
 
 @pytest.mark.parametrize(("name", "coins"), [("2p", [7, 20]), ("5p", [8, 5, 2, 5, 5]), ("truncated", [4, 0, 6])])
