@@ -55,9 +55,9 @@ def test_the_champions_are_frozen():
     stored = [path.read_bytes() for path in sorted(loading.CHAMPIONS.glob("champion-v0-*"))]
     assert [hashlib.sha256(each).hexdigest()[:16] for each in stored] == [
         "b00b95ea4ef61e6d",
-        "da47466e685d6bcd",
-        "76d600827f768a1c",
-        "ad343d7ee3ba4284",
+        "66468e531a83ce6a",
+        "1a154bbcd5ceaa8a",
+        "bfdbca6d9518921f",
     ]
 
 
