@@ -103,9 +103,10 @@ def test_a_full_disk_leaves_the_last_checkpoint(unbroken, halted, monkeypatch):
     assert weights(resume(halted).folder) == unbroken
 
 
-def test_a_nan_leaves_the_last_checkpoint(unbroken, halted):
+@pytest.mark.parametrize(("head", "number"), [("value", "nan"), ("value", "inf"), ("policy", "nan"), ("policy", "inf")])
+def test_a_nan_leaves_the_last_checkpoint(unbroken, halted, head, number):
     def poison(progress):
-        progress.policy.network.value.bias.data.fill_(float("nan"))
+        getattr(progress.policy.network, head).bias.data.fill_(float(number))
 
     with pytest.raises(FloatingPointError, match="NaN"):
         train(stored_config(halted).updated({"checkpoint_seconds": 1000}), callback=poison, resume=True)
@@ -164,5 +165,5 @@ def test_fine_tuning_starts_from_the_file_and_resumes_without_it(halted, tmp_pat
 def test_the_arena_does_not_deal_the_games_that_were_trained_on():
     trained = Learner(Config().updated(TINY), None, Team(), []).collector.snapshot()["seed"]
     block = deals.Block(Rules(), 0, 0, 4, np.array([[0, 0]]), recorded=4)
-    judged = [int(game.to_dict()["luck"]["seed"]) for game, _ in deals.play(block, [load("greedy")]).games]
+    judged = [int(game.to_dict()["luck"]["seed"]) for _, game, _ in deals.play(block, [load("greedy")]).games]
     assert len(set(judged)) == 4 and not set(judged) & set(trained.tolist())

@@ -109,12 +109,14 @@ class Collector:
         logits, rollout.value[move, rows] = self._evaluate(network, out.observation[rows], out.to_act[rows])
         rollout.action[move, rows], rollout.log_probability[move, rows] = sample(logits, out.action_mask[rows], rng)
         if np.isnan(rollout.log_probability[move]).any():
-            raise FloatingPointError("the network gives NaN")
+            raise FloatingPointError("the network's policy is NaN")
 
     def _evaluate(self, network: nn.Module, floats: Floats, observers: NDArray[np.int64]) -> tuple[Floats, Floats]:
         seats = self._config.rules.num_players
         logits, values = network(torch.from_numpy(floats).to(device_of(network)))
         chances = values[:, :seats].T.softmax(dim=0).T.cpu().numpy()
+        if np.isnan(chances).any():
+            raise FloatingPointError("the network's value is NaN")
         return logits.cpu().numpy(), np.take_along_axis(
             chances, (np.arange(seats) - observers[:, None]) % seats, axis=1
         )
