@@ -57,7 +57,7 @@ def test_the_champions_are_frozen():
         "b00b95ea4ef61e6d",
         "66468e531a83ce6a",
         "1a154bbcd5ceaa8a",
-        "bfdbca6d9518921f",
+        "60917497a57e0aac",
     ]
 
 

@@ -43,7 +43,7 @@ def test_a_file_computes_what_its_network_does_and_so_does_a_network_made_from_i
     config = Config(Rules(3), hidden=(16, 8))
     network, out = build_network(config), BatchEnv(50, config.rules, 0).reset()
     to_file(network, config.rules, {}).save(tmp_path / "policy.safetensors")
-    tuned = build_network(config.updated({"seed": 5}))
+    tuned = build_network(config.updated({"seed": 5, "opponents": ["random"], "opponent_values": True}))
     tuned.take_weights(PolicyFile.load(tmp_path))
     expected = TorchPolicy(network, config.rules, temperature=0.01)
     for policy in (load(tmp_path, temperature=0.01), TorchPolicy(tuned, config.rules, temperature=0.01)):
@@ -90,6 +90,25 @@ def test_an_opponents_moves_are_not_learned_from():
     assert rollout.is_learner.reshape(-1)[estimate(rollout, 0.5, True).rows].all()
 
 
+def test_each_opponent_can_have_a_value_head_and_the_file_keeps_that_of_self_play(tmp_path):
+    champion = read_network("champion", Rules(2))
+    mixed = {"opponents": ["random", "past", "random"], "opponent_share": 0.7, "opponent_values": True}
+    config = Config().updated(QUICK | mixed | {"hidden": champion.architecture["hidden"], "steps": 10**7})
+    learner = Learner(config, None, Team(), Cast.named_in(config).opponents)
+    learner.start_from(champion)
+    for _ in range(30):
+        learner.improve()
+    rollout = learner.collector.collect(learner.network, np.random.default_rng(0))
+    assert np.bincount(rollout.head.ravel()) / rollout.head.size == pytest.approx([0.3, 0.47, 0.23], abs=0.1)
+
+    seen = BatchEnv(100, seed=0).reset().observation
+    own = learner.network(torch.from_numpy(seen))[1].view(100, 3, 2).softmax(dim=2)[:, :, 0].detach().numpy()
+    alone, against_random, against_past = own.mean(axis=0)
+    assert against_random > 0.85 and 0.4 < alone < 0.7 and 0.4 < against_past < 0.7
+    to_file(learner.network, config.rules, {}).save(tmp_path / "policy.safetensors")
+    assert np.allclose(load(tmp_path).values(seen)[:, 0], own[:, 0], atol=1e-4)
+
+
 @pytest.mark.parametrize("rules", [Rules(2, target_coins=5), Rules(4, target_coins=6, skulls_card_is_free=True)])
 @pytest.mark.parametrize("bot", ["random", "heuristic"])
 def test_luck_averages_nothing_whatever_the_policy(rules, bot):
@@ -134,6 +153,8 @@ def test_a_module_of_ones_own_trains_and_loads(tmp_path):
         load(run.policy_path)
     with pytest.raises(ValueError, match="must return"):
         train(QUICK | {"out": tmp_path / "b"}, nn.Linear(160, 70))
+    with pytest.raises(ValueError, match=r"must return .* \(B, 4\)"):
+        train(QUICK | {"out": tmp_path / "b", "opponents": ["random"], "opponent_values": True}, Mine())
 
 
 def test_a_best_response_gains_against_greedy_and_says_that_it_is_a_bound(tmp_path):

@@ -16,7 +16,16 @@ FORMAT = 1
 #: Among `opponents`, stands for the learner's own earlier versions.
 PAST = "past"
 #: Settings that mean nothing to algo = "sb3".
-NATIVE_ONLY = ("standardize", "optimizer", "value_weight", "bootstrap", "dice_odds", "opponent_share", "pool_every")
+NATIVE_ONLY = (
+    "standardize",
+    "optimizer",
+    "value_weight",
+    "bootstrap",
+    "dice_odds",
+    "opponent_share",
+    "opponent_values",
+    "pool_every",
+)
 MAX_PARAMETERS = 50_000_000
 MAX_ROLLOUT = 4_194_304
 #: Minibatch times the network's summed widths: what a backward pass keeps in memory.
@@ -103,6 +112,7 @@ class Config:
     opponent_share: float = _setting(
         0.25, _real(0, 1), "The share of games in which one of them fills all seats but one."
     )
+    opponent_values: bool = _setting(False, checks.flag, "Give each of them a value head of its own, in training.")
     pool_size: int = _setting(4, _whole(1, 64), "Earlier versions that past draws from.")
     pool_every: int = _setting(100, _whole(1, 10**9), "Updates after which the oldest of them is replaced.")
 
@@ -162,6 +172,15 @@ class Config:
 
 
 KEYS = tuple(field.name for field in dataclasses.fields(Config))
+
+
+def value_heads(config: Config) -> dict[str, int]:
+    """The value head that judges games against each opponent. Head 0 is that of self-play, and the one that is kept."""
+    return {name: head * config.opponent_values for head, name in enumerate(dict.fromkeys(config.opponents), 1)}
+
+
+def count_value_heads(config: Config) -> int:
+    return 1 + max(value_heads(config).values(), default=0)
 
 
 def schedules(config: Config, done: float) -> tuple[float, float]:

@@ -13,7 +13,7 @@ from bonny_agents import PolicyFile
 from bonny_agents.tensor_file import Arrays
 from bonny_env import Policy
 from bonny_train import ppo
-from bonny_train.config import PAST, Config, schedules
+from bonny_train.config import PAST, Config, count_value_heads, schedules
 from bonny_train.network import Mlp, TorchPolicy
 from bonny_train.optimizer import optimizers
 from bonny_train.rollout import Collector
@@ -118,7 +118,7 @@ class Learner:
 def build_network(config: Config) -> Mlp:
     """With random weights."""
     torch.manual_seed(config.seed)
-    network = Mlp(config.rules.num_players, config.hidden)
+    network = Mlp(config.rules.num_players, config.hidden, count_value_heads(config))
     if config.standardize:
         network.standardize(config.rules, config.seed)
     return network

@@ -1,7 +1,8 @@
 """The network that all seats share, and its way to and from a policy file.
 
 Any `nn.Module` can take its place. It maps (B, 160) observations to (B, 70) action logits and
-(B, num_players) logits of who wins, in the observer's order. Further columns are ignored.
+(B, num_players) logits of who wins, in the observer's order. With `opponent_values`, as many again
+follow for each different opponent. Further columns are ignored.
 """
 
 import itertools
@@ -31,14 +32,15 @@ class Mlp(nn.Module):
     mean: Tensor
     scale: Tensor
 
-    def __init__(self, num_players: int, hidden: tuple[int, ...]) -> None:
+    def __init__(self, num_players: int, hidden: tuple[int, ...], value_heads: int) -> None:
         super().__init__()
+        self.seats = num_players
         widths = (observation.used_size(num_players), *hidden)
         self.register_buffer("mean", torch.zeros(widths[0]))
         self.register_buffer("scale", torch.ones(widths[0]))
         self.hidden = nn.ModuleList(nn.Linear(a, b) for a, b in itertools.pairwise(widths))
         self.policy = nn.Linear(widths[-1], used_actions(num_players))
-        self.value = nn.Linear(widths[-1], num_players)
+        self.value = nn.Linear(widths[-1], num_players * value_heads)
         with torch.no_grad():
             self.policy.weight *= 0.01  # start from even play
 
@@ -70,7 +72,10 @@ class Mlp(nn.Module):
         """Compute what a stored network of the same layers does."""
         for name, parameter in self.named_parameters():
             if name in stored.weights:
-                parameter.copy_(torch.from_numpy(stored.weights[name][tuple(map(slice, parameter.shape))].copy()))
+                weights = stored.weights[name]
+                if name.startswith("value."):  # every head starts as the stored one
+                    weights = weights[np.arange(len(parameter)) % self.seats]
+                parameter.copy_(torch.from_numpy(weights[tuple(map(slice, parameter.shape))].copy()))
         first: Any = self.hidden[0]
         first.bias += first.weight @ self.mean
         first.weight /= self.scale
@@ -82,6 +87,7 @@ def to_file(network: nn.Module, rules: Rules, origin: dict[str, Any]) -> PolicyF
         return PolicyFile(rules, {"kind": "torch", "class": type(network).__qualname__}, state, origin)
     tensors: dict[str, Tensor] = dict(network.named_parameters())
     tensors["hidden.0.weight"], tensors["hidden.0.bias"] = network.first_layer()
+    tensors |= {name: tensors[name][: rules.num_players] for name in ("value.weight", "value.bias")}
     weights = {}
     for name, tensor in tensors.items():
         shape = list(tensor.shape)
@@ -94,7 +100,12 @@ def to_file(network: nn.Module, rules: Rules, origin: dict[str, Any]) -> PolicyF
     return PolicyFile(rules, {"kind": "mlp", "hidden": hidden, "activation": "relu"}, weights, origin)
 
 
-def check_network(network: nn.Module | None, rules: Rules, device: str) -> None:
+def from_head(values: Tensor, head: Tensor, seats: int) -> Tensor:
+    """(B, seats): each row's logits of who wins, from its own value head."""
+    return values.gather(1, head[:, None] * seats + torch.arange(seats, device=head.device))
+
+
+def check_network(network: nn.Module | None, rules: Rules, value_heads: int, device: str) -> None:
     """Raise `ValueError` unless the device works and the network, if any, gives what the trainer needs."""
     try:
         probe = torch.zeros(2, observation.SIZE, device=device)
@@ -102,7 +113,8 @@ def check_network(network: nn.Module | None, rules: Rules, device: str) -> None:
         raise ValueError(f"device {device!r} cannot be used: {str(error).splitlines()[0]}") from None
     if network is None:
         return
-    outputs, needed = network.to(device).eval()(probe), (used_actions(rules.num_players), rules.num_players)
+    outputs = network.to(device).eval()(probe)
+    needed = (used_actions(rules.num_players), rules.num_players * value_heads)
     shapes = [tuple(each.shape) for each in outputs] if isinstance(outputs, tuple | list) else []
     fits = [len(shape) == 2 and shape[1] >= width for shape, width in zip(shapes, needed, strict=False)]
     if len(shapes) != 2 or not all(fits):

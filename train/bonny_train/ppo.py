@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from bonny_train.config import Config
-from bonny_train.network import device_of, used_actions
+from bonny_train.network import device_of, from_head, used_actions
 from bonny_train.rollout import Rollout
 from bonny_train.targets import Targets
 
@@ -31,19 +31,23 @@ def update(
     advantages = (targets.advantage - targets.advantage.mean()) / (targets.advantage.std() + 1e-8)
     moves = [
         array.reshape(-1, *array.shape[2:])
-        for array in (rollout.observation, rollout.action_mask, rollout.action, rollout.log_probability)
+        for array in (rollout.observation, rollout.action_mask, rollout.action, rollout.log_probability, rollout.head)
     ]
     measured = []
     for _ in range(config.epochs):
         for picked in np.array_split(rng.permutation(len(advantages)), minibatches):
             rows = targets.rows[picked]
             arrays = [*(array.take(rows, axis=0) for array in moves), advantages[picked], targets.value[picked]]
-            observation, mask, action, old, advantage, value = (torch.from_numpy(each).to(device) for each in arrays)
+            observation, mask, action, old, head, advantage, value = (
+                torch.from_numpy(each).to(device) for each in arrays
+            )
             logits, value_logits = network(observation)
             policy_loss, entropy, approx_kl, clipped = policy_terms(
                 logits[:, :width], mask[:, :width], action, old, advantage, config.clip
             )
-            value_loss = -(value.T * value_logits[:, : value.shape[1]].T.log_softmax(dim=0)).sum() / len(value)
+            value_loss = -(value.T * from_head(value_logits, head, value.shape[1]).T.log_softmax(dim=0)).sum() / len(
+                value
+            )
             loss = policy_loss + config.value_weight * value_loss - entropy_weight * entropy
             network.zero_grad()
             loss.backward()

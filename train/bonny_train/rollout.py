@@ -13,8 +13,8 @@ from bonny_agents.network import sample
 from bonny_env import BatchEnv, Policy, actions, observation
 from bonny_env.policy import Floats, ask
 from bonny_train import dice_odds
-from bonny_train.config import Config
-from bonny_train.network import device_of
+from bonny_train.config import PAST, Config, value_heads
+from bonny_train.network import device_of, from_head
 
 SELF_PLAY = -1
 
@@ -30,6 +30,8 @@ class Rollout:
     is_learner: NDArray[np.bool_]
     action: NDArray[np.int64]
     log_probability: Floats
+    #: The value head that judges this game.
+    head: NDArray[np.int64]
     #: Each seat's chance to win, by seat, as the network last saw it.
     value: Floats
     #: (measures, seats): what the move's throws did to those chances. It has no measures without `dice_odds`.
@@ -50,6 +52,7 @@ class Rollout:
             is_learner=array(bool),
             action=array(np.int64),
             log_probability=array(np.float32),
+            head=array(np.int64),
             value=array(np.float32, seats),
             luck=array(np.float32, measures, seats),
             ended=array(bool),
@@ -69,6 +72,10 @@ class Collector:
         self._rollout = Rollout.empty(
             config.rollout, config.games, config.rules.num_players, dice_odds.MEASURES * config.dice_odds
         )
+        heads = value_heads(config)
+        named = [heads[name] for name in config.opponents if name != PAST]
+        # For each opponent, and last, where SELF_PLAY points, for none.
+        self._heads = np.array([*named, *[heads.get(PAST, 0)] * (len(opponents) - len(named)), 0])
         self._opponent = np.full(config.games, SELF_PLAY)
         self._learner_seat = np.zeros(config.games, np.int64)
         self._seat_opponents(np.arange(config.games), rng)
@@ -92,9 +99,7 @@ class Collector:
             rollout.outcome[move] = out.rewards > 0
             if out.truncated.any():  # not a loss: the game is worth what its last position is
                 last = self._batch.observe(rollout.to_act[move], final=True, where=out.truncated)
-                rollout.outcome[move, out.truncated] = self._evaluate(
-                    network, last, rollout.to_act[move, out.truncated]
-                )[1]
+                rollout.outcome[move, out.truncated] = self._evaluate(network, last, move, out.truncated)[1]
             self._seat_opponents(np.flatnonzero(rollout.ended[move]), rng)
         self._look(network, self._config.rollout, rng)
         return rollout
@@ -104,17 +109,20 @@ class Collector:
         rollout, out = self._rollout, self._out
         rollout.observation[move], rollout.action_mask[move], rollout.to_act[move] = out[:3]
         rollout.is_learner[move] = (self._opponent == SELF_PLAY) | (out.to_act == self._learner_seat)
+        rollout.head[move] = self._heads[self._opponent]
         rows = np.flatnonzero(rollout.is_learner[move]) if self._opponents else slice(None)
         rollout.value[move] = rollout.value[move - 1]  # where an opponent acts
-        logits, rollout.value[move, rows] = self._evaluate(network, out.observation[rows], out.to_act[rows])
+        logits, rollout.value[move, rows] = self._evaluate(network, out.observation[rows], move, rows)
         rollout.action[move, rows], rollout.log_probability[move, rows] = sample(logits, out.action_mask[rows], rng)
         if np.isnan(rollout.log_probability[move]).any():
             raise FloatingPointError("the network's policy is NaN")
 
-    def _evaluate(self, network: nn.Module, floats: Floats, observers: NDArray[np.int64]) -> tuple[Floats, Floats]:
-        seats = self._config.rules.num_players
-        logits, values = network(torch.from_numpy(floats).to(device_of(network)))
-        chances = values[:, :seats].T.softmax(dim=0).T.cpu().numpy()
+    def _evaluate(self, network: nn.Module, floats: Floats, move: int, rows: Any) -> tuple[Floats, Floats]:
+        """Action logits, and chances by seat, for what the movers of these games observe."""
+        seats, observers, device = self._config.rules.num_players, self._rollout.to_act[move, rows], device_of(network)
+        logits, values = network(torch.from_numpy(floats).to(device))
+        head = torch.from_numpy(self._rollout.head[move, rows]).to(device)
+        chances = from_head(values, head, seats).T.softmax(dim=0).T.cpu().numpy()
         if np.isnan(chances).any():
             raise FloatingPointError("the network's value is NaN")
         return logits.cpu().numpy(), np.take_along_axis(

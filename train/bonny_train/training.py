@@ -19,7 +19,7 @@ from bonny_env.files import as_path
 from bonny_env.policy import warn_of_other_rules
 from bonny_train import loop
 from bonny_train.cast import Cast
-from bonny_train.config import NATIVE_ONLY, PAST, Config
+from bonny_train.config import NATIVE_ONLY, PAST, Config, count_value_heads
 from bonny_train.monitor import Callback, draw_curve, evaluate
 from bonny_train.network import TorchPolicy, check_network
 from bonny_train.process import deferred_interrupt, torch_threads
@@ -78,7 +78,7 @@ def train_against(
     """`train`, with policies in memory in place of those that the config names."""
     runner = _runner(config, network, resume)
     # What can be wrong is found now, before a folder is made for it.
-    check_network(network, config.rules, "cpu" if config.ray_address else config.device)
+    check_network(network, config.rules, count_value_heads(config), "cpu" if config.ray_address else config.device)
     cast = cast or Cast.named_in(config)
     config = _resumed(_anchored(config)) if resume else _fitted_to_init(_anchored(config))
 
