@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check
 FRAMEWORKS := .venv-torchrl .venv-tianshou .venv-rllib
 
-.PHONY: train serve test lint format test-frameworks test-ray test-package notebooks benchmark leaderboard $(FRAMEWORKS)
+.PHONY: train serve test lint format test-docs test-frameworks test-ray test-package notebooks benchmark leaderboard $(FRAMEWORKS)
 
 train: .venv/has-train
 	$(BIN)/bonny train $(ARGS)
@@ -24,6 +24,9 @@ lint: .venv/has-dev
 format: .venv/has-dev
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
+
+test-docs: .venv/has-dev
+	$(BIN)/pytest -m 'docs and not ray and not frameworks'
 
 test-frameworks: .venv/has-dev .venv-torchrl .venv-tianshou
 	$(BIN)/pytest -m frameworks

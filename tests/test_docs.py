@@ -27,6 +27,7 @@ def rows(page, header):
     return [[cell.strip(" `") for cell in line[1:-1].split("|")] for line in table.splitlines()[1:]]
 
 
+@pytest.mark.docs
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_code_runs_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -49,6 +50,7 @@ SHORTER = {
 }
 
 
+@pytest.mark.docs
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if "\nbonny " in page.read_text("utf-8")], ids=lambda page: page.name
 )

@@ -9,6 +9,8 @@ import pytest
 
 from tests.table import ROOT
 
+pytestmark = pytest.mark.docs
+
 
 def run(*arguments, venv=None):
     python = ROOT / f".venv-{venv}" / "bin" / "python" if venv else sys.executable
