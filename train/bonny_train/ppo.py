@@ -45,9 +45,8 @@ def update(
             policy_loss, entropy, approx_kl, clipped = policy_terms(
                 logits[:, :width], mask[:, :width], action, old, advantage, config.clip
             )
-            value_loss = -(value.T * from_head(value_logits, head, value.shape[1]).T.log_softmax(dim=0)).sum() / len(
-                value
-            )
+            log_chances = from_head(value_logits, head, value.shape[1]).T.log_softmax(dim=0)
+            value_loss = -(value.T * log_chances).sum() / len(value)
             loss = policy_loss + config.value_weight * value_loss - entropy_weight * entropy
             network.zero_grad()
             loss.backward()
