@@ -14,7 +14,7 @@ from throughput import bonny
 from timing import Side, compare, machine, rates
 
 from bonny_agents.arena import deals
-from bonny_agents.bots import HeuristicBot, RandomBot
+from bonny_agents.policies.bots import HeuristicBot, RandomBot
 from bonny_env import Game, Rules, bonny_v0
 from bonny_env.actions import NUM_ACTIONS
 

@@ -14,7 +14,7 @@ import numba
 import numpy as np
 from timing import machine
 
-from bonny_agents.bots import RandomBot
+from bonny_agents.policies.bots import RandomBot
 from bonny_env import BatchEnv, observation
 from bonny_env.components import Phase
 from bonny_env.engine import records
@@ -22,9 +22,9 @@ from bonny_env.engine.encode import encode
 from bonny_env.engine.kernels import play
 from bonny_env.engine.legal import write_mask
 from bonny_train import Config
-from bonny_train.learner import Learner
-from bonny_train.process import torch_threads
-from bonny_train.team import Team
+from bonny_train.algorithms.ppo.learner import Learner
+from bonny_train.run.process import torch_threads
+from bonny_train.run.team import Team
 
 GAMES = 4096
 compiled = numba.njit(_nrt=False, error_model="numpy")

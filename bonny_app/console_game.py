@@ -6,8 +6,9 @@ import sys
 from bonny_agents.advice import bust_risks
 from bonny_app import terminal, viewing
 from bonny_app.sitting import PERSON, Sitting, champion
-from bonny_env import history, text
+from bonny_env import history
 from bonny_env.components import seat_name
+from bonny_env.render import text
 from bonny_env.replay import Replay
 
 

@@ -10,9 +10,10 @@ from typing import Annotated, Any
 import typer
 
 from bonny_app import terminal
-from bonny_env import Rules, checks
+from bonny_env import Rules
 from bonny_env.components import Card
-from bonny_train.config import Config
+from bonny_env.support import checks
+from bonny_train.run.config import Config
 
 Command = Callable[..., None]
 Given = dict[str, Any]

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from bonny_agents import RulesMismatchWarning, advice, load
-from bonny_env import Event, Game, Policy, Rules, checks
+from bonny_env import Event, Game, Policy, Rules
 from bonny_env.policy import name_of
 from bonny_env.replay import Replay
+from bonny_env.support import checks
 
 #: The person's seat.
 PERSON = 0

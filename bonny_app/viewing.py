@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bonny_env import Game, checks, files, history
+from bonny_env import Game, history
+from bonny_env.formats import files
 from bonny_env.replay import Replay
+from bonny_env.support import checks
 
 MAX_GIF_MOVES = 2000
 
@@ -33,7 +35,7 @@ def scenes(replay: Replay, seat: int | None) -> Iterator[Scene]:
 
 
 def save_gif(replay: Replay, seat: int | None, path: Path) -> None:
-    from bonny_env import picture
+    from bonny_env.render import picture
 
     if len(replay.moves) > MAX_GIF_MOVES:
         raise ValueError(f"a GIF holds at most {MAX_GIF_MOVES:,} moves, and this replay has {len(replay.moves):,}")

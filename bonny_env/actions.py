@@ -6,8 +6,8 @@ A target is a distance `k` from the active seat: 1 is the next seat in order of 
 
 from typing import NamedTuple
 
-from bonny_env import checks
 from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NUM_COLOURS, Card, Colour, Named
+from bonny_env.support import checks
 
 __all__ = [
     "COIN",

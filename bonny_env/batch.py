@@ -8,17 +8,17 @@ from typing import Any, NamedTuple, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bonny_env import checks, layout
-from bonny_env import snapshot as snapshots
 from bonny_env.actions import NUM_ACTIONS
-from bonny_env.engine import kernels, records
+from bonny_env.adapters.options import game_at, has_luck
+from bonny_env.engine import kernels, layout, records
 from bonny_env.engine.jit import plain
 from bonny_env.engine.state import LEGAL, NOBODY, States
-from bonny_env.engine.threads import available_cores, run_rows
 from bonny_env.errors import IllegalActionError
+from bonny_env.formats import snapshot as snapshots
 from bonny_env.game import Game
-from bonny_env.options import game_at, has_luck
 from bonny_env.rules import Rules, as_rules
+from bonny_env.support import checks
+from bonny_env.support.threads import available_cores, run_rows
 
 MAX_GAMES = 10_000_000
 MAX_THREADS = 256

@@ -1,7 +1,7 @@
 """The PettingZoo envs, under PettingZoo's usual names."""
 
-from bonny_env.aec import BonnyAECEnv
-from bonny_env.parallel import BonnyParallelEnv
+from bonny_env.adapters.aec import BonnyAECEnv
+from bonny_env.adapters.parallel import BonnyParallelEnv
 
 __all__ = ["env", "parallel_env", "raw_env"]
 

@@ -1,7 +1,5 @@
 """The errors that callers may want to tell apart."""
 
-import importlib
-from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -27,13 +25,3 @@ class RulesMismatchWarning(UserWarning):
 
 class MissingExtraError(ImportError):
     """A feature needs packages from an extra that is not installed."""
-
-
-def import_extra(module: str, extra: str) -> ModuleType:
-    """Import `module`, or say which extra brings it."""
-    try:
-        return importlib.import_module(module)
-    except ModuleNotFoundError as error:
-        raise MissingExtraError(
-            f'{error.name} is missing. Install the [{extra}] extra: pip install ".[{extra}]" in a clone of bonny-env'
-        ) from error

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bonny_env import actions, checks, layout, position, text
+from bonny_env import actions
 from bonny_env.actions import FIRST_SWAP_DIE, NUM_ACTIONS, slots_in
 from bonny_env.components import FIRST_CARD_OUTCOME, NUM_OUTCOMES, SIDES, Phase
-from bonny_env.engine import kernels, records
+from bonny_env.engine import kernels, layout, records
 from bonny_env.engine.decode import decode
 from bonny_env.engine.dice import colour_in_slot
 from bonny_env.engine.jit import bind
@@ -21,8 +21,11 @@ from bonny_env.engine.kernels import ACT, CHANCE, LOOK, SET_UP
 from bonny_env.engine.state import LOWEST_BIT, NOBODY, STATE, States
 from bonny_env.engine.turn import reward
 from bonny_env.errors import IllegalActionError
+from bonny_env.formats import position
 from bonny_env.history import Event, action_event
+from bonny_env.render import text
 from bonny_env.rules import Rules, as_rules
+from bonny_env.support import checks
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -197,7 +200,7 @@ class Game:
 
     def to_image(self, seat: int | None, *, open_hands: bool = False) -> Image:
         """The same as a Pillow image."""
-        from bonny_env import picture
+        from bonny_env.render import picture
 
         return picture.draw(*self._shown(seat, open_hands))
 

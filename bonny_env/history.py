@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from bonny_env import text
 from bonny_env.components import DICE_PER_SEAT, FIRST_CARD_OUTCOME, Card, Face, seat_name
+from bonny_env.render import text
 
 
 class Event(NamedTuple):

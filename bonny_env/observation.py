@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bonny_env.layout import FIELDS, SIZE, STATE_FIELDS, STATE_SIZE, VERSION, VIEW, Field, used_size
+from bonny_env.engine.layout import FIELDS, SIZE, STATE_FIELDS, STATE_SIZE, VERSION, VIEW, Field, used_size
 from bonny_env.rules import Rules
 
 __all__ = ["FIELDS", "SIZE", "STATE_FIELDS", "STATE_SIZE", "VERSION", "Field", "decode", "fields", "used_size"]
@@ -25,8 +25,8 @@ def fields(observation: ArrayLike) -> NDArray[Any]:
 
 def decode(observation: ArrayLike, rules: Rules) -> dict[str, Any]:
     """What one observation says, as `Game.view` gives it but without `turn`. The observer is seat 0."""
-    from bonny_env import position
     from bonny_env.engine.decode import decode as decode_records
+    from bonny_env.formats import position
 
     view = position.hide(position.write(decode_records([observation], rules), rules), 0)
     del view["turn"]

@@ -12,11 +12,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bonny_env import checks, files
 from bonny_env.components import seat_name
+from bonny_env.formats import files
 from bonny_env.game import Game
 from bonny_env.history import Event
 from bonny_env.rules import Rules
+from bonny_env.support import checks
 
 FORMAT = 1
 MAX_MOVES = 100_000

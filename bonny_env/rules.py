@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from bonny_env import checks
 from bonny_env.components import MAX_PLAYERS, PRINTED_DECK, Card
+from bonny_env.support import checks
 
 MAX_COPIES = 25
 MAX_TARGET = 99

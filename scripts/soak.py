@@ -8,7 +8,7 @@ import sys
 
 import numpy as np
 
-from bonny_agents.bots import RandomBot
+from bonny_agents.policies.bots import RandomBot
 from bonny_env import BatchEnv, Rules
 from bonny_env.rules import SKULLS_CARD_READINGS, SWITCHES
 

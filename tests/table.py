@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bonny_agents.bots import RandomBot
+from bonny_agents.policies.bots import RandomBot
 from bonny_env import Game, Rules
 
 ROOT = Path(__file__).parent.parent

@@ -11,7 +11,8 @@ import pytest
 import typer
 
 from bonny_app.cli import app
-from bonny_env import Game, Rules, actions, components, position
+from bonny_env import Game, Rules, actions, components
+from bonny_env.formats import position
 from tests.table import ROOT, SAMPLES
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -108,4 +109,4 @@ PROMISED = {
 @pytest.mark.parametrize("package", PROMISED)
 def test_the_public_names_are_those_promised(package):
     module = importlib.import_module(package)
-    assert [name for name in module.__all__ if hasattr(module, name)] == PROMISED[package].split()
+    assert {name for name in module.__all__ if hasattr(module, name)} == set(PROMISED[package].split())

@@ -9,11 +9,13 @@ import tomllib
 import numpy as np
 import pytest
 import safetensors.numpy
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from bonny_agents import PolicyFile, load, loading, match, tensor_file
-from bonny_env import BatchEnv, Game, Rules, bonny_v0, files
+from bonny_agents import PolicyFile, load, match
+from bonny_agents.policies import loading
+from bonny_agents.storage import tensor_file
+from bonny_env import BatchEnv, Game, Rules, bonny_v0
+from bonny_env.formats import files
 from bonny_env.replay import Replay
 from bonny_train import Config, stored_config, train
 from tests.table import MANY_RULES, SAMPLES, ask_one, python, random_game

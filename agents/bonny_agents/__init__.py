@@ -1,43 +1,16 @@
-"""Who plays, and how well: bots, search, trained networks, the exact solver and the arena."""
+"""Who plays, and how well: bots, search, trained networks, the exact solver and the arena.
 
-from typing import TYPE_CHECKING
+`__init__.pyi` lists the public names, which load on first use.
+"""
 
-from bonny_env.errors import RulesMismatchWarning
-from bonny_env.lazy import lazy_names
+import lazy_loader
 
-if TYPE_CHECKING:
-    from bonny_agents import exact
-    from bonny_agents.advice import Advice, advise
-    from bonny_agents.arena.contests import match, tournament
-    from bonny_agents.arena.results import Recording, Result, Standing
-    from bonny_agents.loading import load
-    from bonny_agents.policy_file import PolicyFile
-    from bonny_agents.search import Search
+from bonny_env.support import moved
 
-__all__ = [
-    "Advice",
-    "PolicyFile",
-    "Recording",
-    "Result",
-    "RulesMismatchWarning",
-    "Search",
-    "Standing",
-    "advise",
-    "exact",
-    "load",
-    "match",
-    "tournament",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
-__getattr__, __dir__ = lazy_names(
+moved.forward(
     __name__,
-    {
-        "advice": ["Advice", "advise"],
-        "arena.contests": ["match", "tournament"],
-        "arena.results": ["Recording", "Result", "Standing"],
-        "exact": [],
-        "loading": ["load"],
-        "policy_file": ["PolicyFile"],
-        "search": ["Search"],
-    },
+    {name: f"policies.{name}" for name in ("bots", "loading", "network", "search")}
+    | {"policy_file": "storage.policy_file"},
 )

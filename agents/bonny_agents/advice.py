@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bonny_agents import rerolls
-from bonny_agents.loading import load
-from bonny_agents.network import NetworkPolicy
-from bonny_agents.search import Search
-from bonny_env import Game, Policy, StochasticPolicy, ValuePolicy, actions, checks
+from bonny_agents.dice import rerolls
+from bonny_agents.policies.loading import load
+from bonny_agents.policies.network import NetworkPolicy
+from bonny_agents.policies.search import Search
+from bonny_env import Game, Policy, StochasticPolicy, ValuePolicy, actions
 from bonny_env.components import Colour, Face
 from bonny_env.policy import PolicyLike, ask
+from bonny_env.support import checks
 
 
 class Advice(NamedTuple):

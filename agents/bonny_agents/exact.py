@@ -18,18 +18,19 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
-from bonny_agents import rerolls
-from bonny_agents.inputs import as_masks, as_observations
-from bonny_agents.loading import load
-from bonny_agents.rerolls import FACES, IS_BUST, SHOWING, Table
-from bonny_env import Policy, Rules, StochasticPolicy, actions, checks, layout
+from bonny_agents.dice import rerolls
+from bonny_agents.dice.rerolls import FACES, IS_BUST, SHOWING, Table
+from bonny_agents.policies.inputs import as_masks, as_observations
+from bonny_agents.policies.loading import load
+from bonny_env import Policy, Rules, StochasticPolicy, actions
 from bonny_env.components import STARTING_COINS, STARTING_DICE, Face, Phase
-from bonny_env.engine import kernels, records
+from bonny_env.engine import kernels, layout, records
 from bonny_env.engine.state import NOBODY
 from bonny_env.errors import PolicyError
 from bonny_env.observation import fields
 from bonny_env.policy import Floats, Mask, PolicyLike, ask, name_of
 from bonny_env.rules import as_rules
+from bonny_env.support import checks
 
 __all__ = ["OptimalPolicy", "Solution", "exploitability", "is_solvable", "solve", "win_rate"]
 

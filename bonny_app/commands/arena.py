@@ -8,7 +8,7 @@ import typer
 
 import bonny_agents
 from bonny_app import flags, terminal
-from bonny_env.errors import import_extra
+from bonny_env.support.extras import import_extra
 
 if TYPE_CHECKING:
     from bonny_agents import Result
@@ -36,7 +36,7 @@ def arena(
     rule_flags: flags.Given,
 ) -> None:
     """Play one A against copies of B, or rate three or more policies in a tournament."""
-    from bonny_agents.loading import shipped_name
+    from bonny_agents.policies.loading import shipped_name
 
     if len(policies) < 2:
         raise ValueError("name at least two policies, as in: bonny arena heuristic random")

@@ -9,8 +9,9 @@ import typer
 
 import bonny_agents
 from bonny_app import flags, terminal
-from bonny_env import checks, files
-from bonny_env.errors import import_extra
+from bonny_env.formats import files
+from bonny_env.support import checks
+from bonny_env.support.extras import import_extra
 
 if TYPE_CHECKING:
     from bonny_env import Game

@@ -8,10 +8,10 @@ import typer
 
 import bonny_train
 from bonny_app import flags, terminal
-from bonny_train.config import Config, read_settings
+from bonny_train.run.config import Config, read_settings
 
 if TYPE_CHECKING:
-    from bonny_train.monitor import Callback, Progress
+    from bonny_train.run.monitor import Callback, Progress
 
 ConfigFile = Annotated[Path | None, typer.Option(help="Settings as TOML. Flags override it.", show_default=False)]
 

@@ -5,7 +5,8 @@ from typing import Any
 from bonny_agents import advice
 from bonny_app import viewing
 from bonny_app.sitting import PERSON, Sitting, champion
-from bonny_env import Event, Game, Policy, actions, text
+from bonny_env import Event, Game, Policy, actions
+from bonny_env.render import text
 from bonny_env.replay import Replay
 
 Json = dict[str, Any]

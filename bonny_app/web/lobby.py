@@ -12,8 +12,9 @@ from fastapi import HTTPException
 from bonny_agents import exact, load
 from bonny_app.sitting import PERSON, Sitting, champion
 from bonny_app.web.frames import Json, live_frame
-from bonny_env import Policy, Rules, checks
+from bonny_env import Policy, Rules
 from bonny_env.replay import free_path
+from bonny_env.support import checks
 
 #: Beyond this, the game that has waited longest is dropped.
 MAX_GAMES = 100

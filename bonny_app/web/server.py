@@ -14,8 +14,9 @@ from fastapi.staticfiles import StaticFiles
 from bonny_app import terminal
 from bonny_app.web.frames import Json, replay_frames
 from bonny_app.web.lobby import Lobby
-from bonny_env import PolicyError, art
+from bonny_env import PolicyError
 from bonny_env.components import SIDES, Colour
+from bonny_env.render import art
 from bonny_env.replay import Replay
 
 MAX_REQUEST_BYTES = 4096

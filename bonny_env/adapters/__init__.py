@@ -1,7 +1,5 @@
-"""Bonny for Gymnasium, Stable-Baselines3 and OpenSpiel. Each module imports its framework."""
+"""Bonny for other frameworks. Each module imports its own, and holds no rule and no seating."""
 
-from bonny_env.lazy import lazy_names
+import lazy_loader
 
-__all__ = ["gymnasium", "openspiel", "sb3"]
-
-__getattr__, __dir__ = lazy_names(__name__, {name: [] for name in __all__})
+__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, ["gymnasium", "openspiel", "sb3"])

@@ -9,11 +9,11 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from bonny_env import options as shared
-from bonny_env.adapters.single_seat import Opponents, SingleSeatBatch, single_spaces
+from bonny_env.adapters import options as shared
 from bonny_env.game import Game, as_action
 from bonny_env.policy import Floats, Mask
 from bonny_env.rules import Rules
+from bonny_env.seating.single_seat import Opponents, SingleSeatBatch, single_spaces
 
 __all__ = ["BonnyEnv", "BonnyVectorEnv"]
 

@@ -13,11 +13,11 @@ import numpy as np
 
 from bonny_env import observation
 from bonny_env.actions import NUM_ACTIONS
+from bonny_env.adapters.hindsight import complete_history
 from bonny_env.components import FIRST_CARD_OUTCOME, MAX_PLAYERS, NUM_OUTCOMES, Card, Face
-from bonny_env.errors import import_extra
 from bonny_env.game import Game
-from bonny_env.hindsight import complete_history
 from bonny_env.rules import Rules
+from bonny_env.support.extras import import_extra
 
 if TYPE_CHECKING:
     import pyspiel

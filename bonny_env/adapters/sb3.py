@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from bonny_env import checks, options
-from bonny_env.adapters.single_seat import Opponents, SingleSeatBatch, single_spaces
-from bonny_env.errors import import_extra
+from bonny_env.adapters import options
 from bonny_env.policy import Floats, Mask
 from bonny_env.rules import Rules
+from bonny_env.seating.single_seat import Opponents, SingleSeatBatch, single_spaces
+from bonny_env.support import checks
+from bonny_env.support.extras import import_extra
 
 if TYPE_CHECKING:
     from stable_baselines3.common.vec_env import VecEnv

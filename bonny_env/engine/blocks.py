@@ -14,7 +14,7 @@ from numba.extending import intrinsic, overload
 
 from bonny_env.components import NUM_CARDS
 from bonny_env.engine.jit import F
-from bonny_env.layout import CARDS_HALF
+from bonny_env.engine.layout import CARDS_HALF
 
 WORD = 64
 

@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from bonny_env import layout
 from bonny_env.actions import MOVES, NUM_ATTACKS, PASS
 from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NUM_COLOURS, Phase
-from bonny_env.engine import kernels, records
+from bonny_env.engine import kernels, layout, records
 from bonny_env.engine.state import NO_FACE, NOBODY, States
 from bonny_env.rules import Rules
 

@@ -12,9 +12,9 @@ from bonny_env.actions import NUM_ATTACKS, Kind
 from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NUM_COLOURS, NUM_FACES, SEAT_PHASES, Colour, Face, Phase
 from bonny_env.engine.blocks import copy_record, fill, write_any, write_counts
 from bonny_env.engine.jit import byte, rule
+from bonny_env.engine.layout import CARDS_HALF, MAX_LEAD, NEAR_STEPS, SEAT_VIEW, TO_GO_HALF
 from bonny_env.engine.moves import GIVE, KIND, TAKE
 from bonny_env.engine.state import ALL_SLOTS, COLOUR_IN_SLOT, NO_FACE, NOBODY, State, seat_after
-from bonny_env.layout import CARDS_HALF, MAX_LEAD, NEAR_STEPS, SEAT_VIEW, TO_GO_HALF
 
 View: TypeAlias = Any
 

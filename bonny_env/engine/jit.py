@@ -21,7 +21,7 @@ wide: Callable[[Any], int] = cast(Any, np.int64)
 # Compiled code allocates nothing, so it can go without reference counts, which threads would fight over.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _ENGINE = Path(__file__).parent
-_COMPILED_IN = [_ENGINE.parent / name for name in ("components.py", "actions.py", "layout.py")]
+_COMPILED_IN = [_ENGINE.parent / name for name in ("components.py", "actions.py")]
 
 
 def rule(function: F) -> F:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NUM_CARDS, NUM_COLOURS, NUM_FACES
 from bonny_env.engine.jit import byte, rule
-from bonny_env.layout import record_type
+from bonny_env.engine.layout import record_type
 
 #: One record of dtype `STATE`, and an array of them.
 State: TypeAlias = Any

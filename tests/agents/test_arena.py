@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from bonny_agents import RulesMismatchWarning, exact, load, loading, match, tournament
+from bonny_agents import RulesMismatchWarning, exact, load, match, tournament
 from bonny_agents.arena import deals, statistics
+from bonny_agents.policies import loading
 from bonny_env import PolicyError, Rules, actions, observation
 from bonny_env.replay import Replay
 
@@ -100,7 +101,7 @@ def test_anyones_policy_can_enter(monkeypatch):
         for policy in (lowest, f"{__name__}:lowest", "mine", lambda rules: lowest)
     }
     assert len(rates) == 1
-    assert load("bonny_agents.bots:HeuristicBot", Rules(3)).name == load("Heuristic").name == "heuristic-v0"
+    assert load("bonny_agents.policies.bots:HeuristicBot", Rules(3)).name == load("Heuristic").name == "heuristic-v0"
 
 
 def test_a_policy_that_raises_is_named_with_the_position_in_which_it_did():

@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import chisquare
 
 from bonny_agents import Search, advise, load, match
-from bonny_agents.network import sample
+from bonny_agents.policies.network import sample
 from bonny_env import Rules
 from bonny_env.actions import (
     COIN,

@@ -70,7 +70,8 @@ def test_an_edit_to_any_rule_reaches_a_cached_kernel_and_no_cache_is_needed(tmp_
     package = shutil.copytree(ROOT / "bonny_env", tmp_path / "bonny_env", ignore=shutil.ignore_patterns("__pycache__"))
     code = """
 from bonny_env import Rules
-from bonny_env.engine import kernels, records
+from bonny_env.engine import kernels
+from bonny_env.engine import records
 games = records.blank(Rules())
 kernels.complete(games)
 print(games["deck_size"][0], kernels.complete.stats.cache_path is not None)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from bonny_train.run_folder import RunFolder
+from bonny_train.run.folder import RunFolder
 
 pytestmark = pytest.mark.ray
 HEAD, WORKER, PORT = "10.77.0.1", "10.77.0.2", 6390

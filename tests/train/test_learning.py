@@ -4,15 +4,16 @@ import torch
 from torch import nn
 
 from bonny_agents import PolicyFile, RulesMismatchWarning, load
-from bonny_agents.loading import read_network
+from bonny_agents.policies.loading import read_network
 from bonny_env import BatchEnv, Rules, ValuePolicy
-from bonny_train import Config, TorchPolicy, dice_odds, exploit, load_module, train
-from bonny_train.cast import Cast
-from bonny_train.learner import Learner, build_network
-from bonny_train.network import to_file
-from bonny_train.rollout import Rollout
-from bonny_train.targets import estimate
-from bonny_train.team import Team
+from bonny_train import Config, TorchPolicy, exploit, load_module, train
+from bonny_train.algorithms.ppo import dice_odds
+from bonny_train.algorithms.ppo.learner import Learner, build_network
+from bonny_train.algorithms.ppo.rollout import Rollout
+from bonny_train.algorithms.ppo.targets import estimate
+from bonny_train.networks.mlp import to_file
+from bonny_train.run.cast import Cast
+from bonny_train.run.team import Team
 from tests.table import ROOT, python
 
 QUICK = {

@@ -16,9 +16,9 @@ from bonny_agents import PolicyFile, load
 from bonny_agents.arena import deals
 from bonny_env import Rules
 from bonny_train import Config, stored_config, train
-from bonny_train.learner import Learner
-from bonny_train.run_folder import RunFolder
-from bonny_train.team import Team
+from bonny_train.algorithms.ppo.learner import Learner
+from bonny_train.run.folder import RunFolder
+from bonny_train.run.team import Team
 from tests.table import ROOT
 
 TINY = {"games": 32, "rollout": 16, "minibatch": 128, "hidden": [16], "threads": 1, "eval_seconds": 0, "final_games": 0}

@@ -1,36 +1,13 @@
-"""How networks are made: self-play, best responses and checkpoints. Needs the [train] extra, except for `Config`."""
+"""How networks are made: self-play, best responses and checkpoints. Needs the [train] extra, except for `Config`.
 
-from typing import TYPE_CHECKING
+`__init__.pyi` lists the public names, which load on first use.
+"""
 
-from bonny_env.lazy import lazy_names
+import lazy_loader
 
-if TYPE_CHECKING:
-    from bonny_train.best_response import Exploitation, exploit
-    from bonny_train.config import Config
-    from bonny_train.monitor import Progress
-    from bonny_train.network import TorchPolicy, load_module
-    from bonny_train.training import Run, stored_config, train
+from bonny_env.support import extras, moved
 
-__all__ = [
-    "Config",
-    "Exploitation",
-    "Progress",
-    "Run",
-    "TorchPolicy",
-    "exploit",
-    "load_module",
-    "stored_config",
-    "train",
-]
+_load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__ = extras.needs_extra("train")(_load)
 
-__getattr__, __dir__ = lazy_names(
-    __name__,
-    {
-        "best_response": ["Exploitation", "exploit"],
-        "config": ["Config"],
-        "monitor": ["Progress"],
-        "network": ["TorchPolicy", "load_module"],
-        "training": ["Run", "stored_config", "train"],
-    },
-    extra="train",
-)
+moved.forward(__name__, {"config": "run.config", "monitor": "run.monitor", "network": "networks.mlp"})

@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING, Any
 from bonny_agents import exact, load, match
 from bonny_agents.arena.contests import MAX_GAMES, rules_for
 from bonny_agents.arena.results import versions
-from bonny_env import Rules, checks
-from bonny_env.errors import import_extra
+from bonny_env import Rules
 from bonny_env.policy import PolicyLike, name_of
-from bonny_train.cast import Cast
-from bonny_train.config import Config
+from bonny_env.support import checks
+from bonny_env.support.extras import import_extra
+from bonny_train.run.cast import Cast
+from bonny_train.run.config import Config
 
 if TYPE_CHECKING:
-    from bonny_train.monitor import Callback
+    from bonny_train.run.monitor import Callback
 
 
 @dataclass(frozen=True)

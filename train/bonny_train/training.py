@@ -12,18 +12,18 @@ from torch import nn
 
 from bonny_agents import Result, load
 from bonny_agents.arena.results import as_percent
-from bonny_agents.loading import is_file, read_network
+from bonny_agents.policies.loading import is_file, read_network
 from bonny_env import Policy
-from bonny_env.errors import import_extra
-from bonny_env.files import as_path
+from bonny_env.formats.files import as_path
 from bonny_env.policy import warn_of_other_rules
-from bonny_train import loop
-from bonny_train.cast import Cast
-from bonny_train.config import NATIVE_ONLY, PAST, Config, count_value_heads
-from bonny_train.monitor import Callback, draw_curve, evaluate
-from bonny_train.network import TorchPolicy, check_network
-from bonny_train.process import deferred_interrupt, torch_threads
-from bonny_train.run_folder import RunFolder
+from bonny_env.support.extras import import_extra
+from bonny_train.networks.mlp import TorchPolicy, check_network
+from bonny_train.run import loop
+from bonny_train.run.cast import Cast
+from bonny_train.run.config import NATIVE_ONLY, PAST, Config, count_value_heads
+from bonny_train.run.folder import RunFolder
+from bonny_train.run.monitor import Callback, draw_curve, evaluate
+from bonny_train.run.process import deferred_interrupt, torch_threads
 
 #: What may differ when a run is resumed. The rest would not fit its checkpoint, or belongs in a new run.
 FREE_ON_RESUME = {
@@ -65,7 +65,7 @@ def train(
 
     Args:
         config: a `Config`, a dict of its settings, or a TOML file.
-        network: a module of your own in place of the MLP; `bonny_train.network` says what it must compute.
+        network: a module of your own in place of the MLP; `bonny_train.networks.mlp` says what it must compute.
         callback: gets a `Progress` after each update, and can stop the run by returning False.
         resume: continue the run in `config.out` from its last checkpoint.
     """
@@ -128,8 +128,10 @@ def _runner(config: Config, network: nn.Module | None, resume: bool) -> Any:
             raise ValueError("resume, init and workers are for the native trainer, not algo = 'sb3'")
         if ignored := [key for key in NATIVE_ONLY if getattr(config, key) != getattr(Config(), key)]:
             raise ValueError(f"{', '.join(ignored)}: only for the native trainer, not algo = 'sb3'")
-        return import_extra("bonny_train.sb3", "sb3").run
-    return import_extra("bonny_train.cluster", "ray").run if on_ray else functools.partial(loop.run, network=network)
+        return import_extra("bonny_train.algorithms.sb3", "sb3").run
+    return (
+        import_extra("bonny_train.run.cluster", "ray").run if on_ray else functools.partial(loop.run, network=network)
+    )
 
 
 def _anchored(config: Config) -> Config:

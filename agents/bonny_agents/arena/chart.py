@@ -3,8 +3,8 @@
 import os
 
 from bonny_agents.arena.results import Result, conditions
-from bonny_env.errors import import_extra
-from bonny_env.files import as_path
+from bonny_env.formats.files import as_path
+from bonny_env.support.extras import import_extra
 
 
 def save_chart(result: Result, path: str | os.PathLike[str]) -> None:

@@ -10,11 +10,12 @@ import numpy as np
 
 from bonny_agents.arena import deals, statistics
 from bonny_agents.arena.results import Recording, Result, standing
-from bonny_agents.loading import load, stored_rules
-from bonny_env import Rules, checks
-from bonny_env.files import as_path
+from bonny_agents.policies.loading import load, stored_rules
+from bonny_env import Rules
+from bonny_env.formats.files import as_path
 from bonny_env.policy import PolicyLike, name_of
 from bonny_env.rules import as_rules
+from bonny_env.support import checks
 
 MAX_GAMES = 10**10
 MAX_POLICIES = 16

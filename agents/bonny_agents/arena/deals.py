@@ -12,14 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from bonny_agents.bots import GreedyBot, HeuristicBot, RandomBot
-from bonny_agents.kernels import arena as kernels
+from bonny_agents.arena import kernels
+from bonny_agents.policies.bots import GreedyBot, HeuristicBot, RandomBot
 from bonny_env import BatchEnv, BatchStep, Game, Policy, Rules, observation
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.components import STARTING_COINS
-from bonny_env.engine.threads import available_cores, run_rows
-from bonny_env.layout import VIEW
+from bonny_env.engine.layout import VIEW
 from bonny_env.policy import ask
+from bonny_env.support.threads import available_cores, run_rows
 
 Ints = NDArray[np.int64]
 #: Called with the number of games that have just ended.

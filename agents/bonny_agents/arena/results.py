@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bonny_agents.arena.deals import Tally
-from bonny_agents.kernels.arena import BUSTS
+from bonny_agents.arena.kernels import BUSTS
 from bonny_env import Rules, __version__, actions, observation
 from bonny_env.components import Card
 

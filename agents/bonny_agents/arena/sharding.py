@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from bonny_agents.arena import deals
-from bonny_agents.ray_session import connected
 from bonny_env import Policy, PolicyError
+from bonny_env.support.ray_session import connected
 
 
 def play_on_ray(

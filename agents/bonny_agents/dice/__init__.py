@@ -1,0 +1,1 @@
+"""The odds of rerolls, and the exact solution of the game without cards."""

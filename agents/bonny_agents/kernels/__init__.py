@@ -1,1 +1,0 @@
-"""The compiled parts of the bots, the search and the arena. Private: nothing here checks its input."""

@@ -1,0 +1,1 @@
+"""Bots, search and networks, and loading them by name."""

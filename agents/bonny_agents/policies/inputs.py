@@ -1,0 +1,25 @@
+"""Checks what a policy is given, before compiled code reads it."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bonny_env.actions import NUM_ACTIONS
+from bonny_env.engine.jit import plain
+from bonny_env.engine.layout import SIZE
+from bonny_env.policy import Floats, Mask
+
+
+def as_observations(observation: ArrayLike) -> Floats:
+    floats = plain(observation, np.float32)
+    if floats.ndim != 2 or floats.shape[1] != SIZE:
+        raise ValueError(f"policies take batches: observation must have shape (B, {SIZE}), not {floats.shape}")
+    return floats
+
+
+def as_masks(action_mask: ArrayLike, rows: int | None = None) -> Mask:
+    masks = plain(action_mask, np.bool_)
+    if masks.ndim != 2 or masks.shape != (len(masks) if rows is None else rows, NUM_ACTIONS):
+        raise ValueError(
+            f"policies take batches: action_mask must have shape ({rows or 'B'}, {NUM_ACTIONS}), not {masks.shape}"
+        )
+    return masks

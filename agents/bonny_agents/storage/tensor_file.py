@@ -1,0 +1,44 @@
+"""Arrays with a JSON description, as safetensors: what policy files and checkpoints are made of."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from bonny_env.formats import files
+from bonny_env.support import checks
+
+Arrays = dict[str, NDArray[Any]]
+
+MAX_BYTES = 4 * 2**30
+
+
+def write(path: Path, kind: str, version: int, description: Mapping[str, Any], arrays: Arrays) -> None:
+    header = json.dumps({"kind": kind, "format": version, **description})
+    packed = {name: np.require(array, requirements="C") for name, array in arrays.items()}
+    files.write_atomically(path, safetensors.numpy.save(packed, {"bonny": header}))
+
+
+def read(path: Path, kind: str, newest: int) -> tuple[dict[str, Any], Arrays]:
+    """The description and the arrays. A file of another kind, or a damaged one, raises `ValueError`."""
+    if path.stat().st_size > MAX_BYTES:
+        raise ValueError(f"{path} is larger than the limit of {MAX_BYTES // 2**30} GB")
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            description = files.parse_json((file.metadata() or {}).get("bonny", "{}"))
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (it is no dict)
+    except (safetensors.SafetensorError, TypeError, ValueError) as error:
+        raise ValueError(f"{path} is cut off, damaged or no safetensors file: {error}") from None
+    found = description.get("kind") if isinstance(description, dict) else None
+    if found != kind:
+        hint = ", but a checkpoint: name its run's folder" if found == "checkpoint" else ""
+        raise ValueError(f"{path} is not a Bonny {kind} file{hint}")
+    try:
+        checks.format_version(kind, description.get("format"), newest)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+    return description, arrays

@@ -1,0 +1,14 @@
+from . import actions as actions, bonny_v0 as bonny_v0, components as components, observation as observation
+from .batch import BatchEnv as BatchEnv, BatchStep as BatchStep
+from .errors import (
+    IllegalActionError as IllegalActionError,
+    MissingExtraError as MissingExtraError,
+    PolicyError as PolicyError,
+)
+from .game import Game as Game
+from .history import Event as Event
+from .policy import Policy as Policy, StochasticPolicy as StochasticPolicy, ValuePolicy as ValuePolicy
+from .replay import Replay as Replay
+from .rules import Rules as Rules
+
+__version__: str

@@ -1,0 +1,74 @@
+"""The PettingZoo parallel env, for trainers that want every agent to act at every step."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+from pettingzoo import ParallelEnv
+
+from bonny_env.actions import PASS
+from bonny_env.adapters.aec import BonnyAECEnv, Observation
+from bonny_env.errors import IllegalActionError
+from bonny_env.game import Game
+from bonny_env.rules import Rules
+
+Infos = dict[str, dict[str, Any]]
+
+
+class BonnyParallelEnv(ParallelEnv):  # type: ignore[misc]
+    """Takes the arguments of the AEC env. A waiting seat's one legal action is `PASS`, and what it sends is ignored."""
+
+    metadata = BonnyAECEnv.metadata
+
+    def __init__(self, rules: Rules | None = None, **options: Any) -> None:
+        self._turns = BonnyAECEnv(rules, **options)
+        self.rules, self.render_mode = self._turns.rules, self._turns.render_mode
+        self.observation_spaces, self.action_spaces = self._turns.observation_spaces, self._turns.action_spaces
+        self.state_space = self._turns.state_space
+        self.possible_agents = list(self._turns.possible_agents)
+        self.agents: list[str] = []
+
+    @property
+    def game(self) -> Game:
+        """The game behind the env, with every hand open."""
+        return self._turns.game
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[dict[str, Observation], Infos]:
+        self._turns.reset(seed, options)
+        self.agents = list(self._turns.agents)
+        return self._observations(), {agent: {} for agent in self.agents}
+
+    def step(
+        self, actions: dict[str, Any]
+    ) -> tuple[dict[str, Observation], dict[str, float], dict[str, bool], dict[str, bool], Infos]:
+        turns = self._turns
+        if not self.agents:
+            raise IllegalActionError("no game is in play: call reset()")
+        if turns.agent_selection not in actions:
+            raise IllegalActionError(f"{turns.agent_selection} is to act, and has no action")
+        turns.step(actions[turns.agent_selection])
+        if any(turns.terminations.values()) or any(turns.truncations.values()):
+            self.agents = []
+        infos: Infos = {agent: {} for agent in turns.agents}
+        return self._observations(), dict(turns.rewards), dict(turns.terminations), dict(turns.truncations), infos
+
+    def state(self) -> NDArray[np.float32]:
+        return self._turns.state()
+
+    def render(self) -> Any:
+        return self._turns.render()
+
+    def _observations(self) -> dict[str, Observation]:
+        observations = {agent: self._turns.observe(agent) for agent in self._turns.agents}
+        for each in observations.values():
+            each["action_mask"][PASS] |= not each["action_mask"].any()
+        return observations

@@ -1,0 +1,178 @@
+"""A position as plain JSON values, to and from the engine's record."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from bonny_env.actions import NUM_ACTIONS, slots_in
+from bonny_env.components import (
+    DICE_PER_SEAT,
+    NUM_CARDS,
+    NUM_COLOURS,
+    SEAT_PHASES,
+    STARTING_COINS,
+    STARTING_DICE,
+    Card,
+    Colour,
+    Face,
+    Named,
+    Phase,
+)
+from bonny_env.engine import records
+from bonny_env.engine.state import ALL_SLOTS, NO_FACE, NOBODY, States
+from bonny_env.rules import MAX_COPIES, Rules
+from bonny_env.support import checks
+
+FORMAT = 1
+KEYS = (
+    *("format", "rules", "phase", "turn", "active", "to_act", "coins", "dice", "hands", "discard"),
+    *("faces", "thrown", "bombs", "card_played", "pending", "shielded", "winner", "luck"),
+)
+
+
+def write(games: States, rules: Rules) -> dict[str, Any]:
+    """The position in a one-record array."""
+    game, seats = games[0], rules.num_players
+    faces = game["faces"].tolist()
+    return {
+        "format": FORMAT,
+        "rules": rules.to_dict(),
+        "phase": Phase(game["phase"]).word,
+        "turn": int(game["turn"]),
+        "active": int(game["active"]),
+        "to_act": _seat_or_none(game["to_act"]),
+        "coins": game["coins"][:seats].tolist(),
+        "dice": [_spell_out(Colour, counts) for counts in game["dice"][:seats]],
+        "hands": [_spell_out(Card, counts) for counts in game["hands"][:seats]],
+        "discard": _spell_out(Card, game["discard"]),
+        "faces": None if NO_FACE in faces else [Face(face).word for face in faces],
+        "thrown": list(slots_in(int(game["thrown"]))),
+        "bombs": int(game["bombs"]),
+        "card_played": bool(game["card_played"]),
+        "pending": int(game["pending"]) or None,
+        "shielded": list(slots_in(int(game["shielded"]))),
+        "winner": _seat_or_none(game["winner"]),
+        # The seed is text, for many JSON tools would round a number of 64 bits.
+        "luck": {"seed": str(game["seed"]), "throws": int(game["throws"]), "draws": int(game["draws"])},
+    }
+
+
+def hide(position: dict[str, Any], seat: int | None) -> dict[str, Any]:
+    """What one seat, or with None an onlooker, can see of a position."""
+    hands = position["hands"]
+    public = {key: value for key, value in position.items() if key not in ("format", "rules", "hands", "luck")}
+    return public | {
+        "hand": None if seat is None else hands[seat],
+        "hand_sizes": [len(hand) for hand in hands],
+        "deck_size": sum(position["rules"]["deck"].values()) - sum(map(len, hands)) - len(position["discard"]),
+    }
+
+
+def read(data: Mapping[str, Any], seed: int | None) -> tuple[States, Rules]:
+    """A checked record. What is wrong raises a `ValueError` that names the key."""
+    # First, since a later format may have keys that are unknown here.
+    checks.format_version("position", checks.entry(data, "format", FORMAT), FORMAT)
+    data = checks.known_keys("position key", data, KEYS)
+    try:
+        rules = Rules.from_dict(data.get("rules", {}))
+    except ValueError as error:
+        raise ValueError(f"rules: {error}") from None
+    games = records.blank(rules)
+    _read_turn(games[0], data, rules)
+    _read_seats(games[0], data, rules)
+    _read_luck(games[0], data.get("luck") if seed is None else None, seed)
+    return records.admit(games, rules), rules
+
+
+def _read_turn(game: Any, data: dict[str, Any], rules: Rules) -> None:
+    last_seat = rules.num_players - 1
+
+    def optional(key: str, default: int | None, high: int, none: int = NOBODY) -> int:
+        value = data.get(key, default)
+        return none if value is None else checks.whole_number(key, value, 0, high)
+
+    phase = Phase[checks.one_of("phase", data.get("phase", "before_roll"), (p.word for p in SEAT_PHASES)).upper()]
+    winner = optional("winner", None, last_seat)
+    usual_active = (rules.first_player or 0) if winner == NOBODY else winner
+    active = checks.whole_number("active", data.get("active", usual_active), 0, last_seat)
+    if phase == Phase.RESPOND and data.get("to_act") is None:
+        raise ValueError("to_act: must be given in 'respond'")
+    if data.get("pending") is not None:
+        game["pending"] = checks.whole_number("pending", data["pending"], 1, NUM_ACTIONS - 1)
+    faces = data.get("faces")
+    faces = [NO_FACE] * DICE_PER_SEAT if faces is None else _names("faces", faces, Face, DICE_PER_SEAT)
+    usual_bombs = faces.count(Face.BOMB) if phase == Phase.BOMB else 0
+    usual_thrown = slots_in(ALL_SLOTS if phase == Phase.KEEP else 0)
+
+    game["phase"], game["active"], game["winner"], game["faces"] = phase, active, winner, faces
+    game["to_act"] = optional("to_act", None if phase == Phase.OVER else active, last_seat)
+    game["turn"] = checks.whole_number("turn", data.get("turn", 0), 0, rules.max_turns)
+    game["thrown"] = _bit_set("thrown", data.get("thrown", usual_thrown), DICE_PER_SEAT)
+    game["bombs"] = checks.whole_number("bombs", data.get("bombs", usual_bombs), 0, DICE_PER_SEAT)
+    game["card_played"] = checks.flag("card_played", data.get("card_played", False))
+    game["shielded"] = _bit_set("shielded", data.get("shielded", []), rules.num_players)
+
+
+def _read_seats(game: Any, data: dict[str, Any], rules: Rules) -> None:
+    seats = rules.num_players
+    for seat, coins in enumerate(_list("coins", data.get("coins", [STARTING_COINS] * seats), seats)):
+        game["coins"][seat] = checks.whole_number("coins", coins, 0, rules.target_coins)
+    for seat, dice in enumerate(_list("dice", data.get("dice", [_spell_out(Colour, STARTING_DICE)] * seats), seats)):
+        colours = _names("dice", dice, Colour, DICE_PER_SEAT)
+        if data.get("faces") is not None and colours != sorted(colours):
+            raise ValueError("dice: with faces given, they must be in slot order: green, black, red")
+        game["dice"][seat] = np.bincount(colours, minlength=NUM_COLOURS)
+    for seat, hand in enumerate(_list("hands", data.get("hands", [[]] * seats), seats)):
+        game["hands"][seat] = _count_cards("hands", hand)
+    game["discard"] = _count_cards("discard", data.get("discard", []))
+
+
+def _read_luck(game: Any, luck: Any, seed: int | None) -> None:
+    try:
+        luck = checks.known_keys("key", {} if luck is None else luck, ("seed", "throws", "draws"))
+        game["throws"] = checks.whole_number("throws", luck.get("throws", 0), 0, 99)
+        game["draws"] = checks.whole_number("draws", luck.get("draws", 0), 0, 99)
+        if seed is None:
+            stored = luck.get("seed")
+            game["seed"] = checks.seed_or_fresh(
+                int(stored) if isinstance(stored, str) and stored.isdecimal() else stored
+            )
+    except ValueError as error:
+        raise ValueError(f"luck: {error}") from None
+    if seed is not None:
+        game["seed"] = checks.seed_or_fresh(seed)
+
+
+def _list(key: str, value: Any, length: int | None = None) -> list[Any]:
+    if not isinstance(value, list | tuple) or len(value) != (len(value) if length is None else length):
+        wanted = "a list" if length is None else f"a list of {length}"
+        raise ValueError(f"{key}: expected {wanted}, not {checks.shown(value)}")
+    if len(value) > NUM_CARDS * MAX_COPIES:
+        raise ValueError(f"{key}: {len(value):,} entries are more than any game has")
+    return list(value)
+
+
+def _names(key: str, value: Any, kind: type[Named], length: int | None = None) -> list[int]:
+    words = [member.word for member in kind]
+    return [words.index(checks.one_of(f"name in {key}", word, words)) for word in _list(key, value, length)]
+
+
+def _count_cards(key: str, value: Any) -> list[int]:
+    cards = _names(key, value, Card)
+    return [cards.count(card) for card in Card]
+
+
+def _bit_set(key: str, value: Any, size: int) -> int:
+    members = [checks.whole_number(key, member, 0, size - 1) for member in _list(key, value)]
+    if len(set(members)) < len(members):
+        raise ValueError(f"{key}: {members} repeats a number")
+    return sum(1 << member for member in members)
+
+
+def _spell_out(kind: type[Named], counts: Any) -> list[str]:
+    return [member.word for member in kind for _ in range(counts[member])]
+
+
+def _seat_or_none(seat: Any) -> int | None:
+    return None if seat == NOBODY else int(seat)

@@ -1,0 +1,1 @@
+"""Argument checks, threads and extras. Nothing here knows the game."""

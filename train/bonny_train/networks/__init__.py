@@ -1,0 +1,1 @@
+"""The Torch modules, and their way to and from policy files."""

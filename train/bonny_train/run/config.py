@@ -1,0 +1,208 @@
+"""The settings of a training run. Flags, config files and saved runs all come from `Config`."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import tomllib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from bonny_env import Rules, observation
+from bonny_env.formats import files
+from bonny_env.rules import as_rules
+from bonny_env.support import checks
+
+FORMAT = 1
+#: Among `opponents`, stands for the learner's own earlier versions.
+PAST = "past"
+#: Settings that mean nothing to algo = "sb3".
+NATIVE_ONLY = (
+    "standardize",
+    "optimizer",
+    "value_weight",
+    "bootstrap",
+    "dice_odds",
+    "opponent_share",
+    "opponent_values",
+    "pool_every",
+)
+MAX_PARAMETERS = 50_000_000
+MAX_ROLLOUT = 4_194_304
+#: Minibatch times the network's summed widths: what a backward pass keeps in memory.
+MAX_ACTIVATIONS = 500_000_000
+
+Check = Callable[[str, Any], Any]
+
+
+def _setting(default: Any, check: Check, meaning: str) -> Any:
+    return dataclasses.field(default=default, metadata={"check": check, "meaning": meaning})
+
+
+def _whole(low: int, high: int) -> Check:
+    def check(name: str, value: Any) -> int:
+        is_whole = isinstance(value, float) and value.is_integer()  # as in steps = 15e6
+        return checks.whole_number(name, int(value) if is_whole else value, low, high)
+
+    return check
+
+
+def _real(low: float, high: float) -> Check:
+    return lambda name, value: checks.number(name, value, low, high)
+
+
+def _choice(*names: str) -> Check:
+    return lambda name, value: checks.one_of(name, value, names)
+
+
+def _text(name: str, value: Any) -> str:
+    if not isinstance(value, str | os.PathLike) or not os.fspath(value):
+        raise ValueError(f"{name} must be text, not {checks.shown(value)}")
+    return str(os.fspath(value))
+
+
+def _list_of(each: Check, least: int = 0) -> Check:
+    def check(name: str, value: Any) -> tuple[Any, ...]:
+        if not isinstance(value, list | tuple) or not least <= len(value) <= 32:
+            raise ValueError(f"{name} must be a list of {least} to 32 entries, not {checks.shown(value)}")
+        return tuple(each(f"each entry of {name}", entry) for entry in value)
+
+    return check
+
+
+@dataclass(frozen=True)
+class Config:
+    """A bad value raises `ValueError`."""
+
+    rules: Rules = _setting(Rules(), lambda _, value: as_rules(value), "The game to learn.")  # noqa: RUF009
+    algo: str = _setting(
+        "ppo", _choice("ppo", "sb3"), "ppo is the native trainer; sb3 is MaskablePPO against its past."
+    )
+    seed: int = _setting(0, _whole(0, 2**63 - 1), "Fixes the weights' start, the games and the sampling.")
+    minutes: float | None = _setting(None, _real(0.001, 1e6), "How long to train. One minute, unless steps is given.")
+    steps: int | None = _setting(
+        None, _whole(1, 10**13), "Decisions to learn from, rounded up to a whole update. This repeats exactly."
+    )
+    out: str | None = _setting(None, _text, "The run's folder. By default a new one under runs/.")
+    init: str | None = _setting(None, _text, "A policy file, a run or champion to fine-tune; it replaces hidden.")
+
+    hidden: tuple[int, ...] = _setting((128, 128), _list_of(_whole(1, 65_536), 1), "The widths of the hidden layers.")
+    standardize: bool = _setting(True, checks.flag, "Centre and scale the network's inputs.")
+
+    games: int = _setting(512, _whole(1, 262_144), "Games played at once, by each worker.")
+    rollout: int = _setting(64, _whole(2, 4096), "Moves of each game between two updates.")
+    minibatch: int = _setting(4096, _whole(2, MAX_ROLLOUT), "Decisions in each gradient step.")
+    epochs: int = _setting(1, _whole(1, 100), "Passes over each rollout.")
+    optimizer: str = _setting(
+        "muon", _choice("muon", "adam"), "muon for the hidden layers and Adam for the rest, or adam."
+    )
+    learning_rate: float = _setting(0.008, _real(0, 10), "At the start. It falls in a line to 0.")
+    entropy: float = _setting(0.1, _real(0, 100), "The weight of the entropy bonus at the start.")
+    final_entropy: float = _setting(0.01, _real(0, 100), "That weight at the end.")
+    value_weight: float = _setting(4.0, _real(0, 1000), "The weight of the value loss.")
+    clip: float = _setting(0.2, _real(0.001, 100), "PPO's limit on the change of a move's probability.")
+    td_lambda: float = _setting(0.5, _real(0, 1), "0 trusts the next value alone, and 1 the outcome alone.")
+    bootstrap: str = _setting(
+        "own_seat",
+        _choice("own_seat", "next_seat"),
+        "Judge a move at the next decision of its own_seat, or of the next_seat.",
+    )
+    dice_odds: bool = _setting(True, checks.flag, "Take the luck of the dice out of the targets.")
+
+    opponents: tuple[str, ...] = _setting((), _list_of(_text), "Frozen policies to meet as well: names, files or past.")
+    opponent_share: float = _setting(
+        0.25, _real(0, 1), "The share of games in which one of them fills all seats but one."
+    )
+    opponent_values: bool = _setting(False, checks.flag, "Give each of them a value head of its own, in training.")
+    pool_size: int = _setting(4, _whole(1, 64), "Earlier versions that past draws from.")
+    pool_every: int = _setting(100, _whole(1, 10**9), "Updates after which the oldest of them is replaced.")
+
+    eval_against: tuple[str, ...] = _setting(("random", "heuristic"), _list_of(_text), "Policies to measure against.")
+    eval_seconds: float = _setting(15.0, _real(0, 1e9), "Seconds of training between measurements; 0 for none.")
+    eval_games: int = _setting(2000, _whole(1, 10**7), "Games against each policy in a measurement.")
+    final_games: int = _setting(20_000, _whole(0, 10**8), "Games against each for the closing table; 0 for none.")
+    checkpoint_seconds: float = _setting(30.0, _real(0, 1e9), "Seconds of training between checkpoints.")
+
+    threads: int | None = _setting(None, _whole(1, 256), "All cores by default. The same weights need the same number.")
+    device: str = _setting("cpu", _text, "Passed to Torch.")
+    workers: int | None = _setting(None, _whole(1, 1024), "Train on this many Ray workers.")
+    ray_address: str | None = _setting(None, _text, "The Ray cluster to join. By default a local one is started.")
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            value = getattr(self, field.name)
+            if value is not None or field.default is not None:
+                object.__setattr__(self, field.name, field.metadata["check"](field.name, value))
+        if self.minutes is not None and self.steps is not None:
+            raise ValueError("give minutes or steps, not both")
+        if self.games * self.rollout > MAX_ROLLOUT:
+            raise ValueError(f"games times rollout must be at most {MAX_ROLLOUT:,}")
+        if sum(a * b for a, b in zip((observation.SIZE, *self.hidden), self.hidden, strict=False)) > MAX_PARAMETERS:
+            raise ValueError(f"hidden: the network may have at most {MAX_PARAMETERS:,} weights")
+        if max(self.games, min(self.minibatch, self.games * self.rollout)) * sum(self.hidden) > MAX_ACTIVATIONS:
+            raise ValueError(f"minibatch or games times the sum of hidden must be at most {MAX_ACTIVATIONS:,}")
+
+    @classmethod
+    def from_file(cls, path: str | os.PathLike[str]) -> Config:
+        """Read TOML. Keys left out have their defaults, and an unknown one suggests the nearest."""
+        return cls().updated(read_settings(path), source=path)
+
+    def updated(self, settings: Mapping[str, Any], source: object = None) -> Config:
+        """A copy with these settings. `rules` may name only some fields; `minutes` and `steps` replace each other."""
+        try:
+            given = checks.known_keys("setting", settings, KEYS)
+            if not isinstance(given.get("rules", self.rules), Rules):
+                given["rules"] = self.rules.replace(**checks.known_keys("rule", given["rules"], self.rules.to_dict()))
+            if "minutes" in given or "steps" in given:
+                given = {"minutes": None, "steps": None} | given
+            return dataclasses.replace(self, **given)
+        except ValueError as error:
+            raise ValueError(f"{source}: {error}" if source else str(error)) from None
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `updated` takes, without the values that are None, since TOML has no such thing."""
+        rules = {name: value for name, value in self.rules.to_dict().items() if value is not None}
+        settings = {name: getattr(self, name) for name in KEYS if name != "rules"}
+        return {name: list(v) if isinstance(v, tuple) else v for name, v in settings.items() if v is not None} | {
+            "rules": rules
+        }
+
+    def progress(self, steps: int, seconds: float) -> float:
+        """How much of the run is done, from 0 to 1."""
+        return min(1.0, steps / self.steps if self.steps else seconds / 60 / (self.minutes or 1))
+
+
+KEYS = tuple(field.name for field in dataclasses.fields(Config))
+
+
+def value_heads(config: Config) -> dict[str, int]:
+    """The value head that judges games against each opponent. Head 0 is that of self-play, and the one that is kept."""
+    return {name: head * config.opponent_values for head, name in enumerate(dict.fromkeys(config.opponents), 1)}
+
+
+def count_value_heads(config: Config) -> int:
+    return 1 + max(value_heads(config).values(), default=0)
+
+
+def schedules(config: Config, done: float) -> tuple[float, float]:
+    """The learning rate and the entropy's weight, once this share of the run is done."""
+    return config.learning_rate * (1 - done), config.entropy + (config.final_entropy - config.entropy) * done
+
+
+def read_settings(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """The settings in a TOML file, with their keys in the proper spelling."""
+    text = files.read_text(path)
+    try:
+        settings = tomllib.loads(text)
+        checks.format_version("config", checks.entry(settings, "format", FORMAT), FORMAT)
+        for rule in ("players", *Rules().to_dict()):
+            if checks.entry(settings, rule) is not None:
+                name = "num_players" if rule == "players" else rule
+                raise ValueError(f"{rule} is a rule: write it as {name} in a [rules] table, after the settings")
+        settings = checks.known_keys("setting", settings, ("format", *KEYS))
+        return {key: value for key, value in settings.items() if key != "format"}
+    except RecursionError:
+        raise ValueError(f"{path} is nested too deeply") from None
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
