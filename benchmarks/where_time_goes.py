@@ -17,10 +17,7 @@ from timing import machine
 from bonny_agents.policies.bots import RandomBot
 from bonny_env import BatchEnv, observation
 from bonny_env.components import Phase
-from bonny_env.engine import records
-from bonny_env.engine.encode import encode
-from bonny_env.engine.kernels import play
-from bonny_env.engine.legal import write_mask
+from bonny_env.engine import encode, play, records, write_mask
 from bonny_train import Config
 from bonny_train.algorithms.ppo.learner import Learner
 from bonny_train.run.process import torch_threads

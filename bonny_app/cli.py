@@ -1,8 +1,6 @@
 """The `bonny` command. Results go to standard output, and all else to standard error."""
 
-import functools
 import sys
-import warnings
 from pathlib import Path
 from typing import Annotated, NoReturn
 
@@ -10,7 +8,9 @@ import typer
 
 from bonny_app import terminal
 from bonny_app.commands import arena, table, training
+from bonny_app.stopping import stopping_at_signals
 from bonny_env import MissingExtraError, __version__
+from bonny_env.formats import files
 
 app = typer.Typer(
     add_completion=False,
@@ -34,24 +34,28 @@ def bonny(
 
 def main(arguments: list[str] | None = None) -> NoReturn:
     sys.path.append(str(Path.cwd()))  # so that "module:attribute" finds a file in this folder
-    warn_once = functools.cache(terminal.note)
-    warnings.showwarning = lambda message, *_, **__: warn_once(f"warning: {message}")
+    terminal.accept_any_text()
+    with terminal.Warnings() as warned, stopping_at_signals():
+        status = _run(arguments)
+    for message in warned.unsaved:  # after the result
+        terminal.note(f"error: {message}")
+    sys.exit(status or (2 if warned.unsaved else 0))
+
+
+def _run(arguments: list[str] | None) -> int:
     try:
-        status = app(arguments, prog_name="bonny", standalone_mode=False)
-    except typer.Abort:
-        status = 130
+        return int(app(arguments, prog_name="bonny", standalone_mode=False) or 0)
+    except (typer.Abort, KeyboardInterrupt):
+        return 130
     except BrokenPipeError:
-        status = 141
+        return 141
     except Exception as error:
         is_usage = hasattr(error, "format_message")
         if not (is_usage or isinstance(error, ValueError | OSError | MissingExtraError | FloatingPointError)):
             raise
         terminal.note("error: " + " ".join(_in_words(error).split()))
-        status = 2
-    sys.exit(status or 0)
+        return 2
 
 
 def _in_words(error: Exception) -> str:
-    if isinstance(error, OSError) and error.strerror:
-        return error.strerror if error.filename is None else f"{error.filename}: {error.strerror}"
-    return str(getattr(error, "format_message", error.__str__)())
+    return files.in_words(error) if isinstance(error, OSError) else getattr(error, "format_message", error.__str__)()

@@ -3,9 +3,9 @@
 import difflib
 import sys
 
-from bonny_agents.advice import bust_risks
+from bonny_agents.advice import bust_risks, champion
 from bonny_app import terminal, viewing
-from bonny_app.sitting import PERSON, Sitting, champion
+from bonny_app.sitting import PERSON, Sitting
 from bonny_env import history
 from bonny_env.components import seat_name
 from bonny_env.render import text

@@ -125,5 +125,5 @@ def _rule_fields(given: Given) -> Given:
         card, _, count = (part.strip() for part in entry.partition("="))
         if not count.isdecimal():
             raise ValueError(f"--deck takes CARD=COUNT, such as forbidden=0, not {entry!r}")
-        deck[card.lower().replace("-", "_")] = int(count)
+        deck[str(checks.spelled(card))] = int(count)
     return given | ({"deck": deck} if deck else {})

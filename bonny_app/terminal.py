@@ -1,7 +1,9 @@
 """Printing, such that names and other text from users stay text."""
 
 import functools
+import io
 import sys
+import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -9,6 +11,14 @@ from rich import box, progress
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
+
+from bonny_env.errors import UnsavedWarning
+
+
+def accept_any_text() -> None:
+    """What the terminal's encoding lacks is printed as an escape."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def printable(text: str) -> str:
@@ -36,6 +46,26 @@ def show_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     for row in rows:
         table.add_row(*(Text(one_line(cell)) for cell in row))
     Console(width=None if sys.stdout.isatty() else 200).print(table)
+
+
+class Warnings:
+    """Within its `with`, each warning is one line, once. `unsaved` has those about side outputs."""
+
+    def __init__(self) -> None:
+        self.unsaved: list[str] = []
+        self._note_once, self._usual = functools.cache(note), warnings.showwarning
+
+    def __enter__(self) -> "Warnings":
+        warnings.showwarning = self._show
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        warnings.showwarning = self._usual
+
+    def _show(self, message: Warning | str, *_: Any, **__: Any) -> None:
+        if isinstance(message, UnsavedWarning) and str(message) not in self.unsaved:
+            self.unsaved.append(str(message))
+        self._note_once(f"warning: {message}")
 
 
 class Bar:

@@ -1,4 +1,10 @@
-from . import actions as actions, bonny_v0 as bonny_v0, components as components, observation as observation
+from . import (
+    actions as actions,
+    bonny_v0 as bonny_v0,
+    components as components,
+    history as history,
+    observation as observation,
+)
 from .batch import BatchEnv as BatchEnv, BatchStep as BatchStep
 from .errors import (
     IllegalActionError as IllegalActionError,
@@ -7,8 +13,14 @@ from .errors import (
 )
 from .game import Game as Game
 from .history import Event as Event
-from .policy import Policy as Policy, StochasticPolicy as StochasticPolicy, ValuePolicy as ValuePolicy
+from .policy import (
+    MemoryPolicy as MemoryPolicy,
+    Policy as Policy,
+    StochasticPolicy as StochasticPolicy,
+    ValuePolicy as ValuePolicy,
+)
 from .replay import Replay as Replay
 from .rules import Rules as Rules
+from .seating.transitions import Choices as Choices, TransitionEnv as TransitionEnv, Transitions as Transitions
 
 __version__: str

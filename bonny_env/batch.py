@@ -8,27 +8,26 @@ from typing import Any, NamedTuple, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from bonny_env import history as histories
 from bonny_env.actions import NUM_ACTIONS
-from bonny_env.adapters.options import game_at, has_luck
-from bonny_env.engine import kernels, layout, records
-from bonny_env.engine.jit import plain
-from bonny_env.engine.state import LEGAL, NOBODY, States
+from bonny_env.engine import Rows, States, blank, plain, put, seats_in_view, states_of, take, views_of
 from bonny_env.errors import IllegalActionError
-from bonny_env.formats import snapshot as snapshots
+from bonny_env.formats import position, snapshot as snapshots
 from bonny_env.game import Game
+from bonny_env.observation import form_named
 from bonny_env.rules import Rules, as_rules
 from bonny_env.support import checks
-from bonny_env.support.threads import available_cores, run_rows
 
 MAX_GAMES = 10_000_000
-MAX_THREADS = 256
+#: Games times the length of their history.
+MAX_EVENTS = 500_000_000
 
 
 class BatchStep(NamedTuple):
     """What `reset` and `step` give, with one row for each game."""
 
-    #: (B, size), as the seat to act sees it.
-    observation: NDArray[np.float32]
+    #: (B, size), as the seat to act sees it: float32, or in the compact form uint8.
+    observation: NDArray[Any]
     #: (B, 70). Empty for a finished game that waits.
     action_mask: NDArray[np.bool_]
     #: (B,). -1 for a finished game that waits.
@@ -53,6 +52,8 @@ class BatchEnv:
         autoreset: a finished game restarts in the same step. Rewards and flags are then the old
             game's and the rest is the new game's; `final=True` shows the ending. Without it, a
             finished game waits, and its action is ignored.
+        observation: "float", or "compact" for the same facts in a tenth of the bytes.
+        history: keep this many of each game's last events, up to 1,024, for the method `history`.
     """
 
     def __init__(
@@ -63,20 +64,18 @@ class BatchEnv:
         threads: int | None = None,
         skip_forced: bool = False,
         autoreset: bool = True,
+        *,
+        observation: str = "float",
+        history: int = 0,
     ) -> None:
         self._count = checks.whole_number("num_games", num_games, 1, MAX_GAMES)
-        self._rules = as_rules(rules)
-        self._seed = checks.seed_or_fresh(seed)
-        self._threads = (
-            available_cores() if threads is None else checks.whole_number("threads", threads, 1, MAX_THREADS)
+        self._history = history_length(history, self._count)
+        self._rows = Rows(
+            as_rules(rules), self._count, checks.seed_or_fresh(seed), checks.thread_count(threads), self._history
         )
         self._skip_forced = checks.flag("skip_forced", skip_forced)
         self._autoreset = checks.flag("autoreset", autoreset)
-        self._games = records.blank(self._rules, self._count)
-        self._endings = np.zeros(self._count, self._games.dtype)  # of the games that have just restarted
-        self._restarted = np.zeros(self._count, bool)
-        self._episodes = np.zeros(self._count, np.int64)  # games begun in each row
-        self._legal = np.zeros(self._count, LEGAL)  # a compact copy, so that checking actions is quick
+        self._form = form_named(observation)
         self._everywhere = np.ones(self._count, bool)
         self._dealt = False
 
@@ -86,7 +85,7 @@ class BatchEnv:
 
     @property
     def rules(self) -> Rules:
-        return self._rules
+        return self._rows.rules
 
     def __len__(self) -> int:
         return self._count
@@ -114,20 +113,19 @@ class BatchEnv:
         if len(rows) < self._count and (seed is not None or not self._dealt):
             raise ValueError("where: the first reset, and one with a seed, must start every game")
         out = self._outputs(out)
-        batch_seed = self._seed if seed is None else checks.seed_or_fresh(seed)
-        if seeds is None:
-            luck, episodes = np.empty(len(rows), np.uint64), self._episodes[rows] * (seed is None)
-            kernels.episode_seeds(np.uint64(batch_seed), rows, episodes, luck)
+        batch_seed = None if seed is None else checks.seed_or_fresh(seed)
+        game_seeds = (
+            self._rows.next_seeds(rows, batch_seed) if seeds is None else _as_seeds(self._pick("seeds", seeds, rows))
+        )
+        starts = (
+            None if games is None else self._records_of(self._pick("games", games, rows), game_seeds, seeds is None)
+        )
+        if batch_seed is not None:
+            self._rows.seed[0], self._rows.episodes[:] = batch_seed, 0
+        if starts is None:
+            self._rows.deal(rows, game_seeds)
         else:
-            luck = _as_seeds(self._pick("seeds", seeds, rows))
-        if games is None:
-            run_rows(kernels.start_games, len(rows), self._threads, self._games, luck, rows)
-        else:
-            records.put(self._games, rows, self._records_of(self._pick("games", games, rows), luck, seeds is None))
-        if seed is not None:
-            self._seed, self._episodes[:] = batch_seed, 0
-        self._episodes[rows] += 1
-        self._restarted[rows] = False
+            self._rows.place(rows, starts)
         self._dealt = True
         return self._report(out)
 
@@ -148,80 +146,91 @@ class BatchEnv:
         chosen, moving, out = plain(given, np.int64), self._where(where), self._outputs(out)
         if chosen.base is not None:  # it might lie in `out`, and change once it has been checked
             chosen = chosen.copy()
-        row = kernels.first_illegal(self._legal, chosen, moving)
+        row = self._rows.first_illegal(chosen, moving)
         if row >= 0:
-            raise IllegalActionError(f"game {row}: {self.game(row)._illegal(given[row])}")
+            raise IllegalActionError(f"game {row}: {self.game(row).refusal(given[row])}")
         return self._advance(chosen, moving, out)
 
     def observe(
         self, seats: ArrayLike | None = None, *, final: bool = False, where: ArrayLike | None = None
-    ) -> NDArray[np.float32]:
+    ) -> NDArray[Any]:
         """(B, size), from one seat or a seat for each game; by default from the seat to act.
 
         With `final`, a game that restarted in its last step shows how it ended.
         With `where`, the result has the rows of those games only.
         """
-        return self._observe(*self._viewpoints(seats, final, where))
+        return views_of(*self._viewpoints(seats, final, where), self._form, self._rows.threads)
 
     def state(
         self, seats: ArrayLike | None = None, *, final: bool = False, where: ArrayLike | None = None
     ) -> NDArray[np.float32]:
-        """(B, state size): what `observe` gives, followed by all hands and the deck. For a critic."""
-        games, viewers = self._viewpoints(seats, final, where)
-        states = np.zeros((len(games), layout.STATE_SIZE), np.float32)
-        states[:, : layout.SIZE] = self._observe(games, viewers)
-        run_rows(kernels.reveal, len(games), self._threads, games, viewers, states.view(layout.OPEN_VIEW)[:, 0])
-        return states
+        """(B, state size): the float observation, followed by all hands and the deck. For a critic."""
+        games, rows, viewers = self._viewpoints(seats, final, where)
+        return states_of(take(games, rows), viewers, self._rows.threads)
+
+    def history(
+        self, seats: ArrayLike | None = None, *, length: int | None = None, where: ArrayLike | None = None
+    ) -> NDArray[np.int8]:
+        """(B, length, 4): each game's last events as a seat saw them, oldest first, and padded with -1 in front.
+
+        `bonny_env.history` reads and encodes them. `length` is at most, and by default, the batch's `history`.
+        The rest is as in `observe`.
+        """
+        if not self._history:
+            raise ValueError("this batch keeps no history: make it with history=N")
+        length = self._history if length is None else checks.whole_number("length", length, 1, self._history)
+        _, rows, viewers = self._viewpoints(seats, False, where)
+        return histories.read(self._rows, rows, viewers, np.full(len(rows), length), length)
 
     def game(self, index: SupportsIndex, *, final: bool = False) -> Game:
         """A copy of one game, luck and all. `final` is as in `observe`."""
         self._need_games()
-        row = checks.whole_number("index", index, -self._count, self._count - 1)
-        source = self._endings if final and self._restarted[row] else self._games
-        return Game._of(records.take(source, [row]), self._rules)
+        rows = np.array([checks.whole_number("index", index, -self._count, self._count - 1)])
+        return Game.from_record(self._rows.last(rows) if final else take(self._rows.games, rows), self.rules)
 
     def snapshot(self) -> dict[str, NDArray[Any]]:
         """All the games as plain numeric arrays, which `np.savez` and safetensors can store."""
         self._need_games()
-        endings = records.take(self._endings, self._restarted)
-        contents = snapshots.Contents(self._seed, self._episodes, self._games, self._restarted, endings)
-        return snapshots.write(contents, self._rules)
+        return snapshots.write(self._rows)
 
     def restore(self, arrays: Mapping[str, ArrayLike]) -> BatchStep:
-        """Go on from a snapshot of a batch of this size and these rules. Returns where its games stand."""
-        self._seed, self._episodes, self._games, self._restarted, endings = snapshots.read(
-            arrays, self._rules, self._count
-        )
-        records.put(self._endings, self._restarted, endings)
+        """Go on from a snapshot of a batch of this size, rules and history. Returns where its games stand."""
+        snapshots.restore(self._rows, arrays)
         self._dealt = True
         return self._report(self._outputs(None))
 
+    def __getstate__(self) -> dict[str, Any]:
+        arguments = (self._count, self.rules, int(self._rows.seed[0]), self._rows.threads)
+        return {
+            "arguments": (*arguments, self._skip_forced, self._autoreset),
+            "keywords": {"observation": self._form.name, "history": self._history},
+            "snapshot": self.snapshot() if self._dealt else None,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = state if "snapshot" in state else _from_version_0_1(state)
+        BatchEnv.__init__(self, *state["arguments"], **state["keywords"])
+        if state["snapshot"] is not None:
+            self.restore(state["snapshot"])
+
     def _advance(self, actions: NDArray[np.int64], where: NDArray[np.bool_], out: BatchStep) -> BatchStep:
-        run_rows(
-            kernels.step,
-            self._count,
-            self._threads,
-            *(self._games, self._endings, self._restarted, self._episodes, self._legal, np.uint64(self._seed)),
-            *(actions, where, self._skip_forced, self._autoreset),
-            *(np.frombuffer(out.observation.data, layout.VIEW), out.action_mask.view(np.uint8)),
-            *out[2:],
-        )
+        self._rows.step(actions, where, self._skip_forced, self._autoreset, self._form, out)
         return out
 
     def _report(self, out: BatchStep) -> BatchStep:
-        return self._advance(self._episodes, ~self._everywhere, out)  # nothing moves, so any integers will do
+        return self._advance(self._rows.every, ~self._everywhere, out)  # nothing moves, so any integers will do
 
     def _outputs(self, out: BatchStep | None) -> BatchStep:
         count = self._count
         shapes = (
-            (count, layout.SIZE),
+            (count, len(self._form.high)),
             (count, NUM_ACTIONS),
             (count,),
-            (count, self._rules.num_players),
+            (count, self.rules.num_players),
             (count,),
             (count,),
         )
-        dtypes = (np.float32, np.bool_, np.int64, np.float32, np.bool_, np.bool_)
+        dtypes = (self._form.high.dtype, np.bool_, np.int64, np.float32, np.bool_, np.bool_)
         if out is None:
             return BatchStep(*(np.empty(shape, dtype) for shape, dtype in zip(shapes, dtypes, strict=True)))
         if not isinstance(out, BatchStep):
@@ -249,48 +258,59 @@ class BatchEnv:
             raise ValueError(f"{key} must have one entry for each of the {self._count} games")
         return values[rows] if isinstance(values, np.ndarray) else [values[row] for row in rows]
 
-    def _records_of(self, games: Sequence[Any], luck: NDArray[np.uint64], keep_own_luck: bool) -> States:
-        starts = records.blank(self._rules, len(games))
-        unlucky = np.array([not (keep_own_luck and (isinstance(each, Game) or has_luck(each))) for each in games], bool)
+    def _records_of(self, games: Sequence[Any], game_seeds: NDArray[np.uint64], keep_own_luck: bool) -> States:
+        starts, rules = blank(self.rules, len(games)), self.rules
         for row, given in enumerate(games):
-            game = given if isinstance(given, Game) else game_at(given, self._rules, None)
-            if game.rules != self._rules:
-                raise ValueError(f"games[{row}] has other rules than the batch: {game.rules.differences(self._rules)}")
+            game = (
+                given if isinstance(given, Game) else Game.from_record(position.read_under(given, rules, None), rules)
+            )
+            if game.rules != rules:
+                raise ValueError(f"games[{row}] has other rules than the batch: {game.rules.differences(rules)}")
             if game.is_chance:
                 raise ValueError(f"games[{row}] waits for chance, and a batch has no explicit chance")
             if game.is_over and self._autoreset:
                 raise ValueError(f"games[{row}] is over, and with autoreset every game must have a move")
-            starts[row] = game._games[0]
-        starts["seed"][unlucky], starts["throws"][unlucky], starts["draws"][unlucky] = luck[unlucky], 0, 0
+            put(starts, [row], game.to_record())
+        has_luck = np.array([isinstance(each, Game) or position.has_luck(each) for each in games], bool)
+        unlucky = ~(has_luck & keep_own_luck)
+        starts["seed"][unlucky], starts["throws"][unlucky], starts["draws"][unlucky] = game_seeds[unlucky], 0, 0
         return starts
 
     def _viewpoints(
         self, seats: ArrayLike | None, final: bool, where: ArrayLike | None
-    ) -> tuple[States, NDArray[np.uint8]]:
+    ) -> tuple[States, NDArray[np.int64], NDArray[Any]]:
+        """Records, the rows of them to look at, and the seat that looks at each."""
         self._need_games()
-        games, rows = self._games, np.flatnonzero(self._where(where))
-        if final or where is not None:
-            games = records.take(games, rows)
-        if final:
-            ended = self._restarted[rows]
-            records.put(games, ended, records.take(self._endings, rows[ended]))
+        picked = self._rows.every if where is None else np.flatnonzero(self._where(where))
+        games, rows = (self._rows.last(picked), np.arange(len(picked))) if final else (self._rows.games, picked)
         if seats is None:
-            return games, np.where(games["to_act"] == NOBODY, games["active"], games["to_act"])
-        given, last = np.asarray(seats), self._rules.num_players - 1
+            return games, rows, seats_in_view(games, rows)
+        given, last = np.asarray(seats), self.rules.num_players - 1
         well_formed = given.shape in ((), (self._count,)) and given.dtype.kind in "iu"
-        viewers = np.broadcast_to(given, self._count)[rows] if well_formed else None
+        viewers = np.broadcast_to(given, self._count)[picked] if well_formed else None
         if viewers is None or ((viewers < 0) | (viewers > last)).any():
             raise ValueError(f"seats must be a seat from 0 to {last}, or one for each game, not {checks.shown(seats)}")
-        return games, viewers.astype(np.uint8)
-
-    def _observe(self, games: States, seats: NDArray[np.uint8]) -> NDArray[np.float32]:
-        floats = np.empty((len(games), layout.SIZE), np.float32)
-        run_rows(kernels.observe, len(games), self._threads, games, seats, floats.view(layout.VIEW)[:, 0])
-        return floats
+        return games, rows, viewers
 
     def _need_games(self) -> None:
         if not self._dealt:
             raise RuntimeError("call reset() first")
+
+
+def history_length(history: Any, games: int) -> int:
+    length = checks.whole_number("history", history, 0, histories.MAX_HISTORY)
+    if length * games > MAX_EVENTS:
+        raise ValueError(f"history times the number of games must be at most {MAX_EVENTS:,}")
+    return length
+
+
+def _from_version_0_1(old: dict[str, Any]) -> dict[str, Any]:
+    """That version pickled the batch's attributes."""
+    arguments = [old[f"_{name}"] for name in ("count", "rules", "seed", "threads", "skip_forced", "autoreset")]
+    rows = Rows(old["_rules"], old["_count"], old["_seed"], 1)
+    for name in ("games", "endings", "restarted", "episodes"):
+        setattr(rows, name, old[f"_{name}"])
+    return {"arguments": arguments, "keywords": {}, "snapshot": snapshots.write(rows) if old["_dealt"] else None}
 
 
 def _as_seeds(seeds: Any) -> NDArray[np.uint64]:

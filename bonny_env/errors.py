@@ -23,5 +23,13 @@ class RulesMismatchWarning(UserWarning):
     """A policy is playing under rules other than those that it was trained or made for."""
 
 
+class UnsavedWarning(UserWarning):
+    """A side output, such as a replay or a chart, could not be written. The result itself is whole."""
+
+
+class UnknownKeywordError(TypeError, ValueError):
+    """A keyword that is neither an option nor a rule. Libraries that try keywords look for a `TypeError`."""
+
+
 class MissingExtraError(ImportError):
     """A feature needs packages from an extra that is not installed."""

@@ -2,56 +2,40 @@
 
 from __future__ import annotations
 
-import functools
+import copy
 import operator
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bonny_env import actions
-from bonny_env.actions import FIRST_SWAP_DIE, NUM_ACTIONS, slots_in
-from bonny_env.components import FIRST_CARD_OUTCOME, NUM_OUTCOMES, SIDES, Phase
-from bonny_env.engine import kernels, layout, records
-from bonny_env.engine.decode import decode
-from bonny_env.engine.dice import colour_in_slot
-from bonny_env.engine.jit import bind
-from bonny_env.engine.kernels import ACT, CHANCE, LOOK, SET_UP
-from bonny_env.engine.state import LOWEST_BIT, NOBODY, STATE, States
-from bonny_env.engine.turn import reward
+from bonny_env.actions import NUM_ACTIONS
+from bonny_env.components import Phase
+from bonny_env.engine import (
+    NOBODY,
+    Solo,
+    States,
+    blank,
+    records_seen_in,
+    redealt,
+    reward,
+    states_of,
+)
 from bonny_env.errors import IllegalActionError
 from bonny_env.formats import position
-from bonny_env.history import Event, action_event
+from bonny_env.history import Event
+from bonny_env.observation import as_floats
 from bonny_env.render import text
+from bonny_env.render.diary import Diary, words_for
 from bonny_env.rules import Rules, as_rules
 from bonny_env.support import checks
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-
-class _Status(NamedTuple):
-    """What callers ask after every step. Reading it from the record would cost more than the step."""
-
-    phase: Phase
-    to_act: int | None
-    legal: tuple[int, ...]
-    mask: NDArray[np.int8]
-
-
-@functools.lru_cache(maxsize=2**16)
-def _status(phase: int, to_act: int, legal: int, swaps: int) -> _Status:
-    ids = slots_in(int(legal) | int(swaps) << FIRST_SWAP_DIE)
-    mask = np.zeros(NUM_ACTIONS, np.int8)
-    mask[list(ids)] = 1
-    return _Status(Phase(phase), int(to_act) if phase < Phase.OVER else None, ids, mask)
-
-
-@functools.cache
-def _bound_kernels() -> tuple[Callable[..., Any], Callable[..., Any]]:
-    games = np.zeros(1, STATE)
-    return bind(kernels.advance, games, 0, 0, True), bind(kernels.observe_one, games, 0, np.zeros(1, layout.VIEW))
+_OVER = Phase.OVER
 
 
 class Game:
@@ -61,12 +45,8 @@ class Game:
         rules: the defaults if left out.
         seed: 0 to 2**64 - 1. It fixes all the game's luck. None takes a fresh one.
         explicit_chance: stop at every throw, draw and theft, and wait for `apply_chance`.
-        record: keep the events, for `history` and for replays. Steps are much slower then.
+        record: keep the events, for `history` and for replays.
     """
-
-    _status: _Status
-    #: The position at which the events begin, if not at the deal.
-    _start: dict[str, Any] | None
 
     def __init__(
         self,
@@ -77,20 +57,33 @@ class Game:
         record: bool = False,
     ) -> None:
         rules = as_rules(rules)
-        games = records.blank(rules)
+        games = blank(rules)
         games["seed"] = checks.seed_or_fresh(seed)
-        self._open(games, rules, explicit_chance, [] if record else None)
-        self._move(SET_UP, 0)
+        self._open(games.tobytes(), rules, explicit_chance)
+        self._solo.set_up()
+        if record:
+            self._diary = Diary(games.tobytes(), rules.num_players, explicit_chance, is_new=True)
 
     @classmethod
     def from_dict(
         cls, data: Mapping[str, Any], seed: int | None = None, *, explicit_chance: bool = False, record: bool = False
     ) -> Game:
         """Take up a position. A seed replaces any stored luck. `ValueError` names a key that is wrong."""
-        game = cls._of(*position.read(data, seed), explicit_chance)
+        games, rules = position.read(data, seed)
+        return cls.from_record(games, rules, explicit_chance=explicit_chance, record=record)
+
+    @classmethod
+    def from_record(cls, games: States, rules: Rules, *, explicit_chance: bool = False, record: bool = False) -> Game:
+        """For Bonny's own modules: a copy of the game in an engine's array of one record, which is not checked."""
+        game = object.__new__(cls)
+        game._open(games.tobytes(), rules, explicit_chance)
         if record:
-            game._events, game._start = [], game.to_dict()
+            game._diary, game._start = Diary(games.tobytes(), rules.num_players, explicit_chance), game.to_dict()
         return game
+
+    def to_record(self) -> States:
+        """For Bonny's own modules: what `from_record` takes."""
+        return np.frombuffer(bytearray(self._solo.raw), self._solo.record.dtype)
 
     @classmethod
     def from_observation(
@@ -101,7 +94,8 @@ class Game:
         The observer is seat 0, and the turn count starts at 0.
         """
         rules = as_rules(rules)
-        return cls._of(decode([observation], rules), rules, explicit_chance).resample(0, seed)
+        games = records_seen_in([as_floats(observation)], rules)
+        return cls.from_record(games, rules, explicit_chance=explicit_chance).resample(0, seed)
 
     # Reading
 
@@ -112,87 +106,93 @@ class Game:
     @property
     def to_act(self) -> int | None:
         """The seat that must choose; None at the end and while chance is awaited."""
-        return self._status.to_act
+        return self._solo.status.to_act
 
     @property
     def is_over(self) -> bool:
-        return self._status.phase is _OVER
+        return self._solo.status.phase is _OVER
 
     @property
     def is_chance(self) -> bool:
-        return self._status.phase > _OVER
+        return self._solo.status.phase > _OVER
+
+    @property
+    def is_recorded(self) -> bool:
+        return self._diary is not None
 
     @property
     def winner(self) -> int | None:
         """None until somebody wins, and in a truncated game."""
-        seat = int(self._games["winner"][0])
+        seat = int(self._solo.record["winner"][0])
         return None if seat == NOBODY else seat
 
     @property
     def rewards(self) -> list[float]:
         """+1 for the winner and -1/(n-1) for the others; zeros where there is no winner."""
-        return [float(reward(self._games[0], seat)) for seat in range(self._rules.num_players)]
+        return [float(reward(self._solo.record[0], seat)) for seat in range(self._rules.num_players)]
 
     def legal_actions(self) -> list[int]:
         """Ascending ids. Empty when no seat is to act."""
-        return list(self._status.legal)
+        return list(self._solo.status.legal)
 
     def action_mask(self) -> NDArray[np.bool_]:
         """The legal actions as 70 flags."""
-        return self._status.mask.astype(bool)
+        return self._solo.status.mask.copy()
 
     def observe(self, seat: int) -> NDArray[np.float32]:
         """The observation of any seat, at any time."""
         if type(seat) is not int or not 0 <= seat < self._rules.num_players:
             seat = self._seat(seat)
-        self._observe(self._games, seat, self._views)
-        return self._observation.copy()
+        return self._solo.observe(seat)
 
     def state(self, seat: int | None = None) -> NDArray[np.float32]:
         """An observation followed by all hands and the deck. By default that of the seat to act."""
         if seat is None:
-            seat = int(self._games["active"][0]) if self.to_act is None else self.to_act
-        state = np.zeros(layout.STATE_SIZE, np.float32)
-        state[: layout.SIZE] = self.observe(seat)
-        kernels.reveal(self._games, np.array([seat], np.uint8), state.view(layout.OPEN_VIEW), 0, 1)
-        return state
+            seat = self._solo.glance().active if self.to_act is None else self.to_act
+        return np.asarray(states_of(self._solo.record, np.array([self._seat(seat)]))[0])
 
     def view(self, seat: int | None) -> dict[str, Any]:
         """What a seat sees, as JSON values: a position with `hand`, `hand_sizes` and `deck_size` for `hands`.
 
         None gives an onlooker's view, whose `hand` is None.
         """
-        return position.hide(position.write(self._games, self._rules), None if seat is None else self._seat(seat))
+        return position.hide(position.write(self._solo.record, self._rules), None if seat is None else self._seat(seat))
 
     def to_dict(self) -> dict[str, Any]:
         """The position as JSON values, with every hand and the luck to come."""
         self._refuse_chance("to_dict")
-        return position.write(self._games, self._rules)
+        return position.write(self._solo.record, self._rules)
 
-    def history(self, seat: int | None) -> list[Event]:
+    def history(self, seat: int | None, *, since: int = 0) -> list[Event]:
         """The events so far as a seat, or with None an onlooker, saw them. Needs `record=True`."""
         seat = None if seat is None else self._seat(seat)
-        return [event.seen_by(seat) for event in self.events()]
+        return [event.seen_by(seat) for event in self.events(since=since)]
 
-    def events(self) -> list[Event]:
-        """The events so far, with nothing hidden. Needs `record=True`."""
-        if self._events is None:
+    def events(self, *, since: int = 0) -> list[Event]:
+        """The events so far, with nothing hidden, from the index `since` on. Needs `record=True`."""
+        if self._diary is None:
             raise ValueError("this game keeps no history: make it with record=True")
-        return list(self._events)
+        return self._diary.events()[since:]
+
+    @property
+    def start(self) -> dict[str, Any] | None:
+        """The position at which the events begin, or None if that is the deal."""
+        return copy.deepcopy(self._start)
 
     # Words
 
     def describe(self, action: SupportsIndex) -> str:
         """An action in words, such as "bomb player_2" or "reroll the red die"."""
-        return text.describe(self.view(None), checks.whole_number("action", action, 0, NUM_ACTIONS - 1))
+        chosen = checks.whole_number("action", action, 0, NUM_ACTIONS - 1)
+        return words_for(chosen, self._solo.glance(), self._rules.num_players)
 
     def find_action(self, words: str) -> int:
         """The legal action that `describe` gives these words, in any letter case."""
-        named = {self.describe(action): action for action in self._status.legal}
+        named = {checks.spelled(self.describe(action)): action for action in self._solo.status.legal}
         try:
-            return named[" ".join(words.lower().split())]
+            return named[checks.spelled(words)]
         except KeyError:
-            raise self._illegal(words) from None
+            raise self.refusal(words) from None
 
     def to_text(self, seat: int | None, *, open_hands: bool = False) -> str:
         """The table as a seat sees it, or with None an onlooker, who sees no hand. `open_hands` shows all."""
@@ -225,33 +225,25 @@ class Game:
     def step(self, action: SupportsIndex) -> None:
         """Play an action. `IllegalActionError` names the legal ones, and leaves the game as it was."""
         chosen = action if type(action) is int else as_action(action)
-        if chosen not in self._status.legal:
-            raise self._illegal(action, "; find_action turns words into an id" if isinstance(action, str) else "")
-        if self._events is None:
-            self._status = _status(*self._advance(self._games, ACT, chosen, not self._explicit_chance))
-        else:
-            self._events.append(action_event(self.view(None), chosen))
-            self._move(ACT, chosen)
+        if chosen not in self._solo.status.legal:
+            raise self.refusal(action, "; find_action turns words into an id" if isinstance(action, str) else "")
+        self._solo.act(chosen)
+        if self._diary is not None:
+            self._diary.ids.append(chosen)
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
         """What can happen now, as (id, probability), ascending. Empty unless `is_chance`."""
-        if not self.is_chance:
-            return []
-        game = self._games[0]
-        if self._status.phase in (Phase.THROW, Phase.ROLL_OFF):
-            first, counts = 0, SIDES[colour_in_slot(game, game.active, LOWEST_BIT[game.falling])]
-        else:
-            pile = game.hands[game.to_act] if self._status.phase == Phase.THEFT else game.deck
-            first, counts = FIRST_CARD_OUTCOME, pile.tolist()
-        return [(first + index, count / sum(counts)) for index, count in enumerate(counts) if count]
+        return list(self._solo.chances().items())
 
     def apply_chance(self, outcome: SupportsIndex) -> None:
         """Supply one of `chance_outcomes`. Any other raises `IllegalActionError`."""
-        possible = [each for each, _ in self.chance_outcomes()]
-        if as_action(outcome) not in possible:
-            reason = f"the possible ones are {possible}" if possible else "the game is not waiting for chance"
+        chosen, possible = outcome if type(outcome) is int else as_action(outcome), self._solo.chances()
+        if chosen not in possible:
+            reason = f"the possible ones are {list(possible)}" if possible else "the game is not waiting for chance"
             raise IllegalActionError(f"outcome {checks.shown(outcome)} cannot happen: {reason}")
-        self._take_outcome(checks.whole_number("outcome", operator.index(outcome), 0, NUM_OUTCOMES - 1))
+        self._solo.take_outcome(chosen)
+        if self._diary is not None:
+            self._diary.ids.append(chosen)
 
     # Copies
 
@@ -262,54 +254,34 @@ class Game:
     def resample(self, seat: int, seed: int | None = None) -> Game:
         """A game that `seat` cannot tell from this one, with unseen cards dealt anew and new luck."""
         self._refuse_chance("resample")
-        games = records.take(self._games, [0])
-        kernels.redeal_all(games, self._seat(seat), np.array([checks.seed_or_fresh(seed)], np.uint64))
-        return self._of(games, self._rules, self._explicit_chance)
+        world = redealt(self._solo.record, self._seat(seat), [checks.seed_or_fresh(seed)])
+        return self.from_record(world, self._rules, explicit_chance=not self._solo.with_luck)
 
     def __copy__(self) -> Game:
         twin = object.__new__(type(self))
-        twin.__setstate__(self.__getstate__())
+        twin._open(bytes(self._solo.raw), self._rules, not self._solo.with_luck)
+        twin._diary, twin._start = self._diary and self._diary.copy(), self._start
         return twin
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Game:
         return self.__copy__()
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return self._games.tobytes(), self._rules, self._explicit_chance, self._events, self._start
+        events = None if self._diary is None else self.events()
+        return bytes(self._solo.raw), self._rules, not self._solo.with_luck, events, self._start
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         raw, rules, explicit_chance, events, start = state
-        self._open(np.frombuffer(bytearray(raw), STATE), rules, explicit_chance, None if events is None else [*events])
-        self._start = start
+        self._open(raw, rules, explicit_chance)
+        if events is not None:
+            self._diary, self._start = Diary(raw, rules.num_players, explicit_chance, events), start
 
     # Inside
 
-    @classmethod
-    def _of(cls, games: States, rules: Rules, explicit_chance: bool = False) -> Game:
-        game = object.__new__(cls)
-        game._open(games, rules, explicit_chance, None)
-        return game
-
-    def _open(self, games: States, rules: Rules, explicit_chance: bool, events: list[Event] | None) -> None:
-        self._games, self._rules, self._explicit_chance, self._events = games, rules, explicit_chance, events
-        self._start = None
-        self._advance, self._observe = _bound_kernels()
-        self._observation = np.empty(layout.SIZE, np.float32)
-        self._views = np.frombuffer(self._observation.data, layout.VIEW)
-        self._status = _status(*self._advance(games, LOOK, 0, False))
-
-    def _move(self, job: int, argument: int) -> None:
-        at_once = self._events is None and not self._explicit_chance
-        self._status = _status(*self._advance(self._games, job, argument, at_once))
-        while self.is_chance and not self._explicit_chance:
-            self._take_outcome(int(kernels.next_outcome(self._games)))
-
-    def _take_outcome(self, outcome: int) -> None:
-        if self._events is not None:
-            phase, active, seat = self._status.phase, int(self._games["active"][0]), int(self._games["to_act"][0])
-            is_theft = phase == Phase.THEFT
-            self._events.append(Event(phase.word, active if is_theft else seat, outcome, seat if is_theft else None))
-        self._status = _status(*self._advance(self._games, CHANCE, outcome, False))
+    def _open(self, raw: bytes, rules: Rules, explicit_chance: bool) -> None:
+        self._solo, self._rules = Solo(raw, not explicit_chance), rules
+        self._diary: Diary | None = None
+        self._start: dict[str, Any] | None = None
 
     def _seat(self, seat: Any) -> int:
         return checks.whole_number("seat", seat, 0, self._rules.num_players - 1)
@@ -318,7 +290,8 @@ class Game:
         if self.is_chance:
             raise ValueError(f"{method} is not possible while the game waits for chance: call apply_chance first")
 
-    def _illegal(self, action: Any, hint: str = "") -> IllegalActionError:
+    def refusal(self, action: Any, hint: str = "") -> IllegalActionError:
+        """The error for an action that is not legal here."""
         chosen = as_action(action)
         attempt = checks.shown(action if chosen < 0 else chosen)
         if 0 <= chosen < NUM_ACTIONS:
@@ -329,12 +302,9 @@ class Game:
             reason = "the game waits for apply_chance"
         else:
             reason = "the legal actions are " + ", ".join(
-                f"{each} ({self.describe(each)})" for each in self._status.legal
+                f"{each} ({self.describe(each)})" for each in self._solo.status.legal
             )
         return IllegalActionError(f"action {attempt} is not legal: {reason}{hint}")
-
-
-_OVER = Phase.OVER
 
 
 def as_action(action: Any) -> int:

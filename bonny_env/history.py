@@ -1,11 +1,32 @@
-"""What has happened in a game, and how much of it each seat saw."""
+"""What has happened in a game, and how much of it each seat saw: as `Event`s, as integers and as floats."""
 
+import functools
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from bonny_env.components import DICE_PER_SEAT, FIRST_CARD_OUTCOME, Card, Face, seat_name
-from bonny_env.render import text
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bonny_env import actions
+from bonny_env.actions import Kind
+from bonny_env.components import (
+    DICE_PER_SEAT,
+    FIRST_CARD_OUTCOME,
+    MAX_PLAYERS,
+    NUM_CARDS,
+    NUM_COLOURS,
+    NUM_FACES,
+    NUM_OUTCOMES,
+    Card,
+    Face,
+    seat_name,
+)
+from bonny_env.engine import KINDS, NUM_CODES, Array, Rows, code_of
+from bonny_env.rules import Rules
+from bonny_env.support import checks
+
+__all__ = ["COLUMNS", "EVENT_SIZE", "FEATURES", "KINDS", "Event", "as_numbers", "decode", "encode", "extended"]
 
 
 class Event(NamedTuple):
@@ -52,5 +73,135 @@ def narrate(events: Iterable[Event]) -> list[str]:
     return lines
 
 
-def action_event(view: dict[str, Any], action: int) -> Event:
-    return Event("action", view["to_act"], action, words=text.describe(view, action))
+#: The longest history that a batch or an env hands out.
+MAX_HISTORY = 1024
+#: The four int8 numbers of an event. `kind` is an index into `KINDS`, and seats are counted from the viewer.
+#: -1 stands for a card unseen, for no victim, and in all four for padding.
+COLUMNS = ("kind", "seat", "id", "victim")
+#: The float encoding of an event: groups of flags, in this order, with their sizes. Padding is all zero.
+FEATURES = {
+    "kind": len(KINDS),
+    "seat": MAX_PLAYERS,
+    "target": MAX_PLAYERS,
+    "move": len(Kind),
+    "slots": DICE_PER_SEAT,
+    "give": NUM_COLOURS,
+    "take": NUM_COLOURS,
+    "face": NUM_FACES,
+    "card": NUM_CARDS,
+}
+EVENT_SIZE = sum(FEATURES.values())
+
+
+def decode(events: ArrayLike, seat: int, rules: Rules) -> list[Event]:
+    """One game's events, (N, 4), as that seat's `Game.history` has them. Their words are `actions.name`'s."""
+    numbers, seats = _checked(events), rules.num_players
+    _catalogue(seats).index_of(numbers)  # it refuses what is no event
+    viewer = checks.whole_number("seat", seat, 0, seats - 1)
+    if numbers.ndim != 2:
+        raise ValueError(f"decode takes the events of one game, (N, 4), not shape {numbers.shape}")
+    return [
+        Event(
+            KINDS[kind],
+            (viewer + place) % seats,
+            None if what < 0 else what,
+            None if victim < 0 else (viewer + victim) % seats,
+            actions.name(what) if KINDS[kind] == "action" else "",
+        )
+        for kind, place, what, victim in numbers.tolist()
+        if kind >= 0
+    ]
+
+
+def encode(events: ArrayLike, rules: Rules) -> NDArray[np.float32]:
+    """(..., 4) events as (..., EVENT_SIZE) flags, which a network can take as they are."""
+    catalogue = _catalogue(rules.num_players)
+    return catalogue.flags.take(catalogue.index_of(_checked(events)), axis=0)
+
+
+def as_numbers(events: Iterable[Event], seat: int, rules: Rules, length: int | None = None) -> NDArray[np.int8]:
+    """What `decode` reads, from a seat's history: its last `length` events, padded in front, or else all."""
+    rows = [_numbers(event, seat, rules.num_players) for event in events]
+    if length is not None:
+        rows = [_PADDING] * (length - len(rows)) + rows[max(0, len(rows) - length) :]
+    return np.array(rows, np.int8).reshape(-1, len(COLUMNS))
+
+
+def extended(window: NDArray[np.int8], events: NDArray[np.int8]) -> NDArray[np.int8]:
+    """(B, N, 4) windows of the last events, moved on by newer ones. Both are padded in front, and so is the result."""
+    both = np.concatenate([window, events], axis=1)
+    padding_first = np.argsort(both[:, :, 0] >= 0, axis=1, kind="stable")
+    return np.take_along_axis(both, padding_first[:, -window.shape[1] :, None], axis=1)
+
+
+def read(games: Rows, rows: Array, seats: Array, wanted: Array, length: int) -> NDArray[np.int8]:
+    """(rows, length, 4): the last `wanted` events of each of these games, as one seat of each saw them."""
+    meanings = _catalogue(games.rules.num_players).meanings
+    packed = games.read_events(rows, seats.astype(np.uint8), wanted.astype(np.int64), meanings, length)
+    return packed.view(np.int8).reshape(len(rows), length, len(COLUMNS))
+
+
+_PADDING = (-1, -1, -1, -1)
+
+
+class _Catalogue:
+    """Every event that there can be at a table of this size."""
+
+    def __init__(self, seats: int) -> None:
+        seen = np.full((seats, NUM_CODES, len(COLUMNS)), -1, np.int8)
+        for event, viewer in itertools.product(_all_events(seats), range(seats)):
+            code = code_of(KINDS.index(event.kind), event.seat, event.id or 0, event.victim or 0)
+            seen[viewer, code] = _numbers(event.seen_by(viewer), viewer, seats)
+        #: By viewer and by the code in a log, the four numbers as one.
+        self.meanings = seen.view(np.int32)[..., 0].copy()
+        known = np.unique(seen.reshape(-1, len(COLUMNS)), axis=0)
+        self.flags = np.array([_flags(*numbers, seats) for numbers in known.tolist()], np.float32)
+        self._indices = np.full(known.max(axis=0) + 2, -1, np.int16)
+        self._indices[tuple((known + 1).T)] = np.arange(len(known))
+
+    def index_of(self, events: Array) -> Array:
+        """Each event's row in `flags`."""
+        try:
+            indices = self._indices.take(
+                np.ravel_multi_index(tuple(np.moveaxis(events + 1, -1, 0)), self._indices.shape)
+            )
+        except ValueError:  # a number is out of range
+            indices = np.array(-1)
+        if (indices < 0).any():
+            raise ValueError("these events are from no game with this number of players")
+        return np.asarray(indices)
+
+
+_catalogue = functools.cache(_Catalogue)
+
+
+def _all_events(seats: int) -> Iterator[Event]:
+    cards = range(FIRST_CARD_OUTCOME, NUM_OUTCOMES)
+    ids = {"action": range(actions.NUM_ACTIONS), "roll_off": Face, "throw": Face, "deal": cards, "draw": cards}
+    for seat in range(seats):
+        yield from (Event(kind, seat, what) for kind in ids for what in ids[kind])
+        yield from (Event("theft", seat, card, victim) for card in cards for victim in range(seats) if victim != seat)
+
+
+def _numbers(event: Event, viewer: int, seats: int) -> tuple[int, int, int, int]:
+    what = -1 if event.id is None else event.id
+    victim = -1 if event.victim is None else (event.victim - viewer) % seats
+    return KINDS.index(event.kind), (event.seat - viewer) % seats, what, victim
+
+
+def _flags(kind: int, seat: int, what: int, victim: int, seats: int) -> list[bool]:
+    raised: dict[str, Any] = {"kind": [kind], "seat": [seat], "target": [victim]}
+    if kind == KINDS.index("action"):
+        move = actions.MOVES[what]
+        raised |= {"move": [move.kind], "slots": move.slots, "give": [move.give], "take": [move.take]}
+        raised |= {"card": [move.card], "target": [(seat + move.target) % seats] if move.target else []}
+    else:
+        raised |= {"face": [what], "card": [what - FIRST_CARD_OUTCOME]}
+    return [index in raised.get(group, ()) for group, size in FEATURES.items() for index in range(size)]
+
+
+def _checked(events: ArrayLike) -> Array:
+    numbers = np.asarray(events)
+    if numbers.ndim < 2 or numbers.shape[-1] != len(COLUMNS) or numbers.dtype.kind != "i":
+        raise ValueError(f"events must be integers of shape (..., N, 4), not {numbers.dtype} of shape {numbers.shape}")
+    return numbers

@@ -1,22 +1,55 @@
-"""The observation: one float32 vector in [0, 1], of one size for all rules.
+"""The observation: one float32 vector in [0, 1], of one size for all rules, or the same facts as a few bytes.
 
 It shows the present position as one seat sees it, with the seats in order of play starting from
 its own. It has no history and no turn number, so it is not an information state.
 """
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bonny_env.engine.layout import FIELDS, SIZE, STATE_FIELDS, STATE_SIZE, VERSION, VIEW, Field, used_size
+from bonny_env import engine
+from bonny_env.engine import (
+    COMPACT,
+    COMPACT_FIELDS,
+    COMPACT_SIZE,
+    FIELDS,
+    SIZE,
+    STATE_FIELDS,
+    STATE_SIZE,
+    VERSION,
+    VIEW,
+    Field,
+    used_size,
+)
 from bonny_env.rules import Rules
+from bonny_env.support import checks
+from bonny_env.support.threads import available_cores
 
-__all__ = ["FIELDS", "SIZE", "STATE_FIELDS", "STATE_SIZE", "VERSION", "Field", "decode", "fields", "used_size"]
+if TYPE_CHECKING:
+    from bonny_env.engine import Form
+
+__all__ = [
+    "COMPACT_FIELDS",
+    "COMPACT_SIZE",
+    "FIELDS",
+    "SIZE",
+    "STATE_FIELDS",
+    "STATE_SIZE",
+    "VERSION",
+    "Field",
+    "decode",
+    "expand",
+    "fields",
+    "used_size",
+]
 
 
 def fields(observation: ArrayLike) -> NDArray[Any]:
-    """Observations as a structured array: `fields(batch)["seats"]["coins"]` has shape (B, 5)."""
+    """Observations of either form as a structured array: of floats, `fields(batch)["seats"]["coins"]` is (B, 5)."""
+    if is_compact(observation):
+        return np.ascontiguousarray(observation).view(COMPACT)[..., 0]
     floats = np.ascontiguousarray(observation, np.float32)
     if floats.shape[-1] != SIZE:
         raise ValueError(f"an observation has {SIZE} numbers, not shape {floats.shape}")
@@ -25,9 +58,42 @@ def fields(observation: ArrayLike) -> NDArray[Any]:
 
 def decode(observation: ArrayLike, rules: Rules) -> dict[str, Any]:
     """What one observation says, as `Game.view` gives it but without `turn`. The observer is seat 0."""
-    from bonny_env.engine.decode import decode as decode_records
     from bonny_env.formats import position
 
-    view = position.hide(position.write(decode_records([observation], rules), rules), 0)
+    view = position.hide(position.write(engine.records_seen_in([as_floats(observation)], rules), rules), 0)
     del view["turn"]
     return view
+
+
+def expand(observation: ArrayLike, rules: Rules | None = None) -> NDArray[np.float32]:
+    """(..., COMPACT_SIZE) uint8 as (..., SIZE) float32, bit for bit as the float form has it.
+
+    An observation carries its number of players and its target. If `rules` has others, that raises `ValueError`.
+    """
+    given = np.asarray(observation)
+    if not is_compact(given):
+        raise ValueError(f"a compact observation is {COMPACT_SIZE} uint8, not {given.dtype} of shape {given.shape}")
+    compacts = engine.plain(given.reshape(-1, COMPACT_SIZE), np.uint8)
+    if (compacts > engine.FORMS["compact"].high).any():
+        raise ValueError("this compact observation is from no game: a number in it is too large")
+    for name in ("num_players", "target_coins") if rules is not None else ():
+        if (fields(compacts)[name] != getattr(rules, name)).any():
+            raise ValueError(f"this compact observation is from no game with {name} {getattr(rules, name)}")
+    return engine.expanded(compacts, available_cores()).reshape(*given.shape[:-1], SIZE)
+
+
+def is_compact(observation: Any) -> bool:
+    return (
+        isinstance(observation, np.ndarray)
+        and observation.dtype == np.uint8
+        and observation.shape[-1:] == (COMPACT_SIZE,)
+    )
+
+
+def as_floats(observation: Any) -> Any:
+    """A compact observation expanded, and anything else as it is."""
+    return expand(observation) if is_compact(observation) else observation
+
+
+def form_named(name: Any) -> "Form":
+    return engine.FORMS[checks.one_of("observation", name, engine.FORMS)]

@@ -5,9 +5,8 @@ from __future__ import annotations
 import itertools
 import json
 import os
-import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -28,16 +27,18 @@ _CHECKED = (
     *("phase", "turn", "active", "to_act", "coins", "dice", "hands", "discard"),
     *("faces", "thrown", "bombs", "card_played", "pending", "shielded", "winner"),
 )
-_WHOLE_MOVE = re.compile(r'\[\s*(?:null|\d+)\s*,\s*\[[\d\s,]*\]\s*(?:,\s*"\w*"\s*)?\]')
 
 
-class Move(NamedTuple):
+class RecordedMove(NamedTuple):
     """An action and the chance outcomes that follow it. Move 0 is the set-up, and has no action."""
 
     action: int | None
     outcomes: tuple[int, ...]
     #: A checksum of the action and the position after it, so that a changed move is found where it is.
     check: str | None = None
+
+
+Move = RecordedMove  # pickles of version 0.1 name it
 
 
 class Frame(NamedTuple):
@@ -54,7 +55,7 @@ class Replay:
     names: tuple[str, ...]
     #: The position that the game began from, or None for the deal.
     start: dict[str, Any] | None
-    moves: tuple[Move, ...]
+    moves: tuple[RecordedMove, ...]
     #: The seat that ended the game with an illegal action after the last move, if any.
     forfeit: int | None = None
 
@@ -68,8 +69,8 @@ class Replay:
                 groups.append((event.id, []))
             else:
                 groups[-1][1].append(event.id)
-        start = game._start and {key: value for key, value in game._start.items() if key not in ("luck", "rules")}
-        moves = tuple(Move(action, tuple(outcomes)) for action, outcomes in groups)
+        start = game.start and {key: value for key, value in game.start.items() if key not in ("luck", "rules")}
+        moves = tuple(RecordedMove(action, tuple(outcomes)) for action, outcomes in groups)
         plain = cls(game.rules, _names(names, game.rules), start, moves)
         checked = (move._replace(check=_check(move, now)) for move, now in zip(moves, plain._play(False), strict=True))
         return cls(plain.rules, plain.names, start, tuple(checked), forfeit)
@@ -81,13 +82,7 @@ class Replay:
         try:
             return cls.from_dict(files.parse_json(text))
         except json.JSONDecodeError as error:
-            _, found, moves = text[: error.pos].lower().partition('"moves"')
-            in_moves = found and moves.count("[") > moves.count("]")
-            place = (
-                f"move {len(_WHOLE_MOVE.findall(moves))} is cut off or damaged"
-                if in_moves
-                else "this is not valid JSON"
-            )
+            place = _place_of_damage(text[: error.pos])
             raise ValueError(f"{path}: {place}: {error}") from None
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
@@ -131,6 +126,10 @@ class Replay:
     def save(self, path: str | os.PathLike[str]) -> None:
         files.write_atomically(path, self.to_json().encode())
 
+    def save_in(self, folder: str | os.PathLike[str]) -> Path:
+        """As a new `game-N.json`, whose number goes on from the highest there."""
+        return next(save_numbered([self], folder))
+
     def game(self) -> Game:
         """The game after the last move, with its history. Its chance is explicit."""
         *_, last = self._play(True)
@@ -138,10 +137,11 @@ class Replay:
 
     def frames(self) -> Iterator[Frame]:
         """One for each move."""
+        told = 0
         for game in self._play(True):
-            events, game._events = game.events(), None  # a frame's copy need not carry the past
-            yield Frame(events, game.clone())
-            game._events = []
+            events = game.events(since=told)
+            told += len(events)
+            yield Frame(events, Game.from_record(game.to_record(), self.rules, explicit_chance=True))
 
     def _play(self, record: bool) -> Iterator[Game]:
         """The one game, after each move."""
@@ -167,22 +167,20 @@ class Replay:
             yield game
 
 
-def free_path(folder: str | os.PathLike[str]) -> Path:
-    """A new, empty `game-N.json` in the folder. Several processes can ask at once."""
-    folder = files.as_path(folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    number = sum(1 for _ in folder.glob("game-*.json"))
-    while True:
-        number += 1
-        path = folder / f"game-{number:04}.json"
-        try:
-            path.touch(exist_ok=False)
-        except FileExistsError:
-            continue
-        return path
+def save_numbered(replays: Iterable[Replay], folder: str | os.PathLike[str]) -> Iterator[Path]:
+    """Save each as a new `game-N.json` in the folder, as it is taken from the result."""
+    return files.write_numbered(folder, "game", ".json", (replay.to_json().encode() for replay in replays))
 
 
-def _check(move: Move, game: Game) -> str:
+def _place_of_damage(readable: str) -> str:
+    _, found, moves = readable.lower().partition('"moves"')
+    if not found or moves.count("[") <= moves.count("]"):
+        return "this is not valid JSON"
+    whole_moves = moves.count("]") // 2  # each closes its outcomes, and then itself
+    return f"move {whole_moves} is cut off or damaged"
+
+
+def _check(move: RecordedMove, game: Game) -> str:
     position = game.to_dict()
     facts = [move.action, list(move.outcomes), *(position[key] for key in _CHECKED)]
     if move.action is None:
@@ -196,7 +194,7 @@ def _move(index: int, entry: Any) -> Move:
     if not (has_action and isinstance(outcomes, list) and isinstance(check, str | None)):
         shape = "[action, [outcomes], check]" if index else "[null, [outcomes], check]"
         raise ValueError(f"move {index} is wrong: expected {shape}, not {checks.shown(entry)}")
-    return Move(action, tuple(outcomes), check)
+    return RecordedMove(action, tuple(outcomes), check)
 
 
 def _names(names: Any, rules: Rules) -> tuple[str, ...]:

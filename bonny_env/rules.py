@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bonny_env.components import MAX_PLAYERS, PRINTED_DECK, Card
+from bonny_env.errors import UnknownKeywordError
 from bonny_env.support import checks
 
 MAX_COPIES = 25
@@ -16,34 +17,37 @@ MAX_TURNS = 1_000_000
 SKULLS_CARD_READINGS = ("both", "coins", "die")
 
 
-class Deck(Mapping[str, int]):
-    """Card name to count, frozen and hashable. A name left out keeps its printed count."""
+class Deck(dict[str, int]):
+    """Card name to count, frozen and hashable. A name left out keeps its printed count.
 
-    def __init__(self, counts: Mapping[str, int]) -> None:
+    It is a dict so that `dataclasses.asdict` gives JSON values, which Gymnasium's specs rely on.
+    """
+
+    def __init__(self, counts: Mapping[str, int] | Iterator[tuple[str, int]]) -> None:
         printed = {card.word: PRINTED_DECK[card] for card in Card}
         try:
-            given = checks.known_keys("card", counts, printed)
+            given = checks.known_keys("card", dict(counts) if isinstance(counts, Iterator) else counts, printed)
         except ValueError as error:
             raise ValueError(f"deck: {error}") from None
-        self._counts = {
-            name: checks.whole_number(f"deck[{name!r}]", count, 0, MAX_COPIES)
+        super().__init__(
+            (name, checks.whole_number(f"deck[{name!r}]", count, 0, MAX_COPIES))
             for name, count in (printed | given).items()
-        }
+        )
 
-    def __getitem__(self, name: str) -> int:
-        return self._counts[name]
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(tuple(self.values()))
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._counts)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Deck, (dict(self),)
 
-    def __len__(self) -> int:
-        return len(self._counts)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Version 0.1 pickled the counts as an attribute."""
+        super().update(state["_counts"])
 
-    def __hash__(self) -> int:
-        return hash(tuple(self._counts.values()))
+    def _refuse(self, *_: Any, **__: Any) -> Any:
+        raise TypeError("rules are frozen: use rules.replace(deck=...)")
 
-    def __repr__(self) -> str:
-        return repr(self._counts)
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
 
 
 @dataclass(frozen=True)
@@ -120,10 +124,17 @@ FIELD_NAMES = tuple(field.name for field in dataclasses.fields(Rules))
 SWITCHES = tuple(field.name for field in dataclasses.fields(Rules) if isinstance(field.default, bool))
 
 
-def as_rules(rules: Rules | None, **fields: Any) -> Rules:
+def as_rules(rules: Rules | Mapping[str, Any] | None, **fields: Any) -> Rules:
     """What an entry point's `rules` argument and rule keywords come to together."""
+    for keyword in fields:
+        try:
+            checks.one_of("rule", keyword, FIELD_NAMES)
+        except ValueError as error:
+            raise UnknownKeywordError(f"got an unexpected keyword argument {keyword!r}: {error}") from None
     if rules is None:
         return Rules.from_dict(fields)
+    if isinstance(rules, Mapping):
+        rules = Rules.from_dict(rules)
     if not isinstance(rules, Rules):
         raise TypeError(f"rules must be a Rules, not {checks.shown(rules)}")
     return rules.replace(**fields) if fields else rules

@@ -12,8 +12,7 @@ import safetensors.numpy
 from hypothesis import given, strategies as st
 
 from bonny_agents import PolicyFile, load, match
-from bonny_agents.policies import loading
-from bonny_agents.storage import tensor_file
+from bonny_agents.storage import shipped, tensor_file
 from bonny_env import BatchEnv, Game, Rules, bonny_v0
 from bonny_env.formats import files
 from bonny_env.replay import Replay
@@ -54,7 +53,7 @@ def test_the_bots_are_frozen(name, moves):
 
 
 def test_the_champions_are_frozen():
-    stored = [path.read_bytes() for path in sorted(loading.CHAMPIONS.glob("champion-v0-*"))]
+    stored = [path.read_bytes() for path in sorted(shipped.CHAMPIONS.glob("champion-v0-*"))]
     assert [hashlib.sha256(each).hexdigest()[:16] for each in stored] == [
         "b00b95ea4ef61e6d",
         "66468e531a83ce6a",

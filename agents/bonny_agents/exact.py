@@ -1,70 +1,28 @@
-"""The two-player dice-only game, solved exactly.
-
-Without cards the dice never change hands, so a turn starts from two numbers: the mover's coins and
-the other seat's. Turns can lead in circles, through bombs and busts, so the values come from policy
-iteration: plan every turn against the present values, then solve the linear system of that plan.
-`max_turns` is left out, as it is from the observation.
-"""
-
-from __future__ import annotations
-
-import functools
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TypeAlias
+"""The two-player dice-only game, solved exactly, and exact figures for any policy in it."""
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import sparse
-from scipy.sparse.linalg import spsolve
 
-from bonny_agents.dice import rerolls
-from bonny_agents.dice.rerolls import FACES, IS_BUST, SHOWING, Table
-from bonny_agents.policies.inputs import as_masks, as_observations
+from bonny_agents.dice.solver import (
+    TOLERANCE,
+    Chances,
+    DiceGame,
+    Solution,
+    chances_between,
+    is_solvable,
+    solvable,
+    solve,
+)
 from bonny_agents.policies.loading import load
-from bonny_env import Policy, Rules, StochasticPolicy, actions
-from bonny_env.components import STARTING_COINS, STARTING_DICE, Face, Phase
-from bonny_env.engine import kernels, layout, records
-from bonny_env.engine.state import NOBODY
-from bonny_env.errors import PolicyError
-from bonny_env.observation import fields
-from bonny_env.policy import Floats, Mask, PolicyLike, ask, name_of
-from bonny_env.rules import as_rules
-from bonny_env.support import checks
+from bonny_agents.policies.optimal import OptimalPolicy
+from bonny_env import PolicyError, Rules, StochasticPolicy
+from bonny_env.actions import NUM_ACTIONS
+from bonny_env.engine import Array, States
+from bonny_env.policy import PolicyLike, name_of, without_memory
+from bonny_env.seating import Player
 
 __all__ = ["OptimalPolicy", "Solution", "exploitability", "is_solvable", "solve", "win_rate"]
 
-_COLOURS = tuple(np.repeat(np.arange(len(STARTING_DICE)), STARTING_DICE).tolist())
-_TOLERANCE = 1e-11
-#: Random play, the slowest here, takes about two turns for each coin of the target.
-_TURNS_PER_COIN = 10
-#: Situations are taken this many at a time, so that the tables stay in the processor's cache.
-_CHUNK = 128
-
-
-def is_solvable(rules: Rules) -> bool:
-    """Whether this is the two-player game without cards, with so many turns that their limit does not matter."""
-    return rules.num_players == 2 and not rules.has_cards and rules.max_turns >= _TURNS_PER_COIN * rules.target_coins
-
-
-@dataclass(frozen=True)
-class Solution:
-    """Perfect play. `table[mine, theirs]` holds every `win_probability`."""
-
-    rules: Rules
-    table: NDArray[np.float64]
-
-    def win_probability(self, mine: int, theirs: int) -> float:
-        """For the seat about to start its turn with `mine` coins, both playing perfectly."""
-        last = self.rules.target_coins - 1
-        return float(
-            self.table[checks.whole_number("mine", mine, 0, last), checks.whole_number("theirs", theirs, 0, last)]
-        )
-
-
-def solve(rules: Rules | None = None) -> Solution:
-    """Solve `Rules.dice_only()`, with any target and reroll rule."""
-    return _solve(_solvable(rules))
+_Game = DiceGame  # a pickle of version 0.1's `OptimalPolicy` names it
 
 
 def exploitability(policy: PolicyLike, rules: Rules | None = None) -> float:
@@ -72,156 +30,38 @@ def exploitability(policy: PolicyLike, rules: Rules | None = None) -> float:
 
     The policy must be deterministic, or have `probabilities`.
     """
-    rules = _solvable(rules)
-    game = _Game(rules)
-    theirs = game.turns_of(load(policy, rules))
-    waiting = _solve(rules).table.reshape(-1)  # the policy's chance when it is to move; any start will do
+    rules = solvable(rules)
+    game = DiceGame(rules)
+    theirs = game.turns_of(_chances_of(policy, rules))
+    waiting = solve(rules).table.reshape(-1)  # the policy's chance when it is to move; any start will do
     while True:
-        moving, next_waiting = _chances(game.best_turns(waiting), theirs)
-        if np.abs(next_waiting - waiting).max() < _TOLERANCE:
+        moving, next_waiting = chances_between(game.best_turns(waiting), theirs)
+        if np.abs(next_waiting - waiting).max() < TOLERANCE:
             return max(0.0, float(moving[game.start] - next_waiting[game.start]) / 2)
         waiting = next_waiting
 
 
 def win_rate(a: PolicyLike, b: PolicyLike, rules: Rules | None = None) -> float:
     """The exact chance that `a` beats `b`, averaged over both starting seats."""
-    rules = _solvable(rules)
-    game = _Game(rules)
-    first, second = _chances(game.turns_of(load(a, rules)), game.turns_of(load(b, rules)))
+    rules = solvable(rules)
+    game = DiceGame(rules)
+    first, second = chances_between(game.turns_of(_chances_of(a, rules)), game.turns_of(_chances_of(b, rules)))
     return float(first[game.start] + 1 - second[game.start]) / 2
 
 
-class OptimalPolicy:
-    """Plays the solution. Under rules that `solve` refuses, so does this."""
+def _chances_of(given: PolicyLike, rules: Rules) -> Chances:
+    policy = without_memory(load(given, rules), "the exact solver, which asks about positions and not games")
+    player = Player(policy, rules)
 
-    name = "optimal-v0"
-
-    def __init__(self, rules: Rules) -> None:
-        self.rules, self._game = rules, _Game(_solvable(rules))
-        values = _solve(rules).table.reshape(-1)
-        self._plans = np.concatenate([self._game.plan(values, chunk) for chunk in self._game.chunks], axis=2)
-
-    def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
-        views = fields(as_observations(observation))
-        target = self._game.rules.target_coins
-        coins = np.rint(views["seats"]["coins"][:, :2] * target).astype(int).clip(0, target - 1)
-        faces = views["faces"].argmax(axis=2) @ (4 ** np.arange(3, -1, -1))
-        thrown = (views["thrown"] > 0) @ (1 << np.arange(4))
-        planned: NDArray[np.int64] = self._plans[thrown, faces, coins[:, 0] * target + coins[:, 1]]
-        return np.where(views["phase"][:, Phase.KEEP] > 0, planned, as_masks(action_mask, len(views)).argmax(axis=1))
-
-
-#: A way to play: from each situation, the chance to hand over each situation. What is missing from 1 wins at once.
-_Turns: TypeAlias = sparse.csr_matrix
-
-
-class _Game:
-    """A situation is `mine * target + theirs`."""
-
-    def __init__(self, rules: Rules) -> None:
-        self.rules, target = rules, rules.target_coins
-        self.size = target * target
-        self.start = STARTING_COINS * target + STARTING_COINS
-        self.chunks = np.array_split(np.arange(self.size), -(-self.size // _CHUNK))
-
-    def after(self, situations: Table) -> Table:
-        """For each row of final faces, the other seat's situation, or `size` where the mover has won."""
-        target = self.rules.target_coins
-        mine, theirs = np.divmod(situations, target)
-        stolen = np.minimum(SHOWING[:, Face.BOMB, None], theirs) * ~IS_BUST[:, None]
-        mine = np.where(IS_BUST[:, None], np.maximum(mine - 1, 0), mine + SHOWING[:, Face.COIN, None] + stolen)
-        return np.where(mine >= target, self.size, (theirs - stolen) * target + mine)
-
-    def plan(self, rival_chances: Table, situations: Table) -> Table:
-        return rerolls.plan(np.append(1 - rival_chances, 1.0)[self.after(situations)], _COLOURS, self.rules)
-
-    def best_turns(self, rival_chances: Table) -> _Turns:
-        def choices(situations: Table) -> rerolls.Choices:
-            planned = self.plan(rival_chances, situations)
-            return lambda thrown: lambda action: planned[thrown] == action
-
-        return self._turns(choices)
-
-    def turns_of(self, policy: Policy) -> _Turns:
-        return self._turns(lambda situations: functools.partial(self._ask, policy, situations))
-
-    def _turns(self, choices: Callable[[Table], rerolls.Choices]) -> _Turns:
-        parts = []
-        for situations in self.chunks:
-            chances = rerolls.endings(choices(situations), _COLOURS, self.rules, len(situations))
-            rows = np.broadcast_to(np.arange(len(situations)), chances.shape)
-            entries = (chances.ravel(), (rows.ravel(), self.after(situations).ravel()))
-            parts.append(sparse.csr_matrix(entries, (len(situations), self.size + 1)))
-        return sparse.vstack(parts).tocsr()[:, :-1]
-
-    def _ask(self, policy: Policy, situations: Table, thrown: int) -> Callable[[int], Table]:
-        """The policy's chance of each reroll after a throw of these slots, in every row and situation."""
-        legal = np.zeros((len(FACES), actions.NUM_ACTIONS), bool)
-        for action, allowed in rerolls.options(self.rules, thrown):
-            legal[:, action] = allowed
-        rows = np.flatnonzero(legal.any(axis=1))
-        legal[:, actions.STOP] = True
-        floats, masks = self._observe(situations, rows, thrown), legal[rows].repeat(len(situations), axis=0)
-        chances = np.zeros((len(FACES), len(situations), actions.FIRST_BOMB))
-        chances[rows] = _probabilities(policy, floats, masks, self.rules).reshape(len(rows), len(situations), -1)
-        return lambda action: chances[:, :, action]
-
-    def _observe(self, situations: Table, rows: Table, thrown: int) -> Floats:
-        games = records.blank(self.rules, len(rows) * len(situations))
-        games["phase"], games["thrown"], games["winner"] = Phase.KEEP, thrown, NOBODY
-        games["dice"][:, :2] = STARTING_DICE
-        games["faces"] = FACES[rows].repeat(len(situations), axis=0)
-        games["coins"][:, 0], games["coins"][:, 1] = np.divmod(np.tile(situations, len(rows)), self.rules.target_coins)
-        floats = np.zeros((len(games), layout.SIZE), np.float32)
-        kernels.observe(games, np.zeros(len(games), np.uint8), fields(floats), 0, len(games))
-        return floats
-
-
-def _probabilities(policy: Policy, floats: Floats, masks: Mask, rules: Rules) -> Table:
-    """The chances of the actions up to the last reroll."""
-    if isinstance(policy, StochasticPolicy):
-        chances = np.asarray(policy.probabilities(floats, masks), float)
-        if (
-            chances.shape != masks.shape
-            or (chances < 0).any()
-            or not np.allclose((chances * masks).sum(axis=1), 1, atol=1e-4)
-        ):
+    def chances_in(games: States) -> Array:
+        rows = np.arange(len(games))
+        if isinstance(policy, StochasticPolicy):
+            return player.probabilities(games, rows)
+        once, again = (player.ask(games, rows, np.random.default_rng(seed)) for seed in (0, 1))
+        if (once != again).any():
             raise PolicyError(
-                f"policy {name_of(policy)!r} must give (B, 70) probabilities that sum to 1 over the legal actions"
+                f"policy {name_of(policy)!r} plays at random, so an exact figure needs its `probabilities`"
             )
-        return chances[:, : actions.FIRST_BOMB]
-    once, again = (ask(policy, floats, masks, np.random.default_rng(seed), rules) for seed in (0, 1))
-    if (once != again).any():
-        raise PolicyError(f"policy {name_of(policy)!r} plays at random, so an exact figure needs its `probabilities`")
-    return np.asarray(once[:, None] == np.arange(actions.FIRST_BOMB))
+        return np.asarray(once[:, None] == np.arange(NUM_ACTIONS))
 
-
-def _chances(first: _Turns, second: _Turns) -> tuple[Table, Table]:
-    """Each seat's chance to win from each situation in which it is to move."""
-    identity = sparse.identity(first.shape[0])
-    system = sparse.bmat([[identity, first], [second, identity]], "csc")
-    both = spsolve(system, np.ones(system.shape[0]))  # mine + E[theirs next] = 1, for a win leaves them 0
-    return both[: first.shape[0]], both[first.shape[0] :]
-
-
-@functools.lru_cache(maxsize=8)
-def _solve(rules: Rules) -> Solution:
-    game = _Game(rules)
-    mine, theirs = np.divmod(np.arange(game.size), rules.target_coins)
-    values = 0.5 + (mine - theirs) / (2 * rules.target_coins)
-    while True:
-        turns = game.best_turns(values)
-        previous, values = values, spsolve((sparse.identity(game.size) + turns).tocsc(), np.ones(game.size))
-        if np.abs(values - previous).max() < _TOLERANCE:
-            values.flags.writeable = False  # it is shared through the cache
-            return Solution(rules, values.reshape(rules.target_coins, -1))
-
-
-def _solvable(rules: Rules | None) -> Rules:
-    rules = Rules.dice_only() if rules is None else as_rules(rules)
-    if not is_solvable(rules):
-        raise ValueError(
-            "only the two-player game without cards is solved (Rules.dice_only(), or --dice-only), "
-            f"with max_turns at least {_TURNS_PER_COIN} times target_coins"
-        )
-    return rules
+    return chances_in

@@ -8,6 +8,7 @@ import typer
 
 import bonny_agents
 from bonny_app import flags, terminal
+from bonny_env.formats.files import side_output
 from bonny_env.support.extras import import_extra
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ def arena(
     rule_flags: flags.Given,
 ) -> None:
     """Play one A against copies of B, or rate three or more policies in a tournament."""
-    from bonny_agents.policies.loading import shipped_name
+    from bonny_agents.storage.shipped import shipped_name
 
     if len(policies) < 2:
         raise ValueError("name at least two policies, as in: bonny arena heuristic random")
@@ -78,10 +79,11 @@ def arena(
         terminal.say(json.dumps(result.to_dict()) if as_json else result.to_csv().rstrip("\n"))
     else:
         _show(result)
-    if record is not None:
+    if result.replays:
         _note_replays(result)
     if chart is not None:
-        result.save_chart(chart)
+        with side_output("the chart"):
+            result.save_chart(chart)
 
 
 def _show(result: "Result") -> None:
@@ -130,4 +132,4 @@ def _note_replays(result: "Result") -> None:
 
 
 def _duration(seconds: float) -> str:
-    return f"{seconds * 1e3:.1f} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.2f} µs"
+    return f"{seconds * 1e3:.1f} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.2f} us"

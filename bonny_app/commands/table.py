@@ -34,20 +34,21 @@ def play(
     """Play a game in the terminal."""
     from bonny_app import console_game
     from bonny_app.sitting import Sitting
-    from bonny_env.replay import free_path
 
     names = opponents or ["champion"]
     rules = flags.rules_from(({"num_players": len(names) + 1} if len(names) > 1 else {}) | rule_flags, names)
     if len(names) not in (1, rules.num_players - 1):
         raise ValueError(f"{rules.num_players} players need one opponent or {rules.num_players - 1}, not {len(names)}")
     policies = [bonny_agents.load(name, rules) for name in names] * ((rules.num_players - 1) // len(names))
-    sitting, path = Sitting(rules, policies, seed), record and free_path(record)
+    sitting = Sitting(rules, policies, seed)
+    if record is not None:
+        record.mkdir(parents=True, exist_ok=True)  # find out now, and not after the game
     try:
         console_game.play(sitting)
     finally:
-        if path:
-            sitting.replay().save(path)
-            terminal.note(f"Saved {path}")
+        if record is not None:
+            with files.side_output("the game's replay"):
+                terminal.note(f"Saved {sitting.replay().save_in(record)}")
 
 
 @flags.with_rules
@@ -135,8 +136,8 @@ def _position(file: Path, move: int | None) -> "Game":
         if move is not None:
             recorded = Replay.from_dict(data)
             before = recorded.moves[: checks.whole_number("--move", move, 1, len(recorded.moves) - 1)]
-            data = dataclasses.replace(recorded, moves=before).game().to_dict()
-        elif checks.entry(data, "moves") is not None:
+            return dataclasses.replace(recorded, moves=before).game()
+        if checks.entry(data, "moves") is not None:
             raise ValueError("this is a replay, so say with --move which of its moves to rate")
         return Game.from_dict(data, seed=0)
     except ValueError as error:

@@ -1,6 +1,7 @@
 """`bonny train` and `bonny exploit`."""
 
 import json
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -49,7 +50,7 @@ def train(
         terminal.show_table(("against", "win rate (95% interval)", "games"), rows)
     terminal.say(f"Policy: {run.policy_path}")
     if not run.finished and chosen.algo == "ppo":
-        terminal.say(f"Continue with: bonny train --resume --out {run.folder}")
+        terminal.say(f"Continue with: bonny train --resume --out {shlex.quote(str(run.folder))}")
 
 
 @flags.with_rules
@@ -62,6 +63,7 @@ def train(
     "pool_every",
     "eval_against",
     "eval_seconds",
+    "eval_steps",
     "eval_games",
     "final_games",
 )
@@ -78,9 +80,12 @@ def exploit(
     base = Config(rules=flags.rules_from({}, [policy]))
     chosen = base.updated(read_settings(config) if config else {}, config).updated(settings)
     with terminal.Bar("Training a response") as bar:
-        found = bonny_train.exploit(
-            policy, flags.rules_from(rule_flags, fallback=chosen.rules), chosen, games, _shown_on(bar)
-        )
+        rules = flags.rules_from(rule_flags, fallback=chosen.rules)
+        try:
+            found = bonny_train.exploit(policy, rules, chosen, games, _shown_on(bar))
+        except KeyboardInterrupt as stop:
+            terminal.note(f"Stopped: {stop}." if stop.args else "Stopped.")
+            raise
     terminal.say(json.dumps(found.to_dict()) if as_json else str(found))
 
 

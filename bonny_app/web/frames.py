@@ -3,8 +3,9 @@
 from typing import Any
 
 from bonny_agents import advice
+from bonny_agents.advice import champion
 from bonny_app import viewing
-from bonny_app.sitting import PERSON, Sitting, champion
+from bonny_app.sitting import PERSON, Sitting
 from bonny_env import Event, Game, Policy, actions
 from bonny_env.render import text
 from bonny_env.replay import Replay
@@ -28,8 +29,7 @@ def replay_frames(replay: Replay, seat: int | None) -> list[Json]:
     judge, frames, seats = champion(replay.rules), [], replay.rules.num_players
     chances = [1 / seats] * seats
     for number, scene in enumerate(viewing.scenes(replay, seat)):
-        if seat is None or scene.game.to_act in (seat, None):
-            chances = advice.win_chances(judge, scene.game) or chances
+        chances = advice.win_chances(judge, scene.game, seat) or chances
         frames.append(_frame(scene, number) | {"chances": [round(chance, 3) for chance in chances]})
     return frames
 

@@ -10,10 +10,11 @@ from pathlib import Path
 from fastapi import HTTPException
 
 from bonny_agents import exact, load
-from bonny_app.sitting import PERSON, Sitting, champion
+from bonny_agents.advice import champion
+from bonny_app.sitting import PERSON, Sitting
 from bonny_app.web.frames import Json, live_frame
 from bonny_env import Policy, Rules
-from bonny_env.replay import free_path
+from bonny_env.formats.files import side_output
 from bonny_env.support import checks
 
 #: Beyond this, the game that has waited longest is dropped.
@@ -84,7 +85,8 @@ class Lobby:
             live_frame(sitting, events, self._policy(None, sitting.game.rules)) for events in sitting.play(action)
         ]
         if sitting.game.is_over and self._record is not None:
-            sitting.replay().save(free_path(self._record))
+            with side_output("the game's replay"):
+                sitting.replay().save_in(self._record)
         return frames
 
     def _sitting(self, key: str) -> Sitting:

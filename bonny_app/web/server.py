@@ -1,5 +1,7 @@
 """The routes, and the guards in front of them."""
 
+import functools
+import mimetypes
 import re
 import socket
 from collections.abc import Awaitable, Callable
@@ -56,13 +58,12 @@ def table_app(lobby: Lobby) -> FastAPI:
 
 def replay_app(replay: Replay, seat: int | None) -> FastAPI:
     app = FastAPI(openapi_url=None)
-    replay_frames(replay, seat)  # a wrong seat shows now, in the terminal
+    frames_for = functools.cache(functools.partial(replay_frames, replay))
+    frames_for(seat)  # a wrong seat shows now, in the terminal
 
     @app.get("/api/replay")
     def frames(seat: int | None = None) -> Response:
-        return JSONResponse(
-            {"names": replay.names, "target": replay.rules.target_coins, "frames": replay_frames(replay, seat)}
-        )
+        return JSONResponse({"names": replay.names, "target": replay.rules.target_coins, "frames": frames_for(seat)})
 
     return _finished(app, {"replay": True, "seat": seat})
 
@@ -109,5 +110,6 @@ def _finished(app: FastAPI, setup: Json) -> FastAPI:
         response.headers.update(_HEADERS)
         return response
 
+    mimetypes.add_type("text/javascript", ".js")  # Windows may call it plain text, which browsers refuse as a module
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     return app

@@ -9,13 +9,17 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 from pettingzoo import AECEnv
 
-from bonny_env.actions import NUM_ACTIONS
+from bonny_env import history as histories
+from bonny_env.actions import NUM_ACTIONS, PASS
 from bonny_env.adapters import options as shared
+from bonny_env.batch import history_length
 from bonny_env.components import seat_name
-from bonny_env.engine import layout
+from bonny_env.engine import STATE_SIZE
 from bonny_env.errors import IllegalActionError
+from bonny_env.formats import files, position as positions
 from bonny_env.game import Game
-from bonny_env.rules import MAX_TURNS, Rules, as_rules
+from bonny_env.replay import Replay
+from bonny_env.rules import Rules, as_rules
 from bonny_env.support import checks
 
 Observation = dict[str, NDArray[Any]]
@@ -32,7 +36,9 @@ class BonnyAECEnv(AECEnv):  # type: ignore[misc]
         illegal_action: "raise"; "forfeit", which ends the game with -1 for the offender and 0 for
             the rest; or "default", which plays the lowest legal id.
         record: True keeps each game's history, and a folder also gets a replay of each finished game.
-        max_cycles: PettingZoo's name for a limit on rounds. It sets `max_turns`.
+        max_cycles: truncate the game when every agent has had this many steps. Once the agent to act has had
+            its own, the others get the rest of theirs with only `PASS` legal. `max_turns` holds too.
+        history: if above 0, an observation also has "history": this many of the last events, as floats.
     """
 
     metadata: ClassVar[dict[str, Any]] = {
@@ -41,6 +47,10 @@ class BonnyAECEnv(AECEnv):  # type: ignore[misc]
         "render_fps": shared.RENDER_FPS,
         "is_parallelizable": False,
     }
+    _history = 0
+    _max_cycles: int | None = None
+    #: Whether the game stands still, for the agent to act has had all its steps.
+    _is_running_out = False
 
     def __init__(
         self,
@@ -51,27 +61,29 @@ class BonnyAECEnv(AECEnv):  # type: ignore[misc]
         illegal_action: str = "raise",
         record: bool | str | os.PathLike[str] | None = False,
         max_cycles: int | None = None,
+        history: int = 0,
         **fields: Any,
     ) -> None:
         self.rules = as_rules(rules, **fields)
         seats = self.rules.num_players
         if max_cycles is not None:
-            turns = checks.whole_number("max_cycles", max_cycles, 1, 2**63) * seats
-            self.rules = self.rules.replace(max_turns=min(turns, MAX_TURNS))
+            self._max_cycles = checks.whole_number("max_cycles", max_cycles, 1, 2**63)
+            self.rules = self.rules.replace(max_turns=min(self._max_cycles * seats, self.rules.max_turns))
+        self._history = history_length(history, 1)
         self.render_mode = shared.render_mode(render_mode)
         self._skip_forced = checks.flag("skip_forced", skip_forced)
-        self._on_illegal = shared.on_illegal(illegal_action)
-        self._recording, self._replays = bool(record), record if record and record is not True else None
+        self._on_illegal = checks.one_of("illegal_action", illegal_action, ("raise", "forfeit", "default"))
+        self._recording = bool(record or history)
+        self._replays = record if record and record is not True else None
         self._names = tuple(map(seat_name, range(seats)))
         self._seats = {name: seat for seat, name in enumerate(self._names)}
         self.possible_agents = list(self._names)
         self.agents: list[str] = []
-        self.action_spaces = {name: spaces.Discrete(NUM_ACTIONS) for name in self._names}
-        self.observation_spaces = {name: _observation_space() for name in self._names}
-        self.state_space = spaces.Box(0, 1, (layout.STATE_SIZE,), np.float32)
-        self._seeds = np.random.default_rng()
+        self.action_spaces = {name: shared.action_space() for name in self._names}
+        self.observation_spaces = {name: _observation_space(self._history) for name in self._names}
+        self.state_space = spaces.Box(0, 1, (STATE_SIZE,), np.float32)
+        self._seeds: np.random.Generator | None = None  # until there is a seed, so that copies deal other games
         self._game: Game | None = None
-        self._in_play = False
 
     @property
     def game(self) -> Game:
@@ -90,16 +102,18 @@ class BonnyAECEnv(AECEnv):  # type: ignore[misc]
         """Start the game that `Game(rules, seed)` is, or from `options["position"]`."""
         seeds = self._seeds if seed is None else np.random.default_rng(checks.seed_or_fresh(seed))
         position = (options or {}).get("position")
-        has_own_luck = shared.has_luck(position)
+        has_own_luck = positions.has_luck(position)
         if seed is None and not has_own_luck:
-            seed = int(seeds.integers(2**63))
+            seed = int((seeds or np.random.default_rng()).integers(2**63))
         if position is None:
             game = Game(self.rules, seed, record=self._recording)
         else:
-            game = shared.game_at(position, self.rules, seed, self._recording)
-        if game.to_act is None:
-            raise ValueError("phase: a game cannot start from a position that is over")
-        self._game, self._seeds, self._in_play = game, seeds, True
+            game = Game.from_record(
+                positions.read_start(position, self.rules, seed), self.rules, record=self._recording
+            )
+        assert game.to_act is not None
+        self._game, self._seeds = game, seeds
+        self._steps, self._is_running_out = dict.fromkeys(self._names, 0), False
         self._forfeit: int | None = None
         self.agents = list(self._names)
         self.rewards = dict.fromkeys(self._names, 0.0)
@@ -116,14 +130,24 @@ class BonnyAECEnv(AECEnv):  # type: ignore[misc]
         game, seat = self._game or self.game, self._seats.get(agent)
         if seat is None:
             raise ValueError(f"no agent {checks.shown(agent)}: they are {', '.join(self._names)}")
-        status = game._status
-        mask = status.mask.copy() if seat == status.to_act and self._in_play else np.zeros(NUM_ACTIONS, np.int8)
-        return {"observation": game.observe(seat), "action_mask": mask}
+        if seat == game.to_act and not self._is_running_out and not self._is_done(agent):
+            mask = game.action_mask().view(np.int8)
+        else:
+            mask = np.zeros(NUM_ACTIONS, np.int8)
+            if self._is_running_out and agent == self.agent_selection and not self._is_done(agent):
+                mask[PASS] = 1
+        seen = {"observation": game.observe(seat), "action_mask": mask}
+        if self._history:
+            events = histories.as_numbers(game.history(seat, since=-self._history), seat, self.rules, self._history)
+            seen["history"] = histories.encode(events, self.rules)
+        return seen
 
     def step(self, action: Any) -> None:
         game = self._game or self.game
-        if not self._in_play:
+        if self._is_done(self.agent_selection):
             return self._retire(action)
+        if self._is_running_out:
+            return self._count_step(self.agent_selection)
         try:
             game.step(action)
         except IllegalActionError:
@@ -133,15 +157,19 @@ class BonnyAECEnv(AECEnv):  # type: ignore[misc]
                 self._forfeit = self._seats[self.agent_selection]
                 return self._finish([-float(name == self.agent_selection) for name in self._names], truncated=False)
             game.step(game.legal_actions()[0])
-        while self._skip_forced and len(game._status.legal) == 1:
-            game.step(game._status.legal[0])
-        seat = game._status.to_act
+        while self._skip_forced and len(legal := game.legal_actions()) == 1:
+            game.step(legal[0])
+        seat = game.to_act
         if seat is None:
             return self._finish(game.rewards, truncated=game.winner is None)
-        self.agent_selection = self._names[seat]
+        mover, self.agent_selection = self.agent_selection, self._names[seat]
         if self.render_mode == "human":
             self.render()
-        return None
+        return None if self._max_cycles is None else self._count_step(mover)
+
+    def truncate(self) -> None:
+        """Cut the game off where it stands."""
+        self._finish([0.0] * len(self._names), truncated=True)
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
         self.game  # noqa: B018 (it raises before the first reset)
@@ -159,16 +187,28 @@ class BonnyAECEnv(AECEnv):  # type: ignore[misc]
     def close(self) -> None:
         """There is nothing to release."""
 
+    def _is_done(self, agent: str) -> bool:
+        """By the flags, which wrappers set too."""
+        return self.terminations.get(agent, True) or self.truncations[agent]
+
+    def _count_step(self, mover: str) -> None:
+        self._steps[mover] += 1
+        if self._steps[self.agent_selection] == self._max_cycles:
+            self._is_running_out = True
+            behind = [agent for agent, steps in self._steps.items() if steps != self._max_cycles]
+            if behind:
+                self.agent_selection = behind[0]
+            else:
+                self.truncate()
+
     def _finish(self, rewards: list[float], truncated: bool) -> None:
-        self._in_play = False
         self.rewards = dict(zip(self._names, rewards, strict=True))
         self._cumulative_rewards = dict(self.rewards)
         self.terminations = dict.fromkeys(self._names, not truncated)
         self.truncations = dict.fromkeys(self._names, truncated)
         if self._replays is not None:
-            from bonny_env.replay import Replay, free_path
-
-            Replay.of(self.game, forfeit=self._forfeit).save(free_path(self._replays))
+            with files.side_output("the game's replay"):
+                Replay.of(self.game, forfeit=self._forfeit).save_in(self._replays)
         if self.render_mode == "human":
             self.render()
 
@@ -180,8 +220,6 @@ class BonnyAECEnv(AECEnv):  # type: ignore[misc]
         self._was_dead_step(None)
 
 
-def _observation_space() -> spaces.Dict:
-    return spaces.Dict(
-        observation=spaces.Box(0, 1, (layout.SIZE,), np.float32),
-        action_mask=spaces.Box(0, 1, (NUM_ACTIONS,), np.int8),
-    )
+def _observation_space(history: int) -> spaces.Dict:
+    parts = {"observation": shared.view_space(), "action_mask": spaces.Box(0, 1, (NUM_ACTIONS,), np.int8)}
+    return spaces.Dict(**parts, **({"history": shared.history_space(history)} if history else {}))

@@ -1,5 +1,6 @@
 """`Bonny-v0`: one learner against opponents, as a Gymnasium env and as a native vector env."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,17 +11,21 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from bonny_env.adapters import options as shared
+from bonny_env.adapters.single_seat_rows import METADATA, SingleEnvs, observation_space, observations, one_of, seed_rows
 from bonny_env.game import Game, as_action
 from bonny_env.policy import Floats, Mask
 from bonny_env.rules import Rules
-from bonny_env.seating.single_seat import Opponents, SingleSeatBatch, single_spaces
+from bonny_env.seating.single_seat import Opponents, Report, SingleSeatBatch
+from bonny_env.support import checks
 
 __all__ = ["BonnyEnv", "BonnyVectorEnv"]
 
 Info = dict[str, Any]
+#: Gymnasium's `np_random_seed` for a generator that the user has put in place.
+_USERS_OWN = -1
 
 
-class BonnyEnv(gymnasium.Env[Floats, Any]):
+class BonnyEnv(gymnasium.Env[Any, Any]):
     """The learner is asked only when it has a choice. Its mask is in `info["action_mask"]` and `action_masks()`.
 
     If a game ends before the learner has had a choice, it gets one step with only `PASS` legal, which
@@ -35,24 +40,28 @@ class BonnyEnv(gymnasium.Env[Floats, Any]):
             times the learner's coin lead over the target, and 0 once somebody has won.
         gamma: the learner's discount. Only shaping uses it.
         illegal_action: "raise", "forfeit" or "default", as in `bonny_v0`.
+        observation: "float" or "compact", as in `BatchEnv`.
+        history: if above 0, an observation is `{"observation", "history"}`, with this many of the last events.
+            They are encoded as floats where the observation is.
+        max_episode_steps: truncate after this many of the learner's steps.
     """
 
-    metadata = {"render_modes": shared.RENDER_MODES, "render_fps": shared.RENDER_FPS}  # noqa: RUF012
+    metadata = METADATA
 
     def __init__(self, rules: Rules | None = None, *, render_mode: str | None = None, **options: Any) -> None:
         self._table = SingleSeatBatch(1, rules, **options)
         self.rules, self.render_mode = self._table.rules, shared.render_mode(render_mode)
-        self.observation_space, self.action_space = single_spaces()
+        self.observation_space, self.action_space = observation_space(self._table), shared.action_space()
 
     @property
     def game(self) -> Game:
         """A copy of the game, with every hand open."""
-        return self._table.batch.game(0)
+        return self._table.game(0)
 
     @property
     def seat(self) -> int:
         """The learner's, in this game."""
-        return int(self._table.seats[0])
+        return int(self._table.seats.item())
 
     def set_opponents(self, opponents: Opponents) -> None:
         """Replace the opponents, at once."""
@@ -61,33 +70,40 @@ class BonnyEnv(gymnasium.Env[Floats, Any]):
     def action_masks(self) -> Mask:
         return np.asarray(self._table.masks()[0])
 
-    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Floats, Info]:
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         """`options={"position": data}` starts from a position, with new luck."""
         super().reset(seed=seed)
-        self._table.rng = self.np_random
-        return self._table.restart(position=(options or {}).get("position"))[0], self._info()
+        self._table.dealer.use(self.np_random, seed is not None or self.np_random_seed == _USERS_OWN)
+        self._table.restart(self._table.every, [(options or {}).get("position")])
+        return self._shown(self._table.report())
 
-    def step(self, action: Any) -> tuple[Floats, float, bool, bool, Info]:
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
         chosen = as_action(action)
-        seen, reward, terminated, truncated = self._table.step([action if chosen == -1 else chosen])
-        return seen[0], float(reward[0]), bool(terminated[0]), bool(truncated[0]), self._info()
+        self._table.act([action if chosen == -1 else chosen])
+        report = self._table.report()
+        seen, info = self._shown(report)
+        return seen, report.reward.item(), report.terminated.item(), report.truncated.item(), info
 
     def render(self) -> Any:
         return shared.render(self.game, self.seat, self.render_mode)
 
-    def _info(self) -> Info:
+    def _shown(self, report: Report) -> tuple[Any, Info]:
         if self.render_mode == "human":
             self.render()
-        return {"action_mask": self.action_masks().view(np.int8), "seat": self.seat}
+        table = self._table
+        seen = one_of(observations(table, report.observation), 0) if table.history else report.observation[0]
+        return seen, {"action_mask": report.action_mask[0], "seat": table.seats.item()}
 
 
-class BonnyVectorEnv(VectorEnv[Floats, Any, NDArray[Any]]):
-    """`num_envs` of `BonnyEnv`, whose arguments it takes, on one `BatchEnv`.
+class BonnyVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
+    """`num_envs` of `BonnyEnv`, whose arguments it takes, in one batch.
 
     `autoreset_mode` is next step, same step or disabled, as an `AutoresetMode` or its value.
     """
 
-    metadata = BonnyEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+    metadata = METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+    #: As in `SyncVectorEnv`: what is handed out is never written again, and all games have one space.
+    copy, observation_mode = True, "same"
 
     def __init__(
         self,
@@ -100,13 +116,19 @@ class BonnyVectorEnv(VectorEnv[Floats, Any, NDArray[Any]]):
     ) -> None:
         self._table = SingleSeatBatch(num_envs, rules, **options)
         self.num_envs, self.rules, self.render_mode = num_envs, self._table.rules, shared.render_mode(render_mode)
-        if isinstance(autoreset_mode, str):
-            autoreset_mode = autoreset_mode.title().replace("_", "") if autoreset_mode.islower() else autoreset_mode
-        self.metadata = self.metadata | {"autoreset_mode": AutoresetMode(autoreset_mode)}
-        self.single_observation_space, self.single_action_space = single_spaces()
+        modes = {checks.spelled(word): mode for mode in AutoresetMode for word in (mode.name, mode.value)}
+        word = getattr(autoreset_mode, "name", autoreset_mode)
+        self.metadata = self.metadata | {
+            "autoreset_mode": modes[checks.one_of("autoreset_mode", word, map(str, modes))]
+        }
+        self.single_observation_space, self.single_action_space = observation_space(self._table), shared.action_space()
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
-        self._due = np.zeros(num_envs, bool)  # games that the next step restarts
+
+    @property
+    def autoreset_mode(self) -> AutoresetMode:
+        mode: AutoresetMode = self.metadata["autoreset_mode"]
+        return mode
 
     def set_opponents(self, opponents: Opponents) -> None:
         """Replace the opponents, at once."""
@@ -115,44 +137,95 @@ class BonnyVectorEnv(VectorEnv[Floats, Any, NDArray[Any]]):
     def action_masks(self) -> Mask:
         return self._table.masks()
 
-    def reset(self, *, seed: int | Sequence[int] | None = None, options: Info | None = None) -> tuple[Floats, Info]:
-        """Takes the options "position" and "reset_mask"."""
-        is_list = isinstance(seed, Sequence | np.ndarray)
-        super().reset(seed=int(np.random.default_rng(seed).integers(2**63)) if is_list else seed)  # type: ignore[arg-type]
-        self._table.rng = self.np_random
-        where = (options or {}).get("reset_mask")
-        seen = self._table.restart(where, (options or {}).get("position"))
-        self._due[slice(None) if where is None else where] = False
-        return seen, self._info()
+    def reset(self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None) -> tuple[Any, Info]:
+        """Takes the options "position" and "reset_mask".
 
-    def step(self, actions: Any) -> tuple[Floats, Floats, Mask, Mask, Info]:
-        seen, reward, terminated, truncated = self._table.step(actions, ~self._due)
-        ended, mode, final = terminated | truncated, self.metadata["autoreset_mode"], {}
-        if mode == AutoresetMode.SAME_STEP and ended.any():
-            last = np.full(self.num_envs, None, object)
-            for row in np.flatnonzero(ended):
-                last[row] = seen[row]
-            final = {
-                "final_obs": last,
-                "_final_obs": ended,
-                "final_info": self._info(ended),
-                "_final_info": ended.copy(),
-            }
-            seen = self._table.restart(ended)
-        elif mode == AutoresetMode.NEXT_STEP:
-            if self._due.any():
-                seen = self._table.restart(self._due)
-            self._due = ended
-        return seen, reward, terminated, truncated, self._info() | final
+        With a list of seeds, each game has the luck that a single env has from its seed. One number seeds the
+        batch as a whole, which is quicker; for only some of the games, it stands for `seed + index`.
+        """
+        table, options = self._table, options or {}
+        picked = self._picked(options.get("reset_mask"))
+        rows = picked.nonzero()[0]
+        if seed is not None and np.ndim(seed) == 0 and picked.all():
+            super().reset(seed=checks.seed_or_fresh(seed))
+            table.dealer.seed_all(self.np_random)
+        elif seed is not None:
+            seeds: Any = seed if np.ndim(seed) else [checks.seed_or_fresh(seed) + row for row in range(self.num_envs)]
+            seed_rows(table, seeds, rows)
+        elif not table.dealer.own:
+            table.dealer.use(self.np_random, self.np_random_seed == _USERS_OWN)
+        table.restart(rows, [options["position"]] * len(rows) if "position" in options else ())
+        report = table.report()
+        self._show(rows)
+        return observations(table, report.observation), self._info(report, picked)
+
+    def step(self, actions: Any) -> tuple[Any, Floats, Mask, Mask, Info]:
+        table, mode, final = self._table, self.metadata["autoreset_mode"], {}
+        if mode is AutoresetMode.NEXT_STEP:
+            due = table.ended()
+            table.act(actions, skip_ended=True)
+            if len(due):
+                table.restart(due)
+        else:
+            table.act(actions)
+        report = table.report()
+        self._show(table.every)
+        if mode is AutoresetMode.SAME_STEP and len(ended := table.ended()):
+            final = self._final_info(report)
+            table.restart(ended)
+            table.report(ended, into=report)
+            self._show(ended)
+        info = self._info(report, self._everywhere)
+        return observations(table, report.observation), report.reward, report.terminated, report.truncated, info | final
 
     def render(self) -> tuple[Any, ...]:
-        games = map(self._table.batch.game, range(self.num_envs))
-        return tuple(
-            shared.render(game, int(seat), self.render_mode)
-            for game, seat in zip(games, self._table.seats, strict=True)
-        )
+        return self.call("render")
 
-    def _info(self, rows: Mask | None = None) -> Info:
-        rows = np.ones(self.num_envs, bool) if rows is None else rows
-        info = {"action_mask": self._table.masks().view(np.int8), "seat": self._table.seats.copy()}
-        return info | {f"_{key}": rows.copy() for key in info}
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """For each game, the result of a single env's method, or the value of its attribute."""
+        rows = range(self.num_envs)
+        if callable(self._envs.get(name, [0])[0]):
+            return tuple(self._envs.call(name, rows, args, kwargs))
+        return tuple(self._envs.get(name, rows))
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        values = values if isinstance(values, list | tuple) else [values] * self.num_envs
+        if len(values) != self.num_envs:
+            raise ValueError(f"set_attr needs one value, or one for each of the {self.num_envs} envs")
+        self._envs.set(name, enumerate(values))
+
+    @functools.cached_property
+    def _envs(self) -> SingleEnvs:
+        return SingleEnvs(self, self._table)
+
+    @functools.cached_property
+    def _everywhere(self) -> Mask:
+        return np.ones(self.num_envs, bool)
+
+    def _picked(self, reset_mask: Any) -> Mask:
+        if reset_mask is None:
+            return self._everywhere
+        picked = np.asarray(reset_mask)
+        if picked.shape != (self.num_envs,) or picked.dtype != bool:
+            raise ValueError(f"reset_mask must be {self.num_envs} bools, not {checks.shown(reset_mask)}")
+        return picked
+
+    def _show(self, rows: NDArray[np.int64]) -> None:
+        if self.render_mode == "human":
+            self._envs.call("render", rows.tolist(), (), {})
+
+    def _info(self, report: Report, picked: Mask) -> Info:
+        seats = self._table.seats.copy()
+        return {"action_mask": report.action_mask, "_action_mask": picked.copy(), "seat": seats, "_seat": picked.copy()}
+
+    def _final_info(self, report: Report) -> Info:
+        ended, seen = report.terminated | report.truncated, observations(self._table, report.observation)
+        last = np.full(self.num_envs, None, object)
+        for row in ended.nonzero()[0]:
+            last[row] = one_of(seen, row)
+        info = self._info(report, ended) | {"action_mask": report.action_mask * ended[:, None]}
+        info["seat"] *= ended
+        return {"final_obs": last, "_final_obs": ended, "final_info": info, "_final_info": ended.copy()}

@@ -1,36 +1,38 @@
 """Importing this registers `bonny` with OpenSpiel: `pyspiel.load_game("bonny(players=3)")`.
 
 The other parameters are the fields of `Rules`, with `first_player=-1` for the roll-off, and
-`deck_coin` and so on for the deck.
+`deck_coin` and so on for the deck. `window` is the number of events in an information state's tensor.
 """
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from bonny_env import observation
+from bonny_env import history, observation
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.adapters.hindsight import complete_history
+from bonny_env.adapters.openspiel_players import BonnyBot, BonnySpielPolicy, OpenSpielPolicy
 from bonny_env.components import FIRST_CARD_OUTCOME, MAX_PLAYERS, NUM_OUTCOMES, Card, Face
 from bonny_env.game import Game
 from bonny_env.rules import Rules
-from bonny_env.support.extras import import_extra
+from bonny_env.support import checks
+from bonny_env.support.extras import needs_extra
 
-if TYPE_CHECKING:
+with needs_extra("openspiel"):
     import pyspiel
-else:
-    pyspiel = import_extra("pyspiel", "openspiel")
 
-__all__ = ["BonnyGame", "BonnyState"]
+__all__ = ["BonnyBot", "BonnyGame", "BonnySpielPolicy", "BonnyState", "OpenSpielPolicy"]
 
 #: More than the actions, and than the chance events, of any one turn.
 _LONGEST_TURN = 32
+_TERMINAL, _CHANCE = pyspiel.PlayerId.TERMINAL, pyspiel.PlayerId.CHANCE
 
 
-_DEFAULTS: dict[str, Any] = Rules().to_dict() | {"first_player": -1}
+_DEFAULTS: dict[str, Any] = Rules().to_dict() | {"first_player": -1, "window": 32}
 _DEFAULTS |= {f"deck_{card}": count for card, count in _DEFAULTS.pop("deck").items()}
 _DEFAULTS["players"] = _DEFAULTS.pop("num_players")
 _TYPE = pyspiel.GameType(
@@ -44,7 +46,7 @@ _TYPE = pyspiel.GameType(
     max_num_players=MAX_PLAYERS,
     min_num_players=2,
     provides_information_state_string=True,
-    provides_information_state_tensor=False,
+    provides_information_state_tensor=True,
     provides_observation_string=True,
     provides_observation_tensor=True,
     parameter_specification=_DEFAULTS,
@@ -65,21 +67,30 @@ class BonnyGame(pyspiel.Game):  # type: ignore[misc]
         )
         super().__init__(_TYPE, info, params or {})
 
-    @property
+    @functools.cached_property
     def rules(self) -> Rules:
         return _rules(self.get_parameters())
+
+    @functools.cached_property
+    def window(self) -> int:
+        return int((_DEFAULTS | self.get_parameters())["window"])
+
+    @functools.cached_property
+    def _first_game(self) -> Game:
+        return Game(self.rules, 0, explicit_chance=True, record=True)
 
     def new_initial_state(self) -> BonnyState:
         return BonnyState(self)
 
-    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> _Observer:
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> _Observer | None:
+        """None for a kind that it does not have: an observer sees the public facts and one player's hand."""
         if params:
             raise ValueError(f"bonny's observers take no parameters, not {params}")
         if iig_obs_type is not None and not (
             iig_obs_type.public_info and iig_obs_type.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
         ):
-            raise ValueError("bonny's observers show what one player sees: the public facts and its own hand")
-        return _Observer(iig_obs_type is not None and iig_obs_type.perfect_recall)
+            return None
+        return _Observer(self.window if iig_obs_type is not None and iig_obs_type.perfect_recall else None)
 
 
 class BonnyState(pyspiel.State):  # type: ignore[misc]
@@ -87,12 +98,27 @@ class BonnyState(pyspiel.State):  # type: ignore[misc]
 
     def __init__(self, spiel_game: BonnyGame) -> None:
         super().__init__(spiel_game)
-        self.game = Game(spiel_game.rules, 0, explicit_chance=True, record=True)
+        self.game = spiel_game._first_game.clone()
 
     def current_player(self) -> Any:
-        if self.game.to_act is not None:
-            return self.game.to_act
-        return pyspiel.PlayerId.TERMINAL if self.game.is_over else pyspiel.PlayerId.CHANCE
+        seat = self.game.to_act
+        return seat if seat is not None else _TERMINAL if self.game.is_over else _CHANCE
+
+    # OpenSpiel's own methods of these three names would come back here several times for each call.
+
+    def is_chance_node(self) -> bool:
+        return self.game.is_chance
+
+    def legal_actions(self, player: int | None = None) -> list[int]:
+        if player is not None:
+            return list(super().legal_actions(player))
+        return self.game.legal_actions() or [outcome for outcome, _ in self.game.chance_outcomes()]
+
+    def observation_tensor(self, player: int | None = None) -> list[float]:
+        seat = self.game.to_act if player is None else player
+        if seat not in range(self.game.rules.num_players):  # for OpenSpiel's own error
+            return list(super().observation_tensor(self.current_player() if player is None else player))
+        return self.game.observe(seat).tolist()  # type: ignore[no-any-return]
 
     def is_terminal(self) -> bool:
         return self.game.is_over
@@ -131,19 +157,33 @@ class BonnyState(pyspiel.State):  # type: ignore[misc]
 
 
 class _Observer:
-    """With perfect recall, a string of every event's id, and "?" for each card unseen. Otherwise, the observation."""
+    """The observation, or with a `window` the information state.
 
-    def __init__(self, perfect_recall: bool) -> None:
-        self._perfect_recall = perfect_recall
-        self.tensor = None if perfect_recall else np.zeros(observation.SIZE, np.float32)
-        self.dict = {} if perfect_recall else {"observation": self.tensor}
+    That one's string has every event's id, with "?" for each card unseen, and so has perfect recall. Its
+    tensor has the player's seat, its observation and the last `window` events.
+    """
+
+    def __init__(self, window: int | None) -> None:
+        self._window = window
+        shapes: dict[str, tuple[int, ...]] = {"observation": (observation.SIZE,)}
+        if window is not None:
+            shapes |= {"player": (MAX_PLAYERS,), "history": (window, history.EVENT_SIZE)}
+        ends = np.cumsum([np.prod(shape) for shape in shapes.values()])
+        self.tensor = np.zeros(ends[-1], np.float32)
+        parts = np.split(self.tensor, ends[:-1])
+        self.dict = {name: part.reshape(shape) for (name, shape), part in zip(shapes.items(), parts, strict=True)}
 
     def set_from(self, state: BonnyState, player: int) -> None:
-        if self.tensor is not None:
-            self.tensor[:] = state.game.observe(player)
+        game = state.game
+        self.dict["observation"][:] = game.observe(player)
+        if self._window is not None:
+            self.dict["player"][:] = np.arange(MAX_PLAYERS) == player
+        if self._window:
+            events = history.as_numbers(game.history(player, since=-self._window), player, game.rules, self._window)
+            self.dict["history"][:] = history.encode(events, game.rules)
 
     def string_from(self, state: BonnyState, player: int) -> str:
-        if not self._perfect_recall:
+        if self._window is None:
             return state.game.to_text(player)
         seen = (
             "?" if each.id is None else f"{'a' * (each.kind == 'action')}{each.id}"
@@ -154,6 +194,7 @@ class _Observer:
 
 def _rules(params: dict[str, Any]) -> Rules:
     fields = _DEFAULTS | params
+    checks.whole_number("window", fields.pop("window"), 0, history.MAX_HISTORY)
     fields["deck"] = {card.word: fields.pop(f"deck_{card.word}") for card in Card}
     fields["num_players"] = fields.pop("players")
     fields["first_player"] = None if fields["first_player"] == -1 else fields["first_player"]

@@ -1,20 +1,32 @@
-"""What the PettingZoo and Gymnasium envs share: illegal actions, rendering and start positions."""
+"""What the envs of all frameworks share: their spaces, and rendering."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
+from bonny_env import history
+from bonny_env.actions import NUM_ACTIONS
+from bonny_env.engine import FLOATS, Form
 from bonny_env.game import Game
-from bonny_env.rules import Rules
 from bonny_env.support import checks
 
 RENDER_MODES = ["human", "ansi", "rgb_array"]
 RENDER_FPS = 2
 
 
-def on_illegal(illegal_action: str) -> str:
-    return checks.one_of("illegal_action", illegal_action, ("raise", "forfeit", "default"))
+def action_space() -> spaces.Space[Any]:
+    return spaces.Discrete(NUM_ACTIONS)
+
+
+def view_space(form: Form = FLOATS) -> spaces.Box:
+    return spaces.Box(np.zeros_like(form.high), form.high, dtype=form.high.dtype.type)
+
+
+def history_space(length: int, form: Form = FLOATS) -> spaces.Box:
+    if form is FLOATS:
+        return spaces.Box(0, 1, (length, history.EVENT_SIZE), np.float32)
+    return spaces.Box(-1, NUM_ACTIONS - 1, (length, len(history.COLUMNS)), np.int8)
 
 
 def render_mode(mode: str | None) -> str | None:
@@ -30,20 +42,3 @@ def render(game: Game, seat: int, mode: str | None) -> Any:
     elif mode == "rgb_array":
         return np.array(game.to_image(seat))
     return None
-
-
-def has_luck(position: Any) -> bool:
-    """Whether a position brings its own seed. Otherwise the env's seed must give it one."""
-    return checks.entry(checks.entry(position, "luck"), "seed") is not None
-
-
-def game_at(position: Any, rules: Rules, seed: int | None, record: bool = False) -> Game:
-    """A position inside an env: rules that it leaves out are the env's, and those that it gives must be."""
-    given = checks.entry(position, "rules", {})
-    if isinstance(position, Mapping) and isinstance(given, Mapping):
-        fields = checks.known_keys("rule", given, rules.to_dict())
-        position = checks.with_entry(position, "rules", rules.to_dict() | fields)
-    game = Game.from_dict(position, seed, record=record)
-    if game.rules != rules:
-        raise ValueError(f"rules: the position's are not the env's: {game.rules.differences(rules)}")
-    return game

@@ -17,12 +17,18 @@ Infos = dict[str, dict[str, Any]]
 
 
 class BonnyParallelEnv(ParallelEnv):  # type: ignore[misc]
-    """Takes the arguments of the AEC env. A waiting seat's one legal action is `PASS`, and what it sends is ignored."""
+    """Takes the arguments of the AEC env. A waiting seat's one legal action is `PASS`, and what it sends is ignored.
+
+    Here `max_cycles` counts the env's steps.
+    """
 
     metadata = BonnyAECEnv.metadata
+    _max_cycles: int | None = None
+    _cycles = 0
 
     def __init__(self, rules: Rules | None = None, **options: Any) -> None:
         self._turns = BonnyAECEnv(rules, **options)
+        self._max_cycles = options.get("max_cycles")
         self.rules, self.render_mode = self._turns.rules, self._turns.render_mode
         self.observation_spaces, self.action_spaces = self._turns.observation_spaces, self._turns.action_spaces
         self.state_space = self._turns.state_space
@@ -44,7 +50,7 @@ class BonnyParallelEnv(ParallelEnv):  # type: ignore[misc]
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Observation], Infos]:
         self._turns.reset(seed, options)
-        self.agents = list(self._turns.agents)
+        self.agents, self._cycles = list(self._turns.agents), 0
         return self._observations(), {agent: {} for agent in self.agents}
 
     def step(
@@ -56,7 +62,11 @@ class BonnyParallelEnv(ParallelEnv):  # type: ignore[misc]
         if turns.agent_selection not in actions:
             raise IllegalActionError(f"{turns.agent_selection} is to act, and has no action")
         turns.step(actions[turns.agent_selection])
+        self._cycles += 1
         if any(turns.terminations.values()) or any(turns.truncations.values()):
+            self.agents = []
+        elif self._cycles == self._max_cycles:
+            turns.truncate()
             self.agents = []
         infos: Infos = {agent: {} for agent in turns.agents}
         return self._observations(), dict(turns.rewards), dict(turns.terminations), dict(turns.truncations), infos

@@ -1,28 +1,42 @@
 """Stable-Baselines3: a native `VecEnv`, and any model as a `Policy`."""
 
-from typing import TYPE_CHECKING, Any
+import functools
+import warnings
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
 
 from bonny_env.adapters import options
+from bonny_env.adapters.single_seat_rows import (
+    METADATA,
+    SingleEnvs,
+    observation_space,
+    observations,
+    one_of,
+    own_generators,
+    seed_rows,
+)
 from bonny_env.policy import Floats, Mask
 from bonny_env.rules import Rules
-from bonny_env.seating.single_seat import Opponents, SingleSeatBatch, single_spaces
+from bonny_env.seating.single_seat import Opponents, Report, SingleSeatBatch
 from bonny_env.support import checks
-from bonny_env.support.extras import import_extra
+from bonny_env.support.extras import needs_extra
 
-if TYPE_CHECKING:
+with needs_extra("sb3"):
     from stable_baselines3.common.vec_env import VecEnv
-else:
-    VecEnv = import_extra("stable_baselines3.common.vec_env", "sb3").VecEnv
+
+    from bonny_env.adapters.sb3_policy import SB3Policy
 
 __all__ = ["BonnyVecEnv", "SB3Policy"]
 
 
 class BonnyVecEnv(VecEnv):
-    """`num_envs` of `BonnyEnv`, whose arguments it takes, on one `BatchEnv`. `MaskablePPO` finds its masks."""
+    """`num_envs` of `BonnyEnv`, whose arguments it takes, in one batch. `MaskablePPO` finds its masks.
+
+    An info's "action_mask" always goes with the observation returned, also where a game has just restarted.
+    """
 
     def __init__(
         self,
@@ -36,8 +50,9 @@ class BonnyVecEnv(VecEnv):
     ) -> None:
         self._table = SingleSeatBatch(num_envs, rules, opponents=opponents, **settings)
         self.rules, self.render_mode = self._table.rules, options.render_mode(render_mode)
-        super().__init__(num_envs, *single_spaces())
-        self.seed(seed)
+        super().__init__(num_envs, observation_space(self._table), options.action_space())
+        self.metadata = dict(METADATA)
+        self._seed: int | list[int | None] | None = None if seed is None else checks.seed_or_fresh(seed)
 
     def set_opponents(self, opponents: Opponents) -> None:
         """Replace the opponents, at once."""
@@ -46,84 +61,92 @@ class BonnyVecEnv(VecEnv):
     def action_masks(self) -> Mask:
         return self._table.masks()
 
-    def seed(self, seed: int | None = None) -> list[int | None]:
-        """Takes effect at the next `reset`."""
-        self._seed: int | None = checks.seed_or_fresh(seed)
-        return [self._seed] * self.num_envs
+    def seed(self, seed: int | Sequence[int | None] | None = None) -> list[int | None]:
+        """Takes effect at the next `reset`.
 
-    def reset(self) -> Floats:
-        if self._seed is not None:
-            self._table.rng, self._seed = np.random.default_rng(self._seed), None
-        return self._table.restart()
+        With a list, each game has the luck that a single env has from its seed. One number seeds the batch as a
+        whole, which is quicker, and is reported as SB3 reports it: `seed + index`.
+        """
+        if isinstance(seed, Sequence | np.ndarray):
+            own_generators(seed, self.num_envs, range(self.num_envs))  # a mistake shows now
+            self._seed = list(seed)
+            return list(seed)
+        self._seed = first = checks.whole_number("seed", super().seed(seed)[0], 0, checks.MAX_SEED)
+        return [first + row for row in range(self.num_envs)]
+
+    def reset(self) -> Any:
+        table = self._table
+        if len(self._options) != self.num_envs:
+            raise ValueError(f"set_options needs a dict, or one for each of the {self.num_envs} envs")
+        if isinstance(self._seed, list):
+            seed_rows(table, self._seed, table.every)
+        elif self._seed is not None:
+            table.dealer.seed_all(np.random.default_rng(self._seed))
+        table.restart(table.every, [(each or {}).get("position") for each in self._options])
+        self._seed = None
+        self._reset_options()
+        report = table.report()
+        self._note_resets(table.every, report)
+        return observations(table, report.observation)
 
     def step_async(self, actions: NDArray[Any]) -> None:
-        self._actions = actions
+        self.actions = actions
 
-    def step_wait(self) -> tuple[Floats, Floats, Mask, list[dict[str, Any]]]:
-        seen, reward, terminated, truncated = self._table.step(self._actions)
-        ended = terminated | truncated
-        infos: list[dict[str, Any]] = [{"TimeLimit.truncated": flag} for flag in truncated.tolist()]
-        for row in np.flatnonzero(ended):
-            won = terminated[row] and self._table.batch.game(row).winner == self._table.seats[row]
-            infos[row] |= {"terminal_observation": seen[row].copy(), "is_success": bool(won)}
-        if ended.any():
-            seen = self._table.restart(ended)
-        for info, mask in zip(infos, self._table.masks().view(np.int8), strict=True):
-            info["action_mask"] = mask
-        return seen, reward, ended, infos
+    def step_wait(self) -> tuple[Any, Floats, Mask, list[dict[str, Any]]]:
+        table = self._table
+        table.act(self.actions)
+        report, ended = table.report(), table.ended()
+        self._show(table.every)
+        out_of_time = report.truncated & ~report.terminated
+        infos: list[dict[str, Any]] = [
+            {"action_mask": mask, "seat": seat, "TimeLimit.truncated": flag}
+            for mask, seat, flag in zip(report.action_mask, table.seats.tolist(), out_of_time.tolist(), strict=True)
+        ]
+        if len(ended):
+            last = observations(table, report.observation)
+            for row, has_won in zip(ended.tolist(), table.has_won(ended).tolist(), strict=True):
+                infos[row] |= {"terminal_observation": one_of(last, row), "is_success": has_won}
+            table.restart(ended)
+            self._note_resets(ended, table.report(ended, into=report))
+        return observations(table, report.observation), report.reward, report.terminated | report.truncated, infos
 
     def get_images(self) -> list[NDArray[Any] | None]:
-        return [
-            options.render(self._table.batch.game(row), int(seat), "rgb_array")
-            for row, seat in enumerate(self._table.seats)
-        ]
+        if self.render_mode != "rgb_array":
+            warnings.warn(f'get_images is meant for render_mode "rgb_array", not {self.render_mode!r}', stacklevel=2)
+        return [options.render(self._table.game(row), seat, "rgb_array") for row, seat in enumerate(self._table.seats)]
 
     def close(self) -> None:
         """There is nothing to release."""
 
+    def has_attr(self, attr_name: str) -> bool:
+        """`MaskablePPO` asks for every rollout, and all games have the same methods."""
+        return hasattr(self, attr_name) or super().has_attr(attr_name)
+
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
-        return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
+        return self._envs.get(attr_name, self._get_indices(indices))
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
-        setattr(self, attr_name, value)
+        self._envs.set(attr_name, ((row, value) for row in self._get_indices(indices)))
+        if indices is None:
+            setattr(self, attr_name, value)
 
     def env_method(self, method_name: str, *method_args: Any, indices: Any = None, **method_kwargs: Any) -> list[Any]:
-        """The method runs once, for the whole batch."""
-        result, rows = getattr(self, method_name)(*method_args, **method_kwargs), list(self._get_indices(indices))
-        return list(result[rows]) if method_name == "action_masks" else [result] * len(rows)
+        return self._envs.call(method_name, list(self._get_indices(indices)), method_args, method_kwargs)
 
     def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
         return [False] * len(list(self._get_indices(indices)))
 
+    @functools.cached_property
+    def _envs(self) -> SingleEnvs:
+        return SingleEnvs(self, self._table)
 
-class SB3Policy:
-    """A model, or its `policy`, that plays its best legal action. With `deterministic=False` it samples.
+    def _note_resets(self, rows: NDArray[np.int64], report: Report) -> None:
+        for row, mask, seat in zip(
+            rows.tolist(), report.action_mask[rows], self._table.seats[rows].tolist(), strict=True
+        ):
+            self.reset_infos[row] = {"action_mask": mask, "seat": seat}
+        self._show(rows)
 
-    Masks apply even to models that know nothing of them, such as PPO, A2C and DQN.
-    """
-
-    def __init__(self, model: Any, deterministic: bool = True, name: str | None = None) -> None:
-        self.name = name or type(model).__name__
-        self._network, self._deterministic = getattr(model, "policy", model), deterministic
-
-    def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
-        scores = self._scores(observation, action_mask)
-        return np.asarray((scores if self._deterministic else scores + rng.gumbel(size=scores.shape)).argmax(axis=1))
-
-    def probabilities(self, observation: Floats, action_mask: Mask) -> NDArray[np.float64]:
-        scores = self._scores(observation, action_mask)
-        return np.asarray(
-            np.eye(scores.shape[1])[scores.argmax(axis=1)] if self._deterministic else softmax(scores, axis=1)
-        )
-
-    def _scores(self, observation: Floats, action_mask: Mask) -> NDArray[np.float64]:
-        network = self._network
-        with import_extra("torch", "sb3").no_grad():
-            inputs, _ = network.obs_to_tensor(observation)
-            if hasattr(network, "q_net"):
-                scores = network.q_net(inputs)
-            elif hasattr(network, "quantile_net"):
-                scores = network.quantile_net(inputs).mean(dim=1)
-            else:
-                scores = network.get_distribution(inputs).distribution.logits
-        return np.where(action_mask, scores.double().cpu().numpy(), -np.inf)
+    def _show(self, rows: NDArray[np.int64]) -> None:
+        if self.render_mode == "human":
+            self.env_method("render", indices=rows.tolist())

@@ -13,14 +13,16 @@ from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
 from bonny_env.components import NUM_CARDS
+from bonny_env.engine.capacity import WORD
 from bonny_env.engine.jit import F
 from bonny_env.engine.layout import CARDS_HALF
 
-WORD = 64
-
 
 def _twin(generate: Callable[..., Any], returns: Any = types.none) -> Callable[[F], F]:
-    """Compile calls of a function of two arguments as `generate(builder, first, second)`."""
+    """Compile calls of a function of two arguments as `generate(builder, first, second)`.
+
+    `returns` is a Numba type, or None for the type of the second argument's items.
+    """
 
     @intrinsic
     def compiled(_: Any, first: Any, second: Any) -> Any:
@@ -31,7 +33,7 @@ def _twin(generate: Callable[..., Any], returns: Any = types.none) -> Callable[[
             ]
             return generate(builder, *arguments) or context.get_dummy_value()
 
-        return returns(first, second), lower
+        return (second.dtype if returns is None else returns)(first, second), lower
 
     call: Any = compiled
 
@@ -67,6 +69,16 @@ def _copy_record(builder: Any, target: Any, source: Any) -> None:
 def copy_record(target: Any, source: Any) -> None:
     for name in source.dtype.names:
         target[name] = source[name]
+
+
+def _lay_over(builder: Any, numbers: Any, marker: Any) -> Any:
+    return builder.bitcast(numbers.data, marker.data.type)
+
+
+@_twin(_lay_over, None)
+def laid_over(numbers: Any, marker: Any) -> Any:
+    """The memory of a contiguous array, as one record of the marker's dtype."""
+    return numbers.view(marker.dtype)[0]
 
 
 def _unpack(builder: Any, flags: Any, bits: Any) -> None:

@@ -6,7 +6,9 @@ import numpy as np
 
 from bonny_env.actions import MOVES, NUM_ATTACKS, PASS
 from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NUM_COLOURS, Phase
-from bonny_env.engine import kernels, layout, records
+from bonny_env.engine import layout, records
+from bonny_env.engine.floats import CARDS
+from bonny_env.engine.rows import views_of
 from bonny_env.engine.state import NO_FACE, NOBODY, States
 from bonny_env.rules import Rules
 
@@ -17,7 +19,7 @@ for _action, _move in enumerate(MOVES):
         _ATTACKS[_move.kind, _move.target or slice(None), _move.give or 0, _move.take or 0] = _action
 
 
-def decode(observations: Any, rules: Rules) -> States:
+def records_seen_in(observations: Any, rules: Rules) -> States:
     """One record for each row. Unseen cards fill the other hands in no random way: `redeal` them."""
     floats = np.ascontiguousarray(observations, np.float32)
     if floats.ndim != 2 or floats.shape[1] != layout.SIZE:
@@ -26,8 +28,7 @@ def decode(observations: Any, rules: Rules) -> States:
         if not ((floats >= 0) & (floats <= 1)).all():
             raise ValueError("its numbers must be from 0 to 1")
         games = records.admit(_read(floats.view(layout.VIEW)[:, 0], rules), rules)
-        again = np.zeros_like(floats)
-        kernels.observe(games, np.zeros(len(games), np.uint8), again.view(layout.VIEW)[:, 0], 0, len(games))
+        again = views_of(games, np.arange(len(games)), np.zeros(len(games)))
         if not np.allclose(again, floats, rtol=0, atol=1e-3):
             raise ValueError("its fields disagree")
     except ValueError as error:
@@ -65,7 +66,7 @@ def _read(views: Any, rules: Rules) -> States:
 
 
 def _count(saturating: Any) -> Any:
-    share = np.minimum(saturating, 0.98).astype(np.float64)
+    share = np.minimum(saturating, CARDS[-1]).astype(np.float64)
     return np.rint(layout.CARDS_HALF * share / (1 - share)).astype(int)
 
 

@@ -60,13 +60,23 @@ def accept_bust(game: State) -> None:
 
 
 @rule
+def skulls_coins(game: State) -> int:
+    return 0 if game.skulls_card == SkullsCard.DIE else SKULLS_CARD_COINS
+
+
+@rule
+def skulls_resolves_die(game: State) -> bool:
+    return bool(game.skulls_card != SkullsCard.COINS)
+
+
+@rule
 def play_skulls(game: State) -> None:
     discard(game, game.active, Card.SKULLS)
     if not game.skulls_card_is_free:
         game.card_played = True
-    if game.skulls_card != SkullsCard.DIE and gain_coins(game, SKULLS_CARD_COINS):
+    if gain_coins(game, skulls_coins(game)):
         return
-    if game.skulls_card == SkullsCard.COINS:
-        carry_on(game)
-    else:
+    if skulls_resolves_die(game):
         resolve_dice(game)
+    else:
+        carry_on(game)

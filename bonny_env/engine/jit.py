@@ -1,43 +1,59 @@
-"""The two decorators that compile the engine: `rule` for its parts, `kernel` for its entry points."""
+"""The decorators that compile: `rule` for the parts, and `kernel` and `callback` for the entry points."""
 
 import functools
-import hashlib
-import inspect
+import time
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
+from numba.core.ccallback import CFunc
 from numba.extending import register_jitable
 
+from bonny_env.engine.cache import cache_for
+
 F = TypeVar("F", bound=Callable[..., Any])
+Array: TypeAlias = np.ndarray[Any, Any]
 
 #: Casts. An index that is a `byte` needs no test for being negative. Plain NumPy, unlike
 #: Numba, keeps sums and shifts of bytes as bytes, so what may outgrow one is made `wide` first.
 byte: Callable[[Any], int] = cast(Any, np.uint8)
 wide: Callable[[Any], int] = cast(Any, np.int64)
 
+IS_COMPILED = not numba.config.DISABLE_JIT  # type: ignore[attr-defined]
 # Compiled code allocates nothing, so it can go without reference counts, which threads would fight over.
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_ENGINE = Path(__file__).parent
-_COMPILED_IN = [_ENGINE.parent / name for name in ("components.py", "actions.py")]
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 
 
 def rule(function: F) -> F:
-    """A function that kernels and other rules can call."""
-    return register_jitable(forceinline=True, **_OPTIONS)(function)
+    """A function that kernels and other rules can call. From Python it runs as it is written."""
+    return register_jitable(forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
 
 
 def kernel(function: F) -> F:
     """A function that Python calls. It runs without the GIL and is cached on disk."""
-    # Numba's cache watches only the kernel's own file, and is named after the function.
-    # With a digest in that name, an edit to any rule makes a new entry.
-    function.__qualname__ += "_" + _digest(Path(inspect.getfile(function)).parent)
-    try:
-        return cast(F, numba.njit(nogil=True, cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # no folder to cache in
-        return cast(F, numba.njit(nogil=True, **_OPTIONS)(function))
+    if not IS_COMPILED:
+        return function
+    dispatcher: Any = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    dispatcher._cache = cache_for(function)
+    return cast(F, dispatcher)
+
+
+def callback(*arguments: Any) -> Callable[[Callable[..., int]], Callable[[], int]]:
+    """A function of these Numba types that kernels call by its address, which calling the result gives."""
+
+    def decorate(function: Callable[..., int]) -> Callable[[], int]:
+        @functools.cache
+        def compiled() -> Any:
+            machine_code = CFunc(function, (arguments, numba.int64), {}, dict(_OPTIONS))
+            machine_code._cache = cache_for(function)
+            machine_code.compile()
+            return machine_code
+
+        return lambda: int(compiled().address)
+
+    return decorate
 
 
 @rule
@@ -48,18 +64,39 @@ def rows_from(start: int, stop: int) -> range:
 
 def bind(function: F, *example: Any) -> F:
     """The kernel's machine code for arguments typed exactly like `example`, without Numba's dispatch."""
-    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+    if not IS_COMPILED:
         return function
     return cast(F, cast(Any, function).compile(tuple(map(numba.typeof, example))))
 
 
-def plain(values: Any, dtype: Any) -> np.ndarray[Any, Any]:
+def plain(values: Any, dtype: Any) -> Array:
     """Contiguous, aligned and writable: the one kind of array that kernels are compiled for."""
     array = np.asarray(values, dtype)
     return array if array.flags.carray else array.copy()
 
 
-@functools.cache
-def _digest(folder: Path) -> str:
-    sources = sorted({*_COMPILED_IN, *_ENGINE.glob("*.py"), *folder.glob("*.py")})
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+class _Compiling(event.Listener):
+    """Adds up the time in which any thread compiles, or loads from the cache."""
+
+    def __init__(self) -> None:
+        self.seconds = self._since = 0.0
+        self._depth = 0
+
+    def on_start(self, _: Any) -> None:
+        if self._depth == 0:
+            self._since = time.perf_counter()
+        self._depth += 1
+
+    def on_end(self, _: Any) -> None:
+        self._depth -= 1
+        if self._depth == 0:
+            self.seconds += time.perf_counter() - self._since
+
+
+_compiling = _Compiling()
+event.register("numba:compiler_lock", _compiling)
+
+
+def running_time() -> float:
+    """A clock, in seconds, that stands still while Numba compiles."""
+    return time.perf_counter() - _compiling.seconds

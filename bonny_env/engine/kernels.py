@@ -2,64 +2,53 @@
 
 from typing import Any
 
-import numpy as np
-
 from bonny_env.components import Phase
-from bonny_env.engine.blocks import copy_record
 from bonny_env.engine.cards import count_cards
-from bonny_env.engine.encode import encode, encode_secrets, seat_in_view
-from bonny_env.engine.jit import byte, kernel, rows_from, rule, wide
-from bonny_env.engine.legal import find_legal, forced_action, is_legal, write_mask
-from bonny_env.engine.luck import keyed, lucky_outcome
-from bonny_env.engine.play import apply_action, apply_chance, play_luck
-from bonny_env.engine.setup import set_up
-from bonny_env.engine.state import NOBODY, State, States
+from bonny_env.engine.floats import encode_floats, encode_secrets, seat_in_view
+from bonny_env.engine.forms import write_view
+from bonny_env.engine.jit import Array, byte, kernel, rows_from, wide
+from bonny_env.engine.legal import find_legal, is_legal, write_mask
+from bonny_env.engine.log import log_of, read_log
+from bonny_env.engine.play import episode_seed, play_move, restart, start_game
+from bonny_env.engine.state import NOBODY, States
 from bonny_env.engine.turn import reward
 from bonny_env.engine.worlds import redeal
 
-Array = np.ndarray[Any, Any]
 
-#: What `advance` does with its argument.
-LOOK, ACT, CHANCE, SET_UP = range(4)
+@kernel
+def observe(games: States, rows: Array, seats: Array, views: Array, marker: Array, start: int, stop: int) -> None:
+    for index in rows_from(start, stop):
+        write_view(games[rows[index]], seats[index], views[index], marker)
 
 
 @kernel
-def advance(games: States, job: int, argument: int, with_luck: bool) -> tuple[int, int, int, int]:
-    """Move a lone game. Returns its phase, the seat to act and the two words of its legal actions."""
-    game = games[0]
-    if job == ACT:
-        apply_action(game, argument)
-    elif job == CHANCE:
-        apply_chance(game, argument)
-    elif job == SET_UP:
-        set_up(game, game.seed)
-    if with_luck:
-        play_luck(game)
-    else:
-        find_legal(game)
-    return game.phase, game.to_act, game.legal[0], game.legal[1]
+def look(games: States, rows: Array, views: Array, marker: Array, masks: Array, start: int, stop: int) -> None:
+    """What the seat to act sees and may do."""
+    for index in rows_from(start, stop):
+        game = games[rows[index]]
+        write_view(game, seat_in_view(game), views[index], marker)
+        write_mask(game, masks[index])
 
 
 @kernel
-def next_outcome(games: States) -> int:
-    return lucky_outcome(games[0])
-
-
-@kernel
-def observe_one(games: States, seat: int, views: Array) -> None:
-    encode(games[0], byte(seat), views[0])
-
-
-@kernel
-def observe(games: States, seats: Array, views: Array, start: int, stop: int) -> None:
-    for row in range(start, stop):
-        encode(games[row], seats[row], views[row])
+def expand(compacts: States, views: Array, start: int, stop: int) -> None:
+    """A compact observation has the fields of a record that the float encoder reads."""
+    for row in rows_from(start, stop):
+        encode_floats(compacts[row], byte(0), views[row])
 
 
 @kernel
 def reveal(games: States, seats: Array, states: Array, start: int, stop: int) -> None:
     for row in range(start, stop):
         encode_secrets(games[row], seats[row], states[row])
+
+
+@kernel
+def read_logs(
+    logs: Array, rows: Array, seats: Array, wanted: Array, meanings: Array, events: Array, start: int, stop: int
+) -> None:
+    for index in rows_from(start, stop):
+        read_log(logs[rows[index]], wanted[index], meanings[seats[index]], events[index])
 
 
 @kernel
@@ -76,22 +65,21 @@ def redeal_all(games: States, observer: int, seeds: Array) -> None:
         redeal(games[row], byte(observer), seeds[row])
 
 
-@rule
-def episode_seed(batch_seed: int, row: int, episode: int) -> Any:
-    return keyed(keyed(batch_seed, row), episode)
-
-
 @kernel
-def episode_seeds(batch_seed: Any, rows: Array, episodes: Array, seeds: Array) -> None:
+def episode_seeds(batch_seed: Array, rows: Array, episodes: Array, seeds: Array) -> None:
     for index in range(len(rows)):
-        seeds[index] = episode_seed(batch_seed, rows[index], episodes[index])
+        seeds[index] = episode_seed(batch_seed[0], rows[index], episodes[index])
 
 
 @kernel
-def start_games(games: States, seeds: Array, rows: Array, start: int, stop: int) -> None:
+def start_games(
+    games: States, restarted: Array, episodes: Array, logs: Any, seeds: Array, rows: Array, start: int, stop: int
+) -> None:
     for index in range(start, stop):
-        set_up(games[rows[index]], seeds[index])
-        play_luck(games[rows[index]])
+        row = rows[index]
+        start_game(games[row], seeds[index], log_of(logs, row))
+        restarted[row] = False
+        episodes[row] += 1
 
 
 @kernel
@@ -103,12 +91,13 @@ def first_illegal(legal: States, actions: Array, where: Array) -> int:
     return -1
 
 
-@rule
-def play(game: State, action: int, skip_forced: bool) -> None:
-    while action >= 0:
-        apply_action(game, byte(action))
-        play_luck(game)
-        action = forced_action(game) if skip_forced else -1
+@kernel
+def first_refused(games: States, rows: Array, actions: Array) -> int:
+    """The first index whose action is illegal in its row's game, or -1."""
+    for index in rows_from(0, len(rows)):
+        if not is_legal(games[rows[index]], actions[index]):
+            return wide(index)
+    return -1
 
 
 @kernel
@@ -117,12 +106,14 @@ def step(
     endings: States,
     restarted: Array,
     episodes: Array,
+    batch_seed: Array,
+    logs: Any,
     legal: States,
-    batch_seed: int,
     actions: Array,
     where: Array,
     skip_forced: bool,
     autoreset: bool,
+    marker: Array,
     views: Array,
     masks: Array,
     to_act: Array,
@@ -137,11 +128,11 @@ def step(
     terminated[start:stop] = False
     truncated[start:stop] = False
     for row in rows_from(start, stop):
-        game = games[row]
+        game, log = games[row], log_of(logs, row)
         moves = where[row] and game.phase != Phase.OVER
         if moves:
             restarted[row] = False
-            play(game, actions[row], skip_forced)
+            play_move(game, actions[row], skip_forced, log)
         if game.phase == Phase.OVER:
             terminated[row] = game.winner != NOBODY
             truncated[row] = game.winner == NOBODY
@@ -149,13 +140,9 @@ def step(
                 for seat in range(game.num_players):
                     rewards[row, seat] = reward(game, seat)
             if moves and autoreset:
-                copy_record(endings[row], game)
-                restarted[row] = True
-                set_up(game, episode_seed(batch_seed, row, episodes[row]))
-                episodes[row] += 1
-                play_luck(game)
+                restart(games, endings, restarted, episodes, batch_seed, log, row)
         to_act[row] = -1 if game.phase == Phase.OVER else wide(game.to_act)
         legal[row].legal[0] = game.legal[0]
         legal[row].legal[1] = game.legal[1]
         write_mask(game, masks[row])
-        encode(game, seat_in_view(game), views[row])
+        write_view(game, seat_in_view(game), views[row], marker)

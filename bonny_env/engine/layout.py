@@ -65,6 +65,27 @@ STATE_FIELDS = (
     Field("hands", (MAX_PLAYERS, NUM_CARDS), "each seat's copies n of each card, as n / (n + 4)"),
 )
 
+#: A compact observation has a byte for each number. Its fields are named as in the engine's record.
+COMPACT_FIELDS = (
+    Field("num_players", (), "seats at the table"),
+    Field("target_coins", (), "coins that win"),
+    Field("phase", (), "the phase's number"),
+    Field("active", (), "whose turn it is"),
+    Field("to_act", (), "who must choose now; 255 once the game is over"),
+    Field("faces", (DICE_PER_SEAT,), "the face of each of the active seat's dice; 4 before the roll"),
+    Field("thrown", (), "in `keep`, a bit for each slot of the last throw"),
+    Field("bombs", (), "bombs not yet aimed"),
+    Field("card_played", (), "whether the allowance is spent"),
+    Field("pending", (), "in `respond`, the attack's action id"),
+    Field("shielded", (), "a bit for each seat that is shielded from the pending rotation"),
+    Field("hands", (1, NUM_CARDS), "the observer's copies of each card"),
+    Field("discard", (NUM_CARDS,), "discarded copies of each card"),
+    Field("deck_size", (), "cards in the deck"),
+    Field("coins", (MAX_PLAYERS,), "each seat's coins"),
+    Field("hand_size", (MAX_PLAYERS,), "cards in each seat's hand"),
+    Field("dice", (MAX_PLAYERS, NUM_COLOURS), "each seat's dice of each colour"),
+)
+
 
 def record_type(fields: list[tuple[Any, ...]]) -> np.dtype[Any]:
     """A dtype whose fields read as attributes, in Numba and in plain Python alike."""
@@ -78,7 +99,9 @@ def _floats(fields: tuple[Field, ...], per_seat: bool = False) -> list[tuple[Any
 SEAT_VIEW = record_type(_floats(FIELDS, per_seat=True))
 VIEW = record_type([*_floats(FIELDS), ("seats", SEAT_VIEW, (MAX_PLAYERS,))])
 OPEN_VIEW = record_type([("view", VIEW), *_floats(STATE_FIELDS)])
+COMPACT = record_type([(field.name, np.uint8, field.shape) for field in COMPACT_FIELDS])
 
+COMPACT_SIZE = COMPACT.itemsize
 SEAT_SIZE = sum(math.prod(field.shape) for field in FIELDS if field.per_seat)
 SIZE = VIEW.itemsize // 4
 STATE_SIZE = OPEN_VIEW.itemsize // 4

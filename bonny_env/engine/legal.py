@@ -10,9 +10,10 @@ import numpy as np
 from bonny_env import actions
 from bonny_env.actions import FIRST_SWAP_DIE, NUM_ACTIONS, SWAPS_PER_TARGET
 from bonny_env.components import NUM_COLOURS, Card, Face, Phase
-from bonny_env.engine.blocks import WORD, count_bits, fill, unpack_bits
+from bonny_env.engine.blocks import count_bits, unpack_bits
+from bonny_env.engine.capacity import WORD
 from bonny_env.engine.dice import slots_showing
-from bonny_env.engine.jit import byte, rule, wide
+from bonny_env.engine.jit import rule, wide
 from bonny_env.engine.state import ALL_SLOTS, State, seat_after
 
 
@@ -41,13 +42,25 @@ def _reroll_table() -> np.ndarray:
 
 #: The legal rerolls, by `skull_counts_as_reserve`, `reserve_exactly_one`, thrown slots and skull slots.
 REROLLS = _reroll_table()
-#: The end of a mask, for every value of the bits that do not fit its first word.
-LAST_FLAGS = (np.arange(256)[:, None] >> np.arange(NUM_ACTIONS - WORD) & 1).astype(np.uint8)
+#: A mask is written as two words that overlap. The second begins at this id.
+OVERLAP = NUM_ACTIONS - WORD
 
 
 @rule
 def holds(game: State, card: int) -> int:
     return int(game.hands[game.to_act, card] > 0)
+
+
+@rule
+def skulls_allowed(card_played: bool, is_free: bool) -> bool:
+    """Whether a `skulls` card in the hand could answer a bust."""
+    return bool(is_free or not card_played)
+
+
+@rule
+def may_play_skulls(game: State) -> bool:
+    """Whether the active seat could answer a bust."""
+    return bool(game.hands[game.active, Card.SKULLS] > 0) and skulls_allowed(game.card_played, game.skulls_card_is_free)
 
 
 @rule
@@ -96,9 +109,7 @@ def find_legal(game: State) -> None:
     elif game.phase == Phase.BOMB:
         legal = other_seats(game) << actions.FIRST_BOMB
     elif game.phase == Phase.BUST:
-        legal = 1 << actions.PASS
-        if game.skulls_card_is_free or not game.card_played:
-            legal |= holds(game, Card.SKULLS) << actions.SKULLS
+        legal = 1 << actions.PASS | int(may_play_skulls(game)) << actions.SKULLS
     game.legal[0] = legal
     game.legal[1] = swaps
 
@@ -122,5 +133,6 @@ def forced_action(game: State) -> int:
 
 @rule
 def write_mask(game: State, mask: Any) -> None:
-    unpack_bits(mask, game.legal[0] | (game.legal[1] & ((1 << (WORD - FIRST_SWAP_DIE)) - 1)) << FIRST_SWAP_DIE)
-    fill(mask[WORD:], LAST_FLAGS[byte(game.legal[1] >> (WORD - FIRST_SWAP_DIE))])
+    low, high = np.uint64(game.legal[0]), np.uint64(game.legal[1])
+    unpack_bits(mask, low | high << np.uint64(FIRST_SWAP_DIE))
+    unpack_bits(mask[OVERLAP:], low >> np.uint64(OVERLAP) | high << np.uint64(FIRST_SWAP_DIE - OVERLAP))

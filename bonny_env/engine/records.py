@@ -43,6 +43,13 @@ def _blank_bytes(rules: Rules) -> States:
     return game.view(np.uint8)
 
 
+def redealt(games: States, observer: int, seeds: Any) -> States:
+    """Copies that the observer cannot tell from these games, with unseen cards dealt anew and new luck."""
+    worlds = take(games, np.arange(len(games)))
+    kernels.redeal_all(worlds, observer, np.asarray(seeds, np.uint64))
+    return worlds
+
+
 def admit(games: States, rules: Rules) -> States:
     """Complete records whose position and luck are filled in. A contradiction raises `ValueError`."""
     for faults in (_out_of_range, _about_the_end, _about_the_dice, _about_the_attack):
@@ -50,6 +57,11 @@ def admit(games: States, rules: Rules) -> States:
             if bad.any():
                 row = f" (game {np.argwhere(bad)[0][0]})" if len(games) > 1 else ""
                 raise ValueError(message + row)
+    return completed(games)
+
+
+def completed(games: States) -> States:
+    """The same without the checks, for positions that Bonny's own code has made."""
     kernels.complete(games)
     return games
 

@@ -7,8 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NUM_CARDS, NUM_COLOURS, NUM_FACES
+from bonny_env.engine import capacity
 from bonny_env.engine.jit import byte, rule
 from bonny_env.engine.layout import record_type
+
+capacity.check()
 
 #: One record of dtype `STATE`, and an array of them.
 State: TypeAlias = Any
@@ -72,6 +75,8 @@ WORKING_FIELDS: list[tuple[Any, ...]] = [
     ("most_coins", u8),
     ("legal", np.int64, (2,)),  # see `legal.py`
 ]
+#: What a snapshot keeps. The rest follows from these and the rules.
+STORED_FIELDS = [field[0] for field in (*LUCK_FIELDS, *POSITION_FIELDS)]
 STATE = record_type([*LUCK_FIELDS, *POSITION_FIELDS, *RULE_FIELDS, *WORKING_FIELDS])
 LEGAL = record_type(WORKING_FIELDS[-1:])
 

@@ -1,12 +1,22 @@
 """Reading the files that people type, and writing files so that none is ever left half done."""
 
-import codecs
+import contextlib
+import errno
+import io
+import itertools
 import json
 import os
+import secrets
+import warnings
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from bonny_env.errors import UnsavedWarning
+
 MAX_TEXT_BYTES = 32 * 2**20
+#: Ends the name of a file that is being written. Only a killed process leaves one behind.
+PARTIAL = ".bonny-partial"
 
 
 def as_path(path: str | os.PathLike[str]) -> Path:
@@ -22,9 +32,8 @@ def read_text(path: str | os.PathLike[str]) -> str:
         raise ValueError(f"{path} is larger than the limit of {MAX_TEXT_BYTES // 2**20} MB")
     if not raw.strip():
         raise ValueError(f"{path} is empty")
-    encoding = "utf-8-sig" if raw.startswith(codecs.BOM_UTF8) else json.detect_encoding(raw)
     try:
-        return raw.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
+        return io.TextIOWrapper(io.BytesIO(raw), json.detect_encoding(raw)).read()
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
         raise ValueError(f"{path}, line {line}: this is neither UTF-8 nor UTF-16 text; save it as UTF-8") from None
@@ -49,16 +58,67 @@ def read_json(path: str | os.PathLike[str]) -> Any:
 def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
     """Replace `path` in one step. After a crash or a full disk it holds what it held before."""
     target = as_path(path)
-    partial = target.with_name(target.name + ".partial")
+    partial = target.with_name(f".{secrets.token_hex(6)}{PARTIAL}")
     try:
-        with partial.open("wb") as file:
+        if target.exists() and not os.access(target, os.W_OK):  # a rename would take no notice
+            raise PermissionError(errno.EACCES, "it is read-only")
+        with partial.open("xb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(target)
     except OSError as error:
-        partial.unlink(missing_ok=True)
         raise OSError(error.errno, f"cannot write {target}: {error.strerror}") from None
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()
+
+
+def write_numbered(folder: str | os.PathLike[str], stem: str, suffix: str, contents: Iterable[bytes]) -> Iterator[Path]:
+    """New files `stem-0001.suffix` and so on, going on from the highest number. Several processes can write at once."""
+    folder = as_path(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    taken = (path.stem.removeprefix(f"{stem}-") for path in folder.glob(f"{stem}-*{suffix}"))
+    numbers = itertools.count(1 + max((int(number) for number in taken if number.isdecimal()), default=0))
+    for data in contents:
+        path = next(filter(_claim, (folder / f"{stem}-{number:04}{suffix}" for number in numbers)))
+        try:
+            write_atomically(path, data)
+        except BaseException:
+            path.unlink()
+            raise
+        yield path
+
+
+def set_aside(path: Path, reason: str) -> None:
+    """Rename a file that is in the way, and is not ours to overwrite, to `NAME-kept-N.SUFFIX`."""
+    names = (path.with_name(f"{path.stem}-kept-{number}{path.suffix}") for number in itertools.count(1))
+    kept = next(name for name in names if not os.path.lexists(name))
+    path.rename(kept)
+    warnings.warn(f"{path} {reason}, so it is kept as {kept.name}", stacklevel=2)
+
+
+@contextlib.contextmanager
+def side_output(what: str) -> Iterator[None]:
+    """A failure to write in here is a warning, so that it does not take a result with it."""
+    try:
+        yield
+    except OSError as error:
+        warnings.warn(f"{what} could not be saved: {in_words(error)}", UnsavedWarning, stacklevel=3)
+
+
+def in_words(error: OSError) -> str:
+    if not error.strerror:
+        return str(error)
+    return error.strerror if error.filename is None else f"{error.filename}: {error.strerror}"
+
+
+def _claim(path: Path) -> bool:
+    try:
+        path.touch(exist_ok=False)
+    except FileExistsError:
+        return False
+    return True
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

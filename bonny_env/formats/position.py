@@ -19,8 +19,7 @@ from bonny_env.components import (
     Named,
     Phase,
 )
-from bonny_env.engine import records
-from bonny_env.engine.state import ALL_SLOTS, NO_FACE, NOBODY, States
+from bonny_env.engine import ALL_SLOTS, NO_FACE, NOBODY, States, admit, blank
 from bonny_env.rules import MAX_COPIES, Rules
 from bonny_env.support import checks
 
@@ -78,11 +77,40 @@ def read(data: Mapping[str, Any], seed: int | None) -> tuple[States, Rules]:
         rules = Rules.from_dict(data.get("rules", {}))
     except ValueError as error:
         raise ValueError(f"rules: {error}") from None
-    games = records.blank(rules)
+    games = blank(rules)
     _read_turn(games[0], data, rules)
     _read_seats(games[0], data, rules)
     _read_luck(games[0], data.get("luck") if seed is None else None, seed)
-    return records.admit(games, rules), rules
+    return admit(games, rules), rules
+
+
+def read_under(data: Any, rules: Rules, seed: int | None) -> States:
+    """A position inside an env: rules that it leaves out are the env's, and those that it gives must be."""
+    games, own_rules = read(with_rules(data, rules), seed)
+    if own_rules != rules:
+        raise ValueError(f"rules: the position's are not the env's: {own_rules.differences(rules)}")
+    return games
+
+
+def read_start(data: Any, rules: Rules, seed: int | None) -> States:
+    """The same, for a position that somebody is to play from."""
+    games = read_under(data, rules, seed)
+    if games["phase"][0] == Phase.OVER:
+        raise ValueError("phase: a game cannot start from a position that is over")
+    return games
+
+
+def with_rules(data: Any, rules: Rules) -> Any:
+    """The position, with these rules for any that it leaves out."""
+    given = checks.entry(data, "rules", {})
+    if not (isinstance(data, Mapping) and isinstance(given, Mapping)):
+        return data  # `read` says what is wrong with it
+    return checks.with_entry(data, "rules", rules.to_dict() | checks.known_keys("rule", given, rules.to_dict()))
+
+
+def has_luck(data: Any) -> bool:
+    """Whether a position brings its own seed. Otherwise the env's seed must give it one."""
+    return checks.entry(checks.entry(data, "luck"), "seed") is not None
 
 
 def _read_turn(game: Any, data: dict[str, Any], rules: Rules) -> None:

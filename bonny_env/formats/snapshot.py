@@ -2,65 +2,61 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bonny_env.engine import records
-from bonny_env.engine.state import LUCK_FIELDS, POSITION_FIELDS, States
+from bonny_env.engine import STORED_FIELDS, Rows, admit, admit_logs, blank, put, take
 from bonny_env.rules import Rules
 from bonny_env.support import checks
 
 FORMAT = 1
-_FIELDS = [field[0] for field in (*LUCK_FIELDS, *POSITION_FIELDS)]
 
 
-class Contents(NamedTuple):
-    seed: int
-    episodes: NDArray[np.int64]
-    games: States
-    restarted: NDArray[np.bool_]
-    #: One for each game that has just restarted.
-    endings: States
-
-
-def write(contents: Contents, rules: Rules) -> dict[str, NDArray[Any]]:
+def write(rows: Rows) -> dict[str, NDArray[Any]]:
+    endings = take(rows.endings, rows.restarted)
     return {
         "format": np.array([FORMAT]),
-        "rules": np.frombuffer(json.dumps(rules.to_dict()).encode(), np.uint8).copy(),
-        "batch_seed": np.array([contents.seed], np.uint64),
-        "episodes": contents.episodes.copy(),
-        "restarted": contents.restarted.copy(),
-        **{name: contents.games[name].copy() for name in _FIELDS},
-        **{f"final_{name}": contents.endings[name].copy() for name in _FIELDS},
+        "rules": np.frombuffer(json.dumps(rows.rules.to_dict()).encode(), np.uint8).copy(),
+        "batch_seed": rows.seed.copy(),
+        "episodes": rows.episodes.copy(),
+        "restarted": rows.restarted.copy(),
+        **{name: rows.games[name].copy() for name in STORED_FIELDS},
+        **{f"final_{name}": endings[name].copy() for name in STORED_FIELDS},
+        **({} if rows.logs is None else {"logs": rows.logs.copy()}),
     }
 
 
-def read(arrays: Mapping[str, ArrayLike], rules: Rules, count: int) -> Contents:
-    """Checked contents for a batch of this size and these rules. Anything else raises `ValueError`."""
-    checks.format_version("snapshot", _stored(arrays, "format", np.zeros(1, np.int64))[0], FORMAT)
+def restore(rows: Rows, arrays: Mapping[str, ArrayLike]) -> None:
+    """From a snapshot of this size and these rules. Anything else raises `ValueError`, and changes nothing."""
+    checks.format_version("snapshot", stored(arrays, "format", np.zeros(1, np.int64))[0], FORMAT)
     try:
         own_rules = Rules.from_dict(json.loads(np.asarray(arrays.get("rules", []), np.uint8).tobytes()))
     except ValueError as error:
         raise ValueError(f"the snapshot's rules are damaged: {error}") from None
-    if own_rules != rules:
-        raise ValueError(f"the snapshot has other rules: {own_rules.differences(rules)}")
-    seed = int(_stored(arrays, "batch_seed", np.zeros(1, np.uint64))[0])
-    episodes = _stored(arrays, "episodes", np.zeros(count, np.int64))
-    restarted = _stored(arrays, "restarted", np.zeros(count, bool))
-    games, endings = records.blank(rules, count), records.blank(rules, int(restarted.sum()))
+    if own_rules != rows.rules:
+        raise ValueError(f"the snapshot has other rules: {own_rules.differences(rows.rules)}")
+    seed = stored(arrays, "batch_seed", rows.seed)
+    episodes = stored(arrays, "episodes", rows.episodes)
+    restarted = stored(arrays, "restarted", rows.restarted)
+    games, endings = blank(own_rules, len(rows)), blank(own_rules, int(restarted.sum()))
     for prefix, target in (("", games), ("final_", endings)):
-        for name in _FIELDS:
-            target[name] = _stored(arrays, prefix + name, target[name])
-        records.admit(target, rules)
-    return Contents(seed, episodes, games, restarted, endings)
+        for name in STORED_FIELDS:
+            target[name] = stored(arrays, prefix + name, target[name])
+        admit(target, own_rules)
+    if rows.logs is not None:
+        if "logs" not in arrays:
+            raise ValueError("the snapshot has no history, and this batch keeps one: make the batch with history=0")
+        rows.logs = admit_logs(stored(arrays, "logs", rows.logs))
+    rows.seed, rows.episodes, rows.restarted, rows.games = seed, episodes, restarted, games
+    put(rows.endings, restarted, endings)
 
 
-def _stored(arrays: Mapping[str, ArrayLike], name: str, like: NDArray[Any]) -> NDArray[Any]:
+def stored(arrays: Mapping[str, ArrayLike], name: str, like: NDArray[Any]) -> NDArray[Any]:
     if name not in arrays:
         raise ValueError(f"the snapshot has no {name!r}")
-    array = np.array(arrays[name])
+    array = np.array(arrays[name], order="C")
     if array.shape != like.shape or array.dtype != like.dtype:
         raise ValueError(
             f"the snapshot's {name!r} is {array.dtype} of shape {array.shape}, "

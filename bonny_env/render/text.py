@@ -22,16 +22,20 @@ _ORDINALS = ("first", "second", "third", "fourth")
 
 def describe(view: dict[str, Any], action: int) -> str:
     """An action in words. No two legal actions of a position have the same words."""
+    return action_words(action, view["phase"], view["active"], len(view["coins"]), view["dice"][view["active"]])
+
+
+def action_words(action: int, phase: str, active: int, seats: int, colours: list[str]) -> str:
+    """`colours` are those of the active seat's dice."""
     move = MOVES[action]
     if move.kind == Kind.PASS:
-        return _PASSES.get(view["phase"], "pass")
+        return _PASSES.get(phase, "pass")
     if move.kind == Kind.REROLL:
-        dice = [_die(view["dice"][view["active"]], slot) for slot in move.slots]
+        dice = [_die(colours, slot) for slot in move.slots]
         return f"reroll the {_listed(dice)} {'die' if len(dice) == 1 else 'dice'}"
     if move.target is None:
         return _PLAIN[move.kind]
-    seats = len(view["coins"])
-    target = seat_name((view["active"] + move.target) % seats) if move.target < seats else "an empty seat"
+    target = seat_name((active + move.target) % seats) if move.target < seats else "an empty seat"
     if move.give is not None and move.take is not None:
         return f"swap a {move.give.word} die for a {move.take.word} die of {target}"
     verbs = {Kind.BOMB: "bomb", Kind.STEAL_CARD: "steal a card from", Kind.SWAP_ALL: "swap all dice with"}

@@ -4,34 +4,44 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
-from bonny_env import observation
-from bonny_env.actions import NUM_ACTIONS, PASS
-from bonny_env.adapters import options
-from bonny_env.batch import BatchEnv, BatchStep
+from bonny_env import history as histories
+from bonny_env.actions import NUM_ACTIONS
+from bonny_env.batch import MAX_GAMES, history_length
+from bonny_env.engine import FLOATS, Array, Rows, plain, take
 from bonny_env.errors import IllegalActionError
-from bonny_env.policy import Floats, Mask, PolicyLike, ask, resolve
+from bonny_env.formats import position as positions, snapshot
+from bonny_env.game import Game
+from bonny_env.observation import form_named
+from bonny_env.policy import Floats, Mask, PolicyLike, resolve
 from bonny_env.rules import Rules, as_rules
+from bonny_env.seating import learner_kernels as kernels
+from bonny_env.seating.dealer import Dealer
+from bonny_env.seating.kernels import CALLER, Pace
+from bonny_env.seating.learner_kernels import BROKEN, ENDED, FORFEITED, ON_ILLEGAL, WAITING
+from bonny_env.seating.table import Seating
 from bonny_env.support import checks
+from bonny_env.support.threads import run_rows
 
 Opponents: TypeAlias = PolicyLike | Sequence[PolicyLike]
 
 
-class Transition(NamedTuple):
-    observation: Floats
+class Report(NamedTuple):
+    """With a row for each game. Only a row in which the learner has just moved has a reward or a flag."""
+
+    observation: Array
+    action_mask: NDArray[np.int8]
     reward: Floats
     terminated: Mask
     truncated: Mask
 
 
-def single_spaces() -> tuple[spaces.Space[Any], spaces.Space[Any]]:
-    return spaces.Box(0, 1, (observation.SIZE,), np.float32), spaces.Discrete(NUM_ACTIONS)
-
-
 class SingleSeatBatch:
-    """The arguments are those of `bonny_env.adapters.gymnasium.BonnyEnv`. A finished game waits for `restart`."""
+    """The arguments are those of `bonny_env.adapters.gymnasium.BonnyEnv`. A finished game waits for `restart`.
+
+    `restart` and `act` move the games, and `report` then shows them.
+    """
 
     def __init__(
         self,
@@ -44,20 +54,28 @@ class SingleSeatBatch:
         gamma: float = 1.0,
         illegal_action: str = "raise",
         threads: int | None = None,
+        observation: str = "float",
+        history: int = 0,
+        max_episode_steps: int | None = None,
         **fields: Any,
     ) -> None:
-        self.rules = as_rules(rules, **fields)
-        self.batch = BatchEnv(num_games, self.rules, 0, threads, skip_forced=True, autoreset=False)
+        count = checks.whole_number("num_games", num_games, 1, MAX_GAMES)
+        self.rules, self.form = as_rules(rules, **fields), form_named(observation)
+        self.history = history_length(history, count)
         self._fixed_seat = None if seat is None else checks.whole_number("seat", seat, 0, self.rules.num_players - 1)
         self._shaping, self._gamma = checks.number("shaping", shaping, 0), checks.number("gamma", gamma, 0, 1)
-        self._on_illegal = options.on_illegal(illegal_action)
-        self.rng = np.random.default_rng()
-        self.seats = np.zeros(num_games, np.int64)
-        self._rows = np.arange(num_games)
-        self._result = np.zeros(num_games, np.float32)  # the learner's reward, from a game's end until it is paid
-        self._potential = np.zeros(num_games, np.float32)
-        self._done = np.ones(num_games, bool)
-        self._out: BatchStep | None = None
+        self._on_illegal = ON_ILLEGAL.index(checks.one_of("illegal_action", illegal_action, ON_ILLEGAL))
+        is_limited = max_episode_steps not in (None, -1)  # to Gymnasium, -1 is no limit
+        self._most_steps = checks.whole_number("max_episode_steps", max_episode_steps, 1, 2**62) if is_limited else 0
+
+        self._games = Rows(self.rules, count, 0, checks.thread_count(threads), self.history)
+        self._seating = Seating(self._games, [], Pace.FREE)
+        self.every, self.dealer = self._games.every, Dealer()
+        #: The learner's, in each game.
+        self.seats = np.zeros(count, np.int64)
+        self._stages, self._steps = np.full(count, BROKEN, np.int64), np.zeros(count, np.int64)
+        self._potential = np.zeros(count, np.float32)
+        self._is_dealt = False
         self.set_opponents(opponents)
 
     def set_opponents(self, opponents: Opponents) -> None:
@@ -65,91 +83,133 @@ class SingleSeatBatch:
         listed: Any = opponents if isinstance(opponents, list | tuple) else [opponents]
         if not listed:
             raise ValueError("opponents must name at least one policy")
-        self._pool = [resolve(each, self.rules) for each in listed]
-        self._opponent = self.rng.integers(len(self._pool), size=len(self._rows))
+        self._seating.invite([resolve(each, self.rules) for each in listed])
+        self._seating.sitters[:] = self._sitters(self.every)
 
-    @property
-    def out(self) -> BatchStep:
-        if self._out is None:
-            raise RuntimeError("call reset() first")
-        return self._out
+    def game(self, row: int) -> Game:
+        self._need_games()
+        return Game.from_record(take(self._games.games, [row]), self.rules)
+
+    def has_won(self, rows: Array) -> Mask:
+        return np.asarray(self._games.games["winner"][rows] == self.seats[rows])
 
     def masks(self) -> Mask:
         """The learner's legal actions. Where the game is over, that is `PASS` alone."""
-        masks = self.out.action_mask & ~self._done[:, None]
-        masks[:, PASS] |= self._done | (self.out.to_act < 0)
+        self._need_games()
+        masks = np.empty((len(self.every), NUM_ACTIONS), bool)
+        kernels.write_masks(self._games.games, self._stages, masks)
         return masks
 
-    def restart(self, where: Mask | None = None, position: Any = None) -> Floats:
-        """Begin new games, and return the observations of all."""
-        where = np.ones(len(self._rows), bool) if where is None else where
-        count = int(where.sum())
-        luck = self.rng.integers(2**63, size=count)
-        games = None if position is None else [options.game_at(position, self.rules, 0)] * count
-        if games and games[0].is_over:
-            raise ValueError("phase: a game cannot start from a position that is over")
-        self._out = self.batch.reset(seeds=luck, games=games, where=where, out=self._out)
-        self.seats[where] = (
-            self.rng.integers(self.rules.num_players, size=count) if self._fixed_seat is None else self._fixed_seat
+    def histories(self) -> Array:
+        """The learner's last events: encoded as floats where the observation is."""
+        events = histories.read(
+            self._games, self.every, self.seats, np.full(len(self.every), self.history), self.history
         )
-        self._opponent[where] = self.rng.integers(len(self._pool), size=count)
-        self._result[where], self._done[where] = 0, False
-        # A game's first step is the only one that the batch does not skip when it is forced.
-        forced = where & (self.out.action_mask.sum(axis=1) == 1)
-        if forced.any():
-            self._move(self.out.action_mask.argmax(axis=1), forced)
-        self._let_opponents_play(where)
-        seen = self.batch.observe(self.seats)
-        self._potential[where] = self._potential_of(seen)[where]
-        return seen
+        return histories.encode(events, self.rules) if self.form is FLOATS else events
 
-    def step(self, actions: ArrayLike, where: Mask | None = None) -> Transition:
+    def ended(self) -> Array:
+        """The rows whose episodes are over."""
+        return (self._stages >= ENDED).nonzero()[0]
+
+    def restart(self, rows: Array, starts: Sequence[Any] = ()) -> None:
+        """Begin new games. `starts` is empty, or has for each of these rows a position or None."""
+        if not self._is_dealt and len(rows) < len(self.every):
+            raise ValueError("the first reset must start every game")
+        distinct = {id(start): start for start in starts if start is not None}
+        records = {key: positions.read_start(start, self.rules, 0) for key, start in distinct.items()}
+        game_seeds = self.dealer.draw(rows, 2**63).view(np.uint64)
+        self._games.deal(rows, game_seeds)
+        for index, start in enumerate(starts):
+            if start is not None:
+                records[id(start)]["seed"] = game_seeds[index]
+                self._games.place(rows[index : index + 1], records[id(start)])
+        self.seats[rows] = (
+            self.dealer.draw(rows, self.rules.num_players) if self._fixed_seat is None else self._fixed_seat
+        )
+        self._stages[rows], self._steps[rows], self._is_dealt = WAITING, 0, True
+        self._seating.seat(rows, self._sitters(rows))
+        self._let_opponents_play(rows)
+
+    def act(self, actions: ArrayLike, skip_ended: bool = False) -> None:
         """The learner's moves, and all that follows until its next choice."""
-        chosen, masks = np.asarray(actions), self.masks()
-        where = np.ones(len(self._rows), bool) if where is None else where
-        if chosen.shape != self._rows.shape or chosen.dtype.kind not in "iu":
+        self._need_games()
+        given = np.asarray(actions)
+        if given.shape != self.every.shape or given.dtype.kind not in "iu":
             raise IllegalActionError(
-                f"expected one integer action for each of {len(masks)} games, not {checks.shown(actions)}"
+                f"expected one integer action for each of {len(self.every)} games, not {checks.shown(actions)}"
             )
-        if (self._done & where).any():
+        games, chosen = self._games.games, plain(given, np.int64)
+        row = kernels.accept(games, self._stages, chosen, self._on_illegal, skip_ended, self._seating.actions)
+        if row >= 0 and self._stages[row] != WAITING:
             raise IllegalActionError("the game is over, or an opponent has failed: call reset()")
-        illegal = where & ~((chosen >= 0) & (chosen < NUM_ACTIONS) & masks[self._rows, chosen.clip(0, NUM_ACTIONS - 1)])
-        if illegal.any() and self._on_illegal == "raise":
-            row = int(illegal.argmax())
+        if row >= 0:
             raise IllegalActionError(
-                f"game {row}: action {chosen[row]} is not legal: "
-                f"the legal actions are {np.flatnonzero(masks[row]).tolist()}. "
+                f"game {row}: action {given[row]} is not legal: "
+                f"the legal actions are {np.flatnonzero(self.masks()[row]).tolist()}. "
                 'For an agent that ignores masks, pass illegal_action="forfeit" or "default"'
             )
-        forfeit = illegal & (self._on_illegal == "forfeit") & (self.out.to_act >= 0)
-        self._move(np.where(illegal, masks.argmax(axis=1), chosen.astype(np.int64)), where & ~forfeit)
-        self._let_opponents_play(where & ~forfeit)
+        self._seating.move(self.every)
+        self._let_opponents_play(self.every)
 
-        seen = self.batch.observe(self.seats)
-        terminated, truncated = where & (self.out.terminated | forfeit), where & self.out.truncated
-        potential = self._potential_of(seen) * ~terminated
-        reward = where * (self._result - forfeit + self._gamma * potential - self._potential)
-        self._potential[where] = potential[where]
-        self._done |= terminated | truncated
-        return Transition(seen, reward.astype(np.float32), terminated, truncated)
+    def report(self, rows: Array | None = None, into: Report | None = None) -> Report:
+        """New arrays for all games, or an earlier report in which only these rows' views and masks are renewed."""
+        count, rows = len(self.every), self.every if rows is None else rows
+        out = into or Report(
+            self.form.empty(count),
+            np.empty((count, NUM_ACTIONS), np.int8),
+            np.zeros(count, np.float32),
+            np.zeros(count, bool),
+            np.zeros(count, bool),
+        )
+        has_moved = self._stages[rows] < WAITING if self._shaping else None
+        learner = (self._stages, self.seats, self._steps, self._most_steps)
+        run_rows(
+            kernels.report, len(rows), self._games.threads, self._games.games, *learner, self.form.marker, *out, rows
+        )
+        if has_moved is not None:
+            self._shape(rows, has_moved, out)
+        return out
 
-    def _let_opponents_play(self, where: Mask) -> None:
-        out, actions = self.out, np.zeros(len(self._rows), np.int64)
-        self._done |= where  # if an opponent fails, its move and its mask must not fall to the learner
-        while (waiting := where & (out.to_act >= 0) & (out.to_act != self.seats)).any():
-            for index, opponent in enumerate(self._pool):
-                rows = np.flatnonzero(waiting & (self._opponent == index))
-                if len(rows):
-                    actions[rows] = ask(opponent, out.observation[rows], out.action_mask[rows], self.rng, self.rules)
-            self._move(actions, waiting)
-        self._done &= ~where
+    def _sitters(self, rows: Array) -> Array:
+        """One opponent, drawn from the pool, in all chairs but the learner's."""
+        seats = np.arange(self.rules.num_players)
+        opponents = self.dealer.draw(rows, len(self._seating.players))
+        return np.where(seats == self.seats[rows, None], CALLER, opponents[:, None])
 
-    def _move(self, actions: NDArray[Any], where: Mask) -> None:
-        self._result += self.batch.step(actions, where=where, out=self.out).rewards[self._rows, self.seats]
+    def _let_opponents_play(self, rows: Array) -> None:
+        try:
+            self._seating.play_on(rows, self.dealer.rng)
+        except BaseException:  # an opponent's move and its mask must not fall to the learner
+            self._stages[rows] = BROKEN
+            raise
 
-    def _potential_of(self, seen: Floats) -> Floats:
-        """The learner's lead over its richest rival, as a share of the target, times `shaping`."""
-        if not self._shaping:
-            return np.zeros(len(seen), np.float32)
-        coins = observation.fields(seen)["seats"]["coins"]
-        return np.asarray(self._shaping * (coins[:, 0] - coins[:, 1:].max(axis=1)))
+    def _shape(self, rows: Array, has_moved: Mask, out: Report) -> None:
+        """The potential is the learner's lead over its richest rival, as a share of the target, times `shaping`."""
+        shares = self._games.games["coins"][rows].astype(np.float32) / np.float32(self.rules.target_coins)
+        is_own = np.arange(shares.shape[1]) == self.seats[rows, None]
+        lead = shares[is_own] - np.where(is_own, 0, shares).max(axis=1)
+        potential = self._shaping * lead * ~(has_moved & out.terminated[rows])
+        shaped = out.reward[rows] + self._gamma * potential - self._potential[rows]
+        out.reward[rows[has_moved]], self._potential[rows] = shaped[has_moved], potential
+
+    def _need_games(self) -> None:
+        if not self._is_dealt:
+            raise RuntimeError("call reset() first")
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_seating" in state:
+            vars(self).update(state)
+        else:
+            self._take_over_from_version_0_1(state)
+
+    def _take_over_from_version_0_1(self, old: dict[str, Any]) -> None:
+        options = {name: old[f"_{name}"] for name in ("shaping", "gamma")}
+        options |= {"opponents": old["_pool"], "seat": old["_fixed_seat"], "illegal_action": old["_on_illegal"]}
+        SingleSeatBatch.__init__(self, len(old["seats"]), old["rules"], **options)
+        self.dealer.seed_all(old["rng"])
+        if old["_out"] is not None:
+            snapshot.restore(self._games, old["batch"].snapshot())
+            self.seats, self._potential, self._is_dealt = old["seats"], old["_potential"], True
+            self._stages[:] = np.where(old["_done"], FORFEITED, WAITING)
+            is_own = np.arange(self.rules.num_players) == self.seats[:, None]
+            self._seating.sitters[:] = np.where(is_own, CALLER, old["_opponent"][:, None])

@@ -8,7 +8,10 @@ from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any
 
+from bonny_env.support.threads import available_cores
+
 MAX_SEED = 2**64 - 1
+MAX_THREADS = 256
 
 
 def shown(value: object) -> str:
@@ -39,7 +42,7 @@ def flag(key: str, value: Any) -> bool:
 def one_of(key: str, value: Any, names: Iterable[str]) -> str:
     """The name that `value` spells, in any letter case, or an error with the nearest one."""
     names = list(names)
-    word = _spelled(value)
+    word = spelled(value)
     if word in names:
         return str(word)
     nearest = difflib.get_close_matches((word or "")[:100], names, n=1)
@@ -64,17 +67,22 @@ def known_keys(key: str, data: Any, names: Iterable[str]) -> dict[str, Any]:
 def entry(data: Any, name: str, default: Any = None) -> Any:
     """The value under a key in any spelling, for a look at data that `known_keys` has yet to check."""
     items = data.items() if isinstance(data, Mapping) else ()
-    return next((value for key, value in items if _spelled(key) == name), default)
+    return next((value for key, value in items if spelled(key) == name), default)
 
 
 def with_entry(data: Mapping[str, Any], name: str, value: Any) -> dict[str, Any]:
     """A copy in which this value replaces that under the key in any spelling."""
-    return {key: each for key, each in data.items() if _spelled(key) != name} | {name: value}
+    return {key: each for key, each in data.items() if spelled(key) != name} | {name: value}
 
 
 def seed_or_fresh(seed: Any) -> int:
     """A valid seed, or one from the operating system in place of None."""
     return secrets.randbits(63) if seed is None else whole_number("seed", seed, 0, MAX_SEED)
+
+
+def thread_count(threads: Any) -> int:
+    """A valid number of threads, or all cores in place of None."""
+    return available_cores() if threads is None else whole_number("threads", threads, 1, MAX_THREADS)
 
 
 def format_version(what: str, value: Any, newest: int) -> int:
@@ -87,5 +95,6 @@ def format_version(what: str, value: Any, newest: int) -> int:
     return int(value)
 
 
-def _spelled(value: Any) -> str | None:
-    return value.strip().lower().replace("-", "_").replace(" ", "_") if isinstance(value, str) else None
+def spelled(value: Any) -> str | None:
+    """A name as the code spells it, whatever its letter case and its separators. None for what is no text."""
+    return "_".join(value.lower().split()).replace("-", "_") if isinstance(value, str) else None

@@ -45,7 +45,7 @@ def test_no_reply_holds_another_hand_the_deck_or_the_seed(client, lobby, tmp_pat
 
         real, seen = sitting.game, client.get(url).text
         sitting.game = real.resample(0, frames[-1]["number"])
-        sitting.game._events = real._events
+        sitting.game._diary = real._diary
         assert client.get(url).text == seen
         sitting.game = real
         reply = move(client, game, frames[-1])

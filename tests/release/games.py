@@ -18,7 +18,7 @@ MIXED = ["random-v0", "heuristic-v0", "greedy-v0"]
 
 
 def digest(values):
-    text = json.dumps(values, default=lambda array: array.tolist())
+    text = json.dumps(values, default=lambda array: array.tolist()).replace("-0.0,", "0.0,").replace("-0.0]", "0.0]")
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 

@@ -32,12 +32,16 @@ def own_members(kind):
     return sorted(name for name in listed if not name.startswith("_") or name == "__init__")
 
 
+def is_method(member):
+    return inspect.isroutine(member) and callable(member)  # a cached property passes for a routine
+
+
 def describe(value):
     if isinstance(value, enum.EnumType):
         return {member.name: member.value for member in value}
     if inspect.isclass(value):
         members = {name: getattr(value, name, None) for name in own_members(value)}
-        methods = {name: parameters(each) if inspect.isroutine(each) else "attribute" for name, each in members.items()}
+        methods = {name: parameters(each) if is_method(each) else "attribute" for name, each in members.items()}
         return methods | ({"_fields": repr(value._fields)} if hasattr(value, "_fields") else {})
     if inspect.isroutine(value):
         return parameters(value)

@@ -126,7 +126,7 @@ def test_training_learns_and_a_killed_worker_changes_nothing(cluster, tmp_path):
     assert json.loads(output(bonny("arena", tmp_path / "calm", "random", "--json")))["win_rate"] > 0.9
 
     process = bonny("train", "--out", tmp_path / "rough", *settings)
-    wait_for(lambda: any(row["steps"] > 200_000 for row in RunFolder(tmp_path / "rough").read_metrics()))
+    wait_for(lambda: any(row["steps"] > 200_000 for row in RunFolder(tmp_path / "rough").metrics.rows()))
     (worker,) = train_workers_in(namespace)
     os.kill(worker, signal.SIGKILL)
     output(process)

@@ -8,12 +8,10 @@ from bonny_agents.policies.loading import read_network
 from bonny_env import BatchEnv, Rules, ValuePolicy
 from bonny_train import Config, TorchPolicy, exploit, load_module, train
 from bonny_train.algorithms.ppo import dice_odds
-from bonny_train.algorithms.ppo.learner import Learner, build_network
+from bonny_train.algorithms.ppo.learner import Ppo, build_network
 from bonny_train.algorithms.ppo.rollout import Rollout
 from bonny_train.algorithms.ppo.targets import estimate
-from bonny_train.networks.mlp import to_file
 from bonny_train.run.cast import Cast
-from bonny_train.run.team import Team
 from tests.table import ROOT, python
 
 QUICK = {
@@ -43,7 +41,7 @@ print(match(sys.argv[1], "random", games=2000).win_rate)
 def test_a_file_computes_what_its_network_does_and_so_does_a_network_made_from_it(tmp_path):
     config = Config(Rules(3), hidden=(16, 8))
     network, out = build_network(config), BatchEnv(50, config.rules, 0).reset()
-    to_file(network, config.rules, {}).save(tmp_path / "policy.safetensors")
+    network.to_file(config.rules).save(tmp_path / "policy.safetensors")
     tuned = build_network(config.updated({"seed": 5, "opponents": ["random"], "opponent_values": True}))
     tuned.take_weights(PolicyFile.load(tmp_path))
     expected = TorchPolicy(network, config.rules, temperature=0.01)
@@ -54,12 +52,9 @@ def test_a_file_computes_what_its_network_does_and_so_does_a_network_made_from_i
         assert isinstance(load(tmp_path, Rules(5)), ValuePolicy)
 
 
-def collected(settings, start=None):
+def collected(settings):
     config = Config().updated(QUICK | settings)
-    learner = Learner(config, None, Team(), Cast.named_in(config).opponents)
-    if start:
-        learner.start_from(start)
-    return learner.collector.collect(learner.network, np.random.default_rng(0))
+    return Ppo(config, Cast.named_in(config).opponents).collector.collect(np.random.default_rng(0))
 
 
 def rollout_of(seats, values):
@@ -94,19 +89,18 @@ def test_an_opponents_moves_are_not_learned_from():
 def test_each_opponent_can_have_a_value_head_and_the_file_keeps_that_of_self_play(tmp_path):
     champion = read_network("champion", Rules(2))
     mixed = {"opponents": ["random", "past", "random"], "opponent_share": 0.7, "opponent_values": True}
-    config = Config().updated(QUICK | mixed | {"hidden": champion.architecture["hidden"], "steps": 10**7})
-    learner = Learner(config, None, Team(), Cast.named_in(config).opponents)
-    learner.start_from(champion)
-    for _ in range(30):
-        learner.improve()
-    rollout = learner.collector.collect(learner.network, np.random.default_rng(0))
+    config = Config().updated(QUICK | mixed | {"hidden": champion.architecture["hidden"], "init": "champion"})
+    learner = Ppo(config, Cast.named_in(config).opponents)
+    for update in range(30):
+        learner.improve(update, 0)
+    rollout = learner.collector.collect(np.random.default_rng(0))
     assert np.bincount(rollout.head.ravel()) / rollout.head.size == pytest.approx([0.3, 0.47, 0.23], abs=0.1)
 
     seen = BatchEnv(100, seed=0).reset().observation
     own = learner.network(torch.from_numpy(seen))[1].view(100, 3, 2).softmax(dim=2)[:, :, 0].detach().numpy()
     alone, against_random, against_past = own.mean(axis=0)
     assert against_random > 0.85 and 0.4 < alone < 0.7 and 0.4 < against_past < 0.7
-    to_file(learner.network, config.rules, {}).save(tmp_path / "policy.safetensors")
+    learner.policy().to_file().save(tmp_path / "policy.safetensors")
     assert np.allclose(load(tmp_path).values(seen)[:, 0], own[:, 0], atol=1e-4)
 
 
@@ -118,7 +112,7 @@ def test_luck_averages_nothing_whatever_the_policy(rules, bot):
     luck = np.zeros((100, 4000, dice_odds.MEASURES, rules.num_players), np.float32)
     for move in luck:
         chosen = policy.act(*out[:2], rng)
-        dice_odds.luck_of(batch, chosen, chances, move)
+        dice_odds.luck_of(batch._rows, chosen, chances, move)
         move[:, :, 0] = move[np.arange(4000), :, out.to_act]  # the mover's, for by seat any bias would cancel
         out = batch.step(chosen)
     own = luck[..., 0].reshape(-1, dice_odds.MEASURES).astype(float)
@@ -128,8 +122,8 @@ def test_luck_averages_nothing_whatever_the_policy(rules, bot):
 
 def test_the_dice_odds_take_half_of_the_noise_out_of_a_champions_targets():
     champion = read_network("champion", Rules(2))
-    settings = {"hidden": champion.architecture["hidden"], "rollout": 128}
-    raw, net = (estimate(collected(settings | {"dice_odds": on}, champion), 0.5, True) for on in (False, True))
+    settings = {"hidden": champion.architecture["hidden"], "rollout": 128, "init": "champion"}
+    raw, net = (estimate(collected(settings | {"dice_odds": on}), 0.5, True) for on in (False, True))
     assert np.array_equal(raw.rows, net.rows) and np.allclose(net.value.sum(axis=1), 1, atol=1e-4)
     assert 1 - net.advantage.var() / raw.advantage.var() == pytest.approx(net.luck_share, abs=0.01)
     assert raw.luck_share == 0 and net.luck_share > 0.5

@@ -3,10 +3,12 @@
 import errno
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -16,13 +18,12 @@ from bonny_agents import PolicyFile, load
 from bonny_agents.arena import deals
 from bonny_env import Rules
 from bonny_train import Config, stored_config, train
-from bonny_train.algorithms.ppo.learner import Learner
+from bonny_train.algorithms.ppo.learner import Ppo
 from bonny_train.run.folder import RunFolder
-from bonny_train.run.team import Team
 from tests.table import ROOT
 
 TINY = {"games": 32, "rollout": 16, "minibatch": 128, "hidden": [16], "threads": 1, "eval_seconds": 0, "final_games": 0}
-TINY |= {"steps": 30_000, "opponents": ["past", "random"], "pool_every": 3, "checkpoint_seconds": 0}
+TINY |= {"steps": 4000, "opponents": ["past", "random"], "pool_every": 3, "checkpoint_seconds": 0}
 
 
 def weights(folder):
@@ -42,10 +43,16 @@ def unbroken(tmp_path_factory):
     return weights(train(TINY | {"out": tmp_path_factory.mktemp("unbroken")}).folder)
 
 
+@pytest.fixture(scope="module")
+def stopped(tmp_path_factory):
+    run = train(TINY | {"out": tmp_path_factory.mktemp("stopped")}, callback=lambda progress: progress.done < 0.4)
+    assert not run.finished
+    return run.folder
+
+
 @pytest.fixture
-def halted(tmp_path):
-    assert not train(TINY | {"out": tmp_path}, callback=lambda progress: progress.done < 0.4).finished
-    return tmp_path
+def halted(stopped, tmp_path):
+    return shutil.copytree(stopped, tmp_path, dirs_exist_ok=True)
 
 
 def test_the_seed_decides_the_weights(unbroken, tmp_path):
@@ -53,9 +60,11 @@ def test_the_seed_decides_the_weights(unbroken, tmp_path):
     assert weights(train(TINY | {"out": tmp_path / "b", "seed": 1}).folder) != unbroken
 
 
-def test_a_run_killed_at_random_moments_ends_with_the_same_weights(unbroken, tmp_path):
+def test_a_run_killed_at_random_moments_ends_with_the_same_weights(tmp_path):
     """It saves after every update, and so spends much of its time in mid-checkpoint."""
-    train(TINY | {"out": tmp_path}, callback=lambda _: False)
+    settings = TINY | {"steps": 30_000}
+    unbroken = weights(train(settings | {"out": tmp_path / "calm"}).folder)
+    tmp_path = train(settings | {"out": tmp_path / "rough"}, callback=lambda _: False).folder
     rng = random.Random(0)
     for _ in range(3):
         before = checkpoints(tmp_path)[-1]
@@ -67,7 +76,7 @@ def test_a_run_killed_at_random_moments_ends_with_the_same_weights(unbroken, tmp
         assert process.returncode == -signal.SIGKILL
     (tmp_path / "checkpoints" / "9999999999.safetensors.partial").write_bytes(b"half of one")
     assert resume(tmp_path).finished and weights(tmp_path) == unbroken
-    steps = [row["steps"] for row in RunFolder(tmp_path).read_metrics()]
+    steps = [row["steps"] for row in RunFolder(tmp_path).metrics.rows()]
     assert steps == sorted(set(steps))
 
 
@@ -78,7 +87,7 @@ def test_ctrl_c_keeps_what_was_learned(unbroken, tmp_path):
 
     usual = signal.getsignal(signal.SIGINT)
     run = train(TINY | {"out": tmp_path, "checkpoint_seconds": 1000}, callback=interrupt)
-    assert not run.finished and PolicyFile.load(tmp_path).origin["steps"] == run.steps > 9000
+    assert not run.finished and PolicyFile.load(tmp_path).origin["steps"] == run.steps > 1200
     assert signal.getsignal(signal.SIGINT) is usual
     assert weights(resume(tmp_path).folder) == unbroken
 
@@ -105,11 +114,14 @@ def test_a_full_disk_leaves_the_last_checkpoint(unbroken, halted, monkeypatch):
 
 @pytest.mark.parametrize(("head", "number"), [("value", "nan"), ("value", "inf"), ("policy", "nan"), ("policy", "inf")])
 def test_a_nan_leaves_the_last_checkpoint(unbroken, halted, head, number):
-    def poison(progress):
-        getattr(progress.policy.network, head).bias.data.fill_(float(number))
+    improve = Ppo.improve
 
-    with pytest.raises(FloatingPointError, match="NaN"):
-        train(stored_config(halted).updated({"checkpoint_seconds": 1000}), callback=poison, resume=True)
+    def poisoned(learner, *arguments):
+        getattr(learner.network, head).bias.data.fill_(float(number))
+        return improve(learner, *arguments)
+
+    with mock.patch.object(Ppo, "improve", poisoned), pytest.raises(FloatingPointError, match="NaN"):
+        resume(halted, checkpoint_seconds=1000)
     assert weights(resume(halted).folder) == unbroken
 
 
@@ -119,16 +131,14 @@ def test_a_folder_is_neither_overwritten_nor_shared_nor_resumed_as_something_els
         train(TINY | {"out": halted})
     with pytest.raises(ValueError, match="hidden cannot change"):
         resume(halted, hidden=[8])
-    lock = RunFolder(halted).lock()
-    with pytest.raises(ValueError, match="another run"):
+    with RunFolder(halted).lock(), pytest.raises(ValueError, match="another run"):
         resume(halted)
-    lock.release()
     assert weights(halted) == before
 
 
 def test_a_run_can_be_seen_and_every_metric_is_explained(tmp_path):
     train(TINY | {"out": tmp_path, "steps": 2000, "eval_seconds": 1, "eval_games": 10})
-    last = RunFolder(tmp_path).read_metrics()[-1]
+    last = RunFolder(tmp_path).metrics.rows()[-1]
     assert "win_rate/heuristic-v0" in EventAccumulator(str(tmp_path / "tensorboard")).Reload().Tags()["scalars"]
     assert (tmp_path / "curve.png").stat().st_size > 10_000
     page = (ROOT / "docs" / "training.md").read_text()
@@ -163,7 +173,7 @@ def test_fine_tuning_starts_from_the_file_and_resumes_without_it(halted, tmp_pat
 
 
 def test_the_arena_does_not_deal_the_games_that_were_trained_on():
-    trained = Learner(Config().updated(TINY), None, Team(), []).collector.snapshot()["seed"]
+    trained = Ppo(Config().updated(TINY | {"opponents": []}), []).collector.snapshot()["seed"]
     block = deals.Block(Rules(), 0, 0, 4, np.array([[0, 0]]), recorded=4)
     judged = [int(game.to_dict()["luck"]["seed"]) for _, game, _ in deals.play(block, [load("greedy")]).games]
     assert len(set(judged)) == 4 and not set(judged) & set(trained.tolist())

@@ -10,4 +10,4 @@ from bonny_env.support import extras, moved
 _load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 __getattr__ = extras.needs_extra("train")(_load)
 
-moved.forward(__name__, {"config": "run.config", "monitor": "run.monitor", "network": "networks.mlp"})
+moved.forward(__name__, {"config": "run.config", "monitor": "run.monitor", "network": "networks.modules"})

@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Any
 from bonny_agents import exact, load, match
 from bonny_agents.arena.contests import MAX_GAMES, rules_for
 from bonny_agents.arena.results import versions
-from bonny_env import Rules
+from bonny_env import MemoryPolicy, Rules
 from bonny_env.policy import PolicyLike, name_of
 from bonny_env.support import checks
-from bonny_env.support.extras import import_extra
-from bonny_train.run.cast import Cast
+from bonny_env.support.extras import needs_extra
 from bonny_train.run.config import Config
 
 if TYPE_CHECKING:
@@ -37,7 +36,7 @@ class Exploitation:
     response: Path | None = None
     #: The decisions that it learned from.
     steps: int = 0
-    #: False if Ctrl-C or the callback cut its training short.
+    #: False if the callback cut its training short.
     finished: bool = True
 
     @property
@@ -88,22 +87,28 @@ def exploit(
     """Train a response to a frozen policy, and judge it on `games` fresh games.
 
     `config` says how, and for how long; its rules serve where `rules` is None. In the two-player
-    dice-only game nothing is trained, and the figure is exact.
+    dice-only game nothing is trained, and the figure is exact, unless the policy has memory.
+    Ctrl-C saves the response and passes on.
     """
     rules = rules_for([policy], rules or (config.rules if config and config.rules != Rules() else None))
     games = checks.whole_number("games", games, 1, MAX_GAMES)
     target = load(policy, rules)
-    if exact.is_solvable(rules):
+    if exact.is_solvable(rules) and not isinstance(target, MemoryPolicy):
         gain = exact.exploitability(target, rules)
         return Exploitation(name_of(target), rules, gain, (gain, gain), is_exact=True)
 
-    if config is not None and (config.algo != "ppo" or ((config.workers or config.ray_address) and target is policy)):
+    if config is not None and (config.algo != "ppo" or (config.is_on_ray and target is policy)):
         raise ValueError("a response is trained by algo = 'ppo', and workers need the policy's name or path")
     name = os.fspath(policy) if isinstance(policy, str | os.PathLike) else name_of(target)
     config = dataclasses.replace(
         config or Config(), rules=rules, opponents=(name,), opponent_share=1.0, eval_against=(), final_games=0
     )
-    run = import_extra("bonny_train.training", "train").train_against(config, Cast([target], []), None, callback, False)
+    with needs_extra("train"):  # which the exact figure does without
+        from bonny_train.run.cast import Cast
+        from bonny_train.training import train_against
+    run = train_against(config, Cast([target], {}), None, callback)
+    if run.interrupted:
+        raise KeyboardInterrupt(f"the response is saved as {run.policy_path}, and has not been judged")
     result = match(run.policy, target, rules, games, config.seed)
     fair, (low, high) = 1 / rules.num_players, result.interval
     return Exploitation(

@@ -12,24 +12,24 @@ from torch import nn
 
 from bonny_agents import Result, load
 from bonny_agents.arena.results import as_percent
-from bonny_agents.policies.loading import is_file, read_network
-from bonny_env import Policy
-from bonny_env.formats.files import as_path
+from bonny_agents.policies.loading import read_network
+from bonny_env.formats.files import as_path, side_output
 from bonny_env.policy import warn_of_other_rules
 from bonny_env.support.extras import import_extra
-from bonny_train.networks.mlp import TorchPolicy, check_network
-from bonny_train.run import loop
+from bonny_train.algorithms.ppo.learner import Ppo, count_value_heads
+from bonny_train.networks.modules import check_network
+from bonny_train.run import cast as casts
 from bonny_train.run.cast import Cast
-from bonny_train.run.config import NATIVE_ONLY, PAST, Config, count_value_heads
+from bonny_train.run.checkpoints import Counters
+from bonny_train.run.config import NATIVE_ONLY, Config
+from bonny_train.run.curve import draw_curve
 from bonny_train.run.folder import RunFolder
-from bonny_train.run.monitor import Callback, draw_curve, evaluate
-from bonny_train.run.process import deferred_interrupt, torch_threads
-
-#: What may differ when a run is resumed. The rest would not fit its checkpoint, or belongs in a new run.
-FREE_ON_RESUME = {
-    *("out", "minutes", "steps", "learning_rate", "threads", "device", "ray_address"),
-    *("eval_against", "eval_seconds", "eval_games", "final_games", "checkpoint_seconds"),
-}
+from bonny_train.run.learner import MakeLearner
+from bonny_train.run.loop import Loop
+from bonny_train.run.monitor import Callback, evaluate
+from bonny_train.run.signals import Interruption
+from bonny_train.run.team import Team
+from bonny_train.run.threads import torch_threads
 
 
 @dataclass(frozen=True)
@@ -38,13 +38,15 @@ class Run:
 
     folder: Path
     policy_path: Path
-    policy: Policy
+    policy: Any
     steps: int
     seconds: float
     #: False if Ctrl-C or the callback stopped it early.
     finished: bool
     #: The closing match against each of `eval_against`.
     results: dict[str, Result]
+    #: Whether Ctrl-C or SIGTERM came. No match is played after that.
+    interrupted: bool = False
 
     def __str__(self) -> str:
         lines = [
@@ -60,56 +62,62 @@ def train(
     callback: Callback | None = None,
     *,
     resume: bool = False,
+    learner: MakeLearner | None = None,
 ) -> Run:
     """Train by self-play. Ctrl-C ends the run early, and keeps what it has learned.
 
     Args:
         config: a `Config`, a dict of its settings, or a TOML file.
-        network: a module of your own in place of the MLP; `bonny_train.networks.mlp` says what it must compute.
+        network: a module of your own in place of the MLP; `bonny_train.networks.modules` says what it must compute.
         callback: gets a `Progress` after each update, and can stop the run by returning False.
         resume: continue the run in `config.out` from its last checkpoint.
+        learner: an algorithm of your own, such as a class that follows `Learner`. It is called with the
+            config and the loaded `opponents`.
     """
-    return train_against(_as_config(config), None, network, callback, resume)
+    return train_against(_as_config(config), None, network, callback, resume, learner)
 
 
 def train_against(
-    config: Config, cast: Cast | None, network: nn.Module | None, callback: Callback | None, resume: bool
+    config: Config,
+    cast: Cast | None,
+    network: nn.Module | None = None,
+    callback: Callback | None = None,
+    resume: bool = False,
+    learner: MakeLearner | None = None,
 ) -> Run:
     """`train`, with policies in memory in place of those that the config names."""
-    runner = _runner(config, network, resume)
-    # What can be wrong is found now, before a folder is made for it.
+    # What can be wrong is found now, before a folder is made or changed for it.
+    name, make = _algorithm(config, network, resume, learner)
     check_network(network, config.rules, count_value_heads(config), "cpu" if config.ray_address else config.device)
-    cast = cast or Cast.named_in(config)
-    config = _resumed(_anchored(config)) if resume else _fitted_to_init(_anchored(config))
+    named = _resumed(config, name) if resume else _fitted_to_init(config)
+    cast = cast or Cast.named_in(named, RunFolder(as_path(named.out or "")).cast if resume else None)
+    config = casts.anchored(named)
 
-    folder = RunFolder.fresh(config)
-    lock = folder.lock()
-    try:
-        if not resume:
+    folder = RunFolder.fresh(config.out, config.rules.num_players)
+    with folder.lock(), Interruption() as interruption, torch_threads(config.threads):
+        if resume:
+            folder.go_on(config)
+        else:
             folder.refuse_if_taken()
-        folder.describe(config)
-        with torch_threads(config.threads):
-            with deferred_interrupt() as interrupted:
-                runner(config, folder, cast, callback, interrupted.is_set)
-            policy = load(folder.policy) if network is None else TorchPolicy(network, config.rules)
-            results = (
-                evaluate(policy, cast.rivals, config, config.final_games, config.seed) if config.final_games else {}
-            )
-        rows = folder.read_metrics()
-        draw_curve(rows, config.rules.num_players, folder.path / "curve.png")
-        last = (folder.load_checkpoint() or [rows[-1]])[0]
-    finally:
-        lock.release()
-    finished = config.progress(last["steps"], last["seconds"] + 1e-3) >= 1
-    return Run(folder.path, folder.policy, policy, last["steps"], last["seconds"], finished, results)
+            folder.begin(config)
+        casts.keep_copies(named, folder.cast)
+        if config.is_on_ray:
+            counters, policy = _run_on_ray(config, folder, callback, interruption)
+        else:
+            loop = Loop(config, folder, make(folder.config_for_learner(config), cast.opponents), name, Team())
+            loop.run(cast.rivals, callback, interruption)
+            counters, last = loop.saved
+            policy = last.player if last.file.architecture["kind"] == "torch" else load(folder.policy)
+        results = _close(config, folder, policy, cast, interruption)
+    finished = config.progress(counters.steps, counters.seconds) >= 1
+    return Run(
+        folder.path, folder.policy, policy, counters.steps, counters.seconds, finished, results, interruption.has_come
+    )
 
 
 def stored_config(folder: str | os.PathLike[str]) -> Config:
     """The config of the run in a folder, with `out` pointing there: what `train(..., resume=True)` takes."""
-    path = RunFolder(as_path(folder)).config
-    if not path.exists():
-        raise FileNotFoundError(f"{folder} holds no run to resume")
-    return dataclasses.replace(Config.from_file(path), out=os.fspath(folder))
+    return dataclasses.replace(RunFolder(as_path(folder)).stored_config(), out=os.fspath(folder))
 
 
 def _as_config(config: Any) -> Config:
@@ -118,53 +126,83 @@ def _as_config(config: Any) -> Config:
     return config if isinstance(config, Config) else Config().updated({} if config is None else config)
 
 
-def _runner(config: Config, network: nn.Module | None, resume: bool) -> Any:
-    """The function that runs this config."""
-    on_ray = config.workers is not None or config.ray_address is not None
-    if network is not None and (config.init or config.algo != "ppo" or on_ray):
-        raise ValueError("a network of your own goes with neither init, workers nor algo = 'sb3'")
+def _algorithm(
+    config: Config, network: nn.Module | None, resume: bool, learner: MakeLearner | None
+) -> tuple[str, MakeLearner]:
+    """The name of the run's learner, and what makes it."""
+    if learner is not None:
+        if network is not None or config.algo != "ppo" or config.is_on_ray:
+            raise ValueError("a learner of your own goes with neither network, workers nor algo = 'sb3'")
+        return getattr(learner, "__name__", type(learner).__name__), learner
+    if network is not None and (
+        config.init or config.algo != "ppo" or config.is_on_ray or config.architecture != "mlp"
+    ):
+        raise ValueError("a network of your own goes with neither init, architecture, workers nor algo = 'sb3'")
     if config.algo == "sb3":
-        if resume or on_ray or config.init:
+        if resume or config.is_on_ray or config.init:
             raise ValueError("resume, init and workers are for the native trainer, not algo = 'sb3'")
         if ignored := [key for key in NATIVE_ONLY if getattr(config, key) != getattr(Config(), key)]:
             raise ValueError(f"{', '.join(ignored)}: only for the native trainer, not algo = 'sb3'")
-        return import_extra("bonny_train.algorithms.sb3", "sb3").run
-    return (
-        import_extra("bonny_train.run.cluster", "ray").run if on_ray else functools.partial(loop.run, network=network)
-    )
+        return "sb3", import_extra("bonny_train.algorithms.sb3", "sb3").MaskableSelfPlay
+    if config.is_on_ray:
+        import_extra("bonny_train.run.cluster", "ray")
+    return "ppo", functools.partial(Ppo, network=network)
 
 
-def _anchored(config: Config) -> Config:
-    """With absolute paths to policies, so that the run can be resumed from any folder."""
+def _run_on_ray(
+    config: Config, folder: RunFolder, callback: Callback | None, interruption: Interruption
+) -> tuple[Counters, Any]:
+    try:
+        import_extra("bonny_train.run.cluster", "ray").run(config, folder, Ppo, callback)
+    except KeyboardInterrupt:
+        interruption.has_come = True
+        if not folder.policy.exists():
+            raise
+    checkpoint = folder.checkpoints.newest(with_arrays=False)
+    return checkpoint.counters if checkpoint else Counters(), load(folder.policy)
 
-    def anchor(name: str) -> str:
-        return str(as_path(name).resolve()) if name != PAST and is_file(name) else name
 
-    lists = {key: [anchor(name) for name in getattr(config, key)] for key in ("opponents", "eval_against")}
-    return config.updated(lists | {"init": config.init and anchor(config.init)})
+def _close(config: Config, folder: RunFolder, policy: Any, cast: Cast, interruption: Interruption) -> dict[str, Result]:
+    """Draw the curve, and play the closing matches until a signal comes."""
+    results: dict[str, Result] = {}
+    try:
+        with side_output("the learning curve"):
+            draw_curve(folder.metrics.rows(), config.rules.num_players, folder.curve)
+        if config.final_games and not interruption.has_come:
+            results.update(evaluate(policy, cast.rivals, config.rules, config.final_games, config.seed))
+    except KeyboardInterrupt:
+        interruption.has_come = True
+    return results
 
 
 def _fitted_to_init(config: Config) -> Config:
     if config.init is None:
         return config
     stored = read_network(config.init, config.rules)
-    if stored.architecture.get("activation") != "relu" or stored.architecture["kind"] != "mlp":
+    kind = stored.architecture["kind"]
+    if stored.architecture.get("activation") != "relu" or kind == "torch":
         raise ValueError(f"init: {config.init} is no ReLU MLP; pass a module of your own to train as `network`")
     warn_of_other_rules(config.init, stored.rules, config.rules)
-    return config.updated({"hidden": stored.architecture["hidden"]})
+    return config.updated({"hidden": stored.architecture["hidden"]} | ({} if kind == "mlp" else {"architecture": kind}))
 
 
-def _resumed(config: Config) -> Config:
+def _resumed(config: Config, learner: str) -> Config:
+    """The config with which the run in `out` goes on. What would change the run, or lose it, raises."""
     if config.out is None:
         raise ValueError("to resume, name the run's folder with --out")
-    stored = stored_config(config.out)
-    if stored.init is not None:  # it has done its work, and need not exist any more
-        config = dataclasses.replace(config, init=stored.init, hidden=stored.hidden)
-    for field in dataclasses.fields(config):
-        before, now = getattr(stored, field.name), getattr(config, field.name)
-        if before != now and field.name not in FREE_ON_RESUME:
-            was = stored.rules.differences(config.rules) if field.name == "rules" else before
-            raise ValueError(
-                f"{field.name} cannot change when a run is resumed (it was {was}): start a new one with --init"
-            )
+    folder = RunFolder(as_path(config.out))
+    stored = folder.stored_config()
+    folder.refuse_if_pruned()
+    config = casts.as_stored(config, stored, folder.cast)
+    if stored.init is not None:
+        config = dataclasses.replace(config, init=stored.init, hidden=stored.hidden, architecture=stored.architecture)
+    checkpoint = folder.checkpoints.newest(with_arrays=False)
+    marks = checkpoint.marks if checkpoint else {}
+    if marks.get("learner", learner) != learner:
+        raise ValueError(f"this run's learner is {marks['learner']}, not {learner}: resume it with that as learner=")
+    before = Config().updated(marks["settings"]) if "settings" in marks else stored  # config.toml may be edited
+    then, now = before.fixed_settings(), casts.anchored(config).fixed_settings() | {"init": config.init}
+    for key in (key for key in then | now if then.get(key) != now.get(key)):
+        was = before.rules.differences(config.rules) if key == "rules" else getattr(before, key)
+        raise ValueError(f"{key} cannot change when a run is resumed (it was {was}): start a new one with --init")
     return config

@@ -1,32 +1,45 @@
-"""A result as a picture."""
+"""Figures with their intervals, as pictures."""
 
+import io
 import os
+from typing import Any, NamedTuple
 
-from bonny_agents.arena.results import Result, conditions
-from bonny_env.formats.files import as_path
+from bonny_env.formats import files
 from bonny_env.support.extras import import_extra
 
 
-def save_chart(result: Result, path: str | os.PathLike[str]) -> None:
-    standings = result.ranked()[::-1]
-    figure = import_extra("matplotlib.figure", "plot").Figure(
-        figsize=(7, 1.3 + 0.4 * len(standings)), layout="constrained"
-    )
-    axes = figure.subplots()
-    is_rated = standings[0].rating is not None
-    for row, each in enumerate(standings):
-        middle, (low, high) = (
-            (each.rating, each.rating_interval) if each.rating_interval else (each.win_rate, each.interval)
-        )
-        axes.plot([low, high], [row, row], color="#1f6f8b", marker="|", markersize=12)
-        axes.plot(middle, row, "o", color="#1f6f8b", markersize=4)
-        label = f"{middle:+.0f}" if is_rated else f"{middle:.1%}"
-        axes.annotate(label, (middle, row), (0, 8), textcoords="offset points", ha="center", fontsize=9)
-    axes.set_yticks(range(len(standings)), [each.name for each in standings], parse_math=False)
-    axes.set(ylim=(-0.5, len(standings) - 0.3), xlabel=("Elo" if is_rated else "Win rate") + ", with its 95% interval")
+class Mark(NamedTuple):
+    name: str
+    value: float
+    interval: tuple[float, float]
+
+
+def new_figure(width: float, height: float) -> Any:
+    return import_extra("matplotlib.figure", "plot").Figure(figsize=(width, height), layout="constrained")
+
+
+def save_figure(figure: Any, path: str | os.PathLike[str], dpi: int = 130) -> None:
+    """Whole or not at all. The suffix gives the format, and without one it is PNG."""
+    target, picture = files.as_path(path), io.BytesIO()
+    target = target if target.suffix else target.with_suffix(".png")
+    figure.savefig(picture, format=target.suffix[1:].lower(), dpi=dpi)
+    files.write_atomically(target, picture.getvalue())
+
+
+def save_marks(marks: list[Mark], title: str, fair_share: float | None, path: str | os.PathLike[str]) -> None:
+    """Win rates beside the fair share, or without one Elo ratings. The first is drawn on top."""
+    figure = new_figure(7, 1.3 + 0.4 * len(marks))
+    axes, is_rated = figure.subplots(), fair_share is None
+    for row, (_, value, interval) in enumerate(reversed(marks)):
+        axes.plot(interval, [row, row], color="#1f6f8b", marker="|", markersize=12)
+        axes.plot(value, row, "o", color="#1f6f8b", markersize=4)
+        label = f"{value:+.0f}" if is_rated else f"{value:.1%}"
+        axes.annotate(label, (value, row), (0, 8), textcoords="offset points", ha="center", fontsize=9)
+    axes.set_yticks(range(len(marks)), [mark.name for mark in reversed(marks)], parse_math=False)
+    axes.set(ylim=(-0.5, len(marks) - 0.3), xlabel=("Elo" if is_rated else "Win rate") + ", with its 95% interval")
     if not is_rated:
-        axes.axvline(1 / result.rules.num_players, color="grey", linestyle=":")
+        axes.axvline(fair_share, color="grey", linestyle=":")
         axes.xaxis.set_major_formatter(lambda rate, _: f"{100 * rate:g}%")
-    axes.set_title(conditions(result), fontsize=10, wrap=True)
+    axes.set_title(title, fontsize=10, wrap=True)
     axes.spines[["top", "right"]].set_visible(False)
-    figure.savefig(as_path(path), dpi=130)
+    save_figure(figure, path)

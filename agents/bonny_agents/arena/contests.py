@@ -10,10 +10,12 @@ import numpy as np
 
 from bonny_agents.arena import deals, statistics
 from bonny_agents.arena.results import Recording, Result, standing
-from bonny_agents.policies.loading import load, stored_rules
+from bonny_agents.arena.tally import Ints, Tally
+from bonny_agents.policies.loading import distinct_labels, load, stored_rules
 from bonny_env import Rules
-from bonny_env.formats.files import as_path
+from bonny_env.formats.files import as_path, side_output
 from bonny_env.policy import PolicyLike, name_of
+from bonny_env.replay import Replay, save_numbered
 from bonny_env.rules import as_rules
 from bonny_env.support import checks
 
@@ -23,7 +25,7 @@ MAX_RECORDED_DEALS = 1000
 
 
 class _Options(NamedTuple):
-    progress: deals.Progress | None
+    progress: deals.OnGames | None
     record: str | os.PathLike[str] | None
     record_deals: int
     workers: int | None
@@ -37,7 +39,7 @@ def match(
     games: int = 20_000,
     seed: int = 0,
     *,
-    progress: deals.Progress | None = None,
+    progress: deals.OnGames | None = None,
     record: str | os.PathLike[str] | None = None,
     record_deals: int = 10,
     workers: int | None = None,
@@ -64,7 +66,7 @@ def tournament(
     games: int = 20_000,
     seed: int = 0,
     *,
-    progress: deals.Progress | None = None,
+    progress: deals.OnGames | None = None,
     record: str | os.PathLike[str] | None = None,
     record_deals: int = 10,
     workers: int | None = None,
@@ -89,7 +91,7 @@ def rules_for(policies: Sequence[PolicyLike], rules: Rules | None = None) -> Rul
     return as_rules(rules if rules is not None else next(special, None))
 
 
-def _mixed_tables(policies: int, seats: int, seed: int) -> deals.Ints:
+def _mixed_tables(policies: int, seats: int, seed: int) -> Ints:
     """Every seating, up to rotation, in a random order."""
     if policies >= seats:
         tables = [table for table in itertools.permutations(range(policies), seats) if table[0] == min(table)]
@@ -102,7 +104,7 @@ def _contest(
     entrants: list[PolicyLike],
     names: Sequence[str | None],
     rules: Rules,
-    lineups: deals.Ints,
+    lineups: Ints,
     games: int,
     seed: int,
     options: _Options,
@@ -113,21 +115,21 @@ def _contest(
     if len(np.unique(lineups[:count])) < len(entrants):
         raise ValueError(f"{games} games are too few to seat all {len(entrants)} policies")
     policies = [load(entrant, rules) for entrant in entrants]
-    labels = [name or name_of(policy) for name, policy in zip(names, policies, strict=True)]
+    labels = distinct_labels(name or name_of(policy) for name, policy in zip(names, policies, strict=True))
     recorded = 0
     if options.record is not None:
         recorded = checks.whole_number("record_deals", options.record_deals, 1, MAX_RECORDED_DEALS)
         as_path(options.record).mkdir(parents=True, exist_ok=True)
 
     blocks = deals.blocks(rules, seed, count, lineups, recorded)
-    parts: Iterator[deals.Tally]
+    parts: Iterator[Tally]
     if options.workers is None and options.ray_address is None:
         parts = (deals.play(block, policies, options.progress) for block in blocks)
     else:
         from bonny_agents.arena.sharding import play_on_ray
 
         parts = play_on_ray(blocks, policies, options.workers, options.ray_address, options.progress)
-    tally = deals.Tally.empty(len(policies), rules.num_players)
+    tally = Tally.empty(len(policies), rules.num_players)
     for part in parts:
         tally.add(part)
     replays = () if options.record is None else tuple(_save_replays(options.record, tally, labels))
@@ -148,10 +150,10 @@ def _contest(
     return Result(rules, seed, count * rules.num_players, tally.truncated, tuple(standings), replays)
 
 
-def _save_replays(folder: str | os.PathLike[str], tally: deals.Tally, labels: list[str]) -> Iterator[Recording]:
-    from bonny_env.replay import Replay, free_path
-
-    for _, game, seating in sorted(tally.games, key=lambda recorded: recorded[0]):
-        path = free_path(folder)
-        Replay.of(game, [labels[policy] for policy in seating]).save(path)
-        yield Recording(path, None if game.winner is None else seating[game.winner])
+def _save_replays(folder: str | os.PathLike[str], tally: Tally, labels: list[str]) -> Iterator[Recording]:
+    """As many as can be written."""
+    recorded = [(game, seating) for _, game, seating in sorted(tally.games, key=lambda each: each[0])]
+    replays = (Replay.of(game, [labels[policy] for policy in seating]) for game, seating in recorded)
+    with side_output("a replay"):
+        for path, (game, seating) in zip(save_numbered(replays, folder), recorded, strict=True):
+            yield Recording(path, None if game.winner is None else seating[game.winner])

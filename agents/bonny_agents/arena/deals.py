@@ -2,28 +2,25 @@
 
 from __future__ import annotations
 
-import time
-from collections import Counter
+import itertools
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from bonny_agents.arena import kernels
-from bonny_agents.policies.bots import GreedyBot, HeuristicBot, RandomBot
-from bonny_env import BatchEnv, BatchStep, Game, Policy, Rules, observation
-from bonny_env.actions import NUM_ACTIONS
+from bonny_agents.arena.tally import Ints, Tally
+from bonny_env import Game, Rules
 from bonny_env.components import STARTING_COINS
-from bonny_env.engine.layout import VIEW
-from bonny_env.policy import ask
-from bonny_env.support.threads import available_cores, run_rows
+from bonny_env.engine import Rows
+from bonny_env.policy import AnyPolicy
+from bonny_env.seating import GAME_OVER, Pace, Seating
+from bonny_env.support.threads import available_cores
 
-Ints = NDArray[np.int64]
 #: Called with the number of games that have just ended.
-Progress = Callable[[int], object]
+OnGames = Callable[[int], object]
 
 #: Float32 products depend on the batch size, so deals are played in blocks of a fixed size, each with
 #: generators of its own. A result is then the same however the blocks are shared out.
@@ -32,6 +29,8 @@ BLOCK = 65_536
 ROWS = 8192
 #: Sets the arena's luck apart from that of a training run with the same seed.
 _ARENA = 0xA2E7A
+#: A compiled bot is asked in Python, where its time can be taken, at one move in this many.
+_TIMED_EVERY = 32
 
 
 @dataclass(frozen=True)
@@ -48,159 +47,128 @@ class Block:
     recorded: int = 0
 
 
-@dataclass
-class Tally:
-    """What has happened so far. Its size does not grow with the number of games."""
-
-    #: For each policy, how often it played each action and met a bust; its net coins; and its time in `act`.
-    counts: Ints
-    coins: Ints
-    seconds: NDArray[np.float64]
-    decisions: Ints
-    #: For each policy, games and wins by its place in the order of play.
-    seats: Ints
-    wins: Ints
-    truncated: int = 0
-    #: How many deals had each outcome: the lineup, followed by the wins of each of its members.
-    outcomes: Counter[tuple[int, ...]] = field(default_factory=Counter)
-    #: Recorded games, each after its deal's number and before the policy in each seat.
-    games: list[tuple[int, Game, list[int]]] = field(default_factory=list)
-
-    @classmethod
-    def empty(cls, policies: int, seats: int) -> Tally:
-        def zeros(*shape: int) -> Ints:
-            return np.zeros((policies, *shape), np.int64)
-
-        return cls(zeros(NUM_ACTIONS + 1), zeros(), np.zeros(policies), zeros(), zeros(seats), zeros(seats))
-
-    def add(self, other: Tally) -> None:
-        for name, value in vars(other).items():
-            setattr(self, name, getattr(self, name) + value)
-
-
 def blocks(rules: Rules, seed: int, deals: int, lineups: Ints, recorded: int = 0) -> Iterator[Block]:
     for index, first in enumerate(range(0, deals, BLOCK)):
         turned = np.roll(lineups, -first, axis=0)
         yield Block(rules, seed, index, min(BLOCK, deals - first), turned, recorded if index == 0 else 0)
 
 
-def play(block: Block, policies: Sequence[Policy], progress: Progress | None = None) -> Tally:
+def play(block: Block, policies: Sequence[AnyPolicy], progress: OnGames | None = None) -> Tally:
     seats = block.rules.num_players
-    tally = Tally.empty(len(policies), seats)
     lineups = block.lineups[np.arange(block.deals) % len(block.lineups)]
-    wins = np.zeros((block.deals, seats), np.int64)  # by place in the lineup
-    # Between bots, most of the work is the arena's own, so the rotations run side by side.
-    # Other policies need not be thread-safe.
-    side_by_side = block.deals >= ROWS and all(type(each) in (RandomBot, GreedyBot, HeuristicBot) for each in policies)
+    side_by_side = block.deals >= ROWS // 8 and all(map(_is_thread_safe, policies))
     threads = max(1, available_cores() // seats) if side_by_side else available_cores()
-    sittings = [
-        _Sitting(block, policies, np.roll(lineups, rotation, axis=1), rotation, threads) for rotation in range(seats)
-    ]
-    if side_by_side:
-        with ThreadPoolExecutor(available_cores()) as pool:
-            results = list(pool.map(_Sitting.play, sittings))
-        if progress:
-            progress(block.deals * seats)
-    else:
-        # BLAS threads gain little on small networks, and on a busy machine they wait for each other.
-        with threadpool_limits(1, "blas"):
-            results = [sitting.play(progress) for sitting in sittings]
-    for rotation, winners in enumerate(results):
-        tally.add(sittings[rotation].tally)
-        won = np.flatnonzero(winners >= 0)
-        wins[won, (winners[won] - rotation) % seats] += 1
-    outcomes = np.concatenate([lineups, wins], axis=1)
-    base = max(len(policies), seats + 1)
-    _, firsts, counts = np.unique(outcomes @ base ** np.arange(2 * seats), return_index=True, return_counts=True)
-    tally.outcomes.update(dict(zip(map(tuple, outcomes[firsts].tolist()), counts.tolist(), strict=True)))
+    rotations = [_Rotation(block, policies, lineups, turned, threads) for turned in range(seats)]
+    # BLAS threads gain little on small networks, and on a busy machine they wait for each other.
+    with threadpool_limits(1, "blas"):
+        for ended in _side_by_side(rotations) if side_by_side else itertools.chain(*map(_Rotation.play, rotations)):
+            if progress and ended:
+                progress(ended)
+
+    tally = Tally.empty(len(policies), seats)
+    wins = np.zeros((block.deals, seats), np.int64)  # by place in the lineup
+    for turned, rotation in enumerate(rotations):
+        tally.add(rotation.tally())
+        wins += np.roll(rotation.won, -turned, axis=1)
+    _count_outcomes(tally, np.concatenate([lineups, wins], axis=1))
     return tally
 
 
-class _Sitting:
-    """A block's deals with the table in one rotation."""
+def _is_thread_safe(policy: AnyPolicy) -> bool:
+    """Only Bonny's own classes are known to be, and not their subclasses."""
+    return type(policy).__module__.startswith("bonny_") and getattr(policy, "is_thread_safe", False)
 
-    def __init__(self, block: Block, policies: Sequence[Policy], seatings: Ints, rotation: int, threads: int) -> None:
-        self.block, self.policies, self.seatings, self.threads = block, policies, seatings, threads
-        self.tally = Tally.empty(len(policies), block.rules.num_players)
-        self.rngs = [
-            np.random.default_rng([_ARENA, block.seed, block.index, 1 + rotation, each])
-            for each in range(len(policies))
-        ]
-        self.rows = rows = min(ROWS, block.deals)
-        luck = np.random.default_rng([_ARENA, block.seed, block.index])  # the same in every rotation
-        self.batch = BatchEnv(rows, block.rules, seed=int(luck.integers(2**63)), threads=threads)
-        self.deal = np.arange(rows)
-        self.seating = seatings[:rows].copy()
-        self.live = np.ones(rows, bool)
-        # For each deal: the seat that started, and each seat's final coins as a share of the target.
-        self.starters = np.empty(block.deals, np.int64)
-        self.purses = np.empty(seatings.shape, np.float32)
 
-    def play(self, progress: Progress | None = None) -> Ints:
-        """The winning seat of each deal, or -1 where it was truncated."""
-        out = self.batch.reset()
-        views = np.frombuffer(out.observation.data, VIEW)
-        self.starters[: self.rows] = out.to_act
-        recorded = [
-            Game(self.block.rules, int(self.batch.game(row).to_dict()["luck"]["seed"]), record=True)
-            for row in range(min(self.block.recorded, self.rows))
-        ]
-        self.tally.games += [(row, game, self.seating[row].tolist()) for row, game in enumerate(recorded)]
-        while self.live.any():
-            actions = self.choose(out)
-            kernels.tally(views, out.to_act, self.seating, self.live, actions, self.tally.counts)
-            for game, action in zip(recorded, actions, strict=False):
+def _count_outcomes(tally: Tally, outcomes: Ints) -> None:
+    keys = np.ravel_multi_index(tuple(outcomes.T), tuple(outcomes.max(axis=0) + 1))  # quicker to sort than rows
+    _, firsts, counts = np.unique(keys, return_index=True, return_counts=True)
+    for outcome, count in zip(outcomes[firsts].tolist(), counts.tolist(), strict=True):
+        tally.outcomes[tuple(outcome)] += count
+
+
+def _side_by_side(rotations: list[_Rotation]) -> Iterator[int]:
+    """Play each on a thread. This one only reports, so Ctrl-C reaches it at once."""
+    stop, reported, plays = threading.Event(), 0, [rotation.play() for rotation in rotations]
+    next(plays[0])  # which may compile, and that cannot be stopped on another thread
+    with ThreadPoolExecutor(available_cores()) as pool:
+        try:
+            pending = {pool.submit(any, (stop.is_set() for _ in play)) for play in plays}
+            while pending:
+                done, pending = wait(pending, 0.1, FIRST_EXCEPTION)
+                for future in done:
+                    future.result()
+                ended = sum(rotation.ended for rotation in rotations)
+                yield ended - reported
+                reported = ended
+        finally:
+            stop.set()
+
+
+class _Rotation:
+    """A block's deals, with every lineup turned by some seats."""
+
+    def __init__(self, block: Block, policies: Sequence[AnyPolicy], lineups: Ints, turned: int, threads: int) -> None:
+        self._block, self._policies, self._threads = block, policies, threads
+        self._sitters = np.roll(lineups, turned, axis=1)
+        key = [_ARENA, block.seed, block.index]
+        self._rngs = [np.random.default_rng([*key, 1 + turned, index]) for index in range(len(policies))]
+        self._seed = int(np.random.default_rng(key).integers(2**63))  # the same in every rotation
+        #: Games so far.
+        self.ended = 0
+        #: For each deal: the seat that started, and for each seat its final coins and whether it won.
+        self._starters = np.empty(block.deals, np.int64)
+        self._coins = np.empty(lineups.shape, np.int64)
+        self.won = np.empty(lineups.shape, bool)
+        self._tally = Tally.empty(len(policies), block.rules.num_players)
+
+    def play(self) -> Iterator[int]:
+        """After each action in all games, the number of games that it ended."""
+        block = self._block
+        games = Rows(block.rules, min(ROWS, block.deals), self._seed, self._threads)
+        seating, live = Seating(games, self._policies, Pace.ACTION), games.every
+        deals = games.every.copy()  # the one in each row
+        self._begin(seating, live, deals)
+        recorded = [Game(block.rules, int(seed), record=True) for seed in games.games["seed"][: block.recorded]]
+        for action in itertools.count():
+            if not len(live):
+                break
+            seating.choose(live, self._rngs)
+            for game, chosen in zip(recorded, seating.actions, strict=False):
                 if not game.is_over:
-                    game.step(action)
-            self.batch.step(actions, where=self.live, out=out)
-            ended = out.terminated | out.truncated
-            if ended.any():
-                self.note_endings(out, ended)
-                if progress:
-                    progress(int(ended.sum()))
-        return self.score()
+                    game.step(chosen)
+            is_timed = action % _TIMED_EVERY == 0 or not all(player.decisions for player in seating.players)
+            seating.move(live, ask_all=is_timed)
+            ended = live[seating.asked[live] == GAME_OVER]
+            if len(ended):
+                self._note_endings(games, ended, deals[ended])
+                deals[ended] += len(games)
+                again = ended[deals[ended] < block.deals]
+                self._begin(seating, again, deals[again])
+                live = live if len(again) == len(ended) else live[deals[live] < block.deals]
+            yield len(ended)
+        self._tally.games += [(deal, game, self._sitters[deal].tolist()) for deal, game in enumerate(recorded)]
+        self._tally.counts += seating.counts
+        self._tally.seconds += [player.seconds for player in seating.players]
+        self._tally.decisions += [player.decisions for player in seating.players]
 
-    def choose(self, out: BatchStep) -> Ints:
-        asked, actions = np.empty(self.rows, np.int8), np.zeros(self.rows, np.int64)
-        run_rows(
-            kernels.route,
-            self.rows,
-            self.threads,
-            out.action_mask,
-            out.to_act,
-            self.seating,
-            self.live,
-            asked,
-            actions,
-            min_rows=4096,
-        )
-        for index, policy in enumerate(self.policies):
-            rows = np.flatnonzero(asked == index)
-            if len(rows):
-                seen, legal = out.observation.take(rows, axis=0), out.action_mask.take(rows, axis=0)
-                start = time.perf_counter()
-                actions[rows] = ask(policy, seen, legal, self.rngs[index], self.block.rules)
-                self.tally.seconds[index] += time.perf_counter() - start
-                self.tally.decisions[index] += len(rows)
-        return actions
+    def tally(self) -> Tally:
+        """Once, after `play`."""
+        tally, seats = self._tally, self._block.rules.num_players
+        places = (np.arange(seats) - self._starters[:, None]) % seats
+        np.add.at(tally.seats, (self._sitters, places), 1)
+        np.add.at(tally.wins, (self._sitters[self.won], places[self.won]), 1)
+        np.add.at(tally.coins, self._sitters, self._coins - STARTING_COINS)
+        tally.truncated += self._block.deals - int(self.won.sum())
+        return tally
 
-    def note_endings(self, out: BatchStep, ended: NDArray[np.bool_]) -> None:
-        """Keep how these games ended, and move their rows on to their next deals."""
-        rows = np.flatnonzero(ended)
-        ending = observation.fields(self.batch.observe(0, final=True, where=ended))
-        self.purses[self.deal[rows]] = ending["seats"]["coins"][:, : self.block.rules.num_players]
-        self.deal[rows] += self.rows
-        self.live[rows] = self.deal[rows] < self.block.deals
-        rows = rows[self.live[rows]]
-        self.seating[rows], self.starters[self.deal[rows]] = self.seatings[self.deal[rows]], out.to_act[rows]
+    def _begin(self, seating: Seating, rows: Ints, deals: Ints) -> None:
+        games = seating.games
+        games.deal(rows, games.next_seeds(rows))
+        self._starters[deals] = games.games["to_act"][rows]
+        seating.seat(rows, self._sitters[deals])
 
-    def score(self) -> Ints:
-        rules, tally = self.block.rules, self.tally
-        coins = np.rint(self.purses * rules.target_coins).astype(np.int64)
-        won = coins == rules.target_coins
-        places = (np.arange(rules.num_players) - self.starters[:, None]) % rules.num_players
-        np.add.at(tally.seats, (self.seatings, places), 1)
-        np.add.at(tally.wins, (self.seatings[won], places[won]), 1)
-        np.add.at(tally.coins, self.seatings, coins - STARTING_COINS)
-        tally.truncated += self.block.deals - int(won.sum())
-        return np.where(won.any(axis=1), won.argmax(axis=1), -1)
+    def _note_endings(self, games: Rows, rows: Ints, deals: Ints) -> None:
+        seats = self._block.rules.num_players
+        self._coins[deals] = games.games["coins"][rows, :seats]
+        self.won[deals] = games.games["winner"][rows, None] == np.arange(seats)
+        self.ended += len(rows)

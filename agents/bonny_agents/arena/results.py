@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bonny_agents.arena.deals import Tally
-from bonny_agents.arena.kernels import BUSTS
+from bonny_agents.arena import chart
+from bonny_agents.arena.tally import Tally
 from bonny_env import Rules, __version__, actions, observation
 from bonny_env.components import Card
+from bonny_env.seating import BUSTS
 
 FORMAT = 1
 
@@ -36,7 +37,7 @@ class Standing:
     #: Its final coins less its starting coins, over its turns.
     coins_per_turn: float
     cards_per_game: dict[str, float]
-    #: Time in `act` for each move that was a choice. The only figure here that differs between runs.
+    #: Time in `act` for a move that was a choice, without compiling. The only figure here that differs between runs.
     seconds_per_move: float = dataclasses.field(compare=False)
     #: Elo, in a tournament, with its 95% interval.
     rating: float | None = None
@@ -106,9 +107,14 @@ class Result:
 
     def save_chart(self, path: str | os.PathLike[str]) -> None:
         """Draw the win rates or the ratings, as PNG, SVG or PDF. Needs the [plot] extra."""
-        from bonny_agents.arena.chart import save_chart
-
-        save_chart(self, path)
+        is_rated = self.standings[0].rating is not None
+        marks = [
+            chart.Mark(each.name, each.rating or 0, each.rating_interval)
+            if each.rating_interval
+            else chart.Mark(each.name, each.win_rate, each.interval)
+            for each in self.ranked()
+        ]
+        chart.save_marks(marks, conditions(self), None if is_rated else 1 / self.rules.num_players, path)
 
     def __str__(self) -> str:
         lines = [

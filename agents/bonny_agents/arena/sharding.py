@@ -5,17 +5,19 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from bonny_agents.arena import deals
-from bonny_env import Policy, PolicyError
+from bonny_agents.arena.tally import Tally
+from bonny_env import PolicyError
+from bonny_env.policy import AnyPolicy
 from bonny_env.support.ray_session import connected
 
 
 def play_on_ray(
     blocks: Iterator[deals.Block],
-    policies: Sequence[Policy],
+    policies: Sequence[AnyPolicy],
     workers: int | None,
     address: str | None,
-    progress: deals.Progress | None,
-) -> Iterator[deals.Tally]:
+    progress: deals.OnGames | None,
+) -> Iterator[Tally]:
     """Each block's tally, in order. Ray plays a block again if its worker dies."""
     with connected(address, workers) as (ray, count):
         play, shared = ray.remote(deals.play).options(scheduling_strategy="SPREAD"), ray.put(list(policies))

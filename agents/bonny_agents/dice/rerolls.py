@@ -13,9 +13,7 @@ from numpy.typing import NDArray
 
 from bonny_env import Rules, actions
 from bonny_env.components import DICE_PER_SEAT, NUM_FACES, SIDES, SKULLS_TO_BUST, Face
-from bonny_env.engine.legal import REROLLS
-from bonny_env.engine.moves import SLOTS
-from bonny_env.engine.state import ALL_SLOTS, COLOUR_IN_SLOT
+from bonny_env.engine import ALL_SLOTS, COLOUR_IN_SLOT, REROLLS, SLOTS
 
 Table = NDArray[Any]
 #: `choices(thrown)(action)` is the chance of that reroll after a throw of those slots.

@@ -1,13 +1,41 @@
 """The moves of `greedy-v0` and `heuristic-v0`, read from observations. Golden tests pin them."""
 
+from typing import Any, TypeAlias
+
 import numpy as np
 
 from bonny_env import actions
 from bonny_env.components import DICE_PER_SEAT, NUM_FACES, Card, Colour, Face, Phase
-from bonny_env.engine.encode import View
-from bonny_env.engine.jit import kernel, rows_from, rule, wide
-from bonny_env.engine.kernels import Array
-from bonny_env.engine.moves import GIVE, TAKE, TARGET
+from bonny_env.engine import (
+    ALL_SLOTS,
+    GIVE,
+    TAKE,
+    TARGET,
+    Array,
+    View,
+    kernel,
+    laid_over,
+    rows_from,
+    rule,
+    skulls_allowed,
+    wide,
+)
+from bonny_env.seating import chooser
+
+#: What a bot knows of the rules. `plans` is the heuristic's action in `keep`, by its greens, its blacks, whether
+#: it could play `skulls`, the slots thrown and the faces.
+SETTINGS = np.dtype(
+    (
+        np.record,
+        [
+            ("seats", np.int64),
+            ("target_coins", np.int64),
+            ("skulls_card_is_free", np.uint8),
+            ("plans", np.uint8, (DICE_PER_SEAT + 1, DICE_PER_SEAT + 1, 2, ALL_SLOTS + 1, NUM_FACES**DICE_PER_SEAT)),
+        ],
+    )
+)
+Settings: TypeAlias = Any
 
 #: A die's part in a seat's (greens - reds).
 QUALITY = np.array([1, 0, -1])
@@ -85,7 +113,7 @@ def card_after_roll(view: View, mask: Array, seats: int, to_go: int) -> int:
 
 
 @rule
-def reroll_or_stop(view: View, plans: Array, to_go: int, skulls_card_is_free: bool) -> int:
+def reroll_or_stop(view: View, settings: Settings, to_go: int) -> int:
     allowance = view.card_played == 0
     coin_card = int(allowance and view.holds[Card.COIN] > 0)
     if quarters(view.showing[Face.COIN]) + quarters(view.showing[Face.BOMB]) + coin_card >= to_go:
@@ -97,18 +125,16 @@ def reroll_or_stop(view: View, plans: Array, to_go: int, skulls_card_is_free: bo
             face = max(face, each * int(view.faces[slot, each] > 0))
         faces = faces * NUM_FACES + face
         thrown |= int(view.thrown[slot] > 0) << slot
-    insured = int(view.holds[Card.SKULLS] > 0 and (allowance or skulls_card_is_free))
+    insured = int(view.holds[Card.SKULLS] > 0 and skulls_allowed(not allowance, settings.skulls_card_is_free))
     dice = view.seats[0].dice
-    return wide(plans[quarters(dice[Colour.GREEN]), quarters(dice[Colour.BLACK]), insured, thrown, faces])
+    return wide(settings.plans[quarters(dice[Colour.GREEN]), quarters(dice[Colour.BLACK]), insured, thrown, faces])
 
 
 @rule
-def heuristic_move(
-    view: View, mask: Array, plans: Array, seats: int, target_coins: int, skulls_card_is_free: bool
-) -> int:
-    to_go = coins_to_go(view, target_coins)
+def heuristic_move(view: View, mask: Array, settings: Settings) -> int:
+    seats, to_go = settings.seats, coins_to_go(view, settings.target_coins)
     if view.phase[Phase.KEEP] > 0:
-        return reroll_or_stop(view, plans, to_go, skulls_card_is_free)
+        return reroll_or_stop(view, settings, to_go)
     if view.phase[Phase.AFTER_ROLL] > 0:
         return card_after_roll(view, mask, seats, to_go)
     if view.phase[Phase.BEFORE_ROLL] > 0:
@@ -119,30 +145,35 @@ def heuristic_move(
     return obvious_move(view, mask, seats)
 
 
+@rule
+def greedy_move(view: View, mask: Array, settings: Settings) -> int:
+    for action in (actions.COIN, actions.ROLL, actions.STOP):
+        if mask[action]:
+            return action
+    return obvious_move(view, mask, settings.seats)
+
+
 @kernel
 def heuristic_moves(
-    views: Array,
-    masks: Array,
-    plans: Array,
-    seats: int,
-    target_coins: int,
-    skulls_card_is_free: bool,
-    chosen: Array,
-    start: int,
-    stop: int,
+    floats: Array, marker: Array, masks: Array, settings: Array, chosen: Array, start: int, stop: int
 ) -> None:
     for row in rows_from(start, stop):
-        chosen[row] = heuristic_move(views[row], masks[row], plans, seats, target_coins, skulls_card_is_free)
+        chosen[row] = heuristic_move(laid_over(floats[row], marker), masks[row], settings[0])
 
 
 @kernel
-def greedy_moves(views: Array, masks: Array, seats: int, chosen: Array, start: int, stop: int) -> None:
+def greedy_moves(
+    floats: Array, marker: Array, masks: Array, settings: Array, chosen: Array, start: int, stop: int
+) -> None:
     for row in rows_from(start, stop):
-        if masks[row, actions.COIN]:
-            chosen[row] = actions.COIN
-        elif masks[row, actions.ROLL]:
-            chosen[row] = actions.ROLL
-        elif masks[row, actions.STOP]:
-            chosen[row] = actions.STOP
-        else:
-            chosen[row] = obvious_move(views[row], masks[row], seats)
+        chosen[row] = greedy_move(laid_over(floats[row], marker), masks[row], settings[0])
+
+
+@chooser(SETTINGS)
+def heuristic_chooser(view: View, mask: Array, settings: Settings) -> int:
+    return heuristic_move(view, mask, settings)
+
+
+@chooser(SETTINGS)
+def greedy_chooser(view: View, mask: Array, settings: Settings) -> int:
+    return greedy_move(view, mask, settings)

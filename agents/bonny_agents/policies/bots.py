@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bonny_agents.dice import rerolls
-from bonny_agents.policies import bot_moves as bots, sampling
+from bonny_agents.dice.worths import turn_worths
+from bonny_agents.policies import bot_moves, sampling
 from bonny_agents.policies.inputs import as_masks, as_observations
 from bonny_env import Rules
-from bonny_env.engine.layout import VIEW
+from bonny_env.engine import FLOATS, Array
 from bonny_env.policy import Floats, Mask
+from bonny_env.seating import Choice
 from bonny_env.support.threads import available_cores, run_rows
 
 #: These bots are so quick that a second thread pays only on this many rows each.
@@ -22,6 +24,7 @@ class RandomBot:
     """Plays every legal action with the same chance. `threads` defaults to all cores."""
 
     name = "random-v0"
+    is_thread_safe = True
 
     def __init__(self, rules: Rules | None = None, threads: int | None = None) -> None:
         self._threads = threads or available_cores()
@@ -38,47 +41,59 @@ class RandomBot:
         return np.asarray(masks / np.maximum(masks.sum(axis=1, keepdims=True), 1))
 
 
-class GreedyBot:
-    """Never rerolls, bombs the richest seat, and plays `coin`, `skulls` and `forbidden` whenever it can."""
+class _CompiledBot:
+    """The seating asks it from within its kernel, unless somebody has replaced `act`."""
 
-    name = "greedy-v0"
+    is_thread_safe = True
+    _moves: Any
+    _chooser: Any
+    _settings_for: Any
 
     def __init__(self, rules: Rules, threads: int | None = None) -> None:
         self.rules, self._threads = rules, threads or available_cores()
+        type(self)._settings_for(rules)  # now, and not in its first move
 
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
-        return _moves(bots.greedy_moves, observation, action_mask, self._threads, self.rules.num_players)
+        kind, floats = type(self), as_observations(observation)
+        masks, chosen = as_masks(action_mask, len(floats)), np.empty(len(floats), np.int64)
+        arguments = (floats, FLOATS.marker, masks, kind._settings_for(self.rules), chosen)
+        run_rows(kind._moves, len(floats), self._threads, *arguments, min_rows=_MIN_ROWS)
+        return chosen
+
+    def compiled_choice(self) -> Choice | None:
+        if getattr(self.act, "__func__", None) is not _COMPILED_ACT:
+            return None
+        return Choice(type(self)._chooser(), type(self)._settings_for(self.rules))
 
 
-class HeuristicBot:
-    """Rerolls for the best expected turn, and plays the card that is worth most. `docs/arena.md` defines it."""
-
-    name = "heuristic-v0"
-
-    def __init__(self, rules: Rules, threads: int | None = None) -> None:
-        self.rules, self._settings, self._threads = rules, heuristic_settings(rules), threads or available_cores()
-
-    def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
-        return _moves(bots.heuristic_moves, observation, action_mask, self._threads, *self._settings)
+_COMPILED_ACT = _CompiledBot.act
 
 
 @functools.lru_cache(maxsize=64)
-def heuristic_settings(rules: Rules) -> tuple[NDArray[np.uint8], int, int, bool]:
-    """What the heuristic's kernels need: a reroll for every situation, and the rules that it heeds."""
-    plans = rerolls.for_all_dice(rerolls.plan, turn_worths(rules), rules)
-    return plans, rules.num_players, rules.target_coins, rules.skulls_card_is_free
+def _plain_settings(rules: Rules) -> Array:
+    settings = np.zeros(1, bot_moves.SETTINGS)
+    settings["seats"], settings["target_coins"] = rules.num_players, rules.target_coins
+    settings["skulls_card_is_free"] = rules.skulls_card_is_free
+    return settings
 
 
-def turn_worths(rules: Rules) -> rerolls.Table:
-    """(256, 2): the coins that a turn's last faces are worth to the heuristic, without and with a playable `skulls`."""
-    showing = rerolls.SHOWING @ np.array([1, 0.55, 1 + 0.8 / (rules.num_players - 1), 0])
-    return np.stack([np.where(rerolls.IS_BUST, bust, showing) for bust in (-0.45, 2 + showing)], axis=1)
+@functools.lru_cache(maxsize=64)
+def _heuristic_settings(rules: Rules) -> Array:
+    """Version 0 takes `skulls` to pay both its coins and the die, whatever the rules say."""
+    settings = _plain_settings(rules).copy()
+    settings["plans"] = rerolls.for_all_dice(rerolls.plan, turn_worths(rules.replace(skulls_card="both")), rules)
+    return settings
 
 
-def _moves(kernel: Any, observation: Floats, action_mask: Mask, threads: int, *settings: Any) -> NDArray[np.int64]:
-    views = np.frombuffer(as_observations(observation).reshape(-1).data, VIEW)
-    chosen = np.empty(len(views), np.int64)
-    run_rows(
-        kernel, len(views), threads, views, as_masks(action_mask, len(views)), *settings, chosen, min_rows=_MIN_ROWS
-    )
-    return chosen
+class GreedyBot(_CompiledBot):
+    """Never rerolls, bombs the richest seat, and plays `coin`, `skulls` and `forbidden` whenever it can."""
+
+    name = "greedy-v0"
+    _moves, _chooser, _settings_for = bot_moves.greedy_moves, bot_moves.greedy_chooser, _plain_settings
+
+
+class HeuristicBot(_CompiledBot):
+    """Rerolls for the best expected turn, and plays the card that is worth most. `docs/arena.md` defines it."""
+
+    name = "heuristic-v0"
+    _moves, _chooser, _settings_for = bot_moves.heuristic_moves, bot_moves.heuristic_chooser, _heuristic_settings

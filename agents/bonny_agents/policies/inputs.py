@@ -4,13 +4,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bonny_env.actions import NUM_ACTIONS
-from bonny_env.engine.jit import plain
-from bonny_env.engine.layout import SIZE
+from bonny_env.engine import SIZE, plain
+from bonny_env.observation import as_floats
 from bonny_env.policy import Floats, Mask
 
 
 def as_observations(observation: ArrayLike) -> Floats:
-    floats = plain(observation, np.float32)
+    """Floats, from either form."""
+    floats = plain(as_floats(observation), np.float32)
     if floats.ndim != 2 or floats.shape[1] != SIZE:
         raise ValueError(f"policies take batches: observation must have shape (B, {SIZE}), not {floats.shape}")
     return floats

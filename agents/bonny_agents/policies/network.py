@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from bonny_agents.policies.inputs import as_masks, as_observations
-from bonny_agents.policies.sampling import choose_by_logits
+from bonny_agents.policies.sampling import choose_by_logits, choose_likeliest
 from bonny_agents.storage.policy_file import PolicyFile
 from bonny_env import Rules
-from bonny_env.engine.layout import used_size
+from bonny_env.engine import plain, used_size
 from bonny_env.policy import Floats, Mask
 from bonny_env.support import checks
 
@@ -19,38 +19,52 @@ from bonny_env.support import checks
 Forward = Callable[[Floats], tuple[Floats, Any]]
 
 
-class NetworkPolicy:
+class LogitPolicy:
     """Plays a network's likeliest move, or with a temperature above 0 samples from it."""
 
-    def __init__(self, forward: Forward, rules: Rules, name: str, temperature: float = 0.0) -> None:
+    #: The rules that it learned, where they are known.
+    trained_rules: Rules | None = None
+    is_thread_safe = False
+
+    def __init__(self, rules: Rules, name: str, temperature: float = 0.0) -> None:
         self.rules, self.temperature = rules, checks.number("temperature", temperature, 0, 1e6)
         self.name = f"{name}(temperature={temperature:g})" if temperature else name
+
+    def _choose(self, logits: Floats, masks: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
+        if self.temperature == 0:
+            return likeliest(logits, masks)
+        return sample(self._tempered(_masked(logits, masks)), masks, rng)[0]
+
+    def _tempered(self, logits: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            return (logits - logits.max(axis=1, keepdims=True)) / np.float32(max(self.temperature, 1e-30))  # type: ignore[no-any-return]
+
+
+class NetworkPolicy(LogitPolicy):
+    """A network without memory."""
+
+    def __init__(self, forward: Forward, rules: Rules, name: str, temperature: float = 0.0) -> None:
+        super().__init__(rules, name, temperature)
         self._forward = forward
 
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
-        logits = self._logits(observation, action_mask)
-        if self.temperature == 0:
-            return logits.argmax(axis=1)  # type: ignore[no-any-return]
-        return sample(self._tempered(logits), as_masks(action_mask), rng)[0]
+        return self._choose(*self._logits(observation, action_mask), rng)
 
     def probabilities(self, observation: Floats, action_mask: Mask) -> NDArray[np.float64]:
         """What `act` draws from: at temperature 0, all on one action."""
-        logits = self._logits(observation, action_mask)
+        logits = _masked(*self._logits(observation, action_mask))
         if self.temperature == 0:
             return np.eye(logits.shape[1])[logits.argmax(axis=1)]  # type: ignore[no-any-return]
         return np.asarray(softmax(self._tempered(logits).astype(np.float64), axis=1))
 
     def preferences(self, observation: Floats, action_mask: Mask) -> NDArray[np.float64]:
         """The network's own distribution over the legal actions, whatever the temperature."""
-        return np.asarray(softmax(self._logits(observation, action_mask).astype(np.float64), axis=1))
+        return np.asarray(softmax(_masked(*self._logits(observation, action_mask)).astype(np.float64), axis=1))
 
-    def _logits(self, observation: Floats, action_mask: Mask) -> Floats:
+    def _logits(self, observation: Floats, action_mask: Mask) -> tuple[Floats, Mask]:
         floats = as_observations(observation)
-        return np.where(as_masks(action_mask, len(floats)), self._forward(floats)[0], np.float32(-1e30))
-
-    def _tempered(self, logits: Floats) -> Floats:
-        with np.errstate(over="ignore"):
-            return (logits - logits.max(axis=1, keepdims=True)) / np.float32(max(self.temperature, 1e-30))  # type: ignore[no-any-return]
+        masks = as_masks(action_mask, len(floats))
+        return self._forward(floats)[0], masks
 
 
 class ValueNetworkPolicy(NetworkPolicy):
@@ -74,21 +88,22 @@ class Mlp:
         self._seats = num_players
 
     def __call__(self, observation: Floats) -> tuple[Floats, Any]:
-        x = observation[:, : used_size(self._seats)]
-        for layer in self._hidden:
-            x = _affine(x, *layer)
-            x = np.maximum(x, 0, out=x) if self._is_relu else np.tanh(x, out=x)
-        return _affine(x, *self._policy), self._value and _affine(x, *self._value)[:, : self._seats]
+        return self.finish(observation[:, : used_size(self._seats)], self._hidden)
+
+    def finish(self, x: Floats, layers: list[tuple[Floats, Floats]]) -> tuple[Floats, Any]:
+        """Through these hidden layers and the heads."""
+        for layer in layers:
+            x = self.activate(affine(x, *layer))
+        return affine(x, *self._policy), self._value and affine(x, *self._value)[:, : self._seats]
+
+    def activate(self, x: Floats) -> Floats:
+        return np.maximum(x, 0, out=x) if self._is_relu else np.tanh(x, out=x)
 
 
-def from_file(stored: PolicyFile, rules: Rules, name: str, temperature: float = 0.0) -> NetworkPolicy:
-    if stored.architecture["kind"] != "mlp":
-        raise ValueError(
-            f"{name} holds a Torch module of your own ({checks.shown(stored.architecture.get('class'))}): "
-            "build one and call bonny_train.load_module(path, module)"
-        )
-    kind = ValueNetworkPolicy if "value.weight" in stored.weights else NetworkPolicy
-    return kind(Mlp(stored, rules.num_players), rules, name, temperature)
+def likeliest(logits: Floats, masks: Mask) -> NDArray[np.int64]:
+    actions = np.empty(len(masks), np.int64)
+    choose_likeliest(plain(logits, np.float32), masks, actions)
+    return actions
 
 
 def sample(logits: Floats, masks: Mask, rng: np.random.Generator) -> tuple[NDArray[np.int64], Floats]:
@@ -100,7 +115,11 @@ def sample(logits: Floats, masks: Mask, rng: np.random.Generator) -> tuple[NDArr
     return actions, log_probabilities
 
 
-def _affine(x: Floats, weight: Floats, bias: Floats) -> Floats:
+def _masked(logits: Floats, masks: Mask) -> Floats:
+    return np.where(masks, logits, np.float32(-1e30))
+
+
+def affine(x: Floats, weight: Floats, bias: Floats) -> Floats:
     y = x @ weight[: x.shape[1]]
     y += bias
     return y

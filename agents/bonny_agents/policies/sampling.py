@@ -6,10 +6,7 @@ from typing import Any
 import numpy as np
 
 from bonny_env.actions import NUM_ACTIONS
-from bonny_env.engine.blocks import WORD, count_bits, pack_bits
-from bonny_env.engine.jit import byte, kernel, rows_from, rule, wide
-from bonny_env.engine.kernels import Array
-from bonny_env.engine.luck import below, keyed
+from bonny_env.engine import WORD, Array, below, byte, count_bits, kernel, keyed, pack_bits, rows_from, rule, wide
 
 #: Where the n-th one of a byte is.
 NTH_BIT = np.argsort(1 - (np.arange(256)[:, None] >> np.arange(8) & 1), axis=1, kind="stable").astype(np.uint8)
@@ -70,3 +67,14 @@ def choose_by_logits(logits: Array, masks: Array, uniforms: Array, actions: Arra
                     uniform /= share
         actions[row] = chosen
         log_probabilities[row] = logits[row, chosen] - top - math.log(total) if total > 0 else math.nan
+
+
+@kernel
+def choose_likeliest(logits: Array, masks: Array, actions: Array) -> None:
+    """The legal action with the highest logit, and the lowest id on a tie."""
+    for row in rows_from(0, len(logits)):
+        best = nth_legal(masks[row], 0) if count_legal(masks[row]) else 0
+        for position in range(1, count_legal(masks[row])):
+            action = nth_legal(masks[row], position)
+            best = action if logits[row, action] > logits[row, best] else best
+        actions[row] = best

@@ -23,14 +23,14 @@ def write(path: Path, kind: str, version: int, description: Mapping[str, Any], a
     files.write_atomically(path, safetensors.numpy.save(packed, {"bonny": header}))
 
 
-def read(path: Path, kind: str, newest: int) -> tuple[dict[str, Any], Arrays]:
+def read(path: Path, kind: str, newest: int, with_arrays: bool = True) -> tuple[dict[str, Any], Arrays]:
     """The description and the arrays. A file of another kind, or a damaged one, raises `ValueError`."""
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is larger than the limit of {MAX_BYTES // 2**30} GB")
     try:
         with safetensors.safe_open(path, "numpy") as file:
             description = files.parse_json((file.metadata() or {}).get("bonny", "{}"))
-            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (it is no dict)
+            arrays = {name: file.get_tensor(name) for name in (file.keys() if with_arrays else ())}
     except (safetensors.SafetensorError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is cut off, damaged or no safetensors file: {error}") from None
     found = description.get("kind") if isinstance(description, dict) else None

@@ -5,8 +5,6 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from bonny_train.run.config import Config
-
 
 class Muon(torch.optim.Optimizer):
     """Momentum whose steps are made orthogonal, so that rare directions learn as fast as common ones.
@@ -40,12 +38,12 @@ def _orthogonal(matrix: Tensor) -> Tensor:
     return x
 
 
-def optimizers(network: nn.Module, config: Config) -> list[torch.optim.Optimizer]:
+def optimizers(network: nn.Module, kind: str, learning_rate: float) -> list[torch.optim.Optimizer]:
     """Muon takes the matrices whose names begin with "hidden", and Adam all the rest."""
     matrices: list[nn.Parameter] = []
     others: list[nn.Parameter] = []
     for name, parameter in network.named_parameters():
-        is_hidden = config.optimizer == "muon" and name.startswith("hidden") and parameter.ndim == 2
+        is_hidden = kind == "muon" and name.startswith("hidden") and parameter.ndim == 2
         (matrices if is_hidden else others).append(parameter)
-    adam = torch.optim.Adam(others, config.learning_rate, fused=True)
-    return [adam, Muon(matrices, config.learning_rate)] if matrices else [adam]
+    adam = torch.optim.Adam(others, learning_rate, fused=True)
+    return [adam, Muon(matrices, learning_rate)] if matrices else [adam]

@@ -1,12 +1,8 @@
-"""The network that all seats share, and its way to and from a policy file.
+"""The network that all seats share, and its way to and from a policy file."""
 
-Any `nn.Module` can take its place. It maps (B, 160) observations to (B, 70) action logits and
-(B, num_players) logits of who wins, in the observer's order. With `opponent_values`, as many again
-follow for each different opponent. Further columns are ignored.
-"""
-
+import functools
 import itertools
-import os
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -15,15 +11,14 @@ from torch import Tensor, nn
 
 from bonny_agents import PolicyFile
 from bonny_agents.policies.bots import HeuristicBot, RandomBot
-from bonny_agents.policies.network import ValueNetworkPolicy
 from bonny_env import BatchEnv, Rules, actions, observation
 from bonny_env.components import MAX_PLAYERS
-from bonny_env.policy import Floats
 
 
+@functools.cache
 def used_actions(num_players: int) -> int:
     """Ids from this one on aim at empty seats."""
-    return actions.swap_die(num_players - 1, "red", "red") + 1
+    return 1 + max(action for action, move in enumerate(actions.MOVES) if (move.target or 0) < num_players)
 
 
 class Mlp(nn.Module):
@@ -45,9 +40,15 @@ class Mlp(nn.Module):
             self.policy.weight *= 0.01  # start from even play
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        for index, layer in enumerate(self.hidden):
-            x = layer(x) if index else nn.functional.linear(x[:, : len(self.mean)], *self.first_layer())
-            x = x.relu_()
+        return self.finish(self.begin(x).relu_())
+
+    def begin(self, x: Tensor) -> Tensor:
+        """The first hidden layer, before its activation."""
+        return nn.functional.linear(x[:, : len(self.mean)], *self.first_layer())
+
+    def finish(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        for layer in itertools.islice(self.hidden, 1, None):
+            x = layer(x).relu_()
         return self.policy(x), self.value(x)
 
     def first_layer(self) -> tuple[Tensor, Tensor]:
@@ -80,14 +81,31 @@ class Mlp(nn.Module):
         first.bias += first.weight @ self.mean
         first.weight /= self.scale
 
+    def to_file(self, rules: Rules) -> PolicyFile:
+        tensors: dict[str, Tensor] = dict(self.named_parameters())
+        tensors["hidden.0.weight"], tensors["hidden.0.bias"] = self.first_layer()
+        tensors |= {name: tensors[name][: self.seats] for name in ("value.weight", "value.bias")}
+        return _file_of(rules, tensors, [layer.out_features for layer in self.hidden])
 
-def to_file(network: nn.Module, rules: Rules, origin: dict[str, Any]) -> PolicyFile:
-    if type(network) is not Mlp:
-        state = {name: tensor.cpu().numpy().copy() for name, tensor in network.state_dict().items()}
-        return PolicyFile(rules, {"kind": "torch", "class": type(network).__qualname__}, state, origin)
-    tensors: dict[str, Tensor] = dict(network.named_parameters())
-    tensors["hidden.0.weight"], tensors["hidden.0.bias"] = network.first_layer()
-    tensors |= {name: tensors[name][: rules.num_players] for name in ("value.weight", "value.bias")}
+
+def mlp_file(rules: Rules, layers: Iterable[nn.Module]) -> PolicyFile:
+    """An MLP of your own, from 160 inputs to 70 logits or action values, as a file that plays without Torch.
+
+    `layers` are `nn.Linear`s with an `nn.ReLU` between each two, such as an `nn.Sequential`.
+    """
+    listed: list[Any] = list(layers)
+    kinds = [type(layer) for layer in listed]
+    if kinds != [nn.Linear, nn.ReLU] * (len(kinds) // 2) + [nn.Linear]:
+        raise ValueError("an MLP is Linear layers with a ReLU between each two")
+    *hidden, last = listed[::2]
+    if (listed[0].in_features, last.out_features) != (observation.SIZE, actions.NUM_ACTIONS):
+        raise ValueError(f"an MLP goes from {observation.SIZE} inputs to {actions.NUM_ACTIONS} outputs")
+    named = {f"hidden.{index}": layer for index, layer in enumerate(hidden)} | {"policy": last}
+    tensors = {f"{name}.{part}": getattr(layer, part) for name, layer in named.items() for part in ("weight", "bias")}
+    return _file_of(rules, tensors, [layer.out_features for layer in hidden])
+
+
+def _file_of(rules: Rules, tensors: dict[str, Tensor], hidden: list[int]) -> PolicyFile:
     weights = {}
     for name, tensor in tensors.items():
         shape = list(tensor.shape)
@@ -96,54 +114,4 @@ def to_file(network: nn.Module, rules: Rules, origin: dict[str, Any]) -> PolicyF
             shape[1] = observation.SIZE
         weights[name] = np.zeros(shape, np.float32)  # the file has room for every seat
         weights[name][tuple(map(slice, tensor.shape))] = tensor.detach().cpu().numpy()
-    hidden = [layer.out_features for layer in network.hidden]
-    return PolicyFile(rules, {"kind": "mlp", "hidden": hidden, "activation": "relu"}, weights, origin)
-
-
-def from_head(values: Tensor, head: Tensor, seats: int) -> Tensor:
-    """(B, seats): each row's logits of who wins, from its own value head."""
-    return values.gather(1, head[:, None] * seats + torch.arange(seats, device=head.device))
-
-
-def check_network(network: nn.Module | None, rules: Rules, value_heads: int, device: str) -> None:
-    """Raise `ValueError` unless the device works and the network, if any, gives what the trainer needs."""
-    try:
-        probe = torch.zeros(2, observation.SIZE, device=device)
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise ValueError(f"device {device!r} cannot be used: {str(error).splitlines()[0]}") from None
-    if network is None:
-        return
-    outputs = network.to(device).eval()(probe)
-    needed = (used_actions(rules.num_players), rules.num_players * value_heads)
-    shapes = [tuple(each.shape) for each in outputs] if isinstance(outputs, tuple | list) else []
-    fits = [len(shape) == 2 and shape[1] >= width for shape, width in zip(shapes, needed, strict=False)]
-    if len(shapes) != 2 or not all(fits):
-        raise ValueError(f"the network must return logits of shapes (B, 70) and (B, {needed[1]}), not {shapes}")
-
-
-def device_of(network: nn.Module) -> torch.device:
-    return next(network.parameters()).device
-
-
-class TorchPolicy(ValueNetworkPolicy):
-    """A module in memory as a policy. It shares the module's weights."""
-
-    def __init__(self, network: nn.Module, rules: Rules, name: str = "network", temperature: float = 0.0) -> None:
-        super().__init__(self._run, rules, name, temperature)
-        self.network, self._seats = network, rules.num_players
-
-    @torch.no_grad()
-    def _run(self, floats: Floats) -> tuple[Floats, Floats]:
-        logits, values = self.network(torch.from_numpy(floats).to(device_of(self.network)))
-        logits = nn.functional.pad(logits, (0, actions.NUM_ACTIONS - logits.shape[1]))
-        return logits.cpu().numpy(), values[:, : self._seats].cpu().numpy()
-
-
-def load_module(path: str | os.PathLike[str], network: nn.Module, temperature: float = 0.0) -> TorchPolicy:
-    """Fill a module of your own from the policy file that training it left, and make it a policy."""
-    stored = PolicyFile.load(path)
-    try:
-        network.load_state_dict({name: torch.from_numpy(array.copy()) for name, array in stored.weights.items()})
-    except RuntimeError as error:
-        raise ValueError(f"{path} does not fit this module: {' '.join(str(error).split())}") from None
-    return TorchPolicy(network.eval(), stored.rules, os.fspath(path), temperature)
+    return PolicyFile(rules, {"kind": "mlp", "hidden": hidden, "activation": "relu"}, weights)

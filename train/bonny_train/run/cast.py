@@ -1,21 +1,80 @@
-"""The other policies in a run."""
+"""The other policies in a run. Those that are files are copied into its folder, so that it can move."""
 
+import dataclasses
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
-from bonny_agents import load
-from bonny_env import Policy
+from bonny_agents import PolicyFile, load
+from bonny_agents.policies.loading import distinct_labels, from_file, is_file
+from bonny_env import Rules
+from bonny_env.formats.files import as_path
+from bonny_env.policy import AnyPolicy, name_of
 from bonny_train.run.config import PAST, Config
+from bonny_train.run.folder import holds
 
 
 class Cast(NamedTuple):
     #: Frozen policies that the learner meets. Its own past is not among them.
-    opponents: list[Policy]
-    #: Those that it is measured against.
-    rivals: list[Policy]
+    opponents: list[AnyPolicy]
+    #: Those that it is measured against, by their labels.
+    rivals: dict[str, AnyPolicy]
 
     @classmethod
-    def named_in(cls, config: Config) -> "Cast":
+    def named_in(cls, config: Config, copies: Path | None = None) -> "Cast":
+        """A file's copy in that folder comes before the file."""
+        rivals = [_load(name, config.rules, copies) for name in config.eval_against]
         return cls(
-            [load(name, config.rules) for name in config.opponents if name != PAST],
-            [load(name, config.rules) for name in config.eval_against],
+            [_load(name, config.rules, copies) for name in config.opponents if name != PAST],
+            dict(zip(distinct_labels(map(name_of, rivals)), rivals, strict=True)),
         )
+
+
+def anchored(config: Config) -> Config:
+    """With absolute paths to policies. They name the copies, and say where those came from."""
+    return _renamed(config, _anchor).updated({"init": config.init and _anchor(config.init)})
+
+
+def keep_copies(config: Config, copies: Path) -> None:
+    for name in (*config.opponents, *config.eval_against):
+        copy = _copy_of(name, copies)
+        if name != PAST and is_file(name) and not copy.exists():
+            stored = PolicyFile.load(name)
+            copies.mkdir(exist_ok=True)
+            dataclasses.replace(stored, origin={"copy_of": name, "origin": stored.origin}).save(copy)
+
+
+def as_stored(config: Config, stored: Config, copies: Path) -> Config:
+    """A policy file that has moved goes by the name that the run knows it by."""
+
+    def known_name(name: str) -> str:
+        known = (*stored.opponents, *stored.eval_against)
+        if name == PAST or _anchor(name) in known or not is_file(name):
+            return name
+        policy = PolicyFile.load(name)
+        return next((each for each in known if holds(_copy_of(each, copies), policy)), name)
+
+    return _renamed(config, known_name)
+
+
+def _renamed(config: Config, rename: Callable[[str], str]) -> Config:
+    return config.updated({key: list(map(rename, getattr(config, key))) for key in ("opponents", "eval_against")})
+
+
+def _anchor(name: str) -> str:
+    return str(as_path(name).resolve()) if name != PAST and is_file(name) else name
+
+
+def _copy_of(name: str, copies: Path) -> Path:
+    return copies / f"{hashlib.sha256(_anchor(name).encode()).hexdigest()[:16]}.safetensors"
+
+
+def _load(name: str, rules: Rules, copies: Path | None) -> AnyPolicy:
+    policy: AnyPolicy
+    if copies is not None and _copy_of(name, copies).exists():
+        stored = PolicyFile.load(_copy_of(name, copies))
+        policy = from_file(stored, rules, stored.origin.get("copy_of", name))
+    else:
+        policy = load(name, rules)
+    return policy

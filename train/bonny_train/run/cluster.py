@@ -5,70 +5,143 @@ the driver follows them, and asks them to stop, through files in it.
 """
 
 import dataclasses
+import os
+import threading
+import time
 import uuid
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
 from pathlib import Path
+from typing import Any
 
 from ray.train import FailureConfig, RunConfig, ScalingConfig
 from ray.train.torch import TorchTrainer
 
 from bonny_agents import load
+from bonny_env.formats import files
+from bonny_env.policy import AnyPolicy
 from bonny_env.support.ray_session import connected
-from bonny_train.run import loop
 from bonny_train.run.cast import Cast
 from bonny_train.run.config import Config
 from bonny_train.run.folder import RunFolder
+from bonny_train.run.learner import Learner
+from bonny_train.run.loop import Loop
 from bonny_train.run.monitor import Callback, Progress
-from bonny_train.run.process import torch_threads
+from bonny_train.run.signals import Interruption
+from bonny_train.run.team import Team
+from bonny_train.run.threads import torch_threads
 
 MAX_RESTARTS = 10
+#: How often the driver and the workers look for each other's files, in seconds.
+_POLL = 0.1
+#: How long an interrupted driver waits for a first worker that may have died.
+_PATIENCE = 60
+
+MakeMember = Callable[[Config, list[AnyPolicy], Team], Learner]
 
 
-def run(
-    config: Config, folder: RunFolder, _: Cast, callback: Callback | None, is_interrupted: Callable[[], bool]
-) -> None:
-    """Each worker loads a cast of its own."""
-    path = folder.path.resolve()
-    stop, failure = path / ".stop", path / ".failure"
-    stop.unlink(missing_ok=True)
-    failure.unlink(missing_ok=True)
-    config = dataclasses.replace(config, threads=config.threads or 1)
-    with (
-        connected(config.ray_address, config.workers, config.threads or 1) as (_ray, workers),
-        ThreadPoolExecutor(1) as pool,
-    ):
+class _Notes:
+    """The files through which the driver and the workers of one attempt speak."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        #: From the driver: stop after this update, or at once.
+        self.stop, self.interrupt = folder / "stop", folder / "interrupt"
+        #: From the workers: the first of them may be writing, and an error that a restart would only meet again.
+        self.writing, self.failure = folder / "writing", folder / "failure"
+
+
+def run(config: Config, folder: RunFolder, make: MakeMember, callback: Callback | None) -> None:
+    """Each worker loads a cast of its own. A `KeyboardInterrupt` passes through, once the run is saved."""
+    path, attempt = folder.path.resolve(), uuid.uuid4().hex[:8]
+    notes = _Notes(path / "ray" / attempt)
+    notes.folder.mkdir(parents=True)
+    config, needs_gpu = dataclasses.replace(config, threads=config.threads or 1), config.device.startswith("cuda")
+    os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.2")
+    with connected(config.ray_address, config.workers, config.threads or 1, needs_gpu) as (_, workers):
         trainer = TorchTrainer(
-            lambda: _work(config, path),
+            lambda: _work(config, RunFolder(path), notes, make),
             scaling_config=ScalingConfig(
                 num_workers=workers,
-                use_gpu=config.device.startswith("cuda"),
+                use_gpu=needs_gpu,
                 resources_per_worker={"CPU": config.threads or 1},
                 placement_strategy="SPREAD",
             ),
-            run_config=RunConfig(uuid.uuid4().hex[:8], str(path / "ray"), failure_config=FailureConfig(MAX_RESTARTS)),
+            run_config=RunConfig(attempt, str(path / "ray"), failure_config=FailureConfig(MAX_RESTARTS)),
         )
-        fitting, seen = pool.submit(trainer.fit), 0
-        while not wait([fitting], timeout=1).done:
-            rows = folder.read_metrics() if callback and folder.policy.exists() else []
-            replies = [callback(_progress(config, folder, row)) for row in rows if callback and row["steps"] > seen]
-            seen = max([seen, *(row["steps"] for row in rows)])
-            if is_interrupted() or any(reply is False for reply in replies):
-                stop.touch()
-        fitting.result()
-    stop.unlink(missing_ok=True)
-    if failure.exists():
-        raise ValueError(failure.read_text())
+        fitting = _in_background(trainer.fit)
+        try:
+            _follow(fitting, config, folder, notes, callback)
+        except BaseException:
+            notes.interrupt.touch()
+            deadline = time.monotonic() + _PATIENCE
+            while notes.writing.exists() and time.monotonic() < deadline and not wait([fitting], _POLL).done:
+                pass
+            raise
+    if notes.failure.exists():
+        raise ValueError(files.read_text(notes.failure))
 
 
-def _work(config: Config, path: Path) -> None:
-    if not RunFolder(path).config.exists():
-        raise FileNotFoundError(f"{path} is not on this worker's node: the run's folder must be on shared storage")
-    try:
+def _follow(fitting: Future[Any], config: Config, folder: RunFolder, notes: _Notes, callback: Callback | None) -> None:
+    seen, is_done = 0, False
+    while not is_done:
+        is_done = bool(wait([fitting], timeout=1).done)
+        if callback is not None and folder.policy.exists():
+            for row in (row for row in folder.metrics.rows() if row["steps"] > seen):
+                seen = row["steps"]
+                if callback(_progress(config, folder, row)) is False:
+                    notes.stop.touch()
+    fitting.result()
+
+
+def _work(config: Config, folder: RunFolder, notes: _Notes, make: MakeMember) -> None:
+    """It learns on another thread, so that it can leave in mid-update, and while it waits for a worker that failed."""
+    if not folder.config.exists():
+        raise FileNotFoundError(
+            f"{folder.path} is not on this worker's node: the run's folder must be on shared storage"
+        )
+    team, loops = Team(joined=True), list[Loop]()
+
+    def learn() -> None:
         with torch_threads(config.threads):
-            loop.run(config, RunFolder(path), Cast.named_in(config), None, (path / ".stop").exists, is_on_ray=True)
-    except (ValueError, FloatingPointError) as error:  # a restart would only meet it again
-        (path / ".failure").write_text(str(error))
+            cast = Cast.named_in(config, folder.cast)
+            learner = make(folder.config_for_learner(config), cast.opponents, team)
+            if team.rank == 0:
+                notes.writing.touch()
+            if not notes.interrupt.exists():
+                loops.append(Loop(config, folder, learner, config.algo, team))
+                loops[0].run(cast.rivals, lambda _: not notes.stop.exists(), Interruption())
+
+    learning = _in_background(learn)
+    try:
+        while not wait([learning], _POLL).done:
+            is_at_first_save = team.rank == 0 and notes.writing.exists() and not loops
+            if notes.failure.exists() or (notes.interrupt.exists() and not is_at_first_save):
+                for loop in loops:
+                    loop.close()
+                return
+        learning.result()
+    except (ValueError, OSError, FloatingPointError) as error:
+        files.write_atomically(
+            notes.failure, (files.in_words(error) if isinstance(error, OSError) else str(error)).encode()
+        )
+    finally:
+        if team.rank == 0:
+            notes.writing.unlink(missing_ok=True)
+
+
+def _in_background(function: Callable[[], Any]) -> Future[Any]:
+    """On a thread that the process does not wait for."""
+    future: Future[Any] = Future()
+
+    def work() -> None:
+        try:
+            future.set_result(function())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return future
 
 
 def _progress(config: Config, folder: RunFolder, row: dict[str, float]) -> Progress:

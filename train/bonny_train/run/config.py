@@ -27,6 +27,12 @@ NATIVE_ONLY = (
     "opponent_share",
     "opponent_values",
     "pool_every",
+    "architecture",
+)
+#: What may differ when a run is resumed. The rest would not fit its checkpoint, or belongs in a new run.
+FREE_ON_RESUME = (
+    *("out", "minutes", "steps", "learning_rate", "threads", "device", "ray_address", "snapshot_steps"),
+    *("eval_against", "eval_seconds", "eval_steps", "eval_games", "final_games", "checkpoint_seconds"),
 )
 MAX_PARAMETERS = 50_000_000
 MAX_ROLLOUT = 4_194_304
@@ -129,6 +135,14 @@ class Config:
     workers: int | None = _setting(None, _whole(1, 1024), "Train on this many Ray workers.")
     ray_address: str | None = _setting(None, _text, "The Ray cluster to join. By default a local one is started.")
 
+    architecture: str = _setting("mlp", _choice("mlp", "gru"), "gru adds a memory of events to the mlp.")
+    eval_steps: int | None = _setting(
+        None, _whole(1, 10**13), "Measure at the first update past each multiple of this, in place of eval_seconds."
+    )
+    snapshot_steps: int | None = _setting(
+        None, _whole(1, 10**13), "Keep the policy in snapshots/ at the first update past each multiple of this."
+    )
+
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
             value = getattr(self, field.name)
@@ -172,22 +186,20 @@ class Config:
         """How much of the run is done, from 0 to 1."""
         return min(1.0, steps / self.steps if self.steps else seconds / 60 / (self.minutes or 1))
 
+    def schedules(self, done: float) -> tuple[float, float]:
+        """The learning rate and the entropy's weight, once this share of the run is done."""
+        return self.learning_rate * (1 - done), self.entropy + (self.final_entropy - self.entropy) * done
+
+    def fixed_settings(self) -> dict[str, Any]:
+        """Those that cannot change when the run is resumed, as JSON values."""
+        return {key: value for key, value in self.to_dict().items() if key not in FREE_ON_RESUME}
+
+    @property
+    def is_on_ray(self) -> bool:
+        return self.workers is not None or self.ray_address is not None
+
 
 KEYS = tuple(field.name for field in dataclasses.fields(Config))
-
-
-def value_heads(config: Config) -> dict[str, int]:
-    """The value head that judges games against each opponent. Head 0 is that of self-play, and the one that is kept."""
-    return {name: head * config.opponent_values for head, name in enumerate(dict.fromkeys(config.opponents), 1)}
-
-
-def count_value_heads(config: Config) -> int:
-    return 1 + max(value_heads(config).values(), default=0)
-
-
-def schedules(config: Config, done: float) -> tuple[float, float]:
-    """The learning rate and the entropy's weight, once this share of the run is done."""
-    return config.learning_rate * (1 - done), config.entropy + (config.final_entropy - config.entropy) * done
 
 
 def read_settings(path: str | os.PathLike[str]) -> dict[str, Any]:

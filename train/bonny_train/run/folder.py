@@ -1,47 +1,55 @@
-"""A run's folder: its config, versions, metrics, checkpoints and policy."""
+"""A run's folder. Users prune, copy and edit these, so nothing in it is overwritten that the run cannot make again."""
 
 from __future__ import annotations
 
+import contextlib
+import dataclasses
+import functools
 import itertools
 import json
+import os
 import platform
+import secrets
 import time
-import warnings
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import filelock
+import numpy as np
 import tomli_w
 
+from bonny_agents import PolicyFile
 from bonny_agents.arena.results import versions
-from bonny_agents.storage import tensor_file
 from bonny_agents.storage.policy_file import FILE_NAME
 from bonny_env.formats import files
 from bonny_train.run import config as configs
+from bonny_train.run.checkpoints import Checkpoints
 from bonny_train.run.config import Config
+from bonny_train.run.metrics import Metrics
 
-CHECKPOINT_FORMAT = 1
-METRICS_FORMAT = 1
-CONFIG_NAME = "config.toml"
-#: If the newest checkpoint is damaged, the one before it still serves.
-CHECKPOINTS_KEPT = 2
+VERSIONS_FORMAT = 1
 
 
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.policy = path / FILE_NAME
-        self.config = path / CONFIG_NAME
-        self.metrics = path / "metrics.jsonl"
-        self._checkpoints = path / "checkpoints"
+        self.config = path / "config.toml"
+        self.versions = path / "versions.json"
+        self.curve = path / "curve.png"
+        self.board = path / "tensorboard"
+        self.snapshots = path / "snapshots"
+        #: Copies of the files that `opponents` and `eval_against` name.
+        self.cast = path / "cast"
+        self.metrics = Metrics(path / "metrics.jsonl")
 
     @classmethod
-    def fresh(cls, config: Config) -> RunFolder:
+    def fresh(cls, out: str | None, num_players: int) -> RunFolder:
         """The folder that `out` names, or else a new one under runs/."""
-        if config.out is not None:
-            return cls(files.as_path(config.out))
-        stem = f"runs/{time.strftime('%Y%m%d-%H%M%S')}-{config.rules.num_players}p"
+        if out is not None:
+            return cls(files.as_path(out))
+        stem = f"runs/{time.strftime('%Y%m%d-%H%M%S')}-{num_players}p"
         for attempt in itertools.count():
             path = Path(f"{stem}-{attempt}" if attempt else stem)
             try:
@@ -51,63 +59,105 @@ class RunFolder:
                 continue
         return cls(path)
 
-    def lock(self) -> filelock.BaseFileLock:
-        """Claim the folder, until the lock is released or the process dies."""
+    def lock(self) -> contextlib.AbstractContextManager[Any]:
+        """Claim the folder, until the end of the `with` or of the process."""
         self.path.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(self.path / ".lock", thread_local=False)
         try:
-            lock.acquire(timeout=0)
+            return filelock.FileLock(self.path / ".lock", thread_local=False).acquire(timeout=0)
         except filelock.Timeout:
             raise ValueError(f"another run is using {self.path}") from None
-        return lock
+
+    @functools.cached_property
+    def checkpoints(self) -> Checkpoints:
+        """The run's id is in `versions.json`. Without that file, its checkpoints must agree on one."""
+        folder, stored = self.path / "checkpoints", self._stored_versions()
+        ids = {stored.get("run")} if stored else Checkpoints(folder, None).run_ids() or {None}
+        if len(ids) > 1:
+            raise ValueError(
+                f"{folder} has checkpoints of several runs, and no {self.versions.name} to tell them apart"
+            )
+        return Checkpoints(folder, ids.pop())
+
+    def stored_config(self) -> Config:
+        if not self.config.exists():
+            raise FileNotFoundError(f"{self.path} holds no run to resume: it has no {self.config.name}")
+        return dataclasses.replace(Config.from_file(self.config), out=os.fspath(self.path))
+
+    def config_for_learner(self, config: Config) -> Config:
+        """Once there is a checkpoint, `init` has done its work, and need not exist any more."""
+        return config if self.checkpoints.newest(with_arrays=False) is None else dataclasses.replace(config, init=None)
 
     def refuse_if_taken(self) -> None:
-        if any(each.exists() for each in (self.config, self.policy, self.metrics, self._checkpoints)):
+        if any(each.exists() for each in (self.config, self.policy, self.metrics.path, self.path / "checkpoints")):
             raise FileExistsError(f"{self.path} holds a run already: continue it with --resume, or name another folder")
+        for path in (self.versions, self.curve, self.snapshots, self.cast):
+            if path.exists():
+                raise FileExistsError(f"{path} is where a run would write: move it, or name another folder")
 
-    def describe(self, config: Config) -> None:
-        left_out = ("out", *(configs.NATIVE_ONLY if config.algo == "sb3" else ()))
-        settings = {key: value for key, value in config.to_dict().items() if key not in left_out}
-        files.write_atomically(self.config, tomli_w.dumps({"format": configs.FORMAT} | settings).encode())
-        used = {"format": 1, "python": platform.python_version(), "torch": version("torch"), **versions()}
-        files.write_atomically(self.path / "versions.json", json.dumps(used, indent=2).encode())
+    def refuse_if_pruned(self) -> None:
+        """A run that was killed before its first save has nothing to lose, and may start over."""
+        if self.checkpoints.newest(with_arrays=False) is None and (self.policy.exists() or self.metrics.rows()):
+            raise FileNotFoundError(
+                f"{self.path} has no checkpoint of its own left, and starting over would replace what it learned: "
+                f"fine-tune its policy in a new run with --init {self.path}"
+            )
 
-    def save_checkpoint(self, counters: dict[str, Any], arrays: tensor_file.Arrays) -> None:
-        self._checkpoints.mkdir(exist_ok=True)
-        path = self._checkpoints / f"{counters['updates']:010}.safetensors"
-        tensor_file.write(path, "checkpoint", CHECKPOINT_FORMAT, counters, arrays)
-        for old in [each for each in self._saved() if each < path][: 1 - CHECKPOINTS_KEPT]:
-            old.unlink()
+    def begin(self, config: Config) -> None:
+        self._write_versions(self._versions_now() | {"run": secrets.token_hex(8)})
+        files.write_atomically(self.config, _as_toml(config))
 
-    def load_checkpoint(self) -> tuple[dict[str, Any], tensor_file.Arrays] | None:
-        """The newest checkpoint that is whole, or None if the run had saved none."""
-        damage = None
-        for path in reversed(self._saved()):
-            try:
-                found = tensor_file.read(path, "checkpoint", CHECKPOINT_FORMAT)
-            except ValueError as error:
-                damage = damage or error
-                continue
-            if damage:
-                warnings.warn(f"{damage}. Going on from {path.name}.", stacklevel=2)
-            return found
-        if damage:
-            raise damage
-        return None
+    def go_on(self, config: Config) -> None:
+        """Note what has changed since the run was last here, and nothing else."""
+        for partial in self.path.glob(f"**/.*{files.PARTIAL}"):
+            partial.unlink()
+        before = self.stored_config()
+        if _as_toml(config) != _as_toml(before):
+            if not set(files.read_text(self.config).splitlines()) <= {"", *_as_toml(before).decode().splitlines()}:
+                files.set_aside(self.config, "has been edited, and the settings have changed")
+            files.write_atomically(self.config, _as_toml(config))
+        stored, now = self._stored_versions(), self._versions_now()
+        if stored and not now.items() <= stored.items() and now not in stored.get("resumed_with", []):
+            self._write_versions(stored | {"resumed_with": [*stored.get("resumed_with", []), now]})
 
-    def read_metrics(self) -> list[dict[str, Any]]:
-        """Every whole line. A run that was killed may have left half of one."""
-        lines = self.metrics.read_text().splitlines(keepends=True) if self.metrics.exists() else []
-        return [json.loads(line) for line in lines if line.endswith("\n")]
+    def make_way_for(self, policy: PolicyFile) -> None:
+        """The policy of the checkpoint that the run goes on from. A later one, or somebody else's, is kept."""
+        if self.policy.exists() and not holds(self.policy, policy):
+            files.set_aside(self.policy, "is not the policy of the checkpoint that the run goes on from")
 
-    def append_metrics(self, row: dict[str, Any]) -> None:
-        with self.metrics.open("a") as file:
-            file.write(json.dumps({"format": METRICS_FORMAT} | row) + "\n")
+    def keep_snapshot(self, policy: PolicyFile, steps: int) -> None:
+        self.snapshots.mkdir(exist_ok=True)
+        path = self.snapshots / f"{steps:013}.safetensors"
+        if path.exists() and not holds(path, policy):
+            files.set_aside(path, "is not the policy that the run has at this step")
+        policy.save(path)
 
-    def drop_metrics_after(self, steps: int) -> None:
-        """Work since the checkpoint is about to be done again."""
-        kept = [json.dumps(row) + "\n" for row in self.read_metrics() if row["steps"] <= steps]
-        files.write_atomically(self.metrics, "".join(kept).encode())
+    def _stored_versions(self) -> dict[str, Any]:
+        with contextlib.suppress(ValueError, OSError):
+            stored = files.read_json(self.versions)
+            if isinstance(stored, dict) and "bonny_env" in stored and isinstance(stored.get("run"), str | None):
+                return stored
+        return {}
 
-    def _saved(self) -> list[Path]:
-        return sorted(self._checkpoints.glob("*.safetensors"))
+    def _versions_now(self) -> dict[str, Any]:
+        return {"format": VERSIONS_FORMAT, "python": platform.python_version(), "torch": version("torch"), **versions()}
+
+    def _write_versions(self, used: dict[str, Any]) -> None:
+        files.write_atomically(self.versions, json.dumps(used, indent=2).encode())
+
+
+def holds(path: Path, policy: PolicyFile) -> bool:
+    """Whether this is a file of these weights, but for the last bits that another processor may change."""
+    try:
+        found = PolicyFile.load(path).weights
+    except (ValueError, OSError):
+        return False
+    return found.keys() == policy.weights.keys() and all(
+        found[name].shape == array.shape and np.allclose(found[name], array, rtol=0, atol=1e-5)
+        for name, array in policy.weights.items()
+    )
+
+
+def _as_toml(config: Config) -> bytes:
+    left_out = ("out", *(configs.NATIVE_ONLY if config.algo == "sb3" else ()))
+    settings = {key: value for key, value in config.to_dict().items() if key not in left_out}
+    return tomli_w.dumps({"format": configs.FORMAT} | settings).encode()

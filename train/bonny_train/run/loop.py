@@ -1,82 +1,137 @@
-"""The native trainer's loop: improve, report and save, until the run is done."""
+"""Improve, report and save, until the run is done."""
 
-from collections.abc import Callable
+import functools
+import threading
+from collections.abc import Mapping
+from typing import NamedTuple
 
-from torch import nn
+import numpy as np
 
-from bonny_agents.policies.loading import read_network
-from bonny_train.algorithms.ppo.learner import Learner
-from bonny_train.networks.mlp import TorchPolicy, to_file
-from bonny_train.run.cast import Cast
+from bonny_env.engine import running_time
+from bonny_env.policy import AnyPolicy
+from bonny_train.run.checkpoints import Checkpoint, Counters
 from bonny_train.run.config import Config
 from bonny_train.run.folder import RunFolder
-from bonny_train.run.monitor import Callback, Monitor
+from bonny_train.run.frozen import Frozen
+from bonny_train.run.learner import Learner
+from bonny_train.run.monitor import Callback, Monitor, Progress
+from bonny_train.run.signals import Interruption
 from bonny_train.run.team import Team
 
-
-def run(
-    config: Config,
-    folder: RunFolder,
-    cast: Cast,
-    callback: Callback | None,
-    is_interrupted: Callable[[], bool],
-    network: nn.Module | None = None,
-    is_on_ray: bool = False,
-) -> None:
-    """Go on from the folder's checkpoint, if it has one. Only the first worker writes."""
-    team = Team(joined=is_on_ray)
-    learner = Learner(config, network, team, cast.opponents)
-    _resume(learner, folder)
-    policy = TorchPolicy(learner.network, config.rules)
-    monitor = Monitor(config, folder, cast.rivals, learner.steps, learner.seconds) if team.rank == 0 else None
-    saved_at, stop = learner.seconds, False
-    try:
-        if learner.updates == 0 or learner.progress >= 1:
-            _save(learner, folder)
-        while learner.progress < 1 and not stop:
-            metrics = learner.improve()
-            if monitor:
-                progress = monitor.note(learner.steps, learner.seconds, metrics, policy)
-                stop = (callback is not None and callback(progress) is False) or is_interrupted()
-            stop = team.gather(stop)[0]
-            if stop or learner.progress >= 1 or learner.seconds - saved_at >= config.checkpoint_seconds:
-                _save(learner, folder)
-                saved_at = learner.seconds
-    except FloatingPointError as error:
-        raise FloatingPointError(
-            f"training broke down at step {learner.steps:,}: {error}. {folder.path} keeps its last good checkpoint; "
-            "try a lower learning_rate"
-        ) from None
-    finally:
-        if monitor:
-            monitor.close()
+#: An update can be long, and is given up at a signal. The run then saves a state that is at most this much older.
+HOLD_SECONDS = 1.0
 
 
-def _save(learner: Learner, folder: RunFolder) -> None:
-    if not all(parameter.isfinite().all() for parameter in learner.network.parameters()):
-        raise FloatingPointError("the weights are NaN or infinite")
-    arrays = learner.snapshot()
-    if learner.team.rank == 0:
-        origin = {"algo": "ppo", "seed": learner.config.seed, "steps": learner.steps}
-        folder.save_checkpoint({"steps": learner.steps, "updates": learner.updates, "seconds": learner.seconds}, arrays)
-        to_file(learner.network, learner.config.rules, origin).save(folder.policy)
+class _Held(NamedTuple):
+    checkpoint: Checkpoint
+    policy: Frozen
 
 
-def _resume(learner: Learner, folder: RunFolder) -> None:
-    checkpoint = folder.load_checkpoint()
-    if checkpoint is None and learner.config.init is not None:
-        learner.start_from(read_network(learner.config.init, learner.config.rules))
-    if checkpoint is not None:
-        counters, arrays = checkpoint
+class Loop:
+    """Goes on from the folder's checkpoint, if it has one. Of a team, only the first worker writes."""
+
+    def __init__(self, config: Config, folder: RunFolder, learner: Learner, name: str, team: Team) -> None:
+        self._config, self._folder, self._learner, self._name, self._team = config, folder, learner, name, team
+        self._now = Counters()
+        self._writing, self._is_closed = threading.Lock(), False
+        self._resume()
+        self._held = self._hold()
+        if team.rank == 0:
+            folder.make_way_for(self._held.policy.file)
+        self._save()
+
+    @property
+    def saved(self) -> tuple[Counters, Frozen]:
+        """Where the run stands in its folder."""
+        return self._saved.checkpoint.counters, self._saved.policy
+
+    def run(self, rivals: Mapping[str, AnyPolicy], callback: Callback | None, interruption: Interruption) -> None:
+        monitor = Monitor(self._config, self._folder, rivals, self._now) if self._team.rank == 0 else None
+        is_between_updates, stop = True, False
         try:
-            learner.restore(arrays)
-            learner.steps, learner.updates, learner.seconds = (
-                counters["steps"],
-                counters["updates"],
-                counters["seconds"],
-            )
-        except (KeyError, RuntimeError, ValueError) as error:
-            reason = " ".join(str(error).split())
-            raise ValueError(
-                f"the checkpoint in {folder.path} does not fit this network and config: {reason}"
+            while self._done < 1 and not stop:
+                is_between_updates = False
+                metrics = self._improve()
+                is_between_updates = True
+                if self._is_closed:
+                    return
+                stop = self._team.gather(monitor is not None and self._report(monitor, metrics, callback))[0]
+                stop = stop or interruption.has_come  # a library may have swallowed the exception
+                self._keep_up(stop or self._done >= 1, interruption)
+        except KeyboardInterrupt:
+            interruption.has_come = True
+            if is_between_updates:
+                self._held = self._hold()
+            self.close()
+        except FloatingPointError as error:
+            raise FloatingPointError(
+                f"training broke down at step {self._now.steps:,}: {error}. {self._folder.path} keeps its last good "
+                "policy; try a lower learning_rate"
             ) from None
+
+    def close(self) -> None:
+        """Save the state that is held, and nothing after it. Another thread may call this."""
+        self._save(is_last=True)
+
+    @property
+    def _done(self) -> float:
+        return self._config.progress(self._now.steps, self._now.seconds)
+
+    def _improve(self) -> dict[str, float]:
+        start, (steps, updates, seconds) = running_time(), self._now
+        learned, metrics = self._learner.improve(updates, self._done)
+        taken = self._team.gather(running_time() - start)[0]
+        self._now = Counters(steps + int(learned), updates + 1, seconds + taken)
+        return {name: float(value) for name, value in metrics.items()} | {"steps_per_second": int(learned) / taken}
+
+    def _report(self, monitor: Monitor, metrics: dict[str, float], callback: Callback | None) -> bool:
+        """Returns whether the callback has asked to stop."""
+        policy = functools.cache(self._freeze)
+        metrics = monitor.note(self._now, metrics, policy)
+        if callback is None:
+            return False
+        return callback(Progress(self._now.steps, self._now.seconds, self._done, metrics, policy().player)) is False
+
+    def _keep_up(self, is_ending: bool, interruption: Interruption) -> None:
+        seconds = self._now.seconds
+        is_due = is_ending or seconds - self._saved.checkpoint.counters.seconds >= self._config.checkpoint_seconds
+        if is_due or seconds - self._held.checkpoint.counters.seconds >= HOLD_SECONDS:
+            self._held = self._hold()
+        if is_due:
+            with interruption.deferred():
+                self._save()
+            if interruption.has_come and not is_ending:
+                raise KeyboardInterrupt
+
+    def _freeze(self) -> Frozen:
+        return Frozen(self._learner.policy(), {"algo": self._name, "seed": self._config.seed, "steps": self._now.steps})
+
+    def _hold(self) -> _Held:
+        """Every worker must call this, for each has games of its own."""
+        arrays = {name: np.array(array) for name, array in self._learner.snapshot().items()}
+        marks = {"learner": self._name, "settings": self._config.fixed_settings()}
+        return _Held(Checkpoint(self._now, marks, arrays), self._freeze())
+
+    def _save(self, is_last: bool = False) -> None:
+        with self._writing:
+            held = self._held
+            if self._is_closed:
+                return
+            self._is_closed, stored = is_last, held.policy.file  # which raises if the weights are NaN
+            if self._team.rank == 0:
+                if held.checkpoint.arrays:
+                    self._folder.checkpoints.save(held.checkpoint)
+                stored.save(self._folder.policy)
+            self._saved = held
+
+    def _resume(self) -> None:
+        checkpoint = self._folder.checkpoints.newest()
+        if checkpoint is not None:
+            try:
+                self._learner.restore(checkpoint.arrays)
+            except (KeyError, RuntimeError, ValueError) as error:
+                reason = " ".join(str(error).split())
+                raise ValueError(
+                    f"the checkpoint in {self._folder.path} does not fit this network and config: {reason}"
+                ) from None
+            self._now = checkpoint.counters

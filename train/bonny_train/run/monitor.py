@@ -1,17 +1,18 @@
-"""Makes a run visible: the metrics file, TensorBoard, games against the ladder, and the learning curve."""
+"""Makes a run visible: its metrics, games against its rivals, and snapshots of its policy."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from torch.utils.tensorboard import SummaryWriter
-
 from bonny_agents import Result, match
-from bonny_env import Policy
-from bonny_env.policy import name_of
+from bonny_env import Rules
+from bonny_env.formats.files import side_output
+from bonny_env.policy import AnyPolicy
+from bonny_train.run.checkpoints import Counters
 from bonny_train.run.config import Config
 from bonny_train.run.folder import RunFolder
+from bonny_train.run.frozen import Frozen
+from bonny_train.run.metrics import Board
 
 #: Long runs log at most once in this share of their length, so that their files stay small.
 LOG_EVERY = 1 / 2000
@@ -28,66 +29,58 @@ class Progress:
     done: float
     #: This update's, with the win rates if it was evaluated.
     metrics: dict[str, float]
-    #: The network as it is now.
-    policy: Policy
+    #: How the learner plays at this step. It stays as it is.
+    policy: Any
 
 
-#: Returning False, and nothing else, stops the run as Ctrl-C does.
+#: Returning False, and nothing else, ends the run early.
 Callback = Callable[[Progress], object]
 
 
 class Monitor:
-    def __init__(
-        self, config: Config, folder: RunFolder, rivals: list[Policy], steps: int = 0, seconds: float = 0.0
-    ) -> None:
-        self._config, self._folder, self._rivals = config, folder, rivals
-        self._evaluated, self._logged = seconds, -1.0
-        folder.drop_metrics_after(steps)
-        self._board = SummaryWriter(str(folder.path / "tensorboard"), purge_step=steps + 1)
+    """What it cannot write is a warning, and training goes on."""
 
-    def note(self, steps: int, seconds: float, metrics: dict[str, float], policy: Policy) -> Progress:
-        config, done = self._config, self._config.progress(steps, seconds)
-        is_due = config.eval_seconds > 0 and (done >= 1 or seconds - self._evaluated >= config.eval_seconds)
+    def __init__(self, config: Config, folder: RunFolder, rivals: Mapping[str, AnyPolicy], start: Counters) -> None:
+        self._config, self._folder, self._rivals = config, folder, rivals
+        self._before, self._evaluated, self._logged = start, start.seconds, -1.0
+        self._board: Board | None = None
+        with side_output("the metrics"):
+            folder.metrics.drop_after(start.steps)
+        with side_output("TensorBoard's log"):
+            self._board = Board(folder.board, start.steps + 1)
+
+    def note(self, now: Counters, metrics: dict[str, float], policy: Callable[[], Frozen]) -> dict[str, float]:
+        """Returns the metrics, with the win rates if they were due."""
+        config, done = self._config, self._config.progress(now.steps, now.seconds)
+        if self._has_passed(config.snapshot_steps, now):
+            with side_output("a snapshot"):
+                self._folder.keep_snapshot(policy().file, now.steps)
+        if config.eval_steps is not None:
+            is_due = done >= 1 or self._has_passed(config.eval_steps, now)
+        else:
+            is_due = config.eval_seconds > 0 and (done >= 1 or now.seconds - self._evaluated >= config.eval_seconds)
         if is_due:
-            self._evaluated = seconds
-            results = evaluate(policy, self._rivals, config, config.eval_games, seed=steps)
-            metrics = metrics | {f"win_rate/{name}": result.win_rate for name, result in results.items()}
+            self._evaluated = now.seconds
+            results = evaluate(policy().player, self._rivals, config.rules, config.eval_games, seed=now.steps)
+            metrics = metrics | {f"win_rate/{name}": result.win_rate for name, result in results}
         if is_due or done >= 1 or done - self._logged >= LOG_EVERY:
             self._logged = done
-            self._folder.append_metrics({"steps": steps, "seconds": round(seconds, 3)} | metrics)
-            for name, value in metrics.items():
-                self._board.add_scalar(name, value, steps)
-        return Progress(steps, seconds, done, metrics, policy)
+            self._log(now, metrics)
+        self._before = now
+        return metrics
 
-    def close(self) -> None:
-        self._board.close()
+    def _has_passed(self, every: int | None, now: Counters) -> bool:
+        return every is not None and now.steps // every > self._before.steps // every
+
+    def _log(self, now: Counters, metrics: dict[str, float]) -> None:
+        with side_output("the metrics"):
+            self._folder.metrics.append({"steps": now.steps, "seconds": round(now.seconds, 3)} | metrics)
+        if self._board is not None:
+            with side_output("TensorBoard's log"):
+                self._board.add(now.steps, metrics)
 
 
-def evaluate(policy: Policy, rivals: list[Policy], config: Config, games: int, seed: int) -> dict[str, Result]:
-    return {name_of(rival): match(policy, rival, config.rules, games, seed) for rival in rivals}
-
-
-def draw_curve(rows: list[dict[str, Any]], num_players: int, path: Path) -> None:
-    from matplotlib.figure import Figure
-    from matplotlib.ticker import EngFormatter, PercentFormatter
-
-    figure = Figure(figsize=(11, 3.6), layout="constrained")
-    rates, entropy, value = figure.subplots(1, 3, width_ratios=(2, 1, 1))
-
-    def line(axes: Any, key: str, **style: Any) -> None:
-        axes.plot([row["steps"] for row in rows if key in row], [row[key] for row in rows if key in row], **style)
-
-    keys = sorted({key for row in rows for key in row if key.startswith("win_rate/")})
-    for key in keys:
-        line(rates, key, marker="o", markersize=3, label=f"against {key.partition('/')[2]}".replace("$", r"\$"))
-    rates.axhline(1 / num_players, color="grey", linestyle=":", label="fair share")
-    rates.legend(frameon=False)
-    rates.set_ylim(0, 1)
-    rates.yaxis.set_major_formatter(PercentFormatter(1))
-    line(entropy, "entropy")
-    line(value, "value_loss")
-    for axes, title in ((rates, "Win rate"), (entropy, "Entropy"), (value, "Value loss")):
-        axes.set(title=title, xlabel="steps", xlim=(0, None))
-        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-        axes.spines[["top", "right"]].set_visible(False)
-    figure.savefig(path, dpi=110)
+def evaluate(
+    policy: AnyPolicy, rivals: Mapping[str, AnyPolicy], rules: Rules, games: int, seed: int
+) -> Iterator[tuple[str, Result]]:
+    return ((label, match(policy, rival, rules, games, seed)) for label, rival in rivals.items())

@@ -10,16 +10,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bonny_agents.dice import rerolls
-from bonny_agents.policies.bots import turn_worths
-from bonny_env import BatchEnv, Rules
-from bonny_env.components import DICE_PER_SEAT, NUM_FACES, SKULLS_CARD_COINS, Card, Colour, Face
-from bonny_env.engine.blocks import copy_record
-from bonny_env.engine.jit import byte, kernel, wide
-from bonny_env.engine.kernels import Array
-from bonny_env.engine.legal import forced_action
-from bonny_env.engine.moves import SLOTS
-from bonny_env.engine.play import apply_action, play_luck
-from bonny_env.engine.state import STATE, States
+from bonny_agents.dice.worths import turn_coins, turn_worths
+from bonny_env import Rules
+from bonny_env.components import DICE_PER_SEAT, NUM_FACES, Colour
+from bonny_env.engine import (
+    SLOTS,
+    Array,
+    Rows,
+    States,
+    blank,
+    copy_record,
+    forced_action,
+    kernel,
+    may_play_skulls,
+    play_move,
+    wide,
+)
 from bonny_env.policy import Floats
 
 MEASURES = 2
@@ -27,25 +33,21 @@ MEASURES = 2
 _TOO_FAR = DICE_PER_SEAT + 1
 
 
-def luck_of(batch: BatchEnv, actions: NDArray[np.int64], chances: Floats, luck: Floats) -> None:
+def luck_of(games: Rows, actions: NDArray[np.int64], chances: Floats, luck: Floats) -> None:
     """Fill `luck`, (games, MEASURES, seats), with what the throws after these legal actions will do to `chances`.
 
     Each measure is right up to a factor, which the targets fit.
     """
-    _measure(batch._games, actions, chances, *_surprises(batch.rules), np.empty(1, STATE), luck)
+    _measure(games.games, actions, chances, *_surprises(games.rules), blank(games.rules), luck)
 
 
 @functools.lru_cache(maxsize=8)
 def _surprises(rules: Rules) -> tuple[Floats, Floats]:
     """By greens, blacks, whether `skulls` can be played, (coins to go,) slots thrown and faces."""
-    coins = rerolls.SHOWING[:, Face.COIN, None] + rerolls.SHOWING[:, Face.BOMB, None]
-    to_go, is_bust = np.arange(_TOO_FAR + 1), rerolls.IS_BUST[:, None]
-    wins = [
-        np.where(is_bust, skulls & (coins + SKULLS_CARD_COINS >= to_go), coins >= to_go) for skulls in (False, True)
-    ]
+    wins = turn_coins(rules)[:, :, None] >= np.arange(_TOO_FAR + 1)
     worth, winning = (
         rerolls.for_all_dice(rerolls.surprises, table, rules).astype(np.float32)
-        for table in (turn_worths(rules), np.stack(wins, axis=1).astype(float))
+        for table in (turn_worths(rules), wins.astype(float))
     )
     return worth, winning
 
@@ -61,8 +63,7 @@ def _measure(
         copy_record(game, games[row])
         action = wide(actions[row])
         while action >= 0:
-            apply_action(game, byte(action))
-            play_luck(game)
+            play_move(game, action, False, None)
             thrown, active = SLOTS[action], game.active
             if thrown:
                 faces, most = 0, 0
@@ -71,7 +72,7 @@ def _measure(
                 for seat in range(game.num_players):
                     most = max(most, wide(game.coins[seat]))
                 greens, blacks = game.dice[active, Colour.GREEN], game.dice[active, Colour.BLACK]
-                skulls = int(game.hands[active, Card.SKULLS] > 0 and (game.skulls_card_is_free or not game.card_played))
+                skulls = int(may_play_skulls(game))
                 to_go = min(wide(game.target_coins) - wide(game.coins[active]), _TOO_FAR)
                 # A coin counts for more as the end draws near.
                 gain = worth[greens, blacks, skulls, thrown, faces] / (wide(game.target_coins) - most) ** 0.5

@@ -1,132 +1,142 @@
 """A network in training, with all that its next update depends on."""
 
 import copy
-import time
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 from torch import nn
 
 from bonny_agents import PolicyFile
+from bonny_agents.policies.loading import read_network
 from bonny_agents.storage.tensor_file import Arrays
-from bonny_env import Policy
+from bonny_env.engine import running_time
+from bonny_env.policy import AnyPolicy
+from bonny_env.support import checks
 from bonny_train.algorithms.optimizer import optimizers
-from bonny_train.algorithms.ppo import update as ppo
-from bonny_train.algorithms.ppo.rollout import Collector
+from bonny_train.algorithms.ppo.collector import Collector, Opponent
+from bonny_train.algorithms.ppo.minibatches import chains_of_moves, shuffled_moves
 from bonny_train.algorithms.ppo.targets import estimate
-from bonny_train.networks.mlp import Mlp, TorchPolicy
-from bonny_train.run.config import PAST, Config, count_value_heads, schedules
+from bonny_train.algorithms.ppo.update import Objective, update as take_steps
+from bonny_train.networks.gru import Gru
+from bonny_train.networks.mlp import Mlp
+from bonny_train.networks.modules import TorchPolicy
+from bonny_train.networks.state import Parts, arrays_of, load_arrays, prefixed, under
+from bonny_train.run.config import PAST, Config
 from bonny_train.run.team import Team
 
 
-class Learner:
-    """Every random number comes from the seed, the worker and the update's number, so none need be stored."""
+class Ppo:
+    """A `Learner`. Its randomness comes from the seed, the worker and the update's number, so none need be stored."""
 
-    def __init__(self, config: Config, network: nn.Module | None, team: Team, opponents: Sequence[Policy]) -> None:
-        self.config, self.team = config, team
-        self.steps = self.updates = 0
-        self.seconds = 0.0
+    def __init__(
+        self, config: Config, opponents: Sequence[AnyPolicy], team: Team | None = None, network: nn.Module | None = None
+    ) -> None:
+        self._config, self._team = config, team or Team()
         self.network = (build_network(config) if network is None else network).to(config.device).eval()
-        self.optimizers = optimizers(self.network, config)
-        self.pool = nn.ModuleList(
-            copy.deepcopy(self.network) for _ in range(config.pool_size * (PAST in config.opponents))
+        self._optimizers = optimizers(self.network, config.optimizer, config.learning_rate)
+        versions = config.pool_size if PAST in config.opponents else 0
+        self._pool = nn.ModuleList(copy.deepcopy(self.network) for _ in range(versions))
+        self.collector = Collector(
+            self.network,
+            config.rules,
+            self._opponents(opponents),
+            self._rng(0),
+            games=config.games,
+            moves=config.rollout,
+            opponent_share=config.opponent_share,
+            with_luck=config.dice_odds,
+            threads=checks.thread_count(config.threads),
         )
-        past = [TorchPolicy(version, config.rules, PAST, temperature=1.0) for version in self.pool]
-        weights = np.array([1.0] * len(opponents) + [config.opponents.count(PAST) / config.pool_size] * len(past))
-        self.collector = Collector(config, [*opponents, *past], (weights / (weights.sum() or 1)).tolist(), self._rng(0))
 
-    @property
-    def progress(self) -> float:
-        return self.config.progress(self.steps, self.seconds)
-
-    def improve(self) -> dict[str, float]:
-        """Collect, estimate, update. Returns the metrics."""
-        config, rng, start = self.config, self._rng(self.updates + 1), time.perf_counter()
+    def improve(self, update: int, done: float) -> tuple[int, dict[str, float]]:
+        """Collect, estimate, update."""
+        config, rng, start = self._config, self._rng(update + 1), running_time()
         torch.manual_seed(int(rng.integers(2**63)))  # for a user's module that has dropout
-        learning_rate, entropy_weight = schedules(config, self.progress)
-        for optimizer in self.optimizers:
+        learning_rate, entropy_weight = config.schedules(done)
+        for optimizer in self._optimizers:
             optimizer.param_groups[0]["lr"] = learning_rate
 
-        rollout = self.collector.collect(self.network.eval(), rng)
-        collected = time.perf_counter()
+        rollout = self.collector.collect(rng)
+        collected = running_time()
         targets = estimate(rollout, config.td_lambda, config.bootstrap == "own_seat")
-        counts = self.team.gather(len(targets.rows))
-        minibatches = min(min(counts), max(1, round(min(counts) / config.minibatch)))
+        counts = self._team.gather(len(targets.rows))
         losses = {}
-        if minibatches:
-            losses = ppo.update(
-                self.network.train(),
-                self.optimizers,
-                rollout,
-                targets,
-                config,
-                entropy_weight,
-                minibatches,
-                rng,
-                self.team.share_gradients,
+        if fewest := min(counts):  # every worker takes the same number of steps
+            split = chains_of_moves if isinstance(self.network, Gru) else shuffled_moves
+            count = max(1, round(fewest / config.minibatch))
+            minibatches = (
+                each for _ in range(config.epochs) for each in split(self.network, rollout, targets, count, rng)
             )
-        self.network.eval()
+            objective = Objective(config.clip, config.value_weight, entropy_weight)
+            self.network.train()
+            losses = take_steps(
+                self.network, self._optimizers, rollout, targets, minibatches, objective, self._team.share_gradients
+            )
+            self.network.eval()
 
-        self.updates += 1
-        self.steps += sum(counts)
-        if self.pool and self.updates % config.pool_every == 0:
-            self.pool[self.updates // config.pool_every % len(self.pool)].load_state_dict(self.network.state_dict())
-        seconds = self.team.gather(time.perf_counter() - start)[0]
-        self.seconds += seconds
-        return losses | {
+        joined, since = divmod(update + 1, config.pool_every)
+        if self._pool and since == 0:
+            self._pool[joined % len(self._pool)].load_state_dict(self.network.state_dict())
+        return sum(counts), losses | {
             "luck_share": targets.luck_share,
-            "steps_per_second": sum(counts) / seconds,
-            "collect_share": (collected - start) / seconds,
+            "collect_share": (collected - start) / (running_time() - start),
             "learning_rate": learning_rate,
             "entropy_weight": entropy_weight,
         }
 
-    def start_from(self, stored: PolicyFile) -> None:
-        for network in (self.network, *self.pool):
-            assert isinstance(network, Mlp)
-            network.take_weights(stored)
+    def policy(self) -> PolicyFile | TorchPolicy:
+        if isinstance(self.network, Gru):
+            return self.network.to_file(self._config.rules)
+        return TorchPolicy(copy.deepcopy(self.network).eval(), self._config.rules)
 
     def snapshot(self) -> Arrays:
-        """All the arrays of a checkpoint. Every worker must call this, for each has games of its own."""
-        tensors = _prefixed("network", self.network.state_dict()) | _prefixed("pool", self.pool.state_dict())
-        for index, optimizer in enumerate(self.optimizers):
-            for parameter, state in optimizer.state_dict()["state"].items():
-                tensors |= _prefixed(f"optimizer.{index}.{parameter}", state)
-        arrays = {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
-        for rank, games in enumerate(self.team.gather(self.collector.snapshot())):
-            arrays |= _prefixed(f"games.{rank}", games)
+        """Every worker must call this, for each has games of its own."""
+        arrays = arrays_of(self._parts())
+        for rank, games in enumerate(self._team.gather(self.collector.snapshot())):
+            arrays |= prefixed(f"games.{rank}", games)
         return arrays
 
     def restore(self, arrays: Arrays) -> None:
-        def tensors(prefix: str) -> dict[str, Any]:
-            return {name: torch.from_numpy(array.copy()) for name, array in _under(prefix, arrays).items()}
+        load_arrays(self._parts(), arrays)
+        self.collector.restore(under(f"games.{self._team.rank}", arrays))
 
-        self.network.load_state_dict(tensors("network"))
-        self.pool.load_state_dict(tensors("pool"))
-        for index, optimizer in enumerate(self.optimizers):
-            saved = optimizer.state_dict()
-            states = {each: tensors(f"optimizer.{index}.{each}") for each in saved["param_groups"][0]["params"]}
-            optimizer.load_state_dict(saved | {"state": {each: state for each, state in states.items() if state}})
-        self.collector.restore(_under(f"games.{self.team.rank}", arrays))
+    def _parts(self) -> Parts:
+        numbered = {f"optimizer.{index}": optimizer for index, optimizer in enumerate(self._optimizers)}
+        return {"network": self.network, "pool": self._pool, **numbered}
+
+    def _opponents(self, named: Sequence[AnyPolicy]) -> list[Opponent]:
+        config, heads = self._config, value_heads(self._config)
+        names = [name for name in config.opponents if name != PAST]
+        fixed = [Opponent(policy, 1.0, heads[name]) for name, policy in zip(names, named, strict=True)]
+        share = config.opponents.count(PAST) / config.pool_size
+        return fixed + [Opponent(self._sampling(version), share, heads[PAST]) for version in self._pool]
+
+    def _sampling(self, network: nn.Module) -> AnyPolicy:
+        if isinstance(network, Gru):
+            return network.as_policy(PAST, temperature=1.0)
+        return TorchPolicy(network, self._config.rules, PAST, temperature=1.0)
 
     def _rng(self, update: int) -> np.random.Generator:
-        return np.random.default_rng([self.config.seed, self.team.rank, update])
+        return np.random.default_rng([self._config.seed, self._team.rank, update])
+
+
+def value_heads(config: Config) -> dict[str, int]:
+    """The value head that judges games against each opponent. Head 0 is that of self-play, and the one that is kept."""
+    return {name: head * config.opponent_values for head, name in enumerate(dict.fromkeys(config.opponents), 1)}
+
+
+def count_value_heads(config: Config) -> int:
+    return 1 + max(value_heads(config).values(), default=0)
 
 
 def build_network(config: Config) -> Mlp:
-    """With random weights."""
+    """With the weights of `init`, or else random ones."""
     torch.manual_seed(config.seed)
-    network = Mlp(config.rules.num_players, config.hidden, count_value_heads(config))
+    shape = (config.hidden, count_value_heads(config))
+    network = Gru(config.rules, *shape) if config.architecture == "gru" else Mlp(config.rules.num_players, *shape)
     if config.standardize:
         network.standardize(config.rules, config.seed)
+    if config.init is not None:
+        network.take_weights(read_network(config.init, config.rules))
     return network
-
-
-def _prefixed(prefix: str, values: Mapping[str, Any]) -> dict[str, Any]:
-    return {f"{prefix}.{name}": value for name, value in values.items()}
-
-
-def _under(prefix: str, arrays: Arrays) -> Arrays:
-    return {name.removeprefix(f"{prefix}."): array for name, array in arrays.items() if name.startswith(f"{prefix}.")}

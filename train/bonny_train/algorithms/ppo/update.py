@@ -1,18 +1,25 @@
 """The PPO update."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
+from bonny_train.algorithms.ppo.minibatches import Minibatch, by_move
 from bonny_train.algorithms.ppo.rollout import Rollout
 from bonny_train.algorithms.ppo.targets import Targets
-from bonny_train.networks.mlp import device_of, from_head, used_actions
-from bonny_train.run.config import Config
+from bonny_train.networks.mlp import used_actions
+from bonny_train.networks.modules import from_head
 
 METRICS = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
 MAX_GRADIENT_NORM = 0.5
+
+
+class Objective(NamedTuple):
+    clip: float
+    value_weight: float
+    entropy_weight: float
 
 
 def update(
@@ -20,42 +27,34 @@ def update(
     optimizers: Sequence[torch.optim.Optimizer],
     rollout: Rollout,
     targets: Targets,
-    config: Config,
-    entropy_weight: float,
-    minibatches: int,
-    rng: np.random.Generator,
+    minibatches: Iterable[Minibatch],
+    objective: Objective,
     share_gradients: Callable[[nn.Module], None],
 ) -> dict[str, float]:
     """Learn from a rollout. Returns the mean of each of `METRICS`. A loss that is NaN raises `FloatingPointError`."""
-    device, width = device_of(network), used_actions(config.rules.num_players)
+    seats = targets.value.shape[1]
+    width = used_actions(seats)
     advantages = (targets.advantage - targets.advantage.mean()) / (targets.advantage.std() + 1e-8)
-    moves = [
-        array.reshape(-1, *array.shape[2:])
-        for array in (rollout.observation, rollout.action_mask, rollout.action, rollout.log_probability, rollout.head)
-    ]
+    played = [by_move(each) for each in (rollout.action_mask, rollout.action, rollout.log_probability, rollout.head)]
     measured = []
-    for _ in range(config.epochs):
-        for picked in np.array_split(rng.permutation(len(advantages)), minibatches):
-            rows = targets.rows[picked]
-            arrays = [*(array.take(rows, axis=0) for array in moves), advantages[picked], targets.value[picked]]
-            observation, mask, action, old, head, advantage, value = (
-                torch.from_numpy(each).to(device) for each in arrays
-            )
-            logits, value_logits = network(observation)
-            policy_loss, entropy, approx_kl, clipped = policy_terms(
-                logits[:, :width], mask[:, :width], action, old, advantage, config.clip
-            )
-            log_chances = from_head(value_logits, head, value.shape[1]).T.log_softmax(dim=0)
-            value_loss = -(value.T * log_chances).sum() / len(value)
-            loss = policy_loss + config.value_weight * value_loss - entropy_weight * entropy
-            network.zero_grad()
-            loss.backward()
-            share_gradients(network)
-            if not nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT_NORM).isfinite():
-                raise FloatingPointError("the loss or its gradient is NaN or infinite")
-            for optimizer in optimizers:
-                optimizer.step()
-            measured.append(torch.stack([policy_loss, value_loss, entropy, approx_kl, clipped]).detach())
+    for picked, logits, value_logits in minibatches:
+        rows = targets.rows[picked]
+        arrays = [*(array.take(rows, axis=0) for array in played), advantages[picked], targets.value[picked]]
+        mask, action, old, head, advantage, value = (torch.from_numpy(each).to(logits.device) for each in arrays)
+        policy_loss, entropy, approx_kl, clipped = policy_terms(
+            logits[:, :width], mask[:, :width], action, old, advantage, objective.clip
+        )
+        log_chances = from_head(value_logits, head, seats).T.log_softmax(dim=0)
+        value_loss = -(value.T * log_chances).sum() / len(value)
+        loss = policy_loss + objective.value_weight * value_loss - objective.entropy_weight * entropy
+        network.zero_grad()
+        loss.backward()
+        share_gradients(network)
+        if not nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT_NORM).isfinite():
+            raise FloatingPointError("the loss or its gradient is NaN or infinite")
+        for optimizer in optimizers:
+            optimizer.step()
+        measured.append(torch.stack([policy_loss, value_loss, entropy, approx_kl, clipped]).detach())
     return dict(zip(METRICS, torch.stack(measured).mean(dim=0).tolist(), strict=True))
 
 

@@ -43,10 +43,15 @@ ANY = (_COUNTS > 0).astype(np.float32)
 NEAR = (_COUNTS[:, None] <= np.arange(1, NEAR_STEPS + 1)).astype(np.float32)
 LEVEL = 128
 LEAD = (0.5 + np.clip(_COUNTS - LEVEL, -MAX_LEAD, MAX_LEAD) / (2 * MAX_LEAD)).astype(np.float32)
+#: For encoders that cannot call this one, such as Torch's.
+FLOAT_TABLES = {
+    **{"phase": PHASE, "colours": COLOURS, "faces": FACE, "thrown": SLOTS, "pending": PENDING, "given": GIVEN},
+    **{"taken": TAKEN, "cards": CARDS, "to_go": TO_GO, "quarters": QUARTERS, "near": NEAR, "lead": LEAD},
+}
 
 
 @rule
-def encode(game: State, observer: int, view: View) -> None:
+def encode_floats(game: State, observer: int, view: View) -> None:
     encode_turn(game, view)
     write_any(view.holds, game.hands[observer])
     write_counts(view.hand, game.hands[observer])

@@ -1,0 +1,45 @@
+"""What the arena counts."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bonny_env import Game
+from bonny_env.actions import NUM_ACTIONS
+
+Ints = NDArray[np.int64]
+
+
+@dataclass
+class Tally:
+    """What has happened so far. Its size does not grow with the number of games."""
+
+    #: For each policy, how often it played each action and met a bust; its net coins;
+    #: its time in `act`, and for how many choices.
+    counts: Ints
+    coins: Ints
+    seconds: NDArray[np.float64]
+    decisions: Ints
+    #: For each policy, games and wins by its place in the order of play.
+    seats: Ints
+    wins: Ints
+    truncated: int = 0
+    #: How many deals had each outcome: the lineup, followed by the wins of each of its members.
+    outcomes: Counter[tuple[int, ...]] = field(default_factory=Counter)
+    #: Recorded games, each after its deal's number and before the policy in each seat.
+    games: list[tuple[int, Game, list[int]]] = field(default_factory=list)
+
+    @classmethod
+    def empty(cls, policies: int, seats: int) -> Tally:
+        def zeros(*shape: int) -> Ints:
+            return np.zeros((policies, *shape), np.int64)
+
+        return cls(zeros(NUM_ACTIONS + 1), zeros(), np.zeros(policies), zeros(), zeros(seats), zeros(seats))
+
+    def add(self, other: Tally) -> None:
+        for name, value in vars(other).items():
+            setattr(self, name, getattr(self, name) + value)

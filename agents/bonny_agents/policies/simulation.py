@@ -1,0 +1,69 @@
+"""Plays out worlds that agree with what the seat to act sees."""
+
+import numpy as np
+
+from bonny_env import Rules, ValuePolicy
+from bonny_env.engine import NOBODY, Array, Rows, States, redealt
+from bonny_env.policy import Policy, rules_of
+from bonny_env.seating import Pace, Seating
+from bonny_env.support.threads import available_cores
+
+#: Whole games are so long that a second thread pays on this many each.
+_MIN_ROWS = 32
+#: Worlds in one call of compiled code, during which Ctrl-C must wait.
+_AT_ONCE = 4096
+#: With this many turns left for each seat and each coin of the target, even random play ends in time.
+_AMPLE_TURNS = 3
+
+
+def can_judge(policy: object, rules: Rules, turn: int) -> bool:
+    """Whether a policy has `values` that hold here: they know neither other rules, nor that time may run out."""
+    own = getattr(policy, "trained_rules", None) or rules_of(policy) or rules
+    knows_rules = own.differences(rules).keys() <= {"first_player", "max_turns"}
+    has_time = rules.max_turns - turn >= _AMPLE_TURNS * rules.target_coins * rules.num_players
+    return isinstance(policy, ValuePolicy) and knows_rules and has_time
+
+
+def simulate(
+    roots: States,
+    viewer: int,
+    seeds: Array,
+    moves: Array,
+    guide: Policy,
+    rules: Rules,
+    rng: np.random.Generator,
+    *,
+    judged_after: int | None = None,
+    cut_off_share: float = 0.0,
+) -> Array:
+    """(worlds, seats): each seat's chance to win, counted from the viewer.
+
+    Each world is one of `roots`, with what the viewer cannot see dealt anew from its seed. It begins with its move,
+    unless that is `NO_ACTION`, and the guide then plays for every seat.
+
+    Args:
+        judged_after: after this many more choices of the viewer's, take the guide's `values` at its next.
+        cut_off_share: what a game that runs out of turns counts as, for every seat.
+    """
+    worlds = Rows(rules, len(roots), 0, available_cores())
+    worlds.place(worlds.every, redealt(roots, viewer, seeds))
+    seating = Seating(worlds, [guide], Pace.FREE)
+    seating.sitters[:], seating.actions[:], seating.min_rows = 0, moves, _MIN_ROWS
+    for first in range(0, len(worlds), _AT_ONCE):
+        seating.move(worlds.every[first : first + _AT_ONCE])
+
+    chances = np.full((len(worlds), rules.num_players), np.nan)
+    live, choices = worlds.every, np.zeros(len(worlds), int)
+    while len(live := live[seating.asked[live] >= 0]):
+        if judged_after is not None:
+            choices[live] += worlds.games["to_act"][live] == viewer
+            judged, live = live[choices[live] > judged_after], live[choices[live] <= judged_after]
+            if len(judged):
+                chances[judged] = seating.players[0].values(worlds.games, judged)
+        seating.choose(live, [rng])
+        seating.move(live)
+
+    winners = worlds.games["winner"][:, None]
+    in_order = (viewer + np.arange(rules.num_players)) % rules.num_players
+    outcomes = np.where(winners == NOBODY, cut_off_share, winners == in_order)
+    return np.where(np.isnan(chances), outcomes, chances)

@@ -1,0 +1,136 @@
+"""Bonny's policies as OpenSpiel's bots and policies, and the other way round."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bonny_env import history
+from bonny_env.adapters.hindsight import complete_history
+from bonny_env.engine import Array
+from bonny_env.policy import Events, Floats, Mask, PolicyLike, StochasticPolicy, resolve
+from bonny_env.rules import Rules
+from bonny_env.seating.follower import ONLY_ROW, Follower
+from bonny_env.support import checks
+from bonny_env.support.extras import needs_extra
+
+with needs_extra("openspiel"):
+    import pyspiel
+    from open_spiel.python.policy import Policy as SpielPolicy
+
+
+class BonnyBot(pyspiel.Bot):  # type: ignore[misc]
+    """Any Bonny policy as a bot, for any player of this OpenSpiel game."""
+
+    def __init__(self, game: Any, policy: PolicyLike, seed: int | None = None) -> None:
+        super().__init__()
+        self._policy, self._rules = resolve(policy, game.rules), game.rules
+        self._rng = np.random.default_rng(checks.seed_or_fresh(seed))
+        self.restart()
+
+    def restart(self) -> None:
+        self._follower = Follower(self._policy, self._rules)
+        #: The history up to and including its last move.
+        self._followed: list[int] | None = None
+
+    def restart_at(self, state: Any) -> None:
+        self.restart()
+
+    def step(self, state: Any) -> int:
+        past = state.history()
+        if self._followed is None or past[: len(self._followed)] != self._followed:
+            self._follower.catch_up(state.game, self._rng)
+        action = self._follower.choose(state.game, self._rng)
+        self._followed = [*past, action]
+        return action
+
+
+class BonnySpielPolicy(SpielPolicy):  # type: ignore[misc]
+    """Any Bonny policy as an OpenSpiel policy.
+
+    One without `probabilities` puts all on one move, with a generator that the information state seeds.
+    """
+
+    def __init__(self, game: Any, policy: PolicyLike) -> None:
+        super().__init__(game, list(range(game.num_players())))
+        self._follower = Follower(resolve(policy, game.rules), game.rules)
+
+    def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
+        game, player = state.game, self._follower.player
+        if game.to_act is None or player_id not in (None, game.to_act):
+            return {}
+        if isinstance(player.policy, StochasticPolicy) and not player.remembers:
+            chances = player.probabilities(game.to_record(), ONLY_ROW)[0]
+            return {action: float(chances[action]) for action in game.legal_actions()}
+        rng = np.random.default_rng(list(state.information_state_string().encode()))
+        self._follower.catch_up(game, rng)
+        chosen = self._follower.choose(game, rng)
+        return {action: float(action == chosen) for action in game.legal_actions()}
+
+
+class OpenSpielPolicy:
+    """An OpenSpiel policy or bot as a `MemoryPolicy`, for games that begin at the deal.
+
+    For each choice it gets a state that is made anew from its seat's history, with the unseen cards dealt at
+    random, so it cannot cheat. A bot is only asked to `step`, and is not informed of moves.
+
+    Args:
+        game: the OpenSpiel game, whose rules it plays under.
+        player: a policy, a bot, or a list with one for each player.
+    """
+
+    def __init__(self, game: Any, player: Any, name: str | None = None) -> None:
+        self._game, self.rules = game, game.rules
+        self._players = list(player) if isinstance(player, list | tuple) else [player] * game.num_players()
+        can_play = all(hasattr(each, "action_probabilities") or hasattr(each, "step") for each in self._players)
+        if len(self._players) != game.num_players() or not can_play:
+            raise ValueError(f"give an OpenSpiel policy or bot, or one for each of the {game.num_players()} players")
+        self.name = name or type(self._players[0]).__name__
+
+    def initial_state(self, count: int) -> Array:
+        """A seat's events so far."""
+        return np.full(count, None, object)
+
+    def act_from(
+        self, state: Array, observation: Floats, action_mask: Mask, events: Events, rng: np.random.Generator
+    ) -> tuple[NDArray[np.int64], Array]:
+        actions, state = np.empty(len(state), np.int64), state.copy()
+        for row, news in enumerate(events):
+            news = news[news[:, 0] >= 0]
+            state[row] = news if state[row] is None else np.concatenate([state[row], news])
+            actions[row] = self._choose(self._imagine(state[row], rng), rng)
+        return actions, state
+
+    def _imagine(self, events: Events, rng: np.random.Generator) -> Any:
+        state = self._game.new_initial_state()
+        try:
+            for action in complete_history(
+                history.decode(events, _viewer(events, self.rules), self.rules), self.rules, rng
+            ):
+                state.apply_action(action)
+        except (ValueError, IndexError) as error:
+            raise ValueError(
+                "OpenSpiel needs the whole history of a game under its own rules, from the deal"
+            ) from error
+        return state
+
+    def _choose(self, state: Any, rng: np.random.Generator) -> int:
+        player = self._players[state.current_player()]
+        if not hasattr(player, "action_probabilities"):
+            return int(player.step(state))
+        chances = player.action_probabilities(state)
+        weights = np.array(list(chances.values()), float)
+        return int(rng.choice(list(chances), p=weights / weights.sum()))
+
+
+def _viewer(events: Events, rules: Rules) -> int:
+    """Events count seats from the viewer, and the first is seat 0's, unless the game begins with a turn."""
+    begins_with_turn = rules.first_player is not None and not rules.has_cards
+    first = (rules.first_player or 0) if begins_with_turn else 0
+    if (
+        len(events)
+        and not begins_with_turn
+        and history.KINDS[events[0, 0]] != ("deal" if rules.has_cards else "roll_off")
+    ):
+        raise ValueError("the history begins in mid-game")
+    return (first - (int(events[0, 1]) if len(events) else 0)) % rules.num_players

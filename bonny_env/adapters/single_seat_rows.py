@@ -1,0 +1,127 @@
+"""What the Gymnasium and SB3 envs share. Both frameworks think of a vector env as so many single ones."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from bonny_env.adapters import options
+from bonny_env.engine import Array
+from bonny_env.game import Game
+from bonny_env.policy import Mask
+from bonny_env.seating.single_seat import SingleSeatBatch
+from bonny_env.support import checks
+
+METADATA = {"render_modes": options.RENDER_MODES, "render_fps": options.RENDER_FPS}
+
+
+def observation_space(table: SingleSeatBatch) -> spaces.Space[Any]:
+    view = options.view_space(table.form)
+    if not table.history:
+        return view
+    return spaces.Dict(observation=view, history=options.history_space(table.history, table.form))
+
+
+def observations(table: SingleSeatBatch, views: Array) -> Any:
+    """A report's, as the space has them."""
+    return {"history": table.histories(), "observation": views} if table.history else views
+
+
+def one_of(seen: Any, row: int) -> Any:
+    """A copy of one game's observation."""
+    return {key: each[row].copy() for key, each in seen.items()} if isinstance(seen, dict) else seen[row].copy()
+
+
+def own_generators(seeds: Sequence[Any], count: int, rows: Iterable[int]) -> dict[int, np.random.Generator]:
+    """For each of these rows that has a seed, the generator that a single env would make from it."""
+    if len(seeds) != count:
+        raise ValueError(f"a list of seeds needs one for each of the {count} envs, and not {len(seeds)}")
+    return {row: np.random.default_rng(checks.seed_or_fresh(seeds[row])) for row in rows if seeds[row] is not None}
+
+
+def seed_rows(table: SingleSeatBatch, seeds: Sequence[Any], rows: Array) -> None:
+    """Other rows' luck stays as it is. The opponents' shared generator is seeded only if every row is."""
+    generators = own_generators(seeds, len(table.every), rows.tolist())
+    if len(generators) == len(table.every):
+        table.dealer.seed_all(np.random.default_rng([len(seeds), *map(int, seeds)]))
+    table.dealer.own |= generators
+
+
+class Row:
+    """One game of a vector env, with the attributes that a single env has."""
+
+    #: What a vector env does for all its games together.
+    SHARED = ("reset", "step", "close", "set_opponents", "np_random", "np_random_seed")
+
+    def __init__(self, table: SingleSeatBatch, row: int, render_mode: str | None) -> None:
+        self._table, self._row, self.render_mode = table, row, render_mode
+
+    @property
+    def game(self) -> Game:
+        return self._table.game(self._row)
+
+    @property
+    def seat(self) -> int:
+        return int(self._table.seats[self._row])
+
+    @property
+    def observation_space(self) -> spaces.Space[Any]:
+        return observation_space(self._table)
+
+    @property
+    def action_space(self) -> spaces.Space[Any]:
+        return options.action_space()
+
+    @property
+    def rules(self) -> Any:
+        return self._table.rules
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        return dict(METADATA)
+
+    @property
+    def spec(self) -> None:
+        return None
+
+    def action_masks(self) -> Mask:
+        return np.asarray(self._table.masks()[self._row])
+
+    def render(self) -> Any:
+        return options.render(self.game, self.seat, self.render_mode)
+
+
+class SingleEnvs:
+    """A vector env's games, one by one. Each is made when it is first needed."""
+
+    def __init__(self, env: Any, table: SingleSeatBatch) -> None:
+        self._env, self._table = env, table
+        self._made: dict[int, Row] = {}
+
+    def __getitem__(self, index: int) -> Row:
+        row = range(len(self._table.every))[index]
+        if row not in self._made:
+            self._made[row] = Row(self._table, row, self._env.render_mode)
+        return self._made[row]
+
+    def get(self, name: str, rows: Iterable[int]) -> list[Any]:
+        """What a row does not have itself is the vector env's."""
+        return [
+            getattr(self[row] if hasattr(Row, name) or name in vars(self[row]) else self._env, name) for row in rows
+        ]
+
+    def set(self, name: str, values: Iterable[tuple[int, Any]]) -> None:
+        if hasattr(Row, name) or name in Row.SHARED:
+            raise AttributeError(f"{name} cannot be set on the games of a native vector env, which share one batch")
+        for row, value in values:
+            setattr(self[row], name, options.render_mode(value) if name == "render_mode" else value)
+
+    def call(self, name: str, rows: Sequence[int], arguments: Any, keywords: Any) -> list[Any]:
+        if name == "action_masks":
+            return list(self._table.masks(*arguments, **keywords)[list(rows)])
+        if hasattr(Row, name) or not hasattr(self._env, name):
+            return [method(*arguments, **keywords) for method in self.get(name, rows)]
+        if name in ("reset", "step") or len(set(rows)) < len(self._table.every):
+            raise NotImplementedError(f"{name} acts on all games of a native vector env at once: call it on the env")
+        return [getattr(self._env, name)(*arguments, **keywords)] * len(rows)

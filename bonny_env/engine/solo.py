@@ -1,0 +1,150 @@
+"""One game, moved from Python at the least cost for each call."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bonny_env.actions import FIRST_SWAP_DIE, NUM_ACTIONS, slots_in
+from bonny_env.components import FIRST_CARD_OUTCOME, NUM_CARDS, NUM_FACES, NUM_OUTCOMES, SIDES, Colour, Phase
+from bonny_env.engine.dice import colour_in_slot
+from bonny_env.engine.forms import FLOATS, write_view
+from bonny_env.engine.jit import Array, bind, byte, kernel
+from bonny_env.engine.legal import find_legal
+from bonny_env.engine.luck import lucky_outcome
+from bonny_env.engine.play import apply_action, apply_chance, play_luck
+from bonny_env.engine.setup import set_up
+from bonny_env.engine.state import LOWEST_BIT, STATE, States
+
+_LOOK, _ACT, _CHANCE, _SET_UP = range(4)
+_SIDES = np.array(SIDES, np.uint8)
+
+
+class Status(NamedTuple):
+    """What callers ask after every step. Reading it from the record would cost more than the step."""
+
+    phase: Phase
+    to_act: int | None
+    legal: tuple[int, ...]
+    mask: NDArray[np.bool_]
+
+
+class Glance(NamedTuple):
+    """What it takes to put the next event in words."""
+
+    phase: int
+    active: int
+    #: While chance is awaited, the seat that throws, draws or is robbed.
+    to_act: int
+    greens: int
+    blacks: int
+    #: What the game's own luck gives next, if it waits for chance.
+    outcome: int
+
+
+class Solo:
+    """`record` is an array of one. Without `with_luck`, the game stops at each chance event."""
+
+    def __init__(self, raw: bytes, with_luck: bool) -> None:
+        self.raw, self.with_luck = bytearray(raw), with_luck
+        self.record: States = np.frombuffer(self.raw, STATE)
+        self._advance, self._observe, self._glance, self._count_ways = _bound_kernels()
+        self.status = _status(*self._advance(self.record, _LOOK, 0, False))
+
+    def set_up(self) -> None:
+        self.status = _status(*self._advance(self.record, _SET_UP, 0, self.with_luck))
+
+    def act(self, action: int) -> None:
+        self.status = _status(*self._advance(self.record, _ACT, action, self.with_luck))
+
+    def take_outcome(self, outcome: int) -> None:
+        self.status = _status(*self._advance(self.record, _CHANCE, outcome, False))
+
+    def observe(self, seat: int) -> NDArray[np.float32]:
+        numbers = np.empty(_SIZE, _FLOAT)
+        self._observe(self.record, seat, numbers, _MARKER)
+        return numbers
+
+    def glance(self) -> Glance:
+        return Glance(*map(int, self._glance(self.record)))
+
+    def chances(self) -> dict[int, float]:
+        """The probability of each outcome that is possible now. Not to be changed, for it is shared."""
+        ways = np.zeros(NUM_OUTCOMES, np.uint8)
+        self._count_ways(self.record, ways)
+        return _chances(ways.tobytes())
+
+
+_SIZE, _FLOAT, _MARKER = len(FLOATS.high), FLOATS.high.dtype, FLOATS.marker
+
+
+@functools.lru_cache(maxsize=2**16)
+def _status(phase: int, to_act: int, legal: int, swaps: int) -> Status:
+    ids = slots_in(int(legal) | int(swaps) << FIRST_SWAP_DIE)
+    mask = np.zeros(NUM_ACTIONS, bool)
+    mask[list(ids)] = True
+    return Status(Phase(phase), int(to_act) if phase < Phase.OVER else None, ids, mask)
+
+
+@functools.lru_cache(maxsize=2**12)
+def _chances(ways: bytes) -> dict[int, float]:
+    total = sum(ways)
+    return {outcome: count / total for outcome, count in enumerate(ways) if count}
+
+
+@functools.cache
+def _bound_kernels() -> tuple[Callable[..., Any], ...]:
+    games = np.zeros(1, STATE)
+    return (
+        bind(_advance, games, 0, 0, True),
+        bind(_observe, games, 0, FLOATS.empty(1)[0], FLOATS.marker),
+        bind(_glance, games),
+        bind(_count_ways, games, np.zeros(NUM_OUTCOMES, np.uint8)),
+    )
+
+
+@kernel
+def _advance(games: States, job: int, argument: int, with_luck: bool) -> tuple[int, int, int, int]:
+    """Returns the phase, the seat to act and the two words of the legal actions."""
+    game = games[0]
+    if job == _ACT:
+        apply_action(game, byte(argument))
+    elif job == _CHANCE:
+        apply_chance(game, argument)
+    elif job == _SET_UP:
+        set_up(game, game.seed)
+    if with_luck:
+        play_luck(game, None)
+    else:
+        find_legal(game)
+    return game.phase, game.to_act, game.legal[0], game.legal[1]
+
+
+@kernel
+def _observe(games: States, seat: int, numbers: Array, marker: Array) -> None:
+    write_view(games[0], byte(seat), numbers, marker)
+
+
+@kernel
+def _glance(games: States) -> tuple[int, ...]:
+    game = games[0]
+    greens, blacks = game.dice[game.active, Colour.GREEN], game.dice[game.active, Colour.BLACK]
+    outcome = lucky_outcome(game) if game.phase > Phase.OVER else -1
+    return game.phase, game.active, game.to_act, greens, blacks, outcome
+
+
+@kernel
+def _count_ways(games: States, ways: Array) -> None:
+    """Into zeros: the sides of the next die, or the cards of the pile, that give each outcome."""
+    game = games[0]
+    if game.falling:
+        for face in range(NUM_FACES):
+            ways[face] = _SIDES[colour_in_slot(game, game.active, LOWEST_BIT[game.falling]), face]
+    elif game.phase > Phase.OVER:
+        for card in range(NUM_CARDS):
+            is_theft = game.phase == Phase.THEFT
+            ways[FIRST_CARD_OUTCOME + card] = game.hands[game.to_act, card] if is_theft else game.deck[card]

@@ -1,0 +1,50 @@
+"""A policy that follows a `Game` which somebody else moves, such as a replay or another framework."""
+
+import numpy as np
+
+from bonny_env import history
+from bonny_env.engine import Array
+from bonny_env.game import Game
+from bonny_env.policy import AnyPolicy
+from bonny_env.rules import Rules
+from bonny_env.seating.player import Player, Recall
+
+ONLY_ROW = np.zeros(1, np.int64)
+
+
+class Follower:
+    """In one game. A policy with memory needs that game's history, and must be asked at each choice of its seat."""
+
+    def __init__(self, policy: AnyPolicy, rules: Rules) -> None:
+        self.player = Player(policy, rules)
+        #: For each seat that has been asked: its state, and how many events it has been told.
+        self._minds: dict[int, tuple[Array, int]] = {}
+
+    def choose(self, game: Game, rng: np.random.Generator) -> int:
+        """Its move for the seat to act."""
+        seat, legal = game.to_act, game.legal_actions()
+        if seat is None:
+            raise ValueError("nobody is to act in this position: the game is over, or waits for chance")
+        if len(legal) == 1:
+            return legal[0]
+        if not self.player.remembers:
+            return int(self.player.ask(game.to_record(), ONLY_ROW, rng)[0])
+        state, told = self._minds.get(seat) or (self.player.new_states(1), 0)
+        news = game.history(seat, since=told)
+        events = history.as_numbers(news, seat, game.rules, max(len(news), 1))[None]
+        actions, state = self.player.ask_from(Recall(state, events), game.to_record(), ONLY_ROW, rng)
+        self._minds[seat] = state, told + len(news)
+        return int(actions[0])
+
+    def catch_up(self, game: Game, rng: np.random.Generator) -> None:
+        """Take a policy with memory through the earlier choices of the seat to act, whatever it would have played."""
+        if not self.player.remembers:
+            return
+        self._minds.clear()
+        start, options = game.start, {"explicit_chance": True, "record": True}
+        again = Game(game.rules, 0, **options) if start is None else Game.from_dict(start, **options)
+        for event in game.events():
+            assert event.id is not None
+            if again.to_act == game.to_act:
+                self.choose(again, rng)
+            (again.step if event.kind == "action" else again.apply_chance)(event.id)

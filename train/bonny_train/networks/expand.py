@@ -1,0 +1,84 @@
+"""Compact observations to floats, on any device."""
+
+import torch
+from torch import Tensor, nn
+
+from bonny_env import Rules, observation
+from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NUM_FACES, Colour, Face, Phase
+from bonny_env.engine import COMPACT, FLOAT_TABLES, LEVEL
+from bonny_env.rules import as_rules
+
+
+class Expand(nn.Module):
+    """`observation.expand` as a module: from (..., COMPACT_SIZE) uint8 to (..., 160) float32, bit for bit.
+
+    It only looks up the engine's own tables, and never waits for the device, so it does not check the
+    bytes: they must be from games under these rules.
+    """
+
+    def __init__(self, rules: Rules | None = None) -> None:
+        super().__init__()
+        rules = as_rules(rules)
+        self._seats, self._target = rules.num_players, rules.target_coins
+        shares = FLOAT_TABLES["quarters"] / FLOAT_TABLES["quarters"][self._target]
+        for name, table in (FLOAT_TABLES | {"shares": shares}).items():
+            self.register_buffer(name, torch.tensor(table), persistent=False)
+
+    def forward(self, compact: Tensor) -> Tensor:
+        if compact.dtype != torch.uint8 or compact.shape[-1:] != (observation.COMPACT_SIZE,):
+            raise ValueError(
+                f"a compact observation is {observation.COMPACT_SIZE} uint8, "
+                f"not {compact.dtype} of shape {tuple(compact.shape)}"
+            )
+        numbers = compact.reshape(-1, observation.COMPACT_SIZE).long()
+        fields = {
+            name: numbers[:, start : start + kind.itemsize].reshape(len(numbers), *kind.shape)
+            for name, (kind, start, *_) in (COMPACT.fields or {}).items()
+        }
+        turn, seats = self._turn(fields), self._seats_of(fields)
+        shared = [_columns(turn[field.name], 1) for field in observation.FIELDS if not field.per_seat]
+        blocks = torch.cat([_columns(seats[field.name], 2) for field in observation.FIELDS if field.per_seat], dim=2)
+        blocks = nn.functional.pad(blocks, (0, 0, 0, MAX_PLAYERS - self._seats))
+        return torch.cat([*shared, blocks.flatten(1)], dim=1).reshape(*compact.shape[:-1], observation.SIZE)
+
+    def _turn(self, fields: dict[str, Tensor]) -> dict[str, Tensor]:
+        table, rows = self.get_buffer, torch.arange(len(fields["phase"]), device=fields["phase"].device)
+        dice, hand = fields["dice"][rows, fields["active"]], fields["hands"][:, 0]
+        showing = nn.functional.one_hot(fields["faces"], NUM_FACES + 1).sum(dim=1)[:, :NUM_FACES]
+        in_reach = fields["coins"][rows, fields["active"]] + showing[:, Face.COIN] + showing[:, Face.BOMB]
+        return {
+            **{name: table(name)[fields[name]] for name in ("phase", "faces", "thrown")},
+            **{name: table(name)[fields["pending"]] for name in ("pending", "given", "taken")},
+            "colours": table("colours")[dice[:, Colour.GREEN], dice[:, Colour.BLACK]],
+            "showing": showing / DICE_PER_SEAT,
+            "enough": (fields["phase"] == Phase.KEEP) & (in_reach >= self._target),
+            "bombs": fields["bombs"] / DICE_PER_SEAT,
+            "card_played": fields["card_played"] > 0,
+            "holds": hand > 0,
+            "hand": table("cards")[hand],
+            "discard": table("cards")[fields["discard"]],
+            "deck": table("cards")[fields["deck_size"]],
+        }
+
+    def _seats_of(self, fields: dict[str, Tensor]) -> dict[str, Tensor]:
+        table, places = self.get_buffer, torch.arange(self._seats, device=fields["phase"].device)
+        coins, cards = fields["coins"][:, : self._seats], fields["hand_size"][:, : self._seats]
+        most, second = coins.topk(2, dim=1).values.split(1, dim=1)
+        richest_rival = torch.where(coins == most, second, most)
+        return {
+            "active": fields["active"][:, None] == places,
+            "to_act": fields["to_act"][:, None] == places,
+            "shielded": fields["shielded"][:, None] >> places & 1,
+            "coins": table("shares")[coins],
+            "to_go": table("to_go")[self._target - coins],
+            "near": table("near")[self._target - coins],
+            "lead": table("lead")[LEVEL + coins - richest_rival],
+            "dice": fields["dice"][:, : self._seats] / DICE_PER_SEAT,
+            "cards": table("cards")[cards],
+            "has_cards": cards > 0,
+            "broke": coins == 0,
+        }
+
+
+def _columns(values: Tensor, leading_axes: int) -> Tensor:
+    return values.float().unsqueeze(-1).flatten(leading_axes)

@@ -1,0 +1,68 @@
+"""The MLP with a memory. `bonny_agents.policies.recurrent` describes it, and computes the same without Torch."""
+
+import dataclasses
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import PackedSequence
+
+from bonny_agents import PolicyFile
+from bonny_agents.policies.recurrent import NEWS_SCALE, News, RecurrentPolicy
+from bonny_env import Rules, actions, history
+from bonny_env.policy import Floats
+from bonny_train.networks.mlp import Mlp
+
+EVENTS, MEMORY = 32, 64
+
+
+class Gru(Mlp):
+    """It starts out computing what the MLP within it does, so it can be fine-tuned from one."""
+
+    def __init__(self, rules: Rules, hidden: tuple[int, ...], value_heads: int) -> None:
+        super().__init__(rules.num_players, hidden, value_heads)
+        self.rules = rules
+        self.events = nn.Linear(2 * history.EVENT_SIZE, EVENTS)
+        self.news = nn.Linear(EVENTS, hidden[0], bias=False)
+        self.memory = nn.GRU(hidden[0], MEMORY)
+        self.recall = nn.Linear(MEMORY, hidden[0], bias=False)
+        with torch.no_grad():
+            self.news.weight.zero_()
+            self.recall.weight.zero_()
+            self.memory.get_parameter("bias_hh_l0")[MEMORY : 2 * MEMORY] = 2  # the gate that keeps begins mostly open
+
+    def unroll(
+        self, state: Floats, observation: Floats, news: News, alive: list[int] | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Action logits, value logits and the last states, for one choice from each state.
+
+        With `alive`, for a chain of choices from each: first come all chains' first choices, then the second
+        ones of the first `alive[1]` chains, and so on.
+        """
+        before, seen, rows, flags = (
+            torch.from_numpy(array).to(self.mean.device)
+            for array in (state, observation, news.rows, news.flags(self.rules))
+        )
+        summed = flags.new_zeros(len(seen), EVENTS).index_add_(0, rows, self.events(flags).relu_())
+        first = (self.begin(seen) + self.news(NEWS_SCALE * summed)).relu_()
+        if not len(first):  # Torch's GRU refuses that
+            return *self.finish(first), before
+        states, last = self.memory(PackedSequence(first, torch.tensor(alive or [len(first)])), before[None])
+        return *self.finish(first + self.recall(states.data)), last[0]
+
+    def initial_state(self, count: int) -> Floats:
+        return np.zeros((count, MEMORY), np.float32)
+
+    def as_policy(self, name: str, temperature: float) -> RecurrentPolicy:
+        """It shares the module's weights."""
+        return RecurrentPolicy(self._step, MEMORY, self.rules, name, temperature)
+
+    def to_file(self, rules: Rules) -> PolicyFile:
+        stored = super().to_file(rules)
+        architecture = stored.architecture | {"kind": "gru", "events": EVENTS, "memory": MEMORY}
+        return dataclasses.replace(stored, architecture=architecture)
+
+    @torch.no_grad()
+    def _step(self, state: Floats, observation: Floats, news: News) -> tuple[Floats, Floats]:
+        logits, _, after = self.unroll(state, observation, news)
+        return nn.functional.pad(logits, (0, actions.NUM_ACTIONS - logits.shape[1])).cpu().numpy(), after.cpu().numpy()

@@ -1,0 +1,73 @@
+"""Torch modules as policies.
+
+Any `nn.Module` can take the MLP's place. It maps (B, 160) observations to (B, 70) action logits and
+(B, num_players) logits of who wins, in the observer's order. With `opponent_values`, as many again
+follow for each different opponent. Further columns are ignored.
+"""
+
+import os
+
+import torch
+from torch import Tensor, nn
+
+from bonny_agents import PolicyFile
+from bonny_agents.policies.network import ValueNetworkPolicy
+from bonny_env import Rules, actions, observation
+from bonny_env.policy import Floats
+from bonny_train.networks.mlp import Mlp, used_actions
+
+
+def from_head(values: Tensor, head: Tensor, seats: int) -> Tensor:
+    """(B, seats): each row's logits of who wins, from its own value head."""
+    return values.gather(1, head[:, None] * seats + torch.arange(seats, device=head.device))
+
+
+def check_network(network: nn.Module | None, rules: Rules, value_heads: int, device: str) -> None:
+    """Raise `ValueError` unless the device works and the network, if any, gives what the trainer needs."""
+    try:
+        probe = torch.zeros(2, observation.SIZE, device=device)
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise ValueError(f"device {device!r} cannot be used: {str(error).splitlines()[0]}") from None
+    if network is None:
+        return
+    outputs = network.to(device).eval()(probe)
+    needed = (used_actions(rules.num_players), rules.num_players * value_heads)
+    shapes = [tuple(each.shape) for each in outputs] if isinstance(outputs, tuple | list) else []
+    fits = [len(shape) == 2 and shape[1] >= width for shape, width in zip(shapes, needed, strict=False)]
+    if len(shapes) != 2 or not all(fits):
+        raise ValueError(f"the network must return logits of shapes (B, 70) and (B, {needed[1]}), not {shapes}")
+
+
+def device_of(network: nn.Module) -> torch.device:
+    return next(network.parameters()).device
+
+
+class TorchPolicy(ValueNetworkPolicy):
+    """A module in memory as a policy. It shares the module's weights."""
+
+    def __init__(self, network: nn.Module, rules: Rules, name: str = "network", temperature: float = 0.0) -> None:
+        super().__init__(self._run, rules, name, temperature)
+        self.network, self._seats = network, rules.num_players
+
+    def to_file(self) -> PolicyFile:
+        """With the weights as they are now."""
+        if type(self.network) is Mlp:
+            return self.network.to_file(self.rules)
+        state = {name: tensor.cpu().numpy().copy() for name, tensor in self.network.state_dict().items()}
+        return PolicyFile(self.rules, {"kind": "torch", "class": type(self.network).__qualname__}, state)
+
+    @torch.no_grad()
+    def _run(self, floats: Floats) -> tuple[Floats, Floats]:
+        logits, values = self.network(torch.from_numpy(floats).to(device_of(self.network)))
+        logits = nn.functional.pad(logits, (0, actions.NUM_ACTIONS - logits.shape[1]))
+        return logits.cpu().numpy(), values[:, : self._seats].cpu().numpy()
+
+
+def load_module(path: str | os.PathLike[str], network: nn.Module, temperature: float = 0.0) -> TorchPolicy:
+    """Fill a module of your own from the policy file that training it left, and make it a policy."""
+    stored = PolicyFile.load(path)
+    try:
+        network.load_state_dict({name: torch.from_numpy(array.copy()) for name, array in stored.weights.items()})
+    except RuntimeError as error:
+        raise ValueError(f"{path} does not fit this module: {' '.join(str(error).split())}") from None
+    return TorchPolicy(network.eval(), stored.rules, os.fspath(path), temperature)
