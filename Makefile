@@ -45,7 +45,7 @@ notebooks: .venv/has-dev
 
 benchmark: .venv/has-benchmark
 	$(BIN)/python benchmarks/throughput.py docs/images/throughput.png
-	$(BIN)/python benchmarks/interfaces.py
+	$(BIN)/python benchmarks/doors.py
 	$(BIN)/python benchmarks/footprint.py
 	$(BIN)/python benchmarks/where_time_goes.py
 	$(BIN)/python benchmarks/table_latency.py

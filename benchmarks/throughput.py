@@ -22,9 +22,9 @@ PGX_GAMES = {"tic_tac_toe": PGX_SIZES, "leduc_holdem": PGX_SIZES, "backgammon": 
 CORES = available_cores()
 
 
-def bonny(games: int, players: int = 2, threads: int = CORES) -> Side:
+def bonny(games: int, players: int = 2, threads: int = CORES, **options: Any) -> Side:
     batch, bot, rng = (
-        BatchEnv(games, Rules(players), seed=0, threads=threads),
+        BatchEnv(games, Rules(players), seed=0, threads=threads, **options),
         RandomBot(threads=threads),
         np.random.default_rng(0),
     )
@@ -125,6 +125,7 @@ def main() -> None:
     sides |= {("2 players", size): bonny(size) for size in SIZES}
     for size in SIZES[:-2]:
         sides |= {("4 players", size): bonny(size, players=4), ("2 players, 1 thread", size): bonny(size, threads=1)}
+        sides |= {(f"{seats} players, compact", size): bonny(size, seats, observation="compact") for seats in (2, 4)}
     sides |= {("limit", size): limit(size) for size in PGX_SIZES[1:]}
     sides |= {("arithmetic", threads): arithmetic(threads) for threads in (1, CORES)}
     measured = rates(sides, seconds=0.25)
@@ -133,7 +134,7 @@ def main() -> None:
         rate, size = max((rate, size) for (name, size), rate in measured.items() if name == line)
         return f"{line}, {size:,} games", rate
 
-    for ours in ("2 players", "4 players"):
+    for ours in ("2 players", "4 players", "2 players, compact", "4 players, compact"):
         for name in PGX_GAMES:
             compare(*best(ours), *best(f"Pgx {name}"))
     compare("2 players, 4,096 games", measured["2 players", 4096], *best("Pgx tic_tac_toe"))

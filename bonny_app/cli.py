@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from bonny_app import terminal
-from bonny_app.commands import arena, table, training
+from bonny_app.commands import arena, dataset, table, training
 from bonny_app.stopping import stopping_at_signals
 from bonny_env import MissingExtraError, __version__
 from bonny_env.formats import files
@@ -18,7 +18,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (training.train, arena.arena, training.exploit, table.play, table.serve, table.replay, table.advise):
+for command in (
+    training.train,
+    arena.arena,
+    training.exploit,
+    dataset.dataset,
+    table.play,
+    table.serve,
+    table.replay,
+    table.advise,
+):
     app.command()(command)
 
 

@@ -108,12 +108,12 @@ def _default(value: Any) -> str:
     return "" if shown is None or shown == "" else f" Default: {shown}."
 
 
-def _entries(values: list[str]) -> list[str]:
+def entries(values: list[str]) -> list[str]:
     return [entry.strip() for value in values for entry in value.split(",") if entry.strip()]
 
 
 def _settings(given: Given) -> Given:
-    settings = {key: _entries(value) if isinstance(value, list) else value for key, value in given.items()}
+    settings = {key: entries(value) if isinstance(value, list) else value for key, value in given.items()}
     if "hidden" in settings:
         settings["hidden"] = [int(width) if width.isdecimal() else width for width in settings["hidden"]]
     return settings
@@ -121,7 +121,7 @@ def _settings(given: Given) -> Given:
 
 def _rule_fields(given: Given) -> Given:
     deck = {card.word: 0 for card in Card} if given.pop("dice_only", False) else {}
-    for entry in _entries(given.pop("deck", [])):
+    for entry in entries(given.pop("deck", [])):
         card, _, count = (part.strip() for part in entry.partition("="))
         if not count.isdecimal():
             raise ValueError(f"--deck takes CARD=COUNT, such as forbidden=0, not {entry!r}")

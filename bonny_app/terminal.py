@@ -4,7 +4,7 @@ import functools
 import io
 import sys
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from rich import box, progress
@@ -91,6 +91,17 @@ class Bar:
     def __exit__(self, *_: object) -> None:
         if self._bar.console.is_terminal:
             self._bar.stop()
+
+    def counter(self, total: int) -> Callable[[int], None]:
+        """A function to call with how many more of the total are done."""
+        done = 0
+
+        def count(more: int) -> None:
+            nonlocal done
+            done += more
+            self.show(min(1, done / total))
+
+        return count
 
     def show(self, done: float, detail: str = "") -> None:
         self._bar.start_task(self._task)

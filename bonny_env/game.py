@@ -48,6 +48,9 @@ class Game:
         record: keep the events, for `history` and for replays.
     """
 
+    _diary: Diary | None
+    _start: dict[str, Any] | None
+
     def __init__(
         self,
         rules: Rules | None = None,
@@ -280,8 +283,7 @@ class Game:
 
     def _open(self, raw: bytes, rules: Rules, explicit_chance: bool) -> None:
         self._solo, self._rules = Solo(raw, not explicit_chance), rules
-        self._diary: Diary | None = None
-        self._start: dict[str, Any] | None = None
+        self._diary = self._start = None
 
     def _seat(self, seat: Any) -> int:
         return checks.whole_number("seat", seat, 0, self._rules.num_players - 1)

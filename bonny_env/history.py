@@ -155,7 +155,7 @@ class _Catalogue:
         #: By viewer and by the code in a log, the four numbers as one.
         self.meanings = seen.view(np.int32)[..., 0].copy()
         known = np.unique(seen.reshape(-1, len(COLUMNS)), axis=0)
-        self.flags = np.array([_flags(*numbers, seats) for numbers in known.tolist()], np.float32)
+        self.flags = np.array([_flags(numbers, seats) for numbers in known.tolist()], np.float32)
         self._indices = np.full(known.max(axis=0) + 2, -1, np.int16)
         self._indices[tuple((known + 1).T)] = np.arange(len(known))
 
@@ -177,7 +177,13 @@ _catalogue = functools.cache(_Catalogue)
 
 def _all_events(seats: int) -> Iterator[Event]:
     cards = range(FIRST_CARD_OUTCOME, NUM_OUTCOMES)
-    ids = {"action": range(actions.NUM_ACTIONS), "roll_off": Face, "throw": Face, "deal": cards, "draw": cards}
+    ids: dict[str, Iterable[int]] = {
+        "action": range(actions.NUM_ACTIONS),
+        "roll_off": Face,
+        "throw": Face,
+        "deal": cards,
+        "draw": cards,
+    }
     for seat in range(seats):
         yield from (Event(kind, seat, what) for kind in ids for what in ids[kind])
         yield from (Event("theft", seat, card, victim) for card in cards for victim in range(seats) if victim != seat)
@@ -189,7 +195,8 @@ def _numbers(event: Event, viewer: int, seats: int) -> tuple[int, int, int, int]
     return KINDS.index(event.kind), (event.seat - viewer) % seats, what, victim
 
 
-def _flags(kind: int, seat: int, what: int, victim: int, seats: int) -> list[bool]:
+def _flags(numbers: list[int], seats: int) -> list[bool]:
+    kind, seat, what, victim = numbers
     raised: dict[str, Any] = {"kind": [kind], "seat": [seat], "target": [victim]}
     if kind == KINDS.index("action"):
         move = actions.MOVES[what]

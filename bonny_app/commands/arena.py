@@ -58,13 +58,7 @@ def arena(
     ]
 
     with terminal.Bar("Playing") as bar:
-        played = 0
-
-        def count(ended: int) -> None:
-            nonlocal played
-            played += ended
-            bar.show(min(1, played / games))
-
+        count = bar.counter(games)
         options: dict[str, Any] = {
             "record": record,
             "record_deals": record_deals,

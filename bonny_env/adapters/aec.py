@@ -136,7 +136,7 @@ class BonnyAECEnv(AECEnv):  # type: ignore[misc]
             mask = np.zeros(NUM_ACTIONS, np.int8)
             if self._is_running_out and agent == self.agent_selection and not self._is_done(agent):
                 mask[PASS] = 1
-        seen = {"observation": game.observe(seat), "action_mask": mask}
+        seen: Observation = {"observation": game.observe(seat), "action_mask": mask}
         if self._history:
             events = histories.as_numbers(game.history(seat, since=-self._history), seat, self.rules, self._history)
             seen["history"] = histories.encode(events, self.rules)
@@ -221,5 +221,8 @@ class BonnyAECEnv(AECEnv):  # type: ignore[misc]
 
 
 def _observation_space(history: int) -> spaces.Dict:
-    parts = {"observation": shared.view_space(), "action_mask": spaces.Box(0, 1, (NUM_ACTIONS,), np.int8)}
+    parts: dict[str, Any] = {
+        "observation": shared.view_space(),
+        "action_mask": spaces.Box(0, 1, (NUM_ACTIONS,), np.int8),
+    }
     return spaces.Dict(**parts, **({"history": shared.history_space(history)} if history else {}))

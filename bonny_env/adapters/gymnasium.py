@@ -145,12 +145,12 @@ class BonnyVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
         """
         table, options = self._table, options or {}
         picked = self._picked(options.get("reset_mask"))
-        rows = picked.nonzero()[0]
-        if seed is not None and np.ndim(seed) == 0 and picked.all():
+        rows, is_list = picked.nonzero()[0], isinstance(seed, Sequence | np.ndarray)
+        if seed is not None and not is_list and picked.all():
             super().reset(seed=checks.seed_or_fresh(seed))
             table.dealer.seed_all(self.np_random)
         elif seed is not None:
-            seeds: Any = seed if np.ndim(seed) else [checks.seed_or_fresh(seed) + row for row in range(self.num_envs)]
+            seeds: Any = seed if is_list else [checks.seed_or_fresh(seed) + row for row in range(self.num_envs)]
             seed_rows(table, seeds, rows)
         elif not table.dealer.own:
             table.dealer.use(self.np_random, self.np_random_seed == _USERS_OWN)
@@ -224,7 +224,7 @@ class BonnyVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
     def _final_info(self, report: Report) -> Info:
         ended, seen = report.terminated | report.truncated, observations(self._table, report.observation)
         last = np.full(self.num_envs, None, object)
-        for row in ended.nonzero()[0]:
+        for row in ended.nonzero()[0].tolist():
             last[row] = one_of(seen, row)
         info = self._info(report, ended) | {"action_mask": report.action_mask * ended[:, None]}
         info["seat"] *= ended

@@ -112,11 +112,12 @@ class BonnyState(pyspiel.State):  # type: ignore[misc]
     def legal_actions(self, player: int | None = None) -> list[int]:
         if player is not None:
             return list(super().legal_actions(player))
-        return self.game.legal_actions() or [outcome for outcome, _ in self.game.chance_outcomes()]
+        game = self.game
+        return list(dict(game.chance_outcomes())) if game.to_act is None else game.legal_actions()
 
     def observation_tensor(self, player: int | None = None) -> list[float]:
         seat = self.game.to_act if player is None else player
-        if seat not in range(self.game.rules.num_players):  # for OpenSpiel's own error
+        if seat is None or seat not in range(self.game.rules.num_players):  # for OpenSpiel's own error
             return list(super().observation_tensor(self.current_player() if player is None else player))
         return self.game.observe(seat).tolist()  # type: ignore[no-any-return]
 
@@ -141,7 +142,8 @@ class BonnyState(pyspiel.State):  # type: ignore[misc]
         return self.game.legal_actions()
 
     def _apply_action(self, action: int) -> None:
-        (self.game.apply_chance if self.game.is_chance else self.game.step)(action)
+        game = self.game
+        (game.apply_chance if game.to_act is None else game.step)(action)
 
     def _action_to_string(self, player: int, action: int) -> str:
         if player != pyspiel.PlayerId.CHANCE:

@@ -97,13 +97,14 @@ class BonnyVecEnv(VecEnv):
         table.act(self.actions)
         report, ended = table.report(), table.ended()
         self._show(table.every)
-        out_of_time = report.truncated & ~report.terminated
         infos: list[dict[str, Any]] = [
-            {"action_mask": mask, "seat": seat, "TimeLimit.truncated": flag}
-            for mask, seat, flag in zip(report.action_mask, table.seats.tolist(), out_of_time.tolist(), strict=True)
+            {"action_mask": mask, "seat": seat, "TimeLimit.truncated": False}
+            for mask, seat in zip(report.action_mask, table.seats.tolist(), strict=True)
         ]
         if len(ended):
             last = observations(table, report.observation)
+            for row in (report.truncated & ~report.terminated).nonzero()[0].tolist():
+                infos[row]["TimeLimit.truncated"] = True
             for row, has_won in zip(ended.tolist(), table.has_won(ended).tolist(), strict=True):
                 infos[row] |= {"terminal_observation": one_of(last, row), "is_success": has_won}
             table.restart(ended)
@@ -113,7 +114,10 @@ class BonnyVecEnv(VecEnv):
     def get_images(self) -> list[NDArray[Any] | None]:
         if self.render_mode != "rgb_array":
             warnings.warn(f'get_images is meant for render_mode "rgb_array", not {self.render_mode!r}', stacklevel=2)
-        return [options.render(self._table.game(row), seat, "rgb_array") for row, seat in enumerate(self._table.seats)]
+        return [
+            options.render(self._table.game(row), seat, "rgb_array")
+            for row, seat in enumerate(self._table.seats.tolist())
+        ]
 
     def close(self) -> None:
         """There is nothing to release."""

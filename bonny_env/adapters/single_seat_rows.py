@@ -13,7 +13,7 @@ from bonny_env.policy import Mask
 from bonny_env.seating.single_seat import SingleSeatBatch
 from bonny_env.support import checks
 
-METADATA = {"render_modes": options.RENDER_MODES, "render_fps": options.RENDER_FPS}
+METADATA: dict[str, Any] = {"render_modes": options.RENDER_MODES, "render_fps": options.RENDER_FPS}
 
 
 def observation_space(table: SingleSeatBatch) -> spaces.Space[Any]:

@@ -3,7 +3,7 @@
 from .jit import (
     IS_COMPILED as IS_COMPILED,
     Array as Array,
-    bind as bind,
+    bound as bound,
     byte as byte,
     callback as callback,
     kernel as kernel,
@@ -13,7 +13,13 @@ from .jit import (
     running_time as running_time,
     wide as wide,
 )
-from .blocks import copy_record as copy_record, count_bits as count_bits, laid_over as laid_over, pack_bits as pack_bits
+from .blocks import (
+    copy_record as copy_record,
+    count_bits as count_bits,
+    fetch_ahead as fetch_ahead,
+    laid_over as laid_over,
+    pack_bits as pack_bits,
+)
 from .capacity import WORD as WORD
 
 # Records: one game, many, and those that were not reached by play

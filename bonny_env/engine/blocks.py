@@ -14,8 +14,10 @@ from numba.extending import intrinsic, overload
 
 from bonny_env.components import NUM_CARDS
 from bonny_env.engine.capacity import WORD
-from bonny_env.engine.jit import F
+from bonny_env.engine.jit import INLINED, F, rule, wide
 from bonny_env.engine.layout import CARDS_HALF
+
+CACHE_LINE, ROWS_AHEAD = 64, 8
 
 
 def _twin(generate: Callable[..., Any], returns: Any = types.none) -> Callable[[F], F]:
@@ -38,8 +40,7 @@ def _twin(generate: Callable[..., Any], returns: Any = types.none) -> Callable[[
     call: Any = compiled
 
     def register(function: F) -> F:
-        options: Any = {"forceinline": True, "_nrt": False}
-        overload(function, jit_options=options, strict=False)(
+        overload(function, jit_options=INLINED, strict=False)(
             lambda first, second: lambda first, second: call(first, second)
         )
         return function
@@ -132,3 +133,24 @@ def write_counts(target: Any, counts: Any) -> None:
 def write_any(target: Any, counts: Any) -> None:
     """Whether each card's count is above 0."""
     target[:] = counts > 0
+
+
+def _prefetch(builder: Any, array: Any, offset: Any) -> None:
+    pointer, int32 = ir.IntType(8).as_pointer(), ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [pointer, int32, int32, int32])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    address = builder.gep(builder.bitcast(array.data, pointer), [offset])
+    builder.call(function, [address, int32(0), int32(2), int32(1)])  # data, into the second-level cache
+
+
+@_twin(_prefetch)
+def prefetch(array: Any, offset: int) -> None:
+    """Begin to load the cache line this many bytes into an array. Beyond its end, that does no harm."""
+
+
+@rule
+def fetch_ahead(array: Any, row: int) -> None:
+    """For a loop over rows: a later one is then on its way while this one is worked on."""
+    size = array.strides[0]
+    for line in range(0, size, CACHE_LINE):
+        prefetch(array, (wide(row) + ROWS_AHEAD) * size + line)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from numba.core.caching import FunctionCache, NullCache
+from numba.core import caching
 
 _ENGINE = Path(__file__).parent
 _COMPILED_IN = [_ENGINE.parent / name for name in ("components.py", "actions.py")]
@@ -27,10 +27,13 @@ def cache_for(function: Callable[..., Any]) -> Any:
     try:
         return _Cache(function, digest)
     except RuntimeError:  # no folder to cache in
-        return NullCache()
+        return caching.NullCache()
 
 
-class _Cache(FunctionCache):
+_FunctionCache: Any = caching.FunctionCache
+
+
+class _Cache(_FunctionCache):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any], digest: str) -> None:
         super().__init__(function)
         self._digest = digest

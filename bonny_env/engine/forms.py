@@ -10,7 +10,7 @@ from numba.extending import overload
 from bonny_env.engine.blocks import laid_over
 from bonny_env.engine.compact import COMPACT_HIGH, encode_compact
 from bonny_env.engine.floats import encode_floats
-from bonny_env.engine.jit import Array
+from bonny_env.engine.jit import INLINED, Array
 from bonny_env.engine.layout import COMPACT, SIZE, VIEW
 from bonny_env.engine.state import State
 
@@ -44,7 +44,7 @@ def write_view(game: State, observer: int, numbers: Array, marker: Array) -> Non
     form.encoder(game, observer, laid_over(numbers, marker))
 
 
-@overload(write_view, jit_options={"forceinline": True, "_nrt": False}, strict=False)
+@overload(write_view, jit_options=INLINED, strict=False)
 def _compile_write_view(game: Any, observer: Any, numbers: Any, marker: Any) -> Any:
     (encoder,) = (each.encoder for each in FORMS.values() if numba.typeof(each.marker) == marker)
     return lambda game, observer, numbers, marker: encoder(game, observer, laid_over(numbers, marker))

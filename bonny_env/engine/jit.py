@@ -24,6 +24,8 @@ wide: Callable[[Any], int] = cast(Any, np.int64)
 IS_COMPILED = not numba.config.DISABLE_JIT  # type: ignore[attr-defined]
 # Compiled code allocates nothing, so it can go without reference counts, which threads would fight over.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+#: For a rule that is written with Numba's `overload`.
+INLINED: Any = {"forceinline": True, "_nrt": False}
 
 
 def rule(function: F) -> F:
@@ -35,7 +37,7 @@ def kernel(function: F) -> F:
     """A function that Python calls. It runs without the GIL and is cached on disk."""
     if not IS_COMPILED:
         return function
-    dispatcher: Any = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    dispatcher = cast(Any, numba.njit)(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     dispatcher._cache = cache_for(function)
     return cast(F, dispatcher)
 
@@ -46,7 +48,7 @@ def callback(*arguments: Any) -> Callable[[Callable[..., int]], Callable[[], int
     def decorate(function: Callable[..., int]) -> Callable[[], int]:
         @functools.cache
         def compiled() -> Any:
-            machine_code = CFunc(function, (arguments, numba.int64), {}, dict(_OPTIONS))
+            machine_code: Any = CFunc(function, (arguments, numba.int64), {}, dict(_OPTIONS))
             machine_code._cache = cache_for(function)
             machine_code.compile()
             return machine_code
@@ -67,6 +69,17 @@ def bind(function: F, *example: Any) -> F:
     if not IS_COMPILED:
         return function
     return cast(F, cast(Any, function).compile(tuple(map(numba.typeof, example))))
+
+
+_BOUND: dict[Any, Any] = {}
+
+
+def bound(function: F, variant: Any, *arguments: Any) -> F:
+    """`bind`, once for each variant. Whatever can change the arguments' types must change `variant`."""
+    key = function, variant
+    if key not in _BOUND:
+        _BOUND[key] = bind(function, *arguments)
+    return _BOUND[key]  # type: ignore[no-any-return]
 
 
 def plain(values: Any, dtype: Any) -> Array:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from bonny_env.components import Phase
+from bonny_env.engine.blocks import fetch_ahead
 from bonny_env.engine.cards import count_cards
 from bonny_env.engine.floats import encode_floats, encode_secrets, seat_in_view
 from bonny_env.engine.forms import write_view
@@ -25,6 +26,8 @@ def observe(games: States, rows: Array, seats: Array, views: Array, marker: Arra
 def look(games: States, rows: Array, views: Array, marker: Array, masks: Array, start: int, stop: int) -> None:
     """What the seat to act sees and may do."""
     for index in rows_from(start, stop):
+        fetch_ahead(games, rows[index])
+        fetch_ahead(views, index)
         game = games[rows[index]]
         write_view(game, seat_in_view(game), views[index], marker)
         write_mask(game, masks[index])
@@ -34,6 +37,7 @@ def look(games: States, rows: Array, views: Array, marker: Array, masks: Array, 
 def expand(compacts: States, views: Array, start: int, stop: int) -> None:
     """A compact observation has the fields of a record that the float encoder reads."""
     for row in rows_from(start, stop):
+        fetch_ahead(views, row)
         encode_floats(compacts[row], byte(0), views[row])
 
 
@@ -128,6 +132,9 @@ def step(
     terminated[start:stop] = False
     truncated[start:stop] = False
     for row in rows_from(start, stop):
+        fetch_ahead(games, row)
+        fetch_ahead(views, row)
+        fetch_ahead(masks, row)
         game, log = games[row], log_of(logs, row)
         moves = where[row] and game.phase != Phase.OVER
         if moves:

@@ -14,6 +14,7 @@ from bonny_env.components import FIRST_CARD_OUTCOME, NUM_CARDS, NUM_FACES, NUM_O
 from bonny_env.engine.dice import colour_in_slot
 from bonny_env.engine.forms import FLOATS, write_view
 from bonny_env.engine.jit import Array, bind, byte, kernel
+from bonny_env.engine.layout import SIZE
 from bonny_env.engine.legal import find_legal
 from bonny_env.engine.luck import lucky_outcome
 from bonny_env.engine.play import apply_action, apply_chance, play_luck
@@ -65,8 +66,8 @@ class Solo:
         self.status = _status(*self._advance(self.record, _CHANCE, outcome, False))
 
     def observe(self, seat: int) -> NDArray[np.float32]:
-        numbers = np.empty(_SIZE, _FLOAT)
-        self._observe(self.record, seat, numbers, _MARKER)
+        numbers = np.empty(SIZE, np.float32)
+        self._observe(self.record, seat, numbers, FLOATS.marker)
         return numbers
 
     def glance(self) -> Glance:
@@ -74,12 +75,9 @@ class Solo:
 
     def chances(self) -> dict[int, float]:
         """The probability of each outcome that is possible now. Not to be changed, for it is shared."""
-        ways = np.zeros(NUM_OUTCOMES, np.uint8)
+        ways = bytearray(NUM_OUTCOMES)
         self._count_ways(self.record, ways)
-        return _chances(ways.tobytes())
-
-
-_SIZE, _FLOAT, _MARKER = len(FLOATS.high), FLOATS.high.dtype, FLOATS.marker
+        return _chances(bytes(ways))
 
 
 @functools.lru_cache(maxsize=2**16)
@@ -103,7 +101,7 @@ def _bound_kernels() -> tuple[Callable[..., Any], ...]:
         bind(_advance, games, 0, 0, True),
         bind(_observe, games, 0, FLOATS.empty(1)[0], FLOATS.marker),
         bind(_glance, games),
-        bind(_count_ways, games, np.zeros(NUM_OUTCOMES, np.uint8)),
+        bind(_count_ways, games, bytearray(NUM_OUTCOMES)),
     )
 
 
@@ -138,7 +136,7 @@ def _glance(games: States) -> tuple[int, ...]:
 
 
 @kernel
-def _count_ways(games: States, ways: Array) -> None:
+def _count_ways(games: States, ways: bytearray) -> None:
     """Into zeros: the sides of the next die, or the cards of the pile, that give each outcome."""
     game = games[0]
     if game.falling:

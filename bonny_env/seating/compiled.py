@@ -5,7 +5,7 @@ It must be deterministic, and choose as its `act` does. It gets the seat's view 
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numba
 import numpy as np
@@ -33,7 +33,7 @@ def choice_of(policy: object) -> Choice | None:
 
 
 @intrinsic
-def call_chooser(_: Any, address: Any, view: Any, mask: Any, settings: Any) -> Any:
+def _call_chooser(_: Any, address: Any, view: Any, mask: Any, settings: Any) -> Any:
     """`view` and `mask` are contiguous arrays, and the others are addresses."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -44,3 +44,6 @@ def call_chooser(_: Any, address: Any, view: Any, mask: Any, settings: Any) -> A
         return builder.call(function, arguments)
 
     return numba.int64(address, view, mask, settings), lower
+
+
+call_chooser: Callable[[int, Array, Array, int], int] = cast(Any, _call_chooser)

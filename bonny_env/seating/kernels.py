@@ -8,6 +8,7 @@ from bonny_env.components import Phase
 from bonny_env.engine import (
     Array,
     States,
+    fetch_ahead,
     forced_action,
     is_legal,
     kernel,
@@ -61,12 +62,17 @@ def move(
     rows: Array,
     start: int,
     stop: int,
-) -> None:
-    """Play each row's action, if it has one. Then find its next, or else who must be asked for that."""
+) -> int:
+    """Play each row's action, if it has one. Then find its next, or else who must be asked for that.
+
+    Returns how many rows wait for a policy.
+    """
+    waiting = 0
     thread = (start * len(counts) + len(rows) - 1) // max(len(rows), 1)  # each has a tally, a view and a mask
     tally, view, mask = counts[thread], views[thread], masks[thread]
     for index in rows_from(start, stop):
         row = rows[index]
+        fetch_ahead(games, row)
         game, log, action, sitter = games[row], log_of(logs, row), actions[row], NO_ONE
         while game.phase != Phase.OVER:
             has_moved = action != NO_ACTION
@@ -95,3 +101,5 @@ def move(
         is_over = game.phase == Phase.OVER
         actions[row] = NO_ACTION if is_over else action
         asked[row] = GAME_OVER if is_over else sitter if action == NO_ACTION else NO_ONE
+        waiting += int(asked[row] >= 0)
+    return waiting

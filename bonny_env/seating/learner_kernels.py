@@ -8,6 +8,7 @@ from bonny_env.engine import (
     State,
     States,
     byte,
+    fetch_ahead,
     is_legal,
     kernel,
     reward,
@@ -77,6 +78,7 @@ def report(
     """Write these rows' observations and masks. Where the learner has moved, pay it and set the flags too."""
     for index in rows_from(start, stop):
         row = rows[index]
+        fetch_ahead(views, row)
         game, stage = games[row], stages[row]
         if stage < WAITING:
             steps[row] += 1

@@ -1,20 +1,20 @@
 """A batch of games as one learner meets them: opponents play until it has a choice."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bonny_env import history as histories
-from bonny_env.actions import NUM_ACTIONS
+from bonny_env.actions import NUM_ACTIONS, PASS
 from bonny_env.batch import MAX_GAMES, history_length
-from bonny_env.engine import FLOATS, Array, Rows, plain, take
+from bonny_env.engine import FLOATS, Array, Rows, bound, plain, take
 from bonny_env.errors import IllegalActionError
 from bonny_env.formats import position as positions, snapshot
 from bonny_env.game import Game
 from bonny_env.observation import form_named
-from bonny_env.policy import Floats, Mask, PolicyLike, resolve
+from bonny_env.policy import AnyPolicy, Floats, Mask, PolicyLike, resolve
 from bonny_env.rules import Rules, as_rules
 from bonny_env.seating import learner_kernels as kernels
 from bonny_env.seating.dealer import Dealer
@@ -107,6 +107,18 @@ class SingleSeatBatch:
         )
         return histories.encode(events, self.rules) if self.form is FLOATS else events
 
+    def stand_in(self, policy: AnyPolicy) -> Callable[[np.random.Generator], Array]:
+        """What gives a policy's actions in the learner's place, for `act` with `skip_ended`."""
+        seating = Seating(self._games, [policy], Pace.FREE)
+
+        def actions(rng: np.random.Generator) -> Array:
+            chosen = np.full(len(self.every), PASS)
+            rows = np.flatnonzero((self._stages == WAITING) & (self._seating.asked == CALLER))
+            chosen[rows] = seating.ask(0, rows, rng) if len(rows) else PASS
+            return chosen
+
+        return actions
+
     def ended(self) -> Array:
         """The rows whose episodes are over."""
         return (self._stages >= ENDED).nonzero()[0]
@@ -127,8 +139,8 @@ class SingleSeatBatch:
             self.dealer.draw(rows, self.rules.num_players) if self._fixed_seat is None else self._fixed_seat
         )
         self._stages[rows], self._steps[rows], self._is_dealt = WAITING, 0, True
-        self._seating.seat(rows, self._sitters(rows))
-        self._let_opponents_play(rows)
+        if self._seating.seat(rows, self._sitters(rows)):
+            self._let_opponents_play(rows)
 
     def act(self, actions: ArrayLike, skip_ended: bool = False) -> None:
         """The learner's moves, and all that follows until its next choice."""
@@ -138,8 +150,8 @@ class SingleSeatBatch:
             raise IllegalActionError(
                 f"expected one integer action for each of {len(self.every)} games, not {checks.shown(actions)}"
             )
-        games, chosen = self._games.games, plain(given, np.int64)
-        row = kernels.accept(games, self._stages, chosen, self._on_illegal, skip_ended, self._seating.actions)
+        arguments = (self._games.games, self._stages, plain(given, np.int64), self._on_illegal, skip_ended)
+        row = bound(kernels.accept, None, *arguments, self._seating.actions)(*arguments, self._seating.actions)
         if row >= 0 and self._stages[row] != WAITING:
             raise IllegalActionError("the game is over, or an opponent has failed: call reset()")
         if row >= 0:
@@ -148,8 +160,8 @@ class SingleSeatBatch:
                 f"the legal actions are {np.flatnonzero(self.masks()[row]).tolist()}. "
                 'For an agent that ignores masks, pass illegal_action="forfeit" or "default"'
             )
-        self._seating.move(self.every)
-        self._let_opponents_play(self.every)
+        if self._seating.move(self.every):
+            self._let_opponents_play(self.every)
 
     def report(self, rows: Array | None = None, into: Report | None = None) -> Report:
         """New arrays for all games, or an earlier report in which only these rows' views and masks are renewed."""
@@ -162,19 +174,19 @@ class SingleSeatBatch:
             np.zeros(count, bool),
         )
         has_moved = self._stages[rows] < WAITING if self._shaping else None
-        learner = (self._stages, self.seats, self._steps, self._most_steps)
-        run_rows(
-            kernels.report, len(rows), self._games.threads, self._games.games, *learner, self.form.marker, *out, rows
-        )
+        games = self._games
+        arguments = (games.games, self._stages, self.seats, self._steps, self._most_steps, self.form.marker, *out, rows)
+        run_rows(bound(kernels.report, self.form.name, *arguments, 0, 0), len(rows), games.threads, *arguments)
         if has_moved is not None:
             self._shape(rows, has_moved, out)
         return out
 
     def _sitters(self, rows: Array) -> Array:
         """One opponent, drawn from the pool, in all chairs but the learner's."""
-        seats = np.arange(self.rules.num_players)
         opponents = self.dealer.draw(rows, len(self._seating.players))
-        return np.where(seats == self.seats[rows, None], CALLER, opponents[:, None])
+        sitters = opponents[:, None].repeat(self.rules.num_players, axis=1)
+        sitters[self.every[: len(rows)], self.seats[rows]] = CALLER
+        return sitters
 
     def _let_opponents_play(self, rows: Array) -> None:
         try:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bonny_env.engine import FLOATS, HEADER, NEVER, TOLD, Array, Rows
+from bonny_env.engine import FLOATS, HEADER, NEVER, TOLD, Array, Rows, bound
 from bonny_env.policy import AnyPolicy
 from bonny_env.seating import kernels
 from bonny_env.seating.compiled import choice_of
@@ -56,23 +56,24 @@ class Seating:
         """For each policy, how often it has played each action, and in the column `BUSTS` met a bust."""
         return np.asarray(self._counts.sum(axis=0)[:CALLER])
 
-    def seat(self, rows: Array, sitters: Array) -> None:
-        """Fill the chairs of these rows, whose games have just begun or been put in place."""
+    def seat(self, rows: Array, sitters: Array) -> int:
+        """Fill the chairs of these rows, whose games have just begun or been put in place. Returns as `move` does."""
         self.sitters[rows], self.actions[rows] = sitters, NO_ACTION
-        self.move(rows)
+        return self.move(rows)
 
-    def move(self, rows: Array, ask_all: bool = False) -> None:
-        """Play these rows' legal `actions`. With `ask_all`, compiled policies too are asked for the next in Python."""
-        games = self.games
-        run_rows(
-            kernels.move,
-            len(rows),
-            games.threads,
-            *(games.games, games.endings, games.restarted, games.episodes, games.seed, games.logs),
-            *(self._autoreset, self._pace, self.sitters, np.zeros_like(self._choosers) if ask_all else self._choosers),
-            *(self.actions, self.asked, self._counts, self._views, FLOATS.marker, self._masks, rows),
-            min_rows=self.min_rows,
-        )
+    def move(self, rows: Array, ask_all: bool = False) -> int:
+        """Play these rows' legal `actions`. Returns how many of them then wait for a policy.
+
+        With `ask_all`, compiled policies too are asked in Python for their next.
+        """
+        games, choosers = self.games, np.zeros_like(self._choosers) if ask_all else self._choosers
+        arguments = (
+            games.games, games.endings, games.restarted, games.episodes, games.seed, games.logs,
+            self._autoreset, self._pace, self.sitters, choosers, self.actions, self.asked,
+            self._counts, self._views, FLOATS.marker, self._masks, rows,
+        )  # fmt: skip
+        kernel = bound(kernels.move, games.logs is None, *arguments, 0, 0)
+        return run_rows(kernel, len(rows), games.threads, *arguments, min_rows=self.min_rows)
 
     def choose(self, rows: Array, rngs: Sequence[np.random.Generator]) -> None:
         """Ask each policy once, with its generator, for all its actions that are missing in these rows."""

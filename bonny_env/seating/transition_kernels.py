@@ -9,6 +9,7 @@ from bonny_env.engine import (
     States,
     byte,
     copy_record,
+    fetch_ahead,
     kernel,
     reward,
     rows_from,
@@ -23,6 +24,7 @@ from bonny_env.seating.kernels import CALLER, NO_ACTION
 def open_transitions(games: States, actions: Array, before: States, played: Array) -> None:
     """Keep the position and the action of each seat that is about to move."""
     for row in rows_from(0, len(games)):
+        fetch_ahead(before, row)
         game = games[row]
         if game.phase != Phase.OVER:
             copy_record(before[row, game.to_act], game)
@@ -67,6 +69,8 @@ def close_transitions(
 ) -> None:
     for index in rows_from(start, stop):
         row, seat = rows[index], seats[index]
+        fetch_ahead(views, index)
+        fetch_ahead(next_views, index)
         game, has_played = games[row], played[row, seat] != NO_ACTION
         first = before[row, seat] if has_played else game  # a game can end before a seat has had a choice
         write_view(first, byte(seat), views[index], marker)

@@ -60,6 +60,7 @@ class TransitionEnv:
         opponents: a policy or a list, from which one is drawn for each game to fill all seats but one.
             With none, you play every seat.
         opponent_share: the share of games that have an opponent. The rest are self-play.
+        copy: if False, each step overwrites the arrays that the step before gave, which is quicker.
     """
 
     def __init__(
@@ -72,6 +73,7 @@ class TransitionEnv:
         opponent_share: float = 1.0,
         observation: str = "float",
         threads: int | None = None,
+        copy: bool = True,
     ) -> None:
         count, self.rules = checks.whole_number("num_games", num_games, 1, MAX_GAMES), as_rules(rules)
         listed: Any = [] if opponents is None else opponents if isinstance(opponents, list | tuple) else [opponents]
@@ -82,7 +84,9 @@ class TransitionEnv:
         #: For each seat's open transition, its position and its action.
         self._before = np.zeros((count, self.rules.num_players), self._games.games.dtype)
         self._played = np.full(self._before.shape, NO_ACTION)
-        self._is_ready = False
+        self._is_ready, self._copy = False, checks.flag("copy", copy)
+        self._for_choices = self._form.empty(count), np.empty((count, NUM_ACTIONS), bool)
+        self._for_transitions = self._new_transitions(self._played.size)
 
     @property
     def num_games(self) -> int:
@@ -112,8 +116,8 @@ class TransitionEnv:
         self._is_ready = False  # if an opponent fails, its move must not fall to the caller
         kernels.open_transitions(games.games, chosen, self._before, self._played)
         seating.actions[:] = chosen
-        seating.move(games.every)
-        seating.play_on(games.every, self._rng)
+        if seating.move(games.every):
+            seating.play_on(games.every, self._rng)
         transitions = self._close()
         self._restart(np.flatnonzero(seating.asked == GAME_OVER))
         self._is_ready = True
@@ -139,13 +143,15 @@ class TransitionEnv:
             is_rivals = np.arange(seats) != rng.integers(seats, size=(len(rows), 1))
             sitters = np.where(is_rivals, drawn[:, None], CALLER)
         self._games.deal(rows, self._games.next_seeds(rows))
-        self._seating.seat(rows, sitters)
-        self._seating.play_on(rows, rng)
+        if self._seating.seat(rows, sitters):
+            self._seating.play_on(rows, rng)
 
     def _choices(self) -> Choices:
         """A game that has ended before your first choice shows only `PASS` for one step."""
         games = self._games
-        seen, masks = choices_in(games.games, games.every, self._form, games.threads)
+        seen, masks = choices_in(
+            games.games, games.every, self._form, games.threads, None if self._copy else self._for_choices
+        )
         seats, over = games.games["to_act"].astype(np.int64), np.flatnonzero(self._seating.asked == GAME_OVER)
         if len(over):
             seats[over], masks[over, PASS] = (self._seating.sitters[over] == CALLER).argmax(axis=1), True
@@ -153,18 +159,31 @@ class TransitionEnv:
         return Choices(seen, masks, seats)
 
     def _close(self) -> Transitions:
-        games, form = self._games, self._form
-        rows, seats = np.empty((2, self._played.size), np.int64)
-        count = kernels.list_complete(games.games, self._seating.sitters, self._played, rows, seats)
-        out = Transitions(
-            *(form.empty(count), np.empty((count, NUM_ACTIONS), bool), np.empty(count, np.int64)),
-            *(np.empty(count, np.float32), form.empty(count), np.empty((count, NUM_ACTIONS), bool)),
-            *(np.empty(count, bool), np.empty(count, bool), rows[:count].copy(), seats[:count].copy()),
-        )
-        run_rows(
-            kernels.close_transitions, count, games.threads, games.games, self._before, self._played, form.marker, *out
-        )
+        games, kept = self._games, self._for_transitions
+        count = kernels.list_complete(games.games, self._seating.sitters, self._played, kept.game, kept.seat)
+        out = Transitions._make(np.empty_like(array[:count]) if self._copy else array[:count] for array in kept)
+        out.game[:], out.seat[:] = kept.game[:count], kept.seat[:count]
+        arrays = (games.games, self._before, self._played, self._form.marker)
+        run_rows(kernels.close_transitions, count, games.threads, *arrays, *out)
         return out
+
+    def _new_transitions(self, count: int) -> Transitions:
+        """Memory that is never written costs nothing."""
+        views = [self._form.empty(count) for _ in range(2)]
+        masks, flags = np.empty((2, count, NUM_ACTIONS), bool), np.empty((2, count), bool)
+        actions, rows, seats = np.empty((3, count), np.int64)
+        return Transitions(
+            views[0],
+            masks[0],
+            actions,
+            np.empty(count, np.float32),
+            views[1],
+            masks[1],
+            flags[0],
+            flags[1],
+            rows,
+            seats,
+        )
 
     def _need_games(self) -> None:
         if not self._is_ready:

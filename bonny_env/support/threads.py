@@ -22,24 +22,24 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def run_rows(kernel: Callable[..., None], rows: int, threads: int, *arguments: Any, min_rows: int = MIN_ROWS) -> None:
-    """Call `kernel(*arguments, start, stop)` on slices that cover `range(rows)`, and wait for them all."""
+def run_rows(kernel: Callable[..., Any], rows: int, threads: int, *arguments: Any, min_rows: int = MIN_ROWS) -> int:
+    """Call `kernel(*arguments, start, stop)` on slices that cover `range(rows)`. Returns the sum of any counts."""
+    if threads == 1 or rows < 2 * min_rows:
+        return kernel(*arguments, 0, rows) or 0
     parts = min(threads, rows // min_rows)
-    if parts <= 1:
-        kernel(*arguments, 0, rows)
-        return
     if len(_workers) < parts - 1:
         _hire(parts - 1)
-    done: SimpleQueue[BaseException | None] = SimpleQueue()
+    done: SimpleQueue[Any] = SimpleQueue()
     for part in range(1, parts):
         _jobs.put((kernel, (*arguments, rows * part // parts, rows * (part + 1) // parts), done))
     try:
-        kernel(*arguments, 0, rows // parts)
+        own = kernel(*arguments, 0, rows // parts)
     finally:  # even on Ctrl-C, no thread may go on writing behind the caller's back
-        errors = [done.get() for _ in range(1, parts)]
-    for error in errors:
-        if error is not None:
-            raise error
+        results = [done.get() for _ in range(1, parts)]
+    for result in results:
+        if isinstance(result, BaseException):
+            raise result
+    return sum(each or 0 for each in (own, *results))
 
 
 def _hire(count: int) -> None:
@@ -52,9 +52,8 @@ def _hire(count: int) -> None:
 def _work(jobs: SimpleQueue[Any]) -> None:
     while True:
         kernel, arguments, done = jobs.get()
-        result = None
         try:
-            kernel(*arguments)
+            result = kernel(*arguments)
         except BaseException as error:
             result = error
         del arguments  # an idle worker must not keep a batch alive

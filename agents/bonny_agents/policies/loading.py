@@ -121,7 +121,7 @@ def distinct_labels(names: Iterable[str]) -> list[str]:
     return labels
 
 
-def _from_name(name: str, rules: Rules, options: dict[str, Any]) -> AnyPolicy:
+def _from_name(name: str, rules: Rules, options: dict[str, Any]) -> Any:
     maker = SHIPPED[name]
     if maker is None:
         return _from_file(read_network(name, rules), name, rules, options)

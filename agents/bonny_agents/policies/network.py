@@ -11,7 +11,7 @@ from bonny_agents.policies.inputs import as_masks, as_observations
 from bonny_agents.policies.sampling import choose_by_logits, choose_likeliest
 from bonny_agents.storage.policy_file import PolicyFile
 from bonny_env import Rules
-from bonny_env.engine import plain, used_size
+from bonny_env.engine import kernel, plain, rows_from, used_size
 from bonny_env.policy import Floats, Mask
 from bonny_env.support import checks
 
@@ -93,14 +93,27 @@ class Mlp:
     def finish(self, x: Floats, layers: list[tuple[Floats, Floats]]) -> tuple[Floats, Any]:
         """Through these hidden layers and the heads."""
         for layer in layers:
-            x = self.activate(affine(x, *layer))
+            x = self.activate(x @ layer[0][: x.shape[1]], layer[1])
         return affine(x, *self._policy), self._value and affine(x, *self._value)[:, : self._seats]
 
-    def activate(self, x: Floats) -> Floats:
-        return np.maximum(x, 0, out=x) if self._is_relu else np.tanh(x, out=x)
+    def activate(self, x: Floats, bias: Floats) -> Floats:
+        """In place."""
+        if not self._is_relu:
+            return np.tanh(x + bias)
+        _add_and_rectify(x, plain(bias, np.float32))
+        return x
+
+
+@kernel
+def _add_and_rectify(x: Floats, bias: Floats) -> None:
+    for row in rows_from(0, len(x)):
+        for column in rows_from(0, len(bias)):
+            x[row, column] = max(x[row, column] + bias[column], np.float32(0))
 
 
 def likeliest(logits: Floats, masks: Mask) -> NDArray[np.int64]:
+    if logits.shape != masks.shape:
+        raise ValueError(f"a network must give logits of shape {masks.shape}, not {logits.shape}")
     actions = np.empty(len(masks), np.int64)
     choose_likeliest(plain(logits, np.float32), masks, actions)
     return actions

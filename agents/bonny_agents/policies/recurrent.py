@@ -72,8 +72,10 @@ class Gru(Mlp):
         embedded = np.maximum(affine(news.flags(self._rules), weights["events.weight"], weights["events.bias"]), 0)
         summed, (told, firsts) = np.zeros((len(state), embedded.shape[1]), np.float32), np.unique(news.rows, True)
         summed[told] = np.add.reduceat(embedded, firsts) if len(told) else 0
-        first = affine(observation[:, : observations.used_size(self._seats)], *self._hidden[0])
-        first = self.activate(first + NEWS_SCALE * summed @ weights["news.weight"])
+        (weight, bias), used = self._hidden[0], observations.used_size(self._seats)
+        first = self.activate(
+            observation[:, :used] @ weight[:used] + NEWS_SCALE * summed @ weights["news.weight"], bias
+        )
 
         fresh = np.split(affine(first, weights["memory.weight_ih_l0"], weights["memory.bias_ih_l0"]), 3, axis=1)
         old = np.split(affine(state, weights["memory.weight_hh_l0"], weights["memory.bias_hh_l0"]), 3, axis=1)

@@ -73,8 +73,13 @@ def choose_by_logits(logits: Array, masks: Array, uniforms: Array, actions: Arra
 def choose_likeliest(logits: Array, masks: Array, actions: Array) -> None:
     """The legal action with the highest logit, and the lowest id on a tie."""
     for row in rows_from(0, len(logits)):
-        best = nth_legal(masks[row], 0) if count_legal(masks[row]) else 0
-        for position in range(1, count_legal(masks[row])):
-            action = nth_legal(masks[row], position)
-            best = action if logits[row, action] > logits[row, best] else best
+        best, top = 0, -math.inf
+        for start, among in ((0, EVERY_BIT), (OVERLAP, LAST_BITS)):
+            bits = pack_bits(masks[row], start) & among
+            while bits:
+                below_lowest = ~bits & (bits - np.uint64(1))
+                action = start + count_bits(below_lowest, EVERY_BIT)
+                is_better = logits[row, action] > top or top == -math.inf
+                best, top = (action, float(logits[row, action])) if is_better else (best, top)
+                bits &= bits - np.uint64(1)
         actions[row] = best

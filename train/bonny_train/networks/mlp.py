@@ -85,7 +85,7 @@ class Mlp(nn.Module):
         tensors: dict[str, Tensor] = dict(self.named_parameters())
         tensors["hidden.0.weight"], tensors["hidden.0.bias"] = self.first_layer()
         tensors |= {name: tensors[name][: self.seats] for name in ("value.weight", "value.bias")}
-        return _file_of(rules, tensors, [layer.out_features for layer in self.hidden])
+        return _file_of(rules, tensors, [len(layer.get_parameter("bias")) for layer in self.hidden])
 
 
 def mlp_file(rules: Rules, layers: Iterable[nn.Module]) -> PolicyFile:

@@ -13,7 +13,7 @@ Parts = Mapping[str, nn.Module | torch.optim.Optimizer]
 
 def arrays_of(parts: Parts) -> Arrays:
     """For a learner's `snapshot`, from such as `{"network": network, "optimizer": optimizer}`."""
-    tensors = {}
+    tensors: dict[str, Any] = {}
     for name, part in parts.items():
         if isinstance(part, nn.Module):
             tensors |= prefixed(name, part.state_dict())

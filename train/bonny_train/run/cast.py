@@ -4,7 +4,7 @@ import dataclasses
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bonny_agents import PolicyFile, load
 from bonny_agents.policies.loading import distinct_labels, from_file, is_file
@@ -70,11 +70,8 @@ def _copy_of(name: str, copies: Path) -> Path:
     return copies / f"{hashlib.sha256(_anchor(name).encode()).hexdigest()[:16]}.safetensors"
 
 
-def _load(name: str, rules: Rules, copies: Path | None) -> AnyPolicy:
-    policy: AnyPolicy
-    if copies is not None and _copy_of(name, copies).exists():
-        stored = PolicyFile.load(_copy_of(name, copies))
-        policy = from_file(stored, rules, stored.origin.get("copy_of", name))
-    else:
-        policy = load(name, rules)
-    return policy
+def _load(name: str, rules: Rules, copies: Path | None) -> Any:
+    if copies is None or not _copy_of(name, copies).exists():
+        return load(name, rules)
+    stored = PolicyFile.load(_copy_of(name, copies))
+    return from_file(stored, rules, stored.origin.get("copy_of", name))

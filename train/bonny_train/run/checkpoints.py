@@ -81,7 +81,7 @@ class Checkpoints:
         counters = [description.get(name) for name in Counters._fields]
         if not all(isinstance(each, int | float) for each in counters):
             raise ValueError(f"{path} is damaged: it lacks its counters")
-        marks = {key: description[key] for key in ("learner", "settings") if key in description}
+        marks: dict[str, Any] = {key: description[key] for key in ("learner", "settings") if key in description}
         return Checkpoint(Counters._make(counters), marks, arrays)
 
     def _is_own(self, path: Path) -> bool:
