@@ -2,9 +2,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check
+PARALLEL := -n auto --dist worksteal
 FRAMEWORKS := .venv-torchrl .venv-tianshou .venv-rllib
 
-.PHONY: train serve test lint format test-docs test-frameworks test-ray test-package notebooks benchmark leaderboard $(FRAMEWORKS)
+.PHONY: train serve test test-slow test-lowest test-newest lint format test-docs test-frameworks test-ray test-package notebooks benchmark leaderboard $(FRAMEWORKS)
 
 train: .venv/has-train
 	$(BIN)/bonny train $(ARGS)
@@ -13,7 +14,10 @@ serve: .venv/has-web
 	$(BIN)/bonny serve $(ARGS)
 
 test: .venv/has-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest $(PARALLEL) $(ARGS)
+
+test-slow: .venv/has-dev
+	$(BIN)/pytest $(PARALLEL) -m slow
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .
@@ -26,7 +30,7 @@ format: .venv/has-dev
 	$(BIN)/ruff check --fix .
 
 test-docs: .venv/has-dev
-	$(BIN)/pytest -m 'docs and not ray and not frameworks'
+	$(BIN)/pytest $(PARALLEL) -m 'docs and not ray and not frameworks'
 
 test-frameworks: .venv/has-dev .venv-torchrl .venv-tianshou
 	$(BIN)/pytest -m frameworks
@@ -37,6 +41,9 @@ test-ray: .venv/has-dev .venv/has-ray .venv-rllib
 
 test-package: .venv/has-dev
 	PYTHON=$(PYTHON) scripts/check_package.sh
+
+test-lowest test-newest: .venv/has-dev
+	PYTHON=$(PYTHON) scripts/check_versions.sh $(@:test-%=%)
 
 # Runs the notebooks, and stores their outputs unless ARGS= is given.
 notebooks: ARGS ?= --inplace
@@ -49,6 +56,7 @@ benchmark: .venv/has-benchmark
 	$(BIN)/python benchmarks/footprint.py
 	$(BIN)/python benchmarks/where_time_goes.py
 	$(BIN)/python benchmarks/table_latency.py
+	$(BIN)/python benchmarks/stopping.py
 	$(BIN)/python benchmarks/training.py
 
 leaderboard: .venv/has-plot

@@ -16,7 +16,9 @@ from bonny_env.adapters.openspiel import OpenSpielPolicy
 
 parser = argparse.ArgumentParser(description="Train OpenSpiel's NFSP.")
 parser.add_argument("--episodes", type=int, default=6000)
-episodes = parser.parse_args().episodes
+parser.add_argument("--games", type=int, default=1000, help="against random, at the end")
+given = parser.parse_args()
+episodes = given.episodes
 
 torch.set_num_threads(1)
 game = pyspiel.load_game("bonny(target_coins=5,window=4)")
@@ -36,4 +38,4 @@ for _ in range(episodes):
 
 with agents[0].temp_mode_as(nfsp.MODE.AVERAGE_POLICY), agents[1].temp_mode_as(nfsp.MODE.AVERAGE_POLICY):
     average = rl_agent_policy.JointRLAgentPolicy(game, dict(enumerate(agents)), use_observation=False)
-    print(bonny_agents.match(OpenSpielPolicy(game, average, "NFSP"), "random", games=1000))
+    print(bonny_agents.match(OpenSpielPolicy(game, average, "NFSP"), "random", games=given.games))

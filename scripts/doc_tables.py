@@ -48,6 +48,7 @@ def pages() -> dict[Path, str]:
     """The pages as they should be."""
     environment, training = DOCS / "environment.md", DOCS / "training.md"
     text = with_block(environment.read_text("utf-8"), "observation", fields(observation.FIELDS, 0))
+    text = with_block(text, "compact", fields(observation.COMPACT_FIELDS, 0))
     return {
         environment: with_block(text, "state", fields(observation.STATE_FIELDS, observation.SIZE)),
         training: with_block(training.read_text("utf-8"), "settings", settings()),

@@ -42,7 +42,7 @@ MUTATIONS = (
 
 
 def first_failure(copy: Path) -> str | None:
-    command = [sys.executable, "-m", "pytest", "-xq", "--tb=no", "-p", "no:cacheprovider", *TESTS]
+    command = [sys.executable, "-m", "pytest", "-xq", "-m", "", "--tb=no", "-p", "no:cacheprovider", *TESTS]
     done = subprocess.run(command, cwd=copy, env=os.environ | {"PYTHONPATH": str(copy)}, capture_output=True, text=True)
     if done.returncode > 1:
         sys.exit(f"the tests did not run:\n{done.stdout}{done.stderr}")

@@ -21,3 +21,8 @@ def bonny(capsys, monkeypatch, tmp_path):
         return ended.value.code, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(autouse=True)
+def no_dataset_at_home(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path_factory.getbasetemp() / "minari"))

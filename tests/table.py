@@ -1,12 +1,15 @@
 """What the tests share: positions, random games, and a spread of rules."""
 
+import errno
 import os
 import random
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
+import pytest
 
 from bonny_agents.policies.bots import RandomBot
 from bonny_env import Game, Rules
@@ -31,6 +34,10 @@ SWITCHES = [
     {"deck": dict.fromkeys(Rules().deck, 25), "skulls_card_is_free": True, "card_after_bust": True, "target_coins": 40},
 ]
 MANY_RULES = [Rules(num_players=players, **switch) for switch in SWITCHES for players in (2, 3, 4, 5)]
+#: As parameters, of which `make test` takes every fifth.
+SOME_RULES_THEN_ALL = [
+    pytest.param(rules, marks=[pytest.mark.slow] if index % 5 else []) for index, rules in enumerate(MANY_RULES)
+]
 
 
 def label(rules):
@@ -76,3 +83,29 @@ def python(code, *arguments, cwd=ROOT, **environment):
     done = subprocess.run(command, cwd=cwd, env=os.environ | environment, capture_output=True, text=True, timeout=400)
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
+
+
+class Witness:
+    """A policy with memory that keeps all that it is told, and plays by it. `told` has what it knew at each choice."""
+
+    name = "witness"
+
+    def __init__(self):
+        self.told = []
+
+    def initial_state(self, count):
+        return np.full(count, None, object)
+
+    def act_from(self, state, seen, masks, events, rng):
+        after, chosen = np.empty_like(state), []
+        for row, news in enumerate(events):
+            after[row] = (state[row] or ()) + tuple(map(tuple, news[news[:, 0] >= 0].tolist()))
+            self.told.append((after[row], seen[row].tobytes()))
+            legal = np.flatnonzero(masks[row])
+            chosen.append(legal[len(after[row]) % len(legal)])
+        return np.array(chosen), after
+
+
+def full_disk():
+    """A context in which no file can be written whole."""
+    return mock.patch("os.fsync", side_effect=OSError(errno.ENOSPC, "No space left on device"))

@@ -48,6 +48,7 @@ SHORTER = {
     "train": "--minutes 0.005 --threads 1 --eval-games 100 --final-games 100",
     "exploit": "--minutes 0.005 --threads 1 --games 100",
     "arena": "--games 10",
+    "dataset": "--games 10",
 }
 
 
@@ -89,18 +90,22 @@ def test_the_written_tables_agree_with_the_code():
 
 
 PROMISED = {
-    "bonny_env": "BatchEnv BatchStep Event Game IllegalActionError MissingExtraError Policy PolicyError Replay Rules "
+    "bonny_env": "Choices MemoryPolicy TransitionEnv Transitions history "
+    "BatchEnv BatchStep Event Game IllegalActionError MissingExtraError Policy PolicyError Replay Rules "
     "StochasticPolicy ValuePolicy actions bonny_v0 components observation",
     "bonny_agents": "Advice PolicyFile Recording Result RulesMismatchWarning Search Standing "
-    "advise exact load match tournament",
-    "bonny_train": "Config Exploitation Progress Run TorchPolicy exploit load_module stored_config train",
+    "advise exact load match tournament write_dataset",
+    "bonny_train": "Config Exploitation Progress Run TorchPolicy exploit load_module stored_config train "
+    "Expand Learner arrays_of load_arrays mlp_file",
     "bonny_env.actions": "COIN FORBIDDEN MOVES NUM_ACTIONS PASS ROLL ROTATE_NEXT ROTATE_PREVIOUS SKULLS STOP Kind Move "
     "bomb name reroll steal_card swap_all swap_die",
     "bonny_env.components": "PRINTED_DECK SIDES Card Colour Face Phase",
-    "bonny_env.observation": "FIELDS SIZE STATE_FIELDS STATE_SIZE VERSION Field decode fields used_size",
+    "bonny_env.observation": "FIELDS SIZE STATE_FIELDS STATE_SIZE VERSION Field decode fields used_size "
+    "COMPACT_FIELDS COMPACT_SIZE expand",
+    "bonny_env.history": "COLUMNS EVENT_SIZE FEATURES KINDS Event as_numbers decode encode extended",
     "bonny_env.bonny_v0": "env parallel_env raw_env",
     "bonny_env.adapters.gymnasium": "BonnyEnv BonnyVectorEnv",
-    "bonny_env.adapters.openspiel": "BonnyGame BonnyState",
+    "bonny_env.adapters.openspiel": "BonnyBot BonnyGame BonnySpielPolicy BonnyState OpenSpielPolicy",
     "bonny_env.adapters.sb3": "BonnyVecEnv SB3Policy",
     "bonny_agents.exact": "OptimalPolicy Solution exploitability is_solvable solve win_rate",
 }

@@ -26,10 +26,13 @@ def run(*arguments, venv=None):
         ("batch_loop", "wins by seat"),
         ("own_policy", "Careful"),
         ("openspiel_ismcts", "returns"),
+        ("count_cards", "card counter: "),
+        ("clone_champion --games 100 --epochs 1", "clone: "),
+        ("openspiel_nfsp --episodes 100 --games 10", "NFSP: "),
     ],
 )
 def test_example(script, words):
-    assert words in run(f"examples/{script}.py")
+    assert words in run(f"examples/{script.split()[0]}.py", *script.split()[1:])
 
 
 @pytest.mark.parametrize(
@@ -44,6 +47,32 @@ def test_example(script, words):
 def test_trainer(script, venv):
     assert venv != "rllib" or os.environ.get("BONNY_ISOLATED"), "run this through make test-ray"
     assert re.search(r"2 updates: .*% .* against random", run(f"examples/{script}.py", "--minutes", 0, venv=venv))
+
+
+def test_the_dqn_example_learns(tmp_path):
+    printed = run("examples/dqn.py", "--minutes", 0.3, "--out", tmp_path)
+    assert float(re.search(r"against random-v0: ([\d.]+)%", printed)[1]) > 60
+
+
+@pytest.mark.frameworks
+def test_torchrls_own_wrappers_take_each_env():
+    code = """
+import torch
+from torchrl.envs import GymEnv, PettingZooWrapper, check_env_specs
+
+from bonny_env import bonny_v0
+
+options = {"target_coins": 5, "illegal_action": "default", "categorical_action_encoding": True}
+single = GymEnv("bonny_env:Bonny-v0", **options)
+check_env_specs(single)
+print(single.rollout(500)["next", "done"][-1].item())
+vector = GymEnv("bonny_env:Bonny-v0", num_envs=2, **options)
+print(vector.rollout(40, break_when_any_done=False)["next", "done"].any().item())
+for make in (bonny_v0.env, bonny_v0.parallel_env):
+    zoo = PettingZooWrapper(make(target_coins=5), use_mask=True, categorical_actions=True)
+    print(zoo.rollout(500)["next", "done"][-1].item())
+"""
+    assert run("-c", code, venv="torchrl").split()[-4:] == ["True"] * 4
 
 
 @pytest.mark.ray

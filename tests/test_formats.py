@@ -5,6 +5,7 @@ import hashlib
 import json
 import shutil
 import tomllib
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -209,49 +210,70 @@ def plays_to_its_end(game):
 POSITIONS = [game.to_dict() for rules in MANY_RULES[32:36] for game in random_game(rules.replace(target_coins=5), 0)]
 
 
-def accepted(read, *arguments):
-    """None where the reader refuses. Any other error fails the test."""
-    with contextlib.suppress(ValueError):
-        return read(*arguments)
+def refuses_or_reads(read):
+    """Runs a property with a reader that gives None where this one refuses. Any other error fails the test.
+
+    So does a reader that refuses everything, or nothing: some damage is harmless, and most is not.
+    """
+
+    def decorate(check):
+        def test(tmp_path):
+            verdicts = Counter()
+
+            def counted(*arguments):
+                verdicts["all"] += 1
+                with contextlib.suppress(ValueError):
+                    result = read(*arguments)
+                    verdicts["read"] += 1
+                    return result
+
+            @given(st.data())
+            def holds(data):
+                check(counted, data, tmp_path)
+
+            holds()
+            assert 5 <= verdicts["read"] <= verdicts["all"] - 5
+
+        return test
+
+    return decorate
 
 
-@given(st.data())
-def test_a_damaged_position_is_refused_or_plays(data):
-    game = accepted(Game.from_dict, damaged(data, data.draw(st.sampled_from(POSITIONS))), 0)
+@refuses_or_reads(Game.from_dict)
+def test_a_damaged_position_is_refused_or_plays(read, data, _):
+    game = read(damaged(data, data.draw(st.sampled_from(POSITIONS))), 0)
     assert game is None or plays_to_its_end(game)
 
 
-@given(st.data())
-def test_a_damaged_replay_is_refused_or_plays(data):
-    replay = accepted(Replay.from_dict, damaged(data, files.read_json(SAMPLES / "replay-truncated.json")))
+@refuses_or_reads(Replay.from_dict)
+def test_a_damaged_replay_is_refused_or_plays(read, data, _):
+    replay = read(damaged(data, files.read_json(SAMPLES / "replay-truncated.json")))
     assert replay is None or plays_to_its_end(Game.from_dict(replay.game().to_dict()))
 
 
-@given(st.data())
-def test_a_damaged_config_is_refused_or_survives_saving(data):
+@refuses_or_reads(Config().updated)
+def test_a_damaged_config_is_refused_or_survives_saving(read, data, _):
     settings = tomllib.loads((SAMPLES / "run" / "config.toml").read_text())
     del settings["format"]
-    config = accepted(Config().updated, damaged(data, settings))
+    config = read(damaged(data, settings))
     assert config is None or Config().updated(config.to_dict()) == config
 
 
-@given(st.data())
 @pytest.mark.filterwarnings("ignore::bonny_agents.RulesMismatchWarning")
-def test_a_damaged_policy_file_is_refused_or_plays(tmp_path_factory, data):
-    path, (description, weights) = (
-        tmp_path_factory.getbasetemp() / "damaged.safetensors",
-        tensor_file.read(POLICY, "policy", 1),
-    )
+@refuses_or_reads(load)
+def test_a_damaged_policy_file_is_refused_or_plays(read, data, folder):
+    path, (description, weights) = folder / "damaged.safetensors", tensor_file.read(POLICY, "policy", 1)
     if data.draw(st.booleans()):
         raw = bytearray(POLICY.read_bytes())
         raw[data.draw(st.integers(0, len(raw) - 1))] = data.draw(st.integers(0, 255))
         path.write_bytes(raw)
     else:
         safetensors.numpy.save_file(weights, path, {"bonny": json.dumps(damaged(data, description))})
-    policy = accepted(load, path)
+    policy = read(path)
     assert policy is None or match(policy, "random", PolicyFile.load(path).rules.replace(max_turns=3), 1).deals == 1
 
 
+@pytest.mark.slow
 def test_damaged_input_stays_within_bounds(tmp_path):
     code = "import pytest; raise SystemExit(pytest.main(['-q', 'tests/test_formats.py', '-k', 'is_refused_or_plays']))"
     assert "3 passed" in python(code, NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=str(tmp_path))

@@ -1,14 +1,17 @@
 import csv
 import io
+import time
 from importlib.metadata import EntryPoint
 
 import numpy as np
 import pytest
+from numba.core import event
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from bonny_agents import RulesMismatchWarning, exact, load, match, tournament
+from bonny_agents import PolicyFile, RulesMismatchWarning, exact, load, match, tournament
 from bonny_agents.arena import deals, statistics
 from bonny_agents.policies import loading
+from bonny_agents.policies.bots import HeuristicBot
 from bonny_env import PolicyError, Rules, actions, observation
 from bonny_env.replay import Replay
 
@@ -38,6 +41,7 @@ def test_a_seed_repeats_a_match_across_blocks_and_rows(monkeypatch):
     assert match("greedy", "greedy", games=400).win_rate == 0.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("a", "b"), [("random", "random"), ("heuristic", "greedy")])
 def test_95_intervals_in_100_hold_the_true_rate(a, b):
     """One long match's deals, dealt out into 4,000 matches of 50. `scripts/check_arena.py` plays each on its own."""
@@ -187,3 +191,57 @@ def test_reports_tell_entrants_apart_and_a_failed_constructor_is_named():
     assert [each.name for each in result.standings] == [f"{__name__}:Unnamed", "champion-v0(temperature=0.5)"]
     with pytest.raises(PolicyError, match="<lambda> raised KeyError"):
         load(lambda rules: {}["oops"])
+
+
+def test_a_policy_that_overwrites_its_observation_is_blamed_with_the_true_one():
+    class Vandal:
+        def act(self, seen, masks, rng):
+            seen[:], masks[:] = 0.5, True
+            return np.full(len(seen), 69)
+
+    with pytest.raises(PolicyError, match=r"illegal action 69.*'coins': \[\d") as caught:
+        match(Vandal(), "random", games=4)
+    assert observation.decode(caught.value.observation, Rules()) and not caught.value.action_mask[69]
+
+
+def test_policies_of_one_name_get_labels_of_their_own():
+    names = [each.name for each in tournament(["greedy", "random", "greedy", "greedy"], games=40).standings]
+    assert names == ["greedy-v0", "random-v0", "greedy-v0 (2)", "greedy-v0 (3)"]
+
+
+def test_replay_numbers_go_on_from_the_highest(tmp_path):
+    match("greedy", "random", games=4, record=tmp_path)
+    for name in ("game-0002.json", "game-0003.json"):
+        (tmp_path / name).unlink()
+    (tmp_path / "game-best.json").touch()
+    assert match("greedy", "random", games=2, record=tmp_path).replays[0].path.name == "game-0005.json"
+
+
+def test_compiling_is_not_timed():
+    class Compiler(Unnamed):
+        def act(self, seen, masks, rng):
+            with event.trigger_event("numba:compiler_lock"):
+                time.sleep(0.02)
+            return super().act(seen, masks, rng)
+
+    ours, bot = match(Compiler(), "heuristic", Rules(target_coins=5), 2).standings
+    assert 0 < ours.seconds_per_move < 0.01 and bot.seconds_per_move > 0
+
+
+def test_a_bot_plays_the_same_within_the_kernel_and_a_changed_one_is_asked():
+    class Asked(HeuristicBot):
+        def act(self, seen, masks, rng):
+            asked.append(len(seen))
+            return super().act(seen, masks, rng)
+
+    rules, asked = Rules(4), []
+    assert match(Asked(rules), "random", rules, 400) == match("heuristic", "random", rules, 400)
+    assert sum(asked) > 400 * 15
+
+
+def test_shipped_weights_open_by_name(tmp_path):
+    PolicyFile.load("Champion", Rules(3)).save(tmp_path / "mine.safetensors")
+    assert match(tmp_path / "mine.safetensors", "champion", games=30).win_rate == 1 / 3
+    assert match(load(PolicyFile.load("champion-v0")), "champion-v0", games=30).win_rate == 0.5
+    with pytest.raises(ValueError, match="heuristic-v0 is no network"):
+        PolicyFile.load("heuristic")

@@ -16,7 +16,10 @@ from bonny_env.replay import Replay
 from tests.table import finished
 
 CHROMIUM = os.environ.get("BONNY_CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
-pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs Chromium on the PATH")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs Chromium on the PATH"),
+]
 MY_MOVE = "body[data-state=choosing], body[data-state=over]"
 
 

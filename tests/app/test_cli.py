@@ -10,7 +10,7 @@ from bonny_agents import PolicyFile
 from bonny_env import Rules
 from bonny_env.replay import Replay
 from bonny_train import stored_config
-from tests.table import SAMPLES, finished
+from tests.table import SAMPLES, finished, full_disk
 
 QUICK = ["--games", 16, "--rollout", 16, "--hidden", "8,8", "--final-games", 20, "--eval-seconds", 0, "--threads", 1]
 
@@ -135,3 +135,27 @@ def test_a_rule_outside_its_table_is_pointed_there(bonny):
 def test_advise_rates_every_legal_move(bonny):
     out = bonny("advise", SAMPLES / "position.json", "--simulations", 200)[1]
     assert len(re.findall(r"^(stop|reroll the .*?) +[\d.]+% +[\d.]+%", out, re.MULTILINE)) == 4
+
+
+@pytest.mark.filterwarnings("default")
+@pytest.mark.parametrize("side_output", [("--record", "games"), ("--chart", "chart.png")])
+def test_a_full_disk_costs_the_side_output_and_not_the_result(bonny, side_output):
+    with full_disk():
+        status, out, errors = bonny("arena", "greedy", "random", "--games", 4, *side_output)
+    assert status == 2 and "win rate" in out and re.search(r"error: .* could not be saved: .*No space", errors)
+    assert not [path for path in Path().rglob("*") if path.is_file()]
+
+
+@pytest.mark.filterwarnings("default")
+def test_a_game_in_the_terminal_ends_well_on_a_full_disk(bonny, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO("1\n" * 300))
+    with full_disk():
+        status, out, errors = bonny("play", "greedy", "--target-coins", 4, "--record", "games")
+    assert status == 2 and " wins" in out and "could not be saved" in errors and not list(Path("games").iterdir())
+
+
+def test_any_text_is_printed_in_any_encoding(bonny, monkeypatch):
+    Replay.of(finished(Rules(target_coins=3), 0, record=True), ["Änne", "b"]).save("game.json")
+    monkeypatch.setattr("sys.stdout", ascii_only := io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True))
+    assert bonny("arena", "heuristic", "random", "--games", 4)[0] == bonny("replay", "game.json")[0] == 0
+    assert b"time a move" in ascii_only.buffer.getvalue() and rb"\xc4nne" in ascii_only.buffer.getvalue()

@@ -10,8 +10,9 @@ from tests.table import MANY_RULES, finished, label, position, random_actions
 
 
 @pytest.mark.parametrize("rules", MANY_RULES, ids=label)
-def test_the_engine_and_the_model_agree_at_every_step(rules):
-    for seed in range(15):
+@pytest.mark.parametrize("seeds", [range(1), pytest.param(range(1, 15), marks=pytest.mark.slow)], ids=len)
+def test_the_engine_and_the_model_agree_at_every_step(rules, seeds):
+    for seed in seeds:
         game, model, rng = Game(rules, explicit_chance=True), Model(rules), random.Random(seed)
         steps = model.play()
         offer = next(steps)
@@ -44,6 +45,7 @@ def test_a_game_on_its_own_luck_takes_only_steps_that_the_model_allows(rules):
     assert game.to_dict() == finished(rules, 1).to_dict()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("players", "mean"), [(2, 130.8), (3, 180.7), (4, 229.9), (5, 278.6)])
 def test_random_games_have_the_known_length(players, mean):
     batch, rng, steps = BatchEnv(100_000, Rules(players), seed=0, autoreset=False), np.random.default_rng(0), 0

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from bonny_env import Game, IllegalActionError, Rules, actions, observation
-from tests.table import MANY_RULES, finished, label, play, position, random_game
+from tests.table import MANY_RULES, SOME_RULES_THEN_ALL, finished, label, play, position, random_game
 
 
 def played_on(game):
@@ -37,7 +37,7 @@ def test_a_copy_goes_on_as_the_original_does(duplicate):
         assert played_on(game) == ending
 
 
-@pytest.mark.parametrize("rules", MANY_RULES, ids=label)
+@pytest.mark.parametrize("rules", SOME_RULES_THEN_ALL, ids=label)
 def test_every_position_survives_as_data_and_as_any_seats_observation(rules):
     for step, game in enumerate(random_game(rules, 5)):
         data, seat, n = game.to_dict(), step % rules.num_players, rules.num_players

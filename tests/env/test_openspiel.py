@@ -4,10 +4,12 @@ import pickle
 import numpy as np
 import pyspiel
 import pytest
-from open_spiel.python.algorithms import outcome_sampling_mccfr
+from open_spiel.python.algorithms import evaluate_bots, generate_playthrough, outcome_sampling_mccfr
+from open_spiel.python.policy import UniformRandomPolicy
 
-import bonny_env.adapters.openspiel  # noqa: F401
-from bonny_env import Rules
+from bonny_agents import match
+from bonny_env import Rules, history
+from bonny_env.adapters.openspiel import BonnyBot, BonnySpielPolicy, OpenSpielPolicy
 
 FEW_CARDS = "deck_coin=2,deck_swap_die=1,deck_skulls=2,deck_steal_card=6,deck_rotate=1,deck_swap_all=1,deck_forbidden=2"
 
@@ -35,6 +37,7 @@ def test_parameters_are_the_rules():
     assert game.rules == Rules(3, first_player=1, deck={"coin": 0}, card_after_bust=True, skulls_card="die")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", ["players=2", "players=5", f"players=2,{FEW_CARDS}", f"players=4,{FEW_CARDS}"])
 def test_a_resampled_state_looks_the_same_and_betrays_nothing(settings):
     changed = 0
@@ -62,6 +65,7 @@ def test_information_states_have_perfect_recall_and_copies_keep_them():
         before = now
 
 
+@pytest.mark.slow
 def test_outcome_sampling_mccfr_learns_to_take_the_winning_coins():
     np.random.seed(0)  # noqa: NPY002 (the solver has no generator of its own)
     no_cards = ",".join(f"deck_{card}=0" for card in Rules().deck)
@@ -73,3 +77,43 @@ def test_outcome_sampling_mccfr_learns_to_take_the_winning_coins():
     for action in (1, 0, 3, 3, 1):  # the roll: coin, skull, skull, card
         state.apply_action(action)
     assert solver.average_policy().action_probabilities(state)[2] > 0.5
+
+
+def test_the_information_state_has_a_tensor_that_hides_what_the_string_hides():
+    game, tensors = pyspiel.load_game("bonny(target_coins=6,window=8)"), set()
+    assert game.information_state_tensor_size() == 160 + 5 + 8 * history.EVENT_SIZE
+    for state in states(game, 2):
+        player = state.current_player()
+        tensor = state.information_state_tensor(player)
+        assert state.resample_from_infostate(player, lambda: 0.3).information_state_tensor(player) == tensor
+        assert tensor[:160] == state.observation_tensor() == pyspiel.State.observation_tensor(state, player)
+        assert state.legal_actions() == pyspiel.State.legal_actions(state) and state.legal_actions(1 - player) == []
+        assert tuple(tensor) not in tensors and any(tensor[165:])
+        tensors.add(tuple(tensor))
+
+
+def test_a_playthrough_can_be_generated():
+    text = generate_playthrough.playthrough("bonny(target_coins=3,window=1)", None, seed=0)
+    assert "InformationStateTensor(0)" in text and "IsTerminal() = True" in text
+
+
+@pytest.mark.parametrize("name", ["heuristic", "tests.table:Witness"])
+def test_a_policy_is_a_bot_and_an_openspiel_policy_and_comes_back_the_same(name):
+    game = pyspiel.load_game("bonny(players=3,target_coins=5)")
+    bots = [BonnyBot(game, name, 0) for _ in range(3)]
+    assert max(evaluate_bots.evaluate_bots(game.new_initial_state(), bots, np.random.default_rng(0))) == 1
+    expected = match(name, "greedy", game.rules, 9).standings[0]
+    for player in (bots, BonnySpielPolicy(game, name)):
+        assert match(OpenSpielPolicy(game, player, expected.name), "greedy", games=9).standings[0] == expected
+
+
+@pytest.mark.parametrize(
+    "settings", ["first_player=1", "first_player=1," + ",".join(f"deck_{card}=0" for card in Rules().deck)]
+)
+def test_openspiels_own_players_are_rated_in_their_real_seats(settings):
+    game = pyspiel.load_game(f"bonny(target_coins=4,{settings})")
+    bots = [pyspiel.make_uniform_random_bot(player, 0) for player in range(2)]  # each knows only its player's moves
+    for player in (bots, UniformRandomPolicy(game)):
+        assert 0.3 < match(OpenSpielPolicy(game, player), "random", games=60).win_rate < 0.7
+    chances = BonnySpielPolicy(game, "random").action_probabilities(state := next(states(game, 0)))
+    assert chances == UniformRandomPolicy(game).action_probabilities(state)

@@ -1,10 +1,14 @@
 """Threads, forks, start-up and the compile cache."""
 
+import errno
 import multiprocessing
+import runpy
 import shutil
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
+import numba
 import numpy as np
 import pytest
 
@@ -31,6 +35,7 @@ def many_games():
     return [(game.to_dict(), game.state().tolist(), game.resample(1, 3).to_dict()) for game in games], checksum(4)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 @pytest.mark.parametrize("method", ["fork", "spawn"])
 def test_workers_can_be_started_after_a_batch_has_stepped(method):
@@ -44,6 +49,7 @@ def test_two_python_threads_can_each_step_a_batch():
         assert list(pool.map(checksum, [4096, 5000])) == [checksum(4096), checksum(5000)]
 
 
+@pytest.mark.slow
 def test_plain_python_plays_the_same_games_without_a_warning():
     code = (
         "from tests.env.test_processes import *; import warnings; warnings.simplefilter('error'); print(many_games())"
@@ -66,6 +72,7 @@ print("loaded:", {"numba", "torch", "ray"} & set(sys.modules))
     assert python(code).endswith("loaded: set()")
 
 
+@pytest.mark.slow
 def test_an_edit_to_any_rule_reaches_a_cached_kernel_and_no_cache_is_needed(tmp_path):
     package = shutil.copytree(ROOT / "bonny_env", tmp_path / "bonny_env", ignore=shutil.ignore_patterns("__pycache__"))
     code = """
@@ -85,3 +92,27 @@ print(games["deck_size"][0], kernels.complete.stats.cache_path is not None)
     shutil.rmtree(package / "engine" / "__pycache__")
     (package / "engine" / "__pycache__").touch()
     assert python(code, cwd=tmp_path, HOME=str(cards), XDG_CACHE_HOME=str(cards), NUMBA_CACHE_DIR="") == "56 False"
+
+
+def test_a_damaged_cache_is_made_anew_a_full_disk_does_without_and_old_entries_go(tmp_path, monkeypatch):
+    def compiled():
+        """As a new process would have it."""
+        module = runpy.run_path(str(tmp_path / "mine.py"), run_name="tests.table")
+        assert module["double"](4) == 8
+        return sum(module["double"].stats.cache_hits.values())
+
+    monkeypatch.setattr(numba.config, "CACHE_DIR", "")
+    (tmp_path / "mine.py").write_text(
+        "from bonny_env.engine import kernel\n@kernel\ndef double(x):\n    return 2 * x\n"
+    )
+    (tmp_path / "__pycache__").mkdir()
+    (stale := tmp_path / "__pycache__" / "mine.gone_0123456789ab-2.py311.1.nbc").touch()
+    assert [compiled(), compiled()] == [0, 1] and not stale.exists()
+    for suffix in ("nbc", "nbi"):
+        (path,) = tmp_path.glob(f"__pycache__/*.{suffix}")
+        for damage in (path.read_bytes()[:40], b"", b"\0" * 500):
+            path.write_bytes(damage)
+            assert [compiled(), compiled()] == [0, 1]
+    path.write_bytes(b"")
+    with mock.patch("os.replace", side_effect=OSError(errno.ENOSPC, "No space left on device")):
+        assert [compiled(), compiled()] == [0, 0]

@@ -19,6 +19,7 @@ def saved(tmp_path):
     return tmp_path / "game.json"
 
 
+@pytest.mark.slow
 def test_a_thousand_games_replay_to_the_same_position():
     for seed in range(1008):
         rules = MANY_RULES[seed % len(MANY_RULES)]

@@ -1,11 +1,12 @@
 import gymnasium
 import numpy as np
 import pytest
-from sb3_contrib import QRDQN, MaskablePPO
+from gymnasium.wrappers import FrameStackObservation
+from sb3_contrib import ARS, QRDQN, MaskablePPO, RecurrentPPO
 from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
 from stable_baselines3 import A2C, DQN
 from stable_baselines3.common.env_checker import check_env
-from stable_baselines3.common.vec_env import SubprocVecEnv, VecMonitor
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFrameStack, VecMonitor, VecNormalize
 
 from bonny_agents import match
 from bonny_env import Rules, observation
@@ -14,8 +15,8 @@ from bonny_env.adapters.sb3 import BonnyVecEnv, SB3Policy
 SHORT = Rules(target_coins=6)
 
 
-def single():
-    return gymnasium.make("bonny_env:Bonny-v0", rules=SHORT)
+def single(**options):
+    return gymnasium.make("bonny_env:Bonny-v0", rules=SHORT, **options)
 
 
 @pytest.mark.parametrize("players", [2, 5])
@@ -58,3 +59,64 @@ def test_a_finished_game_restarts_at_once_and_reports_its_ending():
 def test_any_model_plays_legally_as_a_policy(kind, settings, deterministic):
     result = match(SB3Policy(kind("MlpPolicy", single(), seed=0, **settings), deterministic), "random", SHORT, 40)
     assert (result.standings[0].name, result.games) == (kind.__name__, 40)
+
+
+def stacked(env):
+    return VecFrameStack(env, 3)
+
+
+@pytest.mark.parametrize(
+    ("kind", "network", "wrap", "options"),
+    [
+        (A2C, "MlpPolicy", VecNormalize, {}),
+        (A2C, "MlpPolicy", lambda env: VecNormalize(stacked(env)), {}),
+        (A2C, "MlpPolicy", lambda env: stacked(VecNormalize(env)), {}),
+        (
+            A2C,
+            "MlpPolicy",
+            lambda _: DummyVecEnv([lambda: FrameStackObservation(single(illegal_action="default"), 3)]),
+            {},
+        ),
+        (A2C, "MlpPolicy", VecMonitor, {"observation": "compact"}),
+        (A2C, "MultiInputPolicy", VecMonitor, {"history": 6}),
+        (RecurrentPPO, "MlpLstmPolicy", VecMonitor, {}),
+        (ARS, "MlpPolicy", VecMonitor, {}),
+    ],
+)
+def test_a_model_plays_as_it_does_in_sb3(kind, network, wrap, options):
+    """Its policy stands in for the learner, and must make the best legal move by what SB3 itself feeds the model."""
+    env = wrap(BonnyVecEnv(1, SHORT, seed=0, illegal_action="default", **options))
+    model = kind(network, env, seed=0, **{"zero_policy": False} if kind is ARS else {})
+    if kind is A2C:
+        model.learn(60)
+    if model.get_vec_normalize_env():
+        model.get_vec_normalize_env().training = False
+    model.policy.set_training_mode(True)
+    policy, inner = SB3Policy(model), env.unwrapped
+    table = (inner if isinstance(inner, BonnyVecEnv) else inner.envs[0].unwrapped)._table
+    choose, rng = table.stand_in(policy), np.random.default_rng(0)
+    seen, state, starts, choices = env.reset(), None, np.ones(1, bool), 0
+    scores = []
+    head = model.policy.action_net
+    head.register_forward_hook(lambda _, __, output: scores.append(output.detach().numpy().copy()))
+    for _ in range(40):
+        _, state = model.predict(seen, state, starts, deterministic=True)
+        chosen = choose(rng)
+        if len(scores) == 2:
+            np.testing.assert_allclose(scores[1], scores[0], atol=1e-5)
+            assert chosen == np.where(table.masks(), scores[0], -np.inf).argmax()
+            choices += 1
+        scores.clear()
+        seen, _, starts, _ = env.step(chosen)
+    assert choices > 30
+    model.policy.set_training_mode(True)
+    assert match(policy, "random", SHORT, 4).games == 4 and not model.policy.training
+
+
+def test_a_loaded_model_without_its_statistics_is_refused(tmp_path):
+    env = VecNormalize(BonnyVecEnv(2, SHORT, seed=0, illegal_action="default"))
+    A2C("MlpPolicy", env, seed=0).learn(20).save(tmp_path / "model")
+    model = A2C.load(tmp_path / "model")
+    with pytest.raises(ValueError, match="normalised"):
+        SB3Policy(model)
+    assert match(SB3Policy(model, env=env), "random", SHORT, 4).games == 4

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from bonny_agents import PolicyFile
 from bonny_train.run.folder import RunFolder
 
 pytestmark = pytest.mark.ray
@@ -134,6 +135,48 @@ def test_training_learns_and_a_killed_worker_changes_nothing(cluster, tmp_path):
         tmp_path / "calm" / "policy.safetensors"
     ).read_bytes()
     assert len(list(tmp_path.glob("rough/tensorboard/*"))) == 2  # it did start again
+
+
+def test_a_policy_with_memory_plays_on_workers_as_it_does_here(cluster, tmp_path):
+    output(bonny("train", "--architecture", "gru", "--steps", 1, "--games", 16, "--final-games", 0, "--out", tmp_path))
+    results = [
+        json.loads(output(bonny("arena", tmp_path, "random", "--games", 500, "--json", *flags)))
+        for flags in ([], cluster[0])
+    ]
+    assert results[0]["interval"] == results[1]["interval"]
+
+
+def test_sigterm_stops_a_run_and_saves_it(cluster, tmp_path):
+    flags = [
+        "--minutes",
+        1000,
+        "--eval-seconds",
+        1,
+        "--hidden",
+        16,
+        "--checkpoint-seconds",
+        1000,
+        "--final-games",
+        "1e8",
+        "--out",
+        tmp_path,
+    ]
+    process = bonny("train", *flags, *cluster[0])
+    wait_for(lambda: any(row["seconds"] > 3 for row in RunFolder(tmp_path).metrics.rows()))
+    process.terminate()
+    assert "Stopped early" in output(process) and PolicyFile.load(tmp_path).origin["steps"] > 0
+
+
+def test_a_worker_that_raises_ends_the_run(cluster, tmp_path):
+    """Only the first worker measures, so the other one waits for it."""
+    flags = ["--eval-steps", 1, "--eval-against", "tests.train.test_cluster:cheat", "--out", tmp_path / "run"]
+    process = bonny("train", "--minutes", 1000, "--hidden", 16, *flags, *cluster[0])
+    process.communicate(timeout=400)
+    assert process.returncode == 2 and "illegal action 69" in next(tmp_path.glob("run/ray/*/failure")).read_text()
+
+
+def cheat(seen, mask):
+    return 69
 
 
 def test_workers_without_an_address_start_a_local_ray():

@@ -25,6 +25,7 @@ QUICK = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("algo", "players", "least"), [("ppo", 2, 0.85), ("ppo", 5, 0.6), ("sb3", 2, 0.8)])
 def test_self_play_learns_and_its_policy_plays_without_torch(tmp_path, algo, players, least):
     run = train(QUICK | {"algo": algo, "steps": 200_000, "rules": {"num_players": players}, "out": tmp_path})
@@ -86,6 +87,7 @@ def test_an_opponents_moves_are_not_learned_from():
     assert rollout.is_learner.reshape(-1)[estimate(rollout, 0.5, True).rows].all()
 
 
+@pytest.mark.slow
 def test_each_opponent_can_have_a_value_head_and_the_file_keeps_that_of_self_play(tmp_path):
     champion = read_network("champion", Rules(2))
     mixed = {"opponents": ["random", "past", "random"], "opponent_share": 0.7, "opponent_values": True}
@@ -138,6 +140,7 @@ class Mine(nn.Module):
         return self.layers(seen).split(70, dim=1)
 
 
+@pytest.mark.slow
 def test_a_module_of_ones_own_trains_and_loads(tmp_path):
     torch.manual_seed(0)
     run = train(QUICK | {"steps": 100_000, "out": tmp_path / "a"}, Mine())
@@ -152,6 +155,7 @@ def test_a_module_of_ones_own_trains_and_loads(tmp_path):
         train(QUICK | {"out": tmp_path / "b", "opponents": ["random"], "opponent_values": True}, Mine())
 
 
+@pytest.mark.slow
 def test_a_best_response_gains_against_greedy_and_says_that_it_is_a_bound(tmp_path):
     found = exploit("greedy", Rules(3), Config().updated(QUICK | {"steps": 150_000, "out": tmp_path}), games=3000)
     assert found.gain_interval[0] > 0.1 and "lower bound" in str(found) and "early" not in str(found)

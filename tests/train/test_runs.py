@@ -60,6 +60,7 @@ def test_the_seed_decides_the_weights(unbroken, tmp_path):
     assert weights(train(TINY | {"out": tmp_path / "b", "seed": 1}).folder) != unbroken
 
 
+@pytest.mark.slow
 def test_a_run_killed_at_random_moments_ends_with_the_same_weights(tmp_path):
     """It saves after every update, and so spends much of its time in mid-checkpoint."""
     settings = TINY | {"steps": 30_000}

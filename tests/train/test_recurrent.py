@@ -1,0 +1,130 @@
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from bonny_agents import PolicyFile, load, match
+from bonny_agents.policies.recurrent import Gru as NumpyGru, News
+from bonny_env import BatchEnv, MemoryPolicy, Rules, history
+from bonny_train import Config, exploit, train
+from bonny_train.algorithms.ppo.learner import Ppo, build_network
+from bonny_train.algorithms.ppo.minibatches import by_move, chains_of_moves, shuffled_moves
+from bonny_train.algorithms.ppo.targets import estimate
+from tests.agents.test_memory import RULES, assert_told_its_own_past
+from tests.table import Witness, python
+from tests.train.test_runs import TINY, resume, weights
+
+GRU = TINY | {"architecture": "gru", "steps": 2500, "rules": {"num_players": 3, "max_turns": 12}}
+
+
+def stirred(network):
+    """With its memory in use, which at first it is not."""
+    for layer in (network.news, network.recall, network.policy):
+        nn.init.normal_(layer.weight, std=0.2)
+    return network
+
+
+def test_a_file_computes_what_its_network_does():
+    config = Config(Rules(3), hidden=(16, 8), architecture="gru")
+    network, batch = stirred(build_network(config)), BatchEnv(9, config.rules, 0, history=30)
+    seen, news = (
+        batch.reset().observation,
+        News.of(batch.history() | -(np.arange(9) == 4)[:, None, None].astype(np.int8)),
+    )
+    state = np.random.default_rng(0).normal(size=(9, 64)).astype(np.float32)
+    logits, _, after = network.unroll(state, seen, news)
+    file_logits, file_after = NumpyGru(network.to_file(config.rules), config.rules).step(state, seen, news)
+    np.testing.assert_allclose(file_after, after.detach(), atol=1e-5)
+    np.testing.assert_allclose(file_logits[:, : logits.shape[1]], logits.detach(), atol=1e-4)
+
+
+def test_learning_through_time_sees_what_playing_saw():
+    config, rng = Config().updated(GRU | {"opponents": ["random"], "rollout": 40}), np.random.default_rng(0)
+    learner = Ppo(config, [load("random")])
+    stirred(learner.network)
+    learner.collector.collect(rng)
+    rollout = learner.collector.collect(rng)
+    targets, picks = estimate(rollout, 0.5, True), []
+    for picked, logits, _ in chains_of_moves(learner.network, rollout, targets, 5, rng):
+        rows = targets.rows[picked]
+        masks = torch.from_numpy(by_move(rollout.action_mask)[rows, : logits.shape[1]])
+        again = logits.masked_fill(~masks, -1e9).log_softmax(dim=1)[np.arange(len(rows)), by_move(rollout.action)[rows]]
+        np.testing.assert_allclose(again.detach(), by_move(rollout.log_probability)[rows], atol=1e-4)
+        picks += picked.tolist()
+    assert sorted(picks) == list(range(len(targets.rows))) and rollout.ended.any()
+
+
+def test_it_resumes_exactly_and_its_file_plays_without_torch(tmp_path):
+    whole = train(GRU | {"out": tmp_path / "whole"})
+    train(GRU | {"out": tmp_path / "halves"}, callback=lambda progress: progress.done < 0.5)
+    assert weights(resume(tmp_path / "halves").folder) == weights(whole.folder)
+    assert isinstance(whole.policy, MemoryPolicy) and PolicyFile.load(whole.folder).weights["recall.weight"].any()
+    code = """
+import sys
+sys.modules["torch"] = None
+from bonny_agents import match
+print(match(sys.argv[1], "random", games=30))
+"""
+    assert python(code, whole.folder) == str(match(whole.folder, "random", games=30))
+
+
+def test_it_can_begin_from_an_mlp(tmp_path):
+    settings = {"architecture": "gru", "init": "champion", "learning_rate": 0, "steps": 1, "out": tmp_path}
+    assert match(train(TINY | settings).policy, "champion", games=100).win_rate == pytest.approx(0.5, abs=0.02)
+
+
+def test_an_opponent_with_memory_serves_in_training_also_after_a_resume_and_in_exploit(tmp_path):
+    config, witness = Config().updated(TINY | {"rules": RULES, "opponents": ["mine"], "opponent_share": 1}), Witness()
+    first = Ppo(config, [Witness()])
+    first.improve(0, 0)
+    second = Ppo(config, [witness])
+    second.restore(first.snapshot())
+    second.improve(1, 0)
+    assert_told_its_own_past(witness)
+    found = exploit(Witness(), Rules.dice_only(target_coins=4), config.updated({"steps": 1, "out": tmp_path}), games=10)
+    assert not found.is_exact and found.games == 10
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("architecture", "low", "high"), [("gru", 0.9, 1), ("mlp", 0, 0.6)])
+def test_it_remembers_which_card_it_was_dealt_first(architecture, low, high):
+    """It is asked from its fourth choice on. The order of the deal is in no observation, and only in its first news."""
+    config = Config().updated(
+        TINY | {"architecture": "gru", "opponents": [], "games": 128, "rollout": 20, "hidden": [64]}
+    )
+    network, rng = build_network(config.updated({"architecture": architecture})), np.random.default_rng(0)
+    optimizer, split = (
+        torch.optim.Adam(network.parameters(), 0.01),
+        chains_of_moves if architecture == "gru" else shuffled_moves,
+    )
+    player = build_network(config)
+    for round_ in range(150):
+        collector = Ppo(config.updated({"seed": round_}), [], network=player).collector
+        rollout = collector.collect(rng)
+        labels, is_asked = first_cards(rollout)
+        targets = estimate(rollout, 0.5, True)
+        right = []
+        for picked, logits, _ in split(network, rollout, targets, 4, rng):
+            asked = is_asked[targets.rows[picked]]
+            answers, truth = logits[asked, :7], torch.from_numpy(labels[targets.rows[picked]][asked])
+            right += (answers.argmax(dim=1) == truth).tolist()
+            optimizer.zero_grad()
+            nn.functional.cross_entropy(answers, truth).backward()
+            optimizer.step()
+    print(f"{architecture} is right {np.mean(right):.1%} of the time, on games that it has not seen")
+    assert low <= np.mean(right) <= high
+
+
+def first_cards(rollout):
+    """For each move of a rollout of new games: the mover's first card, and whether it has had three choices."""
+    games, cards = rollout.to_act.shape[1], np.full(rollout.value.shape[1:], -1)
+    labels, choices = np.zeros_like(rollout.to_act), np.zeros_like(cards)
+    is_asked, is_first_game = np.zeros_like(rollout.ended), rollout.ended.cumsum(axis=0) - rollout.ended == 0
+    for move, news in enumerate(rollout.news):
+        movers, events = rollout.to_act[move], news.pairs[:, 1]
+        own = np.flatnonzero((events[:, 0] == history.KINDS.index("deal")) & (events[:, 1] == 0))
+        rows, firsts = np.unique(news.rows[own], return_index=True)
+        cards[rows, movers[rows]] = events[own[firsts], 2] - 4
+        labels[move], is_asked[move] = cards[np.arange(games), movers], choices[np.arange(games), movers] >= 3
+        choices[np.arange(games), movers] += 1
+    return by_move(labels), by_move(is_asked & is_first_game)
