@@ -10,9 +10,6 @@ from bonny_env.components import seat_name
 _PLAIN = {
     Kind.ROLL: "roll",
     Kind.STOP: "stop",
-    Kind.COIN: "play coin",
-    Kind.SKULLS: "play skulls",
-    Kind.FORBIDDEN: "play forbidden",
     Kind.ROTATE_NEXT: "rotate the dice to the next seat",
     Kind.ROTATE_PREVIOUS: "rotate the dice to the previous seat",
 }
@@ -34,7 +31,7 @@ def action_words(action: int, phase: str, active: int, seats: int, colours: list
         dice = [_die(colours, slot) for slot in move.slots]
         return f"reroll the {_listed(dice)} {'die' if len(dice) == 1 else 'dice'}"
     if move.target is None:
-        return _PLAIN[move.kind]
+        return _PLAIN.get(move.kind, f"play {move.kind.word}")
     target = seat_name((active + move.target) % seats) if move.target < seats else "an empty seat"
     if move.give is not None and move.take is not None:
         return f"swap a {move.give.word} die for a {move.take.word} die of {target}"

@@ -15,7 +15,7 @@ export function controlsFor(frame, picked, send, pick) {
   function card(name) {
     const moves = legal.filter((move) => move.card === name);
     if (!moves.length) return {};
-    const needsMore = !["coin", "skulls", "forbidden"].includes(name);
+    const needsMore = moves.length > 1 || moves[0].target !== null;
     const choose = () => pick({ card: picked.card === name ? null : name, give: null });
     return { "data-key": `card-${name}`, "aria-pressed": needsMore ? picked.card === name : null, onclick: needsMore ? choose : () => send(moves[0]) };
   }
