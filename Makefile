@@ -1,7 +1,7 @@
 # Every target sets up what it needs. `make train ARGS="--players 4 --minutes 3"` passes flags on.
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := -m pip install --quiet --disable-pip-version-check
+INSTALL := -m pip install --quiet --disable-pip-version-check --no-compile
 PARALLEL := -n auto --dist worksteal
 FRAMEWORKS := .venv-torchrl .venv-tianshou .venv-rllib
 

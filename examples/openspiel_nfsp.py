@@ -1,6 +1,6 @@
 """OpenSpiel's own NFSP on the information-state tensor of a short game, rated in Bonny's arena.
 
-python examples/openspiel_nfsp.py [--episodes 6000]
+python examples/openspiel_nfsp.py [--episodes 6000] [--games 1000]
 """
 
 import argparse

@@ -10,7 +10,7 @@ cd "$work"
 check() {
   rm -rf venv runs
   "${PYTHON:-python3}" -m venv venv
-  venv/bin/pip install --quiet -c "$root/constraints.txt" "bonny-env @ $1"
+  venv/bin/pip install --quiet --no-compile -c "$root/constraints.txt" "bonny-env @ $1"
   venv/bin/python - <<'PYTHON'
 from importlib.resources import files
 from importlib.util import find_spec
@@ -29,7 +29,7 @@ for players in (2, 3, 4, 5):
 PYTHON
   if venv/bin/bonny train 2>error.log; then exit 1; fi
   grep -qF '[train] extra' error.log
-  venv/bin/pip install --quiet -c "$root/constraints.txt" "bonny-env[train] @ $1"
+  venv/bin/pip install --quiet --no-compile -c "$root/constraints.txt" "bonny-env[train] @ $1"
   venv/bin/bonny train --steps 50000 --final-games 200
   echo "ok: $1"
 }

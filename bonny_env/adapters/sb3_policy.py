@@ -40,7 +40,7 @@ class SB3Policy:
         self.name = name or type(model).__name__
         self._network, self._deterministic = getattr(model, "policy", model), deterministic
         self._inputs = _Inputs(self._network.observation_space)
-        self._inputs.follow(getattr(model, "env", None) if env is None else env, getattr(model, "_last_obs", None))
+        self._inputs.follow(getattr(model, "env", None) if env is None else env, model)
         self.observation_form = self._inputs.form
 
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
@@ -116,14 +116,14 @@ class _Inputs:
         self._before_stack: list[Any] = []
         self._after_stack: list[Any] = []
 
-    def follow(self, env: Any, last_seen: Any) -> None:
-        """Copy what the wrappers do. `last_seen` is an input from training, which shows whether any are missing."""
-        normalizers, is_known = self._after_stack, env is not None
+    def follow(self, env: Any, model: Any) -> None:
+        """Repeat what the wrappers do, unless the model shows that one is missing."""
+        normalizers = self._after_stack
         while isinstance(env, VecEnvWrapper):
             if isinstance(env, VecFrameStack):
                 normalizers, self._repeats_first = self._before_stack, False
             elif isinstance(env, VecNormalize):
-                normalizers.insert(0, copy.deepcopy(env))  # a copy has the statistics, and no env
+                normalizers.insert(0, copy.copy(env))  # it shares the statistics, and has no env
             env = env.venv
         single = getattr(env, "envs", [None])[0]
         while isinstance(single, gymnasium.Wrapper):
@@ -134,11 +134,9 @@ class _Inputs:
             ):
                 raise ValueError(f"SB3Policy cannot repeat what {type(single).__name__} does to observations")
             single = single.env
-        views = last_seen["observation"] if isinstance(last_seen, dict) else last_seen
-        if not (self._before_stack or self._after_stack) and views is not None and views.min() < 0:
-            hint = "wrap the env in" if is_known else "pass env=VecNormalize.load(path, env) with"
+        if not (self._before_stack or self._after_stack) and _was_normalised(model):
             raise ValueError(
-                f"this model was trained on normalised observations: {hint} the statistics of its training"
+                "this model was trained on normalised observations: pass env=VecNormalize.load(path, env) with its statistics"
             )
 
     def state_fields(self) -> list[tuple[Any, ...]]:
@@ -174,3 +172,11 @@ class _Inputs:
             return np.array(state["events"])
         seats = int((observations.fields(seen[0])["seats"]["dice"].sum(axis=1) > 0).sum())
         return history.encode(state["events"], Rules(seats))
+
+
+def _was_normalised(model: Any) -> bool:
+    """By its last input, or once `set_env` has cleared that, by the trace that `VecNormalize` leaves in it."""
+    last = getattr(model, "_last_obs", None)
+    if last is None:  # an off-policy model has that trace in any case
+        return getattr(model, "_last_original_obs", None) is not None and not hasattr(model, "replay_buffer")
+    return bool((last["observation"] if isinstance(last, dict) else last).min() < 0)

@@ -95,6 +95,9 @@ class _Compiling(event.Listener):
         self.seconds = self._since = 0.0
         self._depth = 0
 
+    def time_besides(self) -> float:
+        return (self._since if self._depth else time.perf_counter()) - self.seconds
+
     def on_start(self, _: Any) -> None:
         if self._depth == 0:
             self._since = time.perf_counter()
@@ -112,4 +115,4 @@ event.register("numba:compiler_lock", _compiling)
 
 def running_time() -> float:
     """A clock, in seconds, that stands still while Numba compiles."""
-    return time.perf_counter() - _compiling.seconds
+    return _compiling.time_besides()

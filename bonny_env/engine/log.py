@@ -21,6 +21,8 @@ HEADER = TOLD + MAX_PLAYERS
 #: An event's kind is an action, or else the phase in which chance was awaited.
 KINDS = ("action", *(phase.word for phase in Phase if phase > Phase.OVER))
 _IDS, _OUTCOMES = 128, 16
+#: More than any game has, and so far from the end of int32 that no game gets there.
+_MOST_EVENTS = 2**30
 NUM_CODES = len(KINDS) * MAX_PLAYERS * _IDS
 
 
@@ -32,7 +34,8 @@ def new_logs(count: int, events: int) -> Array:
 def admit_logs(logs: Array) -> Array:
     """Logs from outside, checked before compiled code may see them."""
     counts, told, codes = logs[:, COUNT, None], logs[:, TOLD:HEADER], logs[:, HEADER:]
-    if (counts < 0).any() or ((told < NEVER) | (told > counts)).any() or ((codes < 0) | (codes >= NUM_CODES)).any():
+    limits = ((counts, 0, _MOST_EVENTS), (told, NEVER, counts), (codes, 0, NUM_CODES - 1))
+    if any(((numbers < low) | (numbers > high)).any() for numbers, low, high in limits):
         raise ValueError("logs: the history is damaged")
     return logs
 

@@ -48,8 +48,11 @@ def test_it_survives_a_snapshot_and_a_pickle_and_a_position_has_none():
     other.restore(batch.snapshot())
     assert np.array_equal(other.history(1), batch.history(1))
     assert np.array_equal(pickle.loads(pickle.dumps(batch)).history(length=9), batch.history(out.to_act)[:, -9:])
-    with pytest.raises(ValueError, match="history is damaged"):
-        other.restore(batch.snapshot() | {"logs": batch.snapshot()["logs"] + 10**6})
+    for column, number in ((0, 2**31 - 1), (1, 10**6), (-1, 10**6)):
+        damaged = batch.snapshot()
+        damaged["logs"][:, column] = number
+        with pytest.raises(ValueError, match="history is damaged"):
+            other.restore(damaged)
     batch.reset(games=[{"coins": [5, 5, 5]}], where=np.arange(5) == 2)
     assert (batch.history() == -1).all(axis=(1, 2)).tolist() == [False, False, True, False, False]
 

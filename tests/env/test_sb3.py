@@ -117,6 +117,7 @@ def test_a_loaded_model_without_its_statistics_is_refused(tmp_path):
     env = VecNormalize(BonnyVecEnv(2, SHORT, seed=0, illegal_action="default"))
     A2C("MlpPolicy", env, seed=0).learn(20).save(tmp_path / "model")
     model = A2C.load(tmp_path / "model")
-    with pytest.raises(ValueError, match="normalised"):
-        SB3Policy(model)
+    for loaded in (model, A2C.load(tmp_path / "model", env.venv)):
+        with pytest.raises(ValueError, match="normalised"):
+            SB3Policy(loaded)
     assert match(SB3Policy(model, env=env), "random", SHORT, 4).games == 4

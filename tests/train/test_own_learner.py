@@ -1,6 +1,7 @@
 import os
 import runpy
 import signal
+import threading
 import time
 
 import numpy as np
@@ -8,12 +9,13 @@ import pytest
 from torch import nn
 
 from bonny_agents import PolicyFile, match
-from bonny_env import Rules
+from bonny_env import Game, Rules
 from bonny_env.support.ray_session import workers_that_fit
-from bonny_train import mlp_file, stored_config, train
+from bonny_train import load_module, mlp_file, stored_config, train
 from bonny_train.run import loop
 from bonny_train.run.folder import RunFolder
 from tests.table import ROOT
+from tests.train.test_learning import Mine
 
 SETTINGS = {"steps": 100, "eval_seconds": 0, "final_games": 10, "opponents": ["greedy"], "threads": 1}
 
@@ -92,3 +94,24 @@ def test_workers_are_counted_by_gpus_too():
     assert [workers_that_fit({"CPU": 8, "GPU": 2}, None, 2, needs_gpu) for needs_gpu in (False, True)] == [4, 2]
     with pytest.raises(ValueError, match="GPUs for 0 workers"):
         workers_that_fit({"CPU": 8}, 1, 1, True)
+
+
+def test_weights_that_do_not_fit_never_reach_compiled_code():
+    stored = PolicyFile.load("champion")
+    stored.weights["hidden.0.bias"] = np.zeros(999, np.float32)
+    with pytest.raises(ValueError, match=r"hidden\.0\.bias"):
+        match(stored, "random", games=2)
+
+
+def test_a_module_that_cannot_be_copied_is_handed_out_frozen_too(tmp_path):
+    network, seen = Mine(), Game(seed=0).observe(0)[None]
+    network.lock, handed, then = threading.Lock(), [], []
+
+    def keep(progress):
+        handed.append(progress.policy)
+        then.append(progress.policy.values(seen))
+
+    run = train(SETTINGS | {"steps": 600, "games": 16, "rollout": 16, "out": tmp_path}, network, keep)
+    assert all(np.array_equal(policy.values(seen), values) for policy, values in zip(handed, then, strict=True))
+    assert not np.array_equal(then[0], then[-1]) and run.policy.network is network
+    assert np.array_equal(load_module(tmp_path, Mine()).values(seen), then[-1])

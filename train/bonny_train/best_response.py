@@ -99,14 +99,15 @@ def exploit(
 
     if config is not None and (config.algo != "ppo" or (config.is_on_ray and target is policy)):
         raise ValueError("a response is trained by algo = 'ppo', and workers need the policy's name or path")
-    name = os.fspath(policy) if isinstance(policy, str | os.PathLike) else name_of(target)
+    is_named = isinstance(policy, str | os.PathLike)
+    name = str(policy) if is_named else name_of(target)
     config = dataclasses.replace(
         config or Config(), rules=rules, opponents=(name,), opponent_share=1.0, eval_against=(), final_games=0
     )
     with needs_extra("train"):  # which the exact figure does without
         from bonny_train.run.cast import Cast
         from bonny_train.training import train_against
-    run = train_against(config, Cast([target], {}), None, callback)
+    run = train_against(config, Cast([target], {}, is_named), None, callback)
     if run.interrupted:
         raise KeyboardInterrupt(f"the response is saved as {run.policy_path}, and has not been judged")
     result = match(run.policy, target, rules, games, config.seed)

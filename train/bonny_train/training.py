@@ -17,7 +17,7 @@ from bonny_env.formats.files import as_path, side_output
 from bonny_env.policy import warn_of_other_rules
 from bonny_env.support.extras import import_extra
 from bonny_train.algorithms.ppo.learner import Ppo, count_value_heads
-from bonny_train.networks.modules import check_network
+from bonny_train.networks.modules import TorchPolicy, check_network
 from bonny_train.run import cast as casts
 from bonny_train.run.cast import Cast
 from bonny_train.run.checkpoints import Counters
@@ -100,7 +100,8 @@ def train_against(
         else:
             folder.refuse_if_taken()
             folder.begin(config)
-        casts.keep_copies(named, folder.cast)
+        if cast.is_named:
+            casts.keep_copies(named, folder.cast)
         if config.is_on_ray:
             counters, policy = _run_on_ray(config, folder, callback, interruption)
         else:
@@ -108,6 +109,8 @@ def train_against(
             loop.run(cast.rivals, callback, interruption)
             counters, last = loop.saved
             policy = last.player if last.file.architecture["kind"] == "torch" else load(folder.policy)
+            if network is not None and not interruption.has_come:  # or it may be in mid-update
+                policy = TorchPolicy(network, config.rules)
         results = _close(config, folder, policy, cast, interruption)
     finished = config.progress(counters.steps, counters.seconds) >= 1
     return Run(

@@ -31,6 +31,8 @@ ROWS = 8192
 _ARENA = 0xA2E7A
 #: A compiled bot is asked in Python, where its time can be taken, at one move in this many.
 _TIMED_EVERY = 32
+#: Within this many, every policy of a large block has been asked.
+_FIRST_ACTIONS = 4
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,8 @@ def _count_outcomes(tally: Tally, outcomes: Ints) -> None:
 def _side_by_side(rotations: list[_Rotation]) -> Iterator[int]:
     """Play each on a thread. This one only reports, so Ctrl-C reaches it at once."""
     stop, reported, plays = threading.Event(), 0, [rotation.play() for rotation in rotations]
-    next(plays[0])  # which may compile, and that cannot be stopped on another thread
+    for _ in itertools.islice(plays[0], _FIRST_ACTIONS):  # compiling cannot be stopped on another thread
+        pass
     with ThreadPoolExecutor(available_cores()) as pool:
         try:
             pending = {pool.submit(any, (stop.is_set() for _ in play)) for play in plays}

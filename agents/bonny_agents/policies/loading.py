@@ -95,6 +95,7 @@ def read_network(policy: str | os.PathLike[str], rules: Rules) -> PolicyFile:
 
 def from_file(stored: PolicyFile, rules: Rules, name: str, temperature: float = 0.0) -> Any:
     """A stored network as a policy under these rules, with no warning if they are not its own."""
+    stored.check()
     kind = stored.architecture["kind"]
     policy: network.LogitPolicy
     if kind == "gru":

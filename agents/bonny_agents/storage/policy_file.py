@@ -38,6 +38,11 @@ class PolicyFile:
     #: How it was made, for people to read.
     origin: dict[str, Any] = field(default_factory=dict)
 
+    def check(self) -> None:
+        """Raise `ValueError` unless the weights are those that the architecture needs."""
+        if self.architecture.get("kind") != "torch":
+            _check_network(self.architecture, self.weights)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         description = {
             "observation_version": observation.VERSION,

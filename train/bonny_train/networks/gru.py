@@ -5,7 +5,6 @@ import dataclasses
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import PackedSequence
 
 from bonny_agents import PolicyFile
 from bonny_agents.policies.recurrent import NEWS_SCALE, News, RecurrentPolicy
@@ -45,10 +44,23 @@ class Gru(Mlp):
         )
         summed = flags.new_zeros(len(seen), EVENTS).index_add_(0, rows, self.events(flags).relu_())
         first = (self.begin(seen) + self.news(NEWS_SCALE * summed)).relu_()
-        if not len(first):  # Torch's GRU refuses that
-            return *self.finish(first), before
-        states, last = self.memory(PackedSequence(first, torch.tensor(alive or [len(first)])), before[None])
-        return *self.finish(first + self.recall(states.data)), last[0]
+        states = self._remember(before, first, alive or [len(first)])
+        return *self.finish(first + self.recall(torch.cat(states))), states[-1]
+
+    def _remember(self, state: Tensor, inputs: Tensor, alive: list[int]) -> list[Tensor]:
+        """Torch's own GRU computes the same, but on packed sequences its backward pass is several times slower."""
+        memory, states = self.memory, []
+        fresh = nn.functional.linear(inputs, memory.get_parameter("weight_ih_l0"), memory.get_parameter("bias_ih_l0"))
+        weight, bias = memory.get_parameter("weight_hh_l0"), memory.get_parameter("bias_hh_l0")
+        for step in fresh.split(alive):
+            state = state[: len(step)]
+            (gates, candidate), (old_gates, old) = (
+                each.split([2 * MEMORY, MEMORY], dim=1) for each in (step, nn.functional.linear(state, weight, bias))
+            )
+            reset, kept = (gates + old_gates).sigmoid().chunk(2, dim=1)
+            state = torch.lerp(candidate.addcmul(reset, old).tanh(), state, kept)
+            states.append(state)
+        return states
 
     def initial_state(self, count: int) -> Floats:
         return np.zeros((count, MEMORY), np.float32)

@@ -5,7 +5,10 @@ Any `nn.Module` can take the MLP's place. It maps (B, 160) observations to (B, 7
 follow for each different opponent. Further columns are ignored.
 """
 
+import copy
+import functools
 import os
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -42,6 +45,27 @@ def device_of(network: nn.Module) -> torch.device:
     return next(network.parameters()).device
 
 
+def frozen_copy(network: nn.Module) -> nn.Module:
+    """One that later training leaves as it is."""
+    try:
+        return copy.deepcopy(network).eval()
+    except (RuntimeError, TypeError):  # such as a module with `weight_norm`, or one that holds a lock
+        return _WithOldWeights(network)
+
+
+class _WithOldWeights(nn.Module):
+    """Runs the module that is in training, with the weights that it has now."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.call = functools.partial(torch.func.functional_call, network, tie_weights=False)
+        self.kind, self.weights = type(network), {name: each.clone() for name, each in network.state_dict().items()}
+        self.on_device = nn.Parameter(torch.zeros(0, device=device_of(network)))
+
+    def forward(self, observation: Tensor) -> Any:
+        return self.call(self.weights, (observation,))
+
+
 class TorchPolicy(ValueNetworkPolicy):
     """A module in memory as a policy. It shares the module's weights."""
 
@@ -53,8 +77,13 @@ class TorchPolicy(ValueNetworkPolicy):
         """With the weights as they are now."""
         if type(self.network) is Mlp:
             return self.network.to_file(self.rules)
-        state = {name: tensor.cpu().numpy().copy() for name, tensor in self.network.state_dict().items()}
-        return PolicyFile(self.rules, {"kind": "torch", "class": type(self.network).__qualname__}, state)
+        network = self.network
+        is_wrapped = isinstance(network, _WithOldWeights)
+        kind, tensors = cast(
+            Any, (network.kind, network.weights) if is_wrapped else (type(network), network.state_dict())
+        )
+        state = {name: tensor.cpu().numpy().copy() for name, tensor in tensors.items()}
+        return PolicyFile(self.rules, {"kind": "torch", "class": kind.__qualname__}, state)
 
     @torch.no_grad()
     def _run(self, floats: Floats) -> tuple[Floats, Floats]:

@@ -20,6 +20,8 @@ class Cast(NamedTuple):
     opponents: list[AnyPolicy]
     #: Those that it is measured against, by their labels.
     rivals: dict[str, AnyPolicy]
+    #: Whether the config's names load these, and are not mere labels.
+    is_named: bool = True
 
     @classmethod
     def named_in(cls, config: Config, copies: Path | None = None) -> "Cast":
@@ -33,7 +35,7 @@ class Cast(NamedTuple):
 
 def anchored(config: Config) -> Config:
     """With absolute paths to policies. They name the copies, and say where those came from."""
-    return _renamed(config, _anchor).updated({"init": config.init and _anchor(config.init)})
+    return _renamed(config, lambda _, name: _anchor(name)).updated({"init": config.init and _anchor(config.init)})
 
 
 def keep_copies(config: Config, copies: Path) -> None:
@@ -48,22 +50,26 @@ def keep_copies(config: Config, copies: Path) -> None:
 def as_stored(config: Config, stored: Config, copies: Path) -> Config:
     """A policy file that has moved goes by the name that the run knows it by."""
 
-    def known_name(name: str) -> str:
-        known = (*stored.opponents, *stored.eval_against)
+    def known_name(key: str, name: str) -> str:
+        known = getattr(stored, key)
         if name == PAST or _anchor(name) in known or not is_file(name):
             return name
-        policy = PolicyFile.load(name)
-        return next((each for each in known if holds(_copy_of(each, copies), policy)), name)
+        policy, path = PolicyFile.load(name), as_path(name).resolve()
+        same = (each for each in known if Path(each) == path or holds(_copy_of(each, copies), policy))
+        return next(same, name)
 
     return _renamed(config, known_name)
 
 
-def _renamed(config: Config, rename: Callable[[str], str]) -> Config:
-    return config.updated({key: list(map(rename, getattr(config, key))) for key in ("opponents", "eval_against")})
+def _renamed(config: Config, rename: Callable[[str, str], str]) -> Config:
+    keys = ("opponents", "eval_against")
+    return config.updated({key: [rename(key, name) for name in getattr(config, key)] for key in keys})
 
 
 def _anchor(name: str) -> str:
-    return str(as_path(name).resolve()) if name != PAST and is_file(name) else name
+    """An absolute path stays as it is, whatever has become of the folders in it."""
+    is_relative_file = name != PAST and not Path(name).is_absolute() and is_file(name)
+    return str(as_path(name).resolve()) if is_relative_file else name
 
 
 def _copy_of(name: str, copies: Path) -> Path:

@@ -56,6 +56,9 @@ def run(config: Config, folder: RunFolder, make: MakeMember, callback: Callback 
     path, attempt = folder.path.resolve(), uuid.uuid4().hex[:8]
     notes = _Notes(path / "ray" / attempt)
     notes.folder.mkdir(parents=True)
+    checkpoint = folder.checkpoints.newest(with_arrays=False)
+    steps = checkpoint.counters.steps if checkpoint else 0
+    folder.metrics.drop_after(steps)
     config, needs_gpu = dataclasses.replace(config, threads=config.threads or 1), config.device.startswith("cuda")
     os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.2")
     with connected(config.ray_address, config.workers, config.threads or 1, needs_gpu) as (_, workers):
@@ -71,7 +74,7 @@ def run(config: Config, folder: RunFolder, make: MakeMember, callback: Callback 
         )
         fitting = _in_background(trainer.fit)
         try:
-            _follow(fitting, config, folder, notes, callback)
+            _follow(fitting, config, folder, notes, callback, steps)
         except BaseException:
             notes.interrupt.touch()
             deadline = time.monotonic() + _PATIENCE
@@ -82,8 +85,11 @@ def run(config: Config, folder: RunFolder, make: MakeMember, callback: Callback 
         raise ValueError(files.read_text(notes.failure))
 
 
-def _follow(fitting: Future[Any], config: Config, folder: RunFolder, notes: _Notes, callback: Callback | None) -> None:
-    seen, is_done = 0, False
+def _follow(
+    fitting: Future[Any], config: Config, folder: RunFolder, notes: _Notes, callback: Callback | None, seen: int
+) -> None:
+    """Hands the callback each row of metrics after the steps `seen`."""
+    is_done = False
     while not is_done:
         is_done = bool(wait([fitting], timeout=1).done)
         if callback is not None and folder.policy.exists():

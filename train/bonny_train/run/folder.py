@@ -80,7 +80,8 @@ class RunFolder:
 
     def stored_config(self) -> Config:
         if not self.config.exists():
-            raise FileNotFoundError(f"{self.path} holds no run to resume: it has no {self.config.name}")
+            hint = ". Fine-tune its policy in a new run with --init" if self.policy.exists() else ""
+            raise FileNotFoundError(f"{self.path} holds no run to resume: it has no {self.config.name}{hint}")
         return dataclasses.replace(Config.from_file(self.config), out=os.fspath(self.path))
 
     def config_for_learner(self, config: Config) -> Config:

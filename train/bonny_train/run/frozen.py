@@ -27,4 +27,5 @@ class Frozen:
         stored = self._policy if isinstance(self._policy, PolicyFile) else self._policy.to_file()
         if not all(np.isfinite(array).all() for array in stored.weights.values()):
             raise FloatingPointError("the weights are NaN or infinite")
+        stored.check()
         return dataclasses.replace(stored, origin=self._origin | stored.origin)

@@ -82,7 +82,9 @@ class Loop:
         learned, metrics = self._learner.improve(updates, self._done)
         taken = self._team.gather(running_time() - start)[0]
         self._now = Counters(steps + int(learned), updates + 1, seconds + taken)
-        return {name: float(value) for name, value in metrics.items()} | {"steps_per_second": int(learned) / taken}
+        return {name: float(value) for name, value in metrics.items()} | {
+            "steps_per_second": int(learned) / max(taken, 1e-9)
+        }
 
     def _report(self, monitor: Monitor, metrics: dict[str, float], callback: Callback | None) -> bool:
         """Returns whether the callback has asked to stop."""

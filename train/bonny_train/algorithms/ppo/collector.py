@@ -158,7 +158,10 @@ class Collector:
                 values = self._forward(last)[1]
             else:
                 no_news = News.of(np.empty((len(last), 0, 4), np.int8))
-                values = self._network.unroll(self._memory.states[cut_off, movers], last, no_news)[1]
+                states = (
+                    self._memory.states[cut_off, movers] * rollout.is_learner[move, cut_off, None]
+                )  # an opponent has none
+                values = self._network.unroll(states, last, no_news)[1]
             rollout.outcome[move, cut_off] = self._chances_by_seat(values, move, cut_off)
 
     def _draw_opponents(self, rows: Array, rng: np.random.Generator) -> None:

@@ -20,7 +20,7 @@ from bonny_train.algorithms.ppo.targets import estimate
 from bonny_train.algorithms.ppo.update import Objective, update as take_steps
 from bonny_train.networks.gru import Gru
 from bonny_train.networks.mlp import Mlp
-from bonny_train.networks.modules import TorchPolicy
+from bonny_train.networks.modules import TorchPolicy, frozen_copy
 from bonny_train.networks.state import Parts, arrays_of, load_arrays, prefixed, under
 from bonny_train.run.config import PAST, Config
 from bonny_train.run.team import Team
@@ -80,7 +80,7 @@ class Ppo:
             self._pool[joined % len(self._pool)].load_state_dict(self.network.state_dict())
         return sum(counts), losses | {
             "luck_share": targets.luck_share,
-            "collect_share": (collected - start) / (running_time() - start),
+            "collect_share": (collected - start) / max(running_time() - start, 1e-9),
             "learning_rate": learning_rate,
             "entropy_weight": entropy_weight,
         }
@@ -88,7 +88,7 @@ class Ppo:
     def policy(self) -> PolicyFile | TorchPolicy:
         if isinstance(self.network, Gru):
             return self.network.to_file(self._config.rules)
-        return TorchPolicy(copy.deepcopy(self.network).eval(), self._config.rules)
+        return TorchPolicy(frozen_copy(self.network), self._config.rules)
 
     def snapshot(self) -> Arrays:
         """Every worker must call this, for each has games of its own."""
