@@ -18,7 +18,8 @@ from importlib.util import find_spec
 import gymnasium
 
 import bonny_agents
-from bonny_env import Rules
+from bonny_agents import *
+from bonny_env import *
 
 assert find_spec("torch") is None
 assert all(files(name).joinpath("py.typed").is_file() for name in ("bonny_env", "bonny_agents", "bonny_train", "bonny_app"))

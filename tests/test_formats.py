@@ -7,6 +7,7 @@ import shutil
 import tomllib
 from collections import Counter
 
+import minari
 import numpy as np
 import pytest
 import safetensors.numpy
@@ -14,7 +15,7 @@ from hypothesis import given, strategies as st
 
 from bonny_agents import PolicyFile, load, match
 from bonny_agents.storage import shipped, tensor_file
-from bonny_env import BatchEnv, Game, Rules, bonny_v0
+from bonny_env import BatchEnv, Game, Rules, bonny_v0, history
 from bonny_env.formats import files
 from bonny_env.replay import Replay
 from bonny_train import Config, stored_config, train
@@ -36,6 +37,7 @@ def test_bonny_v0_is_frozen():
     assert digest(BatchEnv(5, Rules(3), seed=7).reset().observation.tobytes()) == "657ca8f0db0f59b2"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "moves"),
     [
@@ -83,6 +85,22 @@ def test_a_stored_run_plays_and_resumes(tmp_path):
     run = train(stored_config(shutil.copytree(SAMPLES / "run", tmp_path / "run")), resume=True)
     steps = [json.loads(line)["steps"] for line in (run.folder / "metrics.jsonl").read_text().splitlines()]
     assert run.finished and steps == sorted(set(steps)) and PolicyFile.load(POLICY).origin["steps"] in steps
+
+
+def test_a_stored_history_a_run_with_memory_and_a_dataset_open(tmp_path, monkeypatch):
+    batch = BatchEnv(2, Rules(3), history=8)
+    batch.restore(safetensors.numpy.load_file(SAMPLES / "snapshot-with-history.safetensors"))
+    last = [event[:3] for event in history.decode(batch.history(0)[0], 0, batch.rules)][-4:]
+    assert last == [("throw", 1, 2), ("action", 1, 2), ("action", 1, 17), ("action", 2, 0)]
+
+    folder = shutil.copytree(SAMPLES / "run-with-memory", tmp_path / "run")
+    assert match(folder, "random", games=2).games == 2
+    assert train(stored_config(folder), resume=True).finished and not list(folder.glob("*-kept-*"))
+
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(SAMPLES / "minari"))
+    dataset = minari.load_dataset("sample-v0")
+    assert dataset[0].actions.tolist() == [23, 1, 1, 2, 0, 23, 1, 2, 0]
+    assert dataset.recover_environment().reset()[0].dtype == np.uint8
 
 
 READERS = {

@@ -25,14 +25,6 @@ from bonny_env.seating.single_seat import Opponents, SingleSeatBatch
 from bonny_env.support import checks
 from bonny_env.support.extras import needs_extra
 
-with needs_extra("minari"):
-    import minari
-    from minari.data_collector import EpisodeBuffer
-    from minari.dataset.minari_dataset import parse_dataset_id
-    from minari.dataset.minari_storage import MinariStorage
-    from minari.namespace import create_namespace, list_local_namespaces
-    from minari.storage import get_dataset_path
-
 FORMAT = 1
 MAX_GAMES = 10_000_000
 #: Games in memory at once. All are played to their end, so short ones are not favoured.
@@ -60,6 +52,12 @@ def write_dataset(
         rules: as in `match`.
         progress: called with the number of games that have just been stored.
     """
+    with needs_extra("minari"):  # not before, so that `from bonny_agents import *` does without it
+        import minari
+        from minari.dataset.minari_storage import MinariStorage
+        from minari.namespace import create_namespace, list_local_namespaces
+        from minari.storage import get_dataset_path
+
     rivals: Any = opponents if isinstance(opponents, list | tuple) else [opponents]
     rules, games = rules_for([policy, *rivals], rules), checks.whole_number("games", games, 1, MAX_GAMES)
     seed = checks.whole_number("seed", seed, 0, checks.MAX_SEED)
@@ -69,7 +67,7 @@ def write_dataset(
     player, pool = load(policy, rules), [load(each, rules) for each in rivals]
     form = SingleSeatBatch(1, rules, opponents=pool, observation=observation).form
 
-    with tempfile.TemporaryDirectory(prefix=".bonny-", dir=get_dataset_path()) as scratch:
+    with tempfile.TemporaryDirectory(prefix=".bonny-", dir=get_dataset_path().resolve()) as scratch:
         draft = Path(scratch, "dataset")
         draft.mkdir()
         names = [_lasting_name(each, index, draft, target) for index, each in enumerate(rivals)]
@@ -106,6 +104,8 @@ def _episodes(
     table: SingleSeatBatch, policy: AnyPolicy, rng: np.random.Generator, progress: Callable[[int], object] | None
 ) -> Iterator[Any]:
     """Each has the seed from which a single env deals it."""
+    from minari.data_collector import EpisodeBuffer
+
     seeds, choose = rng.integers(2**63, size=len(table.every)).tolist(), table.stand_in(policy)
     seed_rows(table, seeds, table.every)
     table.restart(table.every)
@@ -132,6 +132,8 @@ def _episodes(
 
 def _checked_id(given: str) -> tuple[str, str | None]:
     """The id with its version, and its namespace."""
+    from minari.dataset.minari_dataset import parse_dataset_id
+
     dataset_id = given if re.search(r"-v\d+$", given) else f"{given}-v0"
     try:
         return dataset_id, parse_dataset_id(dataset_id)[0]

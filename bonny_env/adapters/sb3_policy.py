@@ -135,9 +135,7 @@ class _Inputs:
                 raise ValueError(f"SB3Policy cannot repeat what {type(single).__name__} does to observations")
             single = single.env
         if not (self._before_stack or self._after_stack) and _was_normalised(model):
-            raise ValueError(
-                "this model was trained on normalised observations: pass env=VecNormalize.load(path, env) with its statistics"
-            )
+            raise ValueError("this model was trained on normalised observations: pass env=VecNormalize.load(path, env)")
 
     def state_fields(self) -> list[tuple[Any, ...]]:
         return [

@@ -66,6 +66,7 @@ def test_the_heuristic_has_its_known_strength(players, rate):
     assert match("heuristic", "random", Rules(players)).win_rate == pytest.approx(rate, abs=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::bonny_agents.RulesMismatchWarning")
 @pytest.mark.parametrize("rules", MANY_RULES[::3], ids=label)
 def test_every_shipped_policy_plays_legally_under_any_rules(rules):

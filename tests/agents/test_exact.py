@@ -9,6 +9,7 @@ READINGS = [
 ]
 
 
+@pytest.mark.slow
 def test_the_first_seat_wins_its_known_share_in_theory_and_in_play():
     value = exact.solve(Rules.dice_only()).win_probability(2, 2)
     assert value == pytest.approx(0.5554, abs=5e-5)

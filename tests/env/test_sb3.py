@@ -24,6 +24,7 @@ def test_sb3s_own_check(players):
     check_env(gymnasium.make("bonny_env:Bonny-v0", num_players=players, illegal_action="default").unwrapped)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "make",
     [lambda: BonnyVecEnv(2, SHORT, seed=0), lambda: SubprocVecEnv([single] * 2, "fork")],

@@ -122,6 +122,7 @@ def test_luck_averages_nothing_whatever_the_policy(rules, bot):
     assert (abs(own.mean(axis=0)) < 3.5 * own.std(axis=0) / len(own) ** 0.5).all()
 
 
+@pytest.mark.slow
 def test_the_dice_odds_take_half_of_the_noise_out_of_a_champions_targets():
     champion = read_network("champion", Rules(2))
     settings = {"hidden": champion.architecture["hidden"], "rollout": 128, "init": "champion"}

@@ -54,6 +54,7 @@ def test_learning_through_time_sees_what_playing_saw():
     assert sorted(picks) == list(range(len(targets.rows))) and rollout.ended.any()
 
 
+@pytest.mark.slow
 def test_it_resumes_exactly_and_its_file_plays_without_torch(tmp_path):
     whole = train(GRU | {"out": tmp_path / "whole"})
     train(GRU | {"out": tmp_path / "halves"}, callback=lambda progress: progress.done < 0.5)
@@ -73,6 +74,7 @@ def test_it_can_begin_from_an_mlp(tmp_path):
     assert match(train(TINY | settings).policy, "champion", games=100).win_rate == pytest.approx(0.5, abs=0.02)
 
 
+@pytest.mark.slow
 def test_an_opponent_with_memory_serves_in_training_also_after_a_resume_and_in_exploit(tmp_path):
     config, witness = Config().updated(TINY | {"rules": RULES, "opponents": ["mine"], "opponent_share": 1}), Witness()
     first = Ppo(config, [Witness()])
