@@ -26,3 +26,10 @@ def bonny(capsys, monkeypatch, tmp_path):
 @pytest.fixture(autouse=True)
 def no_dataset_at_home(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path_factory.getbasetemp() / "minari"))
+
+
+@pytest.fixture(autouse=True)
+def one_torch_thread():
+    """Tests run side by side, and Torch's threads slow down badly when they share cores."""
+    if "torch" in sys.modules:
+        sys.modules["torch"].set_num_threads(1)

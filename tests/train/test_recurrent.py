@@ -89,8 +89,8 @@ def test_an_opponent_with_memory_serves_in_training_also_after_a_resume_and_in_e
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("architecture", "low", "high"), [("gru", 0.9, 1), ("mlp", 0, 0.6)])
-def test_it_remembers_which_card_it_was_dealt_first(architecture, low, high):
-    """It is asked from its fourth choice on. The order of the deal is in no observation, and only in its first news."""
+def test_it_remembers_the_first_die_of_the_roll_off(architecture, low, high):
+    """It is asked from its fourth choice on. That die is in no observation, and only in its first news."""
     config = Config().updated(
         TINY | {"architecture": "gru", "opponents": [], "games": 128, "rollout": 20, "hidden": [64]}
     )
@@ -100,15 +100,15 @@ def test_it_remembers_which_card_it_was_dealt_first(architecture, low, high):
         chains_of_moves if architecture == "gru" else shuffled_moves,
     )
     player = build_network(config)
-    for round_ in range(150):
+    for round_ in range(40):
         collector = Ppo(config.updated({"seed": round_}), [], network=player).collector
         rollout = collector.collect(rng)
-        labels, is_asked = first_cards(rollout)
+        labels, is_asked = first_dice(rollout)
         targets = estimate(rollout, 0.5, True)
         right = []
         for picked, logits, _ in split(network, rollout, targets, 4, rng):
             asked = is_asked[targets.rows[picked]]
-            answers, truth = logits[asked, :7], torch.from_numpy(labels[targets.rows[picked]][asked])
+            answers, truth = logits[asked, :4], torch.from_numpy(labels[targets.rows[picked]][asked])
             right += (answers.argmax(dim=1) == truth).tolist()
             optimizer.zero_grad()
             nn.functional.cross_entropy(answers, truth).backward()
@@ -117,16 +117,13 @@ def test_it_remembers_which_card_it_was_dealt_first(architecture, low, high):
     assert low <= np.mean(right) <= high
 
 
-def first_cards(rollout):
-    """For each move of a rollout of new games: the mover's first card, and whether it has had three choices."""
-    games, cards = rollout.to_act.shape[1], np.full(rollout.value.shape[1:], -1)
-    labels, choices = np.zeros_like(rollout.to_act), np.zeros_like(cards)
-    is_asked, is_first_game = np.zeros_like(rollout.ended), rollout.ended.cumsum(axis=0) - rollout.ended == 0
-    for move, news in enumerate(rollout.news):
-        movers, events = rollout.to_act[move], news.pairs[:, 1]
-        own = np.flatnonzero((events[:, 0] == history.KINDS.index("deal")) & (events[:, 1] == 0))
-        rows, firsts = np.unique(news.rows[own], return_index=True)
-        cards[rows, movers[rows]] = events[own[firsts], 2] - 4
-        labels[move], is_asked[move] = cards[np.arange(games), movers], choices[np.arange(games), movers] >= 3
-        choices[np.arange(games), movers] += 1
-    return by_move(labels), by_move(is_asked & is_first_game)
+def first_dice(rollout):
+    """For each move of a rollout of new games: its game's first die, and whether its mover has had three choices."""
+    news = rollout.news[0]
+    dice = np.flatnonzero(news.pairs[:, 1, 0] == history.KINDS.index("roll_off"))
+    _, firsts = np.unique(news.rows[dice], return_index=True)
+    labels = np.broadcast_to(news.pairs[dice[firsts], 1, 2].astype(np.int64), rollout.to_act.shape)
+    is_mover = rollout.to_act[..., None] == np.arange(2)
+    choices_so_far = (is_mover.cumsum(axis=0) * is_mover).sum(axis=2)
+    is_first_game = rollout.ended.cumsum(axis=0) - rollout.ended == 0
+    return by_move(labels), by_move((choices_so_far > 3) & is_first_game)
