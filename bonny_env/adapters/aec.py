@@ -225,4 +225,6 @@ def _observation_space(history: int) -> spaces.Dict:
         "observation": shared.view_space(),
         "action_mask": spaces.Box(0, 1, (NUM_ACTIONS,), np.int8),
     }
-    return spaces.Dict(**parts, **({"history": shared.history_space(history)} if history else {}))
+    if history:
+        parts["history"] = shared.history_space(history)
+    return spaces.Dict(**parts)

@@ -18,7 +18,7 @@ GRU = TINY | {"architecture": "gru", "steps": 2500, "rules": {"num_players": 3, 
 
 
 def stirred(network):
-    """With its memory in use, which at first it is not."""
+    """So that its memory shows in its moves."""
     for layer in (network.news, network.recall, network.policy):
         nn.init.normal_(layer.weight, std=0.2)
     return network
@@ -59,7 +59,7 @@ def test_it_resumes_exactly_and_its_file_plays_without_torch(tmp_path):
     whole = train(GRU | {"out": tmp_path / "whole"})
     train(GRU | {"out": tmp_path / "halves"}, callback=lambda progress: progress.done < 0.5)
     assert weights(resume(tmp_path / "halves").folder) == weights(whole.folder)
-    assert isinstance(whole.policy, MemoryPolicy) and PolicyFile.load(whole.folder).weights["recall.weight"].any()
+    assert isinstance(whole.policy, MemoryPolicy) and PolicyFile.load(whole.folder).architecture["kind"] == "gru"
     code = """
 import sys
 sys.modules["torch"] = None
@@ -88,9 +88,9 @@ def test_an_opponent_with_memory_serves_in_training_also_after_a_resume_and_in_e
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("architecture", "low", "high"), [("gru", 0.9, 1), ("mlp", 0, 0.6)])
-def test_it_remembers_the_first_die_of_the_roll_off(architecture, low, high):
-    """It is asked from its fourth choice on. That die is in no observation, and only in its first news."""
+@pytest.mark.parametrize(("architecture", "low", "high"), [("gru", 0.8, 1), ("mlp", 0, 0.45)])
+def test_it_remembers_the_first_card_of_the_deal(architecture, low, high):
+    """Seat 0 is asked, from its fourth choice on. That card is in its first news, and no observation says which."""
     config = Config().updated(
         TINY | {"architecture": "gru", "opponents": [], "games": 128, "rollout": 20, "hidden": [64]}
     )
@@ -100,15 +100,15 @@ def test_it_remembers_the_first_die_of_the_roll_off(architecture, low, high):
         chains_of_moves if architecture == "gru" else shuffled_moves,
     )
     player = build_network(config)
-    for round_ in range(40):
+    for round_ in range(100):
         collector = Ppo(config.updated({"seed": round_}), [], network=player).collector
         rollout = collector.collect(rng)
-        labels, is_asked = first_dice(rollout)
+        labels, is_asked = first_cards(rollout)
         targets = estimate(rollout, 0.5, True)
         right = []
         for picked, logits, _ in split(network, rollout, targets, 4, rng):
             asked = is_asked[targets.rows[picked]]
-            answers, truth = logits[asked, :4], torch.from_numpy(labels[targets.rows[picked]][asked])
+            answers, truth = logits[asked, :7], torch.from_numpy(labels[targets.rows[picked]][asked])
             right += (answers.argmax(dim=1) == truth).tolist()
             optimizer.zero_grad()
             nn.functional.cross_entropy(answers, truth).backward()
@@ -117,13 +117,13 @@ def test_it_remembers_the_first_die_of_the_roll_off(architecture, low, high):
     assert low <= np.mean(right) <= high
 
 
-def first_dice(rollout):
-    """For each move of a rollout of new games: its game's first die, and whether its mover has had three choices."""
-    news = rollout.news[0]
-    dice = np.flatnonzero(news.pairs[:, 1, 0] == history.KINDS.index("roll_off"))
-    _, firsts = np.unique(news.rows[dice], return_index=True)
-    labels = np.broadcast_to(news.pairs[dice[firsts], 1, 2].astype(np.int64), rollout.to_act.shape)
-    is_mover = rollout.to_act[..., None] == np.arange(2)
-    choices_so_far = (is_mover.cumsum(axis=0) * is_mover).sum(axis=2)
-    is_first_game = rollout.ended.cumsum(axis=0) - rollout.ended == 0
-    return by_move(labels), by_move((choices_so_far > 3) & is_first_game)
+def first_cards(rollout):
+    """For each move of a rollout of new games: seat 0's first card, and whether that seat is asked for it."""
+    cards = np.zeros(rollout.to_act.shape[1], np.int64)
+    for news in reversed(rollout.news):
+        before, events = news.pairs[:, 0], news.pairs[:, 1]
+        is_first = (before[:, 0] < 0) & (events[:, 0] == history.KINDS.index("deal")) & (events[:, 1] == 0)
+        cards[news.rows[is_first]] = events[is_first, 2] - 4
+    is_mover, is_first_game = rollout.to_act == 0, rollout.ended.cumsum(axis=0) - rollout.ended == 0
+    is_asked = is_mover & (is_mover.cumsum(axis=0) > 3) & is_first_game
+    return by_move(np.broadcast_to(cards, is_asked.shape)), by_move(is_asked)

@@ -99,7 +99,7 @@ class Mlp:
     def activate(self, x: Floats, bias: Floats) -> Floats:
         """In place."""
         if not self._is_relu:
-            return np.tanh(x + bias)
+            return np.asarray(np.tanh(x + bias))
         _add_and_rectify(x, plain(bias, np.float32))
         return x
 

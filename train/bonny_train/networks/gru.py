@@ -16,8 +16,6 @@ EVENTS, MEMORY = 32, 64
 
 
 class Gru(Mlp):
-    """It starts out computing what the MLP within it does, so it can be fine-tuned from one."""
-
     def __init__(self, rules: Rules, hidden: tuple[int, ...], value_heads: int) -> None:
         super().__init__(rules.num_players, hidden, value_heads)
         self.rules = rules
@@ -26,9 +24,14 @@ class Gru(Mlp):
         self.memory = nn.GRU(hidden[0], MEMORY)
         self.recall = nn.Linear(MEMORY, hidden[0], bias=False)
         with torch.no_grad():
-            self.news.weight.zero_()
-            self.recall.weight.zero_()
             self.memory.get_parameter("bias_hh_l0")[MEMORY : 2 * MEMORY] = 2  # the gate that keeps begins mostly open
+
+    @torch.no_grad()
+    def take_weights(self, stored: PolicyFile) -> None:
+        """From an MLP's, it starts out computing what that does."""
+        self.news.weight.zero_()
+        self.recall.weight.zero_()
+        super().take_weights(stored)
 
     def unroll(
         self, state: Floats, observation: Floats, news: News, alive: list[int] | None = None
