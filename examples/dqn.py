@@ -1,6 +1,6 @@
 """An algorithm of your own in one file: double DQN, by self-play and against frozen opponents.
 
-python examples/dqn.py [--minutes 1] [--out FOLDER] [--resume]
+python examples/dqn.py [--minutes M | --steps N] [--out FOLDER] [--resume]
 
 `TransitionEnv` does the bookkeeping of turns. As a `Learner`, the class gets a run's folder, checkpoints,
 Ctrl-C, resuming, curves and closing matches from `bonny_train.train`, and leaves a file that the arena takes.
@@ -125,12 +125,14 @@ class Dqn:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Train a double DQN.")
-    parser.add_argument("--minutes", type=float, default=1.0)
+    parser.add_argument("--minutes", type=float, help="one, unless --steps is given")
+    parser.add_argument("--steps", type=int)
     parser.add_argument("--out", help="the run's folder")
     parser.add_argument("--resume", action="store_true", help="continue the run in --out")
     given = parser.parse_args()
     config = bonny_train.Config(
         minutes=given.minutes,
+        steps=given.steps,
         out=given.out,
         games=512,
         rollout=16,

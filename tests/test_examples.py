@@ -50,7 +50,7 @@ def test_trainer(script, venv):
 
 
 def test_the_dqn_example_learns(tmp_path):
-    printed = run("examples/dqn.py", "--minutes", 0.3, "--out", tmp_path)
+    printed = run("examples/dqn.py", "--steps", 300_000, "--out", tmp_path)
     assert float(re.search(r"against random-v0: ([\d.]+)%", printed)[1]) > 60
 
 
@@ -72,7 +72,7 @@ for make in (bonny_v0.env, bonny_v0.parallel_env):
     zoo = PettingZooWrapper(make(target_coins=5), use_mask=True, categorical_actions=True)
     print(zoo.rollout(500)["next", "done"][-1].item())
 """
-    assert run("-c", code, venv="torchrl").split()[-4:] == ["True"] * 4
+    assert run("-c", code, venv="torchrl").split().count("True") == 4
 
 
 @pytest.mark.ray

@@ -92,7 +92,7 @@ def write_dataset(
         rng = np.random.default_rng(seed)
         for first in range(0, games, _AT_ONCE):
             table = SingleSeatBatch(min(_AT_ONCE, games - first), rules, opponents=pool, observation=observation)
-            storage.update_episodes(_episodes(table, player, rng, progress))
+            _store(storage, _episodes(table, player, rng), progress)
         if namespace is not None and namespace not in list_local_namespaces():
             create_namespace(namespace)
         _refuse_if_taken(target, dataset_id)
@@ -100,12 +100,31 @@ def write_dataset(
     return minari.load_dataset(dataset_id)
 
 
-def _episodes(
-    table: SingleSeatBatch, policy: AnyPolicy, rng: np.random.Generator, progress: Callable[[int], object] | None
-) -> Iterator[Any]:
-    """Each has the seed from which a single env deals it."""
-    from minari.data_collector import EpisodeBuffer
+def _store(
+    storage: Any, episodes: Iterator[tuple[int, dict[str, Array]]], progress: Callable[[int], object] | None
+) -> None:
+    """In Minari's HDF5 layout. Its own writer counts all episodes for each new one, which takes quadratic time."""
+    import h5py
 
+    count, steps = storage.total_episodes, storage.total_steps
+    with h5py.File(storage.data_path / "main_data.hdf5", "a", track_order=True) as file:
+        for seed, arrays in episodes:
+            group = file.create_group(f"episode_{count}")
+            group.attrs.update(id=count, seed=seed, total_steps=len(arrays["actions"]))
+            for name, array in arrays.items():
+                group[name] = array
+            count, steps = count + 1, steps + len(arrays["actions"])
+            if progress:
+                progress(1)
+    storage.update_metadata(
+        {"total_episodes": int(count), "total_steps": int(steps), "dataset_size": storage.get_size()}
+    )
+
+
+def _episodes(
+    table: SingleSeatBatch, policy: AnyPolicy, rng: np.random.Generator
+) -> Iterator[tuple[int, dict[str, Array]]]:
+    """Each has the seed from which a single env deals it."""
     seeds, choose = rng.integers(2**63, size=len(table.every)).tolist(), table.stand_in(policy)
     seed_rows(table, seeds, table.every)
     table.restart(table.every)
@@ -117,17 +136,18 @@ def _episodes(
     seen, masks, rewards, terminated, truncated = (np.stack(arrays, axis=1) for arrays in zip(*reports, strict=True))
     actions, lengths = np.stack(chosen, axis=1), (terminated | truncated).argmax(axis=1)
     for row, steps in enumerate(lengths.tolist()):
-        yield EpisodeBuffer(
-            seed=seeds[row],
-            observations=seen[row, : steps + 1],
-            actions=actions[row, :steps],
-            rewards=rewards[row, 1 : steps + 1],
-            terminations=terminated[row, 1 : steps + 1],
-            truncations=truncated[row, 1 : steps + 1],
-            infos={"action_mask": masks[row, : steps + 1], "seat": np.full(steps + 1, table.seats[row])},
+        yield (
+            seeds[row],
+            {
+                "observations": seen[row, : steps + 1],
+                "actions": actions[row, :steps],
+                "rewards": rewards[row, 1 : steps + 1],
+                "terminations": terminated[row, 1 : steps + 1],
+                "truncations": truncated[row, 1 : steps + 1],
+                "infos/action_mask": masks[row, : steps + 1],
+                "infos/seat": np.full(steps + 1, table.seats[row]),
+            },
         )
-        if progress:
-            progress(1)
 
 
 def _checked_id(given: str) -> tuple[str, str | None]:
