@@ -6,9 +6,8 @@ import sys
 from bonny_agents.advice import bust_risks, champion
 from bonny_app import terminal, viewing
 from bonny_app.sitting import PERSON, Sitting
-from bonny_env import history
 from bonny_env.components import seat_name
-from bonny_env.render import text
+from bonny_env.render import teaching, text
 from bonny_env.replay import Replay
 
 
@@ -16,12 +15,12 @@ def play(sitting: Sitting) -> None:
     """Until the game ends, or the person quits."""
     game = sitting.game
     _introduce(sitting.names)
-    terminal.say("Type a move's number or its words, or hint, or quit.\n")
-    terminal.say("\n".join(line for line in history.narrate(game.history(PERSON)) if "draws a card" not in line))
+    terminal.say("Type a move's number or its words, or rules, hint or quit.\n")
+    terminal.say("\n".join(sitting.log))
     action = None
     while True:
-        for events in sitting.play(action):
-            terminal.say("\n".join(history.narrate(events)))
+        for lines in sitting.play(action):
+            terminal.say("\n".join(lines))
         if game.is_over:
             terminal.say(f"\n{game.to_text(PERSON)}" + "\nYou win!" * (game.winner == PERSON))
             return
@@ -45,20 +44,21 @@ def watch(replay: Replay, seat: int | None) -> None:
         at = (
             min(int(answer[:9]), len(scenes) - 1) if answer.isdecimal() else max(0, at - 1) if answer == "b" else at + 1
         )
-    if replay.forfeit is not None:
-        terminal.say(f"{seat_name(replay.forfeit)} forfeits with an illegal action")
 
 
 def _ask(sitting: Sitting) -> int | None:
-    game = sitting.game
+    game, view = sitting.game, sitting.game.view(PERSON)
     moves, risks = {game.describe(action): action for action in game.legal_actions()}, bust_risks(game)
     terminal.say(f"\n{game.to_text(PERSON)}")
     for number, (words, action) in enumerate(moves.items(), 1):
-        terminal.say(f"{number:4}. {words}" + (f" ({risks[action]:.0%} to bust)" if action in risks else ""))
+        effect = f"{risks[action]:.0%} to bust" if action in risks else teaching.effect(view, action, game.rules)
+        terminal.say(f"{number:4}. {words} ({effect})")
     while (answer := _input("> ")) not in ("q", "quit"):
         if answer in ("h", "hint"):
             action, chance = sitting.hint(champion(game.rules))
             terminal.say(f"The champion would {game.describe(action)}. Your chance to win: {chance:.0%}.")
+        elif answer == "rules":
+            terminal.say(teaching.rulebook_text(game.rules))
         elif (chosen := _understand(answer, moves)) is not None:
             return chosen
         else:
@@ -66,7 +66,7 @@ def _ask(sitting: Sitting) -> int | None:
             nearest = begun or difflib.get_close_matches(answer[:100], moves, n=1)
             terminal.say(
                 (f"Did you mean: {'; or '.join(nearest)}? " if nearest else "")
-                + f"Type a number from 1 to {len(moves)}, a move, hint or quit."
+                + f"Type a number from 1 to {len(moves)}, a move, rules, hint or quit."
             )
     return None
 

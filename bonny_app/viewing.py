@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bonny_env import Game, history
+from bonny_env import Event, Game, actions
+from bonny_env.components import seat_name
 from bonny_env.formats import files
+from bonny_env.render import story
 from bonny_env.replay import Replay
 from bonny_env.support import checks
 
@@ -22,16 +24,36 @@ class Scene(NamedTuple):
     hands: list[list[str] | None]
 
 
-def scene(game: Game, events: list[history.Event], seat: int | None) -> Scene:
-    lines = history.narrate(events if seat is None else (event.seen_by(seat) for event in events))
+def scene(game: Game, lines: list[str], seat: int | None) -> Scene:
     hands = [game.view(each)["hand"] if seat in (None, each) else None for each in range(game.rules.num_players)]
     return Scene(game, lines, game.view(None), hands)
+
+
+def told(before: Game | None, events: list[Event], after: Game, seat: int | None) -> list[str]:
+    """A move's lines for the log, or with no game before it those of the set-up."""
+    seen = events if seat is None else [event.seen_by(seat) for event in events]
+    if before is None:
+        return story.of_the_set_up(seen, after.view(None))
+    is_public = seat in (None, before.to_act) or events[0].id != actions.PASS
+    return story.of_a_move(before.view(None), seen, after.view(None), is_public and len(before.legal_actions()) == 1)
 
 
 def scenes(replay: Replay, seat: int | None) -> Iterator[Scene]:
     if seat is not None:
         checks.whole_number("seat", seat, 0, replay.rules.num_players - 1)
-    return (scene(game, events, seat) for events, game in replay.frames())
+    before = None
+    for number, (events, game) in enumerate(replay.frames(), 1):
+        lines = told(before, events, game, seat)
+        if number == len(replay.moves) and (reason := early_end(replay, game)):
+            lines.append(f"{reason}.")
+        yield scene(game, lines, seat)
+        before = game
+
+
+def early_end(replay: Replay, last: Game) -> str | None:
+    if replay.forfeit is not None:
+        return f"{seat_name(replay.forfeit)} forfeited with an illegal action"
+    return None if last.is_over else "The game was left here, unfinished"
 
 
 def save_gif(replay: Replay, seat: int | None, path: Path) -> None:
@@ -41,7 +63,7 @@ def save_gif(replay: Replay, seat: int | None, path: Path) -> None:
         raise ValueError(f"a GIF holds at most {MAX_GIF_MOVES:,} moves, and this replay has {len(replay.moves):,}")
     first, *rest = (
         picture.draw(
-            each.view, each.hands, replay.rules.target_coins, replay.names, ".  ".join(each.lines) if move else ""
+            each.view, each.hands, replay.rules.target_coins, replay.names, " ".join(each.lines[:2]) if move else ""
         ).quantize(128)
         for move, each in enumerate(scenes(replay, seat))
     )

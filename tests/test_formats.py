@@ -56,7 +56,7 @@ def test_the_bots_are_frozen(name, moves):
 
 
 def test_the_champions_are_frozen():
-    stored = [path.read_bytes() for path in sorted(shipped.CHAMPIONS.glob("champion-v0-*"))]
+    stored = [path.read_bytes() for path in sorted(shipped.NETWORKS.glob("champion-v0-*"))]
     assert [hashlib.sha256(each).hexdigest()[:16] for each in stored] == [
         "b00b95ea4ef61e6d",
         "66468e531a83ce6a",

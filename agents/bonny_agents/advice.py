@@ -13,7 +13,7 @@ from bonny_agents.policies.search import Search
 from bonny_agents.policies.simulation import can_judge, simulate
 from bonny_env import Game, MemoryPolicy, Policy, Rules, StochasticPolicy, actions
 from bonny_env.components import Colour, Face
-from bonny_env.engine import Array, take
+from bonny_env.engine import Array, take, winning_actions
 from bonny_env.errors import RulesMismatchWarning
 from bonny_env.policy import PolicyLike, without_memory
 from bonny_env.seating import NO_ACTION, ONLY_ROW, Follower, Player
@@ -37,7 +37,7 @@ class Advice(NamedTuple):
 
 
 def advise(game: Game, policy: PolicyLike = "champion", simulations: int = 20_000, seed: int = 0) -> list[Advice]:
-    """Every legal move, the policy's favourite first. Only what the seat to act can see is used.
+    """Every legal move: any that wins at once, and then by the policy's liking. It uses only what the seat can see.
 
     A policy with memory needs a game that keeps its history. The champion then plays on in the simulations.
     """
@@ -53,7 +53,8 @@ def advise(game: Game, policy: PolicyLike = "champion", simulations: int = 20_00
         Advice(each, game.describe(each), float(preferences[each]), float(chances[each]), risks.get(each))
         for each in game.legal_actions()
     ]
-    return sorted(advice, key=lambda each: (-each.preference, -each.win_chance))
+    winning = winning_moves(game)
+    return sorted(advice, key=lambda each: (each.action not in winning, -each.preference, -each.win_chance))
 
 
 def champion(rules: Rules) -> Policy:
@@ -82,6 +83,11 @@ def win_chances(policy: Policy, game: Game, viewer: int | None = None) -> list[f
     else:
         return None
     return [float(chance) for chance in np.roll(chances, viewer)]
+
+
+def winning_moves(game: Game) -> list[int]:
+    """Those that win before chance or a rival has a say."""
+    return [int(action) for action in np.flatnonzero(winning_actions(game.to_record())[0])]
 
 
 def bust_risks(game: Game) -> dict[int, float]:

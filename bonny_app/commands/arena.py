@@ -1,6 +1,5 @@
 """`bonny arena`."""
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,23 +7,20 @@ import typer
 
 import bonny_agents
 from bonny_app import flags, terminal
-from bonny_env.formats.files import side_output
-from bonny_env.support.extras import import_extra
+from bonny_app.commands import reports
 
 if TYPE_CHECKING:
     from bonny_agents import Result
 
-CHART_TYPES = (".png", ".svg", ".pdf")
-
 
 @flags.with_rules
 def arena(
-    policies: Annotated[list[str], typer.Argument(help="Names, policy files, runs or module:attribute.")],
+    policies: reports.Policies,
     games: Annotated[int, flags.count("In all. It rounds up to whole deals.")] = 20_000,
     seed: int = 0,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
-    as_csv: Annotated[bool, typer.Option("--csv", help="Print a row for each policy.")] = False,
-    chart: Annotated[Path | None, typer.Option(help="Also draw the result to this PNG, SVG or PDF file.")] = None,
+    as_json: reports.AsJson = False,
+    as_csv: reports.AsCsv = False,
+    chart: reports.Chart = None,
     record: Annotated[Path | None, typer.Option(help="Save replays of the first deals in this folder.")] = None,
     record_deals: Annotated[int, typer.Option(help="How many deals to save.")] = 10,
     simulations: Annotated[int | None, flags.count("The budget of search for each move.")] = None,
@@ -33,6 +29,15 @@ def arena(
     ray_address: Annotated[
         str | None, typer.Option(help="The Ray cluster to join. By default a local one is started.")
     ] = None,
+    adjust: reports.Adjust = False,
+    judge: reports.JudgeFile = None,
+    chairs: Annotated[
+        bool, typer.Option("--chairs", help="A match at one table, with a policy in each chair.")
+    ] = False,
+    keep_outcomes: Annotated[
+        bool, typer.Option("--keep-outcomes", help="Add each deal's outcome to the JSON.")
+    ] = False,
+    journal: Annotated[Path | None, typer.Option(help="Keep finished deals in this file, and go on from it.")] = None,
     *,
     rule_flags: flags.Given,
 ) -> None:
@@ -41,12 +46,13 @@ def arena(
 
     if len(policies) < 2:
         raise ValueError("name at least two policies, as in: bonny arena heuristic random")
-    if as_json and as_csv:
-        raise ValueError("give --json or --csv, not both")
-    if chart is not None:  # find out now, and not after the games
-        import_extra("matplotlib", "plot")
-        if chart.suffix.lower() not in CHART_TYPES or not chart.parent.is_dir():
-            raise ValueError(f"--chart needs a {', '.join(CHART_TYPES)} file in a folder that exists, not {chart}")
+    reports.check_outputs(as_json, as_csv, chart)
+    is_match = chairs or len(policies) == 2
+    if (adjust or judge or keep_outcomes) and not is_match:
+        raise ValueError("--adjust, --judge and --keep-outcomes are for a match: name two policies, or add --chairs")
+    if keep_outcomes and not as_json:
+        raise ValueError("--keep-outcomes goes with --json")
+    rule_flags = ({"num_players": len(policies)} if chairs else {}) | rule_flags
     rules = flags.rules_from(rule_flags, policies)
     search = {key: value for key, value in (("simulations", simulations), ("guide", guide)) if value is not None}
     is_search = [(shipped_name(name) or "").startswith("search") for name in policies]
@@ -62,22 +68,21 @@ def arena(
         options: dict[str, Any] = {
             "record": record,
             "record_deals": record_deals,
+            "journal": journal,
             "workers": workers,
             "ray_address": ray_address,
         }
-        if len(entrants) == 2:
-            result = bonny_agents.match(entrants[0], entrants[1], rules, games, seed, progress=count, **options)
+        if is_match:
+            options |= {"adjust": judge or adjust, "keep_outcomes": keep_outcomes}
+            rivals = entrants[1:] if chairs else entrants[1]
+            result = bonny_agents.match(entrants[0], rivals, rules, games, seed, progress=count, **options)
         else:
             result = bonny_agents.tournament(entrants, rules, games, seed, progress=count, **options)
-    if as_json or as_csv:
-        terminal.say(json.dumps(result.to_dict()) if as_json else result.to_csv().rstrip("\n"))
-    else:
+    if not reports.printed_as_data(result, as_json, as_csv):
         _show(result)
     if result.replays:
         _note_replays(result)
-    if chart is not None:
-        with side_output("the chart"):
-            result.save_chart(chart)
+    reports.save_chart(result, chart)
 
 
 def _show(result: "Result") -> None:
@@ -85,10 +90,13 @@ def _show(result: "Result") -> None:
     from bonny_env import Rules, __version__
 
     ranked = result.ranked()
+    adjusted = [result.adjusted, *[None] * (len(ranked) - 1)]
     columns = {
         "policy": [each.name for each in ranked],
         "Elo (95% interval)": [as_elo(each.rating, each.rating_interval) for each in ranked],
         "win rate (95% interval)": [as_percent(each.win_rate, each.interval) for each in ranked],
+        "without luck": [as_percent(each.win_rate, each.interval) if each else "" for each in adjusted],
+        "no legal answer": ["" if each.invalid_rate is None else f"{each.invalid_rate:.1%}" for each in ranked],
         "seats filled": [f"{each.seats_filled:,}" for each in ranked],
     }
     filled = {header: cells for header, cells in columns.items() if any(cells)}

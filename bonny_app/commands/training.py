@@ -1,4 +1,4 @@
-"""`bonny train` and `bonny exploit`."""
+"""`bonny train`, `bonny curves` and `bonny exploit`."""
 
 import json
 import shlex
@@ -49,8 +49,20 @@ def train(
         ]
         terminal.show_table(("against", "win rate (95% interval)", "games"), rows)
     terminal.say(f"Policy: {run.policy_path}")
-    if not run.finished and chosen.algo == "ppo":
+    if not run.finished and chosen.algo != "sb3":
         terminal.say(f"Continue with: bonny train --resume --out {shlex.quote(str(run.folder))}")
+
+
+def curves(
+    runs: Annotated[list[Path], typer.Argument(help="Runs. Those that differ only in their seed share a band.")],
+    out: Annotated[Path, typer.Option(help="A PNG, SVG or PDF file.")] = Path("curves.png"),
+    metric: Annotated[
+        list[str] | None, typer.Option(help="What to draw, such as entropy. Repeat it. Default: the win rates.")
+    ] = None,
+) -> None:
+    """Draw several runs' learning curves in one picture."""
+    bonny_train.draw_curves(runs, out, metric)
+    terminal.note(f"Saved {out}")
 
 
 @flags.with_rules
@@ -59,6 +71,7 @@ def train(
     "games",
     "opponents",
     "opponent_share",
+    "final_opponent_share",
     "pool_size",
     "pool_every",
     "eval_against",

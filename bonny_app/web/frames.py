@@ -1,56 +1,80 @@
 """All that the browser is ever told about a game."""
 
+import itertools
 from typing import Any
 
 from bonny_agents import advice
-from bonny_agents.advice import champion
 from bonny_app import viewing
 from bonny_app.sitting import PERSON, Sitting
-from bonny_env import Event, Game, Policy, actions
-from bonny_env.render import text
+from bonny_env import Game, Policy, actions
+from bonny_env.components import DICE_PER_SEAT
+from bonny_env.render import story, teaching, text
 from bonny_env.replay import Replay
 
 Json = dict[str, Any]
 
 
-def live_frame(sitting: Sitting, events: list[Event], adviser: Policy) -> Json:
-    """The table as the person sees it, with the legal moves and a hint if it is the person's move."""
-    game, frame = sitting.game, _frame(viewing.scene(sitting.game, events, PERSON), sitting.moves)
+def live_frame(sitting: Sitting, lines: list[str], adviser: Policy) -> Json:
+    """The table as the person sees it. At the person's move it has the legal ones, why others are not, and a hint."""
+    game, frame = sitting.game, _frame(viewing.scene(sitting.game, lines, PERSON), sitting.moves)
     if game.to_act == PERSON:
         action, chance = sitting.hint(adviser)
         risks = advice.bust_risks(game)
-        frame["legal"] = [_move(game, each) | {"risk": risks.get(each)} for each in game.legal_actions()]
+        frame["legal"] = [_move(game, frame["view"], each) | {"risk": risks.get(each)} for each in game.legal_actions()]
         frame["hint"] = {"action": action, "chance": chance}
+        frame["refusals"] = _refusals(game, frame)
     return frame
 
 
 def replay_frames(replay: Replay, seat: int | None) -> list[Json]:
-    """Each has the champion's latest estimate of who wins: from the seat's own choices, or from everybody's."""
-    judge, frames, seats = champion(replay.rules), [], replay.rules.num_players
-    chances = [1 / seats] * seats
-    for number, scene in enumerate(viewing.scenes(replay, seat)):
-        chances = advice.win_chances(judge, scene.game, seat) or chances
-        frames.append(_frame(scene, number) | {"chances": [round(chance, 3) for chance in chances]})
+    scenes = list(viewing.scenes(replay, seat))
+    frames = [_frame(scene, number) for number, scene in enumerate(scenes)]
+    frames[-1]["headline"] = viewing.early_end(replay, scenes[-1].game) or frames[-1]["headline"]
     return frames
+
+
+def estimates(replay: Replay, seat: int | None) -> list[list[float]]:
+    """After each move, the champion's latest estimate of who wins: from the seat's own choices, or from everybody's."""
+    adviser, seats = advice.champion(replay.rules), replay.rules.num_players
+    found, chances = [], [1 / seats] * seats
+    for _, game in replay.frames():
+        chances = advice.win_chances(adviser, game, seat) or chances
+        found.append([round(chance, 3) for chance in chances])
+    return found
 
 
 def _frame(scene: viewing.Scene, number: int) -> Json:
     pending = scene.view["pending"]
-    attack = None if pending is None else text.describe(scene.view, pending)
     return {
         "number": number,
         "view": scene.view,
         "hands": scene.hands,
         "log": scene.lines,
-        "attack": attack,
+        "attack": None if pending is None else text.describe(scene.view, pending),
+        "headline": story.headline(scene.view),
+        "turn": text.turn_number(scene.view),
         "legal": [],
     }
 
 
-def _move(game: Game, action: int) -> Json:
+def _move(game: Game, view: Json, action: int) -> Json:
     move = actions.MOVES[action]
-    words = {
+    parts = {
         name: None if (part := getattr(move, name)) is None else part.word for name in ("kind", "card", "give", "take")
     }
+    words = {"words": game.describe(action), "effect": teaching.effect(view, action, game.rules)}
     # Only the active seat aims, so a target's distance from the person is its seat.
-    return words | {"action": action, "words": game.describe(action), "target": move.target, "slots": move.slots}
+    return parts | words | {"action": action, "target": move.target, "slots": move.slots}
+
+
+def _refusals(game: Game, frame: Json) -> dict[str, str]:
+    """By a card's name, or by the slots of a reroll with commas between them."""
+    view, legal = frame["view"], frame["legal"]
+    unplayable = set(frame["hands"][PERSON]) - {move["card"] for move in legal}
+    refusals = {card: teaching.card_refusal(view, card, game.rules) for card in sorted(unplayable)}
+    if view["phase"] == "keep":
+        picks = itertools.chain(*(itertools.combinations(range(DICE_PER_SEAT), n + 1) for n in range(DICE_PER_SEAT)))
+        allowed = {move["slots"] for move in legal}
+        for slots in (each for each in picks if each not in allowed):
+            refusals[",".join(map(str, slots))] = teaching.reroll_refusal(view, slots, game.rules)
+    return refusals

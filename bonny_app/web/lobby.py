@@ -6,6 +6,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Sequence
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from fastapi import HTTPException
 
@@ -13,13 +14,22 @@ from bonny_agents import exact, load
 from bonny_agents.advice import champion
 from bonny_app.sitting import PERSON, Sitting
 from bonny_app.web.frames import Json, live_frame
+from bonny_app.web.screening import Screening, without_luck
 from bonny_env import Policy, Rules
 from bonny_env.formats.files import side_output
 from bonny_env.support import checks
 
 #: Beyond this, the game that has waited longest is dropped.
 MAX_GAMES = 100
-SHIPPED = ("champion", "search", "heuristic", "greedy", "random")
+#: The shipped opponents, strongest first. The figures are the leaderboard's.
+STRENGTHS = {
+    "champion": "Strongest. A trained network: one on one, it beats heuristic in 7 games of 10.",
+    "search": "Strong. It tries its moves in imagined games, and beats heuristic in 2 of 3.",
+    "heuristic": "A fair match. It knows the odds of the dice, and bombs whoever is richest.",
+    "greedy": "Easy. It never rerolls, and beats heuristic in 1 game of 6.",
+    "random": "Easiest. It plays any legal move, and beats heuristic in 1 game of 20.",
+}
+_OPTIMAL = {"optimal": "Perfect. Without cards, the game for two is solved."}
 
 
 class Lobby:
@@ -29,11 +39,14 @@ class Lobby:
         self, rules: Rules, named: Sequence[str] = (), seed: int | None = None, record: Path | None = None
     ) -> None:
         self.rules = rules
-        self.offered = list(dict.fromkeys([*named, *SHIPPED, *["optimal"] * exact.is_solvable(rules)]))
+        shipped = STRENGTHS | (_OPTIMAL if exact.is_solvable(rules) else {})
+        self.strengths = dict.fromkeys(named, "Your own. Rate it with bonny arena.") | shipped
+        self.offered = list(self.strengths)
         self._seeds = itertools.repeat(None) if seed is None else itertools.count(checks.seed_or_fresh(seed))
         self._record = record
         self._policies: dict[tuple[str | None, Rules], Policy] = {}
         self._games: OrderedDict[str, Sitting] = OrderedDict()
+        self._screenings: WeakKeyDictionary[Sitting, Screening] = WeakKeyDictionary()
         self._lock = threading.Lock()
         if record is not None:
             record.mkdir(parents=True, exist_ok=True)
@@ -67,23 +80,28 @@ class Lobby:
                 raise HTTPException(409, "the game has moved on since that click")
             return {"frames": self._advance(sitting, action)}
 
-    def replay(self, key: str) -> str:
+    def position(self, key: str) -> Json:
+        """With the cards that the person cannot see dealt anew."""
+        with self._lock:
+            return without_luck(self._sitting(key).game.resample(PERSON, seed=0))
+
+    def screening(self, key: str) -> Screening:
         with self._lock:
             sitting = self._sitting(key)
             if not sitting.game.is_over:
                 raise HTTPException(409, "a replay shows every hand, so it waits for the end of the game")
-            return sitting.replay().to_json()
+            if sitting not in self._screenings:
+                self._screenings[sitting] = Screening(sitting.replay())
+            return self._screenings[sitting]
 
     def _now(self, key: str) -> Json:
         sitting = self._sitting(key)
         rules = sitting.game.rules
-        frame = live_frame(sitting, sitting.game.events(), self._policy(None, rules))
+        frame = live_frame(sitting, list(sitting.log), self._policy(None, rules))
         return {"id": key, "names": sitting.names, "target": rules.target_coins, "frames": [frame]}
 
     def _advance(self, sitting: Sitting, action: int | None) -> list[Json]:
-        frames = [
-            live_frame(sitting, events, self._policy(None, sitting.game.rules)) for events in sitting.play(action)
-        ]
+        frames = [live_frame(sitting, lines, self._policy(None, sitting.game.rules)) for lines in sitting.play(action)]
         if sitting.game.is_over and self._record is not None:
             with side_output("the game's replay"):
                 sitting.replay().save_in(self._record)

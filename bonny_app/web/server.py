@@ -1,6 +1,5 @@
 """The routes, and the guards in front of them."""
 
-import functools
 import mimetypes
 import re
 import socket
@@ -14,11 +13,12 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from bonny_app import terminal
-from bonny_app.web.frames import Json, replay_frames
+from bonny_app.web.frames import Json, estimates
 from bonny_app.web.lobby import Lobby
-from bonny_env import PolicyError
+from bonny_app.web.screening import Screening
+from bonny_env import PolicyError, Rules
 from bonny_env.components import SIDES, Colour
-from bonny_env.render import art
+from bonny_env.render import art, teaching
 from bonny_env.replay import Replay
 
 MAX_REQUEST_BYTES = 4096
@@ -49,23 +49,44 @@ def table_app(lobby: Lobby) -> FastAPI:
     @app.get("/api/games/{key}/replay")
     def download(key: str) -> Response:
         headers = {"Content-Disposition": 'attachment; filename="bonny-replay.json"'}
-        return Response(lobby.replay(key), media_type="application/json", headers=headers)
+        return Response(lobby.screening(key).replay.to_json(), media_type="application/json", headers=headers)
 
-    return _finished(
-        app, {"offered": lobby.offered, "players": lobby.rules.num_players, "target": lobby.rules.target_coins}
-    )
+    @app.get("/api/games/{key}/position")
+    def position(key: str) -> Response:
+        return JSONResponse(lobby.position(key))
+
+    _add_viewer(app, "/api/games/{key}/replay", lambda request: lobby.screening(request.path_params["key"]))
+    setup = {"offered": lobby.offered, "players": lobby.rules.num_players, "target": lobby.rules.target_coins}
+    return _finished(app, lobby.rules, setup | {"strengths": lobby.strengths})
 
 
 def replay_app(replay: Replay, seat: int | None) -> FastAPI:
-    app = FastAPI(openapi_url=None)
-    frames_for = functools.cache(functools.partial(replay_frames, replay))
-    frames_for(seat)  # a wrong seat shows now, in the terminal
+    app, screening = FastAPI(openapi_url=None), Screening(replay)
+    screening.frames(seat)  # a wrong seat shows now, in the terminal
 
     @app.get("/api/replay")
-    def frames(seat: int | None = None) -> Response:
-        return JSONResponse({"names": replay.names, "target": replay.rules.target_coins, "frames": frames_for(seat)})
+    def frames_with_estimates(seat: int | None = None) -> Response:
+        shown = screening.frames(seat)
+        for frame, chances in zip(shown["frames"], estimates(replay, seat), strict=True):
+            frame["chances"] = chances
+        return JSONResponse(shown)
 
-    return _finished(app, {"replay": True, "seat": seat})
+    _add_viewer(app, "/api/replay", lambda _: screening)
+    return _finished(app, replay.rules, {"replay": True, "seat": seat})
+
+
+def _add_viewer(app: FastAPI, path: str, find: Callable[[Request], Screening]) -> None:
+    @app.get(f"{path}/frames")
+    def frames(request: Request, seat: int | None = None) -> Response:
+        return JSONResponse(find(request).frames(seat))
+
+    @app.get(f"{path}/review")
+    def review(request: Request, seat: int = 0) -> Response:
+        return JSONResponse(find(request).review(seat))
+
+    @app.get(f"{path}/position")
+    def position(request: Request, move: int) -> Response:
+        return JSONResponse(find(request).position(move))
 
 
 def run(app: FastAPI, port: int) -> None:
@@ -79,14 +100,15 @@ def run(app: FastAPI, port: int) -> None:
         uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
 
 
-def _finished(app: FastAPI, setup: Json) -> FastAPI:
+def _finished(app: FastAPI, rules: Rules, setup: Json) -> FastAPI:
     """Adds what both apps have: the page, its set-up, and the guards."""
 
     @app.get("/api/setup")
     def describe() -> Response:
         colours = {"dice": art.DIE_COLOURS, "seats": art.SEAT_COLOURS}
         sides = {colour.word: SIDES[colour] for colour in Colour}
-        return JSONResponse(setup | {"icons": art.ICONS, "cards": art.CARD_TEXTS, "colours": colours, "sides": sides})
+        words = {"cards": teaching.card_texts(rules), "rulebook": teaching.rulebook(rules)}
+        return JSONResponse(setup | words | {"icons": art.ICONS, "colours": colours, "sides": sides})
 
     @app.exception_handler(ValueError)
     def refuse(_: Request, error: Exception) -> Response:

@@ -87,6 +87,12 @@ from .legal import forced_action as forced_action, is_legal as is_legal, write_m
 from .kernels import first_refused as first_refused
 from .turn import reward as reward
 from .worlds import redeal as redeal
+from .ahead import (
+    branches as branches,
+    is_in_reach as is_in_reach,
+    winning_actions as winning_actions,
+    wins_at_once as wins_at_once,
+)
 
 # Rules for the bots and the dice odds, which only ask
 from .moves import GIVE as GIVE, SLOTS as SLOTS, TAKE as TAKE, TARGET as TARGET

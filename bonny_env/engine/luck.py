@@ -14,6 +14,7 @@ from bonny_env.engine.state import LOWEST_BIT, State
 
 # Every colour has its faces in one order, so the same luck is good, or bad, on any die.
 FACE_ON_SIDE = np.array([np.repeat(np.arange(NUM_FACES), sides) for sides in SIDES], np.uint8)
+_SIDES = np.array(SIDES, np.uint8)
 #: Every way in which four dice can land.
 SIDES_UP = np.array(list(np.ndindex((FACE_ON_SIDE.shape[1],) * DICE_PER_SEAT)), np.uint8)
 
@@ -81,3 +82,14 @@ def lucky_outcome(game: State) -> int:
     if game.falling:
         return wide(face_on(game, LOWEST_BIT[game.falling], lucky_sides(game)))
     return FIRST_CARD_OUTCOME + lucky_card(game)
+
+
+@rule
+def ways_to(game: State, outcome: int) -> int:
+    """The sides of the next die, or the cards of the pile, that give this outcome now."""
+    if game.phase <= Phase.OVER or (game.falling != 0) != (outcome < FIRST_CARD_OUTCOME):
+        return 0
+    if game.falling:
+        return wide(_SIDES[colour_in_slot(game, game.active, LOWEST_BIT[game.falling]), outcome])
+    card = outcome - FIRST_CARD_OUTCOME
+    return wide(game.hands[game.to_act, card] if game.phase == Phase.THEFT else game.deck[card])

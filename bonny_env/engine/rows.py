@@ -38,12 +38,13 @@ class Rows:
 
     def next_seeds(self, rows: Array, anew_from: int | None = None) -> Array:
         """Those of these rows' next games, or of their first games in a batch with another seed."""
-        seeds = np.empty(len(rows), np.uint64)
         if anew_from is None:
-            kernels.episode_seeds(self.seed, rows, self.episodes[rows], seeds)
-        else:
-            kernels.episode_seeds(np.array([anew_from], np.uint64), rows, np.zeros_like(rows), seeds)
-        return seeds
+            return self.seeds_at(rows, self.episodes[rows])
+        return _seeds(np.array([anew_from], np.uint64), rows, np.zeros_like(rows))
+
+    def seeds_at(self, rows: Array, episodes: Array) -> Array:
+        """Those of these games of these rows, in a batch of any size with this one's seed."""
+        return _seeds(self.seed, rows, episodes)
 
     def deal(self, rows: Array, seeds: Array) -> None:
         arrays = (self.games, self.restarted, self.episodes, self.logs)
@@ -98,6 +99,12 @@ class Rows:
         events = np.empty((len(rows), length), np.int32)
         run_rows(kernels.read_logs, len(rows), self.threads, self.logs, rows, seats, wanted, meanings, events)
         return events
+
+
+def _seeds(batch_seed: Array, rows: Array, episodes: Array) -> Array:
+    seeds = np.empty(len(rows), np.uint64)
+    kernels.episode_seeds(batch_seed, rows, episodes, seeds)
+    return seeds
 
 
 def seats_in_view(games: States, rows: Array) -> Array:

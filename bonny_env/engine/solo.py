@@ -10,19 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bonny_env.actions import FIRST_SWAP_DIE, NUM_ACTIONS, slots_in
-from bonny_env.components import FIRST_CARD_OUTCOME, NUM_CARDS, NUM_FACES, NUM_OUTCOMES, SIDES, Colour, Phase
-from bonny_env.engine.dice import colour_in_slot
+from bonny_env.components import NUM_OUTCOMES, Colour, Phase
 from bonny_env.engine.forms import FLOATS, write_view
 from bonny_env.engine.jit import Array, bind, byte, kernel
 from bonny_env.engine.layout import SIZE
 from bonny_env.engine.legal import find_legal
-from bonny_env.engine.luck import lucky_outcome
+from bonny_env.engine.luck import lucky_outcome, ways_to
 from bonny_env.engine.play import apply_action, apply_chance, play_luck
 from bonny_env.engine.setup import set_up
-from bonny_env.engine.state import LOWEST_BIT, STATE, States
+from bonny_env.engine.state import STATE, States
 
 _LOOK, _ACT, _CHANCE, _SET_UP = range(4)
-_SIDES = np.array(SIDES, np.uint8)
 
 
 class Status(NamedTuple):
@@ -137,12 +135,5 @@ def _glance(games: States) -> tuple[int, ...]:
 
 @kernel
 def _count_ways(games: States, ways: bytearray) -> None:
-    """Into zeros: the sides of the next die, or the cards of the pile, that give each outcome."""
-    game = games[0]
-    if game.falling:
-        for face in range(NUM_FACES):
-            ways[face] = _SIDES[colour_in_slot(game, game.active, LOWEST_BIT[game.falling]), face]
-    elif game.phase > Phase.OVER:
-        for card in range(NUM_CARDS):
-            is_theft = game.phase == Phase.THEFT
-            ways[FIRST_CARD_OUTCOME + card] = game.hands[game.to_act, card] if is_theft else game.deck[card]
+    for outcome in range(NUM_OUTCOMES):
+        ways[outcome] = ways_to(games[0], outcome)

@@ -64,13 +64,3 @@ ICONS: dict[str, list[Shape]] = {
     "rotate": [("line", _arc(20, 310), 10, "ink"), ("shape", [(88, 44), (56, 39), (82, 13)], "ink")],
     "forbidden": [("ring", 50, 50, 34, 11, "ink"), ("line", [(26, 26), (74, 74)], 11, "ink")],
 }
-
-CARD_TEXTS = {
-    "coin": ("Coin", "Take one coin from the treasury."),
-    "swap_die": ("Swap a die", "Trade one of your dice for one of a rival's."),
-    "skulls": ("Skulls", "On three skulls: escape the bust, and collect."),
-    "steal_card": ("Steal a card", "Take a random card from a rival's hand."),
-    "rotate": ("Rotate", "Everyone's dice move one seat, either way."),
-    "swap_all": ("Swap all", "Trade your four dice for a rival's four."),
-    "forbidden": ("Forbidden", "When attacked: cancel that attack."),
-}

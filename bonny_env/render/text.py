@@ -6,6 +6,7 @@ from typing import Any
 
 from bonny_env.actions import MOVES, Kind
 from bonny_env.components import seat_name
+from bonny_env.history import Event
 
 _PLAIN = {
     Kind.ROLL: "roll",
@@ -29,7 +30,7 @@ def action_words(action: int, phase: str, active: int, seats: int, colours: list
         return _PASSES.get(phase, "pass")
     if move.kind == Kind.REROLL:
         dice = [_die(colours, slot) for slot in move.slots]
-        return f"reroll the {_listed(dice)} {'die' if len(dice) == 1 else 'dice'}"
+        return f"reroll the {listed(dice)} {'die' if len(dice) == 1 else 'dice'}"
     if move.target is None:
         return _PLAIN.get(move.kind, f"play {move.kind.word}")
     target = seat_name((active + move.target) % seats) if move.target < seats else "an empty seat"
@@ -37,6 +38,20 @@ def action_words(action: int, phase: str, active: int, seats: int, colours: list
         return f"swap a {move.give.word} die for a {move.take.word} die of {target}"
     verbs = {Kind.BOMB: "bomb", Kind.STEAL_CARD: "steal a card from", Kind.SWAP_ALL: "swap all dice with"}
     return f"{verbs[move.kind]} {target}"
+
+
+def in_plain_words(event: Event, seats: int) -> Event:
+    """With words for an action whose position is not at hand."""
+    if event.kind != "action" or event.id is None:
+        return event
+    move = MOVES[event.id]
+    if move.kind == Kind.REROLL:
+        return event._replace(words=f"reroll {counted(len(move.slots), 'die', 'dice')}")
+    return event._replace(words=action_words(event.id, "", event.seat, seats, []))
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count} {one if count == 1 else many or one + 's'}"
 
 
 def headline(view: dict[str, Any]) -> str:
@@ -49,9 +64,14 @@ def headline(view: dict[str, Any]) -> str:
     return f"{active}: {view['phase'].replace('_', ' ')}"
 
 
+def turn_number(view: dict[str, Any]) -> int:
+    """From 1. In a game that was cut off, the last that was played."""
+    return int(view["turn"]) + (view["phase"] != "over" or view["winner"] is not None)
+
+
 def table(view: dict[str, Any], hands: Sequence[list[str] | None], target_coins: int) -> str:
     """The whole table. `hands` has None for each hand that is hidden."""
-    lines = [f"Turn {view['turn'] + 1}. {headline(view)}"]
+    lines = [f"Turn {turn_number(view)}. {headline(view)}"]
     for seat, hand in enumerate(hands):
         cards = f"{view['hand_sizes'][seat]} hidden" if hand is None else tally(hand)
         marker = ">" if seat == view["to_act"] else " "
@@ -71,7 +91,7 @@ def table(view: dict[str, Any], hands: Sequence[list[str] | None], target_coins:
     if view["card_played"]:
         notes.append("allowance spent")
     if view["shielded"]:
-        notes.append(f"shielded: {_listed([seat_name(seat) for seat in view['shielded']])}")
+        notes.append(f"shielded: {listed([seat_name(seat) for seat in view['shielded']])}")
     return "\n".join([*lines, "  " + "; ".join(notes)])
 
 
@@ -84,5 +104,5 @@ def _die(colours: list[str], slot: int) -> str:
     return colour if colours.count(colour) == 1 else f"{_ORDINALS[colours[:slot].count(colour)]} {colour}"
 
 
-def _listed(words: list[str]) -> str:
+def listed(words: list[str]) -> str:
     return words[0] if len(words) == 1 else f"{', '.join(words[:-1])} and {words[-1]}"

@@ -1,4 +1,5 @@
 from .best_response import Exploitation as Exploitation, exploit as exploit
+from .curves import draw_curves as draw_curves
 from .networks.expand import Expand as Expand
 from .networks.mlp import mlp_file as mlp_file
 from .networks.modules import TorchPolicy as TorchPolicy, load_module as load_module

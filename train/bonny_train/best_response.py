@@ -102,7 +102,13 @@ def exploit(
     is_named = isinstance(policy, str | os.PathLike)
     name = str(policy) if is_named else name_of(target)
     config = dataclasses.replace(
-        config or Config(), rules=rules, opponents=(name,), opponent_share=1.0, eval_against=(), final_games=0
+        config or Config(),
+        rules=rules,
+        opponents=(name,),
+        opponent_share=1.0,
+        final_opponent_share=None,
+        eval_against=(),
+        final_games=0,
     )
     with needs_extra("train"):  # which the exact figure does without
         from bonny_train.run.cast import Cast

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,12 +16,14 @@ from bonny_agents.policies.loading import read_network
 from bonny_env.formats.files import as_path, side_output
 from bonny_env.policy import warn_of_other_rules
 from bonny_env.support.extras import import_extra
+from bonny_train.algorithms.judge import JudgeLearner
 from bonny_train.algorithms.ppo.learner import Ppo, count_value_heads
 from bonny_train.networks.modules import TorchPolicy, check_network
+from bonny_train.networks.symmetric import RIVAL
 from bonny_train.run import cast as casts
 from bonny_train.run.cast import Cast
 from bonny_train.run.checkpoints import Counters
-from bonny_train.run.config import NATIVE_ONLY, Config
+from bonny_train.run.config import AS_IN_FORMAT_1, JUDGES_TOO, NATIVE_ONLY, PAST, Config
 from bonny_train.run.curve import draw_curve
 from bonny_train.run.folder import RunFolder
 from bonny_train.run.learner import MakeLearner
@@ -108,7 +110,7 @@ def train_against(
             loop = Loop(config, folder, make(folder.config_for_learner(config), cast.opponents), name, Team())
             loop.run(cast.rivals, callback, interruption)
             counters, last = loop.saved
-            policy = last.player if last.file.architecture["kind"] == "torch" else load(folder.policy)
+            policy = last.player if last.file.architecture["kind"] in ("torch", "judge") else load(folder.policy)
             if network is not None and not interruption.has_come:  # or it may be in mid-update
                 policy = TorchPolicy(network, config.rules)
         results = _close(config, folder, policy, cast, interruption)
@@ -144,12 +146,23 @@ def _algorithm(
     if config.algo == "sb3":
         if resume or config.is_on_ray or config.init:
             raise ValueError("resume, init and workers are for the native trainer, not algo = 'sb3'")
-        if ignored := [key for key in NATIVE_ONLY if getattr(config, key) != getattr(Config(), key)]:
-            raise ValueError(f"{', '.join(ignored)}: only for the native trainer, not algo = 'sb3'")
+        _refuse_changes(config, NATIVE_ONLY)
         return "sb3", import_extra("bonny_train.algorithms.sb3", "sb3").MaskableSelfPlay
+    if config.algo == "judge":
+        if not config.opponents or PAST in config.opponents or config.eval_against:
+            raise ValueError("a judge needs opponents whose games it watches, and plays none: set eval_against = []")
+        unused = ("init", "workers", "ray_address", "epochs", "clip", "entropy", "final_entropy", "pool_size")
+        _refuse_changes(config, [*unused, *(key for key in NATIVE_ONLY if key not in JUDGES_TOO)])
+        return "judge", JudgeLearner
     if config.is_on_ray:
         import_extra("bonny_train.run.cluster", "ray")
     return "ppo", functools.partial(Ppo, network=network)
+
+
+def _refuse_changes(config: Config, keys: Iterable[str]) -> None:
+    usual = (Config(), Config().updated(AS_IN_FORMAT_1))
+    if ignored := [key for key in keys if all(getattr(config, key) != getattr(each, key) for each in usual)]:
+        raise ValueError(f"{', '.join(ignored)}: only for the native trainer, not algo = {config.algo!r}")
 
 
 def _run_on_ray(
@@ -183,8 +196,12 @@ def _fitted_to_init(config: Config) -> Config:
         return config
     stored = read_network(config.init, config.rules)
     kind = stored.architecture["kind"]
-    if stored.architecture.get("activation") != "relu" or kind == "torch":
+    if stored.architecture.get("activation") != "relu" or kind in ("torch", "judge"):
         raise ValueError(f"init: {config.init} is no ReLU MLP; pass a module of your own to train as `network`")
+    if config.architecture not in ("mlp", kind) and (kind, config.architecture) != ("mlp", "gru"):
+        raise ValueError(f"init: {config.init} is of the architecture {kind}, and cannot become {config.architecture}")
+    if kind == "symmetric" and stored.architecture["rival"] != RIVAL:
+        raise ValueError(f"init: {config.init} must give each rival {RIVAL} units")
     warn_of_other_rules(config.init, stored.rules, config.rules)
     return config.updated({"hidden": stored.architecture["hidden"]} | ({} if kind == "mlp" else {"architecture": kind}))
 
@@ -196,7 +213,8 @@ def _resumed(config: Config, learner: str) -> Config:
     folder = RunFolder(as_path(config.out))
     stored = folder.stored_config()
     folder.refuse_if_pruned()
-    config = casts.as_stored(config, stored, folder.cast)
+    unchosen = {key: getattr(stored, key) for key in AS_IN_FORMAT_1 if getattr(config, key) == getattr(Config(), key)}
+    config = casts.as_stored(config.updated(unchosen), stored, folder.cast)
     if stored.init is not None:
         config = dataclasses.replace(config, init=stored.init, hidden=stored.hidden, architecture=stored.architecture)
     checkpoint = folder.checkpoints.newest(with_arrays=False)
@@ -204,7 +222,10 @@ def _resumed(config: Config, learner: str) -> Config:
     if marks.get("learner", learner) != learner:
         raise ValueError(f"this run's learner is {marks['learner']}, not {learner}: resume it with that as learner=")
     before = Config().updated(marks["settings"]) if "settings" in marks else stored  # config.toml may be edited
-    then, now = before.fixed_settings(), casts.anchored(config).fixed_settings() | {"init": config.init}
+    then, now = (
+        casts.anchored(before).fixed_settings() | {"init": before.init},
+        casts.anchored(config).fixed_settings() | {"init": config.init},
+    )
     for key in (key for key in then | now if then.get(key) != now.get(key)):
         was = before.rules.differences(config.rules) if key == "rules" else getattr(before, key)
         raise ValueError(f"{key} cannot change when a run is resumed (it was {was}): start a new one with --init")

@@ -1,7 +1,9 @@
 """Figures with their intervals, as pictures."""
 
 import io
+import itertools
 import os
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from bonny_env.formats import files
@@ -42,4 +44,26 @@ def save_marks(marks: list[Mark], title: str, fair_share: float | None, path: st
         axes.xaxis.set_major_formatter(lambda rate, _: f"{100 * rate:g}%")
     axes.set_title(title, fontsize=10, wrap=True)
     axes.spines[["top", "right"]].set_visible(False)
+    save_figure(figure, path)
+
+
+def save_heat_map(
+    names: Sequence[str], rates: Any, fair_share: float, title: str, path: str | os.PathLike[str]
+) -> None:
+    """Blue where the row's policy has more than its fair share, and red where less."""
+    count = len(names)
+    side, margin = min(max(0.62 * count, 3.2), 14), 0.075 * min(max(map(len, names)), 60)
+    figure = new_figure(side + margin + 2, side + 0.7 * margin + 1)
+    axes, reach = figure.subplots(), max(abs(rates - fair_share).max(), 0.01)
+    image = axes.imshow(rates, cmap="RdBu", vmin=fair_share - reach, vmax=fair_share + reach)
+    if count <= 24:
+        for row, column in itertools.product(range(count), repeat=2):
+            colour = "white" if abs(rates[row, column] - fair_share) > 0.6 * reach else "black"
+            axes.text(column, row, f"{100 * rates[row, column]:.1f}", ha="center", va="center", color=colour, size=9)
+    axes.set_yticks(range(count), names, parse_math=False)
+    axes.set_xticks(range(count), names, parse_math=False, rotation=40, ha="right", rotation_mode="anchor")
+    axes.set(ylabel="one seat of", xlabel="against copies of")
+    bar = figure.colorbar(image, shrink=0.7, label="win rate", format=lambda rate, _: f"{100 * rate:.3g}%")
+    bar.ax.set_ylim(max(0, fair_share - reach), min(1, fair_share + reach))
+    figure.suptitle(title, fontsize=10, wrap=True)
     save_figure(figure, path)

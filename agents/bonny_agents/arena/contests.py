@@ -4,17 +4,20 @@ import dataclasses
 import itertools
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from bonny_agents.arena import deals, statistics
-from bonny_agents.arena.results import Recording, Result, standing
+from bonny_agents.arena import deals, journal as journals, statistics
+from bonny_agents.arena.judge import JudgeLike, load_judge
+from bonny_agents.arena.results import Adjusted, Recording, Result, standing
 from bonny_agents.arena.tally import Ints, Tally
 from bonny_agents.policies.loading import distinct_labels, load, stored_rules
+from bonny_agents.policies.text import TextPolicy
 from bonny_env import Rules
+from bonny_env.components import MAX_PLAYERS
 from bonny_env.formats.files import as_path, side_output
-from bonny_env.policy import PolicyLike, name_of
+from bonny_env.policy import AnyPolicy, PolicyLike, name_of
 from bonny_env.replay import Replay, save_numbered
 from bonny_env.rules import as_rules
 from bonny_env.support import checks
@@ -22,6 +25,7 @@ from bonny_env.support import checks
 MAX_GAMES = 10**10
 MAX_POLICIES = 16
 MAX_RECORDED_DEALS = 1000
+MAX_KEPT_DEALS = 10**8
 
 
 class _Options(NamedTuple):
@@ -30,11 +34,14 @@ class _Options(NamedTuple):
     record_deals: int
     workers: int | None
     ray_address: str | None
+    journal: str | os.PathLike[str] | None
+    adjust: JudgeLike = False
+    keep_outcomes: bool = False
 
 
 def match(
     a: PolicyLike,
-    b: PolicyLike,
+    b: PolicyLike | Sequence[PolicyLike],
     rules: Rules | None = None,
     games: int = 20_000,
     seed: int = 0,
@@ -44,20 +51,34 @@ def match(
     record_deals: int = 10,
     workers: int | None = None,
     ray_address: str | None = None,
+    adjust: JudgeLike = False,
+    keep_outcomes: bool = False,
+    journal: str | os.PathLike[str] | None = None,
 ) -> Result:
     """One `a` against copies of `b`. Each deal is played with `a` in every seat, on the same luck.
 
     Args:
-        a, b: whatever `load` takes.
+        a, b: whatever `load` takes. `b` may be a list with a policy for each other seat, in order of play after `a`.
         rules: by default those of the first policy that was made for rules other than `Rules()`.
         games: rounds up to whole deals.
         progress: called with the number of games that have just ended.
         record: a folder for replays of the first `record_deals` deals.
         workers: share the deals among this many Ray workers, on the cluster at `ray_address` or else a local one.
+        adjust: also give a's rate with the luck taken out, as `adjusted`. In place of True, a judge's file or run.
+        keep_outcomes: keep a's share of each deal, as `outcomes`.
+        journal: a file that keeps the finished deals. Given again, the match goes on from there.
     """
-    rules, options = rules_for([a, b], rules), _Options(progress, record, record_deals, workers, ray_address)
-    lineups = np.array([[0] + [1] * (rules.num_players - 1)])
-    return _contest([a, b], [None, None], rules, lineups, games, seed, options, rated=False)
+    rivals: list[Any] = list(b) if isinstance(b, list | tuple) else [b]
+    given, rules = rules, rules_for([a, *rivals], rules)
+    if given is None and rules == Rules() and 1 < len(rivals) < MAX_PLAYERS:
+        rules = Rules(1 + len(rivals))
+    if isinstance(b, list | tuple) and len(rivals) != rules.num_players - 1:
+        raise ValueError(
+            f"{rules.num_players} players need a list of {rules.num_players - 1} rivals, not {len(rivals)}"
+        )
+    options = _Options(progress, record, record_deals, workers, ray_address, journal, adjust, keep_outcomes)
+    lineups = np.arange(rules.num_players).clip(max=len(rivals))[None]
+    return _contest([a, *rivals], [None] * (1 + len(rivals)), rules, lineups, games, seed, options, rated=False)
 
 
 def tournament(
@@ -71,6 +92,7 @@ def tournament(
     record_deals: int = 10,
     workers: int | None = None,
     ray_address: str | None = None,
+    journal: str | os.PathLike[str] | None = None,
 ) -> Result:
     """Rate 2 to 16 policies, given as a list or by name, over `games` games in all. The rest is as in `match`.
 
@@ -80,7 +102,7 @@ def tournament(
     if isinstance(policies, str) or not 2 <= len(entrants) <= MAX_POLICIES:
         raise ValueError(f"a tournament takes a list of 2 to {MAX_POLICIES} policies")
     names = list(policies) if isinstance(policies, Mapping) else [None] * len(entrants)
-    rules, options = rules_for(entrants, rules), _Options(progress, record, record_deals, workers, ray_address)
+    rules, options = rules_for(entrants, rules), _Options(progress, record, record_deals, workers, ray_address, journal)
     lineups = _mixed_tables(len(entrants), rules.num_players, checks.whole_number("seed", seed, 0, checks.MAX_SEED))
     return _contest(entrants, names, rules, lineups, games, seed, options, rated=True)
 
@@ -121,33 +143,56 @@ def _contest(
         recorded = checks.whole_number("record_deals", options.record_deals, 1, MAX_RECORDED_DEALS)
         as_path(options.record).mkdir(parents=True, exist_ok=True)
 
-    blocks = deals.blocks(rules, seed, count, lineups, recorded)
-    parts: Iterator[Tally]
-    if options.workers is None and options.ray_address is None:
-        parts = (deals.play(block, policies, options.progress) for block in blocks)
-    else:
-        from bonny_agents.arena.sharding import play_on_ray
+    judge = None if options.adjust is False else load_judge(options.adjust, rules)
+    keeps_outcomes = checks.flag("keep_outcomes", options.keep_outcomes)
+    if keeps_outcomes and count > MAX_KEPT_DEALS:
+        raise ValueError(f"keep_outcomes holds at most {MAX_KEPT_DEALS:,} deals")
+    if options.journal is not None and count > journals.MAX_DEALS:
+        raise ValueError(f"a journal holds at most {journals.MAX_DEALS:,} deals")
 
-        parts = play_on_ray(blocks, policies, options.workers, options.ray_address, options.progress)
+    blocks = deals.blocks(rules, seed, count, lineups, recorded, judge=judge, keeps_outcomes=keeps_outcomes)
     tally = Tally.empty(len(policies), rules.num_players)
-    for part in parts:
+    for part in _played(blocks, policies, options):
         tally.add(part)
     replays = () if options.record is None else tuple(_save_replays(options.record, tally, labels))
 
     seats, wins, frequency = statistics.by_policy(tally.outcomes, len(policies))
+    intervals = (
+        statistics.win_interval(wins[:, index], seats[:, index] * rules.num_players, frequency)
+        for index in range(len(policies))
+    )
     standings = [
-        standing(
-            tally, index, label, statistics.win_interval(wins[:, index], seats[:, index] * rules.num_players, frequency)
-        )
-        for index, label in enumerate(labels)
+        standing(tally, index, labels[index], interval, isinstance(policies[index], TextPolicy))
+        for index, interval in enumerate(intervals)
     ]
     if rated:
-        ratings, intervals = statistics.ratings(seats, wins, frequency, seed)
+        ratings, ranges = statistics.ratings(seats, wins, frequency, seed)
         standings = [
             dataclasses.replace(each, rating=rating, rating_interval=(low, high))
-            for each, rating, (low, high) in zip(standings, ratings.tolist(), intervals.tolist(), strict=True)
+            for each, rating, (low, high) in zip(standings, ratings.tolist(), ranges.tolist(), strict=True)
         ]
-    return Result(rules, seed, count * rules.num_players, tally.truncated, tuple(standings), replays)
+    shares = np.concatenate(tally.shares).T.copy() if keeps_outcomes else (None, None)
+    adjusted = None
+    if judge is not None:
+        total, squares = tally.adjusted.tolist()
+        interval = statistics.mean_interval(total / count, squares - total**2 / count, count)
+        adjusted = Adjusted(total / count, interval, judge.name, shares[1])
+    return Result(
+        rules, seed, count * rules.num_players, tally.truncated, tuple(standings), replays, adjusted, shares[0]
+    )
+
+
+def _played(blocks: Iterator[deals.Block], policies: list[AnyPolicy], options: _Options) -> Iterator[Tally]:
+    is_on_ray = options.workers is not None or options.ray_address is not None
+    if options.journal is not None:
+        if is_on_ray:
+            raise ValueError("a journal goes with neither workers nor ray_address")
+        return journals.play(as_path(options.journal), blocks, policies, options.progress)
+    if is_on_ray:
+        from bonny_agents.arena.sharding import play_on_ray
+
+        return play_on_ray(blocks, policies, options.workers, options.ray_address, options.progress)
+    return (deals.play(block, policies, options.progress) for block in blocks)
 
 
 def _save_replays(folder: str | os.PathLike[str], tally: Tally, labels: list[str]) -> Iterator[Recording]:

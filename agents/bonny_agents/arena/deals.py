@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from bonny_agents.arena.judge import Judge
+from bonny_agents.arena.luck import luck_of
 from bonny_agents.arena.tally import Ints, Tally
+from bonny_agents.policies.text import TextPolicy
 from bonny_env import Game, Rules
 from bonny_env.components import STARTING_COINS
-from bonny_env.engine import Rows
+from bonny_env.engine import Rows, States, take
 from bonny_env.policy import AnyPolicy
 from bonny_env.seating import GAME_OVER, Pace, Seating
 from bonny_env.support.threads import available_cores
@@ -33,6 +38,7 @@ _ARENA = 0xA2E7A
 _TIMED_EVERY = 32
 #: Within this many, every policy of a large block has been asked.
 _FIRST_ACTIONS = 4
+_JUDGED_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
@@ -47,19 +53,34 @@ class Block:
     lineups: Ints
     #: How many of its first deals to record.
     recorded: int = 0
+    #: With one, luck is measured.
+    judge: Judge | None = None
+    #: Whether to keep the first policy's share of each deal.
+    keeps_outcomes: bool = False
+    #: Where it is a part of the block with this index, the number of its first deal in that.
+    first: int | None = None
+
+    def parts(self, size: int) -> Iterator[Block]:
+        """The same deals, with the same luck. Each part has its own generators for the policies."""
+        for first in range(0, self.deals, size):
+            count, lineups = min(size, self.deals - first), np.roll(self.lineups, -first, axis=0)
+            recorded = min(max(self.recorded - first, 0), count)
+            yield dataclasses.replace(self, deals=count, lineups=lineups, recorded=recorded, first=first)
 
 
-def blocks(rules: Rules, seed: int, deals: int, lineups: Ints, recorded: int = 0) -> Iterator[Block]:
+def blocks(rules: Rules, seed: int, deals: int, lineups: Ints, recorded: int = 0, **options: Any) -> Iterator[Block]:
     for index, first in enumerate(range(0, deals, BLOCK)):
         turned = np.roll(lineups, -first, axis=0)
-        yield Block(rules, seed, index, min(BLOCK, deals - first), turned, recorded if index == 0 else 0)
+        yield Block(rules, seed, index, min(BLOCK, deals - first), turned, recorded if index == 0 else 0, **options)
 
 
 def play(block: Block, policies: Sequence[AnyPolicy], progress: OnGames | None = None) -> Tally:
     seats = block.rules.num_players
     lineups = block.lineups[np.arange(block.deals) % len(block.lineups)]
-    side_by_side = block.deals >= ROWS // 8 and all(map(_is_thread_safe, policies))
+    is_large = block.deals >= ROWS // 8 or block.judge is not None
+    side_by_side = is_large and all(map(_is_thread_safe, policies))
     threads = max(1, available_cores() // seats) if side_by_side else available_cores()
+    defaults_before = _defaults_played(policies)
     rotations = [_Rotation(block, policies, lineups, turned, threads) for turned in range(seats)]
     # BLAS threads gain little on small networks, and on a busy machine they wait for each other.
     with threadpool_limits(1, "blas"):
@@ -73,7 +94,20 @@ def play(block: Block, policies: Sequence[AnyPolicy], progress: OnGames | None =
         tally.add(rotation.tally())
         wins += np.roll(rotation.won, -turned, axis=1)
     _count_outcomes(tally, np.concatenate([lineups, wins], axis=1))
+    tally.defaults = _defaults_played(policies) - defaults_before
+    shares = wins[:, :1] / seats
+    if block.judge is not None:  # the set-up's luck cancels, since the first policy meets it from every seat
+        luck = np.mean([rotation.luck[:, turned] for turned, rotation in enumerate(rotations)], axis=0)
+        adjusted = shares[:, 0] - luck
+        tally.adjusted = np.array([adjusted.sum(), adjusted @ adjusted])
+        shares = np.column_stack([shares, adjusted])
+    if block.keeps_outcomes:
+        tally.shares.append(shares)
     return tally
+
+
+def _defaults_played(policies: Sequence[AnyPolicy]) -> Ints:
+    return np.array([each.defaults_played if isinstance(each, TextPolicy) else 0 for each in policies])
 
 
 def _is_thread_safe(policy: AnyPolicy) -> bool:
@@ -114,7 +148,8 @@ class _Rotation:
         self._block, self._policies, self._threads = block, policies, threads
         self._sitters = np.roll(lineups, turned, axis=1)
         key = [_ARENA, block.seed, block.index]
-        self._rngs = [np.random.default_rng([*key, 1 + turned, index]) for index in range(len(policies))]
+        part = [] if block.first is None else [1 + block.first]
+        self._rngs = [np.random.default_rng([*key, 1 + turned, index, *part]) for index in range(len(policies))]
         self._seed = int(np.random.default_rng(key).integers(2**63))  # the same in every rotation
         #: Games so far.
         self.ended = 0
@@ -122,11 +157,12 @@ class _Rotation:
         self._starters = np.empty(block.deals, np.int64)
         self._coins = np.empty(lineups.shape, np.int64)
         self.won = np.empty(lineups.shape, bool)
+        self.luck = np.zeros(lineups.shape)
         self._tally = Tally.empty(len(policies), block.rules.num_players)
 
     def play(self) -> Iterator[int]:
         """After each action in all games, the number of games that it ended."""
-        block = self._block
+        block, first = self._block, self._block.first or 0
         games = Rows(block.rules, min(ROWS, block.deals), self._seed, self._threads)
         seating, live = Seating(games, self._policies, Pace.ACTION), games.every
         deals = games.every.copy()  # the one in each row
@@ -140,7 +176,10 @@ class _Rotation:
                 if not game.is_over:
                     game.step(chosen)
             is_timed = action % _TIMED_EVERY == 0 or not all(player.decisions for player in seating.players)
+            before = (take(games.games, live), seating.actions[live]) if block.judge else None
             seating.move(live, ask_all=is_timed)
+            if before:
+                yield from self._note_luck(deals[live], *before, take(games.games, live))
             ended = live[seating.asked[live] == GAME_OVER]
             if len(ended):
                 self._note_endings(games, ended, deals[ended])
@@ -149,7 +188,7 @@ class _Rotation:
                 self._begin(seating, again, deals[again])
                 live = live if len(again) == len(ended) else live[deals[live] < block.deals]
             yield len(ended)
-        self._tally.games += [(deal, game, self._sitters[deal].tolist()) for deal, game in enumerate(recorded)]
+        self._tally.games += [(first + deal, game, self._sitters[deal].tolist()) for deal, game in enumerate(recorded)]
         self._tally.counts += seating.counts
         self._tally.seconds += [player.seconds for player in seating.players]
         self._tally.decisions += [player.decisions for player in seating.players]
@@ -166,9 +205,18 @@ class _Rotation:
 
     def _begin(self, seating: Seating, rows: Ints, deals: Ints) -> None:
         games = seating.games
-        games.deal(rows, games.next_seeds(rows))
+        episodes, places = np.divmod((self._block.first or 0) + deals, ROWS)
+        games.deal(rows, games.seeds_at(places, episodes))
         self._starters[deals] = games.games["to_act"][rows]
         seating.seat(rows, self._sitters[deals])
+
+    def _note_luck(self, deals: Ints, before: States, actions: Ints, after: States) -> Iterator[int]:
+        """Some games at a time, so that it can be stopped."""
+        assert self._block.judge is not None
+        for first in range(0, len(deals), _JUDGED_AT_ONCE):
+            part, seats = slice(first, first + _JUDGED_AT_ONCE), self._block.rules.num_players
+            self.luck[deals[part]] += luck_of(before[part], actions[part], after[part], self._block.judge, seats)
+            yield 0
 
     def _note_endings(self, games: Rows, rows: Ints, deals: Ints) -> None:
         seats = self._block.rules.num_players

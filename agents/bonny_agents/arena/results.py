@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bonny_agents.arena import chart
 from bonny_agents.arena.tally import Tally
@@ -42,6 +43,23 @@ class Standing:
     #: Elo, in a tournament, with its 95% interval.
     rating: float | None = None
     rating_interval: tuple[float, float] | None = None
+    #: For a `TextPolicy`, the share of its choices at which it gave no legal answer, so that the default was played.
+    invalid_rate: float | None = None
+
+
+@dataclass(frozen=True)
+class Adjusted:
+    """A win rate with the luck taken out. It is an estimate of the same rate, and in a small match may pass 0 or 1."""
+
+    win_rate: float
+    #: 95%.
+    interval: tuple[float, float]
+    judge: str
+    #: With `keep_outcomes`, (deals,): each deal's share less its luck.
+    outcomes: NDArray[np.float64] | None = dataclasses.field(default=None, compare=False, repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"win_rate": self.win_rate, "interval": list(self.interval), "judge": self.judge}
 
 
 class Recording(NamedTuple):
@@ -66,6 +84,10 @@ class Result:
     standings: tuple[Standing, ...]
     #: What `record` saved, deal by deal.
     replays: tuple[Recording, ...] = dataclasses.field(default=(), compare=False)
+    #: With `adjust`, that of the first policy.
+    adjusted: Adjusted | None = None
+    #: With `keep_outcomes`, (deals,): the first policy's share of the games of each deal.
+    outcomes: NDArray[np.float64] | None = dataclasses.field(default=None, compare=False, repr=False)
 
     @property
     def deals(self) -> int:
@@ -92,18 +114,21 @@ class Result:
             "rules": self.rules.to_dict(),
             "versions": versions(),
             "standings": [dataclasses.asdict(standing) for standing in self.standings],
+            **({} if self.adjusted is None else {"adjusted": self.adjusted.to_dict()}),
+            **({} if self.outcomes is None else {"outcomes": self.outcomes.tolist()}),
         }
 
     def to_csv(self) -> str:
         """A row for each policy. The seed, the rules and the versions stand in every row."""
         whole = self.to_dict()
         shared = {key: whole[key] for key in ("format", "seed", "deals", "truncated", "rules", "versions")}
-        rows = [dict(_flatten("", policy | shared)) for policy in whole["standings"]]
-        text = io.StringIO()
-        writer = csv.DictWriter(text, rows[0], lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(rows)
-        return text.getvalue()
+        rows = []
+        for index, policy in enumerate(whole["standings"]):
+            last = {"invalid_rate": policy.pop("invalid_rate")}  # new columns follow the old ones
+            rows.append(
+                policy | shared | last | ({"adjusted": whole["adjusted"]} if self.adjusted and not index else {})
+            )
+        return as_csv(rows)
 
     def save_chart(self, path: str | os.PathLike[str]) -> None:
         """Draw the win rates or the ratings, as PNG, SVG or PDF. Needs the [plot] extra."""
@@ -114,23 +139,43 @@ class Result:
             else chart.Mark(each.name, each.win_rate, each.interval)
             for each in self.ranked()
         ]
-        chart.save_marks(marks, conditions(self), None if is_rated else 1 / self.rules.num_players, path)
+        if self.adjusted is not None:
+            marks.insert(
+                1, chart.Mark(f"{marks[0].name}, without luck", self.adjusted.win_rate, self.adjusted.interval)
+            )
+        chart.save_marks(marks, self._conditions(), None if is_rated else 1 / self.rules.num_players, path)
 
     def __str__(self) -> str:
         lines = [
             f"{each.name}: {as_percent(each.win_rate, each.interval)}"
             + ("" if each.rating is None else f", Elo {each.rating:+.0f}")
+            + ("" if each.invalid_rate is None else f", no legal answer at {each.invalid_rate:.1%} of its choices")
             for each in self.ranked()
         ]
-        return "\n".join([*lines, conditions(self)])
+        if self.adjusted is not None:
+            lines[0] += f", and without luck {as_percent(self.adjusted.win_rate, self.adjusted.interval)}"
+        return "\n".join([*lines, self._conditions()])
+
+    def _conditions(self) -> str:
+        return conditions(self.rules, self.games, self.seed, self.truncated)
 
 
-def conditions(result: Result) -> str:
+def conditions(rules: Rules, games: int, seed: int, truncated: int = 0) -> str:
     """What the figures rest on, in a line."""
-    changes = result.rules.differences(Rules(result.rules.num_players))
-    cut_off = [f"{result.truncated:,} truncated"] if result.truncated else []
-    parts = [f"{result.rules.num_players} players", f"{result.games:,} games", *cut_off, f"seed {result.seed}"]
+    changes = rules.differences(Rules(rules.num_players))
+    cut_off = [f"{truncated:,} truncated"] if truncated else []
+    parts = [f"{rules.num_players} players", f"{games:,} games", *cut_off, f"seed {seed}"]
     return ", ".join(parts + [f"{key} {value}" for key, value in changes.items()])
+
+
+def as_csv(rows: list[dict[str, Any]]) -> str:
+    """Nested values get dotted columns. The first row has them all."""
+    flat = [dict(_flatten("", row)) for row in rows]
+    text = io.StringIO()
+    writer = csv.DictWriter(text, flat[0], lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(flat)
+    return text.getvalue()
 
 
 def as_percent(rate: float, interval: tuple[float, float]) -> str:
@@ -147,9 +192,9 @@ def versions() -> dict[str, Any]:
     return {"bonny_env": __version__, "env": "bonny_v0", "observation": observation.VERSION, **packages}
 
 
-def standing(tally: Tally, index: int, name: str, interval: tuple[float, float]) -> Standing:
+def standing(tally: Tally, index: int, name: str, interval: tuple[float, float], is_text: bool) -> Standing:
     counts, games = tally.counts[index], max(int(tally.seats[index].sum()), 1)
-    turns = max(int(counts[actions.ROLL]), 1)
+    turns, choices = max(int(counts[actions.ROLL]), 1), max(int(tally.decisions[index]), 1)
     cards = np.array([-1 if move.card is None else move.card for move in actions.MOVES])
     return Standing(
         name=name,
@@ -163,7 +208,8 @@ def standing(tally: Tally, index: int, name: str, interval: tuple[float, float])
         bust_rate=int(counts[BUSTS]) / turns,
         coins_per_turn=int(tally.coins[index]) / turns,
         cards_per_game={card.word: int(counts[:BUSTS][cards == card].sum()) / games for card in Card},
-        seconds_per_move=float(tally.seconds[index]) / max(int(tally.decisions[index]), 1),
+        seconds_per_move=float(tally.seconds[index]) / choices,
+        invalid_rate=int(tally.defaults[index]) / choices if is_text else None,
     )
 
 

@@ -11,6 +11,9 @@ Array = NDArray[Any]
 
 ELO = 400 / np.log(10)
 RESAMPLES = 1000
+IMAGINED_SQUARE = 0.04
+#: The mixture is tightest after about ten times this much summed variance. Before that it is a floor for that sum.
+MIXTURE = 2.0
 
 
 def win_interval(wins: Array, games: Array, deals: Array) -> tuple[float, float]:
@@ -28,6 +31,25 @@ def win_interval(wins: Array, games: Array, deals: Array) -> tuple[float, float]
     centre = (rate + reach / 2) / (1 + reach)
     half = np.sqrt(reach * rate * (1 - rate) + reach**2 / 4) / (1 + reach)
     return float(np.clip(centre - half, 0, rate)), float(np.clip(centre + half, rate, 1))
+
+
+def mean_interval(mean: float, squares: float, deals: int) -> tuple[float, float]:
+    """A 95% interval by Student's t, from the sum of the deals' squared distances from their mean.
+
+    An imagined deal joins that sum, since a few deals can miss the rare ones that lie far out.
+    """
+    half = float(stdtrit(max(deals - 1, 1), 0.975) * np.sqrt((squares + IMAGINED_SQUARE) / max(deals - 1, 1) / deals))
+    return mean - half, mean + half
+
+
+def anytime_interval(mean: float, squares: float, deals: int) -> tuple[float, float]:
+    """The same, but the truth lies in all of them with a chance of 95%, however often one looks.
+
+    It is Robbins's normal mixture boundary, with the variance that the deals show.
+    """
+    spread = squares + MIXTURE
+    half = float(np.sqrt(spread * np.log(spread / (MIXTURE * 0.05**2))) / deals)
+    return mean - half, mean + half
 
 
 def by_policy(outcomes: Mapping[tuple[int, ...], int], policies: int) -> tuple[Array, Array, Array]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -16,7 +17,7 @@ Ints = NDArray[np.int64]
 
 @dataclass
 class Tally:
-    """What has happened so far. Its size does not grow with the number of games."""
+    """What has happened so far. Unless it keeps `shares`, its size does not grow with the number of games."""
 
     #: For each policy, how often it played each action and met a bust; its net coins;
     #: its time in `act`, and for how many choices.
@@ -27,19 +28,34 @@ class Tally:
     #: For each policy, games and wins by its place in the order of play.
     seats: Ints
     wins: Ints
+    #: For each policy, the choices at which a `TextPolicy` got no legal answer.
+    defaults: Ints
+    #: Of the first policy's share of each deal less its luck: the sum, and the sum of squares.
+    adjusted: NDArray[np.float64]
     truncated: int = 0
     #: How many deals had each outcome: the lineup, followed by the wins of each of its members.
     outcomes: Counter[tuple[int, ...]] = field(default_factory=Counter)
     #: Recorded games, each after its deal's number and before the policy in each seat.
     games: list[tuple[int, Game, list[int]]] = field(default_factory=list)
+    #: Block by block, (deals, 1 or 2): the first policy's share of each deal, and with a judge that less its luck.
+    shares: list[NDArray[np.float64]] = field(default_factory=list)
 
     @classmethod
     def empty(cls, policies: int, seats: int) -> Tally:
         def zeros(*shape: int) -> Ints:
             return np.zeros((policies, *shape), np.int64)
 
-        return cls(zeros(NUM_ACTIONS + 1), zeros(), np.zeros(policies), zeros(), zeros(seats), zeros(seats))
+        return cls(
+            zeros(NUM_ACTIONS + 1),
+            zeros(),
+            np.zeros(policies),
+            zeros(),
+            zeros(seats),
+            zeros(seats),
+            zeros(),
+            np.zeros(2),
+        )
 
     def add(self, other: Tally) -> None:
         for name, value in vars(other).items():
-            setattr(self, name, getattr(self, name) + value)
+            setattr(self, name, operator.iadd(getattr(self, name), value))

@@ -58,8 +58,13 @@ def surprises(worth: Table, colours: tuple[int, ...], rules: Rules) -> Table:
     return surprise
 
 
+def outlooks(worth: Table, colours: tuple[int, ...], rules: Rules) -> Table:
+    """The worth to expect after a throw, (thrown, 256, situations), for a seat that follows `plan`. 0 is no throw."""
+    return np.array([worth, *(value for _, _, value in _solve(worth, colours, rules))])
+
+
 def for_all_dice(solve: Callable[[Table, tuple[int, ...], Rules], Table], worth: Table, rules: Rules) -> Table:
-    """`plan` or `surprises` as (greens, blacks, *situations, thrown, 256). Here situations can have several axes."""
+    """`plan`, `surprises` or `outlooks` as (greens, blacks, *situations, thrown, 256). Situations can have axes."""
     counts, flat = range(DICE_PER_SEAT + 1), worth.reshape(len(worth), -1)
     tables = [
         np.moveaxis(solve(flat, tuple(COLOUR_IN_SLOT[greens, blacks]), rules), 2, 0)

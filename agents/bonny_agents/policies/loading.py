@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bonny_agents.policies import network, recurrent
+from bonny_agents.policies import network, recurrent, symmetric
 from bonny_agents.storage.policy_file import PolicyFile
 from bonny_agents.storage.shipped import NEWEST, SHIPPED, shipped_name, weights_of
 from bonny_env import PolicyError, Rules
@@ -101,15 +101,19 @@ def from_file(stored: PolicyFile, rules: Rules, name: str, temperature: float = 
     if kind == "gru":
         step, memory = recurrent.Gru(stored, rules).step, stored.architecture["memory"]
         policy = recurrent.RecurrentPolicy(step, memory, rules, name, temperature)
+    elif kind == "symmetric":
+        policy = network.ValueNetworkPolicy(symmetric.Symmetric(stored, rules.num_players), rules, name, temperature)
     elif kind == "mlp":
         make = network.ValueNetworkPolicy if "value.weight" in stored.weights else network.NetworkPolicy
         policy = make(network.Mlp(stored, rules.num_players), rules, name, temperature)
+    elif kind == "judge":
+        raise ValueError(f"{name} is a judge, which sees all hands and so may not play: pass it as adjust, or --judge")
     else:
         raise ValueError(
             f"{name} holds a Torch module of your own ({checks.shown(stored.architecture.get('class'))}): "
             "build one and call bonny_train.load_module(path, module)"
         )
-    policy.trained_rules, policy.is_thread_safe = stored.rules, True
+    policy.trained_rules, policy.is_thread_safe, policy.digest = stored.rules, True, stored.digest()
     return policy
 
 

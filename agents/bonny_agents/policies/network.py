@@ -25,6 +25,8 @@ class LogitPolicy:
     #: The rules that it learned, where they are known.
     trained_rules: Rules | None = None
     is_thread_safe = False
+    #: Of its weights, where they are from a file.
+    digest: str | None = None
 
     def __init__(self, rules: Rules, name: str, temperature: float = 0.0) -> None:
         self.rules, self.temperature = rules, checks.number("temperature", temperature, 0, 1e6)
@@ -98,10 +100,13 @@ class Mlp:
 
     def activate(self, x: Floats, bias: Floats) -> Floats:
         """In place."""
-        if not self._is_relu:
-            return np.asarray(np.tanh(x + bias))
-        _add_and_rectify(x, plain(bias, np.float32))
-        return x
+        return rectified(x, bias) if self._is_relu else np.asarray(np.tanh(x + bias))
+
+
+def rectified(x: Floats, bias: Floats) -> Floats:
+    """In place."""
+    _add_and_rectify(x, plain(bias, np.float32))
+    return x
 
 
 @kernel

@@ -36,6 +36,24 @@ def nth_legal(mask: Any, position: int) -> int:
     return action + wide(NTH_BIT[byte(bits & np.uint64(255)), byte(position)])
 
 
+@rule
+def lowest_bit(bits: Any) -> int:
+    return count_bits(~bits & (bits - np.uint64(1)), EVERY_BIT)
+
+
+@rule
+def likeliest_in(logits: Any, mask: Any) -> int:
+    """The legal action with the highest logit, and the lowest id on a tie."""
+    best, top = 0, -math.inf
+    for start, among in ((0, EVERY_BIT), (OVERLAP, LAST_BITS)):
+        bits = pack_bits(mask, start) & among
+        while bits:
+            action, bits = start + lowest_bit(bits), bits & (bits - np.uint64(1))
+            is_better = logits[action] > top or top == -math.inf
+            best, top = (action, float(logits[action])) if is_better else (best, top)
+    return best
+
+
 @kernel
 def choose_evenly(masks: Array, key: int, actions: Array, start: int, stop: int) -> None:
     for row in rows_from(start, stop):
@@ -45,17 +63,13 @@ def choose_evenly(masks: Array, key: int, actions: Array, start: int, stop: int)
 
 @kernel
 def choose_by_logits(logits: Array, masks: Array, uniforms: Array, actions: Array, log_probabilities: Array) -> None:
-    """Sample each row's softmax over its legal actions. `logits` may stop after the last one in use."""
-    width = min(logits.shape[1], NUM_ACTIONS)
-    for row in range(len(logits)):
-        top = -math.inf
-        for action in range(width):
-            top = max(top, logits[row, action] if masks[row, action] else -math.inf)
-        total = 0.0
-        chosen = 0
-        uniform = uniforms[row]
-        for action in range(width):
-            if masks[row, action]:
+    """Sample each row's softmax over its legal actions. `logits` may stop after the last legal one."""
+    for row in rows_from(0, len(logits)):
+        top, total, chosen, uniform = float(logits[row, likeliest_in(logits[row], masks[row])]), 0.0, 0, uniforms[row]
+        for start, among in ((0, EVERY_BIT), (OVERLAP, LAST_BITS)):
+            bits = pack_bits(masks[row], start) & among
+            while bits:
+                action, bits = start + lowest_bit(bits), bits & (bits - np.uint64(1))
                 weight = math.exp(logits[row, action] - top)
                 total += weight
                 # Reservoir sampling: what a draw leaves of the uniform number is uniform again.
@@ -71,15 +85,5 @@ def choose_by_logits(logits: Array, masks: Array, uniforms: Array, actions: Arra
 
 @kernel
 def choose_likeliest(logits: Array, masks: Array, actions: Array) -> None:
-    """The legal action with the highest logit, and the lowest id on a tie."""
     for row in rows_from(0, len(logits)):
-        best, top = 0, -math.inf
-        for start, among in ((0, EVERY_BIT), (OVERLAP, LAST_BITS)):
-            bits = pack_bits(masks[row], start) & among
-            while bits:
-                below_lowest = ~bits & (bits - np.uint64(1))
-                action = start + count_bits(below_lowest, EVERY_BIT)
-                is_better = logits[row, action] > top or top == -math.inf
-                best, top = (action, float(logits[row, action])) if is_better else (best, top)
-                bits &= bits - np.uint64(1)
-        actions[row] = best
+        actions[row] = likeliest_in(logits[row], masks[row])

@@ -2,24 +2,20 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
-from bonny_agents.storage import tensor_file
+from bonny_agents.storage import shapes, tensor_file
 from bonny_agents.storage.shipped import shipped_name, weights_of
 from bonny_env import Rules, observation
-from bonny_env.actions import NUM_ACTIONS
-from bonny_env.components import MAX_PLAYERS
 from bonny_env.formats.files import as_path
 from bonny_env.support import checks
 
 FORMAT = 1
-FILE_NAME = "policy.safetensors"
-ACTIVATIONS = ("relu", "tanh")
-MAX_LAYERS = 32
+#: In a run's folder.
+FILE_NAME, SNAPSHOTS = "policy.safetensors", "snapshots"
 
 
 @dataclass(frozen=True)
@@ -28,7 +24,7 @@ class PolicyFile:
 
     `architecture` is `{"kind": "mlp", "hidden": [...], "activation": ...}`. The weights of that kind are
     `hidden.0.weight`, `hidden.0.bias` and so on, then `policy.*` and, if it has one, `value.*`.
-    Kind "gru" also has the widths `events` and `memory`, and the further weights that `gru_shapes` lists.
+    Kind "gru" also has the widths `events` and `memory`, and "symmetric" has `rival`: `shapes.py` lists their weights.
     A user's own Torch module has `{"kind": "torch", "class": ...}` and its state dict.
     """
 
@@ -41,7 +37,11 @@ class PolicyFile:
     def check(self) -> None:
         """Raise `ValueError` unless the weights are those that the architecture needs."""
         if self.architecture.get("kind") != "torch":
-            _check_network(self.architecture, self.weights)
+            shapes.check_network(self.architecture, self.weights)
+
+    def digest(self) -> str:
+        """It changes with any weight."""
+        return hashlib.sha256(b"".join(self.weights[name].tobytes() for name in sorted(self.weights))).hexdigest()[:16]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         description = {
@@ -76,47 +76,11 @@ class PolicyFile:
             architecture = description.get("architecture")
             if not isinstance(architecture, dict):
                 raise ValueError("it describes no architecture")
-            architecture["kind"] = checks.one_of("architecture", architecture.get("kind"), ("mlp", "gru", "torch"))
+            architecture["kind"] = checks.one_of("architecture", architecture.get("kind"), (*shapes.KINDS, "torch"))
             if architecture["kind"] != "torch":
-                _check_network(architecture, weights)
+                shapes.check_network(architecture, weights)
             return cls(
                 Rules.from_dict(description.get("rules", "none")), architecture, weights, description.get("origin", {})
             )
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
-
-
-def gru_shapes(first: int, events: int, memory: int) -> dict[str, tuple[int, ...]]:
-    """What a recurrent network has beyond an MLP whose first hidden layer is this wide. `memory.*` is as in Torch."""
-    from bonny_env.history import EVENT_SIZE
-
-    gates = 3 * memory
-    return {
-        **{"events.weight": (events, 2 * EVENT_SIZE), "events.bias": (events,), "news.weight": (first, events)},
-        **{"memory.weight_ih_l0": (gates, first), "memory.weight_hh_l0": (gates, memory)},
-        **{"memory.bias_ih_l0": (gates,), "memory.bias_hh_l0": (gates,), "recall.weight": (first, memory)},
-    }
-
-
-def _check_network(architecture: dict[str, Any], weights: tensor_file.Arrays) -> None:
-    hidden = architecture.get("hidden")
-    if architecture.get("activation") not in ACTIVATIONS:
-        raise ValueError(f"its activation must be one of {ACTIVATIONS}")
-    if not isinstance(hidden, list) or len(hidden) > MAX_LAYERS:
-        raise ValueError(f"its hidden layers must be a list of at most {MAX_LAYERS} widths")
-    widths = [observation.SIZE, *hidden]
-    layers = {f"hidden.{index}": (width, widths[index]) for index, width in enumerate(hidden)}
-    layers["policy"] = (NUM_ACTIONS, widths[-1])
-    if "value.weight" in weights:
-        layers["value"] = (MAX_PLAYERS, widths[-1])
-    shapes: dict[str, tuple[int, ...]] = {f"{layer}.weight": shape for layer, shape in layers.items()}
-    shapes |= {f"{layer}.bias": shape[:1] for layer, shape in layers.items()}
-    if architecture["kind"] == "gru":
-        sizes = (checks.whole_number(key, architecture.get(key), 1, 2**16) for key in ("events", "memory"))
-        shapes |= gru_shapes(checks.whole_number("the first hidden width", [*hidden, 0][0], 1, 2**16), *sizes)
-    for name, wanted in shapes.items():
-        array = weights.get(name)
-        if array is None or array.shape != wanted or array.dtype != np.float32:
-            raise ValueError(f"{name} must be float32 of shape {checks.shown(wanted)}")
-        if not (np.abs(array) < 1e6).all():
-            raise ValueError(f"{name} has numbers that are not finite, or absurdly large")

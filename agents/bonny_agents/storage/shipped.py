@@ -5,9 +5,10 @@ from pathlib import Path
 from bonny_env import Rules
 from bonny_env.support import checks
 
-CHAMPIONS = Path(__file__).with_name("champions")
+NETWORKS = Path(__file__).with_name("networks")
+JUDGE = "judge-v0"
 
-#: What makes each policy, or None for a network in `CHAMPIONS`. A bare name means its last version here.
+#: What makes each policy, or None for a network in `NETWORKS`. A bare name means its last version here.
 SHIPPED = {
     "random-v0": "bonny_agents.policies.bots:RandomBot",
     "greedy-v0": "bonny_agents.policies.bots:GreedyBot",
@@ -29,4 +30,4 @@ def weights_of(name: str, rules: Rules | None) -> Path:
     """The file behind a full name."""
     if SHIPPED[name] is not None:
         raise ValueError(f"{name} is no network, and so has no policy file")
-    return CHAMPIONS / f"{name}-{(rules or Rules()).num_players}p.safetensors"
+    return NETWORKS / f"{name}-{(rules or Rules()).num_players}p.safetensors"

@@ -19,21 +19,8 @@ export const svg = (tag, attributes, ...children) =>
   build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 /** A button if there is something to do, and otherwise the same thing to look at. */
-export function piece(attributes, onclick, ...children) {
+function piece(attributes, onclick, ...children) {
   return onclick ? html("button", { ...attributes, onclick }, children) : html("div", attributes, children);
-}
-
-export async function request(path, body) {
-  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(`api/${path}`, body && post);
-  const reply = await response.json();
-  if (!response.ok) throw Object.assign(new Error(reply.detail), { status: response.status });
-  return reply;
-}
-
-export function complain(error) {
-  $("trouble").hidden = !error;
-  if (error) $("trouble").textContent = error.status ? `Sorry: ${error.message}.` : "The server does not answer.";
 }
 
 export function icon(name, ...extras) {
@@ -58,8 +45,7 @@ export function portrait() {
 /** Without a face, a die shows its colour's initial, so that nothing depends on colour alone. */
 export function die(colour, face, attributes = {}, onclick = null) {
   const label = `${colour} die${face ? ` showing ${face}` : ""}`;
-  const odds = art.sides[colour].map((sides, index) => `${sides} ${["coin", "card", "bomb", "skull"][index]}`);
-  const look = { style: { "--behind": art.colours.dice[colour] }, title: `${colour}: ${odds.join(", ")}` };
+  const look = { style: { "--behind": art.colours.dice[colour] } };
   const named = { "aria-label": label, role: onclick ? null : "img", class: "die" };
   return piece({ ...look, ...named, ...attributes }, onclick, face ? icon(face) : colour[0].toUpperCase());
 }

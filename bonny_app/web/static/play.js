@@ -1,63 +1,45 @@
 // A game against the server's policies. Its id is in the address, so a reload, or another tab, finds it.
 
+import { addressOf } from "./address.js";
 import { controlsFor, nothingPicked } from "./controls.js";
-import { $, complain, die, html, percent, request } from "./pieces.js";
+import { showPosition } from "./dialogs.js";
+import { spendGesture } from "./gestures.js";
+import { $, die, html, percent } from "./pieces.js";
+import { complain, download, notify, request } from "./server.js";
 import { addToLog, drawTable, phrase } from "./table.js";
 
 let game = null;
 let frame = null;
 let picked = nothingPicked();
-let isMyMove = false;
+/** "choosing", "waiting", "over", or "stale" where the server has stopped answering for this game. */
+let state = "waiting";
 
-export async function startPlaying(setup) {
-  prepareForm(setup);
-  $("new").onclick = () => (location.hash = "");
-  $("hints").onchange = draw;
-  addEventListener("hashchange", resume);
-  addEventListener("keydown", (event) => event.key === "Escape" && isMyMove && pick(nothingPicked()));
-  await resume();
-}
+$("hints").addEventListener("change", () => game && draw());
+addEventListener("keydown", (event) => event.key === "Escape" && game && state === "choosing" && pick(nothingPicked()));
 
-function prepareForm(setup) {
-  const listOpponents = () => {
-    const chosen = [...$("opponents").querySelectorAll("select")].map((select) => select.value);
-    const rows = Array.from({ length: $("seats").value - 1 }, (_, index) => {
-      const options = setup.offered.map((name) => html("option", { value: name, selected: name === chosen[index] ? "" : null }, name));
-      return html("label", {}, `Pirate ${index + 1}`, html("select", {}, options));
-    });
-    $("opponents").replaceChildren(...rows);
-  };
-  $("emblem").append(die("green", "coin"), die("black", "card"), die("black", "bomb"), die("red", "skull"));
-  $("target").textContent = setup.target;
-  $("seats").value = setup.players;
-  $("seats").onchange = listOpponents;
-  listOpponents();
-  $("setup").onsubmit = async (event) => {
-    event.preventDefault();
-    const opponents = [...$("opponents").querySelectorAll("select")].map((select) => select.value);
-    const started = await request("games", { opponents }).catch(complain);
-    if (!started) return;
-    history.pushState(null, "", `#${started.id}`);
-    await open(started);
-  };
-}
-
-async function resume() {
-  const id = location.hash.slice(1);
-  const found = id && (await request(`games/${encodeURIComponent(id)}`).catch(complain));
-  if (found) return open(found);
+export function leaveGame() {
   game = null;
-  document.querySelector("main").hidden = true;
-  $("setup").hidden = false;
-  document.body.dataset.state = "setup";
+  $("hint").hidden = $("risks").hidden = true;
 }
 
-function open(opened) {
+export async function resumeGame(id) {
+  const found = await request(`games/${encodeURIComponent(id)}`).catch((error) => goStale(error, id));
+  if (found) await openGame(found);
+  return Boolean(found);
+}
+
+export function openGame(opened) {
   game = { ...opened, person: 0, home: 0 };
   complain(null);
-  $("setup").hidden = true;
   $("log").replaceChildren();
+  $("open-position").onclick = () => showPosition(`games/${game.id}/position`, "The cards that you cannot see are dealt anew.");
   return show(game, opened.frames);
+}
+
+function goStale(error, id) {
+  complain(error, () => resumeGame(id));
+  state = "stale";
+  if (game) draw();
 }
 
 async function show(shown, frames) {
@@ -67,9 +49,9 @@ async function show(shown, frames) {
     if (game !== shown) return;
     [frame, picked] = [next, nothingPicked()];
     const onlyPass = next.legal.length === 1 && ["respond", "after_roll"].includes(next.view.phase);
-    isMyMove = next.legal.length > 0 && !onlyPass;
+    state = next.view.phase === "over" ? "over" : next.legal.length && !onlyPass ? "choosing" : "waiting";
     draw();
-    addToLog(game, next.log.filter((line) => next.number || !line.endsWith("draws a card")));
+    addToLog(game, next.log);
     if (onlyPass) {
       await pause();
       if (game === shown) await send(next.legal[0]);
@@ -79,56 +61,62 @@ async function show(shown, frames) {
 
 async function send(move) {
   const sent = game;
-  isMyMove = false;
+  state = "waiting";
   draw();
+  let reply;
   try {
-    const { frames } = await request(`games/${game.id}/moves`, { number: frame.number, action: move.action });
-    complain(null);
-    await show(sent, frames);
+    reply = await request(`games/${sent.id}/moves`, { number: frame.number, action: move.action });
   } catch (error) {
-    if (error.status === 409) return resume();
-    complain(error);
-    isMyMove = true;
-    draw();
+    if (game !== sent) return;
+    if (error.status !== 409) return goStale(error, sent.id);
+    if (await resumeGame(sent.id)) notify("The game had gone on in another tab, so that move was not played. This is where it stands.");
+    return;
   }
+  complain(null);
+  await show(sent, reply.frames);
 }
 
 function pick(changes) {
-  picked = { ...picked, ...changes };
+  picked = { ...picked, remark: null, ...changes };
   draw();
+}
+
+function ending() {
+  const button = (key, label, onclick, kind) => html("button", { "data-key": key, class: kind, onclick }, label);
+  const goTo = (address) => () => (spendGesture(), (location.hash = address));
+  return [
+    button("review", "Review the game", goTo(addressOf(game.id, frame.number, game.person, true)), "primary"),
+    button("again", "Play again", goTo("")),
+    button("save", "Save the replay", () => download(`games/${game.id}/replay`, "bonny-replay.json").catch(complain)),
+  ];
 }
 
 function draw() {
   const focused = document.activeElement?.dataset.key;
-  const ending = [
-    html("button", { class: "primary", "data-key": "again", onclick: () => (location.hash = "") }, "Play again"),
-    html("a", { href: `api/games/${game.id}/replay` }, "Save the replay"),
-  ];
-  const idle = frame.view.phase === "over" ? { buttons: ending } : {};
-  drawTable(game, frame, isMyMove ? controlsFor(frame, picked, send, pick) : idle);
-  document.body.dataset.state = isMyMove ? "choosing" : frame.view.phase === "over" ? "over" : "waiting";
-  drawHint();
+  const hinted = $("hints").checked && state === "choosing" ? frame.legal.find((move) => move.action === frame.hint.action) : null;
+  const idle = { over: { buttons: state === "over" && ending() }, stale: { prompt: "This game cannot go on just now" } };
+  const play = (move) => (spendGesture(), send(move));
+  drawTable(game, frame, state === "choosing" ? controlsFor(game, frame, picked, hinted, play, pick) : idle[state]);
+  document.body.dataset.state = state;
+  drawHint(hinted);
   if (document.activeElement === document.body || document.activeElement.closest("[hidden]")) {
-    const places = [`button[data-key="${focused}"]:enabled`, "#choices .primary", "button.pirate", "#board button:enabled"];
+    const places = [`button[data-key="${focused}"]:enabled`, "#choices .primary", "#choices button:enabled"];
     places.map((place) => document.querySelector(place)).find(Boolean)?.focus({ preventScroll: true });
   }
 }
 
-function drawHint() {
-  $("hint").hidden = !$("hints").checked;
-  const title = html("h2", {}, "The champion's hint");
-  if (!isMyMove) return $("hint").replaceChildren(title, html("p", {}, "It comes when the move is yours."));
-  const { action, chance } = frame.hint;
-  const best = frame.legal.find((move) => move.action === action);
+function drawHint(best) {
+  $("hint").hidden = !$("hints").checked || state === "over";
+  const chance = best && frame.hint.chance !== null ? ` Your chance to win: ${percent(frame.hint.chance)}.` : "";
+  const words = best?.card === "rotate" ? `play Rotate, and ${best.effect}` : best?.words;
+  $("hint").replaceChildren(...(best ? phrase(game, `★ The champion would ${words}.${chance}`) : []));
+
   const { dice, faces } = frame.view;
-  const risks = frame.legal.filter((move) => move.risk !== null).map((move) => {
+  const rerolls = best ? frame.legal.filter((move) => move.risk !== null) : [];
+  const risks = rerolls.map((move) => {
     const thrown = faces.map((face, slot) => (move.slots.includes(slot) ? die(dice[0][slot], face) : html("i", {})));
-    return html("li", { class: move === best ? "best" : null, title: move.words }, thrown, percent(move.risk));
+    return html("li", { class: move === best ? "best" : null, "aria-label": move.words }, thrown, percent(move.risk));
   });
-  const parts = [
-    html("p", { class: "pick" }, "It would ", phrase(game, best.words), "."),
-    chance !== null && html("p", {}, "Your chance to win: ", html("b", {}, percent(chance))),
-    risks.length > 0 && html("div", {}, html("small", {}, "Risk of a bust, if you reroll:"), html("ul", {}, risks)),
-  ];
-  $("hint").replaceChildren(title, ...parts.filter(Boolean));
+  $("risks").hidden = !risks.length;
+  $("risks").replaceChildren(html("h2", {}, "Risk of a bust, if you reroll"), html("ul", {}, risks));
 }

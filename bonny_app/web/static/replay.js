@@ -1,66 +1,97 @@
-// Steps through a recorded game, with each seat's chance to win as a curve.
+// Steps through a recorded game. The address holds the move, the seat, and whether the hands are open.
 
-import { $, art, complain, html, percent, request, svg } from "./pieces.js";
+import { addressOf, place } from "./address.js";
+import { drawCurve } from "./curve.js";
+import { showPosition } from "./dialogs.js";
+import { $, html } from "./pieces.js";
+import { drawReview, verdictOn } from "./review.js";
+import { complain, request } from "./server.js";
 import { addToLog, drawTable, seatName } from "./table.js";
 
-const DASHES = ["none", "7 3", "2 3", "9 3 2 3", "4 6"];
+const POLL_MS = 200;
+/** What is shown: the replay's frames, `path`, `home`, `areHandsOpen`, and the `review` with how much is `done`. */
 let game = null;
+let visits = 0;
 let timer = null;
+let addressTimer = null;
 
-export async function startWatching(setup) {
-  document.body.dataset.state = "replay";
-  $("reel").hidden = false;
-  await load(setup.seat ?? "");
-  const seats = game.names.map((_, seat) => html("option", { value: seat }, seatName(game, seat)));
-  $("viewer").append(html("option", { value: "" }, "All hands open"), ...seats);
-  $("viewer").value = setup.seat ?? "";
-  $("viewer").onchange = () => load($("viewer").value).catch(complain);
-  $("scrub").oninput = () => step(0);
-  $("back").onclick = () => step(-1);
-  $("forward").onclick = () => step(1);
-  $("run").onclick = () => run(timer === null);
-  addEventListener("keydown", (event) => {
-    const by = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-    if (by && !event.target.matches("input, select")) step(by);
-  });
+const at = () => $("scrub").valueAsNumber;
+
+$("viewer").onchange = $("open-hands").onchange = () => load(game.path, Number($("viewer").value), $("open-hands").checked, at());
+$("scrub").oninput = () => goTo(at());
+$("back").onclick = () => goTo(at() - 1);
+$("forward").onclick = () => goTo(at() + 1);
+$("run").onclick = () => run(timer === null);
+addEventListener("keydown", (event) => {
+  const by = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+  if (!game || !by || event.altKey || event.metaKey || event.target.closest("dialog")) return;
+  event.preventDefault(); // or a focused menu would change too
+  goTo(at() + by);
+});
+
+export function leaveViewer() {
+  [game, visits] = [null, visits + 1];
+  run(false);
+  clearTimeout(addressTimer);
+  $("reel").hidden = $("review").hidden = true;
 }
 
-async function load(seat) {
-  game = { ...(await request(seat === "" ? "replay" : `replay?seat=${seat}`)), person: null, home: Number(seat) };
+/** `usualSeat` serves where the address names none. With null, the hands are open. */
+export function watch(path, usualSeat) {
+  const { move, seat, hands } = place();
+  return load(path, seat ?? usualSeat ?? 0, hands ? hands === "open" : (seat ?? usualSeat) === null, move ?? 0);
+}
+
+async function load(path, home, areHandsOpen, move) {
+  const visit = ++visits;
+  const retry = () => load(path, home, areHandsOpen, move);
+  const found = await request(`${path}/frames${areHandsOpen ? "" : `?seat=${home}`}`).catch((error) => complain(error, retry));
+  if (visit !== visits || (!found && !game)) return;
+  if (found) {
+    complain(null);
+    const person = found.names[0] === "you" ? 0 : null;
+    game = { ...found, path, person, home: Math.min(home, found.names.length - 1), areHandsOpen, done: 0 };
+    followReview(game);
+  }
+  $("viewer").replaceChildren(...game.names.map((_, seat) => html("option", { value: seat }, seatName(game, seat))));
+  [$("viewer").value, $("open-hands").checked] = [game.home, game.areHandsOpen];
   $("scrub").max = game.frames.length - 1;
-  step(0);
+  $("open-position").onclick = () => showPosition(`${path}/position?move=${at()}`);
+  $("reel").hidden = $("review").hidden = false;
+  document.body.dataset.state = "replay";
+  drawReview(game, goTo);
+  goTo(move);
+}
+
+async function followReview(shown) {
+  try {
+    Object.assign(shown, await request(`${shown.path}/review?seat=${shown.home}`));
+  } catch (error) {
+    return game === shown && complain(error, () => followReview(shown));
+  }
+  if (game !== shown) return;
+  drawReview(game, goTo);
+  if (game.review) goTo(at());
+  else if (!game.error) setTimeout(() => followReview(shown), POLL_MS);
 }
 
 function run(isOn) {
   clearTimeout(timer);
   const goesOn = isOn && $("scrub").value !== $("scrub").max;
-  timer = goesOn ? setTimeout(() => (step(1), run(true)), $("pace").value) : null;
+  timer = goesOn ? setTimeout(() => (goTo(at() + 1), run(true)), $("pace").value) : null;
   $("run").textContent = goesOn ? "Pause" : "Play";
 }
 
-function step(by) {
-  $("scrub").value = $("scrub").valueAsNumber + by;
-  const at = $("scrub").valueAsNumber;
-  drawTable(game, game.frames[at]);
-  $("log").replaceChildren();
-  addToLog(game, game.frames.slice(Math.max(0, at - 100), at + 1).flatMap((frame) => frame.log));
-  drawCurve(at);
-}
-
-function drawCurve(at) {
-  const x = (move) => 30 + (265 * move) / Math.max(1, game.frames.length - 1);
-  const y = (chance) => 128 - 120 * chance;
-  const pen = (seat) => ({ fill: "none", stroke: art.colours.seats[seat], "stroke-width": 1.8, "stroke-dasharray": DASHES[seat] });
-  const grid = [0, 0.5, 1].map((level) => [
-    svg("path", { d: `M30 ${y(level)}H295`, class: "grid" }),
-    svg("text", { x: 26, y: y(level) + 3 }, percent(level)),
-  ]);
-  const curves = game.names.map((_, seat) =>
-    svg("polyline", { ...pen(seat), points: game.frames.map((frame, move) => [x(move), y(frame.chances[seat])]).join(" ") }),
-  );
-  const legend = game.frames[at].chances.map((chance, seat) =>
-    html("li", {}, svg("svg", { viewBox: "0 0 24 6" }, svg("path", { d: "M0 3H24", ...pen(seat) })), `${seatName(game, seat)}: ${percent(chance)}`),
-  );
-  const chart = { viewBox: "0 0 300 136", role: "img", "aria-label": "Each seat's chance to win, move by move" };
-  $("curve").replaceChildren(svg("svg", chart, grid, curves, svg("path", { d: `M${x(at)} 4V132`, class: "now" })), html("ul", {}, legend));
+function goTo(move) {
+  $("scrub").value = move;
+  $("move").value = `Move ${at()} of ${$("scrub").max}`;
+  drawTable(game, game.frames[at()], { remark: verdictOn(game, at()) });
+  const told = Number($("log").dataset.move);
+  const isNext = $("log").dataset.visit === String(visits) && told === at() - 1;
+  if (!isNext) $("log").replaceChildren();
+  addToLog(game, game.frames.slice(isNext ? at() : 0, at() + 1).flatMap((frame) => frame.log));
+  Object.assign($("log").dataset, { move: at(), visit: visits });
+  drawCurve(game, at(), goTo);
+  clearTimeout(addressTimer); // browsers limit how often the address may change
+  addressTimer = setTimeout(() => history.replaceState(null, "", addressOf(place().game, at(), game.home, game.areHandsOpen)), 60);
 }

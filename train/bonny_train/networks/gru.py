@@ -34,7 +34,7 @@ class Gru(Mlp):
         super().take_weights(stored)
 
     def unroll(
-        self, state: Floats, observation: Floats, news: News, alive: list[int] | None = None
+        self, state: Floats, observation: Floats | Tensor, news: News, alive: list[int] | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Action logits, value logits and the last states, for one choice from each state.
 
@@ -42,7 +42,7 @@ class Gru(Mlp):
         ones of the first `alive[1]` chains, and so on.
         """
         before, seen, rows, flags = (
-            torch.from_numpy(array).to(self.mean.device)
+            torch.as_tensor(array, device=self.mean.device)
             for array in (state, observation, news.rows, news.flags(self.rules))
         )
         summed = flags.new_zeros(len(seen), EVENTS).index_add_(0, rows, self.events(flags).relu_())

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor, nn
 
 from bonny_agents import PolicyFile
-from bonny_agents.policies.bots import HeuristicBot, RandomBot
-from bonny_env import BatchEnv, Rules, actions, observation
+from bonny_env import Rules, actions, observation
 from bonny_env.components import MAX_PLAYERS
+from bonny_train.networks.standardized import folded, mean_and_scale, sample_views, unfold
 
 
 @functools.cache
@@ -52,21 +52,12 @@ class Mlp(nn.Module):
         return self.policy(x), self.value(x)
 
     def first_layer(self) -> tuple[Tensor, Tensor]:
-        """Standardising the weights is the same as standardising the inputs, and there are fewer of them."""
-        layer: Any = self.hidden[0]
-        weight = layer.weight * self.scale
-        return weight, layer.bias - weight @ self.mean
+        first: Any = self.hidden[0]
+        return folded(first, self.mean, self.scale)
 
     def standardize(self, rules: Rules, seed: int) -> None:
         """Take each input's mean and spread from games between bots."""
-        batch, rng = BatchEnv(256, rules, seed, skip_forced=True), np.random.default_rng(seed)
-        bots, out, seen = (HeuristicBot(rules), RandomBot()), batch.reset(), []
-        for step in range(256):
-            out = batch.step(bots[step % 4 == 0].act(out.observation, out.action_mask, rng))
-            seen.append(out.observation[:, : len(self.mean)])
-        sample = torch.from_numpy(np.concatenate(seen)).double()
-        self.mean.copy_(sample.mean(dim=0))
-        self.scale.copy_(1 / sample.std(dim=0).clamp(min=0.1))  # or a rare flag would shout
+        self.mean[:], self.scale[:] = mean_and_scale(sample_views(rules, seed)[:, : len(self.mean)])
 
     @torch.no_grad()
     def take_weights(self, stored: PolicyFile) -> None:
@@ -78,8 +69,7 @@ class Mlp(nn.Module):
                     weights = weights[np.arange(len(parameter)) % self.seats]
                 parameter.copy_(torch.from_numpy(weights[tuple(map(slice, parameter.shape))].copy()))
         first: Any = self.hidden[0]
-        first.bias += first.weight @ self.mean
-        first.weight /= self.scale
+        unfold(first, self.mean, self.scale)
 
     def to_file(self, rules: Rules) -> PolicyFile:
         tensors: dict[str, Tensor] = dict(self.named_parameters())

@@ -18,10 +18,13 @@ from bonny_agents.policies.network import ValueNetworkPolicy
 from bonny_env import Rules, actions, observation
 from bonny_env.policy import Floats
 from bonny_train.networks.mlp import Mlp, used_actions
+from bonny_train.networks.symmetric import Symmetric
 
 
 def from_head(values: Tensor, head: Tensor, seats: int) -> Tensor:
     """(B, seats): each row's logits of who wins, from its own value head."""
+    if values.shape[1] == seats:
+        return values
     return values.gather(1, head[:, None] * seats + torch.arange(seats, device=head.device))
 
 
@@ -75,7 +78,7 @@ class TorchPolicy(ValueNetworkPolicy):
 
     def to_file(self) -> PolicyFile:
         """With the weights as they are now."""
-        if type(self.network) is Mlp:
+        if type(self.network) is Mlp or type(self.network) is Symmetric:
             return self.network.to_file(self.rules)
         network = self.network
         is_wrapped = isinstance(network, _WithOldWeights)

@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 
 from bonny_agents import PolicyFile, load
 from bonny_agents.policies.loading import distinct_labels, from_file, is_file
+from bonny_agents.storage.shipped import SHIPPED, shipped_name
 from bonny_env import Rules
 from bonny_env.formats.files import as_path
 from bonny_env.policy import AnyPolicy, name_of
+from bonny_env.support import checks
 from bonny_train.run.config import PAST, Config
 from bonny_train.run.folder import holds
 
@@ -34,7 +36,7 @@ class Cast(NamedTuple):
 
 
 def anchored(config: Config) -> Config:
-    """With absolute paths to policies. They name the copies, and say where those came from."""
+    """With absolute paths to policies, which name the copies, and with the champion's version."""
     return _renamed(config, lambda _, name: _anchor(name)).updated({"init": config.init and _anchor(config.init)})
 
 
@@ -52,6 +54,8 @@ def as_stored(config: Config, stored: Config, copies: Path) -> Config:
 
     def known_name(key: str, name: str) -> str:
         known = getattr(stored, key)
+        if checks.spelled(name) == "champion":  # the one that was the newest then
+            return next((each for each in known if each in SHIPPED and SHIPPED[each] is None), name)
         if name == PAST or _anchor(name) in known or not is_file(name):
             return name
         policy, path = PolicyFile.load(name), as_path(name).resolve()
@@ -68,6 +72,8 @@ def _renamed(config: Config, rename: Callable[[str, str], str]) -> Config:
 
 def _anchor(name: str) -> str:
     """An absolute path stays as it is, whatever has become of the folders in it."""
+    if (shipped := shipped_name(name)) and SHIPPED[shipped] is None:
+        return shipped
     is_relative_file = name != PAST and not Path(name).is_absolute() and is_file(name)
     return str(as_path(name).resolve()) if is_relative_file else name
 

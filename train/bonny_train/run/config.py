@@ -14,7 +14,9 @@ from bonny_env.formats import files
 from bonny_env.rules import as_rules
 from bonny_env.support import checks
 
-FORMAT = 1
+FORMAT = 2
+#: The settings that format 1 lacks, at the values that do what its trainer did.
+AS_IN_FORMAT_1 = {"learn_share": 1.0, "haste": 0.0}
 #: Among `opponents`, stands for the learner's own earlier versions.
 PAST = "past"
 #: Settings that mean nothing to algo = "sb3".
@@ -28,7 +30,11 @@ NATIVE_ONLY = (
     "opponent_values",
     "pool_every",
     "architecture",
+    "final_opponent_share",
+    *AS_IN_FORMAT_1,
 )
+#: The only ones among those that mean something to algo = "judge".
+JUDGES_TOO = ("standardize", "optimizer", "dice_odds")
 #: What may differ when a run is resumed. The rest would not fit its checkpoint, or belongs in a new run.
 FREE_ON_RESUME = (
     *("out", "minutes", "steps", "learning_rate", "threads", "device", "ray_address", "snapshot_steps"),
@@ -83,7 +89,9 @@ class Config:
 
     rules: Rules = _setting(Rules(), lambda _, value: as_rules(value), "The game to learn.")  # noqa: RUF009
     algo: str = _setting(
-        "ppo", _choice("ppo", "sb3"), "ppo is the native trainer; sb3 is MaskablePPO against its past."
+        "ppo",
+        _choice("ppo", "sb3", "judge"),
+        "ppo is the native trainer; sb3 is MaskablePPO against its past; judge learns to value the opponents' games.",
     )
     seed: int = _setting(0, _whole(0, 2**63 - 1), "Fixes the weights' start, the games and the sampling.")
     minutes: float | None = _setting(None, _real(0.001, 1e6), "How long to train. One minute, unless steps is given.")
@@ -135,12 +143,25 @@ class Config:
     workers: int | None = _setting(None, _whole(1, 1024), "Train on this many Ray workers.")
     ray_address: str | None = _setting(None, _text, "The Ray cluster to join. By default a local one is started.")
 
-    architecture: str = _setting("mlp", _choice("mlp", "gru"), "gru adds a memory of events to the mlp.")
+    architecture: str = _setting(
+        "mlp",
+        _choice("mlp", "symmetric", "gru"),
+        "symmetric treats all rivals alike; gru adds a memory of events to the mlp.",
+    )
     eval_steps: int | None = _setting(
         None, _whole(1, 10**13), "Measure at the first update past each multiple of this, in place of eval_seconds."
     )
     snapshot_steps: int | None = _setting(
         None, _whole(1, 10**13), "Keep the policy in snapshots/ at the first update past each multiple of this."
+    )
+    learn_share: float = _setting(
+        0.25, _real(0.001, 1), "The share of a minibatch's decisions to learn from, by their advantages. gru takes all."
+    )
+    haste: float = _setting(
+        0.05, _real(0, 1), "What it costs, as a chance to win, to pass over a move that wins at once."
+    )
+    final_opponent_share: float | None = _setting(
+        None, _real(0, 1), "That of the run's last quarter. opponent_share falls to it in the quarter before."
     )
 
     def __post_init__(self) -> None:
@@ -190,6 +211,10 @@ class Config:
         """The learning rate and the entropy's weight, once this share of the run is done."""
         return self.learning_rate * (1 - done), self.entropy + (self.final_entropy - self.entropy) * done
 
+    def opponent_share_at(self, done: float) -> float:
+        final = self.opponent_share if self.final_opponent_share is None else self.final_opponent_share
+        return self.opponent_share + (final - self.opponent_share) * min(max(4 * done - 2, 0), 1)
+
     def fixed_settings(self) -> dict[str, Any]:
         """Those that cannot change when the run is resumed, as JSON values."""
         return {key: value for key, value in self.to_dict().items() if key not in FREE_ON_RESUME}
@@ -213,8 +238,22 @@ def read_settings(path: str | os.PathLike[str]) -> dict[str, Any]:
                 name = "num_players" if rule == "players" else rule
                 raise ValueError(f"{rule} is a rule: write it as {name} in a [rules] table, after the settings")
         settings = checks.known_keys("setting", settings, ("format", *KEYS))
-        return {key: value for key, value in settings.items() if key != "format"}
+        return _from_format_1(settings) if settings.pop("format", FORMAT) == 1 else settings
     except RecursionError:
         raise ValueError(f"{path} is nested too deeply") from None
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
+
+
+def _from_format_1(settings: dict[str, Any]) -> dict[str, Any]:
+    """It trains as it did: with the trainer's old ways, and from and against the first champion."""
+
+    def pinned(name: Any) -> Any:
+        return "champion-v0" if checks.spelled(name) == "champion" else name
+
+    if "init" in settings:
+        settings["init"] = pinned(settings["init"])
+    for key in ("opponents", "eval_against"):
+        if isinstance(settings.get(key), list):
+            settings[key] = [pinned(name) for name in settings[key]]
+    return AS_IN_FORMAT_1 | settings

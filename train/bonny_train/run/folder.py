@@ -21,7 +21,7 @@ import tomli_w
 
 from bonny_agents import PolicyFile
 from bonny_agents.arena.results import versions
-from bonny_agents.storage.policy_file import FILE_NAME
+from bonny_agents.storage.policy_file import FILE_NAME, SNAPSHOTS
 from bonny_env.formats import files
 from bonny_train.run import config as configs
 from bonny_train.run.checkpoints import Checkpoints
@@ -39,7 +39,7 @@ class RunFolder:
         self.versions = path / "versions.json"
         self.curve = path / "curve.png"
         self.board = path / "tensorboard"
-        self.snapshots = path / "snapshots"
+        self.snapshots = path / SNAPSHOTS
         #: Copies of the files that `opponents` and `eval_against` name.
         self.cast = path / "cast"
         self.metrics = Metrics(path / "metrics.jsonl")
@@ -81,7 +81,7 @@ class RunFolder:
     def stored_config(self) -> Config:
         if not self.config.exists():
             hint = ". Fine-tune its policy in a new run with --init" if self.policy.exists() else ""
-            raise FileNotFoundError(f"{self.path} holds no run to resume: it has no {self.config.name}{hint}")
+            raise FileNotFoundError(f"{self.path} holds no run: it has no {self.config.name}{hint}")
         return dataclasses.replace(Config.from_file(self.config), out=os.fspath(self.path))
 
     def config_for_learner(self, config: Config) -> Config:

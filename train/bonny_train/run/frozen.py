@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bonny_agents import PolicyFile, load
+from bonny_agents.arena.judge import NetworkJudge
 from bonny_train.networks.modules import TorchPolicy
 
 
@@ -20,7 +21,10 @@ class Frozen:
 
     @functools.cached_property
     def player(self) -> Any:
-        return load(self._policy) if isinstance(self._policy, PolicyFile) else self._policy
+        if not isinstance(self._policy, PolicyFile):
+            return self._policy
+        is_judge = self._policy.architecture.get("kind") == "judge"
+        return NetworkJudge(self._policy, self._policy.rules, "judge") if is_judge else load(self._policy)
 
     @functools.cached_property
     def file(self) -> PolicyFile:

@@ -15,13 +15,16 @@ from bonny_env.policy import AnyPolicy
 from bonny_env.support import checks
 from bonny_train.algorithms.optimizer import optimizers
 from bonny_train.algorithms.ppo.collector import Collector, Opponent
-from bonny_train.algorithms.ppo.minibatches import chains_of_moves, shuffled_moves
-from bonny_train.algorithms.ppo.targets import estimate
-from bonny_train.algorithms.ppo.update import Objective, update as take_steps
+from bonny_train.algorithms.ppo.minibatches import Splitter
+from bonny_train.algorithms.ppo.on_device import Kernels
+from bonny_train.algorithms.ppo.rollout import Rollout
+from bonny_train.algorithms.ppo.targets import Targets, estimate
+from bonny_train.algorithms.ppo.update import METRICS, Objective, update as take_steps
 from bonny_train.networks.gru import Gru
 from bonny_train.networks.mlp import Mlp
-from bonny_train.networks.modules import TorchPolicy, frozen_copy
+from bonny_train.networks.modules import TorchPolicy, device_of, frozen_copy
 from bonny_train.networks.state import Parts, arrays_of, load_arrays, prefixed, under
+from bonny_train.networks.symmetric import Symmetric
 from bonny_train.run.config import PAST, Config
 from bonny_train.run.team import Team
 
@@ -37,6 +40,7 @@ class Ppo:
         self._optimizers = optimizers(self.network, config.optimizer, config.learning_rate)
         versions = config.pool_size if PAST in config.opponents else 0
         self._pool = nn.ModuleList(copy.deepcopy(self.network) for _ in range(versions))
+        self._splitter = Splitter(self.network, Kernels(config.rules, device_of(self.network)), config.learn_share)
         self.collector = Collector(
             self.network,
             config.rules,
@@ -46,6 +50,7 @@ class Ppo:
             moves=config.rollout,
             opponent_share=config.opponent_share,
             with_luck=config.dice_odds,
+            with_haste=config.haste > 0,
             threads=checks.thread_count(config.threads),
         )
 
@@ -57,23 +62,15 @@ class Ppo:
         for optimizer in self._optimizers:
             optimizer.param_groups[0]["lr"] = learning_rate
 
-        rollout = self.collector.collect(rng)
+        rollout = self.collector.collect(rng, config.opponent_share_at(done))
         collected = running_time()
-        targets = estimate(rollout, config.td_lambda, config.bootstrap == "own_seat")
+        own_seat = config.bootstrap == "own_seat"
+        targets = estimate(rollout.ledger, rollout.choices.value_logits, config.td_lambda, own_seat, config.haste)
         counts = self._team.gather(len(targets.rows))
         losses = {}
         if fewest := min(counts):  # every worker takes the same number of steps
-            split = chains_of_moves if isinstance(self.network, Gru) else shuffled_moves
-            count = max(1, round(fewest / config.minibatch))
-            minibatches = (
-                each for _ in range(config.epochs) for each in split(self.network, rollout, targets, count, rng)
-            )
             objective = Objective(config.clip, config.value_weight, entropy_weight)
-            self.network.train()
-            losses = take_steps(
-                self.network, self._optimizers, rollout, targets, minibatches, objective, self._team.share_gradients
-            )
-            self.network.eval()
+            losses = self._learn(rollout, targets, max(1, round(fewest / config.minibatch)), objective, rng)
 
         joined, since = divmod(update + 1, config.pool_every)
         if self._pool and since == 0:
@@ -100,6 +97,20 @@ class Ppo:
     def restore(self, arrays: Arrays) -> None:
         load_arrays(self._parts(), arrays)
         self.collector.restore(under(f"games.{self._team.rank}", arrays))
+
+    def _learn(
+        self, rollout: Rollout, targets: Targets, count: int, objective: Objective, rng: np.random.Generator
+    ) -> dict[str, float]:
+        split = self._splitter.chains if isinstance(self.network, Gru) else self._splitter.shuffled
+        minibatches = (each for _ in range(self._config.epochs) for each in split(rollout, targets, count, rng))
+        self.network.train()
+        measured = take_steps(
+            self.network, self._optimizers, rollout.choices, targets, minibatches, objective, self._team.share_gradients
+        )
+        self.network.eval()
+        if not measured.isfinite().all():
+            raise FloatingPointError("the loss or its gradient is NaN or infinite")
+        return dict(zip(METRICS, measured.mean(dim=0).tolist(), strict=False))
 
     def _parts(self) -> Parts:
         numbered = {f"optimizer.{index}": optimizer for index, optimizer in enumerate(self._optimizers)}
@@ -130,11 +141,15 @@ def count_value_heads(config: Config) -> int:
     return 1 + max(value_heads(config).values(), default=0)
 
 
-def build_network(config: Config) -> Mlp:
+def build_network(config: Config) -> Mlp | Symmetric:
     """With the weights of `init`, or else random ones."""
     torch.manual_seed(config.seed)
     shape = (config.hidden, count_value_heads(config))
-    network = Gru(config.rules, *shape) if config.architecture == "gru" else Mlp(config.rules.num_players, *shape)
+    network: Mlp | Symmetric
+    if config.architecture == "gru":
+        network = Gru(config.rules, *shape)
+    else:
+        network = (Mlp if config.architecture == "mlp" else Symmetric)(config.rules.num_players, *shape)
     if config.standardize:
         network.standardize(config.rules, config.seed)
     if config.init is not None:

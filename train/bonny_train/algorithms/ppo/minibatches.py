@@ -9,54 +9,78 @@ from torch import Tensor
 
 from bonny_agents.policies.recurrent import News
 from bonny_env.engine import Array
-from bonny_train.algorithms.ppo.rollout import Rollout
+from bonny_train.algorithms.ppo.on_device import Kernels
+from bonny_train.algorithms.ppo.rollout import NONE, Rollout
 from bonny_train.algorithms.ppo.targets import Targets
-from bonny_train.networks.modules import device_of
+
+#: A choice is drawn as if its advantage were this many times the mean one larger, so that none is left out.
+FLOOR = 0.25
 
 
 class Minibatch(NamedTuple):
     #: Indices into the targets.
-    picked: Array
+    picked: Tensor
+    #: How many choices each stands for, as a share of the minibatch. They sum to about 1.
+    weight: Tensor
     logits: Tensor
     value_logits: Tensor
 
 
-def by_move(array: Array) -> Array:
-    """A rollout's (moves, games, ...) as (moves * games, ...)."""
-    return array.reshape(-1, *array.shape[2:])
+class Splitter:
+    """`share` is that of the choices to learn from. A network with memory learns from all."""
+
+    def __init__(self, network: Any, kernels: Kernels, share: float) -> None:
+        self._network, self._kernels, self._share = network, kernels, share
+
+    def shuffled(self, rollout: Rollout, targets: Targets, count: int, rng: np.random.Generator) -> Iterator[Minibatch]:
+        drawn, weights = self._drawn(targets.advantage, count, rng)
+        order = self._sent(rng.permutation(len(drawn)))
+        for picked, weight in zip(drawn[order].tensor_split(count), weights[order].tensor_split(count), strict=True):
+            seen = self._kernels.floats(rollout.choices.observation.index_select(0, targets.rows[picked]))
+            yield Minibatch(picked, weight / len(weight), *self._network(seen))
+
+    def chains(self, rollout: Rollout, targets: Targets, count: int, rng: np.random.Generator) -> Iterator[Minibatch]:
+        """For a network with memory, which learns through time along each seat's choices in one game.
+
+        A minibatch is a run of such chains, in a random order. A chain that it cuts begins from its stored state.
+        """
+        numbers = targets.rows.cpu().numpy()
+        chains = _chain_of_each_choice(rollout)[numbers]
+        shuffled = rng.permutation(chains.max() + 1)[chains]
+        states = np.concatenate(rollout.recollections.states)
+        news = News(*map(np.concatenate, zip(*rollout.recollections.news, strict=True)))
+        for part in np.array_split(np.argsort(shuffled, kind="stable"), count):
+            picked, alive = _packed(part, shuffled[part])
+            rows = numbers[picked]
+            seen = self._kernels.floats(rollout.choices.observation[self._sent(rows)])
+            logits, values, _ = self._network.unroll(states[rows[: alive[0]]], seen, _news_at(news, rows), alive)
+            yield Minibatch(self._sent(picked), logits.new_full([len(rows)], 1 / len(rows)), logits, values)
+
+    def _drawn(self, advantage: Tensor, least: int, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+        """Choices in proportion to their advantages' size, with the weights that make up for that."""
+        if self._share == 1:
+            return torch.arange(len(advantage), device=advantage.device), torch.ones_like(advantage)
+        size = (advantage - advantage.mean()).abs()
+        size += FLOOR * size.mean() + 1e-12
+        size /= size.mean()
+        count = max(least, round(self._share * len(size)))
+        comb = (torch.arange(count, device=size.device) + rng.random()) * (len(size) / count)
+        drawn = torch.searchsorted(size.cumsum(dim=0), comb).clamp_(max=len(size) - 1)
+        return drawn, 1 / size[drawn]
+
+    def _sent(self, array: Array) -> Tensor:
+        return torch.from_numpy(array).to(self._kernels.device)
 
 
-def shuffled_moves(
-    network: Any, rollout: Rollout, targets: Targets, count: int, rng: np.random.Generator
-) -> Iterator[Minibatch]:
-    for picked in np.array_split(rng.permutation(len(targets.rows)), count):
-        seen = by_move(rollout.observation).take(targets.rows[picked], axis=0)
-        yield Minibatch(picked, *network(torch.from_numpy(seen).to(device_of(network))))
-
-
-def chains_of_moves(
-    network: Any, rollout: Rollout, targets: Targets, count: int, rng: np.random.Generator
-) -> Iterator[Minibatch]:
-    """For a network with memory, which learns through time along each seat's choices in one game.
-
-    A minibatch is a run of such chains, in a random order. A chain that it cuts begins from its stored state.
-    """
-    chains = _chain_of_each_move(rollout)[targets.rows]
-    shuffled = rng.permutation(chains.max() + 1)[chains]
-    news = _all_news(rollout)
-    for part in np.array_split(np.argsort(shuffled, kind="stable"), count):
-        picked, alive = _packed(part, shuffled[part])
-        rows = targets.rows[picked]
-        first_states, seen = by_move(rollout.state)[rows[: alive[0]]], by_move(rollout.observation).take(rows, axis=0)
-        logits, value_logits, _ = network.unroll(first_states, seen, _news_at(news, rows), alive)
-        yield Minibatch(picked, logits, value_logits)
-
-
-def _chain_of_each_move(rollout: Rollout) -> Array:
+def _chain_of_each_choice(rollout: Rollout) -> Array:
     """A number for each seat of each game. Only the last choices of a chain can be without a target."""
-    _, games, seats = rollout.value.shape
-    games_ended_before = rollout.ended.cumsum(axis=0) - rollout.ended
-    return by_move((games_ended_before * games + np.arange(games)) * seats + rollout.to_act)
+    ledger, chains = rollout.ledger, np.zeros(len(rollout.choices.action), np.int64)
+    _, seats, _, games = ledger.surprise.shape
+    games_ended_before = ledger.ended.cumsum(axis=0) - ledger.ended
+    by_cell = (games_ended_before * games + np.arange(games)) * seats + ledger.to_act
+    is_choice = ledger.choice != NONE
+    chains[ledger.choice[is_choice]] = by_cell[is_choice]
+    return chains
 
 
 def _packed(part: Array, chains: Array) -> tuple[Array, list[int]]:
@@ -65,12 +89,6 @@ def _packed(part: Array, chains: Array) -> tuple[Array, list[int]]:
     steps = np.arange(len(part)) - firsts.repeat(lengths)
     order = np.lexsort((chains, -lengths.repeat(lengths), steps))
     return part[order], np.bincount(steps).tolist()
-
-
-def _all_news(rollout: Rollout) -> News:
-    games = rollout.value.shape[1]
-    rows = np.concatenate([move * games + news.rows for move, news in enumerate(rollout.news)])
-    return News(rows, np.concatenate([news.pairs for news in rollout.news]))
 
 
 def _news_at(news: News, rows: Array) -> News:

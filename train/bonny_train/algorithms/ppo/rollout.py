@@ -1,56 +1,76 @@
 """The moves that one update learns from."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from torch import Tensor
 
 from bonny_agents.policies.recurrent import News
-from bonny_env import actions, observation
+from bonny_env.engine import Array
 from bonny_env.policy import Floats
+
+#: In place of a choice's number, or of a winner.
+NONE = -1
+
+
+class Choices(NamedTuple):
+    """What the network saw and did, on its device, with a row for each choice."""
+
+    #: Compact.
+    observation: Tensor
+    action_mask: Tensor
+    action: Tensor
+    log_probability: Tensor
+    #: Of who wins, in the mover's order, from all value heads.
+    value_logits: Tensor
+
+
+class Ledger(NamedTuple):
+    """What the games did, on the CPU, as (moves, games). The last move is not played, and only has a value."""
+
+    #: The number of the network's choice, or `NONE` where an opponent moved.
+    choice: Array
+    to_act: Array
+    #: The value head that judges this game.
+    head: Array
+    winner: Array
+    #: Where the move cut the game off, the number of a choice that only values its last position.
+    cut_off: Array
+    #: Whether a move that wins at once was passed over.
+    spurned: Array
+    #: (measures, seats, moves, games): how much better than expected each seat threw.
+    surprise: Floats
+
+    @classmethod
+    def empty(cls, moves: int, games: int, seats: int, measures: int) -> "Ledger":
+        def filled(value: int, dtype: type) -> Array:
+            return np.full((moves + 1, games), value, dtype)
+
+        return cls(
+            choice=filled(NONE, np.int32),
+            to_act=filled(0, np.uint8),
+            head=filled(0, np.uint8),
+            winner=filled(NONE, np.int8),
+            cut_off=filled(NONE, np.int32),
+            spurned=filled(False, bool),
+            surprise=np.zeros((measures, seats, moves + 1, games), np.float32),
+        )
+
+    @property
+    def ended(self) -> Array:
+        return np.asarray((self.winner != NONE) | (self.cut_off != NONE))
 
 
 @dataclass
-class Rollout:
-    """Arrays of (moves, games, ...). The last move is not played: it only has a value to bootstrap from."""
+class Recollections:
+    """For a network with memory, batch by batch: its state before each choice, and the news by choice number."""
 
-    observation: Floats
-    action_mask: NDArray[np.bool_]
-    to_act: NDArray[np.int64]
-    #: Whether the network was to act, and not an opponent.
-    is_learner: NDArray[np.bool_]
-    action: NDArray[np.int64]
-    log_probability: Floats
-    #: The value head that judges this game.
-    head: NDArray[np.int64]
-    #: Each seat's chance to win, by seat, as the network last saw it.
-    value: Floats
-    #: (measures, seats): what the move's throws did to those chances. It has no measures without `dice_odds`.
-    luck: Floats
-    #: Whether the move ended the game, and if so, each seat's share of the win.
-    ended: NDArray[np.bool_]
-    outcome: Floats
-    #: For a network with memory: its state before the move, and for each move the news, by game.
-    state: Floats
+    states: list[Floats] = field(default_factory=list)
     news: list[News] = field(default_factory=list)
 
-    @classmethod
-    def empty(cls, moves: int, games: int, seats: int, measures: int, memory: int = 0) -> "Rollout":
-        def array(dtype: Any, *shape: int) -> NDArray[Any]:
-            return np.zeros((moves + 1, games, *shape), dtype)
 
-        return cls(
-            observation=array(np.float32, observation.SIZE),
-            action_mask=array(bool, actions.NUM_ACTIONS),
-            to_act=array(np.int64),
-            is_learner=array(bool),
-            action=array(np.int64),
-            log_probability=array(np.float32),
-            head=array(np.int64),
-            value=array(np.float32, seats),
-            luck=array(np.float32, measures, seats),
-            ended=array(bool),
-            outcome=array(np.float32, seats),
-            state=array(np.float32, memory),
-        )
+class Rollout(NamedTuple):
+    choices: Choices
+    ledger: Ledger
+    recollections: Recollections

@@ -1,0 +1,133 @@
+"""`compare`: which of two policies is better, from no more games than that takes."""
+
+import dataclasses
+import itertools
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from bonny_agents.arena import deals, statistics
+from bonny_agents.arena.contests import MAX_GAMES, rules_for
+from bonny_agents.arena.judge import JudgeLike, load_judge
+from bonny_agents.arena.results import conditions, versions
+from bonny_agents.policies.loading import distinct_labels, load
+from bonny_env import Rules
+from bonny_env.engine import Array
+from bonny_env.policy import AnyPolicy, PolicyLike, name_of
+from bonny_env.support import checks
+
+FORMAT = 1
+#: It looks after this many deals, and then whenever they have grown by a fifth.
+FIRST_LOOK, GROWTH = 32, 0.2
+
+Better = Literal["a", "b", "neither"] | None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    #: "neither" means that they differ by less than the margin, and None that the games ran out.
+    better: Better
+    #: a's win rate less b's, each against copies of `against`. Without that, a's against b less the fair share.
+    difference: float
+    #: 95%, although the stop depended on it.
+    interval: tuple[float, float]
+    games: int
+    #: Of a, b and any `against`.
+    names: tuple[str, ...]
+    margin: float
+    rules: Rules
+    seed: int
+    #: The one that took the luck out, if any.
+    judge: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        return {"format": FORMAT, **fields, "rules": self.rules.to_dict(), "versions": versions()}
+
+    def __str__(self) -> str:
+        a, b, *third = self.names
+        findings: dict[Better, str] = {
+            "a": f"{a} is better than {b}",
+            "b": f"{b} is better than {a}",
+            "neither": f"{a} and {b} differ by less than {100 * self.margin:g} points",
+            None: f"The games ran out before {a} and {b} were told apart",
+        }
+        gain, low, high = (f"{100 * each:+.2f}" for each in (self.difference, *self.interval))
+        basis = f"over {b}, each against {third[0]}" if third else f"over its fair share against {b}"
+        judged = f", luck taken out by {self.judge}" if self.judge else ""
+        return (
+            f"{findings[self.better]}: {a} wins {gain} points {basis} (95% confidence sequence {low} to {high}; "
+            f"{conditions(self.rules, self.games, self.seed)}{judged})."
+        )
+
+
+class Evidence:
+    """The differences so far, deal by deal."""
+
+    def __init__(self, margin: float) -> None:
+        self.margin, self.deals, self._total, self._squares = margin, 0, 0.0, 0.0
+
+    def add(self, differences: Array) -> None:
+        self.deals += len(differences)
+        self._total += float(differences.sum())
+        self._squares += float(differences @ differences)
+
+    @property
+    def next_deals(self) -> int:
+        return min(max(FIRST_LOOK, round(GROWTH * self.deals)), deals.BLOCK)
+
+    @property
+    def mean(self) -> float:
+        return self._total / self.deals
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return statistics.anytime_interval(self.mean, self._squares - self._total * self.mean, self.deals)
+
+    @property
+    def better(self) -> Better:
+        low, high = self.interval
+        if low > 0 or high < 0:
+            return "a" if low > 0 else "b"
+        return "neither" if -self.margin <= low and high <= self.margin else None
+
+
+def compare(
+    a: PolicyLike,
+    b: PolicyLike,
+    rules: Rules | None = None,
+    against: PolicyLike | None = None,
+    margin: float = 0.005,
+    max_games: int = 10**7,
+    seed: int = 0,
+    *,
+    adjust: JudgeLike = False,
+    progress: deals.OnGames | None = None,
+) -> Verdict:
+    """Play until one is better, or the difference is within `margin`, or `max_games` have been played.
+
+    One `a` meets copies of `b`. With `against`, each meets copies of that, on the same deals.
+    The rest is as in `match`.
+    """
+    named = [a, b] if against is None else [a, b, against]
+    rules, seed = rules_for(named, rules), checks.whole_number("seed", seed, 0, checks.MAX_SEED)
+    policies, seats = [load(each, rules) for each in named], rules.num_players
+    judge = None if adjust is False else load_judge(adjust, rules)
+    games_a_deal = seats * (len(named) - 1)
+    most = checks.whole_number("max_games", max_games, games_a_deal, MAX_GAMES) // games_a_deal
+    evidence, lineups = Evidence(checks.number("margin", margin, 0, 1)), np.arange(seats).clip(max=1)[None]
+
+    def shares(block: deals.Block, policy: AnyPolicy) -> Array:
+        return deals.play(block, [policy, policies[-1]], progress).shares[0][:, -1]
+
+    for look in itertools.count():
+        count = min(evidence.next_deals, most - evidence.deals)
+        block = deals.Block(rules, seed, look, count, lineups, judge=judge, keeps_outcomes=True)
+        evidence.add(shares(block, policies[0]) - (1 / seats if against is None else shares(block, policies[1])))
+        if evidence.better or evidence.deals == most:
+            break
+    names, games = tuple(distinct_labels(map(name_of, policies))), evidence.deals * games_a_deal
+    return Verdict(
+        evidence.better, evidence.mean, evidence.interval, games, names, margin, rules, seed, judge and judge.name
+    )

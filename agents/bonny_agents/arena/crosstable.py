@@ -1,0 +1,129 @@
+"""`crossplay`: every policy against copies of every other."""
+
+import itertools
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bonny_agents.arena import chart, deals
+from bonny_agents.arena.contests import match, rules_for
+from bonny_agents.arena.results import as_csv, conditions, versions
+from bonny_agents.policies.loading import distinct_labels, is_file, load
+from bonny_agents.storage.policy_file import FILE_NAME, SNAPSHOTS
+from bonny_env import Rules
+from bonny_env.formats.files import as_path
+from bonny_env.policy import PolicyLike, name_of
+
+FORMAT = 1
+MAX_POLICIES = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Crosstable:
+    """A row is the one seat, and a column the copies that it meets. All cells are played on the same deals."""
+
+    names: tuple[str, ...]
+    win_rates: NDArray[np.float64]
+    #: (rows, columns, 2), each 95%.
+    intervals: NDArray[np.float64]
+    #: In each cell.
+    games: int
+    rules: Rules
+    seed: int
+
+    def to_dict(self) -> dict[str, Any]:
+        cells = {"names": list(self.names), "win_rates": self.win_rates.tolist(), "intervals": self.intervals.tolist()}
+        return cells | self._settings()
+
+    def to_csv(self) -> str:
+        """A row for each cell."""
+        cells, whole = itertools.product(enumerate(self.names), repeat=2), self.to_dict()
+        rows = [
+            {"name": name, "against": rival, "win_rate": whole["win_rates"][i][j], "interval": whole["intervals"][i][j]}
+            for (i, name), (j, rival) in cells
+        ]
+        settings = self._settings()
+        return as_csv([row | settings for row in rows])
+
+    def save_chart(self, path: str | os.PathLike[str]) -> None:
+        """A heat map, as PNG, SVG or PDF. Needs the [plot] extra."""
+        chart.save_heat_map(self.names, self.win_rates, 1 / self.rules.num_players, self.conditions(), path)
+
+    def conditions(self) -> str:
+        widest = 100 * np.abs(self.intervals - self.win_rates[:, :, None]).max()
+        return (
+            f"In each cell: {conditions(self.rules, self.games, self.seed)}. 95% intervals within {widest:.1f} points"
+        )
+
+    def __str__(self) -> str:
+        labels = [f"{number:2} {name}" for number, name in enumerate(self.names, 1)]
+        width = max(map(len, labels))
+        head = " " * width + "".join(f"{number + 1:8}" for number in range(len(labels)))
+        rows = [
+            label.ljust(width) + "".join(f"{rate:8.1%}" for rate in rates)
+            for label, rates in zip(labels, self.win_rates, strict=True)
+        ]
+        return "\n".join([head, *rows, self.conditions()])
+
+    def _settings(self) -> dict[str, Any]:
+        played = {"games": self.games, "seed": self.seed, "rules": self.rules.to_dict()}
+        return {"format": FORMAT, **played, "versions": versions()}
+
+
+def crossplay(
+    policies: Sequence[PolicyLike] | Mapping[str, PolicyLike] | str | os.PathLike[str],
+    rules: Rules | None = None,
+    games: int = 20_000,
+    seed: int = 0,
+    *,
+    progress: deals.OnGames | None = None,
+) -> Crosstable:
+    """A `match` of `games` games for each of 2 to 100 policies against each.
+
+    `policies` is a list, or by name. A run's `snapshots` folder stands for all in it, and so does a run named alone.
+    """
+    names, entrants = zip(*entrants_of(policies), strict=True)
+    rules = rules_for(entrants, rules)
+    loaded = [load(each, rules) for each in entrants]
+    labels = distinct_labels(name or name_of(policy) for name, policy in zip(names, loaded, strict=True))
+    results = [[match(one, copies, rules, games, seed, progress=progress) for copies in loaded] for one in loaded]
+    rates, intervals = ([[getattr(each, key) for each in row] for row in results] for key in ("win_rate", "interval"))
+    return Crosstable(tuple(labels), np.array(rates), np.array(intervals), results[0][0].games, rules, seed)
+
+
+def entrants_of(policies: Any) -> list[tuple[str | None, PolicyLike]]:
+    """Each with its label, if that is not its own name."""
+    if isinstance(policies, Mapping):
+        found = [(str(name), policy) for name, policy in policies.items()]
+    else:
+        listed = [policies] if isinstance(policies, str | os.PathLike) else list(policies)
+        folders = [_snapshots_in(each, len(listed) == 1) for each in listed]
+        is_one_run = sum(map(bool, folders)) == 1
+        found = []
+        for policy, paths in zip(listed, folders, strict=True):
+            found += [(_label(path, is_one_run), path) for path in paths] or [("", policy)]
+    if not 2 <= len(found) <= MAX_POLICIES:
+        raise ValueError(
+            f"crossplay takes 2 to {MAX_POLICIES} policies, or a run trained with snapshot_steps, and got {len(found)}"
+        )
+    return [(name or None, policy) for name, policy in found]
+
+
+def _snapshots_in(policy: PolicyLike, is_alone: bool) -> list[Path]:
+    if not isinstance(policy, str | os.PathLike) or not is_file(policy):
+        return []
+    folder = as_path(policy)
+    if (folder / FILE_NAME).exists():
+        return sorted((folder / SNAPSHOTS).glob("[0-9]*[0-9].safetensors")) if is_alone else []
+    return sorted(folder.glob("[!.]*.safetensors"))
+
+
+def _label(path: Path, is_one_run: bool) -> str:
+    if not path.stem.isdecimal():
+        return str(path)
+    return f"{int(path.stem):,} steps" if is_one_run else f"{path.parent.parent}, {int(path.stem):,} steps"

@@ -1,0 +1,69 @@
+"""The luck of a move: a judge's value after what fell, less its mean over all that could have fallen.
+
+That averages 0 whatever the judge and the policies are. So an outcome less its game's luck is an unbiased
+estimate of the chance to win, and with a good judge a far steadier one.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bonny_agents.arena.judge import Judge, chances_in
+from bonny_env import Replay, Rules
+from bonny_env.components import STARTING_CARDS
+from bonny_env.engine import Array, States, branches, take
+
+#: Positions that the judge is given at once. More would fall out of the processor's cache.
+_AT_ONCE = 1024
+
+
+class Course(NamedTuple):
+    """A replay as the engine's records."""
+
+    #: After each move. The first is after the set-up.
+    games: States
+    #: Those of all moves but the set-up.
+    actions: Array
+
+    @classmethod
+    def of(cls, replay: Replay) -> "Course":
+        records = [frame.game.to_record() for frame in replay.frames()]
+        games = np.frombuffer(bytearray().join(record.tobytes() for record in records), records[0].dtype)
+        return cls(games, np.array([move.action for move in replay.moves[1:]], np.int64))
+
+
+def luck_of(before: States, actions: Array, after: States, judge: Judge, seats: int) -> Array:
+    """(games, seats), for legal actions that led from the one to the other."""
+    luck = _judged(after, judge, seats)
+    has_chance = np.zeros(len(luck), bool)
+    for found in branches(before, actions):
+        is_chance = np.bincount(found.rows)[found.rows] > 1
+        rows = found.rows[is_chance]
+        shares = _judged(take(found.games, is_chance), judge, seats) * found.chances[is_chance, None]
+        for seat in range(seats):
+            luck[:, seat] -= np.bincount(rows, shares[:, seat], len(luck))
+        has_chance[rows] = True
+    return np.asarray(luck * has_chance[:, None])
+
+
+def luck_by_move(replay: Replay, course: Course, judge: Judge) -> tuple[Array, Array]:
+    """Each seat's chance after each move, and that move's luck, as (moves, seats). Move 0 has the deal's."""
+    seats, (games, actions) = replay.rules.num_players, course
+    chances = _judged(games, judge, seats)
+    of_the_deal = (chances[:1] - 1 / seats) * is_dealt_evenly(replay.rules, replay.start)
+    return chances, np.concatenate([of_the_deal, luck_of(games[:-1], actions, games[1:], judge, seats)])
+
+
+def is_dealt_evenly(rules: Rules, start: object) -> bool:
+    """Whether the set-up treats all seats alike, so that before it each has the fair share."""
+    cards = sum(rules.deck.values())
+    has_even_hands = cards >= STARTING_CARDS * rules.num_players or cards % rules.num_players == 0
+    return start is None and rules.first_player is None and has_even_hands
+
+
+def _judged(games: States, judge: Judge, seats: int) -> Array:
+    parts: Sequence[Array] = [
+        chances_in(games[first : first + _AT_ONCE], judge, seats) for first in range(0, len(games), _AT_ONCE)
+    ]
+    return np.concatenate([np.zeros((0, seats)), *parts])

@@ -1,0 +1,51 @@
+"""Reads which move a language model has named."""
+
+import re
+from collections.abc import Sequence
+
+#: Only the end of a longer answer is read.
+MAX_LENGTH = 20_000
+
+_THOUGHTS = re.compile(r"\A.*</(?:think|thinking|reasoning)>", re.DOTALL)
+_UNFINISHED_THOUGHTS = re.compile(r"<(?:think|thinking|reasoning)>.*", re.DOTALL)
+_LABEL = re.compile(r"\\boxed|<answer>|\b(?:answer|choice|move|action|decision)\b[\s*_\"']{0,8}(?::|=|\bis\b)")
+_SENTENCE_END = re.compile(r"\n|(?<=[^\d\s][.!?])\s|(?<=\s\d\.)\s(?=[^\n]*[.!?])")
+#: Numbers that are no move's: a seat's, a fraction, a percentage, or a count of things.
+_OTHER_NUMBER = re.compile(r"player[_ ]?\d|\d*\.\d+%?|\b\d+ ?(?:%|(?:more )?(?:coin|card|skull|bomb|di[ec]|point))")
+_LEADING_NUMBER = re.compile(r"(?:(?:option|move|number|no) )?(\d{1,3})\b(?! (?:or|and) \d)")
+_DENIAL = re.compile(r"\b(?:not|never|cannot|don t|won t|shouldn t|can t|instead of|rather than) (?:\w+ )?$")
+
+
+def read_answer(answer: str, moves: Sequence[str]) -> int | None:
+    """The index of the move that an answer names, by its words or by its number from 1. None if that is unclear.
+
+    What follows the last label such as "Answer:" decides. Without one, the last sentence does, or else the first.
+    """
+    text = _UNFINISHED_THOUGHTS.sub("", _THOUGHTS.sub("", answer[-MAX_LENGTH:].casefold()))
+    *before, last = _LABEL.split(text)
+    sentences = [each for each in _SENTENCE_END.split(last) if _plain(each)]
+    for sentence in sentences[:1] if before else sentences[-1:] + sentences[:1]:
+        if named := _named_in(sentence, [_plain(move) for move in moves]):
+            index, *others = named
+            return None if others or not 0 <= index < len(moves) else index
+    return None
+
+
+def _named_in(sentence: str, moves: list[str]) -> set[int]:
+    words = f" {_plain(sentence)} "
+    by_words = {index for index, move in enumerate(moves) if _says(words, move)}
+    by_words -= {index for index in by_words for other in by_words - {index} if moves[index] in moves[other]}
+    rest = _plain(_OTHER_NUMBER.sub(" x ", sentence))
+    if leading := _LEADING_NUMBER.match(rest):
+        index = int(leading[1]) - 1
+        return {index} if index in by_words else by_words | {index}
+    return by_words or {int(number) - 1 for number in re.findall(r"\b\d{1,3}\b", rest)}
+
+
+def _says(words: str, move: str) -> bool:
+    return any(not _DENIAL.search(words[: found.start() + 1][-40:]) for found in re.finditer(f" {move}(?= )", words))
+
+
+def _plain(text: str) -> str:
+    """Words and numbers alone, without articles."""
+    return " ".join(word for word in re.findall(r"[^\W_]+", text.casefold()) if word not in ("the", "a", "an"))

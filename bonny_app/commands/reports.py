@@ -1,0 +1,42 @@
+"""The options and the output that the rating commands share."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from bonny_app import terminal
+from bonny_env.formats.files import side_output
+from bonny_env.support.extras import import_extra
+
+CHART_TYPES = (".png", ".svg", ".pdf")
+
+Policies = Annotated[list[str], typer.Argument(help="Names, policy files, runs or module:attribute.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+AsCsv = Annotated[bool, typer.Option("--csv", help="Print CSV.")]
+Chart = Annotated[Path | None, typer.Option(help="Also draw the result to this PNG, SVG or PDF file.")]
+Adjust = Annotated[bool, typer.Option("--adjust", help="Take the luck out, with the shipped judge.")]
+JudgeFile = Annotated[Path | None, typer.Option(help="Take the luck out, with the judge in this file or run.")]
+
+
+def check_outputs(as_json: bool, as_csv: bool, chart: Path | None) -> None:
+    """Find out now, and not after the games."""
+    if as_json and as_csv:
+        raise ValueError("give --json or --csv, not both")
+    if chart is not None:
+        import_extra("matplotlib", "plot")
+        if chart.suffix.lower() not in CHART_TYPES or not chart.parent.is_dir():
+            raise ValueError(f"--chart needs a {', '.join(CHART_TYPES)} file in a folder that exists, not {chart}")
+
+
+def printed_as_data(result: Any, as_json: bool, as_csv: bool = False) -> bool:
+    if as_json or as_csv:
+        terminal.say(json.dumps(result.to_dict()) if as_json else result.to_csv().rstrip("\n"))
+    return as_json or as_csv
+
+
+def save_chart(result: Any, chart: Path | None) -> None:
+    if chart is not None:
+        with side_output("the chart"):
+            result.save_chart(chart)

@@ -1,0 +1,104 @@
+"""`bonny compare`, `bonny crossplay`, `bonny rate` and `bonny review`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import bonny_agents
+from bonny_app import flags, terminal
+from bonny_app.commands import reports
+
+Policy = Annotated[str, typer.Argument(help="A name, a policy file, a run or module:attribute.")]
+
+
+@flags.with_rules
+def compare(
+    a: Policy,
+    b: Policy,
+    against: Annotated[str | None, typer.Option(help="Let each meet copies of this, and not each other.")] = None,
+    margin: Annotated[float, typer.Option(help="A difference in win rate that is too small to matter.")] = 0.005,
+    max_games: Annotated[int, flags.count("Give up after this many.")] = 10**7,
+    seed: int = 0,
+    adjust: reports.Adjust = False,
+    judge: reports.JudgeFile = None,
+    as_json: reports.AsJson = False,
+    *,
+    rule_flags: flags.Given,
+) -> None:
+    """Find out whether A is better than B, and stop as soon as that is known."""
+    rules = flags.rules_from(rule_flags, [a, b, *filter(None, [against])])
+    with terminal.Bar("Playing, at most") as bar:
+        count = bar.counter(max(max_games, 1))
+        verdict = bonny_agents.compare(
+            a, b, rules, against, margin, max_games, seed, adjust=judge or adjust, progress=count
+        )
+    if not reports.printed_as_data(verdict, as_json):
+        terminal.say(str(verdict))
+
+
+@flags.with_rules
+def crossplay(
+    policies: Annotated[list[str], typer.Argument(help="Policies, folders of snapshots, or one run for its own.")],
+    games: Annotated[int, flags.count("In each cell.")] = 20_000,
+    seed: int = 0,
+    as_json: reports.AsJson = False,
+    as_csv: reports.AsCsv = False,
+    chart: reports.Chart = None,
+    *,
+    rule_flags: flags.Given,
+) -> None:
+    """Play every policy against copies of every other."""
+    from bonny_agents.arena.crosstable import entrants_of
+
+    reports.check_outputs(as_json, as_csv, chart)
+    entrants = [str(policy) for _, policy in entrants_of(policies)]
+    rules = flags.rules_from(rule_flags, entrants)
+    with terminal.Bar("Playing") as bar:
+        count = bar.counter(max(games, 1) * len(entrants) ** 2)
+        table = bonny_agents.crossplay(policies, rules, games, seed, progress=count)
+    if not reports.printed_as_data(table, as_json, as_csv):
+        terminal.say(str(table))
+    reports.save_chart(table, chart)
+
+
+def rate(
+    folder: Annotated[Path, typer.Argument(help="A folder of replays, as --record saves them.")],
+    judge: Annotated[Path | None, typer.Option(help="A judge's file or run, in place of the shipped one.")] = None,
+    as_json: reports.AsJson = False,
+) -> None:
+    """Rate whoever played these games, as they ended and with the luck taken out."""
+    from bonny_agents.arena.replays import replay_files
+
+    terminal.announce_compiling()
+    with terminal.Bar("Judging") as bar:
+        records = bonny_agents.rate_replays(folder, judge or True, progress=bar.counter(len(replay_files(folder))))
+    if not reports.printed_as_data(records, as_json):
+        terminal.say(str(records))
+
+
+def review(
+    file: Annotated[Path, typer.Argument(help="A replay, as --record saves them.")],
+    seat: Annotated[int, typer.Option(help="Whose game to review.")] = 0,
+    seed: int = 0,
+    as_json: reports.AsJson = False,
+) -> None:
+    """Show what each choice of a seat cost, and what luck gave it."""
+    terminal.announce_compiling()
+    with terminal.Bar("Reviewing") as bar:
+        found = bonny_agents.review(file, seat, seed=seed, progress=bar.show)
+    if reports.printed_as_data(found, as_json):
+        return
+    rows = (
+        (
+            f"{move.move:3} " + ("" if move.seat is None else f"player_{move.seat}: ") + move.words,
+            f"{move.chances[seat]:.0%}",
+            f"{100 * move.luck:+.1f}" if move.luck else "",
+            f"{100 * move.choice.cost:.1f}" if move.choice else "",
+            move.choice.best_words if move.choice and move.choice.is_mistake else "",
+        )
+        for move in found.moves
+        if move.luck or move.choice
+    )
+    terminal.show_table(("move", "chance after it", "luck", "cost", "a mistake; better was"), rows)
+    terminal.say(f"\n{found.totals()}")

@@ -1,0 +1,50 @@
+// The review of one seat: its totals, its costliest moves, and its luckiest and unluckiest.
+
+import { SWING } from "./curve.js";
+import { $, html, percent } from "./pieces.js";
+import { phrase } from "./table.js";
+
+const SHOWN = 5;
+const points = (share) => `${share < 0 ? "−" : "+"}${Math.abs(100 * share).toFixed(1)}`;
+
+/** On the move that led to this frame. */
+export function verdictOn(game, move) {
+  const { luck, choice } = game.review?.moves[move] ?? {};
+  const told = game.frames[move].log.filter((line) => !line.startsWith("Turn ")).at(move ? 0 : -1) ?? "";
+  const lucky = Math.abs(luck) >= 0.0005 ? ` Luck for player_${game.home}: ${points(luck)} points.` : "";
+  if (!choice) return told + lucky;
+  return told + (choice.is_mistake ? ` A mistake, ${points(-choice.cost)} points: better to ${choice.best_words}.` : " A sound choice.") + lucky;
+}
+
+export function drawReview(game, goTo) {
+  const { review, error, done } = game;
+  const title = html("h2", {}, phrase(game, `Review for player_${game.home}`));
+  if (error) return $("review").replaceChildren(title, html("p", {}, `Sorry: ${error}.`));
+  if (!review) return $("review").replaceChildren(title, html("progress", { value: done, "aria-label": "Reviewing" }), html("p", {}, `Weighing every move: ${percent(done)}`));
+
+  const total = (label, figure) => [html("dt", {}, label), html("dd", {}, figure)];
+  const totals = [
+    total("Chance at the start", percent(review.start)),
+    total("Luck of dice and cards", points(review.luck)),
+    total("Play, by all seats", points(review.play)),
+    total("At the end", percent(review.result)),
+    total("Own mistakes, part of the play", review.cost ? points(-review.cost) : "none"),
+  ];
+  const entry = (move, figure, words) =>
+    html("li", {}, html("button", { onclick: () => goTo(move.move) }, html("b", {}, points(figure)), html("span", {}, phrase(game, `Move ${move.move}: ${words}`))));
+  const largest = (moves, size) => moves.toSorted((a, b) => size(b) - size(a)).slice(0, SHOWN);
+  const mistakes = largest(review.moves.filter((move) => move.choice?.is_mistake), (move) => move.choice.cost);
+  const swings = largest(review.moves.filter((move) => Math.abs(move.luck) >= SWING), (move) => Math.abs(move.luck));
+  const list = (id, heading, items) => (items.length ? [html("h3", {}, heading), html("ol", { id }, items)] : []);
+  const method =
+    review.judged_by === "playouts"
+      ? "The champion and the judge do not know these rules, so the figures come from games that a bot plays out. They are rougher."
+      : "Figures are points of the chance to win. The curve sees all hands. A choice is judged only on what its seat could see.";
+  $("review").replaceChildren(
+    title,
+    html("dl", {}, totals),
+    ...list("mistakes", "Costliest moves", mistakes.map((move) => entry(move, -move.choice.cost, `${move.words}. Better: ${move.choice.best_words}.`))),
+    ...list("swings", "Biggest luck", swings.map((move) => entry(move, move.luck, move.move ? game.frames[move.move].log[0] : move.words))),
+    html("small", {}, method),
+  );
+}

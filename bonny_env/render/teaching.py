@@ -1,0 +1,223 @@
+"""The game in plain words, under the rules in force. The browser, the terminal and language models all get these.
+
+Seats are written as `player_N`, and no verb depends on whether that is the reader.
+"""
+
+from collections import Counter
+from collections.abc import Collection
+from typing import Any
+
+from bonny_env.actions import MOVES, Kind, Move
+from bonny_env.components import (
+    SIDES,
+    SKULLS_CARD_COINS,
+    SKULLS_TO_BUST,
+    STARTING_CARDS,
+    STARTING_COINS,
+    Card,
+    Colour,
+    Face,
+    seat_name,
+)
+from bonny_env.engine import blank, skulls_allowed, skulls_coins, skulls_resolves_die
+from bonny_env.render.text import counted, listed
+from bonny_env.rules import Rules
+
+View = dict[str, Any]
+
+TITLES = {
+    **{"coin": "Coin", "swap_die": "Swap a die", "skulls": "Skulls", "steal_card": "Steal a card"},
+    **{"rotate": "Rotate", "swap_all": "Swap all", "forbidden": "Forbidden"},
+}
+
+
+def card_texts(rules: Rules) -> dict[str, tuple[str, str]]:
+    """Each card's title, and what it does."""
+    coins, die = f"gain {SKULLS_CARD_COINS} coins", "collect the die that is no skull"
+    saved = {"both": f"{coins}, and {die}", "coins": coins, "die": die}[rules.skulls_card]
+    texts = {
+        "coin": "Gain a coin.",
+        "swap_die": "Trade one of your dice for one of a rival's.",
+        "skulls": f"In place of a bust: {saved}.",
+        "steal_card": "Take a random card from a rival.",
+        "rotate": "All seats pass their dice one place, either way.",
+        "swap_all": "Trade your four dice for a rival's four.",
+        "forbidden": "Cancel an attack on you.",
+    }
+    return {card: (title, texts[card]) for card, title in TITLES.items()}
+
+
+def rulebook(rules: Rules) -> dict[str, list[str]]:
+    """Sentences, by their headings."""
+    starts = "All throw their dice once, and the most coins start. Ties throw again."
+    cards = f" and {STARTING_CARDS} cards" if rules.has_cards else ""
+    sections = {
+        "The goal": [
+            f"The first to hold {rules.target_coins} coins wins at once. "
+            f"After {rules.max_turns:,} turns in all, the game ends and nobody wins.",
+            f"Everybody begins with four dice, {STARTING_COINS} coins{cards}. "
+            + (starts if rules.first_player is None else "A fixed seat starts."),
+        ],
+        "Your turn": _turn(rules),
+        "The dice": [
+            f"A {colour.word} die has " + listed([counted(SIDES[colour][face], face.word) for face in Face]) + "."
+            for colour in Colour
+        ],
+        "The cards": _cards(rules),
+    }
+    return {title: lines for title, lines in sections.items() if lines}
+
+
+def rulebook_text(rules: Rules) -> str:
+    return "\n".join(
+        f"{title}\n" + "\n".join(f"- {line}" for line in lines) for title, lines in rulebook(rules).items()
+    )
+
+
+def effect(view: View, action: int, rules: Rules) -> str:
+    """What a legal move costs or pays, to the seat that may make it."""
+    move, active = MOVES[action], view["active"]
+    match move.kind:
+        case Kind.ROLL:
+            return f"throw all four dice; {SKULLS_TO_BUST} skulls are a bust"
+        case Kind.REROLL:
+            kept = [face for slot, face in enumerate(view["faces"]) if slot not in move.slots]
+            skulls = counted(SKULLS_TO_BUST - kept.count("skull"), "more skull")
+            return f"lock {listed(kept)}; {skulls} would bust"
+        case Kind.STOP:
+            return _collected(view, rules, 0, view["faces"])
+        case Kind.SKULLS:
+            game = blank(rules)[0]
+            return _collected(view, rules, skulls_coins(game), view["faces"] if skulls_resolves_die(game) else [])
+        case Kind.COIN:
+            return _collected(view, rules, 1, [])
+        case Kind.FORBIDDEN:
+            is_shield = MOVES[view["pending"]].card == Card.ROTATE and not rules.forbidden_stops_rotation
+            return "keep your own dice" if is_shield else "the attack is cancelled"
+        case Kind.PASS if view["phase"] == "bust":
+            loss = ["lose a coin"] if view["coins"][active] else []
+            return listed(["collect nothing", *loss, *["draw a card"] * rules.has_cards])
+        case Kind.PASS if view["phase"] == "respond":
+            return _suffered(view, MOVES[view["pending"]])
+        case Kind.PASS:
+            return "keep your cards"
+    return _inflicted(view, move)
+
+
+def card_refusal(view: View, card: str, rules: Rules) -> str:
+    """Why the seat to act cannot play a card that it holds."""
+    if card == "forbidden":
+        return "Forbidden is played only when a rival attacks you."
+    if card == "skulls" and view["phase"] != "bust":
+        return f"Skulls is played only on a bust: when {SKULLS_TO_BUST} skulls show."
+    if view["phase"] == "respond":
+        return "Only Forbidden can answer an attack."
+    if not skulls_allowed(view["card_played"], card == "skulls" and rules.skulls_card_is_free):
+        return "You may play one card a turn, and you have played it."
+    if view["phase"] == "bust":
+        return "Only Skulls can answer a bust."
+    return "A card is played before you roll, or after your dice are collected."
+
+
+def reroll_refusal(view: View, slots: Collection[int], rules: Rules) -> str:
+    """Why these dice cannot be thrown again."""
+    if any(view["faces"][slot] == "skull" for slot in slots):
+        return "A skull is locked: it can never be rerolled."
+    if not set(slots) <= set(view["thrown"]):
+        return "A die that you have kept is locked for the rest of the turn."
+    return _reserving(rules)
+
+
+def _reserving(rules: Rules) -> str:
+    amount = "exactly one new die" if rules.reserve_exactly_one else "at least one new die"
+    if not rules.skull_counts_as_reserve:
+        return f"Each reroll must keep {amount} besides any skulls."
+    return f"Each reroll must keep {amount}. " + (
+        "If you have just thrown skulls, they are what you keep."
+        if rules.reserve_exactly_one
+        else "A new skull counts."
+    )
+
+
+def _turn(rules: Rules) -> list[str]:
+    card = "each card face draws a card" if rules.has_cards else "a card face gives nothing"
+    return [
+        "Roll your four dice. Then stop, or reroll some of them, as often as you dare.",
+        f"Skulls are locked, and so is every die that you have kept. {_reserving(rules)}",
+        f"When you stop, each coin face gains a coin, {card}, and each bomb takes a coin from a rival of your choice.",
+        f"With {SKULLS_TO_BUST} or more skulls you bust: you collect nothing, "
+        + ("lose a coin and draw a card." if rules.has_cards else "and lose a coin."),
+    ]
+
+
+def _cards(rules: Rules) -> list[str]:
+    if not rules.has_cards:
+        return []
+    texts = card_texts(rules)
+    rotation = (
+        "Against Rotate it stops all." if rules.forbidden_stops_rotation else "Against Rotate you keep your dice."
+    )
+    return [
+        "Your hand is secret. You may play one card a turn: before you roll, or after your dice are collected"
+        + (", even after a bust." if rules.card_after_bust else ", but not after a bust."),
+        *(
+            f"{texts[card][0]} ({copies} in the deck): {texts[card][1]}"
+            for card, copies in rules.deck.items()
+            if copies
+        ),
+        "Skulls is free: it is not your card of the turn."
+        if rules.skulls_card_is_free
+        else "Skulls is your card of the turn, so it cannot save you if you played one before you rolled.",
+        f"Bombs, trades, thefts and Rotate are attacks. Forbidden answers one at any time, and is free. {rotation}",
+        "Traded dice stay with their new owner. When the deck is empty, the discards are shuffled into it.",
+    ]
+
+
+def _collected(view: View, rules: Rules, bonus: int, faces: list[str]) -> str:
+    showing = Counter(faces)
+    coins = bonus + showing["coin"]
+    if view["coins"][view["active"]] + coins >= rules.target_coins:
+        return f"gain {counted(coins, 'coin')} and win the game"
+    gains = (
+        ("gain", coins, "coin"),
+        ("draw", showing["card"] * rules.has_cards, "card"),
+        ("aim", showing["bomb"], "bomb"),
+    )
+    return listed([f"{verb} {counted(count, thing)}" for verb, count, thing in gains if count] or ["gain nothing"])
+
+
+def _inflicted(view: View, move: Move) -> str:
+    seats, active = len(view["coins"]), view["active"]
+    if move.target is None:
+        giver = (active + (-1 if move.kind == Kind.ROTATE_NEXT else 1)) % seats
+        return f"get the dice of {seat_name(giver)}: {', '.join(view['dice'][giver])}"
+    target = (active + move.target) % seats
+    name = seat_name(target)
+    if move.kind == Kind.BOMB:
+        return (
+            f"take 1 of the {counted(view['coins'][target], 'coin')} of {name}"
+            if view["coins"][target]
+            else f"{name} has no coin to take"
+        )
+    if move.kind == Kind.STEAL_CARD:
+        cards = view["hand_sizes"][target]
+        return f"take 1 of the {counted(cards, 'card')} of {name}" if cards else f"{name} has no card to take"
+    if move.give is not None and move.take is not None:
+        return f"give a {move.give.word} die, and get a {move.take.word} one"
+    return f"get the dice of {name}: {', '.join(view['dice'][target])}"
+
+
+def _suffered(view: View, attack: Move) -> str:
+    seat, seats = view["to_act"], len(view["coins"])
+    if attack.kind == Kind.BOMB:
+        return "lose a coin" if view["coins"][seat] else "you have no coin to lose"
+    if attack.kind == Kind.STEAL_CARD:
+        return "lose a random card"
+    if attack.give is not None and attack.take is not None:
+        return f"lose a {attack.take.word} die, and get a {attack.give.word} one"
+    if attack.kind == Kind.SWAP_ALL:
+        return f"get the dice of {seat_name(view['active'])}: {', '.join(view['dice'][view['active']])}"
+    step = -1 if attack.kind == Kind.ROTATE_NEXT else 1
+    giver = next(each for k in range(1, seats) if (each := (seat + step * k) % seats) not in view["shielded"])
+    proviso = ", unless a rival plays Forbidden" if seats > 2 else ""
+    return f"get the dice of {seat_name(giver)}: {', '.join(view['dice'][giver])}{proviso}"

@@ -1,0 +1,101 @@
+"""Several runs in one picture, with a band over seeds."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.ticker import EngFormatter, PercentFormatter
+
+from bonny_agents.arena.chart import new_figure, save_figure
+from bonny_env.engine import Array
+from bonny_env.formats.files import as_path
+from bonny_train.run.config import FREE_ON_RESUME
+from bonny_train.run.folder import RunFolder
+
+Folder = str | os.PathLike[str]
+Rows = list[dict[str, Any]]
+#: Settings that make no run another variant.
+_INCIDENTAL = {"seed", *FREE_ON_RESUME} - {"learning_rate", "steps", "minutes"}
+
+
+class Band(NamedTuple):
+    steps: Array
+    #: (runs, steps)
+    values: Array
+
+
+def draw_curves(
+    runs: Sequence[Folder] | Mapping[str, Sequence[Folder]],
+    path: Folder | None = None,
+    metrics: Sequence[str] | None = None,
+) -> Any:
+    """A panel for each metric, and in it a line for each variant: its runs' mean, in a band from lowest to highest.
+
+    Args:
+        runs: their folders, by the variant's label. In a plain list, runs that differ only in their seed are a variant.
+        path: a PNG, SVG or PDF file to save. The Matplotlib figure is returned in any case.
+        metrics: names from `metrics.jsonl`. By default the win rates.
+    """
+    variants = runs if isinstance(runs, Mapping) else _variants(_listed(runs))
+    logs = {label: [_rows_of(folder) for folder in _listed(folders)] for label, folders in variants.items()}
+    known = sorted({key for group in logs.values() for rows in group for row in rows for key in row})
+    shown = _listed(metrics) if metrics else [key for key in known if key.startswith("win_rate/")]
+    if not shown or not set(shown) <= set(known):
+        raise ValueError(f"name metrics that these runs have: {', '.join(known) or 'there are no runs'}")
+
+    figure = new_figure(1 + 4.5 * len(shown), 3.8)
+    for axes, metric in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
+        for index, (label, group) in enumerate(logs.items()):
+            if (found := band(group, metric)) is not None:
+                name = f"{label} ({len(found.values)} run{'s' * (len(found.values) > 1)})".replace("$", r"\$")
+                marker = "o" if len(found.steps) < 30 else ""
+                axes.plot(found.steps, found.values.mean(axis=0), f"C{index}-{marker}", markersize=3, label=name)
+                low, high = found.values.min(axis=0), found.values.max(axis=0)
+                axes.fill_between(found.steps, low, high, color=f"C{index}", alpha=0.2, linewidth=0)
+        axes.set_title(metric.replace("win_rate/", "win rate against "), parse_math=False)
+        axes.set(xlabel="steps", xlim=(0, None))
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        if metric.startswith("win_rate/"):
+            axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.legend(frameon=False, fontsize=9, title="mean, and lowest to highest", title_fontsize=8)
+    if path is not None:
+        save_figure(figure, path)
+    return figure
+
+
+def band(group: Sequence[Rows], metric: str) -> Band | None:
+    """At the steps of the run that ends first, with the others' values interpolated. None if no run has the metric."""
+    lines = [
+        [(row["steps"], row[metric]) for row in rows if isinstance(row.get(metric), int | float)] for rows in group
+    ]
+    points = [np.array(line).T for line in lines if line]
+    if not points:
+        return None
+    steps = min(points, key=lambda line: line[0, -1])[0]
+    return Band(steps, np.array([np.interp(steps, *line) for line in points]))
+
+
+def _listed(given: Any) -> list[Any]:
+    return [given] if isinstance(given, str | os.PathLike) else list(given)
+
+
+def _rows_of(folder: Folder) -> Rows:
+    metrics = RunFolder(as_path(folder)).metrics
+    if not metrics.path.exists():
+        raise FileNotFoundError(f"{folder} is no run: it has no {metrics.path.name}")
+    return metrics.rows()
+
+
+def _variants(folders: list[Folder]) -> dict[str, list[Folder]]:
+    """Each is labelled by the settings in which the runs differ."""
+    configs = [RunFolder(as_path(folder)).stored_config().to_dict() for folder in folders]
+    settings = [config.pop("rules") | config for config in configs]
+    keys = dict.fromkeys(key for each in settings for key in each if key not in _INCIDENTAL)
+    differing = [key for key in keys if any(each.get(key) != settings[0].get(key) for each in settings)]
+    variants: dict[str, list[Folder]] = {}
+    for folder, own in zip(folders, settings, strict=True):
+        label = ", ".join(f"{key} {own[key]}" for key in differing if key in own)
+        variants.setdefault(label or "all seeds", []).append(folder)
+    return variants
