@@ -5,7 +5,7 @@ INSTALL := -m pip install --quiet --disable-pip-version-check --no-compile
 PARALLEL := -n auto --dist worksteal
 FRAMEWORKS := .venv-torchrl .venv-tianshou .venv-rllib
 
-.PHONY: train serve test test-slow test-lowest test-newest lint format test-docs test-frameworks test-ray test-package notebooks benchmark leaderboard $(FRAMEWORKS)
+.PHONY: train serve test test-slow test-lowest test-newest lint format test-docs test-language-model test-frameworks test-ray test-package notebooks benchmark leaderboard $(FRAMEWORKS)
 
 train: .venv/has-train
 	$(BIN)/bonny train $(ARGS)
@@ -30,7 +30,10 @@ format: .venv/has-dev
 	$(BIN)/ruff check --fix .
 
 test-docs: .venv/has-dev
-	$(BIN)/pytest $(PARALLEL) -m 'docs and not ray and not frameworks'
+	$(BIN)/pytest $(PARALLEL) -m 'docs and not ray and not frameworks and not language_model'
+
+test-language-model: .venv/has-dev .venv/has-language-model
+	$(BIN)/pytest -m language_model
 
 test-frameworks: .venv/has-dev .venv-torchrl .venv-tianshou
 	$(BIN)/pytest -m frameworks

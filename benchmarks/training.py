@@ -1,57 +1,77 @@
-"""Training time to a win rate against `heuristic`: the default settings against `baseline.toml`.
+"""The trainer beside that of release 0.1, both with their default settings, and beside the bare network.
 
-Time is the trainer's own count, which leaves out compiling and the matches. A run stops once it is there.
+Time is each trainer's own count, which leaves out compiling and matches. It needs the repository's history.
 
-python benchmarks/training.py
+python benchmarks/training.py [PLAYERS ...]
 """
 
+import json
+import os
 import statistics
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
-from timing import machine
+import torch
+from timing import machine, rates
 
 from bonny_agents import match
-from bonny_train import Config, Progress, train
+from bonny_env import Rules
+from bonny_train import Config
+from bonny_train.algorithms.ppo.learner import build_network
 
-TARGET = 0.66
-BASELINE = Path(__file__).parent.parent / "train" / "configs" / "baseline.toml"
-#: Matches come this many times in a run: a short one, and where that is close, a long one that decides.
-LOOKS = 40
+ROOT = Path(__file__).parents[1]
+RELEASE = "d1a462e"
+SEEDS, GAMES = (0, 1, 2), 100_000
+TRAIN = (
+    "import json, sys, bonny_train; run = bonny_train.train(json.loads(sys.argv[1])); print(run.steps / run.seconds)"
+)
 
 
-def seconds_to_target(config: Config) -> float:
-    """A run that ends below it counts with its whole length, which is less than it would have needed."""
-    looks, rate = 0, 0.0
+def trained(tree: Path, rules: Rules, scratch: str, **settings: object) -> tuple[float, float]:
+    """Its win rate against `heuristic`, and its decisions a second."""
+    out = tempfile.mkdtemp(dir=scratch)
+    quiet = {"rules": {"num_players": rules.num_players}, "eval_seconds": 0, "final_games": 0, "out": out}
+    path = os.pathsep.join(str(tree / part) for part in ("", "agents", "train"))
+    command = [sys.executable, "-c", TRAIN, json.dumps(quiet | settings)]
+    speed = subprocess.run(command, cwd=out, env=os.environ | {"PYTHONPATH": path}, check=True, stdout=subprocess.PIPE)
+    return match(out, "heuristic", rules, GAMES).win_rate, float(speed.stdout)
 
-    def look(progress: Progress) -> bool:
-        nonlocal looks, rate
-        if progress.done * LOOKS >= looks + 1:
-            looks += 1
-            rate = match(progress.policy, "heuristic", config.rules, 2000, looks).win_rate
-            if rate >= TARGET - 0.02 or progress.done == 1:
-                rate = match(progress.policy, "heuristic", config.rules, 20_000, LOOKS + looks).win_rate
-        return rate < TARGET
 
-    with tempfile.TemporaryDirectory() as folder:
-        run = train(config.updated({"out": folder, "eval_seconds": 0, "final_games": 0}), callback=look)
-    print(
-        f"  {rate:.1%} after {run.steps:,} steps in {run.seconds:.1f} s" + " (short of it)" * (rate < TARGET),
-        flush=True,
-    )
-    return run.seconds
+def bare_rate(rules: Rules) -> float:
+    """Positions a second through the default network, forward and backward, on all cores."""
+    network, seen = build_network(Config(rules)), torch.rand(Config().minibatch, 160)
+
+    def forward_and_backward() -> int:
+        sum(each.sum() for each in network(seen)).backward()
+        return len(seen)
+
+    return rates({"bare": forward_and_backward})["bare"]
 
 
 def main() -> None:
     print(machine())
-    sides = {"defaults": Config(), "baseline": Config.from_file(BASELINE)}
-    times: dict[str, list[float]] = {name: [] for name in sides}
-    for seed in range(3):
-        for name, config in sides.items():
-            print(f"{name}, seed {seed}:", end="")
-            times[name].append(seconds_to_target(config.updated({"seed": seed})))
-    ours, theirs = (statistics.median(each) for each in times.values())
-    print(f"median time to {TARGET:.0%}: {ours:.1f} s against {theirs:.1f} s, a share of {ours / theirs:.2f}")
+    with tempfile.TemporaryDirectory() as scratch:
+        archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout
+        subprocess.run(["tar", "-x", "-C", scratch], input=archive, check=True)
+        sides = {"0.1, 60 s": (Path(scratch), {"minutes": 1}), "now, 24 s": (ROOT, {"minutes": 0.4})}
+        for rules in map(Rules, map(int, sys.argv[1:] or "24")):
+            for tree, _ in sides.values():  # 0.1 counts the time in which it compiles
+                trained(tree, rules, scratch, steps=1)
+            found: dict[str, list[tuple[float, float]]] = {name: [] for name in sides}
+            for seed in SEEDS:
+                for name, (tree, settings) in sides.items():
+                    found[name].append(trained(tree, rules, scratch, seed=seed, **settings))
+            found["now, 12 s, from every decision"] = [trained(ROOT, rules, scratch, minutes=0.2, learn_share=1)]
+            bare = bare_rate(rules)
+            print(f"{rules.num_players} players; the bare network does {bare:,.0f} a second")
+            for name, runs in found.items():
+                wins, speeds = zip(*runs, strict=True)
+                speed, each = statistics.mean(speeds), ", ".join(f"{rate:.1%}" for rate in wins)
+                print(
+                    f"  {name:32} {statistics.mean(wins):.2%} ({each})  {speed:9,.0f}/s  {speed / bare:.0%}", flush=True
+                )
 
 
 if __name__ == "__main__":

@@ -83,8 +83,8 @@ def update_parts() -> None:
         spent[name] += cumulative * ("bonny_" in path)
     parts = {
         "the games": "move",
-        "inference": "_evaluate",
-        "sampling": "sample",
+        "the dice odds": "add_surprises",
+        "the network's choices": "_choose",
         "targets": "estimate",
         "the update": "update",
     }

@@ -8,7 +8,7 @@ import lazy_loader
 from bonny_env.adapters import registration
 from bonny_env.support import moved
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 

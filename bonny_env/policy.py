@@ -19,25 +19,31 @@ Events: TypeAlias = NDArray[np.int8]
 
 @runtime_checkable
 class Policy(Protocol):
+    """Chooses actions for a batch of observations."""
+
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.integer[Any]]:
         """(B,) legal actions for (B, size) observations and (B, 70) masks. All randomness comes from `rng`."""
 
 
 @runtime_checkable
 class StochasticPolicy(Policy, Protocol):
+    """A policy that can state its probabilities."""
+
     def probabilities(self, observation: Floats, action_mask: Mask) -> NDArray[np.floating[Any]]:
         """(B, 70): what `act` draws from."""
 
 
 @runtime_checkable
 class ValuePolicy(Policy, Protocol):
+    """A policy that can say who is likely to win."""
+
     def values(self, observation: Floats) -> NDArray[np.floating[Any]]:
         """(B, num_players): each seat's chance to win, in the observer's order."""
 
 
 @runtime_checkable
 class MemoryPolicy(Protocol):
-    """Each seat of each game has a state of its own, made anew when the game starts."""
+    """A policy that is told what has happened. Each seat of each game has a state of its own, from its start."""
 
     def initial_state(self, count: int) -> NDArray[Any]:
         """An array of any dtype, `object` too, whose leading axis is `count`."""

@@ -50,6 +50,8 @@ class Frame(NamedTuple):
 
 @dataclass(frozen=True)
 class Replay:
+    """A recorded game, with every action and chance outcome."""
+
     rules: Rules
     #: Who sat in each seat.
     names: tuple[str, ...]

@@ -20,8 +20,8 @@ parser.add_argument("--epochs", type=int, default=4)
 given, rules = parser.parse_args(), Rules()
 
 name = f"bonny/champion-{given.games}-v0"
-if name not in minari.list_local_datasets():  # as `bonny dataset champion --id NAME --observation compact` would
-    bonny_agents.write_dataset("champion", name, games=given.games, observation="compact")
+if name not in minari.list_local_datasets():  # as `bonny dataset champion-v0 --id NAME --observation compact` would
+    bonny_agents.write_dataset("champion-v0", name, games=given.games, observation="compact")
 episodes = list(minari.load_dataset(name))
 
 # An episode has one more observation, and one more mask, than it has actions.
@@ -51,4 +51,4 @@ for epoch in range(given.epochs):
     print(f"epoch {epoch + 1}: it agrees with {agreed / len(played):.1%} of {len(played):,} moves")
 
 clone = bonny_agents.load(bonny_train.mlp_file(rules, network))
-print(bonny_agents.tournament({"clone": clone, "champion": "champion", "heuristic": "heuristic"}, rules, 30_000))
+print(bonny_agents.tournament({"clone": clone, "champion": "champion-v0", "heuristic": "heuristic"}, rules, 30_000))

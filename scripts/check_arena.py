@@ -1,6 +1,6 @@
 """The long checks behind the figures in docs/arena.md. Name the parts to run.
 
-python scripts/check_arena.py [coverage] [luck POLICY] [solver] [search_time]
+python scripts/check_arena.py [coverage] [luck POLICY] [gains] [adjusted] [equals] [solver] [search_time]
 """
 
 import sys
@@ -8,7 +8,8 @@ import time
 
 import numpy as np
 
-from bonny_agents import exact, load, match
+from bonny_agents import compare, exact, load, match
+from bonny_agents.arena.judge import load_judge
 from bonny_env import Game, Rules
 
 
@@ -30,6 +31,55 @@ def luck() -> None:
     result = match(sys.argv[sys.argv.index("luck") + 1], "heuristic", games=200_000)
     variance = ((result.interval[1] - result.interval[0]) / (2 * 1.96)) ** 2
     print(f"shared luck lowers the variance {result.win_rate * (1 - result.win_rate) / result.games / variance:.2f}x")
+
+
+def gains() -> None:
+    """The variance between deals, over that with the luck taken out."""
+    for rules in map(Rules, (2, 3, 4, 5)):
+        for rival in ("champion-v0", "heuristic"):
+            start, deals = time.process_time(), 1000 if rules.num_players == 2 else 400
+            result = match("champion-v1", rival, rules, deals * rules.num_players, adjust=True, keep_outcomes=True)
+            gain, cost = (
+                result.outcomes.var() / result.adjusted.outcomes.var(),
+                (time.process_time() - start) / result.games,
+            )
+            print(
+                f"{rules.num_players} players, against {rival}: {gain:.1f}x, for {1000 * cost:.0f} ms a game",
+                flush=True,
+            )
+
+
+class Nonsense:
+    name = "a bad judge"
+
+    def chances(self, games: np.ndarray) -> np.ndarray:
+        return np.sin(games["faces"] @ [1, 5, 25, 125] + games["coins"][:, :2].T).T
+
+
+def adjusted() -> None:
+    """1,000 matches of 40 games, in a game whose true rate is known, and whose rules the judge has never seen."""
+    rules = Rules.dice_only(target_coins=6)
+    truth, pair = exact.win_rate("heuristic", "greedy", rules), (load("heuristic", rules), load("greedy", rules))
+    for judge in (load_judge(True, rules), Nonsense()):
+        found = [match(*pair, rules, 40, seed, adjust=judge).adjusted for seed in range(1000)]
+        rates, covered = (
+            np.array([each.win_rate for each in found]),
+            [low <= truth <= high for low, high in (each.interval for each in found)],
+        )
+        print(
+            f"{judge.name}: {np.mean(covered):.1%} of the intervals hold {truth:.4f}; "
+            f"the mean is {rates.mean():.4f}, with a standard error of {rates.std() / len(rates) ** 0.5:.4f}",
+            flush=True,
+        )
+
+
+def equals() -> None:
+    """How often `compare` names a winner between equals, and how long it takes over unequal ones."""
+    rules = Rules.dice_only(target_coins=4)
+    verdicts = [compare("random", "random", rules, margin=0, max_games=100_000, seed=seed) for seed in range(400)]
+    print(f"random against itself, up to 100,000 games: {np.mean([bool(each.better) for each in verdicts]):.1%} wrong")
+    games = [compare("champion", "heuristic", seed=seed).games for seed in range(40)]
+    print(f"champion against heuristic: a median of {np.median(games):.0f} games, and at most {max(games)}", flush=True)
 
 
 def solver() -> None:
@@ -56,6 +106,6 @@ def search_time() -> None:
 
 
 if __name__ == "__main__":
-    for part in (coverage, luck, solver, search_time):
+    for part in (coverage, luck, gains, adjusted, equals, solver, search_time):
         if part.__name__ in sys.argv:
             part()

@@ -1,50 +1,72 @@
 """Measures the champions, as docs/training.md reports them.
 
 python scripts/check_champions.py rates [PLAYERS ...]
-python scripts/check_champions.py responses [PLAYERS ...]     # 32 minutes of one core for each
-python scripts/check_champions.py control [PLAYERS ...]       # 12 minutes
+python scripts/check_champions.py habits [PLAYERS ...]
+python scripts/check_champions.py response [PLAYERS ...]      # at the middle learning rate: some minutes of one core
+python scripts/check_champions.py responses [PLAYERS ...]     # the best of three
 """
 
 import sys
 import tempfile
+import time
 from pathlib import Path
 
-from bonny_agents import match
+import numpy as np
+
+from bonny_agents import load, match
+from bonny_agents.advice import winning_moves
 from bonny_agents.arena.results import as_percent
-from bonny_env import Rules
-from bonny_train import Config, Exploitation, exploit, train
+from bonny_env import BatchEnv, Game, Rules, actions, observation
+from bonny_train import Config, Exploitation, exploit
 
 ROOT = Path(__file__).parents[1]
 GAMES = 100_000
 LEARNING_RATES = (0.0005, 0.002, 0.006)
+CHAMPIONS = ("champion-v1", "champion-v0")
 
 
 def rates(rules: Rules) -> None:
     baseline = ROOT / "benchmarks" / "baselines" / f"baseline-150M-{rules.num_players}p.safetensors"
-    for a, b in [
-        *(("champion", other) for other in ("heuristic", "random", baseline)),
-        ("heuristic", "random"),
-        (baseline, "heuristic"),
-    ]:
-        result = match(a, b, rules, GAMES)
-        print(rules.num_players, Path(a).stem, "against", Path(b).stem, as_percent(result.win_rate, result.interval))
+    for rival in ("champion-v0", "heuristic", "random", baseline):
+        result = match("champion-v1", rival, rules, GAMES)
+        print(rules.num_players, "against", Path(rival).stem, as_percent(result.win_rate, result.interval), flush=True)
+
+
+def habits(rules: Rules) -> None:
+    """In self-play: how often it takes a win that is on offer, where it aims its bombs, and its time for a move."""
+    for name in CHAMPIONS:
+        policy, batch, rng = load(name, rules), BatchEnv(1024, rules, 0, skip_forced=True), np.random.default_rng(0)
+        out, taken, played, seconds = batch.reset(), [], np.zeros(actions.NUM_ACTIONS), []
+        for _ in range(400):
+            start = time.perf_counter()
+            chosen = policy.act(out.observation, out.action_mask, rng)
+            seconds.append(time.perf_counter() - start)
+            for row in np.flatnonzero(observation.fields(out.observation)["seats"]["near"][:, 0, -1]):
+                if wins := winning_moves(Game.from_observation(out.observation[row], rules, 0)):
+                    taken.append(chosen[row] in wins)
+            played += np.bincount(chosen, minlength=len(played))
+            out = batch.step(chosen)
+        bombs = played[actions.bomb(1) :][: rules.num_players - 1]
+        print(
+            f"{rules.num_players} {name}: takes {np.mean(taken):.2%} of {len(taken):,} wins; bombs by distance "
+            f"{np.round(bombs / max(bombs.sum(), 1), 2)}; {1e6 * np.median(seconds) / len(chosen):.2f} us a move",
+            flush=True,
+        )
 
 
 def responses(rules: Rules) -> None:
     """The best of the learning rates is judged again on other games, since picking it flatters its first figure."""
     with tempfile.TemporaryDirectory() as folder:
-        tried = [respond("champion", rules, rate, f"{folder}/{rate}") for rate in LEARNING_RATES]
+        tried = [respond("champion-v1", rules, rate, f"{folder}/{rate}") for rate in LEARNING_RATES]
         best = max(tried, key=lambda found: found.gain).response
         assert best is not None
-        again = match(best, "champion", rules, 4 * GAMES, seed=1)
+        again = match(best, "champion-v1", rules, 4 * GAMES, seed=1)
         report(rules, "the best of them, on other games", again.win_rate, again.interval)
 
 
-def control(rules: Rules) -> None:
-    """The same response to a policy that is known to be weak."""
+def response(rules: Rules) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        weak = train(Config(rules, minutes=1, threads=1, final_games=0, out=f"{folder}/one-minute"))
-        respond(str(weak.folder), rules, LEARNING_RATES[1], f"{folder}/response")
+        respond("champion-v1", rules, LEARNING_RATES[1], folder)
 
 
 def respond(target: str, rules: Rules, learning_rate: float, out: str) -> Exploitation:
@@ -63,4 +85,6 @@ def report(rules: Rules, label: str, rate: float, interval: tuple[float, float])
 
 if __name__ == "__main__":
     for players in sys.argv[2:] or "2345":
-        {"rates": rates, "responses": responses, "control": control}[sys.argv[1]](Rules(int(players)))
+        {"rates": rates, "habits": habits, "responses": responses, "response": response}[sys.argv[1]](
+            Rules(int(players))
+        )

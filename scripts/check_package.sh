@@ -27,6 +27,7 @@ assert files("bonny_app").joinpath("web/static/index.html").is_file()
 gymnasium.make("bonny_env:Bonny-v0").reset(seed=0)
 for players in (2, 3, 4, 5):
     assert bonny_agents.match("champion", "heuristic", Rules(players), games=1000).interval[0] > 1 / players
+    assert bonny_agents.match("greedy", "random", Rules(players), games=1, adjust=True).adjusted
 PYTHON
   if venv/bin/bonny train 2>error.log; then exit 1; fi
   grep -qF '[train] extra' error.log

@@ -1,6 +1,8 @@
 """Writes the docs' tables that come from the code. A test fails if they are out of date."""
 
 import dataclasses
+import importlib
+import inspect
 import json
 import math
 import re
@@ -11,6 +13,16 @@ from bonny_env import observation
 from bonny_train import Config
 
 DOCS = Path(__file__).parent.parent / "docs"
+#: The public modules, each with the page that explains it.
+MODULES = {
+    "bonny_env": "environment.md",
+    **{f"bonny_env.{name}": "environment.md" for name in ("actions", "components", "observation", "bonny_v0")},
+    "bonny_env.history": "your-own.md",
+    **{f"bonny_env.adapters.{name}": "frameworks.md" for name in ("gymnasium", "sb3", "openspiel")},
+    "bonny_agents": "arena.md",
+    "bonny_agents.exact": "arena.md",
+    "bonny_train": "training.md",
+}
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -44,12 +56,33 @@ def settings() -> str:
     return table(["setting", "default", "meaning"], rows)
 
 
+def api() -> str:
+    sections = []
+    for name, page in MODULES.items():
+        module = importlib.import_module(name)
+        members = {each: getattr(module, each) for each in sorted(module.__all__, key=str.lower)}
+        rows = [[f"`{each}`", summary(member)] for each, member in members.items() if summary(member)]
+        others = ", ".join(f"`{each}`" for each, member in members.items() if not summary(member))
+        parts = [f"## `{name}`\n", f"See [{page}]({page}).\n", table(["name", ""], rows) * bool(rows)]
+        sections += [*filter(None, parts), *([f"{'Also ' * bool(rows)}{others}.\n"] if others else [])]
+    return "\n".join(sections)
+
+
+def summary(member: object) -> str:
+    """The first sentence of its own docstring. Constants have none."""
+    is_defined = inspect.isroutine(member) or inspect.isclass(member) or inspect.ismodule(member)
+    text = " ".join(((member.__doc__ or "") if is_defined else "").split("\n\n")[0].split())
+    is_generated = text.startswith(f"{getattr(member, '__name__', '')}(")
+    return "" if is_generated else re.split(r"(?<=\.) ", text)[0].replace("|", r"\|")
+
+
 def pages() -> dict[Path, str]:
     """The pages as they should be."""
     environment, training = DOCS / "environment.md", DOCS / "training.md"
     text = with_block(environment.read_text("utf-8"), "observation", fields(observation.FIELDS, 0))
     text = with_block(text, "compact", fields(observation.COMPACT_FIELDS, 0))
     return {
+        DOCS / "api.md": with_block((DOCS / "api.md").read_text("utf-8"), "api", api()),
         environment: with_block(text, "state", fields(observation.STATE_FIELDS, observation.SIZE)),
         training: with_block(training.read_text("utf-8"), "settings", settings()),
     }

@@ -9,7 +9,7 @@ from bonny_env import Rules
 GAMES = 100_000
 #: Search takes milliseconds for a move, so it gets fewer games, and wider intervals.
 SLOW_GAMES = {2: 1000, 3: 600, 4: 600, 5: 500}
-LADDER = ("champion-v0", "search-v0", "heuristic-v0", "greedy-v0", "random-v0")
+LADDER = ("champion-v1", "champion-v0", "search-v0", "heuristic-v0", "greedy-v0", "random-v0")
 
 
 def cell(result: Result) -> str:

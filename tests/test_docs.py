@@ -11,11 +11,11 @@ import pytest
 import typer
 
 from bonny_app.cli import app
-from bonny_env import Game, Rules, actions, components
+from bonny_env import Game, Rules, __version__, actions, components
 from bonny_env.formats import position
 from tests.table import ROOT, SAMPLES
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def blocks(page, language):
@@ -49,6 +49,8 @@ SHORTER = {
     "exploit": "--minutes 0.005 --threads 1 --games 100",
     "arena": "--games 10",
     "dataset": "--games 10",
+    "compare": "--max-games 200",
+    "crossplay": "--games 10",
 }
 
 
@@ -75,6 +77,11 @@ def test_the_generated_tables_are_current():
         assert path.read_text("utf-8") == text, "run python scripts/doc_tables.py"
 
 
+def test_the_index_has_every_public_module_and_the_citation_this_version():
+    assert runpy.run_path(ROOT / "scripts" / "doc_tables.py")["MODULES"].keys() == PROMISED.keys()
+    assert f"\nversion: {__version__}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
+
+
 def test_the_written_tables_agree_with_the_code():
     listed = []
     for ids, first, last, _ in rows("environment.md", "ids"):
@@ -94,9 +101,10 @@ PROMISED = {
     "BatchEnv BatchStep Event Game IllegalActionError MissingExtraError Policy PolicyError Replay Rules "
     "StochasticPolicy ValuePolicy actions bonny_v0 components observation",
     "bonny_agents": "Advice PolicyFile Recording Result RulesMismatchWarning Search Standing "
-    "advise exact load match tournament write_dataset",
+    "advise exact load match tournament write_dataset "
+    "Adjusted Crosstable Records Review Situation TextPolicy Verdict compare crossplay rate_replays review",
     "bonny_train": "Config Exploitation Progress Run TorchPolicy exploit load_module stored_config train "
-    "Expand Learner arrays_of load_arrays mlp_file",
+    "Expand Learner arrays_of load_arrays mlp_file draw_curves",
     "bonny_env.actions": "COIN FORBIDDEN MOVES NUM_ACTIONS PASS ROLL ROTATE_NEXT ROTATE_PREVIOUS SKULLS STOP Kind Move "
     "bomb name reroll steal_card swap_all swap_die",
     "bonny_env.components": "PRINTED_DECK SIDES Card Colour Face Phase",

@@ -48,7 +48,8 @@ def branches(games: States, actions: Array) -> Iterator[Branches]:
 
 @rule
 def is_in_reach(game: State) -> bool:
-    return game.to_act == game.active and wide(game.coins[game.active]) + MOST_AT_ONCE >= game.target_coins
+    """Whether the seat to act is near enough to the target for any action to win."""
+    return bool(game.to_act == game.active and wide(game.coins[game.active]) + MOST_AT_ONCE >= game.target_coins)
 
 
 @rule

@@ -193,15 +193,11 @@ def _inflicted(view: View, move: Move) -> str:
         return f"get the dice of {seat_name(giver)}: {', '.join(view['dice'][giver])}"
     target = (active + move.target) % seats
     name = seat_name(target)
-    if move.kind == Kind.BOMB:
-        return (
-            f"take 1 of the {counted(view['coins'][target], 'coin')} of {name}"
-            if view["coins"][target]
-            else f"{name} has no coin to take"
+    if move.kind in (Kind.BOMB, Kind.STEAL_CARD):
+        thing, held = (
+            ("coin", view["coins"][target]) if move.kind == Kind.BOMB else ("card", view["hand_sizes"][target])
         )
-    if move.kind == Kind.STEAL_CARD:
-        cards = view["hand_sizes"][target]
-        return f"take 1 of the {counted(cards, 'card')} of {name}" if cards else f"{name} has no card to take"
+        return f"take a {thing}; {name} has {held}" if held else f"{name} has no {thing} to take"
     if move.give is not None and move.take is not None:
         return f"give a {move.give.word} die, and get a {move.take.word} one"
     return f"get the dice of {name}: {', '.join(view['dice'][target])}"

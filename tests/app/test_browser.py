@@ -1,26 +1,41 @@
-"""Real Chromium, against a real server on loopback."""
+"""Real Chromium and Firefox, against a real server on loopback."""
 
 import dataclasses
+import json
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from bonny_env import Rules
+from bonny_agents import review
+from bonny_env import Game, Rules, actions
 from bonny_env.replay import Replay
 from tests.table import finished
 
 CHROMIUM = os.environ.get("BONNY_CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs Chromium on the PATH"),
 ]
 MY_MOVE = "body[data-state=choosing], body[data-state=over]"
+LOOK_MS = 450
+#: Presses a button, and after a gap whatever is then in its place, or has the focus. The page keeps the time.
+TWICE = """async ([selector, gap, byMouse]) => {
+  const { x, y, width, height } = document.querySelector(selector).getBoundingClientRect();
+  for (const detail of [1, 2]) {
+    const target = byMouse ? document.elementFromPoint(x + width / 4, y + height / 2) : document.activeElement;
+    target.dispatchEvent(new MouseEvent("click", { bubbles: true, cancelable: true, detail: byMouse ? detail : 0 }));
+    await new Promise((done) => setTimeout(done, gap));
+  }
+}"""
 
 
 @contextmanager
@@ -34,7 +49,7 @@ def server(*arguments):
 
 
 @contextmanager
-def browser_page(width=1280, height=800):
+def browser_page(width=1280, height=800, errors_expected=None):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu", "--disable-quic"])
         page, errors = (
@@ -44,13 +59,19 @@ def browser_page(width=1280, height=800):
         page.on("console", lambda message: message.type == "error" and errors.append(message.text))
         page.on("pageerror", lambda error: errors.append(error))
         yield page
-        assert not errors
+        assert not [each for each in errors if not errors_expected or errors_expected not in str(each)]
 
 
 @pytest.fixture(scope="module")
 def address():
-    with server("serve", "--seed", 1, "--target-coins", 12, "--deck", "forbidden=20,swap_die=20") as url:
+    with server("serve", "--seed", 1, "--target-coins", 7, "--deck", "forbidden=20,swap_die=20") as url:
         yield url
+
+
+def settle(page):
+    """As a person, who looks before the next click."""
+    page.wait_for_timeout(LOOK_MS)
+    page.wait_for_selector(MY_MOVE)
 
 
 def sit_down(page, url, seats):
@@ -58,83 +79,198 @@ def sit_down(page, url, seats):
     page.select_option("#pace", "0")
     page.select_option("#seats", str(seats))
     page.select_option("#opponents select >> nth=0", "heuristic")
+    expect(page.locator("#opponents small").first).to_contain_text("A fair match")
     page.get_by_text("Set sail").click()
-    page.wait_for_selector(MY_MOVE)
+    settle(page)
 
 
-def click_a_move(page):
+def keys(page, selector):
+    return page.eval_on_selector_all(selector, "all => all.map(each => each.dataset.key)")
+
+
+def click_a_move(page, after_each=lambda: None):
     """Plays a card where it can, and rerolls where it can. Returns what it clicked first."""
-    keys = page.eval_on_selector_all("#board button:enabled", "all => all.map(each => each.dataset.key)")
-    first = next(
-        (key for kind in ("card-swap_die", "card", "throw", "pirate") for key in keys if key.startswith(kind)), keys[0]
-    )
-    page.click(f"button[data-key={first}]")
-    if first == "card-swap_die":
-        page.click("button[data-key=die-0-3]")
-        page.click("button[data-key=die-1-0]")
-    elif first.startswith("throw"):
-        page.click("button[data-key=reroll]")
-    elif first == "card-rotate":
-        page.click("button[data-key=rotate_next]")
-    elif first in ("card-steal_card", "card-swap_all"):
-        page.click("button.pirate >> nth=-1")
-    page.wait_for_selector(MY_MOVE)
+    offered = keys(page, "#board [aria-pressed], #choices button")
+    first = next(key for kind in ("card-swap_die", "card", "throw", "") for key in offered if key.startswith(kind))
+    steps = {"card-swap_die": ["rival-1", "give-", "take-", "swap_die"], "throw": ["reroll"], "card": ["#"]}
+    for step in [first, *next((steps[kind] for kind in steps if first.startswith(kind)), [])]:
+        target = page.locator("#choices button" if step == "#" else f"button[data-key^={step}]")
+        if target.count():
+            after_each()
+            target.first.click()
+    settle(page)
     return first
 
 
-@pytest.mark.parametrize(("seats", "width"), [(2, 1280), (5, 375)])
-def test_whole_games_by_clicking(address, seats, width):
-    with browser_page(width) as page:
+def assert_it_fits(page, width, height):
+    boxes = page.eval_on_selector_all(
+        "#felt button, #hand button, nav button, nav select", "all => all.map(each => each.getBoundingClientRect())"
+    )
+    assert all(box["bottom"] <= height and box["right"] <= width for box in boxes)
+    assert all(min(box["width"], box["height"]) >= 43.5 for box in boxes if box["width"])
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+@pytest.mark.parametrize(("seats", "width", "height"), [(2, 1280, 800), (5, 390, 720)])
+def test_whole_games_by_clicking_and_their_review(address, seats, width, height):
+    with browser_page(width, height) as page:
         clicked = set()
-        for _ in range(5):
+        while not {"card-forbidden", "card-swap_die"} <= clicked:
             sit_down(page, address, seats)
             page.check("#hints")
             while page.get_attribute("body", "data-state") != "over":
-                assert page.evaluate("document.documentElement.scrollWidth") <= width
-                clicked.add(click_a_move(page))
-            expect(page.locator("#prompt")).to_contain_text("the treasure")
-            if {"card-forbidden", "card-swap_die"} <= clicked:
-                break
-        assert {"card-forbidden", "card-swap_die", "roll"} <= clicked
+                clicked.add(click_a_move(page, lambda: assert_it_fits(page, width, height)))
+            expect(page.locator("#prompt")).to_contain_text("The treasure goes to")
+            expect(page.locator("#hint")).to_be_hidden()
         with page.expect_download() as download:
             page.get_by_text("Save the replay").click()
         assert Replay.load(download.value.path()).game().is_over
+        page.get_by_text("Review the game").click()
+        expect(page.locator("#review")).to_contain_text("Luck of dice and cards", timeout=60_000)
+        expect(page.locator("#review")).to_contain_text("do not know these rules")
+        assert page.locator("#curve polyline").count() == seats and "hands=open" in page.url
 
 
 def test_a_whole_game_by_keyboard(address):
     with browser_page() as page:
+        page.goto(address)
+        page.keyboard.press("Escape")
         sit_down(page, address, 2)
-        for _ in range(400):
-            if page.get_attribute("body", "data-state") != "over":
-                page.keyboard.press("Enter")
-                page.wait_for_selector(MY_MOVE)
-        expect(page.locator("#prompt")).to_contain_text("the treasure")
+        while page.get_attribute("body", "data-state") != "over":
+            page.keyboard.press("Enter")
+            settle(page)
+        expect(page.locator("#prompt")).to_contain_text("The treasure goes to")
 
 
-def test_a_reload_keeps_the_game_and_another_tab_has_its_own(address):
+@pytest.mark.parametrize("gap", [60, 200])
+@pytest.mark.parametrize("by", ["mouse", "keyboard"])
+def test_one_gesture_makes_one_move(address, by, gap):
     with browser_page() as page:
+        sent = []
+        page.on("request", lambda request: request.method == "POST" and sent.append(request.post_data_json))
+        page.goto(address)
+        page.select_option("#pace", "0")
+        for button in ("#setup .primary", "#choices .primary"):
+            page.locator(button).focus()
+            page.evaluate(TWICE, [button, gap, by == "mouse"])
+            settle(page)
+            while page.locator("[data-key=roll]").count() == 0 and "setup" in button:
+                click_a_move(page)
+        assert sum("opponents" in each for each in sent) == 1 and sent[-1]["action"] == actions.ROLL
+
+
+def test_it_teaches_and_says_why_it_refuses(address):
+    with browser_page(390, 720) as page:
+        sit_down(page, address, 2)
+        page.click("#open-rules")
+        expect(page.locator("#rules")).to_contain_text("The first to hold 7 coins")
+        assert page.locator("#rules .die").count() == 18
+        page.keyboard.press("Escape")
+        while not page.locator("#board [data-refused]").count():
+            click_a_move(page)
+        page.locator("#board [data-refused]").last.click()
+        expect(page.locator("#remark")).to_contain_text(re.compile("only|locked|before you roll|first", re.I))
+        assert all(page.eval_on_selector_all("#choices button", "all => all.map(each => each.children.length == 2)"))
+
+
+def test_a_reload_keeps_the_game_its_log_and_the_settings_and_a_stale_tab_says_so(address):
+    with browser_page(errors_expected="409") as page:
         sit_down(page, address, 3)
+        page.check("#hints")
         click_a_move(page)
-        before, other = page.inner_text("#board"), page.context.new_page()
-        sit_down(other, address, 2)
-        click_a_move(other)
+        before, other = page.inner_text("#log"), page.context.new_page()
         page.reload()
+        settle(page)
+        assert page.inner_text("#log") == before and page.is_checked("#hints") and page.input_value("#pace") == "0"
+        other.goto(page.url)
+        settle(other)
+        click_a_move(other)
+        page.locator("#choices button").first.click()
+        expect(page.locator("#notice")).to_contain_text("another tab")
+        assert page.inner_text("#log") == other.inner_text("#log")
+        page.click("#notice button")
+        page.wait_for_timeout(LOOK_MS)
+        page.click("#open-position")
+        expect(page.locator("#position")).to_be_visible()
+        assert Game.from_dict(json.loads(page.input_value("#position-text"))).rules.num_players == 3
+
+
+def test_without_its_server_the_page_goes_dead_and_says_so_in_view(address):
+    with browser_page(390, 600, errors_expected="ERR_FAILED") as page:
+        sit_down(page, address, 5)
+        page.route("**/api/**", lambda route: route.abort())
+        page.locator("#choices button").first.click()
+        page.mouse.wheel(0, 500)
+        expect(page.locator("#notice")).to_be_in_viewport()
+        assert page.locator("#choices button").count() == 0
+        page.unroute("**/api/**")
+        page.get_by_text("Try again").click()
         page.wait_for_selector(MY_MOVE)
-        assert page.inner_text("#board") == before
-        assert (page.locator(".seat").count(), other.locator(".seat").count()) == (3, 2)
 
 
-def test_a_replay_has_its_curve_and_its_names_stay_text(tmp_path):
-    name = "<img src=x onerror=alert(1)>"
-    dataclasses.replace(Replay.of(finished(Rules(3), 0, record=True)), names=("a", name, "c")).save(
-        tmp_path / "game.json"
-    )
-    with server("replay", tmp_path / "game.json", "--web") as url, browser_page() as page:
+def test_a_replay_is_reviewed_its_place_can_be_shared_and_its_names_stay_text(tmp_path):
+    name = "<img src=x onerror=alert(1)>" * 5
+    replay = dataclasses.replace(Replay.of(finished(Rules(3), 0, record=True)), names=("a", name, "c"))
+    replay.save(tmp_path / "game.json")
+    with server("replay", tmp_path / "game.json", "--web") as url, browser_page(390, 720, "ERR_FAILED") as page:
         page.goto(url)
         expect(page.locator("[data-seat='1'] .name small")).to_have_text(name)
-        assert page.locator("#curve polyline").count() == 3
-        assert page.locator("#rivals .chip").count() > 0
+        assert (
+            page.locator("#rivals .chip").count() > 0 and page.evaluate("document.documentElement.scrollWidth") <= 390
+        )
+        next_at = page.locator("#forward").bounding_box()
         page.select_option("#viewer", "2")
+        page.uncheck("#open-hands")
         expect(page.locator("#rivals .chip")).to_have_count(0)
+        expect(page.locator("#curve polyline")).to_have_count(3, timeout=60_000)
+        page.locator("#curve").click()
+        middle = (len(replay.moves) - 1) / 2
+        assert abs(int(page.input_value("#scrub")) - middle) <= 1 and page.locator("#forward").bounding_box() == next_at
+
+        page.locator("#mistakes button").first.click()
+        expect(page.locator("#remark")).to_contain_text("A mistake")
+        move = int(page.input_value("#scrub"))
+        assert move == review(replay, 2).mistakes[0].move
+        page.locator("#viewer").press("ArrowLeft")
+        page.wait_for_url(f"**move={move - 1}&seat=2&hands=hidden")
+        page.reload()
+        expect(page.locator("#move")).to_contain_text(f"Move {move - 1} of")
+        assert page.input_value("#viewer") == "2" and not page.locator("#rivals .chip").count()
+        page.click("#open-position")
+        expect(page.locator("#position")).to_be_visible()
+        assert Game.from_dict(json.loads(page.input_value("#position-text"))).to_act == 2
+        page.keyboard.press("Escape")
+
+        page.route("**/api/**", lambda route: route.abort())
+        page.select_option("#viewer", "1")
+        expect(page.locator("#viewer")).to_have_value("2")
         page.locator("#scrub").press("End")
-        expect(page.locator("#prompt")).to_contain_text("wins the treasure")
+        expect(page.locator("#prompt")).to_contain_text("The treasure goes to")
+
+
+@pytest.mark.skipif(not FIREFOX and not os.environ.get("CI"), reason="needs Firefox on the PATH")
+def test_a_game_and_its_review_in_firefox(address, tmp_path):
+    from marionette_driver import By, Wait
+    from marionette_driver.marionette import Marionette
+
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    browser = Marionette(
+        bin=FIREFOX, port=port, headless=True, gecko_log=str(tmp_path / "log"), workspace=str(tmp_path)
+    )
+
+    def wait_for(selector):
+        time.sleep(LOOK_MS / 1000)
+        return Wait(browser, 60).until(lambda _: browser.find_elements(By.CSS_SELECTOR, selector))[0]
+
+    try:
+        browser.start_session()
+        browser.navigate(address)
+        wait_for("#pace option[value='0']").click()
+        wait_for("#setup:not([hidden]) .primary").click()
+        while not browser.find_elements(By.CSS_SELECTOR, "#review:not([hidden])"):
+            wait_for("#choices button, #review:not([hidden])").click()
+        assert "Luck of dice and cards" in wait_for("#review dl").text
+        assert len(browser.find_elements(By.CSS_SELECTOR, "#curve polyline")) == 2
+    finally:
+        browser.cleanup()

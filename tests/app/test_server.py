@@ -1,11 +1,20 @@
+import dataclasses
+import re
+import threading
+
 import pytest
 from fastapi.testclient import TestClient
 
+from bonny_agents import load
+from bonny_app.sitting import Sitting
 from bonny_app.web import lobby as lobbies
+from bonny_app.web.frames import replay_frames
 from bonny_app.web.lobby import Lobby
 from bonny_app.web.server import table_app
-from bonny_env import Rules
+from bonny_env import Game, Rules, actions
+from bonny_env.render import story
 from bonny_env.replay import Replay
+from tests.table import finished, position
 
 
 @pytest.fixture
@@ -36,17 +45,18 @@ def test_no_reply_holds_another_hand_the_deck_or_the_seed(client, lobby, tmp_pat
         for frame in frames:
             assert frame["hands"][1:] == [None, None] and frame["view"]["hand"] is None
             assert all(
-                line.endswith("a card")
+                re.search(r"(a|3) cards?\.$", line)
                 for line in frame["log"]
-                if " draws " in line and not line.startswith("player_0")
+                if " drew " in line and not line.startswith("player_0")
             )
             assert frame["view"]["to_act"] == 0 or not frame["legal"]
-        assert client.get(f"{url}/replay").status_code == 409
+        for part in ("", "/frames", "/review", "/position?move=0"):
+            assert client.get(f"{url}/replay{part}").status_code == 409
 
-        real, seen = sitting.game, client.get(url).text
+        real, seen = sitting.game, (client.get(url).text, client.get(f"{url}/position").text)
         sitting.game = real.resample(0, frames[-1]["number"])
         sitting.game._diary = real._diary
-        assert client.get(url).text == seen
+        assert (client.get(url).text, client.get(f"{url}/position").text) == seen
         sitting.game = real
         reply = move(client, game, frames[-1])
     assert Replay.from_dict(client.get(f"{url}/replay").json()) == Replay.load(tmp_path / "game-0001.json")
@@ -94,3 +104,34 @@ def test_requests_and_games_are_capped(client, monkeypatch):
     monkeypatch.setattr(lobbies, "MAX_GAMES", 2)
     games = [start(client).json()["id"] for _ in range(3)]
     assert [client.get(f"/api/games/{key}").status_code for key in games] == [404, 200, 200]
+
+
+def test_a_review_holds_up_no_game(client, lobby, monkeypatch):
+    game, may_end = start(client).json(), threading.Event()
+    frames = game["frames"]
+    while frames[-1]["legal"]:
+        frames = move(client, game, frames[-1]).json()["frames"]
+    monkeypatch.setattr("bonny_app.web.screening.review", lambda *_, **__: may_end.wait(60))
+    assert client.get(f"/api/games/{game['id']}/replay/review").json() == {"done": 0, "review": None, "error": None}
+    other = start(client).json()
+    assert move(client, other, other["frames"][-1]).status_code == 200
+    assert client.get(f"/api/games/{game['id']}/replay/review?seat=2").status_code == 400
+    may_end.set()
+
+
+def test_a_hint_takes_a_win_whatever_the_adviser():
+    sitting = Sitting(Rules(target_coins=8), [load("random")], 0)
+    sitting.game = position({"target_coins": 8}, phase="keep", coins=[7, 0], faces=["coin", "bomb", "bomb", "skull"])
+    assert sitting.hint(load(lambda _, mask: mask.nonzero()[0][-1])) == (actions.STOP, 1)
+
+
+def test_a_headline_says_what_happened():
+    def last(game, **changes):
+        return replay_frames(dataclasses.replace(Replay.of(game), **changes), None)[-1]
+
+    cut_off = last(finished(Rules(max_turns=3), 0, record=True))
+    assert (cut_off["turn"], cut_off["headline"]) == (3, "Out of turns: nobody wins")
+    assert "player_1 forfeited" in last(Game(seed=0, record=True), forfeit=1)["headline"]
+    assert "unfinished" in last(Game(seed=0, record=True))["headline"]
+    bust = Game.from_dict({"phase": "bust", "faces": ["skull"] * 4}, record=True)
+    assert story.headline(bust.view(None)).startswith("4 skulls")

@@ -4,12 +4,15 @@ import torch
 from torch import nn
 
 from bonny_agents import PolicyFile, RulesMismatchWarning, load
+from bonny_agents.advice import winning_moves
+from bonny_agents.dice.tables import MEASURES, add_surprises
 from bonny_agents.policies.loading import read_network
-from bonny_env import BatchEnv, Rules, ValuePolicy
+from bonny_env import BatchEnv, Game, Rules, ValuePolicy
 from bonny_train import Config, TorchPolicy, exploit, load_module, train
-from bonny_train.algorithms.ppo import dice_odds
 from bonny_train.algorithms.ppo.learner import Ppo, build_network
-from bonny_train.algorithms.ppo.rollout import Rollout
+from bonny_train.algorithms.ppo.minibatches import Splitter
+from bonny_train.algorithms.ppo.on_device import Kernels
+from bonny_train.algorithms.ppo.rollout import NONE, Ledger
 from bonny_train.algorithms.ppo.targets import estimate
 from bonny_train.run.cast import Cast
 from tests.table import ROOT, python
@@ -39,9 +42,12 @@ print(match(sys.argv[1], "random", games=2000).win_rate)
     assert float(python(code, run.policy_path)) == pytest.approx(run.results["random-v0"].win_rate, abs=0.01)
 
 
-def test_a_file_computes_what_its_network_does_and_so_does_a_network_made_from_it(tmp_path):
-    config = Config(Rules(3), hidden=(16, 8))
+@pytest.mark.parametrize(("architecture", "players"), [("mlp", 3), ("symmetric", 2), ("symmetric", 4)])
+def test_a_file_computes_what_its_network_does_and_so_does_a_network_made_from_it(tmp_path, architecture, players):
+    config = Config(Rules(players), hidden=(16, 8), architecture=architecture)
     network, out = build_network(config), BatchEnv(50, config.rules, 0).reset()
+    for parameter in network.parameters():
+        nn.init.normal_(parameter, std=0.05)
     network.to_file(config.rules).save(tmp_path / "policy.safetensors")
     tuned = build_network(config.updated({"seed": 5, "opponents": ["random"], "opponent_values": True}))
     tuned.take_weights(PolicyFile.load(tmp_path))
@@ -55,48 +61,71 @@ def test_a_file_computes_what_its_network_does_and_so_does_a_network_made_from_i
 
 def collected(settings):
     config = Config().updated(QUICK | settings)
-    return Ppo(config, Cast.named_in(config).opponents).collector.collect(np.random.default_rng(0))
+    return Ppo(config, Cast.named_in(config).opponents).collector.collect(
+        np.random.default_rng(0), config.opponent_share
+    )
 
 
-def rollout_of(seats, values):
-    """One game of two seats, which seat 1 wins with the last move. The next game's first position follows."""
-    rollout = Rollout.empty(len(seats), 1, 2, 0)
-    rollout.to_act[:-1, 0], rollout.is_learner[:] = seats, True
-    rollout.value[:-1, 0] = [[value, 1 - value] for value in values]
-    rollout.ended[-2], rollout.outcome[-2] = True, [0, 1]
-    return rollout
+def targets_of(rollout, haste=0.0):
+    return estimate(rollout.ledger, rollout.choices.value_logits, 0.5, True, haste)
 
 
 @pytest.mark.parametrize("own_seat", [False, True])
 def test_td_lambda_credits_the_mover(own_seat):
-    targets = estimate(rollout_of([0, 1, 0, 1], [0.5, 0.6, 0.6, 0.2]), 0.5, own_seat)
+    """One game of two seats, which seat 1 wins with the last move. The next game's first position follows."""
+    ledger, movers = Ledger.empty(4, 1, 2, 0), torch.tensor([0.5, 0.4, 0.6, 0.8, 0.5])
+    ledger.choice[:, 0], ledger.to_act[:, 0], ledger.winner[3] = range(5), [0, 1, 0, 1, 0], 1
+    targets = estimate(ledger, torch.stack([movers, 1 - movers], dim=1).log(), 0.5, own_seat)
     returns = {False: [0.475, 0.35, 0.1, 0], True: [0.3, 0.1, 0, 0]}[own_seat]  # seat 0's, worked out by hand
-    assert targets.value[:, 0] == pytest.approx([returns[0], 1 - returns[1], returns[2], 1 - returns[3]])
-    assert targets.advantage == pytest.approx(targets.value[:, 0] - [0.5, 0.4, 0.6, 0.8])
+    expected = [returns[0], 1 - returns[1], returns[2], 1 - returns[3]]
+    assert targets.value[:, 0].tolist() == pytest.approx(expected, abs=1e-6)
+    assert targets.advantage.tolist() == pytest.approx((targets.value[:, 0] - movers[:4]).tolist(), abs=1e-6)
 
 
 def test_a_truncated_game_is_not_learned_as_a_loss():
     rollout = collected({"rules": {"max_turns": 3}})
-    assert rollout.ended.any() and np.allclose(rollout.outcome[rollout.ended].sum(axis=1), 1)
-    assert rollout.outcome[rollout.ended].min() > 0.1
+    values = targets_of(rollout).value
+    assert (
+        (rollout.ledger.cut_off != NONE).any() and np.allclose(values.sum(dim=1), 1, atol=1e-5) and values.min() > 0.1
+    )
 
 
 def test_an_opponents_moves_are_not_learned_from():
     rollout = collected({"opponents": ["random"], "opponent_share": 1, "rules": {"num_players": 4}})
-    assert rollout.is_learner.mean() == pytest.approx(0.25, abs=0.04)
-    assert rollout.is_learner.reshape(-1)[estimate(rollout, 0.5, True).rows].all()
+    assert len(rollout.choices.action) / rollout.ledger.choice.size == pytest.approx(0.25, abs=0.04)
+
+
+def test_passing_over_a_win_costs_the_move_and_not_the_value():
+    rollout = collected({"rules": {"target_coins": 4}})
+    plain, hasty = targets_of(rollout), targets_of(rollout, haste=0.25)
+    assert torch.equal(plain.value, hasty.value)
+    costs = (plain.advantage - hasty.advantage).round(decimals=3)
+    assert set(costs.tolist()) == {0, 0.25}
+    for row, cost in zip(plain.rows[:300].tolist(), costs.tolist(), strict=False):
+        wins = winning_moves(Game.from_observation(rollout.choices.observation[row].numpy(), Rules(target_coins=4)))
+        assert bool(cost) == bool(wins and rollout.choices.action[row] not in wins)
+
+
+def test_drawing_by_advantage_leaves_a_mean_as_it_is():
+    rollout, rng = collected({}), np.random.default_rng(0)
+    targets = targets_of(rollout)
+    splitter = Splitter(build_network(Config()), Kernels(Rules(), torch.device("cpu")), 0.25)
+    (minibatch,) = splitter.shuffled(rollout, targets, 1, rng)
+    sizes = targets.advantage.abs()
+    assert len(minibatch.picked) == round(len(sizes) / 4) and sizes[minibatch.picked].mean() > 1.3 * sizes.mean()
+    assert float(sizes[minibatch.picked] @ minibatch.weight) == pytest.approx(float(sizes.mean()), rel=0.03)
 
 
 @pytest.mark.slow
 def test_each_opponent_can_have_a_value_head_and_the_file_keeps_that_of_self_play(tmp_path):
-    champion = read_network("champion", Rules(2))
+    champion = read_network("champion-v0", Rules(2))
     mixed = {"opponents": ["random", "past", "random"], "opponent_share": 0.7, "opponent_values": True}
-    config = Config().updated(QUICK | mixed | {"hidden": champion.architecture["hidden"], "init": "champion"})
+    config = Config().updated(QUICK | mixed | {"hidden": champion.architecture["hidden"], "init": "champion-v0"})
     learner = Ppo(config, Cast.named_in(config).opponents)
     for update in range(30):
         learner.improve(update, 0)
-    rollout = learner.collector.collect(np.random.default_rng(0))
-    assert np.bincount(rollout.head.ravel()) / rollout.head.size == pytest.approx([0.3, 0.47, 0.23], abs=0.1)
+    heads = learner.collector.collect(np.random.default_rng(0), 0.7).ledger.head
+    assert np.bincount(heads.ravel()) / heads.size == pytest.approx([0.3, 0.47, 0.23], abs=0.1)
 
     seen = BatchEnv(100, seed=0).reset().observation
     own = learner.network(torch.from_numpy(seen))[1].view(100, 3, 2).softmax(dim=2)[:, :, 0].detach().numpy()
@@ -110,14 +139,13 @@ def test_each_opponent_can_have_a_value_head_and_the_file_keeps_that_of_self_pla
 @pytest.mark.parametrize("bot", ["random", "heuristic"])
 def test_luck_averages_nothing_whatever_the_policy(rules, bot):
     batch, rng, policy = BatchEnv(4000, rules, 0, skip_forced=True), np.random.default_rng(0), load(bot, rules)
-    out, chances = batch.reset(), np.full((4000, rules.num_players), 1 / rules.num_players, np.float32)
-    luck = np.zeros((100, 4000, dice_odds.MEASURES, rules.num_players), np.float32)
-    for move in luck:
+    out, surprise, own = batch.reset(), np.zeros((MEASURES, rules.num_players, 100, 4000), np.float32), []
+    for move in range(100):
         chosen = policy.act(*out[:2], rng)
-        dice_odds.luck_of(batch._rows, chosen, chances, move)
-        move[:, :, 0] = move[np.arange(4000), :, out.to_act]  # the mover's, for by seat any bias would cancel
+        add_surprises(batch._rows.games, chosen, rules, True, surprise, move)
+        own.append(surprise[:, out.to_act, move, np.arange(4000)].T)  # the mover's, for by seat any bias would cancel
         out = batch.step(chosen)
-    own = luck[..., 0].reshape(-1, dice_odds.MEASURES).astype(float)
+    own = np.concatenate(own).astype(float)
     assert (own.std(axis=0) > 0.01).all()
     assert (abs(own.mean(axis=0)) < 3.5 * own.std(axis=0) / len(own) ** 0.5).all()
 
@@ -126,9 +154,9 @@ def test_luck_averages_nothing_whatever_the_policy(rules, bot):
 def test_the_dice_odds_take_half_of_the_noise_out_of_a_champions_targets():
     champion = read_network("champion", Rules(2))
     settings = {"hidden": champion.architecture["hidden"], "rollout": 128, "init": "champion"}
-    raw, net = (estimate(collected(settings | {"dice_odds": on}), 0.5, True) for on in (False, True))
-    assert np.array_equal(raw.rows, net.rows) and np.allclose(net.value.sum(axis=1), 1, atol=1e-4)
-    assert 1 - net.advantage.var() / raw.advantage.var() == pytest.approx(net.luck_share, abs=0.01)
+    raw, net = (targets_of(collected(settings | {"dice_odds": on})) for on in (False, True))
+    assert np.array_equal(raw.rows, net.rows) and np.allclose(net.value.sum(dim=1), 1, atol=1e-4)
+    assert float(1 - net.advantage.var() / raw.advantage.var()) == pytest.approx(net.luck_share, abs=0.01)
     assert raw.luck_share == 0 and net.luck_share > 0.5
 
 

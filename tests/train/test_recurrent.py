@@ -8,13 +8,18 @@ from bonny_agents.policies.recurrent import Gru as NumpyGru, News
 from bonny_env import BatchEnv, MemoryPolicy, Rules, history
 from bonny_train import Config, exploit, train
 from bonny_train.algorithms.ppo.learner import Ppo, build_network
-from bonny_train.algorithms.ppo.minibatches import by_move, chains_of_moves, shuffled_moves
-from bonny_train.algorithms.ppo.targets import estimate
+from bonny_train.algorithms.ppo.minibatches import Splitter
+from bonny_train.algorithms.ppo.on_device import Kernels
 from tests.agents.test_memory import RULES, assert_told_its_own_past
 from tests.table import Witness, python
+from tests.train.test_learning import targets_of
 from tests.train.test_runs import TINY, resume, weights
 
 GRU = TINY | {"architecture": "gru", "steps": 2500, "rules": {"num_players": 3, "max_turns": 12}}
+
+
+def splitter(network, rules):
+    return Splitter(network, Kernels(rules, torch.device("cpu")), 1)
 
 
 def stirred(network):
@@ -42,16 +47,16 @@ def test_learning_through_time_sees_what_playing_saw():
     config, rng = Config().updated(GRU | {"opponents": ["random"], "rollout": 40}), np.random.default_rng(0)
     learner = Ppo(config, [load("random")])
     stirred(learner.network)
-    learner.collector.collect(rng)
-    rollout = learner.collector.collect(rng)
-    targets, picks = estimate(rollout, 0.5, True), []
-    for picked, logits, _ in chains_of_moves(learner.network, rollout, targets, 5, rng):
+    learner.collector.collect(rng, 0.25)
+    rollout = learner.collector.collect(rng, 0.25)
+    targets, choices, picks = targets_of(rollout), rollout.choices, []
+    for picked, _, logits, _ in splitter(learner.network, config.rules).chains(rollout, targets, 5, rng):
         rows = targets.rows[picked]
-        masks = torch.from_numpy(by_move(rollout.action_mask)[rows, : logits.shape[1]])
-        again = logits.masked_fill(~masks, -1e9).log_softmax(dim=1)[np.arange(len(rows)), by_move(rollout.action)[rows]]
-        np.testing.assert_allclose(again.detach(), by_move(rollout.log_probability)[rows], atol=1e-4)
+        masks = choices.action_mask[rows, : logits.shape[1]]
+        again = logits.masked_fill(~masks, -1e9).log_softmax(dim=1)[np.arange(len(rows)), choices.action[rows]]
+        np.testing.assert_allclose(again.detach(), choices.log_probability[rows], atol=1e-4)
         picks += picked.tolist()
-    assert sorted(picks) == list(range(len(targets.rows))) and rollout.ended.any()
+    assert sorted(picks) == list(range(len(targets.rows))) and rollout.ledger.ended.any()
 
 
 @pytest.mark.slow
@@ -70,8 +75,8 @@ print(match(sys.argv[1], "random", games=30))
 
 
 def test_it_can_begin_from_an_mlp(tmp_path):
-    settings = {"architecture": "gru", "init": "champion", "learning_rate": 0, "steps": 1, "out": tmp_path}
-    assert match(train(TINY | settings).policy, "champion", games=100).win_rate == pytest.approx(0.5, abs=0.02)
+    settings = {"architecture": "gru", "init": "champion-v0", "learning_rate": 0, "steps": 1, "out": tmp_path}
+    assert match(train(TINY | settings).policy, "champion-v0", games=100).win_rate == pytest.approx(0.5, abs=0.02)
 
 
 @pytest.mark.slow
@@ -95,18 +100,16 @@ def test_it_remembers_the_first_card_of_the_deal(architecture, low, high):
         TINY | {"architecture": "gru", "opponents": [], "games": 128, "rollout": 20, "hidden": [64]}
     )
     network, rng = build_network(config.updated({"architecture": architecture})), np.random.default_rng(0)
-    optimizer, split = (
-        torch.optim.Adam(network.parameters(), 0.01),
-        chains_of_moves if architecture == "gru" else shuffled_moves,
-    )
+    optimizer, splitting = torch.optim.Adam(network.parameters(), 0.01), splitter(network, config.rules)
+    split = splitting.chains if architecture == "gru" else splitting.shuffled
     player = build_network(config)
     for round_ in range(100):
         collector = Ppo(config.updated({"seed": round_}), [], network=player).collector
-        rollout = collector.collect(rng)
+        rollout = collector.collect(rng, 0)
         labels, is_asked = first_cards(rollout)
-        targets = estimate(rollout, 0.5, True)
+        targets = targets_of(rollout)
         right = []
-        for picked, logits, _ in split(network, rollout, targets, 4, rng):
+        for picked, _, logits, _ in split(rollout, targets, 4, rng):
             asked = is_asked[targets.rows[picked]]
             answers, truth = logits[asked, :7], torch.from_numpy(labels[targets.rows[picked]][asked])
             right += (answers.argmax(dim=1) == truth).tolist()
@@ -118,12 +121,13 @@ def test_it_remembers_the_first_card_of_the_deal(architecture, low, high):
 
 
 def first_cards(rollout):
-    """For each move of a rollout of new games: seat 0's first card, and whether that seat is asked for it."""
-    cards = np.zeros(rollout.to_act.shape[1], np.int64)
-    for news in reversed(rollout.news):
+    """For each choice of a rollout of new games in self-play: seat 0's first card, and whether it is asked for that."""
+    ledger = rollout.ledger
+    cards = np.zeros(ledger.to_act.shape[1], np.int64)
+    for news in reversed(rollout.recollections.news):
         before, events = news.pairs[:, 0], news.pairs[:, 1]
         is_first = (before[:, 0] < 0) & (events[:, 0] == history.KINDS.index("deal")) & (events[:, 1] == 0)
-        cards[news.rows[is_first]] = events[is_first, 2] - 4
-    is_mover, is_first_game = rollout.to_act == 0, rollout.ended.cumsum(axis=0) - rollout.ended == 0
+        cards[news.rows[is_first] % len(cards)] = events[is_first, 2] - 4
+    is_mover, is_first_game = ledger.to_act == 0, ledger.ended.cumsum(axis=0) - ledger.ended == 0
     is_asked = is_mover & (is_mover.cumsum(axis=0) > 3) & is_first_game
-    return by_move(np.broadcast_to(cards, is_asked.shape)), by_move(is_asked)
+    return np.broadcast_to(cards, is_asked.shape).ravel(), is_asked.ravel()

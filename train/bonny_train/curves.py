@@ -70,7 +70,7 @@ def band(group: Sequence[Rows], metric: str) -> Band | None:
     lines = [
         [(row["steps"], row[metric]) for row in rows if isinstance(row.get(metric), int | float)] for rows in group
     ]
-    points = [np.array(line).T for line in lines if line]
+    points: list[Array] = [np.array(line).T for line in lines if line]
     if not points:
         return None
     steps = min(points, key=lambda line: line[0, -1])[0]

@@ -26,6 +26,8 @@ Better = Literal["a", "b", "neither"] | None
 
 @dataclass(frozen=True)
 class Verdict:
+    """What `compare` found."""
+
     #: "neither" means that they differ by less than the margin, and None that the games ran out.
     better: Better
     #: a's win rate less b's, each against copies of `against`. Without that, a's against b less the fair share.
@@ -129,5 +131,13 @@ def compare(
             break
     names, games = tuple(distinct_labels(map(name_of, policies))), evidence.deals * games_a_deal
     return Verdict(
-        evidence.better, evidence.mean, evidence.interval, games, names, margin, rules, seed, judge and judge.name
+        evidence.better,
+        evidence.mean,
+        evidence.interval,
+        games,
+        names,
+        margin,
+        rules,
+        seed,
+        judge.name if judge else None,
     )

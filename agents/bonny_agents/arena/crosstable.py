@@ -25,7 +25,7 @@ MAX_POLICIES = 100
 
 @dataclass(frozen=True, eq=False)
 class Crosstable:
-    """A row is the one seat, and a column the copies that it meets. All cells are played on the same deals."""
+    """What `crossplay` found. A row is the one seat, and a column the copies that it meets, on the same deals."""
 
     names: tuple[str, ...]
     win_rates: NDArray[np.float64]

@@ -82,7 +82,7 @@ def chances_in(games: States, judge: Judge, seats: int) -> Array:
     is_over = games["to_act"] == NOBODY
     if not is_over.any():
         return judge.chances(games)
-    chances = (games["winner"][:, None] == np.arange(seats)).astype(float)
+    chances: Array = (games["winner"][:, None] == np.arange(seats)).astype(float)
     if not is_over.all():
         chances[~is_over] = judge.chances(take(games, ~is_over))
     return chances

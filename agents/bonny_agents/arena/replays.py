@@ -33,6 +33,8 @@ class Record:
 
 @dataclass(frozen=True)
 class Records:
+    """What `rate_replays` found."""
+
     #: By name, in the order in which they first sat.
     players: dict[str, Record]
     games: int

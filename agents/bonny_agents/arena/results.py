@@ -72,7 +72,7 @@ class Recording(NamedTuple):
 
 @dataclass(frozen=True)
 class Result:
-    """A match's or a tournament's. `win_rate` and `interval` are those of the first policy named."""
+    """What a match or a tournament found. `win_rate` and `interval` are those of the first policy named."""
 
     rules: Rules
     seed: int

@@ -14,6 +14,7 @@ from bonny_agents.arena.luck import Course, is_dealt_evenly, luck_by_move
 from bonny_agents.policies.bots import HeuristicBot
 from bonny_agents.policies.simulation import can_judge, simulate
 from bonny_env import Game, Replay, Rules
+from bonny_env.actions import MOVES, Kind
 from bonny_env.engine import NOBODY, Array, States, take, winning_actions
 from bonny_env.seating import NO_ACTION
 from bonny_env.support import checks
@@ -26,8 +27,8 @@ SCOUTING, MEASURING = 96, 768
 PLAYOUT_FACTOR = 4
 #: Games that are played out from each position, for the chances where no judge holds.
 PLAYOUTS = 1000
-#: A mistake costs this many standard errors, and at least this much, which allows for the champion's own errors.
-CERTAINTY, LEAST_MISTAKE = 3, 0.005
+#: A mistake costs this many standard errors more than this, which allows for the champion's own errors.
+CERTAINTY, LEAST_MISTAKE = 2.5, 0.004
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class ReviewedMove:
 
 @dataclass(frozen=True)
 class Review:
-    """For the reviewed seat, `start` + `luck` + `play` = `result`. All are in its chance to win."""
+    """What `review` found. For the reviewed seat, `start` + `luck` + `play` = `result`. All are in its chance to win."""
 
     seat: int
     names: tuple[str, ...]
@@ -150,6 +151,15 @@ def review(
     return Review(seat, replay.names, tuple(moves), start, result, judge.name if is_judged else "playouts")
 
 
+def _essence(game: Game, action: int) -> object:
+    """The same for rerolls that differ only in which of two like dice they throw."""
+    view, move = game.view(None), MOVES[action]
+    if move.kind != Kind.REROLL:
+        return action
+    colours, faces = view["dice"][view["active"]], view["faces"]
+    return tuple(sorted(colours[slot] for slot in move.slots)), tuple(sorted(faces[slot] for slot in move.slots))
+
+
 class _Analyst:
     """Knows what one seat knows: it deals the cards that the seat cannot see anew in every world."""
 
@@ -163,7 +173,8 @@ class _Analyst:
     def choice(self, game: Game, played: int, number: int) -> Choice:
         """The best move is picked in some worlds and measured in others, for picking flatters it."""
         record, rng = game.to_record(), np.random.default_rng([self._seed, number])
-        legal, wins = np.array(game.legal_actions()), winning_actions(record)[0]
+        distinct = {_essence(game, action): action for action in [*game.legal_actions(), played]}
+        legal, wins = np.array(list(distinct.values())), winning_actions(record)[0]
         if wins.any():
             best = played if wins[played] else int(wins.argmax())
         else:
@@ -174,7 +185,7 @@ class _Analyst:
             leads = np.subtract(*self._tried(record, np.array([best, played]), MEASURING, rng))
             cost, error = max(float(leads.mean()), 0), float(leads.std() / len(leads) ** 0.5)
         best = best if cost else played
-        return Choice(best, game.describe(best), cost, error, cost > max(CERTAINTY * error, LEAST_MISTAKE))
+        return Choice(best, game.describe(best), cost, error, cost > LEAST_MISTAKE + CERTAINTY * error)
 
     def played_out(self, record: States, action: int) -> Array:
         """Each seat's chance. The worlds are the same at every move, so that their noise cancels in a difference."""
@@ -192,4 +203,4 @@ class _Analyst:
         roots, guide = take(record, np.zeros(len(moves) * len(seeds), int)), self._champion if has_values else self._bot
         arguments = (np.tile(seeds, len(moves)), moves.repeat(len(seeds)), guide, self._rules, rng)
         results = simulate(roots, self._seat, *arguments, judged_after=0 if has_values else None)
-        return results[:, 0].reshape(len(moves), -1)
+        return np.reshape(results[:, 0], (len(moves), -1))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -58,4 +57,4 @@ class Tally:
 
     def add(self, other: Tally) -> None:
         for name, value in vars(other).items():
-            setattr(self, name, operator.iadd(getattr(self, name), value))
+            vars(self)[name] += value

@@ -4,14 +4,16 @@ import re
 from collections.abc import Sequence
 
 #: Only the end of a longer answer is read.
-MAX_LENGTH = 20_000
+MAX_LENGTH = 8000
 
 _THOUGHTS = re.compile(r"\A.*</(?:think|thinking|reasoning)>", re.DOTALL)
 _UNFINISHED_THOUGHTS = re.compile(r"<(?:think|thinking|reasoning)>.*", re.DOTALL)
 _LABEL = re.compile(r"\\boxed|<answer>|\b(?:answer|choice|move|action|decision)\b[\s*_\"']{0,8}(?::|=|\bis\b)")
 _SENTENCE_END = re.compile(r"\n|(?<=[^\d\s][.!?])\s|(?<=\s\d\.)\s(?=[^\n]*[.!?])")
 #: Numbers that are no move's: a seat's, a fraction, a percentage, or a count of things.
-_OTHER_NUMBER = re.compile(r"player[_ ]?\d|\d*\.\d+%?|\b\d+ ?(?:%|(?:more )?(?:coin|card|skull|bomb|di[ec]|point))")
+_OTHER_NUMBER = re.compile(
+    r"player[_ ]?\d|\d{0,9}\.\d+%?|\b\d{1,9} ?(?:%|(?:more )?(?:coin|card|skull|bomb|di[ec]|point))"
+)
 _LEADING_NUMBER = re.compile(r"(?:(?:option|move|number|no) )?(\d{1,3})\b(?! (?:or|and) \d)")
 _DENIAL = re.compile(r"\b(?:not|never|cannot|don t|won t|shouldn t|can t|instead of|rather than) (?:\w+ )?$")
 
@@ -21,7 +23,7 @@ def read_answer(answer: str, moves: Sequence[str]) -> int | None:
 
     What follows the last label such as "Answer:" decides. Without one, the last sentence does, or else the first.
     """
-    text = _UNFINISHED_THOUGHTS.sub("", _THOUGHTS.sub("", answer[-MAX_LENGTH:].casefold()))
+    text = _UNFINISHED_THOUGHTS.sub("", _THOUGHTS.sub("", answer.casefold()))[-MAX_LENGTH:]
     *before, last = _LABEL.split(text)
     sentences = [each for each in _SENTENCE_END.split(last) if _plain(each)]
     for sentence in sentences[:1] if before else sentences[-1:] + sentences[:1]:

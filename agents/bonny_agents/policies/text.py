@@ -46,7 +46,7 @@ def default_prompt(situation: Situation) -> str:
 
 
 class TextPolicy:
-    """Asks `complete(prompt)` at each choice, and reads the move in its answer.
+    """A policy that asks `complete(prompt)` at each choice, and reads the move in the answer.
 
     If the call raises, or the answer names no legal move, it asks again. After that it plays the first legal move,
     which is to roll, stop or pass where that is legal, and counts it.

@@ -16,6 +16,7 @@ SHIPPED = {
     "search-v0": "bonny_agents.policies.search:Search",
     "optimal-v0": "bonny_agents.policies.optimal:OptimalPolicy",
     "champion-v0": None,
+    "champion-v1": None,
 }
 NEWEST = {name.rpartition("-v")[0]: name for name in SHIPPED}
 _SPELLINGS = {checks.spelled(name): name for name in SHIPPED} | NEWEST

@@ -28,7 +28,7 @@ export function drawReview(game, goTo) {
     total("Luck of dice and cards", points(review.luck)),
     total("Play, by all seats", points(review.play)),
     total("At the end", percent(review.result)),
-    total("Own mistakes, part of the play", review.cost ? points(-review.cost) : "none"),
+    total("This seat's own mistakes", review.cost ? points(-review.cost) : "none"),
   ];
   const entry = (move, figure, words) =>
     html("li", {}, html("button", { onclick: () => goTo(move.move) }, html("b", {}, points(figure)), html("span", {}, phrase(game, `Move ${move.move}: ${words}`))));

@@ -105,7 +105,7 @@ class JudgeLearner:
         """Every position on the way, forced moves included, and what happened between them."""
         games, seating, rules, moves = self._games, self._seating, self._config.rules, self._config.rollout
         ledger, inputs = Ledger.empty(moves, len(games), rules.num_players, MEASURES * self._config.dice_odds), []
-        ledger.choice.flat = np.arange(ledger.choice.size)
+        ledger.choice[:] = np.arange(ledger.choice.size).reshape(ledger.choice.shape)
         for move in range(moves + 1):
             inputs.append(torch.from_numpy(inputs_of(games.games, rules)))
             ledger.to_act[move] = games.games["to_act"]

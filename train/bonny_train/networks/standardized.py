@@ -31,8 +31,8 @@ def folded(layer: nn.Linear, mean: Tensor, scale: Tensor) -> tuple[Tensor, Tenso
 @torch.no_grad()
 def unfold(layer: nn.Linear, mean: Tensor, scale: Tensor) -> None:
     """The layer has been given such a weight and bias."""
-    layer.bias += layer.weight @ mean
-    layer.weight /= scale
+    layer.bias.add_(layer.weight @ mean)
+    layer.weight.div_(scale)
 
 
 class Standardized(nn.Linear):

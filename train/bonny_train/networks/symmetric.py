@@ -76,7 +76,7 @@ class Symmetric(nn.Module):
     def _blocks(self, observation: Tensor) -> Tensor:
         """(rivals, B, SEAT_SIZE)"""
         blocks = observation[:, OWN_SIZE : OWN_SIZE + self.rivals * SEAT_SIZE]
-        return blocks.unflatten(1, (self.rivals, SEAT_SIZE)).transpose(0, 1).contiguous()
+        return blocks.reshape(len(blocks), self.rivals, SEAT_SIZE).transpose(0, 1).contiguous()
 
     def _standardized(self) -> dict[str, Standardized]:
         return {name: layer for name, layer in self.named_modules() if isinstance(layer, Standardized)}

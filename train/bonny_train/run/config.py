@@ -85,7 +85,7 @@ def _list_of(each: Check, least: int = 0) -> Check:
 
 @dataclass(frozen=True)
 class Config:
-    """A bad value raises `ValueError`."""
+    """The settings of a run. A bad value raises `ValueError`."""
 
     rules: Rules = _setting(Rules(), lambda _, value: as_rules(value), "The game to learn.")  # noqa: RUF009
     algo: str = _setting(

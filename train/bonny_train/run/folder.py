@@ -113,7 +113,11 @@ class RunFolder:
             partial.unlink()
         before = self.stored_config()
         if _as_toml(config) != _as_toml(before):
-            if not set(files.read_text(self.config).splitlines()) <= {"", *_as_toml(before).decode().splitlines()}:
+            if not set(files.read_text(self.config).splitlines()) <= {
+                "",
+                "format = 1",
+                *_as_toml(before).decode().splitlines(),
+            }:
                 files.set_aside(self.config, "has been edited, and the settings have changed")
             files.write_atomically(self.config, _as_toml(config))
         stored, now = self._stored_versions(), self._versions_now()

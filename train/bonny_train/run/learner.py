@@ -11,6 +11,8 @@ from bonny_train.run.config import Config
 
 
 class Learner(Protocol):
+    """An algorithm, as a run sees it."""
+
     def improve(self, update: int, done: float) -> tuple[int, dict[str, float]]:
         """Play and learn for a moment. Returns how many decisions that was, and metrics by name.
 

@@ -35,7 +35,7 @@ def update(
     seats, parameters = targets.value.shape[1], list(network.parameters())
     width = used_actions(seats)
     advantages = (targets.advantage - targets.advantage.mean()) / (targets.advantage.std(correction=0) + 1e-8)
-    factors = torch.tensor([1, objective.value_weight, -objective.entropy_weight], device=advantages.device)
+    factors = advantages.new_tensor([1, objective.value_weight, -objective.entropy_weight])
     measured = []
     for picked, weight, logits, value_logits in minibatches:
         rows = targets.rows[picked]
@@ -48,9 +48,9 @@ def update(
         means = torch.stack([policy_loss, value_loss, entropy, approx_kl, clipped]) @ weight
         for parameter in parameters:
             parameter.grad = None
-        (means[:3] @ factors).backward()  # type: ignore[no-untyped-call]
+        (means[:3] @ factors).backward()
         share_gradients(network)
-        norm = nn.utils.clip_grad_norm_(parameters, MAX_GRADIENT_NORM, foreach=True)
+        norm = nn.utils.clip_grad_norm_(parameters, MAX_GRADIENT_NORM)
         for optimizer in optimizers:
             optimizer.step()
         measured.append(torch.cat([means.detach(), norm[None]]))

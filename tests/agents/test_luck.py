@@ -1,0 +1,124 @@
+import dataclasses
+import json
+
+import numpy as np
+import pytest
+
+from bonny_agents import PolicyFile, exact, load, match, rate_replays
+from bonny_agents.arena.judge import load_judge
+from bonny_agents.arena.luck import Course, luck_by_move, luck_of
+from bonny_agents.storage.shipped import NETWORKS
+from bonny_env import Game, Replay, Rules
+from bonny_env.engine import branches, winning_actions
+from tests.table import MANY_RULES, finished, label, position, random_game
+
+SHORT = Rules.dice_only(target_coins=6)
+
+
+class Noise:
+    """A judge that is bad on purpose."""
+
+    name = "noise"
+
+    def chances(self, games):
+        mixed = games["faces"].astype(float) @ [1, 5, 25, 125] + games["hands"].sum(axis=1) @ np.arange(7.0)
+        return np.sin(mixed[:, None] + games["coins"][:, : games["num_players"][0]])
+
+
+class Solver:
+    """Exact, at the start of a turn."""
+
+    name = "solver"
+
+    def chances(self, games):
+        active, rows = games["active"], np.arange(len(games))
+        own = exact.solve(SHORT).table[games["coins"][rows, active], games["coins"][rows, 1 - active]]
+        return np.where(active[:, None] == [0, 1], own[:, None], 1 - own[:, None])
+
+
+def all_ways(game, chance=1.0):
+    if not game.is_chance:
+        yield game, chance
+    for outcome, share in game.chance_outcomes():
+        twin = game.clone()
+        twin.apply_chance(outcome)
+        yield from all_ways(twin, chance * share)
+
+
+@pytest.mark.parametrize("rules", MANY_RULES[::9], ids=label)
+def test_the_branches_of_a_move_are_what_explicit_chance_gives_and_winning_moves_win(rules):
+    for game in list(map(Game.clone, random_game(rules, 1)))[-26:-1]:
+        record, legal = game.to_record(), game.legal_actions()
+        for action in legal:
+            twin = Game.from_record(record, rules, explicit_chance=True)
+            twin.step(action)
+            assert winning_actions(record)[0, action] == (twin.winner == game.to_act)
+        (found,) = branches(record, np.array(legal[-1:]))
+        listed = [Game.from_record(found.games[i : i + 1], rules).state(0).tobytes() for i in range(len(found.rows))]
+        expected = sorted((each.state(0).tobytes(), round(share, 12)) for each, share in all_ways(twin))
+        assert sorted(zip(listed, found.chances.round(12), strict=True)) == expected
+
+
+@pytest.mark.parametrize("judge", [True, Noise()])
+@pytest.mark.parametrize("faces", [["card"] * 4, ["skull", "coin", "card", "bomb"]])
+def test_a_moves_luck_averages_exactly_nothing(judge, faces):
+    game = position(phase="keep", faces=faces, coins=[17, 18], hands=[["skulls"], ["coin"]])
+    for action in game.legal_actions()[:1] if "skull" not in faces else game.legal_actions():
+        (found,) = branches(game.to_record(), np.array([action]))
+        count = min(len(found.rows), 256)
+        before, moves = game.to_record().repeat(count), np.full(count, action)
+        if count == len(found.rows):
+            luck = luck_of(before, moves, found.games, load_judge(judge, Rules()), 2)
+            assert found.chances @ luck == pytest.approx(0, abs=1e-6) and luck.std() > 0.001
+        assert found.chances.sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("judge", [True, Noise(), Solver()], ids=["shipped", "noise", "solver"])
+def test_the_adjusted_rate_agrees_with_the_solver_whatever_the_judge(judge):
+    truth = exact.win_rate("heuristic", "greedy", SHORT)
+    plain, adjusted = (match("heuristic", "greedy", SHORT, 1500, 3, adjust=each) for each in (False, judge))
+    low, high = adjusted.adjusted.interval
+    assert low < truth < high
+    assert dataclasses.replace(adjusted, adjusted=None) == plain
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("players", "gain"), [(2, 7), (3, 3), (4, 3), (5, 3)])
+def test_the_shipped_judges_take_out_most_of_the_variance(players, gain):
+    result = match("champion-v0", "heuristic", Rules(players), 150 * players, adjust=True, keep_outcomes=True)
+    assert result.outcomes.mean() == pytest.approx(result.win_rate) and result.outcomes.shape == (150,)
+    assert result.adjusted.outcomes.mean() == pytest.approx(result.adjusted.win_rate)
+    assert result.outcomes.var() > gain * result.adjusted.outcomes.var()
+
+
+def test_a_folder_of_replays_is_rated_as_its_match_was(bonny, tmp_path):
+    rules = Rules(3, target_coins=6)
+    result = match("heuristic", "random", rules, 15, record=tmp_path, adjust=True)
+    Replay.of(Game(rules, 0, record=True)).save(tmp_path / "LEFT.JSON")
+    records = rate_replays(tmp_path)
+    mine = records.players["heuristic-v0"]
+    assert (records.games, records.unfinished, mine.win_rate) == (15, 1, result.win_rate)
+    assert mine.adjusted.interval == pytest.approx(result.adjusted.interval, abs=1e-4)
+    assert json.loads(bonny("rate", tmp_path, "--json")[1])["games"] == 15
+    Replay.of(finished(Rules(2), 0, record=True)).save(tmp_path / "other.json")
+    assert "different numbers of players" in bonny("rate", tmp_path)[2]
+
+
+def test_the_deal_has_luck_only_where_its_mean_is_known():
+    for rules, has_luck in ((Rules(), True), (Rules(first_player=0), False)):
+        replay = Replay.of(Game(rules, 0, record=True))
+        assert luck_by_move(replay, Course.of(replay), load_judge(True, rules))[1].any() == has_luck
+
+
+def test_a_judge_does_not_play_and_a_policy_does_not_judge(tmp_path):
+    judge = load_judge(True, Rules())
+    assert judge.name == "judge-v0"
+    PolicyFile.load(NETWORKS / "judge-v0-3p.safetensors").save(tmp_path / "policy.safetensors")
+    with pytest.raises(ValueError, match="sees all hands"):
+        load(tmp_path)
+    with pytest.raises(ValueError, match="3 players, not 2"):
+        match("random", "random", games=2, adjust=tmp_path)
+    with pytest.raises(ValueError, match="no judge"):
+        match("random", "random", games=2, adjust="champion")
+    with pytest.raises(ValueError, match="adjust takes"):
+        match("random", "random", games=2, adjust=1)

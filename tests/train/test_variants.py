@@ -1,0 +1,78 @@
+"""The symmetric network, the judge, curves over seeds, and configs of the first format."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+from bonny_agents import load, match
+from bonny_env import Rules, actions
+from bonny_train import Config, draw_curves, stored_config, train
+from bonny_train.algorithms.ppo.learner import build_network
+from tests.table import SAMPLES, position
+from tests.train.test_runs import TINY, resume, weights
+
+JUDGE = {"algo": "judge", "opponents": ["greedy"], "eval_against": [], "games": 32, "rollout": 16, "minibatch": 128}
+JUDGE |= {"hidden": [16], "steps": 3000, "threads": 1, "rules": {"num_players": 3, "max_turns": 12, "target_coins": 6}}
+
+
+def test_a_new_symmetric_network_treats_rivals_alike():
+    config = Config(Rules(4), hidden=(16,), architecture="symmetric")
+    policy, found = load(build_network(config).to_file(config.rules)), []
+    for coins in ([5, 1, 9, 17], [5, 17, 1, 9]):
+        game = position({"num_players": 4}, phase="bomb", faces=["bomb"] * 4, coins=coins)
+        seen, order = game.observe(0)[None], np.argsort(coins[1:])
+        bombs = policy.preferences(seen, game.action_mask()[None])[0, actions.bomb(1) : actions.bomb(4)]
+        found.append([*bombs[order], *policy.values(seen)[0, 1:][order]])
+    assert found[0] == pytest.approx(found[1], abs=1e-6) and len(set(found[0])) == 6
+
+
+@pytest.mark.parametrize(
+    "settings", [JUDGE, TINY | {"architecture": "symmetric", "final_opponent_share": 0, "rules": {"num_players": 3}}]
+)
+def test_it_resumes_to_the_same_weights(settings, tmp_path):
+    whole = train(settings | {"out": tmp_path / "whole"})
+    train(settings | {"out": tmp_path / "halves"}, callback=lambda progress: progress.done < 0.6)
+    assert weights(resume(tmp_path / "halves").folder) == weights(whole.folder)
+    if settings is JUDGE:
+        assert match("greedy", "random", Rules(3, target_coins=4), 6, adjust=whole.folder).adjusted.judge.endswith(
+            "whole"
+        )
+        with pytest.raises(ValueError, match="entropy: only for the native trainer"):
+            train(JUDGE | {"entropy": 1, "out": tmp_path / "other"})
+
+
+def test_the_opponents_share_falls_in_the_third_quarter():
+    config = Config(opponent_share=0.6, final_opponent_share=0.2)
+    assert [config.opponent_share_at(done) for done in (0.5, 0.625, 0.75, 1)] == pytest.approx([0.6, 0.4, 0.2, 0.2])
+
+
+def test_a_config_of_format_1_trains_as_it_did(tmp_path):
+    (tmp_path / "old.toml").write_text('format = 1\ninit = "champion"\nopponents = ["Champion"]')
+    old = Config.from_file(tmp_path / "old.toml")
+    assert (old.learn_share, old.haste, old.init, old.opponents) == (1, 0, "champion-v0", ("champion-v0",))
+    folder = shutil.copytree(SAMPLES / "release" / "d1a462e" / "run", tmp_path / "run")
+    named_then = {
+        key: value for key, value in stored_config(folder).to_dict().items() if key not in ("learn_share", "haste")
+    }
+    for steps in (1000, 1200):
+        assert train(named_then | {"steps": steps}, resume=True).finished
+    assert stored_config(folder).learn_share == 1
+
+
+def test_a_run_keeps_the_champion_that_it_began_with(tmp_path):
+    settings = TINY | {"opponents": ["champion"], "steps": 1, "out": tmp_path}
+    train(settings)
+    assert stored_config(tmp_path).opponents == ("champion-v1",)
+    assert train(settings | {"steps": 900}, resume=True).finished
+
+
+def test_runs_that_differ_only_in_their_seed_share_a_band(tmp_path, bonny):
+    quick = TINY | {"steps": 1500, "eval_steps": 500, "eval_games": 40, "eval_against": ["random"], "opponents": []}
+    variants = [{"seed": 0}, {"seed": 1}, {"entropy": 0.5}]
+    runs = [train(quick | each | {"out": tmp_path / str(i)}).folder for i, each in enumerate(variants)]
+    (axes,) = draw_curves(runs).axes
+    assert [line.get_label() for line in axes.lines] == ["entropy 0.1 (2 runs)", "entropy 0.5 (1 run)"]
+    assert (axes.lines[0].get_xdata() // 500).tolist() == [1, 2, 3] and len(axes.collections) == 2
+    assert bonny("curves", *runs, "--metric", "entropy", "--out", "c.svg")[0] == 0 and (tmp_path / "c.svg").exists()
+    assert "value_loss" in bonny("curves", *runs, "--metric", "loss")[2]
