@@ -56,7 +56,7 @@ def _ask(sitting: Sitting) -> int | None:
     while (answer := _input("> ")) not in ("q", "quit"):
         if answer in ("h", "hint"):
             action, chance = sitting.hint(champion(game.rules))
-            terminal.say(f"The champion would {game.describe(action)}. Your chance to win: {chance:.0%}.")
+            terminal.say(f"Hint: {game.describe(action)}. Your chance to win: {chance:.0%}.")
         elif answer == "rules":
             terminal.say(teaching.rulebook_text(game.rules))
         elif (chosen := _understand(answer, moves)) is not None:

@@ -35,7 +35,8 @@ def told(before: Game | None, events: list[Event], after: Game, seat: int | None
     if before is None:
         return story.of_the_set_up(seen, after.view(None))
     is_public = seat in (None, before.to_act) or events[0].id != actions.PASS
-    return story.of_a_move(before.view(None), seen, after.view(None), is_public and len(before.legal_actions()) == 1)
+    had_no_choice = is_public and len(before.legal_actions()) == 1
+    return story.of_a_move(before.view(None), seen, after.view(None), after.rules, had_no_choice)
 
 
 def scenes(replay: Replay, seat: int | None) -> Iterator[Scene]:

@@ -13,7 +13,7 @@ import pytest
 import safetensors.numpy
 from hypothesis import given, strategies as st
 
-from bonny_agents import PolicyFile, load, match
+from bonny_agents import PolicyFile, compare, crossplay, load, match, rate_replays, review
 from bonny_agents.storage import shipped, tensor_file
 from bonny_env import BatchEnv, Game, Rules, bonny_v0, history
 from bonny_env.formats import files
@@ -101,6 +101,33 @@ def test_a_stored_history_a_run_with_memory_and_a_dataset_open(tmp_path, monkeyp
     dataset = minari.load_dataset("sample-v0")
     assert dataset[0].actions.tolist() == [23, 1, 1, 2, 0, 23, 1, 2, 0]
     assert dataset.recover_environment().reset()[0].dtype == np.uint8
+
+
+def test_a_stored_symmetric_run_and_a_journal_go_on(tmp_path):
+    folder = shutil.copytree(SAMPLES / "run-symmetric", tmp_path / "run")
+    assert (stored_config(folder).learn_share, match(folder, "random", games=3).games) == (0.25, 3)
+    assert train(stored_config(folder), resume=True).finished and not list(folder.glob("*-kept-*"))
+
+    journal, match_ = (
+        shutil.copy(SAMPLES / "journal.jsonl", tmp_path),
+        ("greedy-v0", "heuristic-v0", Rules(target_coins=4), 36),
+    )
+    assert match(*match_, journal=journal) == match(*match_)
+    assert files.read_text(journal) == files.read_text(SAMPLES / "journal.jsonl")
+
+
+@pytest.mark.slow
+def test_the_reports_keep_their_keys():
+    pair, rules = ("greedy-v0", "random-v0"), Rules(target_coins=4)
+    now = {
+        "match": match(*pair, rules, 2, adjust=True, keep_outcomes=True),
+        "compare": compare(*pair, rules, max_games=2),
+        "crossplay": crossplay(pair, rules, 2),
+        "rate": rate_replays([Replay.load(SAMPLES / "replay-truncated.json")]),
+        "review": review(SAMPLES / "replay-truncated.json"),
+    }
+    for name, then in files.read_json(SAMPLES / "reports.json").items():
+        assert then.keys() <= now[name].to_dict().keys() and then["format"] == 1
 
 
 READERS = {

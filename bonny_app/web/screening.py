@@ -6,17 +6,21 @@ import threading
 from bonny_agents import review
 from bonny_app.web.frames import Json, replay_frames
 from bonny_env import Game
+from bonny_env.engine import running_time
 from bonny_env.replay import Replay
 from bonny_env.support import checks
 
-#: Reviews take turns, so that a core is left for the games.
+#: Reviews take turns, so that many cannot crowd out the games.
 _REVIEWING = threading.Lock()
+#: A review that nobody has asked after for this long is given up.
+PATIENCE_SECONDS = 5
 
 
 class Screening:
     def __init__(self, replay: Replay) -> None:
         self.replay = replay
         self._reviews: dict[int, Json] = {}
+        self._asked: dict[int, float] = {}
 
     def frames(self, seat: int | None) -> Json:
         replay = self.replay
@@ -30,6 +34,7 @@ class Screening:
     def review(self, seat: int) -> Json:
         """At once: how much is `done`, and in the end the `review` or an `error`. The first call starts it."""
         checks.whole_number("seat", seat, 0, self.replay.rules.num_players - 1)
+        self._asked[seat] = running_time()
         begun: Json = {"done": 0.0, "review": None, "error": None}
         state = self._reviews.setdefault(seat, begun)
         if state is begun:
@@ -37,10 +42,17 @@ class Screening:
         return dict(state)
 
     def _review(self, seat: int, state: Json) -> None:
+        def report(done: float) -> None:
+            state.update(done=done)
+            if running_time() - self._asked[seat] > PATIENCE_SECONDS:
+                raise TimeoutError
+
         try:
             with _REVIEWING:
-                found = review(self.replay, seat, progress=lambda done: state.update(done=done))
+                found = review(self.replay, seat, progress=report)
             state.update(done=1.0, review=found.to_dict())
+        except TimeoutError:
+            del self._reviews[seat]
         except Exception as error:  # or the page would wait for ever
             state.update(error=str(error))
 

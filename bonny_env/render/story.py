@@ -8,9 +8,11 @@ from collections.abc import Iterator, Sequence
 
 from bonny_env.actions import MOVES, NUM_ATTACKS, Kind, Move
 from bonny_env.components import DICE_PER_SEAT, FIRST_CARD_OUTCOME, Card, Face, seat_name
+from bonny_env.engine import blank, skulls_resolves_die
 from bonny_env.history import Event
-from bonny_env.render.teaching import TITLES, View
-from bonny_env.render.text import counted, listed
+from bonny_env.render.teaching import TITLES, View, is_shield
+from bonny_env.render.text import NOBODY_WINS, counted, listed
+from bonny_env.rules import Rules
 
 _PASSED = {"bust": "took the bust", "respond": "let it happen", "after_roll": "ended the turn"}
 _HAD_TO_PASS = {
@@ -36,17 +38,18 @@ def of_the_set_up(events: Sequence[Event], view: View) -> list[str]:
     return [*lines, *_what_follows(None, view)]
 
 
-def of_a_move(before: View, events: Sequence[Event], after: View, had_no_choice: bool) -> list[str]:
+def of_a_move(before: View, events: Sequence[Event], after: View, rules: Rules, had_no_choice: bool) -> list[str]:
     """`events` are an action and its chance. Only who sees the mover's hand can know that it `had_no_choice`."""
     action, *chance = events
     assert action.id is not None
     move = MOVES[action.id]
     return [
-        f"{seat_name(action.seat)} {_deed(before, move, chance, after, had_no_choice)}.",
+        f"{seat_name(action.seat)} {_deed(before, move, chance, rules, had_no_choice)}.",
         *_coins(before, after),
         *_cards(before, move, chance, after),
         *_dice(before, after),
         *_misses(before, move, chance, after),
+        *_lost_draws(before, move, chance, after, rules),
         *_what_follows(before, after),
     ]
 
@@ -56,7 +59,7 @@ def headline(view: View) -> str:
     active = seat_name(view["active"])
     match view["phase"]:
         case "over" if view["winner"] is None:
-            return "Out of turns: nobody wins"
+            return NOBODY_WINS
         case "over":
             return f"The treasure goes to {active}!"
         case "bust":
@@ -67,7 +70,7 @@ def headline(view: View) -> str:
     return f"{active} {doing.get(view['phase'], 'to play a card or end the turn')}"
 
 
-def _deed(before: View, move: Move, chance: Sequence[Event], after: View, had_no_choice: bool) -> str:
+def _deed(before: View, move: Move, chance: Sequence[Event], rules: Rules, had_no_choice: bool) -> str:
     faces = ", ".join(Face(event.id or 0).word for event in chance if event.kind == "throw")
     match move.kind:
         case Kind.ROLL:
@@ -78,7 +81,7 @@ def _deed(before: View, move: Move, chance: Sequence[Event], after: View, had_no
             return ("could reroll no more, and " * had_no_choice) + f"stopped on {', '.join(before['faces'])}"
         case Kind.PASS:
             return (_HAD_TO_PASS if had_no_choice else _PASSED)[before["phase"]]
-        case Kind.FORBIDDEN if after["phase"] == "respond" or before["dice"] != after["dice"]:
+        case Kind.FORBIDDEN if is_shield(before, rules):
             return "played Forbidden, and stayed out of the rotation"
         case Kind.FORBIDDEN:
             return "played Forbidden, and blocked it"
@@ -128,7 +131,12 @@ def _misses(before: View, move: Move, chance: Sequence[Event], after: View) -> I
     if attack.kind < NUM_ATTACKS and after["phase"] != "respond" and not has_changed:
         lacking = {Kind.BOMB: "There was no coin to take.", Kind.STEAL_CARD: "There was no card to take."}
         yield lacking.get(attack.kind, "The dice were alike, so nothing changed.")
-    if move.kind == Kind.STOP and after["winner"] is None and len(chance) < before["faces"].count("card"):
+
+
+def _lost_draws(before: View, move: Move, chance: Sequence[Event], after: View, rules: Rules) -> Iterator[str]:
+    collects = move.kind == Kind.STOP or (move.kind == Kind.SKULLS and skulls_resolves_die(blank(rules)[0]))
+    owed = before["faces"].count("card") if collects else int(before["phase"] == "bust" and move.kind == Kind.PASS)
+    if rules.has_cards and after["winner"] is None and len(chance) < owed:
         yield "There was no card left to draw."
 
 

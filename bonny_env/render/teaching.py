@@ -50,7 +50,8 @@ def card_texts(rules: Rules) -> dict[str, tuple[str, str]]:
 def rulebook(rules: Rules) -> dict[str, list[str]]:
     """Sentences, by their headings."""
     starts = "All throw their dice once, and the most coins start. Ties throw again."
-    cards = f" and {STARTING_CARDS} cards" if rules.has_cards else ""
+    is_short = sum(rules.deck.values()) < STARTING_CARDS * rules.num_players
+    cards = f" and {'up to ' * is_short}{STARTING_CARDS} cards" if rules.has_cards else ""
     sections = {
         "The goal": [
             f"The first to hold {rules.target_coins} coins wins at once. "
@@ -92,16 +93,20 @@ def effect(view: View, action: int, rules: Rules) -> str:
         case Kind.COIN:
             return _collected(view, rules, 1, [])
         case Kind.FORBIDDEN:
-            is_shield = MOVES[view["pending"]].card == Card.ROTATE and not rules.forbidden_stops_rotation
-            return "keep your own dice" if is_shield else "the attack is cancelled"
+            return "keep your own dice" if is_shield(view, rules) else "the attack is cancelled"
         case Kind.PASS if view["phase"] == "bust":
             loss = ["lose a coin"] if view["coins"][active] else []
-            return listed(["collect nothing", *loss, *["draw a card"] * rules.has_cards])
+            return listed(["collect nothing", *loss, *["draw a card"] * (_cards_left(view) > 0)])
         case Kind.PASS if view["phase"] == "respond":
             return _suffered(view, MOVES[view["pending"]])
         case Kind.PASS:
             return "keep your cards"
     return _inflicted(view, move)
+
+
+def is_shield(view: View, rules: Rules) -> bool:
+    """Whether `forbidden` would only keep its seat out of the pending attack, and not cancel that."""
+    return MOVES[view["pending"]].card == Card.ROTATE and not rules.forbidden_stops_rotation
 
 
 def card_refusal(view: View, card: str, rules: Rules) -> str:
@@ -155,20 +160,23 @@ def _cards(rules: Rules) -> list[str]:
         return []
     texts = card_texts(rules)
     rotation = (
-        "Against Rotate it stops all." if rules.forbidden_stops_rotation else "Against Rotate you keep your dice."
+        " Against Rotate it stops all." if rules.forbidden_stops_rotation else " Against Rotate you keep your dice."
     )
+    notes = {
+        "skulls": " It is free: it is not your card of the turn."
+        if rules.skulls_card_is_free
+        else " It is your card of the turn, so it cannot save you if you played one before you rolled.",
+        "forbidden": " That is a bomb, or a card that takes your dice or cards. It is free, in anybody's turn."
+        + rotation * bool(rules.deck["rotate"]),
+    }
     return [
         "Your hand is secret. You may play one card a turn: before you roll, or after your dice are collected"
         + (", even after a bust." if rules.card_after_bust else ", but not after a bust."),
         *(
-            f"{texts[card][0]} ({copies} in the deck): {texts[card][1]}"
+            f"{texts[card][0]} ({copies} in the deck): {texts[card][1]}{notes.get(card, '')}"
             for card, copies in rules.deck.items()
             if copies
         ),
-        "Skulls is free: it is not your card of the turn."
-        if rules.skulls_card_is_free
-        else "Skulls is your card of the turn, so it cannot save you if you played one before you rolled.",
-        f"Bombs, trades, thefts and Rotate are attacks. Forbidden answers one at any time, and is free. {rotation}",
         "Traded dice stay with their new owner. When the deck is empty, the discards are shuffled into it.",
     ]
 
@@ -180,10 +188,14 @@ def _collected(view: View, rules: Rules, bonus: int, faces: list[str]) -> str:
         return f"gain {counted(coins, 'coin')} and win the game"
     gains = (
         ("gain", coins, "coin"),
-        ("draw", showing["card"] * rules.has_cards, "card"),
+        ("draw", min(showing["card"], _cards_left(view) + (view["phase"] == "bust")), "card"),
         ("aim", showing["bomb"], "bomb"),
     )
     return listed([f"{verb} {counted(count, thing)}" for verb, count, thing in gains if count] or ["gain nothing"])
+
+
+def _cards_left(view: View) -> int:
+    return int(view["deck_size"]) + len(view["discard"])
 
 
 def _inflicted(view: View, move: Move) -> str:

@@ -15,6 +15,7 @@ _PLAIN = {
     Kind.ROTATE_PREVIOUS: "rotate the dice to the previous seat",
 }
 _PASSES = {"bust": "accept the bust", "respond": "allow the attack", "after_roll": "end the turn"}
+NOBODY_WINS = "Out of turns: nobody wins"
 _ORDINALS = ("first", "second", "third", "fourth")
 
 
@@ -57,7 +58,7 @@ def counted(count: int, one: str, many: str = "") -> str:
 def headline(view: dict[str, Any]) -> str:
     """Where the game stands, in one line."""
     if view["phase"] == "over":
-        return "Out of turns: nobody wins" if view["winner"] is None else f"{seat_name(view['winner'])} wins"
+        return NOBODY_WINS if view["winner"] is None else f"{seat_name(view['winner'])} wins"
     active = seat_name(view["active"])
     if view["pending"] is not None and view["phase"] == "respond":
         return f"{active} tries to {describe(view, view['pending'])}; {seat_name(view['to_act'])} is to answer"

@@ -108,6 +108,7 @@ def test_the_deal_has_luck_only_where_its_mean_is_known():
     for rules, has_luck in ((Rules(), True), (Rules(first_player=0), False)):
         replay = Replay.of(Game(rules, 0, record=True))
         assert luck_by_move(replay, Course.of(replay), load_judge(True, rules))[1].any() == has_luck
+        assert not luck_by_move(replay, Course.of(replay), Noise())[1].any()
 
 
 def test_a_judge_does_not_play_and_a_policy_does_not_judge(tmp_path):

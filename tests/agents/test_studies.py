@@ -24,6 +24,8 @@ def test_compare_stops_as_soon_as_it_knows(bonny):
     third = compare("greedy", "heuristic", Rules(3), against="random")
     assert third.better == "b" and third.difference < 0 and "each against random-v0" in str(third)
     assert compare("greedy", "greedy", SHORT).better == "neither"
+    cut_off = compare("heuristic", "heuristic", Rules(max_turns=20), margin=0.05)
+    assert (cut_off.better, cut_off.difference) == ("neither", 0) and "truncated" in str(cut_off)
     tired = compare("random", "random", SHORT, max_games=101)
     assert (tired.better, tired.games) == (None, 100)
     printed = json.loads(bonny("compare", "heuristic", "greedy", "--adjust", "--target-coins", 8, "--json")[1])
@@ -148,6 +150,11 @@ def test_two_moves_that_are_alike_are_no_mistakes(action):
     faces = ["coin", "card", "card", "coin"]
     found = one_move(action, [[], []], phase="keep", faces=faces, thrown=[1, 2], coins=[14, 19])
     assert found.moves[1].choice.best == action and not found.mistakes
+
+
+def test_without_a_judge_a_rivals_card_is_not_dealt_away_before_it_is_played():
+    keys = {"phase": "bust", "active": 1, "faces": ["skull"] * 3 + ["card"], "coins": [6, 6]}
+    assert abs(one_move(actions.SKULLS, [[], ["skulls"]], {"target_coins": 15}, **keys).luck) < 0.05
 
 
 @pytest.mark.slow

@@ -33,6 +33,12 @@ SHORT = Rules(3, target_coins=6)
         ("I will not stop, and reroll the red die", 2),
         *((each, None) for each in ("", "7", "0", "1 or 2", "Answer: pass", "<think>1", "1. roll", "Do not stop")),
         ("I could stop or roll", None),
+        ("Answer: 3. This choice is better than stop.", 3),
+        ("The best move is to reroll, since to stop gains little.\n2", 2),
+        ("Answer: 2\n\nThis move is safest because only 1 die is thrown.", 2),
+        ("Answer: 2 - stop is too timid", 2),
+        ("1. stop gives one coin.\n2. reroll is risky.\nI pick the third one.", None),
+        ("1. stop gives one coin.\n2. Reroll the red die is risky", None),
         pytest.param("9" * 100_000, None, id="long"),
     ],
 )
@@ -65,7 +71,8 @@ def test_a_failure_is_tried_again_and_then_the_default_is_played_and_counted(bon
     with pytest.warns(UserWarning, match="a call of complete failed"):
         assert [ask_one(policy, game) for _ in range(2)] == [game.legal_actions()[1], game.legal_actions()[0]]
     assert policy.invalid_rate == 0.5 and not answers
-    result = match(TextPolicy(lambda _: "?", SHORT), "random", SHORT, 3)
+    mute = TextPolicy(lambda _: "?", SHORT)
+    result = match(mute, [mute, "random"], SHORT, 3)
     assert "no legal answer at 100.0%" in str(result) and result.to_csv().splitlines()[1].endswith(",1.0")
 
 

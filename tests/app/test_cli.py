@@ -102,7 +102,7 @@ def test_a_mistake_is_one_line_with_status_2_and_leaves_nothing_behind(bonny, ar
 def test_a_game_in_the_terminal_forgives_typos_and_is_recorded(bonny, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO("rol the dice\n99\n\nhint\n" + "1\n" * 300))
     status, out, _ = bonny("play", "greedy", "heuristic", "--seed", 1, "--record", "games")
-    assert status == 0 and out.count("Type a number from 1") == 3 and "The champion would" in out
+    assert status == 0 and out.count("Type a number from 1") == 3 and "Hint: " in out
     assert not re.search(r"player_[12] draws (?!a card)", out)
     replay = Replay.load("games/game-0001.json")
     assert replay.names == ("you", "greedy-v0", "heuristic-v0") and f"player_{replay.game().winner} wins" in out

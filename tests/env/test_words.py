@@ -34,7 +34,7 @@ def test_the_log_accounts_for_every_coin_card_and_die(rules):
     assert scene.lines[-1].endswith("won.")
 
 
-@pytest.mark.parametrize("rules", MANY_RULES[::3], ids=label)
+@pytest.mark.parametrize("rules", [*MANY_RULES[::3], MANY_RULES[47]], ids=label)
 def test_what_a_move_says_that_it_pays_is_what_it_pays(rules):
     for game in random_game(rules, 5):
         for action in game.legal_actions():
@@ -45,6 +45,9 @@ def test_what_a_move_says_that_it_pays_is_what_it_pays(rules):
             if action in (actions.STOP, actions.COIN, actions.SKULLS, actions.PASS):
                 gain = int((re.search(r"gain (\d)", effect) or [0, 0])[1]) - ("lose a coin" in effect)
                 assert min(view["coins"][seat] + gain, rules.target_coins) == after.view(None)["coins"][seat]
+                drawn = after.view(None)["hand_sizes"][seat] - view["hand_sizes"][seat] + (action > actions.STOP)
+                if view["phase"] in ("keep", "bust") and "win" not in effect:
+                    assert drawn == int((re.search(r"draw (\d|a)", effect.replace("draw a", "draw 1")) or [0, 0])[1])
             if (promised := re.search(r"get the dice of \w+: ([\w, ]+)$", effect)) and "unless" not in effect:
                 assert (
                     after.view(None)["phase"] == "respond" or ", ".join(after.view(None)["dice"][seat]) == promised[1]
@@ -54,6 +57,7 @@ def test_what_a_move_says_that_it_pays_is_what_it_pays(rules):
 def test_the_rulebook_changes_with_every_rule():
     books = {teaching.rulebook_text(Rules(**switch)) for switch in SWITCHES}
     assert len(books) == len(SWITCHES)
+    assert "Rotate" not in teaching.rulebook_text(Rules(deck={"rotate": 0}))
     assert "Skulls" not in teaching.rulebook_text(Rules.dice_only()).replace("Skulls are locked", "")
 
 

@@ -10,9 +10,9 @@ from bonny_train.algorithms.optimizer import Muon
 from bonny_train.algorithms.ppo import on_device
 from bonny_train.algorithms.ppo.learner import build_network
 from bonny_train.algorithms.ppo.minibatches import Splitter
-from bonny_train.algorithms.ppo.rollout import Choices
-from bonny_train.algorithms.ppo.targets import Targets
 from bonny_train.algorithms.ppo.update import Objective, update
+from bonny_train.algorithms.rollout import Choices
+from bonny_train.algorithms.targets import Targets
 from tests.train.test_learning import QUICK, collected, targets_of
 
 CPU = torch.device("cpu")

@@ -12,8 +12,8 @@ from bonny_train import Config, TorchPolicy, exploit, load_module, train
 from bonny_train.algorithms.ppo.learner import Ppo, build_network
 from bonny_train.algorithms.ppo.minibatches import Splitter
 from bonny_train.algorithms.ppo.on_device import Kernels
-from bonny_train.algorithms.ppo.rollout import NONE, Ledger
-from bonny_train.algorithms.ppo.targets import estimate
+from bonny_train.algorithms.rollout import NONE, Ledger
+from bonny_train.algorithms.targets import estimate
 from bonny_train.run.cast import Cast
 from tests.table import ROOT, python
 

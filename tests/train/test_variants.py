@@ -61,9 +61,9 @@ def test_a_config_of_format_1_trains_as_it_did(tmp_path):
 
 
 def test_a_run_keeps_the_champion_that_it_began_with(tmp_path):
-    settings = TINY | {"opponents": ["champion"], "steps": 1, "out": tmp_path}
+    settings = TINY | {"opponents": ["champion-v0", "champion"], "steps": 1, "out": tmp_path}
     train(settings)
-    assert stored_config(tmp_path).opponents == ("champion-v1",)
+    assert stored_config(tmp_path).opponents == ("champion-v0", "champion-v1")
     assert train(settings | {"steps": 900}, resume=True).finished
 
 

@@ -213,8 +213,10 @@ def _resumed(config: Config, learner: str) -> Config:
     folder = RunFolder(as_path(config.out))
     stored = folder.stored_config()
     folder.refuse_if_pruned()
-    unchosen = {key: getattr(stored, key) for key in AS_IN_FORMAT_1 if getattr(config, key) == getattr(Config(), key)}
-    config = casts.as_stored(config.updated(unchosen), stored, folder.cast)
+    if stored == stored.updated(AS_IN_FORMAT_1):  # a program from then does not name those settings
+        unnamed = [key for key in AS_IN_FORMAT_1 if getattr(config, key) == getattr(Config(), key)]
+        config = config.updated({key: AS_IN_FORMAT_1[key] for key in unnamed})
+    config = casts.as_stored(config, stored, folder.cast)
     if stored.init is not None:
         config = dataclasses.replace(config, init=stored.init, hidden=stored.hidden, architecture=stored.architecture)
     checkpoint = folder.checkpoints.newest(with_arrays=False)

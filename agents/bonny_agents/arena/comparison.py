@@ -14,7 +14,7 @@ from bonny_agents.arena.results import conditions, versions
 from bonny_agents.policies.loading import distinct_labels, load
 from bonny_env import Rules
 from bonny_env.engine import Array
-from bonny_env.policy import AnyPolicy, PolicyLike, name_of
+from bonny_env.policy import PolicyLike, name_of
 from bonny_env.support import checks
 
 FORMAT = 1
@@ -40,6 +40,8 @@ class Verdict:
     margin: float
     rules: Rules
     seed: int
+    #: Games that ran out of turns. The fair share is that of the others.
+    truncated: int
     #: The one that took the luck out, if any.
     judge: str | None = None
 
@@ -60,7 +62,7 @@ class Verdict:
         judged = f", luck taken out by {self.judge}" if self.judge else ""
         return (
             f"{findings[self.better]}: {a} wins {gain} points {basis} (95% confidence sequence {low} to {high}; "
-            f"{conditions(self.rules, self.games, self.seed)}{judged})."
+            f"{conditions(self.rules, self.games, self.seed, self.truncated)}{judged})."
         )
 
 
@@ -120,13 +122,19 @@ def compare(
     most = checks.whole_number("max_games", max_games, games_a_deal, MAX_GAMES) // games_a_deal
     evidence, lineups = Evidence(checks.number("margin", margin, 0, 1)), np.arange(seats).clip(max=1)[None]
 
-    def shares(block: deals.Block, policy: AnyPolicy) -> Array:
-        return deals.play(block, [policy, policies[-1]], progress).shares[0][:, -1]
+    def differences(block: deals.Block) -> tuple[Array, int]:
+        tallies = [deals.play(block, [policy, policies[-1]], progress) for policy in policies[:-1]]
+        shares = [tally.shares[0][:, 0 if judge is None else -1] for tally in tallies]
+        fair_share = tallies[0].shares[0][:, 1] / seats  # of the games that were not cut off
+        return shares[0] - (fair_share if against is None else shares[1]), sum(tally.truncated for tally in tallies)
 
+    truncated = 0
     for look in itertools.count():
         count = min(evidence.next_deals, most - evidence.deals)
         block = deals.Block(rules, seed, look, count, lineups, judge=judge, keeps_outcomes=True)
-        evidence.add(shares(block, policies[0]) - (1 / seats if against is None else shares(block, policies[1])))
+        found, cut_off = differences(block)
+        evidence.add(found)
+        truncated += cut_off
         if evidence.better or evidence.deals == most:
             break
     names, games = tuple(distinct_labels(map(name_of, policies))), evidence.deals * games_a_deal
@@ -139,5 +147,6 @@ def compare(
         margin,
         rules,
         seed,
+        truncated,
         judge.name if judge else None,
     )

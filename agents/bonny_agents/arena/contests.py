@@ -171,12 +171,12 @@ def _contest(
             dataclasses.replace(each, rating=rating, rating_interval=(low, high))
             for each, rating, (low, high) in zip(standings, ratings.tolist(), ranges.tolist(), strict=True)
         ]
-    shares = np.concatenate(tally.shares).T.copy() if keeps_outcomes else (None, None)
+    shares = np.concatenate(tally.shares).T.copy() if keeps_outcomes else [None]
     adjusted = None
     if judge is not None:
         total, squares = tally.adjusted.tolist()
         interval = statistics.mean_interval(total / count, squares - total**2 / count, count)
-        adjusted = Adjusted(total / count, interval, judge.name, shares[1])
+        adjusted = Adjusted(total / count, interval, judge.name, shares[-1])
     return Result(
         rules, seed, count * rules.num_players, tally.truncated, tuple(standings), replays, adjusted, shares[0]
     )

@@ -80,7 +80,7 @@ def play(block: Block, policies: Sequence[AnyPolicy], progress: OnGames | None =
     is_large = block.deals >= ROWS // 8 or block.judge is not None
     side_by_side = is_large and all(map(_is_thread_safe, policies))
     threads = max(1, available_cores() // seats) if side_by_side else available_cores()
-    defaults_before = _defaults_played(policies)
+    asked_before = _text_counts(policies)
     rotations = [_Rotation(block, policies, lineups, turned, threads) for turned in range(seats)]
     # BLAS threads gain little on small networks, and on a busy machine they wait for each other.
     with threadpool_limits(1, "blas"):
@@ -94,8 +94,8 @@ def play(block: Block, policies: Sequence[AnyPolicy], progress: OnGames | None =
         tally.add(rotation.tally())
         wins += np.roll(rotation.won, -turned, axis=1)
     _count_outcomes(tally, np.concatenate([lineups, wins], axis=1))
-    tally.defaults = _defaults_played(policies) - defaults_before
-    shares = wins[:, :1] / seats
+    tally.defaults = _text_counts(policies) - asked_before
+    shares = np.column_stack([wins[:, 0], wins.sum(axis=1)]) / seats
     if block.judge is not None:  # the set-up's luck cancels, since the first policy meets it from every seat
         luck = np.mean([rotation.luck[:, turned] for turned, rotation in enumerate(rotations)], axis=0)
         adjusted = shares[:, 0] - luck
@@ -106,8 +106,11 @@ def play(block: Block, policies: Sequence[AnyPolicy], progress: OnGames | None =
     return tally
 
 
-def _defaults_played(policies: Sequence[AnyPolicy]) -> Ints:
-    return np.array([each.defaults_played if isinstance(each, TextPolicy) else 0 for each in policies])
+def _text_counts(policies: Sequence[AnyPolicy]) -> Ints:
+    """Both from the policy itself, which may sit in several chairs."""
+    return np.array(
+        [(each.defaults_played, each.choices) if isinstance(each, TextPolicy) else (0, 0) for each in policies]
+    )
 
 
 def _is_thread_safe(policy: AnyPolicy) -> bool:

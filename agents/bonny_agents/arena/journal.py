@@ -54,7 +54,7 @@ class _Journal:
             "policies": [name_of(each) for each in policies],
             "weights": [getattr(each, "digest", None) for each in policies],
             "tables": block.lineups.tolist(),
-            "judge": block.judge and block.judge.name,
+            "judge": block.judge and [block.judge.name, getattr(block.judge, "digest", None)],
         }
         if not path.exists() or not path.stat().st_size:
             files.write_atomically(path, json.dumps({"kind": "journal", "format": FORMAT} | settings).encode())
@@ -107,7 +107,7 @@ class _Journal:
             raise ValueError("its outcomes are not those of its deals")
         wanted = [each for each in line["games"] if each[0] < (part.first or 0) + part.recorded]
         games = [(deal, Replay.from_dict(replay).game(), sitters) for deal, replay, sitters in wanted]
-        shares = np.array(line["shares"], float).reshape(part.deals, 1 + (part.judge is not None))
+        shares = np.array(line["shares"], float).reshape(part.deals, 2 + (part.judge is not None))
         return Tally(**arrays, truncated=int(line["truncated"]), outcomes=outcomes, games=games, shares=[shares])
 
 

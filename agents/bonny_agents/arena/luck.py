@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bonny_agents.arena.judge import Judge, chances_in
+from bonny_agents.arena.judge import Judge, NetworkJudge, chances_in
 from bonny_env import Replay, Rules
 from bonny_env.components import STARTING_CARDS
 from bonny_env.engine import Array, States, branches, take
@@ -51,7 +51,10 @@ def luck_by_move(replay: Replay, course: Course, judge: Judge) -> tuple[Array, A
     """Each seat's chance after each move, and that move's luck, as (moves, seats). Move 0 has the deal's."""
     seats, (games, actions) = replay.rules.num_players, course
     chances = _judged(games, judge, seats)
-    of_the_deal = (chances[:1] - 1 / seats) * is_dealt_evenly(replay.rules, replay.start)
+    is_fair = isinstance(judge, NetworkJudge) and is_dealt_evenly(
+        replay.rules, replay.start
+    )  # it sees no seat's number
+    of_the_deal = (chances[:1] - 1 / seats) * is_fair
     return chances, np.concatenate([of_the_deal, luck_of(games[:-1], actions, games[1:], judge, seats)])
 
 

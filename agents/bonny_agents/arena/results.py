@@ -195,6 +195,7 @@ def versions() -> dict[str, Any]:
 def standing(tally: Tally, index: int, name: str, interval: tuple[float, float], is_text: bool) -> Standing:
     counts, games = tally.counts[index], max(int(tally.seats[index].sum()), 1)
     turns, choices = max(int(counts[actions.ROLL]), 1), max(int(tally.decisions[index]), 1)
+    defaults, answered = tally.defaults[index].tolist()
     cards = np.array([-1 if move.card is None else move.card for move in actions.MOVES])
     return Standing(
         name=name,
@@ -209,7 +210,7 @@ def standing(tally: Tally, index: int, name: str, interval: tuple[float, float],
         coins_per_turn=int(tally.coins[index]) / turns,
         cards_per_game={card.word: int(counts[:BUSTS][cards == card].sum()) / games for card in Card},
         seconds_per_move=float(tally.seconds[index]) / choices,
-        invalid_rate=int(tally.defaults[index]) / choices if is_text else None,
+        invalid_rate=defaults / max(answered, 1) if is_text else None,
     )
 
 

@@ -15,7 +15,7 @@ from bonny_agents.policies.bots import HeuristicBot
 from bonny_agents.policies.simulation import can_judge, simulate
 from bonny_env import Game, Replay, Rules
 from bonny_env.actions import MOVES, Kind
-from bonny_env.engine import NOBODY, Array, States, take, winning_actions
+from bonny_env.engine import Array, States, branches, take, winning_actions
 from bonny_env.seating import NO_ACTION
 from bonny_env.support import checks
 
@@ -60,7 +60,7 @@ class ReviewedMove:
 
 @dataclass(frozen=True)
 class Review:
-    """What `review` found. For the reviewed seat, `start` + `luck` + `play` = `result`. All are in its chance to win."""
+    """What `review` found. In the reviewed seat's chance to win, `start` + `luck` + `play` = `result`."""
 
     seat: int
     names: tuple[str, ...]
@@ -132,7 +132,7 @@ def review(
         luck = lucks[:, seat]
     else:
         chances, luck = np.zeros((len(replay.moves), rules.num_players)), np.zeros(len(replay.moves))
-        chances[0] = analyst.played_out(course.games[:1], NO_ACTION)
+        chances[0] = analyst.played_out(course.games[:1])
         luck[0] = (chances[0, seat] - 1 / rules.num_players) * is_dealt_evenly(rules, replay.start)
 
     moves = [ReviewedMove(0, None, "the set-up", tuple(chances[0].tolist()), float(luck[0]), None)]
@@ -140,9 +140,9 @@ def review(
         report(number / len(replay.moves))
         before, after = course.games[number - 1 : number], course.games[number : number + 1]
         if not is_judged:
-            chances[number] = analyst.played_out(after, NO_ACTION)
+            chances[number] = analyst.played_out(after)
             if replay.moves[number].outcomes:
-                luck[number] = chances[number, seat] - analyst.played_out(before, action)[seat]
+                luck[number] = chances[number, seat] - analyst.expected(before, action)[seat]
         game = Game.from_record(before, rules)
         choice = analyst.choice(game, action, number) if game.to_act == seat and len(game.legal_actions()) > 1 else None
         now = tuple(chances[number].tolist())
@@ -187,14 +187,19 @@ class _Analyst:
         best = best if cost else played
         return Choice(best, game.describe(best), cost, error, cost > LEAST_MISTAKE + CERTAINTY * error)
 
-    def played_out(self, record: States, action: int) -> Array:
+    def expected(self, record: States, action: int) -> Array:
+        """Each seat's chance after an action, over all that can fall."""
+        found = next(branches(record, np.array([action])))
+        picks = np.searchsorted(found.chances.cumsum(), (np.arange(PLAYOUTS) + 0.5) / PLAYOUTS)
+        return self.played_out(take(found.games, picks))
+
+    def played_out(self, records: States) -> Array:
         """Each seat's chance. The worlds are the same at every move, so that their noise cancels in a difference."""
-        if record["to_act"][0] == NOBODY:
-            return np.asarray(np.arange(self._rules.num_players) == record["winner"][0], float)
-        rng = np.random.default_rng(self._seed)
-        seeds, roots = rng.integers(2**63, size=PLAYOUTS), take(record, np.zeros(PLAYOUTS, int))
-        results = simulate(roots, self._seat, seeds, np.full(PLAYOUTS, action), self._bot, self._rules, rng)
-        return np.roll(results.mean(axis=0), self._seat)
+        rng, roots = np.random.default_rng(self._seed), take(records, np.arange(PLAYOUTS) % len(records))
+        seeds, no_moves = rng.integers(2**63, size=PLAYOUTS), np.full(PLAYOUTS, NO_ACTION)
+        return np.roll(
+            simulate(roots, self._seat, seeds, no_moves, self._bot, self._rules, rng).mean(axis=0), self._seat
+        )
 
     def _tried(self, record: States, moves: Array, worlds: int, rng: np.random.Generator) -> Array:
         """(moves, worlds): the seat's chance after each move, in the same worlds."""

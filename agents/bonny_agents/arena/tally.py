@@ -27,7 +27,7 @@ class Tally:
     #: For each policy, games and wins by its place in the order of play.
     seats: Ints
     wins: Ints
-    #: For each policy, the choices at which a `TextPolicy` got no legal answer.
+    #: For each policy, the choices at which a `TextPolicy` got no legal answer, and all its choices.
     defaults: Ints
     #: Of the first policy's share of each deal less its luck: the sum, and the sum of squares.
     adjusted: NDArray[np.float64]
@@ -36,7 +36,8 @@ class Tally:
     outcomes: Counter[tuple[int, ...]] = field(default_factory=Counter)
     #: Recorded games, each after its deal's number and before the policy in each seat.
     games: list[tuple[int, Game, list[int]]] = field(default_factory=list)
-    #: Block by block, (deals, 1 or 2): the first policy's share of each deal, and with a judge that less its luck.
+    #: Block by block, a row for each deal: the first policy's share of its games, the share that anybody won,
+    #: and with a judge the first less its luck.
     shares: list[NDArray[np.float64]] = field(default_factory=list)
 
     @classmethod
@@ -51,7 +52,7 @@ class Tally:
             zeros(),
             zeros(seats),
             zeros(seats),
-            zeros(),
+            zeros(2),
             np.zeros(2),
         )
 

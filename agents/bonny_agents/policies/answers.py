@@ -8,7 +8,8 @@ MAX_LENGTH = 8000
 
 _THOUGHTS = re.compile(r"\A.*</(?:think|thinking|reasoning)>", re.DOTALL)
 _UNFINISHED_THOUGHTS = re.compile(r"<(?:think|thinking|reasoning)>.*", re.DOTALL)
-_LABEL = re.compile(r"\\boxed|<answer>|\b(?:answer|choice|move|action|decision)\b[\s*_\"']{0,8}(?::|=|\bis\b)")
+_LABEL = re.compile(r"\\boxed|<answer>|\banswer is\b|\b(?:answer|choice|move|action|decision)\b[\s*_\"']{0,8}[:=]")
+_LIST_ITEM = re.compile(r"(?m)^\W*\d+[.)] \W*\w")
 _SENTENCE_END = re.compile(r"\n|(?<=[^\d\s][.!?])\s|(?<=\s\d\.)\s(?=[^\n]*[.!?])")
 #: Numbers that are no move's: a seat's, a fraction, a percentage, or a count of things.
 _OTHER_NUMBER = re.compile(
@@ -26,7 +27,10 @@ def read_answer(answer: str, moves: Sequence[str]) -> int | None:
     text = _UNFINISHED_THOUGHTS.sub("", _THOUGHTS.sub("", answer.casefold()))[-MAX_LENGTH:]
     *before, last = _LABEL.split(text)
     sentences = [each for each in _SENTENCE_END.split(last) if _plain(each)]
-    for sentence in sentences[:1] if before else sentences[-1:] + sentences[:1]:
+    is_list = len(_LIST_ITEM.findall(text)) > 1  # of the moves, with a word on each
+    if not before and is_list and _LIST_ITEM.match(text.strip().splitlines()[-1]):
+        return None
+    for sentence in sentences[:1] if before else sentences[-1:] + sentences[: not is_list]:
         if named := _named_in(sentence, [_plain(move) for move in moves]):
             index, *others = named
             return None if others or not 0 <= index < len(moves) else index
@@ -40,7 +44,8 @@ def _named_in(sentence: str, moves: list[str]) -> set[int]:
     rest = _plain(_OTHER_NUMBER.sub(" x ", sentence))
     if leading := _LEADING_NUMBER.match(rest):
         index = int(leading[1]) - 1
-        return {index} if index in by_words else by_words | {index}
+        label = rest[leading.end() :].strip()  # which may contradict the number
+        return {index} | {other for other, move in enumerate(moves) if move == label}
     return by_words or {int(number) - 1 for number in re.findall(r"\b\d{1,3}\b", rest)}
 
 

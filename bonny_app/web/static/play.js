@@ -109,7 +109,7 @@ function drawHint(best) {
   $("hint").hidden = !$("hints").checked || state === "over";
   const chance = best && frame.hint.chance !== null ? ` Your chance to win: ${percent(frame.hint.chance)}.` : "";
   const words = best?.card === "rotate" ? `play Rotate, and ${best.effect}` : best?.words;
-  $("hint").replaceChildren(...(best ? phrase(game, `★ The champion would ${words}.${chance}`) : []));
+  $("hint").replaceChildren(...(best ? phrase(game, `★ Hint: ${words}.${chance}`) : []));
 
   const { dice, faces } = frame.view;
   const rerolls = best ? frame.legal.filter((move) => move.risk !== null) : [];

@@ -13,7 +13,7 @@ export function verdictOn(game, move) {
   const told = game.frames[move].log.filter((line) => !line.startsWith("Turn ")).at(move ? 0 : -1) ?? "";
   const lucky = Math.abs(luck) >= 0.0005 ? ` Luck for player_${game.home}: ${points(luck)} points.` : "";
   if (!choice) return told + lucky;
-  return told + (choice.is_mistake ? ` A mistake, ${points(-choice.cost)} points: better to ${choice.best_words}.` : " A sound choice.") + lucky;
+  return told + (choice.is_mistake ? ` A mistake, ${points(-choice.cost)} points: better to ${choice.best_words}.` : " No clear mistake.") + lucky;
 }
 
 export function drawReview(game, goTo) {

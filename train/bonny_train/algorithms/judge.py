@@ -17,8 +17,8 @@ from bonny_env.formats import snapshot
 from bonny_env.policy import AnyPolicy, without_memory
 from bonny_env.seating import Pace, Seating
 from bonny_train.algorithms.optimizer import optimizers
-from bonny_train.algorithms.ppo.rollout import NONE, Ledger
-from bonny_train.algorithms.ppo.targets import estimate
+from bonny_train.algorithms.rollout import NONE, Ledger
+from bonny_train.algorithms.targets import estimate
 from bonny_train.networks.standardized import Standardized
 from bonny_train.networks.state import arrays_of, load_arrays, prefixed, under
 from bonny_train.run.config import Config

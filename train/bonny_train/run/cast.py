@@ -54,7 +54,7 @@ def as_stored(config: Config, stored: Config, copies: Path) -> Config:
 
     def known_name(key: str, name: str) -> str:
         known = getattr(stored, key)
-        if checks.spelled(name) == "champion":  # the one that was the newest then
+        if key == "opponents" and checks.spelled(name) == "champion" and _anchor(name) not in known:  # newest then
             return next((each for each in known if each in SHIPPED and SHIPPED[each] is None), name)
         if name == PAST or _anchor(name) in known or not is_file(name):
             return name

@@ -99,7 +99,7 @@ class Config:
         None, _whole(1, 10**13), "Decisions to learn from, rounded up to a whole update. This repeats exactly."
     )
     out: str | None = _setting(None, _text, "The run's folder. By default a new one under runs/.")
-    init: str | None = _setting(None, _text, "A policy file, a run or champion to fine-tune; it replaces hidden.")
+    init: str | None = _setting(None, _text, "A policy file, a run or champion to fine-tune, with its own layers.")
 
     hidden: tuple[int, ...] = _setting((128, 128), _list_of(_whole(1, 65_536), 1), "The widths of the hidden layers.")
     standardize: bool = _setting(True, checks.flag, "Centre and scale the network's inputs.")

@@ -17,7 +17,7 @@ from bonny_env.policy import AnyPolicy
 from bonny_env.seating import CALLER, Memory, Pace, Seating
 from bonny_train.algorithms.ppo.haste import note_spurned
 from bonny_train.algorithms.ppo.on_device import Kernels
-from bonny_train.algorithms.ppo.rollout import Choices, Ledger, Recollections, Rollout
+from bonny_train.algorithms.rollout import Choices, Ledger, Recollections, Rollout
 from bonny_train.networks.gru import Gru
 from bonny_train.networks.modules import device_of
 

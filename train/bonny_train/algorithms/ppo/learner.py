@@ -17,9 +17,9 @@ from bonny_train.algorithms.optimizer import optimizers
 from bonny_train.algorithms.ppo.collector import Collector, Opponent
 from bonny_train.algorithms.ppo.minibatches import Splitter
 from bonny_train.algorithms.ppo.on_device import Kernels
-from bonny_train.algorithms.ppo.rollout import Rollout
-from bonny_train.algorithms.ppo.targets import Targets, estimate
 from bonny_train.algorithms.ppo.update import METRICS, Objective, update as take_steps
+from bonny_train.algorithms.rollout import Rollout
+from bonny_train.algorithms.targets import Targets, estimate
 from bonny_train.networks.gru import Gru
 from bonny_train.networks.mlp import Mlp
 from bonny_train.networks.modules import TorchPolicy, device_of, frozen_copy

@@ -10,8 +10,8 @@ from torch import Tensor
 from bonny_agents.policies.recurrent import News
 from bonny_env.engine import Array
 from bonny_train.algorithms.ppo.on_device import Kernels
-from bonny_train.algorithms.ppo.rollout import NONE, Rollout
-from bonny_train.algorithms.ppo.targets import Targets
+from bonny_train.algorithms.rollout import NONE, Rollout
+from bonny_train.algorithms.targets import Targets
 
 #: A choice is drawn as if its advantage were this many times the mean one larger, so that none is left out.
 FLOOR = 0.25

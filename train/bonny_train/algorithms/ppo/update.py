@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from bonny_train.algorithms.ppo.minibatches import Minibatch
-from bonny_train.algorithms.ppo.rollout import Choices
-from bonny_train.algorithms.ppo.targets import Targets
+from bonny_train.algorithms.rollout import Choices
+from bonny_train.algorithms.targets import Targets
 from bonny_train.networks.mlp import used_actions
 from bonny_train.networks.modules import from_head
 

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from bonny_env.engine import Array, kernel
-from bonny_train.algorithms.ppo.rollout import NONE, Ledger
+from bonny_train.algorithms.rollout import NONE, Ledger
 from bonny_train.networks.modules import from_head
 
 #: What lies so far ahead that it weighs less than this is left out.
