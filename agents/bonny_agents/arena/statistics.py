@@ -39,17 +39,17 @@ def mean_interval(mean: float, squares: float, deals: int) -> tuple[float, float
     An imagined deal joins that sum, since a few deals can miss the rare ones that lie far out.
     """
     half = float(stdtrit(max(deals - 1, 1), 0.975) * np.sqrt((squares + IMAGINED_SQUARE) / max(deals - 1, 1) / deals))
-    return mean - half, mean + half
+    return max(mean - half, min(mean, 0.0)), min(mean + half, max(mean, 1.0))
 
 
 def anytime_interval(mean: float, squares: float, deals: int) -> tuple[float, float]:
-    """The same, but the truth lies in all of them with a chance of 95%, however often one looks.
+    """For a difference of win rates. The truth lies in all of them with a chance of 95%, however often one looks.
 
     It is Robbins's normal mixture boundary, with the variance that the deals show.
     """
     spread = squares + MIXTURE
     half = float(np.sqrt(spread * np.log(spread / (MIXTURE * 0.05**2))) / deals)
-    return mean - half, mean + half
+    return max(mean - half, min(mean, -1.0)), min(mean + half, max(mean, 1.0))
 
 
 def by_policy(outcomes: Mapping[tuple[int, ...], int], policies: int) -> tuple[Array, Array, Array]:
