@@ -5,7 +5,7 @@ import pytest
 
 from bonny_agents import advice, advise
 from bonny_agents.dice import rerolls, worths
-from bonny_app.web.frames import replay_frames
+from bonny_app.web.frames import estimates
 from bonny_env import Game, PolicyError, Replay, Rules, actions
 from bonny_env.components import Face
 from tests.table import SAMPLES, SWITCHES, label, position
@@ -58,8 +58,8 @@ def test_the_networks_word_is_taken_only_under_its_own_rules():
 
 
 def test_the_curve_of_a_game_that_is_cut_off_ends_with_no_chances():
-    frames = replay_frames(Replay.load(SAMPLES / "replay-truncated.json"), None)
-    assert frames[-1]["chances"] == frames[-2]["chances"] == [0, 0, 0]
+    chances = estimates(Replay.load(SAMPLES / "replay-truncated.json"), None)
+    assert chances[-1] == chances[-2] == [0, 0, 0]
 
 
 @pytest.mark.parametrize("reading", ["both", "coins", "die"])

@@ -188,7 +188,7 @@ class Unnamed:
 
 def test_reports_tell_entrants_apart_and_a_failed_constructor_is_named():
     result = match(f"{__name__}:Unnamed", load("champion", temperature=0.5), games=2)
-    assert [each.name for each in result.standings] == [f"{__name__}:Unnamed", "champion-v0(temperature=0.5)"]
+    assert [each.name for each in result.standings] == [f"{__name__}:Unnamed", "champion-v1(temperature=0.5)"]
     with pytest.raises(PolicyError, match="<lambda> raised KeyError"):
         load(lambda rules: {}["oops"])
 

@@ -223,7 +223,9 @@ def _resumed(config: Config, learner: str) -> Config:
     marks = checkpoint.marks if checkpoint else {}
     if marks.get("learner", learner) != learner:
         raise ValueError(f"this run's learner is {marks['learner']}, not {learner}: resume it with that as learner=")
-    before = Config().updated(marks["settings"]) if "settings" in marks else stored  # config.toml may be edited
+    before = (
+        Config().updated(AS_IN_FORMAT_1 | marks["settings"]) if "settings" in marks else stored
+    )  # config.toml may be edited
     then, now = (
         casts.anchored(before).fixed_settings() | {"init": before.init},
         casts.anchored(config).fixed_settings() | {"init": config.init},
