@@ -37,7 +37,7 @@ def gains() -> None:
     """The variance between deals, over that with the luck taken out."""
     for rules in map(Rules, (2, 3, 4, 5)):
         for rival in ("champion-v0", "heuristic"):
-            start, deals = time.process_time(), 1000 if rules.num_players == 2 else 400
+            start, deals = time.process_time(), 1000 if rules.num_players == 2 else 200
             result = match("champion-v1", rival, rules, deals * rules.num_players, adjust=True, keep_outcomes=True)
             gain, cost = (
                 result.outcomes.var() / result.adjusted.outcomes.var(),
