@@ -55,6 +55,18 @@ def test_the_bots_are_frozen(name, moves):
     assert digest(played) == moves
 
 
+@pytest.mark.parametrize(
+    ("name", "digests"),
+    [
+        ("champion-v1", "d630b71444bce754 c17566b29ecb6fcf f5f0c67a1bf9ab30 38a6cf91657144ec"),
+        ("judge-v0", "c2763d0491036caa 0fe81fdba437aaa3 9f805563e5f84119 719f6696c45fd5cf"),
+    ],
+)
+def test_the_later_networks_are_frozen(name, digests):
+    stored = [path.read_bytes() for path in sorted(shipped.NETWORKS.glob(f"{name}-*"))]
+    assert [hashlib.sha256(each).hexdigest()[:16] for each in stored] == digests.split()
+
+
 def test_the_champions_are_frozen():
     stored = [path.read_bytes() for path in sorted(shipped.NETWORKS.glob("champion-v0-*"))]
     assert [hashlib.sha256(each).hexdigest()[:16] for each in stored] == [

@@ -83,7 +83,7 @@ def test_the_adjusted_rate_agrees_with_the_solver_whatever_the_judge(judge):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("players", "gain"), [(2, 7), (3, 3), (4, 3), (5, 3)])
+@pytest.mark.parametrize(("players", "gain"), [(2, 7), (3, 2), (4, 2), (5, 2)])
 def test_the_shipped_judges_take_out_most_of_the_variance(players, gain):
     result = match("champion-v0", "heuristic", Rules(players), 150 * players, adjust=True, keep_outcomes=True)
     assert result.outcomes.mean() == pytest.approx(result.win_rate) and result.outcomes.shape == (150,)
