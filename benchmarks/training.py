@@ -55,7 +55,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout
         subprocess.run(["tar", "-x", "-C", scratch], input=archive, check=True)
-        sides = {"0.1, 60 s": (Path(scratch), {"minutes": 1}), "now, 24 s": (ROOT, {"minutes": 0.4})}
+        sides = {
+            "0.1, 60 s": (Path(scratch), {"minutes": 1}),
+            "now, 24 s": (ROOT, {"minutes": 0.4}),
+            "now, 24 s, learn_share 0.25": (ROOT, {"minutes": 0.4, "learn_share": 0.25}),
+        }
         for rules in map(Rules, map(int, sys.argv[1:] or "24")):
             for tree, _ in sides.values():  # 0.1 counts the time in which it compiles
                 trained(tree, rules, scratch, steps=1)
@@ -63,7 +67,6 @@ def main() -> None:
             for seed in SEEDS:
                 for name, (tree, settings) in sides.items():
                     found[name].append(trained(tree, rules, scratch, seed=seed, **settings))
-            found["now, 12 s, from every decision"] = [trained(ROOT, rules, scratch, minutes=0.2, learn_share=1)]
             bare = bare_rate(rules)
             print(f"{rules.num_players} players; the bare network does {bare:,.0f} a second")
             for name, runs in found.items():

@@ -49,5 +49,14 @@ def test_an_update_never_waits_for_its_device(architecture):
 @pytest.mark.slow
 def test_it_learns_without_the_compiled_twins(monkeypatch, tmp_path):
     monkeypatch.setattr(on_device, "TWINNED", ())
-    run = train(QUICK | {"steps": 200_000, "architecture": "symmetric", "rules": {"num_players": 3}, "out": tmp_path})
+    run = train(
+        QUICK
+        | {
+            "steps": 200_000,
+            "learn_share": 0.25,
+            "architecture": "symmetric",
+            "rules": {"num_players": 3},
+            "out": tmp_path,
+        }
+    )
     assert run.results["random-v0"].win_rate > 0.8

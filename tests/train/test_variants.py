@@ -28,7 +28,12 @@ def test_a_new_symmetric_network_treats_rivals_alike():
 
 
 @pytest.mark.parametrize(
-    "settings", [JUDGE, TINY | {"architecture": "symmetric", "final_opponent_share": 0, "rules": {"num_players": 3}}]
+    "settings",
+    [
+        JUDGE,
+        TINY
+        | {"architecture": "symmetric", "final_opponent_share": 0, "learn_share": 0.25, "rules": {"num_players": 3}},
+    ],
 )
 def test_it_resumes_to_the_same_weights(settings, tmp_path):
     whole = train(settings | {"out": tmp_path / "whole"})

@@ -155,7 +155,7 @@ class Config:
         None, _whole(1, 10**13), "Keep the policy in snapshots/ at the first update past each multiple of this."
     )
     learn_share: float = _setting(
-        0.25, _real(0.001, 1), "The share of a minibatch's decisions to learn from, by their advantages. gru takes all."
+        1.0, _real(0.001, 1), "The share of a minibatch's decisions to learn from, by their advantages. gru takes all."
     )
     haste: float = _setting(
         0.05, _real(0, 1), "What it costs, as a chance to win, to pass over a move that wins at once."
