@@ -197,9 +197,8 @@ class _Analyst:
         """Each seat's chance. The worlds are the same at every move, so that their noise cancels in a difference."""
         rng, roots = np.random.default_rng(self._seed), take(records, np.arange(PLAYOUTS) % len(records))
         seeds, no_moves = rng.integers(2**63, size=PLAYOUTS), np.full(PLAYOUTS, NO_ACTION)
-        return np.roll(
-            simulate(roots, self._seat, seeds, no_moves, self._bot, self._rules, rng).mean(axis=0), self._seat
-        )
+        results = simulate(roots, self._seat, seeds, no_moves, self._bot, self._rules, rng)
+        return np.asarray(np.roll(results.mean(axis=0), self._seat))
 
     def _tried(self, record: States, moves: Array, worlds: int, rng: np.random.Generator) -> Array:
         """(moves, worlds): the seat's chance after each move, in the same worlds."""
