@@ -35,7 +35,11 @@ class Course(NamedTuple):
 
 def luck_of(before: States, actions: Array, after: States, judge: Judge, seats: int) -> Array:
     """(games, seats), for legal actions that led from the one to the other."""
-    luck = _judged(after, judge, seats)
+    return _beyond_the_mean(_judged(after, judge, seats), before, actions, judge)
+
+
+def _beyond_the_mean(chances_after: Array, before: States, actions: Array, judge: Judge) -> Array:
+    luck, seats = chances_after.copy(), chances_after.shape[1]
     has_chance = np.zeros(len(luck), bool)
     for found in branches(before, actions):
         is_chance = np.bincount(found.rows)[found.rows] > 1
@@ -51,11 +55,10 @@ def luck_by_move(replay: Replay, course: Course, judge: Judge) -> tuple[Array, A
     """Each seat's chance after each move, and that move's luck, as (moves, seats). Move 0 has the deal's."""
     seats, (games, actions) = replay.rules.num_players, course
     chances = _judged(games, judge, seats)
-    is_fair = isinstance(judge, NetworkJudge) and is_dealt_evenly(
-        replay.rules, replay.start
-    )  # it sees no seat's number
+    is_blind_to_seats = isinstance(judge, NetworkJudge)
+    is_fair = is_blind_to_seats and is_dealt_evenly(replay.rules, replay.start)
     of_the_deal = (chances[:1] - 1 / seats) * is_fair
-    return chances, np.concatenate([of_the_deal, luck_of(games[:-1], actions, games[1:], judge, seats)])
+    return chances, np.concatenate([of_the_deal, _beyond_the_mean(chances[1:], games[:-1], actions, judge)])
 
 
 def is_dealt_evenly(rules: Rules, start: object) -> bool:

@@ -151,9 +151,9 @@ def review(
     return Review(seat, replay.names, tuple(moves), start, result, judge.name if is_judged else "playouts")
 
 
-def _essence(game: Game, action: int) -> object:
+def _essence(view: dict[str, Any], action: int) -> object:
     """The same for rerolls that differ only in which of two like dice they throw."""
-    view, move = game.view(None), MOVES[action]
+    move = MOVES[action]
     if move.kind != Kind.REROLL:
         return action
     colours, faces = view["dice"][view["active"]], view["faces"]
@@ -173,7 +173,8 @@ class _Analyst:
     def choice(self, game: Game, played: int, number: int) -> Choice:
         """The best move is picked in some worlds and measured in others, for picking flatters it."""
         record, rng = game.to_record(), np.random.default_rng([self._seed, number])
-        distinct = {_essence(game, action): action for action in [*game.legal_actions(), played]}
+        view = game.view(None)
+        distinct = {_essence(view, action): action for action in [*game.legal_actions(), played]}
         legal, wins = np.array(list(distinct.values())), winning_actions(record)[0]
         if wins.any():
             best = played if wins[played] else int(wins.argmax())
