@@ -6,12 +6,14 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from pathlib import Path
 
 import pytest
 
 from bonny_agents import PolicyFile
+from bonny_train import train
 from bonny_train.run.folder import RunFolder
 
 pytestmark = pytest.mark.ray
@@ -165,6 +167,26 @@ def test_sigterm_stops_a_run_and_saves_it(cluster, tmp_path):
     wait_for(lambda: any(row["seconds"] > 3 for row in RunFolder(tmp_path).metrics.rows()))
     process.terminate()
     assert "Stopped early" in output(process) and PolicyFile.load(tmp_path).origin["steps"] > 0
+
+
+def test_an_interrupted_run_leaves_nothing_at_work(cluster, tmp_path):
+    """A thread that is inside Ray when the driver disconnects can crash the process, or start another Ray."""
+    import ray
+
+    def interrupt(progress):
+        threads.update(threading.enumerate())
+        if progress.seconds > 3:
+            raise KeyboardInterrupt
+
+    ray.init(cluster[0][-1], log_to_driver=False)
+    try:
+        before, threads = set(threading.enumerate()), set()
+        settings = {"minutes": 1000, "hidden": [16], "eval_seconds": 1, "workers": 2, "out": str(tmp_path)}
+        run = train(settings, callback=interrupt)
+        assert run.interrupted and run.steps > 0 and threads <= before
+        wait_for(lambda: ray.available_resources().get("CPU") == 2)
+    finally:
+        ray.shutdown()
 
 
 def test_a_worker_that_raises_ends_the_run(cluster, tmp_path):

@@ -14,8 +14,10 @@ from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import Any
 
+import ray
 from ray.train import FailureConfig, RunConfig, ScalingConfig
 from ray.train.torch import TorchTrainer
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from bonny_agents import load
 from bonny_env.formats import files
@@ -53,51 +55,69 @@ class _Notes:
 
 def run(config: Config, folder: RunFolder, make: MakeMember, callback: Callback | None) -> None:
     """Each worker loads a cast of its own. A `KeyboardInterrupt` passes through, once the run is saved."""
-    path, attempt = folder.path.resolve(), uuid.uuid4().hex[:8]
-    notes = _Notes(path / "ray" / attempt)
+    path = folder.path.resolve()
+    notes = _Notes(path / "ray" / uuid.uuid4().hex[:8])
     notes.folder.mkdir(parents=True)
     checkpoint = folder.checkpoints.newest(with_arrays=False)
     steps = checkpoint.counters.steps if checkpoint else 0
     folder.metrics.drop_after(steps)
-    config, needs_gpu = dataclasses.replace(config, threads=config.threads or 1), config.device.startswith("cuda")
-    os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.2")
-    with connected(config.ray_address, config.workers, config.threads or 1, needs_gpu) as (_, workers):
-        trainer = TorchTrainer(
-            lambda: _work(config, RunFolder(path), notes, make),
-            scaling_config=ScalingConfig(
-                num_workers=workers,
-                use_gpu=needs_gpu,
-                resources_per_worker={"CPU": config.threads or 1},
-                placement_strategy="SPREAD",
-            ),
-            run_config=RunConfig(attempt, str(path / "ray"), failure_config=FailureConfig(MAX_RESTARTS)),
+    cores, needs_gpu = config.threads or 1, config.device.startswith("cuda")
+    config = dataclasses.replace(config, threads=cores)
+    with connected(config.ray_address, config.workers, cores, needs_gpu) as (_, workers):
+        scaling = ScalingConfig(
+            num_workers=workers, use_gpu=needs_gpu, resources_per_worker={"CPU": cores}, placement_strategy="SPREAD"
         )
-        fitting = _in_background(trainer.fit)
+        fitting = _start_fitting(lambda: _work(config, RunFolder(path), notes, make), scaling, notes.folder)
         try:
             _follow(fitting, config, folder, notes, callback, steps)
         except BaseException:
             notes.interrupt.touch()
             deadline = time.monotonic() + _PATIENCE
-            while notes.writing.exists() and time.monotonic() < deadline and not wait([fitting], _POLL).done:
+            while notes.writing.exists() and time.monotonic() < deadline and not _has_ended(fitting, _POLL):
                 pass
+            ray.cancel(fitting, force=True)
             raise
     if notes.failure.exists():
         raise ValueError(files.read_text(notes.failure))
 
 
+def _start_fitting(work: Callable[[], None], scaling: ScalingConfig, folder: Path) -> Any:
+    """Ray Train runs in a task on this node, which can be cancelled.
+
+    A thread could not be, and one that is still inside Ray when the driver disconnects can crash the process.
+    """
+
+    def fit() -> None:
+        storage = RunConfig(folder.name, str(folder.parent), failure_config=FailureConfig(MAX_RESTARTS))
+        TorchTrainer(work, scaling_config=scaling, run_config=storage).fit()
+
+    settings = {name: value for name, value in os.environ.items() if name.startswith("RAY_TRAIN_")}
+    task = ray.remote(fit).options(
+        num_cpus=0,
+        max_retries=0,
+        scheduling_strategy=NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False),
+        runtime_env={"env_vars": {"RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.2"} | settings},
+    )
+    return task.remote()
+
+
+def _has_ended(fitting: Any, seconds: float) -> bool:
+    return bool(ray.wait([fitting], timeout=seconds)[0])
+
+
 def _follow(
-    fitting: Future[Any], config: Config, folder: RunFolder, notes: _Notes, callback: Callback | None, seen: int
+    fitting: Any, config: Config, folder: RunFolder, notes: _Notes, callback: Callback | None, seen: int
 ) -> None:
     """Hands the callback each row of metrics after the steps `seen`."""
     is_done = False
     while not is_done:
-        is_done = bool(wait([fitting], timeout=1).done)
+        is_done = _has_ended(fitting, 1)
         if callback is not None and folder.policy.exists():
             for row in (row for row in folder.metrics.rows() if row["steps"] > seen):
                 seen = row["steps"]
                 if callback(_progress(config, folder, row)) is False:
                     notes.stop.touch()
-    fitting.result()
+    ray.get(fitting)
 
 
 def _work(config: Config, folder: RunFolder, notes: _Notes, make: MakeMember) -> None:
