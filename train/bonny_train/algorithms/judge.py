@@ -16,7 +16,7 @@ from bonny_env.engine import NOBODY, Rows
 from bonny_env.formats import snapshot
 from bonny_env.policy import AnyPolicy, without_memory
 from bonny_env.seating import Pace, Seating
-from bonny_train.algorithms.optimizer import optimizers
+from bonny_train.algorithms.optimizer import by_name, optimizers, set_learning_rate
 from bonny_train.algorithms.rollout import NONE, Ledger
 from bonny_train.algorithms.targets import estimate
 from bonny_train.networks.standardized import Standardized
@@ -58,8 +58,7 @@ class JudgeLearner:
     def improve(self, update: int, done: float) -> tuple[int, dict[str, float]]:
         config, rng = self._config, np.random.default_rng([self._config.seed, update + 1])
         learning_rate, _ = config.schedules(done)
-        for optimizer in self._optimizers:
-            optimizer.param_groups[0]["lr"] = learning_rate
+        set_learning_rate(self._optimizers, learning_rate)
         inputs, ledger = self._play(rng)
         with torch.no_grad():
             logits = torch.cat([self._network(part) for part in inputs.split(config.games)])
@@ -99,7 +98,7 @@ class JudgeLearner:
         return self._network.hidden[0]
 
     def _parts(self) -> dict[str, Any]:
-        return {"network": self._network} | {f"optimizer.{i}": each for i, each in enumerate(self._optimizers)}
+        return {"network": self._network} | by_name(self._optimizers)
 
     def _play(self, rng: np.random.Generator) -> tuple[Tensor, Ledger]:
         """Every position on the way, forced moves included, and what happened between them."""

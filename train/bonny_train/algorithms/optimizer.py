@@ -1,5 +1,6 @@
 """Adam, and Muon for the hidden layers."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -36,6 +37,16 @@ def _orthogonal(matrix: Tensor) -> Tensor:
         gram = x @ x.T
         x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.7750, alpha=2.0315), x, beta=3.4445)
     return x
+
+
+def set_learning_rate(optimizers: Iterable[torch.optim.Optimizer], rate: float) -> None:
+    for optimizer in optimizers:
+        optimizer.param_groups[0]["lr"] = rate
+
+
+def by_name(optimizers: Iterable[torch.optim.Optimizer]) -> dict[str, torch.optim.Optimizer]:
+    """As a checkpoint knows them."""
+    return {f"optimizer.{index}": optimizer for index, optimizer in enumerate(optimizers)}
 
 
 def optimizers(network: nn.Module, kind: str, learning_rate: float) -> list[torch.optim.Optimizer]:

@@ -13,7 +13,7 @@ from bonny_agents.storage.tensor_file import Arrays
 from bonny_env.engine import running_time
 from bonny_env.policy import AnyPolicy
 from bonny_env.support import checks
-from bonny_train.algorithms.optimizer import optimizers
+from bonny_train.algorithms.optimizer import by_name, optimizers, set_learning_rate
 from bonny_train.algorithms.ppo.collector import Collector, Opponent
 from bonny_train.algorithms.ppo.minibatches import Splitter
 from bonny_train.algorithms.ppo.on_device import Kernels
@@ -59,8 +59,7 @@ class Ppo:
         config, rng, start = self._config, self._rng(update + 1), running_time()
         torch.manual_seed(int(rng.integers(2**63)))  # for a user's module that has dropout
         learning_rate, entropy_weight = config.schedules(done)
-        for optimizer in self._optimizers:
-            optimizer.param_groups[0]["lr"] = learning_rate
+        set_learning_rate(self._optimizers, learning_rate)
 
         rollout = self.collector.collect(rng, config.opponent_share_at(done))
         collected = running_time()
@@ -113,8 +112,7 @@ class Ppo:
         return dict(zip(METRICS, measured.mean(dim=0).tolist(), strict=False))
 
     def _parts(self) -> Parts:
-        numbered = {f"optimizer.{index}": optimizer for index, optimizer in enumerate(self._optimizers)}
-        return {"network": self.network, "pool": self._pool, **numbered}
+        return {"network": self.network, "pool": self._pool, **by_name(self._optimizers)}
 
     def _opponents(self, named: Sequence[AnyPolicy]) -> list[Opponent]:
         config, heads = self._config, value_heads(self._config)
