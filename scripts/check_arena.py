@@ -36,15 +36,15 @@ def luck() -> None:
 def gains() -> None:
     """The variance between deals, over that with the luck taken out."""
     for rules in map(Rules, (2, 3, 4, 5)):
-        for rival in ("champion-v0", "heuristic"):
+        for policy, rival in (("champion-v1", "champion-v0"), ("champion-v1", "heuristic"), ("heuristic", "greedy")):
             start, deals = time.process_time(), 1000 if rules.num_players == 2 else 200
-            result = match("champion-v1", rival, rules, deals * rules.num_players, adjust=True, keep_outcomes=True)
+            result = match(policy, rival, rules, deals * rules.num_players, adjust=True, keep_outcomes=True)
             gain, cost = (
                 result.outcomes.var() / result.adjusted.outcomes.var(),
                 (time.process_time() - start) / result.games,
             )
             print(
-                f"{rules.num_players} players, against {rival}: {gain:.1f}x, for {1000 * cost:.0f} ms a game",
+                f"{rules.num_players} players, {policy} against {rival}: {gain:.1f}x, for {1000 * cost:.0f} ms a game",
                 flush=True,
             )
 

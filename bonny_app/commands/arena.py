@@ -1,5 +1,6 @@
 """`bonny arena`."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -128,9 +129,11 @@ def _show(result: "Result") -> None:
 def _note_replays(result: "Result") -> None:
     first, last = result.replays[0].path, result.replays[-1].path
     terminal.note(f"Saved {len(result.replays)} replays, from {first} to {last.name}.")
-    lost = [each.path.name for each in result.replays if each.winner not in (0, None)]
+    lost = [each.path for each in result.replays if each.winner not in (0, None)]
     if lost and len(result.standings) == 2:
-        terminal.note(f"{result.standings[0].name} lost {len(lost)}, among them {', '.join(lost[:5])}.")
+        name = result.standings[0].name
+        terminal.note(f"{name} lost {len(lost)}, among them {', '.join(path.name for path in lost[:5])}.")
+        terminal.note(f"See why with: {shlex.join(['bonny', 'review', str(lost[0]), '--seat', name])}")
 
 
 def _duration(seconds: float) -> str:

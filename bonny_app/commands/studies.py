@@ -1,5 +1,6 @@
 """`bonny compare`, `bonny crossplay`, `bonny rate` and `bonny review`."""
 
+import itertools
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +11,8 @@ from bonny_app import flags, terminal
 from bonny_app.commands import reports
 
 Policy = Annotated[str, typer.Argument(help="A name, a policy file, a run or module:attribute.")]
+#: A review also shows the other moves that change the chance by this much.
+SWING = 0.02
 
 
 @flags.with_rules
@@ -17,7 +20,9 @@ def compare(
     a: Policy,
     b: Policy,
     against: Annotated[str | None, typer.Option(help="Let each meet copies of this, and not each other.")] = None,
-    margin: Annotated[float, typer.Option(help="A difference in win rate that is too small to matter.")] = 0.005,
+    margin: Annotated[
+        float, typer.Option(help="A difference in win rate that is too small to matter; 0.01 is a point.")
+    ] = 0.005,
     max_games: Annotated[int, flags.count("Give up after this many.")] = 10**7,
     seed: int = 0,
     adjust: reports.Adjust = False,
@@ -35,6 +40,8 @@ def compare(
         )
     if not reports.printed_as_data(verdict, as_json):
         terminal.say(str(verdict))
+    if verdict.better is None:
+        terminal.note("For a verdict, raise --max-games or --margin, or add --adjust.")
 
 
 @flags.with_rules
@@ -79,26 +86,30 @@ def rate(
 
 def review(
     file: Annotated[Path, typer.Argument(help="A replay, as --record saves them.")],
-    seat: Annotated[int, typer.Option(help="Whose game to review.")] = 0,
+    seat: Annotated[str, typer.Option(help="Whose game to review: a seat's number, or who sat there.")] = "0",
     seed: int = 0,
     as_json: reports.AsJson = False,
 ) -> None:
     """Show what each choice of a seat cost, and what luck gave it."""
+    from bonny_agents.arena.reviews import seating_of
+
     terminal.announce_compiling()
     with terminal.Bar("Reviewing") as bar:
-        found = bonny_agents.review(file, seat, seed=seed, progress=bar.show)
+        found = bonny_agents.review(file, int(seat) if seat.isdecimal() else seat, seed=seed, progress=bar.show)
     if reports.printed_as_data(found, as_json):
         return
+    chances = [found.start, *(move.chances[found.seat] for move in found.moves)]
     rows = (
         (
             f"{move.move:3} " + ("" if move.seat is None else f"player_{move.seat}: ") + move.words,
-            f"{move.chances[seat]:.0%}",
+            f"{after:.0%}",
             f"{100 * move.luck:+.1f}" if move.luck else "",
             f"{100 * move.choice.cost:.1f}" if move.choice else "",
             move.choice.best_words if move.choice and move.choice.is_mistake else "",
         )
-        for move in found.moves
-        if move.luck or move.choice
+        for move, (before, after) in zip(found.moves, itertools.pairwise(chances), strict=True)
+        if move.luck or move.choice or abs(after - before) >= SWING
     )
+    terminal.say(f"For player_{found.seat}, where {seating_of(found.names)}.\n")
     terminal.show_table(("move", "chance after it", "luck", "cost", "a mistake; better was"), rows)
     terminal.say(f"\n{found.totals()}")

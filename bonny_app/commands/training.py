@@ -57,11 +57,12 @@ def curves(
     runs: Annotated[list[Path], typer.Argument(help="Runs. Those that differ only in their seed share a band.")],
     out: Annotated[Path, typer.Option(help="A PNG, SVG or PDF file.")] = Path("curves.png"),
     metric: Annotated[
-        list[str] | None, typer.Option(help="What to draw, such as entropy. Repeat it. Default: the win rates.")
+        list[str] | None,
+        typer.Option(help="What to draw, such as entropy. Repeat it, or use commas. Default: the win rates."),
     ] = None,
 ) -> None:
     """Draw several runs' learning curves in one picture."""
-    bonny_train.draw_curves(runs, out, metric)
+    bonny_train.draw_curves(runs, out, flags.entries(metric or []))
     terminal.note(f"Saved {out}")
 
 

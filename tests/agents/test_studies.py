@@ -71,7 +71,7 @@ def test_each_chair_can_have_its_own_opponent(tmp_path, bonny):
     assert Replay.load(result.replays[1].path).names == ("random-v0", "greedy-v0", "heuristic-v0")
     printed = bonny("arena", "greedy", "heuristic", "random", "--chairs", "--games", 300, "--json", "--keep-outcomes")
     assert json.loads(printed[1])["outcomes"] == result.outcomes.tolist()
-    with pytest.raises(ValueError, match="list of 3 rivals"):
+    with pytest.raises(ValueError, match="chairs, and the rules have 4 players"):
         match("greedy", ["random"], Rules(4))
 
 
@@ -164,6 +164,8 @@ def test_a_review_adds_up_and_tells_good_play_from_bad(tmp_path, bonny):
     assert good.cost < 0.05 < 0.2 < bad.cost and good.luck == pytest.approx(-bad.luck, abs=1e-4)
     assert (good.start, good.result + bad.result) == (pytest.approx(0.5), 1) and good.play > 0.1
     assert json.loads(bonny("review", path, "--seat", 1, "--json")[1]) == json.loads(json.dumps(bad.to_dict()))
+    with pytest.raises(ValueError, match="no one seat of this game: player_0 is "):
+        review(path, "nobody")
     assert bonny("review", path)[1].strip().endswith(good.totals())
     cut_off = review(Replay.of(finished(Rules(max_turns=3), 0, record=True)), 1)
     assert cut_off.moves[-1].chances == (0, 0) and not cut_off.mistakes

@@ -4,9 +4,10 @@ import time
 
 import pytest
 
-from bonny_agents import TextPolicy, match
+from bonny_agents import TextPolicy, compare, crossplay, match
 from bonny_agents.policies.answers import read_answer
-from bonny_env import Rules
+from bonny_env import PolicyError, Rules
+from bonny_env.errors import RulesMismatchWarning
 from tests.table import ask_one, position
 
 MOVES = ["stop", "reroll the red die", "reroll the green and red dice", "bomb player_1", "play coin", "roll"]
@@ -74,6 +75,19 @@ def test_a_failure_is_tried_again_and_then_the_default_is_played_and_counted(bon
     mute = TextPolicy(lambda _: "?", SHORT)
     result = match(mute, [mute, "random"], SHORT, 3)
     assert "no legal answer at 100.0%" in str(result) and result.to_csv().splitlines()[1].endswith(",1.0")
+
+
+def test_every_report_says_when_a_model_gave_no_answer():
+    mute = TextPolicy(lambda _: "?", SHORT, name="mute")
+    mute.choices = 1000  # answered in earlier games
+    for report in (compare("random", mute, max_games=3), table := crossplay([mute, "random"], games=3)):
+        assert "mute gave no legal answer at 100.0%" in str(report) and report.to_dict()["invalid_rates"] == {"mute": 1}
+    assert [line.rpartition(",")[2] for line in table.to_csv().splitlines()] == ["invalid_rate", "1.0", "1.0", "", ""]
+
+
+def test_under_other_rules_it_asks_for_them():
+    with pytest.warns(RulesMismatchWarning), pytest.raises(PolicyError, match="needs the game's own rules"):
+        match(TextPolicy(str.upper), "random", SHORT, 3)
 
 
 def test_calls_for_different_games_run_side_by_side():

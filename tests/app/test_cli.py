@@ -1,6 +1,7 @@
 import io
 import json
 import re
+import shlex
 from pathlib import Path
 
 import pytest
@@ -85,6 +86,8 @@ def test_exploit_is_exact_without_cards(bonny):
         (f"advise {SAMPLES / 'replay-2p.json'}", "--move"),
         (f"advise {SAMPLES / 'replay-2p.json'} --move 0", "--move"),
         (f"arena {__file__} random", "module:attribute"),
+        ("compare greedy random --margin 0.5", "a point is 0.01"),
+        (f"curves {SAMPLES}", "Name a run inside it"),
         (f"arena {next((SAMPLES / 'run' / 'checkpoints').iterdir())} random", "but a checkpoint"),
         ("train --steps 2.5", "whole number"),
         ("train --steps 1e999", "whole number"),
@@ -122,6 +125,8 @@ def test_a_lost_game_can_be_found_and_its_moves_rated(bonny):
     path = Path("games", re.search(r"random-v0 lost \d+, among them (\S+json)", errors)[1])
     replay = Replay.load(path)
     assert replay.names[replay.game().winner] == "heuristic-v0"
+    reviewed = bonny(*shlex.split(errors.partition("See why with: bonny ")[2]))[1]
+    assert reviewed.startswith(f"For player_{replay.names.index('random-v0')},") and "to 0%: luck" in reviewed
     before = list(replay.frames())[4].game
     rated = json.loads(bonny("advise", path, "--move", 5, "--simulations", 50, "--json")[1])
     assert (rated["seat"], sorted(move["action"] for move in rated["moves"])) == (before.to_act, before.legal_actions())

@@ -79,5 +79,8 @@ def test_runs_that_differ_only_in_their_seed_share_a_band(tmp_path, bonny):
     (axes,) = draw_curves(runs).axes
     assert [line.get_label() for line in axes.lines] == ["entropy 0.1 (2 runs)", "entropy 0.5 (1 run)"]
     assert (axes.lines[0].get_xdata() // 500).tolist() == [1, 2, 3] and len(axes.collections) == 2
-    assert bonny("curves", *runs, "--metric", "entropy", "--out", "c.svg")[0] == 0 and (tmp_path / "c.svg").exists()
+    assert (
+        bonny("curves", *runs, "--metric", "entropy,value_loss", "--out", "c.svg")[0] == 0
+        and (tmp_path / "c.svg").exists()
+    )
     assert "value_loss" in bonny("curves", *runs, "--metric", "loss")[2]

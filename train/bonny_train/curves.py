@@ -39,10 +39,12 @@ def draw_curves(
     """
     variants = runs if isinstance(runs, Mapping) else _variants(_listed(runs))
     logs = {label: [_rows_of(folder) for folder in _listed(folders)] for label, folders in variants.items()}
-    known = sorted({key for group in logs.values() for rows in group for row in rows for key in row})
+    known = sorted(
+        {key for group in logs.values() for rows in group for row in rows for key in row} - {"format", "steps"}
+    )
     shown = _listed(metrics) if metrics else [key for key in known if key.startswith("win_rate/")]
-    if not shown or not set(shown) <= set(known):
-        raise ValueError(f"name metrics that these runs have: {', '.join(known) or 'there are no runs'}")
+    if unknown := [name for name in shown or ["a win rate"] if name not in known]:
+        raise ValueError(f"no run has {unknown[0]} among its metrics: {', '.join(known) or 'there are none'}")
 
     figure = new_figure(1 + 4.5 * len(shown), 3.8)
     for axes, metric in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):

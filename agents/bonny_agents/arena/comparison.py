@@ -10,7 +10,7 @@ import numpy as np
 from bonny_agents.arena import deals, statistics
 from bonny_agents.arena.contests import MAX_GAMES, rules_for
 from bonny_agents.arena.judge import JudgeLike, load_judge
-from bonny_agents.arena.results import conditions, versions
+from bonny_agents.arena.results import as_unanswered, conditions, versions
 from bonny_agents.policies.loading import distinct_labels, load
 from bonny_env import Rules
 from bonny_env.engine import Array
@@ -20,6 +20,8 @@ from bonny_env.support import checks
 FORMAT = 1
 #: It looks after this many deals, and then whenever they have grown by a fifth.
 FIRST_LOOK, GROWTH = 32, 0.2
+#: A larger margin is most likely meant as points.
+MAX_MARGIN = 0.2
 
 Better = Literal["a", "b", "neither"] | None
 
@@ -44,6 +46,8 @@ class Verdict:
     truncated: int
     #: The one that took the luck out, if any.
     judge: str | None = None
+    #: By name, each `TextPolicy`'s share of choices without a legal answer.
+    invalid_rates: dict[str, float] = dataclasses.field(default_factory=dict, hash=False)
 
     def to_dict(self) -> dict[str, Any]:
         fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
@@ -57,13 +61,14 @@ class Verdict:
             "neither": f"{a} and {b} differ by less than {100 * self.margin:g} points",
             None: f"The games ran out before {a} and {b} were told apart",
         }
-        gain, low, high = (f"{100 * each:+.2f}" for each in (self.difference, *self.interval))
-        basis = f"over {b}, each against {third[0]}" if third else f"over its fair share against {b}"
+        low, high = (f"{100 * each:+.2f}" for each in self.interval)
+        gain = f"{100 * abs(self.difference):.2f} points {'less' if self.difference < 0 else 'more'}"
+        basis = f"than {b}, each against {third[0]}" if third else f"than its fair share against {b}"
         judged = f", luck taken out by {self.judge}" if self.judge else ""
         return (
-            f"{findings[self.better]}: {a} wins {gain} points {basis} (95% confidence sequence {low} to {high}; "
+            f"{findings[self.better]}: {a} wins {gain} {basis} (95% confidence sequence {low} to {high}; "
             f"{conditions(self.rules, self.games, self.seed, self.truncated)}{judged})."
-        )
+        ) + "".join(f" {name} gave {as_unanswered(rate)}." for name, rate in self.invalid_rates.items())
 
 
 class Evidence:
@@ -120,7 +125,8 @@ def compare(
     judge = None if adjust is False else load_judge(adjust, rules)
     games_a_deal = seats * (len(named) - 1)
     most = checks.whole_number("max_games", max_games, games_a_deal, MAX_GAMES) // games_a_deal
-    evidence, lineups = Evidence(checks.number("margin", margin, 0, 1)), np.arange(seats).clip(max=1)[None]
+    evidence = Evidence(checks.number("margin, in which a point is 0.01,", margin, 0, MAX_MARGIN))
+    lineups, before = np.arange(seats).clip(max=1)[None], deals.text_counts(policies)
 
     def differences(block: deals.Block) -> tuple[Array, int]:
         tallies = [deals.play(block, [policy, policies[-1]], progress) for policy in policies[:-1]]
@@ -149,4 +155,5 @@ def compare(
         seed,
         truncated,
         judge.name if judge else None,
+        deals.invalid_rates(names, policies, before),
     )

@@ -74,7 +74,7 @@ def match(
         rules = Rules(1 + len(rivals))
     if isinstance(b, list | tuple) and len(rivals) != rules.num_players - 1:
         raise ValueError(
-            f"{rules.num_players} players need a list of {rules.num_players - 1} rivals, not {len(rivals)}"
+            f"these policies fill {1 + len(rivals)} chairs, and the rules have {rules.num_players} players"
         )
     options = _Options(progress, record, record_deals, workers, ray_address, journal, adjust, keep_outcomes)
     lineups = np.arange(rules.num_players).clip(max=len(rivals))[None]

@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from bonny_agents.arena import chart, deals
 from bonny_agents.arena.contests import match, rules_for
-from bonny_agents.arena.results import as_csv, conditions, versions
+from bonny_agents.arena.results import as_csv, as_unanswered, conditions, versions
 from bonny_agents.policies.loading import distinct_labels, is_file, load
 from bonny_agents.storage.policy_file import FILE_NAME, SNAPSHOTS
 from bonny_env import Rules
@@ -35,10 +35,12 @@ class Crosstable:
     games: int
     rules: Rules
     seed: int
+    #: By name, each `TextPolicy`'s share of choices without a legal answer.
+    invalid_rates: dict[str, float] = field(default_factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
         cells = {"names": list(self.names), "win_rates": self.win_rates.tolist(), "intervals": self.intervals.tolist()}
-        return cells | self._settings()
+        return cells | {"invalid_rates": self.invalid_rates} | self._settings()
 
     def to_csv(self) -> str:
         """A row for each cell."""
@@ -48,7 +50,7 @@ class Crosstable:
             for (i, name), (j, rival) in cells
         ]
         settings = self._settings()
-        return as_csv([row | settings for row in rows])
+        return as_csv([row | settings | {"invalid_rate": self.invalid_rates.get(row["name"])} for row in rows])
 
     def save_chart(self, path: str | os.PathLike[str]) -> None:
         """A heat map, as PNG, SVG or PDF. Needs the [plot] extra."""
@@ -68,7 +70,9 @@ class Crosstable:
             label.ljust(width) + "".join(f"{rate:8.1%}" for rate in rates)
             for label, rates in zip(labels, self.win_rates, strict=True)
         ]
-        return "\n".join([head, *rows, self.conditions()])
+        legend = "The win rate of the row's policy against copies of the column's."
+        unanswered = (f"{name} gave {as_unanswered(rate)}." for name, rate in self.invalid_rates.items())
+        return "\n".join([head, *rows, legend, *unanswered, self.conditions()])
 
     def _settings(self) -> dict[str, Any]:
         played = {"games": self.games, "seed": self.seed, "rules": self.rules.to_dict()}
@@ -91,9 +95,11 @@ def crossplay(
     rules = rules_for(entrants, rules)
     loaded = [load(each, rules) for each in entrants]
     labels = distinct_labels(name or name_of(policy) for name, policy in zip(names, loaded, strict=True))
+    before = deals.text_counts(loaded)
     results = [[match(one, copies, rules, games, seed, progress=progress) for copies in loaded] for one in loaded]
     rates, intervals = ([[getattr(each, key) for each in row] for row in results] for key in ("win_rate", "interval"))
-    return Crosstable(tuple(labels), np.array(rates), np.array(intervals), results[0][0].games, rules, seed)
+    invalid = deals.invalid_rates(labels, loaded, before)
+    return Crosstable(tuple(labels), np.array(rates), np.array(intervals), results[0][0].games, rules, seed, invalid)
 
 
 def entrants_of(policies: Any) -> list[tuple[str | None, PolicyLike]]:

@@ -80,7 +80,7 @@ def play(block: Block, policies: Sequence[AnyPolicy], progress: OnGames | None =
     is_large = block.deals >= ROWS // 8 or block.judge is not None
     side_by_side = is_large and all(map(_is_thread_safe, policies))
     threads = max(1, available_cores() // seats) if side_by_side else available_cores()
-    asked_before = _text_counts(policies)
+    asked_before = text_counts(policies)
     rotations = [_Rotation(block, policies, lineups, turned, threads) for turned in range(seats)]
     # BLAS threads gain little on small networks, and on a busy machine they wait for each other.
     with threadpool_limits(1, "blas"):
@@ -94,7 +94,7 @@ def play(block: Block, policies: Sequence[AnyPolicy], progress: OnGames | None =
         tally.add(rotation.tally())
         wins += np.roll(rotation.won, -turned, axis=1)
     _count_outcomes(tally, np.concatenate([lineups, wins], axis=1))
-    tally.defaults = _text_counts(policies) - asked_before
+    tally.defaults = text_counts(policies) - asked_before
     shares = np.column_stack([wins[:, 0], wins.sum(axis=1)]) / seats
     if block.judge is not None:  # the set-up's luck cancels, since the first policy meets it from every seat
         luck = np.mean([rotation.luck[:, turned] for turned, rotation in enumerate(rotations)], axis=0)
@@ -106,11 +106,17 @@ def play(block: Block, policies: Sequence[AnyPolicy], progress: OnGames | None =
     return tally
 
 
-def _text_counts(policies: Sequence[AnyPolicy]) -> Ints:
+def text_counts(policies: Sequence[AnyPolicy]) -> Ints:
     """Both from the policy itself, which may sit in several chairs."""
     return np.array(
         [(each.defaults_played, each.choices) if isinstance(each, TextPolicy) else (0, 0) for each in policies]
     )
+
+
+def invalid_rates(names: Sequence[str], policies: Sequence[AnyPolicy], before: Ints) -> dict[str, float]:
+    """Of each `TextPolicy`, since `text_counts` gave `before`."""
+    counted = zip(names, policies, (text_counts(policies) - before).tolist(), strict=True)
+    return {name: bad / max(asked, 1) for name, each, (bad, asked) in counted if isinstance(each, TextPolicy)}
 
 
 def _is_thread_safe(policy: AnyPolicy) -> bool:

@@ -149,7 +149,7 @@ class Result:
         lines = [
             f"{each.name}: {as_percent(each.win_rate, each.interval)}"
             + ("" if each.rating is None else f", Elo {each.rating:+.0f}")
-            + ("" if each.invalid_rate is None else f", no legal answer at {each.invalid_rate:.1%} of its choices")
+            + ("" if each.invalid_rate is None else f", {as_unanswered(each.invalid_rate)}")
             for each in self.ranked()
         ]
         if self.adjusted is not None:
@@ -181,6 +181,10 @@ def as_csv(rows: list[dict[str, Any]]) -> str:
 def as_percent(rate: float, interval: tuple[float, float]) -> str:
     digits = 1 if interval[1] - interval[0] > 0.001 else 3
     return f"{rate:.{digits}%} ({interval[0]:.{digits}%} to {interval[1]:.{digits}%})"
+
+
+def as_unanswered(invalid_rate: float) -> str:
+    return f"no legal answer at {invalid_rate:.1%} of its choices"
 
 
 def as_elo(rating: float | None, interval: tuple[float, float] | None) -> str:

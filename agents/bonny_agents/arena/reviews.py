@@ -113,14 +113,21 @@ class Review:
 
 def review(
     replay: Replay | str | PathLike[str],
-    seat: int = 0,
+    seat: int | str = 0,
     *,
     seed: int = 0,
     progress: Callable[[float], object] | None = None,
 ) -> Review:
-    """Review a replay, or its file, for one seat. `progress` is called with the share that is done."""
+    """Review a replay, or its file, for one seat: its number, or who sat there.
+
+    `progress` is called with the share that is done.
+    """
     replay = replay if isinstance(replay, Replay) else Replay.load(replay)
     rules, seed = replay.rules, checks.whole_number("seed", seed, 0, checks.MAX_SEED)
+    if isinstance(seat, str):
+        if replay.names.count(seat) != 1:
+            raise ValueError(f"{checks.shown(seat)} names no one seat of this game: {seating_of(replay.names)}")
+        seat = replay.names.index(seat)
     seat = checks.whole_number("seat", seat, 0, rules.num_players - 1)
     if len(replay.moves) > MAX_MOVES:
         raise ValueError(f"a review takes at most {MAX_MOVES:,} moves, and this replay has {len(replay.moves):,}")
@@ -149,6 +156,10 @@ def review(
         moves.append(ReviewedMove(number, game.to_act, game.describe(action), now, float(luck[number]), choice))
     start, result = float(chances[0, seat] - luck[0]), float(chances[-1, seat])
     return Review(seat, replay.names, tuple(moves), start, result, judge.name if is_judged else "playouts")
+
+
+def seating_of(names: tuple[str, ...]) -> str:
+    return ", ".join(f"player_{seat} is {name}" for seat, name in enumerate(names))
 
 
 def _essence(view: dict[str, Any], action: int) -> object:

@@ -26,7 +26,10 @@ from bonny_env.support import checks
 #: Other packages add policies under this entry-point group, each a function from `Rules` to a policy.
 ENTRY_POINTS = "bonny_env.policies"
 _IMPORT_PATH = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
-_USAGE = "a policy has `act` or `act_from`, takes (observation, action_mask), or takes (rules) and returns a policy"
+_USAGE = (
+    "a policy has `act` or `act_from`, takes (observation, action_mask), or takes (rules) and returns a policy; "
+    "a function of a prompt goes into a TextPolicy"
+)
 
 
 class FunctionPolicy:

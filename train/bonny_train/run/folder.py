@@ -81,6 +81,8 @@ class RunFolder:
     def stored_config(self) -> Config:
         if not self.config.exists():
             hint = ". Fine-tune its policy in a new run with --init" if self.policy.exists() else ""
+            if inner := min(self.path.glob(f"*/{self.config.name}"), default=None):
+                hint += f". Name a run inside it, such as {inner.parent}"
             raise FileNotFoundError(f"{self.path} holds no run: it has no {self.config.name}{hint}")
         return dataclasses.replace(Config.from_file(self.config), out=os.fspath(self.path))
 
