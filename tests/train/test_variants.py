@@ -9,6 +9,8 @@ from bonny_agents import load, match
 from bonny_env import Rules, actions
 from bonny_train import Config, draw_curves, stored_config, train
 from bonny_train.algorithms.ppo.learner import build_network
+from bonny_train.networks.likeness import Likeness
+from bonny_train.run.config import AS_IN_FORMAT_1
 from tests.table import SAMPLES, position
 from tests.train.test_runs import TINY, resume, weights
 
@@ -16,21 +18,41 @@ JUDGE = {"algo": "judge", "opponents": ["greedy"], "eval_against": [], "games": 
 JUDGE |= {"hidden": [16], "steps": 3000, "threads": 1, "rules": {"num_players": 3, "max_turns": 12, "target_coins": 6}}
 
 
-def test_a_new_symmetric_network_treats_rivals_alike():
-    config = Config(Rules(4), hidden=(16,), architecture="symmetric")
-    policy, found = load(build_network(config).to_file(config.rules)), []
+def treats_rivals_alike(policy):
+    found = []
     for coins in ([5, 1, 9, 17], [5, 17, 1, 9]):
         game = position({"num_players": 4}, phase="bomb", faces=["bomb"] * 4, coins=coins)
         seen, order = game.observe(0)[None], np.argsort(coins[1:])
         bombs = policy.preferences(seen, game.action_mask()[None])[0, actions.bomb(1) : actions.bomb(4)]
         found.append([*bombs[order], *policy.values(seen)[0, 1:][order]])
-    assert found[0] == pytest.approx(found[1], abs=1e-6) and len(set(found[0])) == 6
+    return found[0] == pytest.approx(found[1], abs=1e-6) and len(set(found[0])) == 6
+
+
+def test_a_new_symmetric_network_treats_rivals_alike():
+    config = Config(Rules(4), hidden=(16,), architecture="symmetric")
+    assert treats_rivals_alike(load(build_network(config).to_file(config.rules)))
+
+
+def test_an_mlp_treats_rivals_alike_once_it_is_drawn_all_the_way():
+    network = build_network(Config(Rules(4), hidden=(32, 16), standardize=False))
+    assert not treats_rivals_alike(load(network.to_file(Rules(4))))
+    Likeness(network).draw(1.0)
+    assert treats_rivals_alike(load(network.to_file(Rules(4))))
+
+
+def test_training_draws_a_new_network_and_leaves_one_that_it_takes_over(tmp_path):
+    settings = TINY | {"rules": {"num_players": 4}, "steps": 1, "standardize": False, "hidden": [32], "rivals_alike": 1}
+    free = train(settings | {"out": tmp_path / "free", "rivals_alike": 0})
+    taken = train(settings | {"out": tmp_path / "taken", "init": free.folder})
+    assert treats_rivals_alike(train(settings | {"out": tmp_path / "new"}).policy)
+    assert not treats_rivals_alike(free.policy) and not treats_rivals_alike(taken.policy)
 
 
 @pytest.mark.parametrize(
     "settings",
     [
         JUDGE,
+        TINY | {"rules": {"num_players": 5}},
         TINY
         | {"architecture": "symmetric", "final_opponent_share": 0, "learn_share": 0.25, "rules": {"num_players": 3}},
     ],
@@ -57,9 +79,7 @@ def test_a_config_of_format_1_trains_as_it_did(tmp_path):
     old = Config.from_file(tmp_path / "old.toml")
     assert (old.learn_share, old.haste, old.init, old.opponents) == (1, 0, "champion-v0", ("champion-v0",))
     folder = shutil.copytree(SAMPLES / "release" / "d1a462e" / "run", tmp_path / "run")
-    named_then = {
-        key: value for key, value in stored_config(folder).to_dict().items() if key not in ("learn_share", "haste")
-    }
+    named_then = {key: value for key, value in stored_config(folder).to_dict().items() if key not in AS_IN_FORMAT_1}
     for steps in (1000, 1200):
         assert train(named_then | {"steps": steps}, resume=True).finished
     assert stored_config(folder).learn_share == 1

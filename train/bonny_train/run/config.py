@@ -16,7 +16,7 @@ from bonny_env.support import checks
 
 FORMAT = 2
 #: The settings that format 1 lacks, at the values that do what its trainer did.
-AS_IN_FORMAT_1 = {"learn_share": 1.0, "haste": 0.0}
+AS_IN_FORMAT_1 = {"learn_share": 1.0, "haste": 0.0, "rivals_alike": 0.0}
 #: Among `opponents`, stands for the learner's own earlier versions.
 PAST = "past"
 #: Settings that mean nothing to algo = "sb3".
@@ -162,6 +162,9 @@ class Config:
     )
     final_opponent_share: float | None = _setting(
         None, _real(0, 1), "That of the run's last quarter. opponent_share falls to it in the quarter before."
+    )
+    rivals_alike: float = _setting(
+        0.05, _real(0, 1), "How far each step draws a new mlp or gru toward treating rivals alike. It falls to 0."
     )
 
     def __post_init__(self) -> None:

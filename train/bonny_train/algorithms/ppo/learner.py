@@ -21,6 +21,7 @@ from bonny_train.algorithms.ppo.update import METRICS, Objective, update as take
 from bonny_train.algorithms.rollout import Rollout
 from bonny_train.algorithms.targets import Targets, estimate
 from bonny_train.networks.gru import Gru
+from bonny_train.networks.likeness import Likeness
 from bonny_train.networks.mlp import Mlp
 from bonny_train.networks.modules import TorchPolicy, device_of, frozen_copy
 from bonny_train.networks.state import Parts, arrays_of, load_arrays, prefixed, under
@@ -38,6 +39,10 @@ class Ppo:
         self._config, self._team = config, team or Team()
         self.network = (build_network(config) if network is None else network).to(config.device).eval()
         self._optimizers = optimizers(self.network, config.optimizer, config.learning_rate)
+        self._pull, is_new = config.rivals_alike, network is None and config.init is None
+        if self._pull and is_new and isinstance(self.network, Mlp) and config.rules.num_players > 2:
+            likeness = Likeness(self.network)
+            self._optimizers[-1].register_step_post_hook(lambda *_: likeness.draw(self._pull))
         versions = config.pool_size if PAST in config.opponents else 0
         self._pool = nn.ModuleList(copy.deepcopy(self.network) for _ in range(versions))
         self._splitter = Splitter(self.network, Kernels(config.rules, device_of(self.network)), config.learn_share)
@@ -60,6 +65,7 @@ class Ppo:
         torch.manual_seed(int(rng.integers(2**63)))  # for a user's module that has dropout
         learning_rate, entropy_weight = config.schedules(done)
         set_learning_rate(self._optimizers, learning_rate)
+        self._pull = config.rivals_alike * (1 - done)
 
         rollout = self.collector.collect(rng, config.opponent_share_at(done))
         collected = running_time()
