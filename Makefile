@@ -57,6 +57,7 @@ benchmark: .venv/has-benchmark
 	$(BIN)/python benchmarks/throughput.py docs/images/throughput.png
 	$(BIN)/python benchmarks/doors.py
 	$(BIN)/python benchmarks/footprint.py
+	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/where_time_goes.py
 	$(BIN)/python benchmarks/table_latency.py
 	$(BIN)/python benchmarks/stopping.py

@@ -23,9 +23,11 @@ COMMANDS = ON_RAY | {
     "train, long updates": "train --minutes 100 --games 4096 --rollout 256",
     "exploit": "exploit heuristic --minutes 100",
     "dataset": "dataset greedy --id mine --games 1e7",
-    "advise": f"advise {POSITION} --simulations 1e6 --policy random",
+    "advise": f"advise {POSITION} --simulations 1e6",
     "serve": "serve --port 0",
 }
+#: Seconds after which a command is at work, and not yet done.
+HEAD_STARTS = {"train": 20, "exploit": 20, "advise": 3}
 
 
 def seconds_to_stop(arguments: list[str], number: int, head_start: float) -> float:
@@ -45,7 +47,7 @@ def main() -> None:
     print(machine())
     on_ray = sys.argv[1:]
     for name, command in (ON_RAY if on_ray else COMMANDS).items():
-        head_start = 60 if on_ray else 20 if command.startswith(("train", "exploit")) else 7
+        head_start = 45 if on_ray else HEAD_STARTS.get(command.split()[0], 7)
         times = [
             seconds_to_stop([*command.split(), *on_ray], each, head_start) for each in (signal.SIGINT, signal.SIGTERM)
         ]
