@@ -75,16 +75,15 @@ def run(config: Config, folder: RunFolder, make: MakeMember, callback: Callback 
             deadline = time.monotonic() + _PATIENCE
             while notes.writing.exists() and time.monotonic() < deadline and not _has_ended(fitting, _POLL):
                 pass
-            ray.cancel(fitting, force=True)
             raise
     if notes.failure.exists():
         raise ValueError(files.read_text(notes.failure))
 
 
 def _start_fitting(work: Callable[[], None], scaling: ScalingConfig, folder: Path) -> Any:
-    """Ray Train runs in a task on this node, which can be cancelled.
+    """Ray Train runs in a task on this node: a thread that is inside Ray as the driver disconnects can crash it.
 
-    A thread could not be, and one that is still inside Ray when the driver disconnects can crash the process.
+    The task ends with its workers. Cancelling it would leave their cores reserved, on a cluster without a dashboard.
     """
 
     def fit() -> None:
