@@ -2,8 +2,7 @@
 
 python scripts/check_champions.py rates [PLAYERS ...]
 python scripts/check_champions.py habits [PLAYERS ...]
-python scripts/check_champions.py response [PLAYERS ...]      # at the middle learning rate: some minutes of one core
-python scripts/check_champions.py responses [PLAYERS ...]     # the best of three
+python scripts/check_champions.py responses [PLAYERS ...]     # half an hour of one core for each
 """
 
 import sys
@@ -64,11 +63,6 @@ def responses(rules: Rules) -> None:
         report(rules, "the best of them, on other games", again.win_rate, again.interval)
 
 
-def response(rules: Rules) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        respond("champion-v1", rules, LEARNING_RATES[1], folder)
-
-
 def respond(target: str, rules: Rules, learning_rate: float, out: str) -> Exploitation:
     settings = Config.from_file(ROOT / "train" / "configs" / "response.toml")
     found = exploit(target, rules, settings.updated({"init": target, "learning_rate": learning_rate, "out": out}))
@@ -85,6 +79,4 @@ def report(rules: Rules, label: str, rate: float, interval: tuple[float, float])
 
 if __name__ == "__main__":
     for players in sys.argv[2:] or "2345":
-        {"rates": rates, "habits": habits, "responses": responses, "response": response}[sys.argv[1]](
-            Rules(int(players))
-        )
+        {"rates": rates, "habits": habits, "responses": responses}[sys.argv[1]](Rules(int(players)))
