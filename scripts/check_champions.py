@@ -3,6 +3,7 @@
 python scripts/check_champions.py rates [PLAYERS ...]
 python scripts/check_champions.py habits [PLAYERS ...]
 python scripts/check_champions.py responses [PLAYERS ...]     # half an hour of one core for each
+python scripts/check_champions.py control [PLAYERS ...]       # a third of that
 """
 
 import sys
@@ -16,7 +17,7 @@ from bonny_agents import load, match
 from bonny_agents.advice import winning_moves
 from bonny_agents.arena.results import as_percent
 from bonny_env import BatchEnv, Game, Rules, actions, observation
-from bonny_train import Config, Exploitation, exploit
+from bonny_train import Config, Exploitation, exploit, train
 
 ROOT = Path(__file__).parents[1]
 GAMES = 100_000
@@ -63,6 +64,13 @@ def responses(rules: Rules) -> None:
         report(rules, "the best of them, on other games", again.win_rate, again.interval)
 
 
+def control(rules: Rules) -> None:
+    """The same response to a policy that is known to be weak."""
+    with tempfile.TemporaryDirectory() as folder:
+        weak = train(Config(rules, minutes=1, threads=1, final_games=0, out=f"{folder}/one-minute"))
+        respond(str(weak.folder), rules, LEARNING_RATES[1], f"{folder}/response")
+
+
 def respond(target: str, rules: Rules, learning_rate: float, out: str) -> Exploitation:
     settings = Config.from_file(ROOT / "train" / "configs" / "response.toml")
     found = exploit(target, rules, settings.updated({"init": target, "learning_rate": learning_rate, "out": out}))
@@ -78,5 +86,6 @@ def report(rules: Rules, label: str, rate: float, interval: tuple[float, float])
 
 
 if __name__ == "__main__":
+    measure = {"rates": rates, "habits": habits, "responses": responses, "control": control}[sys.argv[1]]
     for players in sys.argv[2:] or "2345":
-        {"rates": rates, "habits": habits, "responses": responses}[sys.argv[1]](Rules(int(players)))
+        measure(Rules(int(players)))
