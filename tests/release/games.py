@@ -2,13 +2,14 @@
 
 import hashlib
 import json
+import random
 
 import gymnasium
 import numpy as np
 import pyspiel
 
 from bonny_agents import load, match, tournament
-from bonny_env import BatchEnv, Game, Rules, bonny_v0
+from bonny_env import BatchEnv, Game, Rules, TransitionEnv, bonny_v0
 from bonny_env.adapters import openspiel  # noqa: F401 (it registers the game)
 from bonny_env.adapters.sb3 import BonnyVecEnv
 
@@ -138,6 +139,47 @@ CONTESTS = {
     "champion": lambda: match("champion-v0", "random-v0", Rules(3), 150, 5),
     "search": lambda: match(load("search-v0", SHORT, simulations=8), "random-v0", SHORT, 30, 5),
     "tournament": lambda: tournament(MIXED, Rules(4, target_coins=8), 2000, 5),
+}
+
+
+def play_history(batch):
+    out = batch.reset()
+    return [(out := batch.step(pick(out.action_mask, step)), batch.history(out.to_act)) for step in range(60)]
+
+
+def play_transitions(env):
+    choices, seen = env.reset(), []
+    for step in range(60):
+        choices, done = env.step(pick(choices.action_mask, step))
+        seen.append([choices, done])
+    return seen
+
+
+def play_openspiel_to_its_end():
+    state, rng = pyspiel.load_game("bonny(players=3,target_coins=6)").new_initial_state(), random.Random(5)
+    seen = []
+    while not state.is_terminal():
+        state.apply_action(rng.choice(state.legal_actions()))
+        seen.append([state.information_state_tensor(1), state.chance_outcomes(), state.returns()])
+    return seen
+
+
+def outcomes(*policies, rules):
+    return match(*policies, rules, 20 * rules.num_players, 5, keep_outcomes=True).outcomes
+
+
+#: The games that release 215ee94 added. No policy in them draws random numbers, which may change between releases.
+BOTS = ["heuristic-v0", "greedy-v0"]
+SINCE_215EE94 = {
+    "compact": lambda: play_history(BatchEnv(7, SHORT, 5, observation="compact", history=8)),
+    "transitions": lambda: play_transitions(TransitionEnv(7, SHORT, 5)),
+    "transitions-mixed": lambda: play_transitions(TransitionEnv(7, SHORT, 5, opponents=BOTS, opponent_share=0.5)),
+    "single-limited": lambda: play_single(single(opponents=BOTS, history=4, max_episode_steps=6)),
+    "vector-compact": lambda: play_vector(vector(opponents=BOTS, observation="compact", history=4)),
+    "aec-history": lambda: play_aec(begun(bonny_v0.env(SHORT, history=4, max_cycles=9), seed=5)),
+    "openspiel": play_openspiel_to_its_end,
+    "chairs": lambda: outcomes("greedy-v0", BOTS, rules=SHORT),
+    **{f"champion-{n}p": lambda n=n: outcomes("champion-v1", "heuristic-v0", rules=Rules(n)) for n in (2, 3, 4, 5)},
 }
 
 

@@ -1,66 +1,74 @@
-"""Makes the samples of a release: `python -m tests.release.record FOLDER`, with the released commit installed.
+"""Makes the samples of release 215ee94: `python -m tests.release.record FOLDER`, with that commit installed.
 
-Samples are never made again. A later release adds a folder.
+Samples are never made again. For a later release, change this script to store what that release adds.
 """
 
 import gzip
 import json
+import os
 import pickle
 import shutil
 import sys
 import tempfile
 from pathlib import Path
 
-from bonny_agents import match
-from bonny_env import Game, Rules
-from bonny_train import Config, stored_config, train
-from tests.release import games, surface
+import safetensors.numpy
 
-RUN = {"games": 16, "rollout": 16, "minibatch": 64, "hidden": [8], "steps": 1500, "threads": 1, "final_games": 0}
-RUN |= {"opponents": ["past", "random-v0", "greedy-v0"], "opponent_share": 0.6, "opponent_values": True}
-RUN |= {"pool_size": 2, "pool_every": 2, "eval_seconds": 0, "rules": games.SHORT}
+from bonny_agents import write_dataset
+from bonny_env import Replay, Rules
+from bonny_train import train
+from tests.release import games, stored, surface
 
-
-def write_json(path, value):
-    path.write_bytes(gzip.compress(json.dumps(value).encode(), mtime=0))
-
-
-def in_mid_game(name):
-    make, play = games.DOORS[name]
-    env = make()
-    if name == "game":
-        for step in range(20):
-            env.step(games.pick(env.action_mask(), step))
-    else:
-        play(env, *[60] * (name == "openspiel"))
-    return env
+RUN = {"games": 16, "rollout": 16, "minibatch": 64, "hidden": [8], "steps": 1000, "threads": 1, "final_games": 0}
+RUN |= {"eval_against": ["greedy-v0"], "eval_games": 30, "eval_steps": 200, "rules": games.SHORT}
+RUNS = {
+    "mlp": {"snapshot_steps": 200, "opponents": ["past", "greedy-v0"], "pool_size": 1},
+    "symmetric": {"architecture": "symmetric"},
+    "gru": {"architecture": "gru"},
+    "judge": {"algo": "judge", "opponents": ["greedy-v0"], "eval_against": []},
+}
 
 
-def record_runs(folder):
-    """A run that was stopped halfway, and the policy with which it ended."""
-    with tempfile.TemporaryDirectory() as scratch:
-        train(RUN | {"out": scratch}, callback=lambda progress: progress.done < 0.5)
-        shutil.copytree(scratch, folder / "run", ignore=shutil.ignore_patterns("tensorboard", "*.png", ".lock"))
-        shutil.copy(train(stored_config(scratch), resume=True).policy_path, folder / "resumed.safetensors")
+def write(path, data):
+    path.write_bytes(gzip.compress(data, mtime=0))
+
+
+def record_runs():
+    """Each is stopped halfway."""
+    for name, settings in RUNS.items():
+        train(RUN | settings | {"out": name}, callback=lambda progress: progress.done < 0.4)
+        min(Path(name, "checkpoints").iterdir()).unlink()
+
+
+def record_datasets():
+    os.environ["MINARI_DATASETS_PATH"] = "minari"
+    for form in ("float", "compact"):
+        write_dataset("greedy-v0", f"bonny/{form}", ["heuristic-v0", "greedy-v0"], games.SHORT, 2, observation=form)
 
 
 def record(folder):
-    folder.mkdir(parents=True)
-    write_json(folder / "surface.json.gz", {each: getattr(surface, each)() for each in ("names", "flags", "routes")})
-    pins = {
-        "doors": {name: games.digest(play(make())) for name, (make, play) in games.DOORS.items()},
-        "contests": {name: games.figures(contest()) for name, contest in games.CONTESTS.items()},
-        "pickles": {name: games.digest(play(in_mid_game(name))) for name, (_, play) in games.DOORS.items()},
-    }
-    write_json(folder / "games.json.gz", pins)
-    objects = {name: in_mid_game(name) for name in games.DOORS}
-    objects |= {"rules": Rules(4, deck={"coin": 3}), "config": Config(seed=3), "plain-game": Game(games.SHORT, 5)}
-    objects["result"] = match("greedy-v0", "random-v0", games=10)
-    for name, each in objects.items():
-        (folder / f"{name}.pickle.gz").write_bytes(gzip.compress(pickle.dumps(each), mtime=0))
-    (folder / "report.csv").write_text(objects["result"].to_csv())
-    record_runs(folder)
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        record_runs()
+        record_datasets()
+        game = stored.game_under_way()
+        Replay.of(game, ["a", "b", "c"]).save("replay.json")
+        Path("position.json").write_text(json.dumps(game.to_dict()))
+        safetensors.numpy.save_file(stored.batch_under_way().snapshot(), "snapshot.safetensors")
+        write(Path("game.pickle.gz"), pickle.dumps(game))
+        write(Path("rules.pickle.gz"), pickle.dumps(Rules(4, deck={"coin": 3}, card_after_bust=True)))
+        pins = {
+            "names": surface.documented_names(),
+            "flags": surface.flags(),
+            "games": {name: games.digest(play()) for name, play in games.SINCE_215EE94.items()},
+            "networks": {name: stored.outputs_of(name) for name in RUNS},
+            "journals": {name: games.figures(play(f"{name}.jsonl")) for name, play in stored.JOURNALS.items()},
+            "reports": {name: report.to_dict() for name, report in stored.reports().items()},
+            "columns": {name: stored.columns(stored.reports()[name]) for name in ("match", "crossplay")},
+        }
+        write(Path("pins.json.gz"), json.dumps(pins).encode())
+        shutil.copytree(scratch, folder, ignore=shutil.ignore_patterns("tensorboard", "*.png", ".lock"))
 
 
 if __name__ == "__main__":
-    record(Path(sys.argv[1]))
+    record(Path(sys.argv[1]).resolve())

@@ -3,25 +3,30 @@
 import enum
 import importlib
 import inspect
+import re
 from unittest import mock
 
 import typer
 from fastapi.testclient import TestClient
 
 from bonny_app.cli import app
-from tests.table import SAMPLES
+from tests.table import ROOT, SAMPLES
 
 MODULES = [
     *("bonny_env", "bonny_agents", "bonny_train", "bonny_agents.exact"),
-    *(f"bonny_env.{name}" for name in ("actions", "components", "observation", "bonny_v0", "adapters")),
+    *(f"bonny_env.{name}" for name in ("actions", "components", "observation", "history", "bonny_v0", "adapters")),
     *(f"bonny_env.adapters.{name}" for name in ("gymnasium", "openspiel", "sb3")),
 ]
+
+
+def shown(default):
+    return default.__name__ if inspect.isfunction(default) else repr(default)
 
 
 def parameters(function):
     """[name, kind, default], where a parameter without a default has None."""
     return [
-        [each.name, each.kind.name, None if each.default is each.empty else repr(each.default)]
+        [each.name, each.kind.name, None if each.default is each.empty else shown(each.default)]
         for each in inspect.signature(function).parameters.values()
     ]
 
@@ -55,6 +60,21 @@ def names():
     }
 
 
+def documented_names():
+    """Without the members and the constructors that no user doc shows. A config's settings go by keyword."""
+    pages = [ROOT / "README.md", *(page for page in ROOT.glob("docs/*.md") if page.stem != "architecture")]
+    code = " ".join(re.findall(r"(?s)```.*?```|`.*?`", " ".join(page.read_text("utf-8") for page in pages)))
+    found = names()
+    for module in found.values():
+        for name, members in module.items():
+            if isinstance(members, dict) and not any(isinstance(each, int) for each in members.values()):
+                words = {*re.findall(r"\w+", code), *["__init__"] * (f"{name}(" in code)}
+                module[name] = {key: each for key, each in members.items() if key in words}
+    for setting in found["bonny_train"]["Config"]["__init__"][1:]:
+        setting[1] = "KEYWORD_ONLY"
+    return found
+
+
 def flags():
     """Each spelling of each flag, with its default."""
     root = typer.main.get_command(app)
@@ -78,8 +98,8 @@ def facts(value):
     if not isinstance(value, dict):
         return value
     loose = {"id", "log", "words", "attack", "detail", "chance", "chances", "icons", "cards", "colours", "offered"}
-    shown = {key: type(each).__name__ if key in loose else facts(each) for key, each in value.items()}
-    return shown | ({"hint": sorted(value["hint"])} if "hint" in value else {})
+    kept = {key: type(each).__name__ if key in loose else facts(each) for key, each in value.items()}
+    return kept | ({"hint": sorted(value["hint"])} if "hint" in value else {})
 
 
 def routes():

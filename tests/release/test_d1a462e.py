@@ -1,4 +1,4 @@
-"""What release d1a462e offered and stored still works. `record.py` made the samples with that commit."""
+"""What release d1a462e offered and stored still works. That commit made the samples."""
 
 import csv
 import gzip
@@ -14,6 +14,7 @@ from bonny_agents import PolicyFile, match
 from bonny_env import Game, Rules
 from bonny_train import Config, stored_config, train
 from tests.release import games, surface
+from tests.release.checks import assert_callable_as_before, assert_kept
 from tests.table import SAMPLES
 
 RELEASE = SAMPLES / "release" / "d1a462e"
@@ -24,36 +25,6 @@ def sample(name):
 
 
 SURFACE, GAMES = json.loads(sample("surface.json")), json.loads(sample("games.json"))
-
-
-def assert_kept(then, now, place=()):
-    """A mapping may have gained keys. All else is as it was."""
-    if isinstance(then, dict):
-        assert then.keys() <= now.keys(), place
-        for key in then:
-            assert_kept(then[key], now[key], (*place, key))
-    elif isinstance(then, list):
-        assert len(then) == len(now), place
-        for index, pair in enumerate(zip(then, now, strict=True)):
-            assert_kept(*pair, (*place, index))
-    else:
-        assert now == (pytest.approx(then) if isinstance(then, float) else then), place
-
-
-def assert_callable_as_before(then, now, place=()):
-    """Parameters keep their names, places and defaults, and new ones are optional."""
-    if isinstance(then, dict):
-        for name in then:
-            assert name in now, (*place, name)
-            assert_callable_as_before(then[name], now[name], (*place, name))
-    elif isinstance(then, list):
-        positional = [each for each in then if each[1] == "POSITIONAL_OR_KEYWORD"]
-        assert [each[:2] for each in now[: len(positional)]] == [each[:2] for each in positional], place
-        old, new = ({name: default for name, _, default in listed} for listed in (then, now))
-        assert all(name in new and default in (None, new[name]) for name, default in old.items()), place
-        assert all(name in old or default or kind.startswith("VAR") for name, kind, default in now), place
-    else:
-        assert now == then, place
 
 
 def test_names_and_arguments():
