@@ -3,12 +3,14 @@
 import difflib
 import sys
 
-from bonny_agents.advice import bust_risks, champion
+from bonny_agents.advice import bust_risks
+from bonny_agents.analysis import hint
 from bonny_app import terminal, viewing
 from bonny_app.sitting import PERSON, Sitting
 from bonny_env.components import seat_name
 from bonny_env.render import teaching, text
 from bonny_env.replay import Replay
+from bonny_env.support.printing import one_line
 
 
 def play(sitting: Sitting) -> None:
@@ -47,16 +49,16 @@ def watch(replay: Replay, seat: int | None) -> None:
 
 
 def _ask(sitting: Sitting) -> int | None:
-    game, view = sitting.game, sitting.game.view(PERSON)
+    game, effects = sitting.game, sitting.offers()
     moves, risks = {game.describe(action): action for action in game.legal_actions()}, bust_risks(game)
     terminal.say(f"\n{game.to_text(PERSON)}")
     for number, (words, action) in enumerate(moves.items(), 1):
-        effect = f"{risks[action]:.0%} to bust" if action in risks else teaching.effect(view, action, game.rules)
+        effect = f"{risks[action]:.0%} to bust" if action in risks else effects[action]
         terminal.say(f"{number:4}. {words} ({effect})")
     while (answer := _input("> ")) not in ("q", "quit"):
         if answer in ("h", "hint"):
-            action, chance = sitting.hint(champion(game.rules))
-            terminal.say(f"Hint: {game.describe(action)}. Your chance to win: {chance:.0%}.")
+            action, chance = hint(game)
+            terminal.say(f"Hint: {game.describe(action)}. Your chance to win after it: {chance:.0%}.")
         elif answer == "rules":
             terminal.say(teaching.rulebook_text(game.rules))
         elif (chosen := _understand(answer, moves)) is not None:
@@ -79,9 +81,7 @@ def _understand(answer: str, moves: dict[str, int]) -> int | None:
 
 
 def _introduce(names: list[str]) -> None:
-    named = [
-        f"{seat_name(seat)} is {terminal.one_line(name)}" for seat, name in enumerate(names) if name != seat_name(seat)
-    ]
+    named = [f"{seat_name(seat)} is {one_line(name)}" for seat, name in enumerate(names) if name != seat_name(seat)]
     if named:
         terminal.say(", ".join(named) + ".")
 

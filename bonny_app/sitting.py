@@ -4,13 +4,16 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from bonny_agents import advice
+from bonny_agents import TextPolicy
+from bonny_agents.analysis import Analysis
 from bonny_app import viewing
-from bonny_env import Game, Policy, Rules
+from bonny_env import Game, Rules
+from bonny_env.components import seat_name
 from bonny_env.engine import Rows
 from bonny_env.policy import AnyPolicy, name_of
+from bonny_env.render import teaching
 from bonny_env.replay import Replay
-from bonny_env.seating import CALLER, ONLY_ROW, Follower, Pace, Seating
+from bonny_env.seating import CALLER, ONLY_ROW, Pace, Seating
 from bonny_env.support import checks
 
 #: The person's seat.
@@ -29,6 +32,8 @@ class Sitting:
         #: All that has happened, as the person saw it.
         self.log = viewing.told(None, self.game.events(), self.game, PERSON)
         self._rngs = [np.random.default_rng([seed, 1])] * len(opponents)
+        #: For each opponent that is a `TextPolicy`, its default moves and all its choices.
+        self._defaults = np.zeros((len(opponents), 2), int)
         self._seating = Seating(Rows(rules, 1, 0, 1), opponents, Pace.ACTION)
         self._seating.games.deal(ONLY_ROW, np.array([seed], np.uint64))
         self._seating.seat(ONLY_ROW, np.array([CALLER, *range(len(opponents))]))
@@ -41,8 +46,7 @@ class Sitting:
         game, seating = self.game, self._seating
         while action is not None or game.to_act not in (PERSON, None):
             if action is None:
-                seating.choose(ONLY_ROW, self._rngs)
-                action = int(seating.actions[0])
+                action = self._opponents_move()
             known, before = len(game.events()), Game.from_record(game.to_record(), game.rules)
             game.step(action)  # first, for it checks the person's action
             seating.actions[0] = action
@@ -52,16 +56,25 @@ class Sitting:
             self.log += lines
             yield lines
 
-    def hint(self, adviser: Policy) -> tuple[int, float | None]:
-        """The adviser's move for the person, and the person's chance to win if it knows that.
-
-        A move that wins at once comes before the adviser's.
-        """
-        if winning := advice.winning_moves(self.game):
-            return winning[0], 1.0
-        chances = advice.win_chances(adviser, self.game)
-        action = Follower(adviser, self.game.rules).choose(self.game, np.random.default_rng(0))
-        return action, chances[PERSON] if chances else None
+    def offers(self) -> dict[int, str]:
+        """What each of the person's legal moves costs or pays."""
+        view, certain = self.game.view(PERSON), Analysis(self.game).certain
+        effects = {action: teaching.effect(view, action, self.game.rules) for action in self.game.legal_actions()}
+        for action, chance in certain.items():
+            if chance == 0 and not effects[action].endswith("the game"):
+                effects[action] += f"; {seat_name(view['active'])} can then win the game for certain"
+        return effects
 
     def replay(self) -> Replay:
-        return Replay.of(self.game, self.names)
+        rates = [
+            defaults / max(choices, 1) if isinstance(player.policy, TextPolicy) else None
+            for player, (defaults, choices) in zip(self._seating.players, self._defaults.tolist(), strict=True)
+        ]
+        return Replay.of(self.game, self.names, invalid_rates=[None, *rates])
+
+    def _opponents_move(self) -> int:
+        seating, asked = self._seating, self._seating.asked[0]
+        seating.choose(ONLY_ROW, self._rngs)
+        if asked >= 0 and isinstance(policy := seating.players[asked].policy, TextPolicy):
+            self._defaults[asked] += (policy.last_defaults[0], 1)
+        return int(seating.actions[0])

@@ -13,21 +13,13 @@ from rich.table import Table
 from rich.text import Text
 
 from bonny_env.errors import UnsavedWarning
+from bonny_env.support.printing import one_line, printable
 
 
 def accept_any_text() -> None:
     """What the terminal's encoding lacks is printed as an escape."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-
-
-def printable(text: str) -> str:
-    """Without control characters, which could move the cursor or retitle the window."""
-    return "".join(each if each.isprintable() or each == "\n" else "\N{REPLACEMENT CHARACTER}" for each in text)
-
-
-def one_line(text: str) -> str:
-    return printable(text.replace("\n", " "))
 
 
 def say(text: str) -> None:

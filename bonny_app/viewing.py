@@ -45,6 +45,11 @@ def scenes(replay: Replay, seat: int | None) -> Iterator[Scene]:
     before = None
     for number, (events, game) in enumerate(replay.frames(), 1):
         lines = told(before, events, game, seat)
+        if number == 1:
+            rates = enumerate(replay.invalid_rates)
+            lines[:0] = [
+                f"{seat_name(each)} gave {story.unanswered(rate)}." for each, rate in rates if rate is not None
+            ]
         if number == len(replay.moves) and (reason := early_end(replay, game)):
             lines.append(f"{reason}.")
         yield scene(game, lines, seat)
@@ -52,9 +57,7 @@ def scenes(replay: Replay, seat: int | None) -> Iterator[Scene]:
 
 
 def early_end(replay: Replay, last: Game) -> str | None:
-    if replay.forfeit is not None:
-        return f"{seat_name(replay.forfeit)} forfeited with an illegal action"
-    return None if last.is_over else "The game was left here, unfinished"
+    return None if last.is_over else story.unusual_ending(last.view(None), replay.forfeit, replay.truncated)
 
 
 def save_gif(replay: Replay, seat: int | None, path: Path) -> None:
@@ -62,9 +65,14 @@ def save_gif(replay: Replay, seat: int | None, path: Path) -> None:
 
     if len(replay.moves) > MAX_GIF_MOVES:
         raise ValueError(f"a GIF holds at most {MAX_GIF_MOVES:,} moves, and this replay has {len(replay.moves):,}")
+    models = sum(rate is not None for rate in replay.invalid_rates)  # the first lines give their rates
     first, *rest = (
         picture.draw(
-            each.view, each.hands, replay.rules.target_coins, replay.names, " ".join(each.lines[:2]) if move else ""
+            each.view,
+            each.hands,
+            replay.rules.target_coins,
+            replay.names,
+            " ".join(each.lines[: 2 if move else models]),
         ).quantize(128)
         for move, each in enumerate(scenes(replay, seat))
     )

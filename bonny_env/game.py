@@ -18,14 +18,17 @@ from bonny_env.engine import (
     Solo,
     States,
     blank,
+    completed,
     records_seen_in,
     redealt,
     reward,
     states_of,
+    take,
 )
 from bonny_env.errors import IllegalActionError
 from bonny_env.formats import position
 from bonny_env.history import Event
+from bonny_env.history_resampling import CardHistory
 from bonny_env.observation import as_floats
 from bonny_env.render import text
 from bonny_env.render.diary import Diary, words_for
@@ -255,10 +258,27 @@ class Game:
         return self.__copy__()
 
     def resample(self, seat: int, seed: int | None = None) -> Game:
-        """A game that `seat` cannot tell from this one, with unseen cards dealt anew and new luck."""
-        self._refuse_chance("resample")
-        world = redealt(self._solo.record, self._seat(seat), [checks.seed_or_fresh(seed)])
+        """A game that `seat` cannot tell from this one, with unseen cards dealt anew and new luck.
+
+        With `record=True`, the cards also agree with all that the seat has seen so far.
+        """
+        world = self.worlds(seat, [checks.seed_or_fresh(seed)])
         return self.from_record(world, self._rules, explicit_chance=not self._solo.with_luck)
+
+    def worlds(self, seat: int, seeds: ArrayLike) -> States:
+        """For Bonny's own modules: the records of many such games, one for each seed."""
+        self._refuse_chance("resample")
+        seat, keys = self._seat(seat), np.asarray(seeds, np.uint64)
+        worlds, past = redealt(take(self._solo.record, np.zeros(len(keys), int)), seat, keys), self.card_history(seat)
+        if past.adds_to_the_view():
+            worlds["hands"][:, : self._rules.num_players] = past.sample_hands(len(keys), np.random.default_rng(keys[0]))
+            completed(worlds)
+        return worlds
+
+    def card_history(self, seat: int) -> CardHistory:
+        """For Bonny's own modules: how the seat saw the cards move. Without `record=True` it is empty."""
+        start = self._start and position.hide(self._start, seat)
+        return CardHistory(self.history(seat) if self.is_recorded else (), self._rules, seat, start)
 
     def __copy__(self) -> Game:
         twin = object.__new__(type(self))

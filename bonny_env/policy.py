@@ -1,4 +1,4 @@
-"""What a policy is. It sees observations and never a game, so it cannot cheat."""
+"""What a policy is. It is handed what its seat sees, and never a game."""
 
 import warnings
 from collections.abc import Callable
@@ -93,6 +93,14 @@ def form_of(policy: object) -> str:
 def name_of(policy: object) -> str:
     """A policy's `name` attribute, or else its class's name."""
     return str(getattr(policy, "name", type(policy).__name__))
+
+
+class DefaultName(str):
+    """A name that the user did not choose, and that other policies may have too."""
+
+
+def has_chosen_name(policy: object) -> bool:
+    return not isinstance(getattr(policy, "name", DefaultName()), DefaultName)
 
 
 def rules_of(policy: object) -> Rules | None:

@@ -18,10 +18,11 @@ from bonny_env.history import Event
 from bonny_env.rules import Rules
 from bonny_env.support import checks
 
-FORMAT = 1
+#: A replay that needs none of the keys of format 2 is written as format 1.
+FORMAT = 2
 MAX_MOVES = 100_000
 MAX_NAME = 200
-_KEYS = ("kind", "format", "rules", "names", "start", "forfeit", "length", "moves")
+_KEYS = ("kind", "format", "rules", "names", "start", "forfeit", "truncated", "invalid_rates", "length", "moves")
 #: What a move's check covers. This list is part of the format.
 _CHECKED = (
     *("phase", "turn", "active", "to_act", "coins", "dice", "hands", "discard"),
@@ -60,9 +61,21 @@ class Replay:
     moves: tuple[RecordedMove, ...]
     #: The seat that ended the game with an illegal action after the last move, if any.
     forfeit: int | None = None
+    #: Whether an env's limit on steps cut the game off after the last move.
+    truncated: bool = False
+    #: If a `TextPolicy` played: for each seat, the share of its choices at which the default move was played, or None.
+    invalid_rates: tuple[float | None, ...] = ()
 
     @classmethod
-    def of(cls, game: Game, names: Sequence[str] | None = None, forfeit: int | None = None) -> Replay:
+    def of(
+        cls,
+        game: Game,
+        names: Sequence[str] | None = None,
+        forfeit: int | None = None,
+        *,
+        truncated: bool = False,
+        invalid_rates: Sequence[float | None] = (),
+    ) -> Replay:
         """The replay of a game made with `record=True`, finished or not."""
         groups: list[tuple[int | None, list[int]]] = [(None, [])]
         for event in game.events():
@@ -75,7 +88,8 @@ class Replay:
         moves = tuple(RecordedMove(action, tuple(outcomes)) for action, outcomes in groups)
         plain = cls(game.rules, _names(names, game.rules), start, moves)
         checked = (move._replace(check=_check(move, now)) for move, now in zip(moves, plain._play(False), strict=True))
-        return cls(plain.rules, plain.names, start, tuple(checked), forfeit)
+        rates = _invalid_rates(invalid_rates, game.rules)
+        return cls(plain.rules, plain.names, start, tuple(checked), forfeit, truncated and not game.is_over, rates)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Replay:
@@ -104,7 +118,9 @@ class Replay:
         forfeit = data.get("forfeit")
         forfeit = None if forfeit is None else checks.whole_number("forfeit", forfeit, 0, rules.num_players - 1)
         moves = tuple(itertools.starmap(_move, enumerate(listed)))
-        replay = cls(rules, _names(data.get("names"), rules), start, moves, forfeit)
+        truncated = checks.flag("truncated", data.get("truncated", False))
+        rates = _invalid_rates(data.get("invalid_rates", ()), rules)
+        replay = cls(rules, _names(data.get("names"), rules), start, moves, forfeit, truncated, rates)
         for _ in replay._play(False):
             pass
         length = checks.whole_number("length", data.get("length", len(listed)), 1, MAX_MOVES)
@@ -115,8 +131,11 @@ class Replay:
 
     def to_dict(self) -> dict[str, Any]:
         moves = [[move.action, list(move.outcomes), *([move.check] if move.check else [])] for move in self.moves]
-        values = ("replay", FORMAT, self.rules.to_dict(), list(self.names), self.start, self.forfeit, len(moves), moves)
-        return dict(zip(_KEYS, values, strict=True))
+        newer = {"truncated": self.truncated, "invalid_rates": list(self.invalid_rates)}
+        newer = {key: value for key, value in newer.items() if value}
+        head = {"kind": "replay", "format": FORMAT if newer else 1, "rules": self.rules.to_dict()}
+        table = {"names": list(self.names), "start": self.start, "forfeit": self.forfeit}
+        return head | table | newer | {"length": len(moves), "moves": moves}
 
     def to_json(self) -> str:
         """With one move on each line."""
@@ -134,13 +153,17 @@ class Replay:
 
     def game(self) -> Game:
         """The game after the last move, with its history. Its chance is explicit."""
-        *_, last = self._play(True)
+        *_, last = self.follow()
         return last
+
+    def follow(self) -> Iterator[Game]:
+        """One game with its history, which moves on: it is given after each move."""
+        return self._play(True)
 
     def frames(self) -> Iterator[Frame]:
         """One for each move."""
         told = 0
-        for game in self._play(True):
+        for game in self.follow():
             events = game.events(since=told)
             told += len(events)
             yield Frame(events, Game.from_record(game.to_record(), self.rules, explicit_chance=True))
@@ -169,9 +192,12 @@ class Replay:
             yield game
 
 
-def save_numbered(replays: Iterable[Replay], folder: str | os.PathLike[str]) -> Iterator[Path]:
-    """Save each as a new `game-N.json` in the folder, as it is taken from the result."""
-    return files.write_numbered(folder, "game", ".json", (replay.to_json().encode() for replay in replays))
+def save_numbered(replays: Iterable[Replay], folder: str | os.PathLike[str], reuse: bool = False) -> Iterator[Path]:
+    """Save each as a new `game-N.json` in the folder, as it is taken from the result.
+
+    With `reuse`, a file there that holds the replay already serves for it, once.
+    """
+    return files.write_numbered(folder, "game", ".json", (replay.to_json().encode() for replay in replays), reuse)
 
 
 def _place_of_damage(readable: str) -> str:
@@ -197,6 +223,14 @@ def _move(index: int, entry: Any) -> Move:
         shape = "[action, [outcomes], check]" if index else "[null, [outcomes], check]"
         raise ValueError(f"move {index} is wrong: expected {shape}, not {checks.shown(entry)}")
     return RecordedMove(action, tuple(outcomes), check)
+
+
+def _invalid_rates(rates: Any, rules: Rules) -> tuple[float | None, ...]:
+    if not isinstance(rates, list | tuple) or len(rates) not in (0, rules.num_players):
+        raise ValueError(f"invalid_rates must be a list with a share or null for each seat, not {checks.shown(rates)}")
+    if all(rate is None for rate in rates):
+        return ()
+    return tuple(None if rate is None else checks.number("each of invalid_rates", rate, 0, 1) for rate in rates)
 
 
 def _names(names: Any, rules: Rules) -> tuple[str, ...]:

@@ -1,33 +1,45 @@
 """Rates a language model behind an OpenAI-compatible server, such as vLLM's, llama.cpp's or a provider's.
 
+pip install openai
 python examples/language_model.py --url http://127.0.0.1:8000/v1 --model NAME --games 100 --journal match.jsonl
 
-A key is taken from OPENAI_API_KEY. With a journal, the same command goes on after Ctrl-C.
+A key is taken from OPENAI_API_KEY. With a journal, the same command goes on after Ctrl-C or an outage.
 """
 
 import argparse
-import json
 import os
-import urllib.request
+import sys
+
+import openai
 
 from bonny_agents import TextPolicy, match
-from bonny_env import Rules
+from bonny_env import PolicyError, Rules
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--url", required=True)
 parser.add_argument("--model", required=True)
 parser.add_argument("--games", type=int, default=100)
 parser.add_argument("--journal")
+parser.add_argument("--patience", type=float, default=60, help="seconds to pause for a server that keeps failing")
 options = parser.parse_args()
 
-
-def complete(prompt: str) -> str:
-    body = {"model": options.model, "messages": [{"role": "user", "content": prompt}]}
-    headers = {"Content-Type": "application/json", "Authorization": f"Bearer {os.environ.get('OPENAI_API_KEY', '')}"}
-    request = urllib.request.Request(f"{options.url.rstrip('/')}/chat/completions", json.dumps(body).encode(), headers)
-    with urllib.request.urlopen(request, timeout=300) as response:
-        return json.load(response)["choices"][0]["message"]["content"]
+# The client itself repeats a call twice, and waits as long as a rate limit's Retry-After asks.
+client = openai.OpenAI(base_url=options.url, api_key=os.environ.get("OPENAI_API_KEY") or "none", timeout=300)
 
 
-policy = TextPolicy(complete, Rules(), name=options.model)
-print(match(policy, "heuristic", Rules(), options.games, adjust=True, journal=options.journal))
+def complete(prompt: str) -> str | None:
+    try:
+        response = client.chat.completions.create(model=options.model, messages=[{"role": "user", "content": prompt}])
+    except openai.APIStatusError as error:
+        if error.status_code in (408, 409, 429) or error.status_code >= 500:
+            raise  # it may pass, so TextPolicy calls again
+        raise PolicyError(f"the server refused the request: {error}") from error
+    choice = response.choices[0]
+    return None if choice.finish_reason in ("length", "content_filter") else choice.message.content
+
+
+policy = TextPolicy(complete, Rules(), name=options.model, patience=options.patience)
+try:
+    print(match(policy, "heuristic", Rules(), options.games, adjust=True, journal=options.journal))
+except PolicyError as error:
+    sys.exit(f"error: {error}")

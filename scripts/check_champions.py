@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 
 from bonny_agents import load, match
-from bonny_agents.advice import winning_moves
 from bonny_agents.arena.results import as_percent
 from bonny_env import BatchEnv, Game, Rules, actions, observation
+from bonny_env.engine import winning_actions
 from bonny_train import Config, Exploitation, exploit, train
 
 ROOT = Path(__file__).parents[1]
@@ -42,7 +42,8 @@ def habits(rules: Rules) -> None:
             chosen = policy.act(out.observation, out.action_mask, rng)
             seconds.append(time.perf_counter() - start)
             for row in np.flatnonzero(observation.fields(out.observation)["seats"]["near"][:, 0, -1]):
-                if wins := winning_moves(Game.from_observation(out.observation[row], rules, 0)):
+                record = Game.from_observation(out.observation[row], rules, 0).to_record()
+                if wins := np.flatnonzero(winning_actions(record)).tolist():
                     taken.append(chosen[row] in wins)
             played += np.bincount(chosen, minlength=len(played))
             out = batch.step(chosen)

@@ -11,9 +11,10 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from bonny_agents.arena.contests import rules_for
+from bonny_agents.arena.contests import rivals_in, rules_for
 from bonny_agents.arena.results import versions
-from bonny_agents.policies.loading import is_file, load
+from bonny_agents.policies.loading import distinct_labels, is_file, load
+from bonny_agents.policies.text import InvalidRates
 from bonny_agents.storage.policy_file import PolicyFile
 from bonny_agents.storage.shipped import shipped_name
 from bonny_env import Rules
@@ -21,12 +22,16 @@ from bonny_env.adapters import options
 from bonny_env.adapters.single_seat_rows import seed_rows
 from bonny_env.engine import Array
 from bonny_env.policy import AnyPolicy, PolicyLike, name_of
+from bonny_env.render.story import unanswered
 from bonny_env.seating.single_seat import Opponents, SingleSeatBatch
 from bonny_env.support import checks
 from bonny_env.support.extras import needs_extra
 
 FORMAT = 1
+#: The version of Minari whose layout is written. Later ones read it too, and an earlier one refuses a later number.
+MINARI_LAYOUT = "0.5.4"
 MAX_GAMES = 10_000_000
+MAX_OPPONENT_BYTES = 20 * 2**20
 #: Games in memory at once. All are played to their end, so short ones are not favoured.
 _AT_ONCE = 512
 
@@ -58,7 +63,7 @@ def write_dataset(
         from minari.namespace import create_namespace, list_local_namespaces
         from minari.storage import get_dataset_path
 
-    rivals: Any = opponents if isinstance(opponents, list | tuple) else [opponents]
+    rivals = rivals_in(opponents)
     rules, games = rules_for([policy, *rivals], rules), checks.whole_number("games", games, 1, MAX_GAMES)
     seed = checks.whole_number("seed", seed, 0, checks.MAX_SEED)
     dataset_id, namespace = _checked_id(dataset_id)
@@ -66,33 +71,20 @@ def write_dataset(
     _refuse_if_taken(target, dataset_id)
     player, pool = load(policy, rules), [load(each, rules) for each in rivals]
     form = SingleSeatBatch(1, rules, opponents=pool, observation=observation).form
+    lasting, invalid = [_for_the_spec(each) for each in rivals], InvalidRates([player, *pool])
 
     with tempfile.TemporaryDirectory(prefix=".bonny-", dir=get_dataset_path().resolve()) as scratch:
         draft = Path(scratch, "dataset")
         draft.mkdir()
-        names = [_lasting_name(each, index, draft, target) for index, each in enumerate(rivals)]
-        keywords = {"rules": rules.to_dict(), "opponents": names, "observation": form.name}
-        spec = None if None in names else dataclasses.replace(gymnasium.spec("Bonny-v0"), kwargs=keywords)
+        keywords = {"rules": rules.to_dict(), "opponents": lasting, "observation": form.name}
+        spec = None if None in lasting else dataclasses.replace(gymnasium.spec("Bonny-v0"), kwargs=keywords)
         storage = MinariStorage.new(draft / "data", options.view_space(form), options.action_space(), spec)
-        made_by = {
-            "policy": name_of(player),
-            "opponents": list(map(name_of, pool)),
-            "rules": rules.to_dict(),
-            "seed": seed,
-        }
-        storage.update_metadata(
-            {
-                "dataset_id": dataset_id,
-                "minari_version": minari.__version__,
-                "algorithm_name": name_of(player),
-                "description": f"{name_of(player)} against {', '.join(map(name_of, pool))} in Anne Bonny's Malediction",
-                "bonny": {"format": FORMAT, **made_by, "versions": versions()},
-            }
-        )
+        storage.update_metadata({"dataset_id": dataset_id, "minari_version": MINARI_LAYOUT})
         rng = np.random.default_rng(seed)
         for first in range(0, games, _AT_ONCE):
             table = SingleSeatBatch(min(_AT_ONCE, games - first), rules, opponents=pool, observation=observation)
             _store(storage, _episodes(table, player, rng), progress)
+        storage.update_metadata(_provenance([player, *pool], invalid, rules, seed))
         if namespace is not None and namespace not in list_local_namespaces():
             create_namespace(namespace)
         _refuse_if_taken(target, dataset_id)
@@ -156,24 +148,51 @@ def _checked_id(given: str) -> tuple[str, str | None]:
 
     dataset_id = given if re.search(r"-v\d+$", given) else f"{given}-v0"
     try:
-        return dataset_id, parse_dataset_id(dataset_id)[0]
+        namespace = parse_dataset_id(dataset_id)[0]
     except ValueError:
         raise ValueError(
             f"a dataset's id is [NAMESPACE/]NAME[-vN], of letters, digits, - and _, and not {checks.shown(given)}"
         ) from None
+    if "data" in (namespace or "").lower().split("/"):
+        raise ValueError(
+            f'{given}: no namespace can be named "data", or Minari takes the folder above it for a dataset'
+        )
+    return dataset_id, namespace
 
 
 def _refuse_if_taken(target: Path, dataset_id: str) -> None:
     if os.path.lexists(target):
         raise FileExistsError(f"the dataset {dataset_id} exists already, in {target}: give another name or version")
+    for folder in target.parents[: dataset_id.count("/")]:
+        if (folder / "data").exists():
+            raise ValueError(f"{folder} is a dataset, so Minari would find none inside it: give another namespace")
 
 
-def _lasting_name(opponent: PolicyLike, index: int, draft: Path, target: Path) -> str | None:
-    """What will load the same policy later. A file is copied into the dataset."""
-    if not isinstance(opponent, str | os.PathLike):
-        return None
-    if not is_file(opponent):
+def _for_the_spec(opponent: PolicyLike | PolicyFile) -> Any:
+    """What will load the same policy later, or None. A file goes in whole: an env is not told where its dataset is."""
+    if isinstance(opponent, str | os.PathLike) and not is_file(opponent):
         return shipped_name(opponent) or os.fspath(opponent)
-    copy = f"opponent-{index}.safetensors"
-    PolicyFile.load(opponent).save(draft / copy)
-    return str(target.resolve() / copy)
+    stored = PolicyFile.load(opponent) if isinstance(opponent, str | os.PathLike) else opponent
+    if not isinstance(stored, PolicyFile):
+        return None
+    if sum(array.nbytes for array in stored.weights.values()) > MAX_OPPONENT_BYTES:
+        raise ValueError(
+            f"an opponent's file goes into the dataset, and may have at most {MAX_OPPONENT_BYTES // 2**20} MB: "
+            "give a larger one as a loaded policy, or as module:attribute"
+        )
+    return stored.to_dict()
+
+
+def _provenance(policies: list[AnyPolicy], invalid: InvalidRates, rules: Rules, seed: int) -> dict[str, Any]:
+    """The metadata that says who played. The first policy is the dataset's own."""
+    names, rates = [name_of(each) for each in policies], invalid.so_far()
+    player, *opponents = (
+        name if rate is None else f"{name} ({unanswered(rate)})" for name, rate in zip(names, rates, strict=True)
+    )
+    made_by = {"policy": names[0], "opponents": names[1:], "rules": rules.to_dict(), "seed": seed}
+    made_by["invalid_rates"] = invalid.by_name(distinct_labels(names))
+    return {
+        "algorithm_name": player,
+        "description": f"{player} against {', '.join(opponents)} in Anne Bonny's Malediction",
+        "bonny": {"format": FORMAT, **made_by, "versions": versions()},
+    }

@@ -22,6 +22,8 @@ def dataset(
     rule_flags: flags.Given,
 ) -> None:
     """Store a policy's games as a Minari dataset."""
+    from bonny_agents.arena.results import invalid_notes
+
     rivals = flags.entries(opponents or ["heuristic"])
     rules = flags.rules_from(rule_flags, [policy, *rivals])
     with terminal.Bar("Playing") as bar:
@@ -31,3 +33,5 @@ def dataset(
     terminal.say(
         f"{made.id}: {made.total_episodes:,} episodes, {made.total_steps:,} steps, in {made.storage.data_path.parent}"
     )
+    for note in invalid_notes(made.storage.metadata["bonny"]["invalid_rates"]):
+        terminal.say(note)

@@ -7,10 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from bonny_app import terminal
-from bonny_env.formats.files import side_output
+from bonny_env.formats.files import as_path, side_output
 from bonny_env.support.extras import import_extra
-
-CHART_TYPES = (".png", ".svg", ".pdf")
 
 Policies = Annotated[list[str], typer.Argument(help="Names, policy files, runs or module:attribute.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
@@ -22,12 +20,15 @@ JudgeFile = Annotated[Path | None, typer.Option(help="Take the luck out, with th
 
 def check_outputs(as_json: bool, as_csv: bool, chart: Path | None) -> None:
     """Find out now, and not after the games."""
+    from bonny_agents.arena.chart import chart_format
+
     if as_json and as_csv:
         raise ValueError("give --json or --csv, not both")
     if chart is not None:
         import_extra("matplotlib", "plot")
-        if chart.suffix.lower() not in CHART_TYPES or not chart.parent.is_dir():
-            raise ValueError(f"--chart needs a {', '.join(CHART_TYPES)} file in a folder that exists, not {chart}")
+        chart_format(chart)
+        if not as_path(chart).parent.is_dir():
+            raise ValueError(f"--chart needs a file in a folder that exists, not {chart}")
 
 
 def printed_as_data(result: Any, as_json: bool, as_csv: bool = False) -> bool:

@@ -19,7 +19,10 @@ SWING = 0.02
 def compare(
     a: Policy,
     b: Policy,
-    against: Annotated[str | None, typer.Option(help="Let each meet copies of this, and not each other.")] = None,
+    against: Annotated[
+        list[str] | None,
+        typer.Option(help="Let each meet copies of this, and not each other. Repeat it for a policy in each chair."),
+    ] = None,
     margin: Annotated[
         float, typer.Option(help="A difference in win rate that is too small to matter; 0.01 is a point.")
     ] = 0.005,
@@ -32,16 +35,19 @@ def compare(
     rule_flags: flags.Given,
 ) -> None:
     """Find out whether A is better than B, and stop as soon as that is known."""
-    rules = flags.rules_from(rule_flags, [a, b, *filter(None, [against])])
+    rivals = against or []
+    rules = flags.rules_from(({"num_players": 1 + len(rivals)} if rivals[1:] else {}) | rule_flags, [a, b, *rivals])
+    met = rivals if rivals[1:] else next(iter(rivals), None)
     with terminal.Bar("Playing, at most") as bar:
         count = bar.counter(max(max_games, 1))
         verdict = bonny_agents.compare(
-            a, b, rules, against, margin, max_games, seed, adjust=judge or adjust, progress=count
+            a, b, rules, met, margin, max_games, seed, adjust=judge or adjust, progress=count
         )
     if not reports.printed_as_data(verdict, as_json):
         terminal.say(str(verdict))
     if verdict.better is None:
-        terminal.note("For a verdict, raise --max-games or --margin, or add --adjust.")
+        remedy = "--max-turns" if verdict.truncated == verdict.games else "--max-games or --margin, or add --adjust"
+        terminal.note(f"For a verdict, raise {remedy}.")
 
 
 @flags.with_rules
@@ -69,17 +75,21 @@ def crossplay(
     reports.save_chart(table, chart)
 
 
+@flags.with_rules
 def rate(
     folder: Annotated[Path, typer.Argument(help="A folder of replays, as --record saves them.")],
     judge: Annotated[Path | None, typer.Option(help="A judge's file or run, in place of the shipped one.")] = None,
     as_json: reports.AsJson = False,
+    *,
+    rule_flags: flags.Given,
 ) -> None:
-    """Rate whoever played these games, as they ended and with the luck taken out."""
+    """Rate whoever played these games, as they ended and with the luck taken out. Rule flags choose among them."""
     from bonny_agents.arena.replays import replay_files
 
     terminal.announce_compiling()
     with terminal.Bar("Judging") as bar:
-        records = bonny_agents.rate_replays(folder, judge or True, progress=bar.counter(len(replay_files(folder))))
+        rules, count = flags.rules_from(rule_flags) if rule_flags else None, bar.counter(len(replay_files(folder)))
+        records = bonny_agents.rate_replays(folder, judge or True, rules=rules, progress=count)
     if not reports.printed_as_data(records, as_json):
         terminal.say(str(records))
 

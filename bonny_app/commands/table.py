@@ -64,9 +64,11 @@ def serve(
     server = import_extra("bonny_app.web.server", "web")
     from bonny_app.web.lobby import Lobby
 
-    server.run(
-        server.table_app(Lobby(flags.rules_from(rule_flags, policies or []), policies or [], seed, record)), port
-    )
+    lobby = Lobby(flags.rules_from(rule_flags, policies or []), policies or [], seed, record)
+    try:
+        server.run(server.table_app(lobby), port)
+    finally:
+        lobby.close()
 
 
 def replay(

@@ -9,7 +9,8 @@ import typer
 
 import bonny_train
 from bonny_app import flags, terminal
-from bonny_train.run.config import Config, read_settings
+from bonny_env.support.extras import needs_extra
+from bonny_train.run.config import LAYERS, Config, read_settings
 
 if TYPE_CHECKING:
     from bonny_train.run.monitor import Callback, Progress
@@ -37,6 +38,7 @@ def train(
         base = Config(rules=flags.rules_from({}, [chosen.init] if chosen.init else []))
     chosen = base.updated(from_file, config).updated(settings)
     chosen = chosen.updated({"rules": flags.rules_from(rule_flags, fallback=chosen.rules)})
+    _refuse_other_layers(chosen, settings, resume)
     with terminal.Bar("Training") as bar:
         run = bonny_train.train(chosen, callback=_shown_on(bar), resume=resume)
 
@@ -48,6 +50,8 @@ def train(
             for name, result in run.results.items()
         ]
         terminal.show_table(("against", "win rate (95% interval)", "games"), rows)
+    for note in run.notes():
+        terminal.say(note)
     terminal.say(f"Policy: {run.policy_path}")
     if not run.finished and chosen.algo != "sb3":
         terminal.say(f"Continue with: bonny train --resume --out {shlex.quote(str(run.folder))}")
@@ -95,6 +99,7 @@ def exploit(
     chosen = base.updated(read_settings(config) if config else {}, config).updated(settings)
     with terminal.Bar("Training a response") as bar:
         rules = flags.rules_from(rule_flags, fallback=chosen.rules)
+        _refuse_other_layers(chosen.updated({"rules": rules}), settings, resume=False)
         try:
             found = bonny_train.exploit(policy, rules, chosen, games, _shown_on(bar))
         except KeyboardInterrupt as stop:
@@ -103,11 +108,23 @@ def exploit(
     terminal.say(json.dumps(found.to_dict()) if as_json else str(found))
 
 
+def _refuse_other_layers(config: Config, settings: flags.Given, resume: bool) -> None:
+    """A config cannot tell a flag from its default, so the flags that `init` would override are checked here."""
+    given = [key for key in LAYERS if key in settings]
+    if given and config.init is not None:
+        with needs_extra("train"):
+            from bonny_train.run.starting import fitted_to_init
+        fitted = bonny_train.stored_config(config.out) if resume and config.out else fitted_to_init(config)
+        for key in (key for key in given if getattr(config, key) != getattr(fitted, key)):
+            raise ValueError(f"--{key} cannot change: a run from --init has its file's, {fitted.to_dict()[key]}")
+
+
 def _shown_on(bar: terminal.Bar) -> "Callback":
     rates: dict[str, float] = {}
 
     def show(progress: "Progress") -> None:
-        rates.update({name.partition("/")[2]: rate for name, rate in progress.metrics.items() if "/" in name})
+        named = ((*name.partition("/"), rate) for name, rate in progress.metrics.items())
+        rates.update({rival: rate for kind, _, rival, rate in named if kind == "win_rate"})
         wins = "".join(f", {rate:.0%} against {name}" for name, rate in rates.items())
         bar.show(progress.done, f"{progress.steps / 1e6:.1f}M steps{wins}")
 

@@ -4,9 +4,10 @@ import itertools
 from typing import Any
 
 from bonny_agents import advice
+from bonny_agents.analysis import hint
 from bonny_app import viewing
 from bonny_app.sitting import PERSON, Sitting
-from bonny_env import Game, Policy, actions
+from bonny_env import Game, actions
 from bonny_env.components import DICE_PER_SEAT
 from bonny_env.render import story, teaching, text
 from bonny_env.replay import Replay
@@ -14,14 +15,16 @@ from bonny_env.replay import Replay
 Json = dict[str, Any]
 
 
-def live_frame(sitting: Sitting, lines: list[str], adviser: Policy) -> Json:
+def live_frame(sitting: Sitting, lines: list[str]) -> Json:
     """The table as the person sees it. At the person's move it has the legal ones, why others are not, and a hint."""
     game, frame = sitting.game, _frame(viewing.scene(sitting.game, lines, PERSON), sitting.moves)
     if game.to_act == PERSON:
-        action, chance = sitting.hint(adviser)
         risks = advice.bust_risks(game)
-        frame["legal"] = [_move(game, frame["view"], each) | {"risk": risks.get(each)} for each in game.legal_actions()]
-        frame["hint"] = {"action": action, "chance": chance}
+        frame["legal"] = [
+            _move(game, action) | {"effect": effect, "risk": risks.get(action)}
+            for action, effect in sitting.offers().items()
+        ]
+        frame["hint"] = hint(game)._asdict()
         frame["refusals"] = _refusals(game, frame)
     return frame
 
@@ -31,16 +34,6 @@ def replay_frames(replay: Replay, seat: int | None) -> list[Json]:
     frames = [_frame(scene, number) for number, scene in enumerate(scenes)]
     frames[-1]["headline"] = viewing.early_end(replay, scenes[-1].game) or frames[-1]["headline"]
     return frames
-
-
-def estimates(replay: Replay, seat: int | None) -> list[list[float]]:
-    """After each move, the champion's latest estimate of who wins: from the seat's own choices, or from everybody's."""
-    adviser, seats = advice.champion(replay.rules), replay.rules.num_players
-    found, chances = [], [1 / seats] * seats
-    for _, game in replay.frames():
-        chances = advice.win_chances(adviser, game, seat) or chances
-        found.append([round(chance, 3) for chance in chances])
-    return found
 
 
 def _frame(scene: viewing.Scene, number: int) -> Json:
@@ -57,14 +50,13 @@ def _frame(scene: viewing.Scene, number: int) -> Json:
     }
 
 
-def _move(game: Game, view: Json, action: int) -> Json:
+def _move(game: Game, action: int) -> Json:
     move = actions.MOVES[action]
     parts = {
         name: None if (part := getattr(move, name)) is None else part.word for name in ("kind", "card", "give", "take")
     }
-    words = {"words": game.describe(action), "effect": teaching.effect(view, action, game.rules)}
     # Only the active seat aims, so a target's distance from the person is its seat.
-    return parts | words | {"action": action, "target": move.target, "slots": move.slots}
+    return parts | {"words": game.describe(action), "action": action, "target": move.target, "slots": move.slots}
 
 
 def _refusals(game: Game, frame: Json) -> dict[str, str]:

@@ -11,10 +11,10 @@ from weakref import WeakKeyDictionary
 from fastapi import HTTPException
 
 from bonny_agents import exact, load
-from bonny_agents.advice import champion
+from bonny_agents.analysis import champion
 from bonny_app.sitting import PERSON, Sitting
 from bonny_app.web.frames import Json, live_frame
-from bonny_app.web.screening import Screening, without_luck
+from bonny_app.web.screening import Screening, position_for
 from bonny_env import Policy, Rules
 from bonny_env.formats.files import side_output
 from bonny_env.support import checks
@@ -44,7 +44,7 @@ class Lobby:
         self.offered = list(self.strengths)
         self._seeds = itertools.repeat(None) if seed is None else itertools.count(checks.seed_or_fresh(seed))
         self._record = record
-        self._policies: dict[tuple[str | None, Rules], Policy] = {}
+        self._policies: dict[tuple[str, Rules], Policy] = {}
         self._games: OrderedDict[str, Sitting] = OrderedDict()
         self._screenings: WeakKeyDictionary[Sitting, Screening] = WeakKeyDictionary()
         self._lock = threading.Lock()
@@ -52,8 +52,10 @@ class Lobby:
             record.mkdir(parents=True, exist_ok=True)
         for name in named:  # a mistake shows now, in the terminal
             self._policy(name, rules)
-        warm_up = Sitting(rules, [self._policy(None, rules)] * (rules.num_players - 1))
-        live_frame(warm_up, [], self._policy(None, rules))
+        warm_up = Sitting(rules, [champion(rules)] * (rules.num_players - 1))  # so that no click waits for the compiler
+        for _ in warm_up.play(None):
+            pass
+        live_frame(warm_up, [])
 
     def start(self, opponents: list[str]) -> Json:
         if not set(opponents) <= set(self.offered):
@@ -64,7 +66,7 @@ class Lobby:
             key = secrets.token_urlsafe(12)
             self._games[key] = sitting
             if len(self._games) > MAX_GAMES:
-                self._games.popitem(last=False)
+                self._save_if_left(self._games.popitem(last=False)[1])
             now = self._now(key)
             return now | {"frames": now["frames"] + self._advance(sitting, None)}
 
@@ -83,7 +85,7 @@ class Lobby:
     def position(self, key: str) -> Json:
         """With the cards that the person cannot see dealt anew."""
         with self._lock:
-            return without_luck(self._sitting(key).game.resample(PERSON, seed=0))
+            return position_for(self._sitting(key).game, PERSON)
 
     def screening(self, key: str) -> Screening:
         with self._lock:
@@ -94,17 +96,30 @@ class Lobby:
                 self._screenings[sitting] = Screening(sitting.replay())
             return self._screenings[sitting]
 
+    def close(self) -> None:
+        """Games that were left are recorded too, or leaving would hide a loss from `bonny rate`."""
+        for sitting in list(self._games.values()):
+            self._save_if_left(sitting)
+
+    def _save_if_left(self, sitting: Sitting) -> None:
+        if not sitting.game.is_over:
+            self._save(sitting)
+
+    def _save(self, sitting: Sitting) -> None:
+        if self._record is not None:
+            with side_output("the game's replay"):
+                sitting.replay().save_in(self._record)
+
     def _now(self, key: str) -> Json:
         sitting = self._sitting(key)
         rules = sitting.game.rules
-        frame = live_frame(sitting, list(sitting.log), self._policy(None, rules))
+        frame = live_frame(sitting, list(sitting.log))
         return {"id": key, "names": sitting.names, "target": rules.target_coins, "frames": [frame]}
 
     def _advance(self, sitting: Sitting, action: int | None) -> list[Json]:
-        frames = [live_frame(sitting, lines, self._policy(None, sitting.game.rules)) for lines in sitting.play(action)]
-        if sitting.game.is_over and self._record is not None:
-            with side_output("the game's replay"):
-                sitting.replay().save_in(self._record)
+        frames = [live_frame(sitting, lines) for lines in sitting.play(action)]
+        if sitting.game.is_over:
+            self._save(sitting)
         return frames
 
     def _sitting(self, key: str) -> Sitting:
@@ -113,8 +128,7 @@ class Lobby:
         self._games.move_to_end(key)
         return self._games[key]
 
-    def _policy(self, name: str | None, rules: Rules) -> Policy:
-        """None stands for the adviser."""
+    def _policy(self, name: str, rules: Rules) -> Policy:
         if (name, rules) not in self._policies:
-            self._policies[name, rules] = champion(rules) if name is None else load(name, rules)
+            self._policies[name, rules] = load(name, rules)
         return self._policies[name, rules]

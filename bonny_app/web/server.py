@@ -2,18 +2,19 @@
 
 import mimetypes
 import re
+import secrets
 import socket
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import uvicorn
-from fastapi import Body, FastAPI, Request, Response
+from fastapi import Body, FastAPI, HTTPException, Query, Request, Response
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from bonny_app import terminal
-from bonny_app.web.frames import Json, estimates
+from bonny_app.web.frames import Json
 from bonny_app.web.lobby import Lobby
 from bonny_app.web.screening import Screening
 from bonny_env import PolicyError, Rules
@@ -61,32 +62,40 @@ def table_app(lobby: Lobby) -> FastAPI:
 
 
 def replay_app(replay: Replay, seat: int | None) -> FastAPI:
+    """With a seat, no reply holds more than that seat saw."""
     app, screening = FastAPI(openapi_url=None), Screening(replay)
     screening.frames(seat)  # a wrong seat shows now, in the terminal
 
     @app.get("/api/replay")
-    def frames_with_estimates(seat: int | None = None) -> Response:
-        shown = screening.frames(seat)
-        for frame, chances in zip(shown["frames"], estimates(replay, seat), strict=True):
-            frame["chances"] = chances
-        return JSONResponse(shown)
+    def frames_with_chances(viewer: Annotated[int | None, Query(alias="seat")] = None) -> Response:
+        return JSONResponse(screening.frames_with_chances(_allowed(viewer, seat)))
 
-    _add_viewer(app, "/api/replay", lambda _: screening)
+    _add_viewer(app, "/api/replay", lambda _: screening, seat)
     return _finished(app, replay.rules, {"replay": True, "seat": seat})
 
 
-def _add_viewer(app: FastAPI, path: str, find: Callable[[Request], Screening]) -> None:
+def _add_viewer(app: FastAPI, path: str, find: Callable[[Request], Screening], only_seat: int | None = None) -> None:
+    """A request that names a seat gets that seat's view. The review of a seat takes `hands=open` for more."""
+
     @app.get(f"{path}/frames")
     def frames(request: Request, seat: int | None = None) -> Response:
-        return JSONResponse(find(request).frames(seat))
+        return JSONResponse(find(request).frames(_allowed(seat, only_seat)))
 
     @app.get(f"{path}/review")
-    def review(request: Request, seat: int = 0) -> Response:
-        return JSONResponse(find(request).review(seat))
+    def review(request: Request, seat: int | None = None, hands: Literal["open", "hidden"] = "hidden") -> Response:
+        reviewed = _allowed(seat, only_seat, hands == "open") or 0
+        return JSONResponse(find(request).review(reviewed, hands == "open"))
 
     @app.get(f"{path}/position")
-    def position(request: Request, move: int) -> Response:
-        return JSONResponse(find(request).position(move))
+    def position(request: Request, move: int, seat: int | None = None) -> Response:
+        return JSONResponse(find(request).position(move, _allowed(seat, only_seat)))
+
+
+def _allowed(seat: int | None, only_seat: int | None, wants_open_hands: bool = False) -> int | None:
+    """The seat whose view a request gets."""
+    if only_seat is not None and (seat not in (None, only_seat) or wants_open_hands):
+        raise HTTPException(403, f"this server shows only what seat {only_seat} saw")
+    return only_seat if seat is None else seat
 
 
 def run(app: FastAPI, port: int) -> None:
@@ -102,13 +111,14 @@ def run(app: FastAPI, port: int) -> None:
 
 def _finished(app: FastAPI, rules: Rules, setup: Json) -> FastAPI:
     """Adds what both apps have: the page, its set-up, and the guards."""
+    server = secrets.token_hex(8)  # a page names the one that it was loaded from
 
     @app.get("/api/setup")
     def describe() -> Response:
         colours = {"dice": art.DIE_COLOURS, "seats": art.SEAT_COLOURS}
         sides = {colour.word: SIDES[colour] for colour in Colour}
         words = {"cards": teaching.card_texts(rules), "rulebook": teaching.rulebook(rules)}
-        return JSONResponse(setup | words | {"icons": art.ICONS, "colours": colours, "sides": sides})
+        return JSONResponse(setup | words | {"icons": art.ICONS, "colours": colours, "sides": sides, "server": server})
 
     @app.exception_handler(ValueError)
     def refuse(_: Request, error: Exception) -> Response:
@@ -127,6 +137,8 @@ def _finished(app: FastAPI, rules: Rules, setup: Json) -> FastAPI:
             response = JSONResponse(
                 {"detail": f"a request must state its length, of at most {MAX_REQUEST_BYTES} bytes"}, 413
             )
+        elif request.headers.get("bonny-server", "") not in ("", server):
+            response = JSONResponse({"detail": "the server has been restarted: reload the page"}, 412)
         else:
             response = await proceed(request)
         response.headers.update(_HEADERS)

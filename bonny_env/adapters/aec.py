@@ -208,7 +208,7 @@ class BonnyAECEnv(AECEnv):  # type: ignore[misc]
         self.truncations = dict.fromkeys(self._names, truncated)
         if self._replays is not None:
             with files.side_output("the game's replay"):
-                Replay.of(self.game, forfeit=self._forfeit).save_in(self._replays)
+                Replay.of(self.game, forfeit=self._forfeit, truncated=truncated).save_in(self._replays)
         if self.render_mode == "human":
             self.render()
 

@@ -14,10 +14,10 @@ import numpy as np
 
 from bonny_env import history, observation
 from bonny_env.actions import NUM_ACTIONS
-from bonny_env.adapters.hindsight import complete_history
 from bonny_env.adapters.openspiel_players import BonnyBot, BonnySpielPolicy, OpenSpielPolicy
 from bonny_env.components import FIRST_CARD_OUTCOME, MAX_PLAYERS, NUM_OUTCOMES, Card, Face
 from bonny_env.game import Game
+from bonny_env.history_resampling import complete_history
 from bonny_env.rules import Rules
 from bonny_env.support import checks
 from bonny_env.support.extras import needs_extra
@@ -29,6 +29,11 @@ __all__ = ["BonnyBot", "BonnyGame", "BonnySpielPolicy", "BonnyState", "OpenSpiel
 
 #: More than the actions, and than the chance events, of any one turn.
 _LONGEST_TURN = 32
+#: Ties can prolong the roll-off without end, and OpenSpiel needs a bound. So a set-up of more chance events raises an
+#: error. Play gets there with a chance below 1e-50.
+_LONGEST_SET_UP = 1200
+#: A walk of the whole tree follows the ties at once. It is told why it must fail, before Python's stack overflows.
+_DEEPEST_WALK = 400
 _TERMINAL, _CHANCE = pyspiel.PlayerId.TERMINAL, pyspiel.PlayerId.CHANCE
 
 
@@ -63,7 +68,7 @@ class BonnyGame(pyspiel.Game):  # type: ignore[misc]
             min_utility=-1 / (rules.num_players - 1),
             max_utility=1.0,
             utility_sum=0.0,
-            max_game_length=_LONGEST_TURN * (rules.max_turns + 32),  # with room for a long roll-off
+            max_game_length=_LONGEST_SET_UP + _LONGEST_TURN * rules.max_turns,  # it bounds the chance events too
         )
         super().__init__(_TYPE, info, params or {})
 
@@ -138,12 +143,27 @@ class BonnyState(pyspiel.State):  # type: ignore[misc]
             state.apply_action(action)
         return state
 
+    def child(self, action: int) -> BonnyState:
+        self._refuse_endless_ties(_DEEPEST_WALK)
+        state: BonnyState = super().child(action)
+        return state
+
+    def _refuse_endless_ties(self, limit: int) -> None:
+        if self.move_number() >= limit and self.game.is_chance and self.game.view(None)["phase"] == "roll_off":
+            raise ValueError(
+                "the roll-off keeps ending in ties, so this game's tree has no end: "
+                "load it with first_player=0, and for a tabular method with a small max_turns and no cards"
+            )
+
     def _legal_actions(self, player: int) -> list[int]:
         return self.game.legal_actions()
 
     def _apply_action(self, action: int) -> None:
-        game = self.game
-        (game.apply_chance if game.to_act is None else game.step)(action)
+        if self.game.to_act is None:
+            self._refuse_endless_ties(_LONGEST_SET_UP)
+            self.game.apply_chance(action)
+        else:
+            self.game.step(action)
 
     def _action_to_string(self, player: int, action: int) -> str:
         if player != pyspiel.PlayerId.CHANCE:

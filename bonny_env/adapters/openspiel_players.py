@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bonny_env import history
-from bonny_env.adapters.hindsight import complete_history
 from bonny_env.engine import Array
-from bonny_env.policy import Events, Floats, Mask, PolicyLike, StochasticPolicy, resolve
+from bonny_env.history_resampling import complete_history
+from bonny_env.policy import DefaultName, Events, Floats, Mask, PolicyLike, StochasticPolicy, resolve
 from bonny_env.rules import Rules
 from bonny_env.seating.follower import ONLY_ROW, Follower
 from bonny_env.support import checks
@@ -17,6 +17,7 @@ from bonny_env.support.extras import needs_extra
 with needs_extra("openspiel"):
     import pyspiel
     from open_spiel.python.policy import Policy as SpielPolicy
+    from open_spiel.python.rl_agent import AbstractAgent
 
 
 class BonnyBot(pyspiel.Bot):  # type: ignore[misc]
@@ -72,7 +73,7 @@ class OpenSpielPolicy:
     """An OpenSpiel policy or bot as a `MemoryPolicy`, for games that begin at the deal.
 
     For each choice it gets a state that is made anew from its seat's history, with the unseen cards dealt at
-    random, so it cannot cheat. A bot is only asked to `step`, and is not informed of moves.
+    random, so it sees no hidden card. A bot is only asked to `step`, and is not informed of moves.
 
     Args:
         game: the OpenSpiel game, whose rules it plays under.
@@ -85,7 +86,16 @@ class OpenSpielPolicy:
         can_play = all(hasattr(each, "action_probabilities") or hasattr(each, "step") for each in self._players)
         if len(self._players) != game.num_players() or not can_play:
             raise ValueError(f"give an OpenSpiel policy or bot, or one for each of the {game.num_players()} players")
-        self.name = name or type(self._players[0]).__name__
+        if any(isinstance(each, AbstractAgent) for each in self._players):
+            raise ValueError(
+                "an rl_agent takes time steps, and no states: wrap it in rl_agent_policy.JointRLAgentPolicy"
+            )
+        if any(isinstance(each, pyspiel.MCTSBot | pyspiel.ISMCTSBot) for each in self._players):
+            raise ValueError(
+                "OpenSpiel's C++ search bots crash on games that are written in Python: "
+                "use those of open_spiel.python.algorithms.mcts or ismcts"
+            )
+        self.name = name or DefaultName(type(self._players[0]).__name__)
 
     def initial_state(self, count: int) -> Array:
         """A seat's events so far."""

@@ -40,6 +40,7 @@ from .records import (
     completed as completed,
     put as put,
     redealt as redealt,
+    reseeded as reseeded,
     take as take,
 )
 
@@ -87,6 +88,7 @@ from .legal import forced_action as forced_action, is_legal as is_legal, write_m
 from .kernels import first_refused as first_refused
 from .turn import reward as reward
 from .worlds import redeal as redeal
+from .certainty import deciding_actions as deciding_actions, is_decided as is_decided
 from .ahead import (
     branches as branches,
     is_in_reach as is_in_reach,

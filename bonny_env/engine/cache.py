@@ -1,14 +1,18 @@
-"""The compile cache: an edit to any rule renews it, and nothing that is wrong with it is a reason to fail."""
+"""The compile cache: a change to any rule or constant renews it, and a damaged entry is compiled again."""
 
 import contextlib
+import enum
 import functools
 import hashlib
 import inspect
 import re
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numba
+import numpy as np
 from numba.core import caching
 
 _ENGINE = Path(__file__).parent
@@ -30,6 +34,23 @@ def cache_for(function: Callable[..., Any]) -> Any:
         return caching.NullCache()
 
 
+class _LabelledEntries:
+    """Numba writes an entry's index before its data, so the index can point at the data of another entry.
+
+    Here the data carries its own key, and is used only for that.
+    """
+
+    def __init__(self, files: Any) -> None:
+        self._files, self.flush = files, files.flush
+
+    def save(self, key: Any, data: Any) -> None:
+        self._files.save(key, (numba.__version__, key, data))
+
+    def load(self, key: Any) -> Any:
+        entry = self._files.load(key)
+        return entry[2] if entry is not None and entry[:2] == (numba.__version__, key) else None
+
+
 _FunctionCache: Any = caching.FunctionCache
 
 
@@ -37,6 +58,10 @@ class _Cache(_FunctionCache):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any], digest: str) -> None:
         super().__init__(function)
         self._digest = digest
+        self._cache_file: Any = _LabelledEntries(self._cache_file)
+
+    def _index_key(self, sig: Any, codegen: Any) -> tuple[Any, ...]:
+        return *super()._index_key(sig, codegen), _constants_digest(self._py_func.__globals__)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
@@ -59,3 +84,34 @@ class _Cache(_FunctionCache):  # type: ignore[misc]
 def _digest(folder: Path) -> str:
     sources = sorted({*_COMPILED_IN, *_ENGINE.glob("*.py"), *folder.glob("*.py")})
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+
+
+def _constants_digest(namespace: dict[str, Any]) -> str:
+    """Numba freezes globals as they are in memory. This covers a module's, and those of our modules that it uses."""
+    digest, namespaces, seen = hashlib.sha256(), [namespace], {namespace["__name__"]}
+    for each in namespaces:  # the list grows
+        for name, value in sorted(each.items()):
+            if not name.startswith("__"):
+                digest.update(name.encode() + _as_bytes(value))
+                home = _home_of(value)
+                if home not in seen and home.startswith("bonny_") and not hasattr(sys.modules[home], "__path__"):
+                    seen.add(home)
+                    namespaces.append(vars(sys.modules[home]))
+    return digest.hexdigest()
+
+
+def _home_of(value: object) -> str:
+    if inspect.ismodule(value):
+        return value.__name__
+    return str(getattr(value, "__module__", "")) if callable(value) else ""
+
+
+def _as_bytes(value: object) -> bytes:
+    """Empty for what compiled code cannot hold."""
+    if isinstance(value, np.ndarray):
+        return f"{value.shape}{value.dtype.str}".encode() + value.tobytes()
+    if isinstance(value, tuple | enum.EnumType):
+        return b"(" + b",".join(map(_as_bytes, value)) + b")"
+    if isinstance(value, int | float | np.generic | np.dtype):
+        return repr(value).encode()
+    return f"{value.__module__}.{value.__code__.co_firstlineno}".encode() if inspect.isfunction(value) else b""

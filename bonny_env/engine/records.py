@@ -50,6 +50,13 @@ def redealt(games: States, observer: int, seeds: Any) -> States:
     return worlds
 
 
+def reseeded(games: States, seeds: Any) -> States:
+    """Copies with the same hands and new luck. The games take turns, if there are more seeds."""
+    worlds = take(games, np.arange(len(seeds)) % len(games))
+    worlds["seed"], worlds["throws"], worlds["draws"] = seeds, 0, 0
+    return worlds
+
+
 def admit(games: States, rules: Rules) -> States:
     """Complete records whose position and luck are filled in. A contradiction raises `ValueError`."""
     for faults in (_out_of_range, _about_the_end, _about_the_dice, _about_the_attack):

@@ -2,12 +2,15 @@
 
 import contextlib
 import errno
+import hashlib
 import io
 import itertools
 import json
 import os
 import secrets
+import shutil
 import warnings
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -39,6 +42,17 @@ def read_text(path: str | os.PathLike[str]) -> str:
         raise ValueError(f"{path}, line {line}: this is neither UTF-8 nor UTF-16 text; save it as UTF-8") from None
 
 
+def read_lines(path: Path) -> Iterator[str]:
+    """The same for a log of any length. A line that a crash has damaged does not hide the others."""
+    with path.open(encoding=encoding_of(path), errors="replace") as file:
+        yield from (line.rstrip("\n") for line in file)
+
+
+def encoding_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return json.detect_encoding(file.read(4))
+
+
 def parse_json(text: str) -> Any:
     """Like `json.loads`, but a repeated key or absurd nesting is a `ValueError` too."""
     try:
@@ -56,31 +70,46 @@ def read_json(path: str | os.PathLike[str]) -> Any:
 
 
 def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
-    """Replace `path` in one step. After a crash or a full disk it holds what it held before."""
-    target = as_path(path)
-    partial = target.with_name(f".{secrets.token_hex(6)}{PARTIAL}")
+    """Replace a file in one step. After a crash or a full disk it holds what it held before.
+
+    A link, a pipe or a device stays what it is, and is written through.
+    """
+    named = as_path(path)
     try:
-        if target.exists() and not os.access(target, os.W_OK):  # a rename would take no notice
-            raise PermissionError(errno.EACCES, "it is read-only")
-        with partial.open("xb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(target)
+        if named.exists() and not named.is_file():
+            named.write_bytes(data)
+        else:
+            _replace(Path(os.path.realpath(named)), data)
     except OSError as error:
-        raise OSError(error.errno, f"cannot write {target}: {error.strerror}") from None
-    finally:
-        with contextlib.suppress(OSError):
-            partial.unlink()
+        raise OSError(error.errno, f"cannot write {named}: {error.strerror}") from None
 
 
-def write_numbered(folder: str | os.PathLike[str], stem: str, suffix: str, contents: Iterable[bytes]) -> Iterator[Path]:
-    """New files `stem-0001.suffix` and so on, going on from the highest number. Several processes can write at once."""
+def detach(path: Path) -> None:
+    """Replace a link by a copy of its file, so that writing here leaves that file alone."""
+    if path.is_symlink() and path.is_file():
+        copy = _partial_beside(path)
+        shutil.copyfile(path, copy)
+        copy.replace(path)
+
+
+def write_numbered(
+    folder: str | os.PathLike[str], stem: str, suffix: str, contents: Iterable[bytes], reuse: bool = False
+) -> Iterator[Path]:
+    """New files `stem-0001.suffix` and so on, going on from the highest number. Several processes can write at once.
+
+    With `reuse`, each such file that is there can stand for one equal content.
+    """
     folder = as_path(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    taken = (path.stem.removeprefix(f"{stem}-") for path in folder.glob(f"{stem}-*{suffix}"))
+    present, by_content = sorted(folder.glob(f"{stem}-*{suffix}")), defaultdict[bytes, list[Path]](list)
+    for path in filter(Path.is_file, present if reuse else ()):
+        by_content[hashlib.sha256(path.read_bytes()).digest()].append(path)
+    taken = (path.stem.removeprefix(f"{stem}-") for path in present)
     numbers = itertools.count(1 + max((int(number) for number in taken if number.isdecimal()), default=0))
     for data in contents:
+        if equals := by_content.get(hashlib.sha256(data).digest()):
+            yield equals.pop(0)
+            continue
         path = next(filter(_claim, (folder / f"{stem}-{number:04}{suffix}" for number in numbers)))
         try:
             write_atomically(path, data)
@@ -111,6 +140,27 @@ def in_words(error: OSError) -> str:
     if not error.strerror:
         return str(error)
     return error.strerror if error.filename is None else f"{error.filename}: {error.strerror}"
+
+
+def _replace(target: Path, data: bytes) -> None:
+    if target.exists() and not os.access(target, os.W_OK):  # a rename would take no notice
+        raise PermissionError(errno.EACCES, "it is read-only")
+    partial = _partial_beside(target)
+    try:
+        with partial.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, partial)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()
+
+
+def _partial_beside(path: Path) -> Path:
+    return path.with_name(f".{secrets.token_hex(6)}{PARTIAL}")
 
 
 def _claim(path: Path) -> bool:

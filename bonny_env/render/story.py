@@ -70,6 +70,22 @@ def headline(view: View) -> str:
     return f"{active} {doing.get(view['phase'], 'to play a card or end the turn')}"
 
 
+def unusual_ending(last: View, forfeit: int | None, truncated: bool) -> str | None:
+    """What ended a recorded game, unless a seat reached the target."""
+    if forfeit is not None:
+        return f"{seat_name(forfeit)} forfeited with an illegal action"
+    if truncated:
+        return "The limit on steps cut the game off: nobody wins"
+    if last["phase"] != "over":
+        return "The game was left here, unfinished"
+    return NOBODY_WINS if last["winner"] is None else None
+
+
+def unanswered(invalid_rate: float) -> str:
+    """How often a language model's move was the default, and not its own."""
+    return f"no legal answer at {invalid_rate:.1%} of its choices"
+
+
 def _deed(before: View, move: Move, chance: Sequence[Event], rules: Rules, had_no_choice: bool) -> str:
     faces = ", ".join(Face(event.id or 0).word for event in chance if event.kind == "throw")
     match move.kind:

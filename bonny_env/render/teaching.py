@@ -14,6 +14,7 @@ from bonny_env.components import (
     SKULLS_TO_BUST,
     STARTING_CARDS,
     STARTING_COINS,
+    STARTING_DICE,
     Card,
     Colour,
     Face,
@@ -52,11 +53,12 @@ def rulebook(rules: Rules) -> dict[str, list[str]]:
     starts = "All throw their dice once, and the most coins start. Ties throw again."
     is_short = sum(rules.deck.values()) < STARTING_CARDS * rules.num_players
     cards = f" and {'up to ' * is_short}{STARTING_CARDS} cards" if rules.has_cards else ""
+    dice = listed([f"{STARTING_DICE[colour]} {colour.word}" for colour in Colour])
     sections = {
         "The goal": [
             f"The first to hold {rules.target_coins} coins wins at once. "
             f"After {rules.max_turns:,} turns in all, the game ends and nobody wins.",
-            f"Everybody begins with four dice, {STARTING_COINS} coins{cards}. "
+            f"Everybody begins with four dice ({dice}), {STARTING_COINS} coins{cards}. "
             + (starts if rules.first_player is None else "A fixed seat starts."),
         ],
         "Your turn": _turn(rules),
@@ -83,8 +85,9 @@ def effect(view: View, action: int, rules: Rules) -> str:
             return f"throw all four dice; {SKULLS_TO_BUST} skulls are a bust"
         case Kind.REROLL:
             kept = [face for slot, face in enumerate(view["faces"]) if slot not in move.slots]
-            skulls = counted(SKULLS_TO_BUST - kept.count("skull"), "more skull")
-            return f"lock {listed(kept)}; {skulls} would bust"
+            lacking = SKULLS_TO_BUST - kept.count("skull")
+            risk = "it cannot bust" if lacking > len(move.slots) else f"{counted(lacking, 'more skull')} would bust"
+            return f"lock {listed(kept)}; {risk}"
         case Kind.STOP:
             return _collected(view, rules, 0, view["faces"])
         case Kind.SKULLS:
@@ -98,9 +101,10 @@ def effect(view: View, action: int, rules: Rules) -> str:
             loss = ["lose a coin"] if view["coins"][active] else []
             return listed(["collect nothing", *loss, *["draw a card"] * (_cards_left(view) > 0)])
         case Kind.PASS if view["phase"] == "respond":
-            return _suffered(view, MOVES[view["pending"]])
+            return _suffered(view, MOVES[view["pending"]], rules)
         case Kind.PASS:
-            return "keep your cards"
+            is_last = view["turn"] + 1 == rules.max_turns
+            return "end the last turn, so that nobody wins" if is_last else "keep your cards"
     return _inflicted(view, move)
 
 
@@ -215,10 +219,11 @@ def _inflicted(view: View, move: Move) -> str:
     return f"get the dice of {name}: {', '.join(view['dice'][target])}"
 
 
-def _suffered(view: View, attack: Move) -> str:
+def _suffered(view: View, attack: Move, rules: Rules) -> str:
     seat, seats = view["to_act"], len(view["coins"])
     if attack.kind == Kind.BOMB:
-        return "lose a coin" if view["coins"][seat] else "you have no coin to lose"
+        is_fatal = view["coins"][view["active"]] + 1 == rules.target_coins
+        return "lose a coin" + ", and lose the game" * is_fatal if view["coins"][seat] else "you have no coin to lose"
     if attack.kind == Kind.STEAL_CARD:
         return "lose a random card"
     if attack.give is not None and attack.take is not None:

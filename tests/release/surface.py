@@ -68,7 +68,7 @@ def documented_names():
     for module in found.values():
         for name, members in module.items():
             if isinstance(members, dict) and not any(isinstance(each, int) for each in members.values()):
-                words = {*re.findall(r"\w+", code), *["__init__"] * (f"{name}(" in code)}
+                words = {*re.findall(r"\b[a-z]\w*", code), *["__init__"] * (f"{name}(" in code)}
                 module[name] = {key: each for key, each in members.items() if key in words}
     for setting in found["bonny_train"]["Config"]["__init__"][1:]:
         setting[1] = "KEYWORD_ONLY"

@@ -4,10 +4,10 @@ import torch
 from torch import nn
 
 from bonny_agents import PolicyFile, RulesMismatchWarning, load
-from bonny_agents.advice import winning_moves
 from bonny_agents.dice.tables import MEASURES, add_surprises
 from bonny_agents.policies.loading import read_network
 from bonny_env import BatchEnv, Game, Rules, ValuePolicy
+from bonny_env.engine import winning_actions
 from bonny_train import Config, TorchPolicy, exploit, load_module, train
 from bonny_train.algorithms.ppo.learner import Ppo, build_network
 from bonny_train.algorithms.ppo.minibatches import Splitter
@@ -102,7 +102,8 @@ def test_passing_over_a_win_costs_the_move_and_not_the_value():
     costs = (plain.advantage - hasty.advantage).round(decimals=3)
     assert set(costs.tolist()) == {0, 0.25}
     for row, cost in zip(plain.rows[:300].tolist(), costs.tolist(), strict=False):
-        wins = winning_moves(Game.from_observation(rollout.choices.observation[row].numpy(), Rules(target_coins=4)))
+        game = Game.from_observation(rollout.choices.observation[row].numpy(), Rules(target_coins=4))
+        wins = np.flatnonzero(winning_actions(game.to_record())).tolist()
         assert bool(cost) == bool(wins and rollout.choices.action[row] not in wins)
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from bonny_agents import exact, load, match
 from bonny_agents.arena.contests import MAX_GAMES, rules_for
-from bonny_agents.arena.results import versions
+from bonny_agents.arena.results import invalid_notes, versions
 from bonny_env import MemoryPolicy, Rules
 from bonny_env.policy import PolicyLike, name_of
 from bonny_env.support import checks
@@ -38,16 +38,23 @@ class Exploitation:
     steps: int = 0
     #: False if the callback cut its training short.
     finished: bool = True
+    #: Of `games`, those that ran out of turns. The fair share is 1/n of the others.
+    truncated: int = 0
+    #: If the policy is a `TextPolicy`, the share of its choices in `games` at which the default move was played.
+    invalid_rate: float | None = None
+
+    @property
+    def fair_share(self) -> float:
+        return (1 - self.truncated / max(self.games, 1)) / self.rules.num_players
 
     @property
     def win_rate(self) -> float:
-        return 1 / self.rules.num_players + self.gain
+        return self.fair_share + self.gain
 
     @property
     def interval(self) -> tuple[float, float]:
         """That of `win_rate`, as in a match."""
-        fair = 1 / self.rules.num_players
-        return fair + self.gain_interval[0], fair + self.gain_interval[1]
+        return self.fair_share + self.gain_interval[0], self.fair_share + self.gain_interval[1]
 
     def to_dict(self) -> dict[str, Any]:
         """As JSON values."""
@@ -55,7 +62,7 @@ class Exploitation:
             "format": 1,
             **{key: getattr(self, key) for key in ("policy", "gain", "win_rate", "is_exact", "games", "seed")},
             "steps": self.steps,
-            "finished": self.finished,
+            **{key: getattr(self, key) for key in ("finished", "truncated", "invalid_rate")},
             "gain_interval": list(self.gain_interval),
             "interval": list(self.interval),
             "response": self.response and os.fspath(self.response),
@@ -68,12 +75,15 @@ class Exploitation:
             points = f"{100 * self.gain:.4f} points"
             return f"The best response to {self.policy} wins {self.win_rate:.4%}: it gains exactly {points}."
         low, high = (100 * end for end in self.gain_interval)
+        notes = [f"{self.truncated:,} of the games ran out of turns."] * bool(self.truncated)
+        notes += invalid_notes({} if self.invalid_rate is None else {self.policy: self.invalid_rate})
         early = "" if self.finished else ", and stopped early,"
         return (
             f"A response trained against {self.policy} for {self.steps:,} steps"
             f"{early} wins {self.win_rate:.1%} of {self.games:,} fresh games: "
             f"it gains {100 * self.gain:+.1f} points ({low:+.1f} to {high:+.1f}) over its fair share.\n"
-            f"This is a lower bound: a better response may exist. It is saved as {self.response}."
+            + "".join(f"{note}\n" for note in notes)
+            + f"This is a lower bound: a better response may exist. It is saved as {self.response}."
         )
 
 
@@ -117,7 +127,7 @@ def exploit(
     if run.interrupted:
         raise KeyboardInterrupt(f"the response is saved as {run.policy_path}, and has not been judged")
     result = match(run.policy, target, rules, games, config.seed)
-    fair, (low, high) = 1 / rules.num_players, result.interval
+    fair, (low, high) = (1 - result.truncated / result.games) / rules.num_players, result.interval
     return Exploitation(
         name_of(target),
         rules,
@@ -129,4 +139,6 @@ def exploit(
         response=run.policy_path,
         steps=run.steps,
         finished=run.finished,
+        truncated=result.truncated,
+        invalid_rate=result.standings[1].invalid_rate,
     )

@@ -7,11 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from bonny_agents.arena.chart import new_figure, save_figure
+from bonny_agents import PolicyFile
+from bonny_agents.arena.chart import chart_format, new_figure, save_figure
 from bonny_env.engine import Array
 from bonny_env.formats.files import as_path
+from bonny_env.render.text import counted
+from bonny_env.support.printing import one_line
 from bonny_train.run.config import FREE_ON_RESUME
 from bonny_train.run.folder import RunFolder
+from bonny_train.run.method import method_shown_by
 
 Folder = str | os.PathLike[str]
 Rows = list[dict[str, Any]]
@@ -33,10 +37,13 @@ def draw_curves(
     """A panel for each metric, and in it a line for each variant: its runs' mean, in a band from lowest to highest.
 
     Args:
-        runs: their folders, by the variant's label. In a plain list, runs that differ only in their seed are a variant.
+        runs: their folders, by the variant's label. In a plain list, runs that differ only in their seed are a variant,
+            and another learner or network makes another.
         path: a PNG, SVG or PDF file to save. The Matplotlib figure is returned in any case.
         metrics: names from `metrics.jsonl`. By default the win rates.
     """
+    if path is not None:
+        chart_format(path)
     variants = runs if isinstance(runs, Mapping) else _variants(_listed(runs))
     logs = {label: [_rows_of(folder) for folder in _listed(folders)] for label, folders in variants.items()}
     known = sorted(
@@ -49,10 +56,11 @@ def draw_curves(
     figure = new_figure(1 + 4.5 * len(shown), 3.8)
     for axes, metric in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
         for index, (label, group) in enumerate(logs.items()):
-            if (found := band(group, metric)) is not None:
-                name = f"{label} ({len(found.values)} run{'s' * (len(found.values) > 1)})".replace("$", r"\$")
-                marker = "o" if len(found.steps) < 30 else ""
-                axes.plot(found.steps, found.values.mean(axis=0), f"C{index}-{marker}", markersize=3, label=name)
+            for number, found in enumerate(drawn := bands(group, metric)):
+                count = sum(len(each.values) for each in drawn)
+                name = f"{one_line(str(label))} ({counted(count, 'run')})".replace("$", r"\$")
+                style = f"C{index}-{'o' if len(found.steps) < 30 else ''}"
+                axes.plot(found.steps, found.values.mean(axis=0), style, markersize=3, label=None if number else name)
                 low, high = found.values.min(axis=0), found.values.max(axis=0)
                 axes.fill_between(found.steps, low, high, color=f"C{index}", alpha=0.2, linewidth=0)
         axes.set_title(metric.replace("win_rate/", "win rate against "), parse_math=False)
@@ -67,16 +75,22 @@ def draw_curves(
     return figure
 
 
-def band(group: Sequence[Rows], metric: str) -> Band | None:
-    """At the steps of the run that ends first, with the others' values interpolated. None if no run has the metric."""
+def bands(group: Sequence[Rows], metric: str) -> list[Band]:
+    """One for the steps that all runs have measured on both sides. If there are none, each run stands alone.
+
+    It has the steps of the run that ends first, and between its own measurements a run's line is straight.
+    """
     lines = [
         [(row["steps"], row[metric]) for row in rows if isinstance(row.get(metric), int | float)] for rows in group
     ]
     points: list[Array] = [np.array(line).T for line in lines if line]
     if not points:
-        return None
-    steps = min(points, key=lambda line: line[0, -1])[0]
-    return Band(steps, np.array([np.interp(steps, *line) for line in points]))
+        return []
+    first, own = max(line[0, 0] for line in points), min(points, key=lambda line: line[0, -1])[0]
+    if first > own[-1]:
+        return [Band(line[0], line[1:]) for line in points]
+    steps = np.append(first, own[own > first])
+    return [Band(steps, np.array([np.interp(steps, *line) for line in points]))]
 
 
 def _listed(given: Any) -> list[Any]:
@@ -92,12 +106,22 @@ def _rows_of(folder: Folder) -> Rows:
 
 def _variants(folders: list[Folder]) -> dict[str, list[Folder]]:
     """Each is labelled by the settings in which the runs differ."""
-    configs = [RunFolder(as_path(folder)).stored_config().to_dict() for folder in folders]
-    settings = [config.pop("rules") | config for config in configs]
+    settings = [_settings_of(RunFolder(as_path(folder))) for folder in folders]
     keys = dict.fromkeys(key for each in settings for key in each if key not in _INCIDENTAL)
     differing = [key for key in keys if any(each.get(key) != settings[0].get(key) for each in settings)]
     variants: dict[str, list[Folder]] = {}
     for folder, own in zip(folders, settings, strict=True):
         label = ", ".join(f"{key} {own[key]}" for key in differing if key in own)
-        variants.setdefault(label or "all seeds", []).append(folder)
+        variants.setdefault(label or (f"no {differing[0]}" if differing else "all seeds"), []).append(folder)
     return variants
+
+
+def _settings_of(folder: RunFolder) -> dict[str, Any]:
+    config, method = folder.stored_config().to_dict(), folder.recorded_method()
+    if not method and not folder.policy.exists():
+        raise ValueError(
+            f"{folder.path} does not say how it was trained: give the runs by label, or restore its policy"
+        )
+    method = method or method_shown_by(PolicyFile.load(folder.policy))
+    del config["algo"]  # the learner's name has it
+    return {key: method[key] for key in ("learner", "network") if key in method} | dict(config.pop("rules")) | config

@@ -12,14 +12,11 @@ from torch import nn
 
 from bonny_agents import Result, load
 from bonny_agents.arena.results import as_percent
-from bonny_agents.policies.loading import read_network
 from bonny_env.formats.files import as_path, side_output
-from bonny_env.policy import warn_of_other_rules
 from bonny_env.support.extras import import_extra
 from bonny_train.algorithms.judge import JudgeLearner
 from bonny_train.algorithms.ppo.learner import Ppo, count_value_heads
 from bonny_train.networks.modules import TorchPolicy, check_network
-from bonny_train.networks.symmetric import RIVAL
 from bonny_train.run import cast as casts
 from bonny_train.run.cast import Cast
 from bonny_train.run.checkpoints import Counters
@@ -28,8 +25,10 @@ from bonny_train.run.curve import draw_curve
 from bonny_train.run.folder import RunFolder
 from bonny_train.run.learner import MakeLearner
 from bonny_train.run.loop import Loop
+from bonny_train.run.method import method_of
 from bonny_train.run.monitor import Callback, evaluate
 from bonny_train.run.signals import Interruption
+from bonny_train.run.starting import fitted_to_init, resumed
 from bonny_train.run.team import Team
 from bonny_train.run.threads import torch_threads
 
@@ -55,7 +54,13 @@ class Run:
             f"against {name}: {as_percent(result.win_rate, result.interval)} of {result.games:,} games"
             for name, result in self.results.items()
         ]
-        return "\n".join([f"{self.policy_path}, after {self.steps:,} steps in {self.seconds:.0f} s", *lines])
+        return "\n".join(
+            [f"{self.policy_path}, after {self.steps:,} steps in {self.seconds:.0f} s", *lines, *self.notes()]
+        )
+
+    def notes(self) -> list[str]:
+        """What the closing win rates do not show."""
+        return [note for result in self.results.values() for note in result.notes()]
 
 
 def train(
@@ -91,7 +96,8 @@ def train_against(
     # What can be wrong is found now, before a folder is made or changed for it.
     name, make = _algorithm(config, network, resume, learner)
     check_network(network, config.rules, count_value_heads(config), "cpu" if config.ray_address else config.device)
-    named = _resumed(config, name) if resume else _fitted_to_init(config)
+    method = method_of(name, learner, network)
+    named = resumed(config, name, method) if resume else fitted_to_init(config)
     cast = cast or Cast.named_in(named, RunFolder(as_path(named.out or "")).cast if resume else None)
     config = casts.anchored(named)
 
@@ -101,7 +107,7 @@ def train_against(
             folder.go_on(config)
         else:
             folder.refuse_if_taken()
-            folder.begin(config)
+            folder.begin(config, method)
         if cast.is_named:
             casts.keep_copies(named, folder.cast)
         if config.is_on_ray:
@@ -155,6 +161,8 @@ def _algorithm(
         _refuse_changes(config, [*unused, *(key for key in NATIVE_ONLY if key not in JUDGES_TOO)])
         return "judge", JudgeLearner
     if config.is_on_ray:
+        if config.device.startswith("cuda:"):
+            raise ValueError(f"Ray gives each worker a GPU of its own: set device to cuda, and not {config.device}")
         import_extra("bonny_train.run.cluster", "ray")
     return "ppo", functools.partial(Ppo, network=network)
 
@@ -189,48 +197,3 @@ def _close(config: Config, folder: RunFolder, policy: Any, cast: Cast, interrupt
     except KeyboardInterrupt:
         interruption.has_come = True
     return results
-
-
-def _fitted_to_init(config: Config) -> Config:
-    if config.init is None:
-        return config
-    stored = read_network(config.init, config.rules)
-    kind = stored.architecture["kind"]
-    if stored.architecture.get("activation") != "relu" or kind in ("torch", "judge"):
-        raise ValueError(f"init: {config.init} is no ReLU MLP; pass a module of your own to train as `network`")
-    if config.architecture not in ("mlp", kind) and (kind, config.architecture) != ("mlp", "gru"):
-        raise ValueError(f"init: {config.init} is of the architecture {kind}, and cannot become {config.architecture}")
-    if kind == "symmetric" and stored.architecture["rival"] != RIVAL:
-        raise ValueError(f"init: {config.init} must give each rival {RIVAL} units")
-    warn_of_other_rules(config.init, stored.rules, config.rules)
-    return config.updated({"hidden": stored.architecture["hidden"]} | ({} if kind == "mlp" else {"architecture": kind}))
-
-
-def _resumed(config: Config, learner: str) -> Config:
-    """The config with which the run in `out` goes on. What would change the run, or lose it, raises."""
-    if config.out is None:
-        raise ValueError("to resume, name the run's folder with --out")
-    folder = RunFolder(as_path(config.out))
-    stored = folder.stored_config()
-    folder.refuse_if_pruned()
-    if stored == stored.updated(AS_IN_FORMAT_1):  # a program from then does not name those settings
-        unnamed = [key for key in AS_IN_FORMAT_1 if getattr(config, key) == getattr(Config(), key)]
-        config = config.updated({key: AS_IN_FORMAT_1[key] for key in unnamed})
-    config = casts.as_stored(config, stored, folder.cast)
-    if stored.init is not None:
-        config = dataclasses.replace(config, init=stored.init, hidden=stored.hidden, architecture=stored.architecture)
-    checkpoint = folder.checkpoints.newest(with_arrays=False)
-    marks = checkpoint.marks if checkpoint else {}
-    if marks.get("learner", learner) != learner:
-        raise ValueError(f"this run's learner is {marks['learner']}, not {learner}: resume it with that as learner=")
-    before = (
-        Config().updated(AS_IN_FORMAT_1 | marks["settings"]) if "settings" in marks else stored
-    )  # config.toml may be edited
-    then, now = (
-        casts.anchored(before).fixed_settings() | {"init": before.init},
-        casts.anchored(config).fixed_settings() | {"init": config.init},
-    )
-    for key in (key for key in then | now if then.get(key) != now.get(key)):
-        was = before.rules.differences(config.rules) if key == "rules" else getattr(before, key)
-        raise ValueError(f"{key} cannot change when a run is resumed (it was {was}): start a new one with --init")
-    return config

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 from bonny_env.formats import files
 from bonny_env.support.extras import import_extra
 
+SUFFIXES = (".png", ".svg", ".pdf")
+
 
 class Mark(NamedTuple):
     name: str
@@ -21,11 +23,19 @@ def new_figure(width: float, height: float) -> Any:
 
 
 def save_figure(figure: Any, path: str | os.PathLike[str], dpi: int = 130) -> None:
-    """Whole or not at all. The suffix gives the format, and without one it is PNG."""
-    target, picture = files.as_path(path), io.BytesIO()
-    target = target if target.suffix else target.with_suffix(".png")
-    figure.savefig(picture, format=target.suffix[1:].lower(), dpi=dpi)
-    files.write_atomically(target, picture.getvalue())
+    """Whole or not at all."""
+    picture = io.BytesIO()
+    figure.savefig(picture, format=chart_format(path), dpi=dpi)
+    files.write_atomically(path, picture.getvalue())
+
+
+def chart_format(path: str | os.PathLike[str]) -> str:
+    suffix = files.as_path(path).suffix.lower()
+    if suffix not in SUFFIXES:
+        raise ValueError(
+            f"a chart's file must end in {', '.join(SUFFIXES[:-1])} or {SUFFIXES[-1]}, and {path} does not"
+        )
+    return suffix[1:]
 
 
 def save_marks(marks: list[Mark], title: str, fair_share: float | None, path: str | os.PathLike[str]) -> None:
@@ -42,7 +52,7 @@ def save_marks(marks: list[Mark], title: str, fair_share: float | None, path: st
     if not is_rated:
         axes.axvline(fair_share, color="grey", linestyle=":")
         axes.xaxis.set_major_formatter(lambda rate, _: f"{100 * rate:g}%")
-    axes.set_title(title, fontsize=10, wrap=True)
+    axes.set_title(_plain(title), fontsize=10, wrap=True)
     axes.spines[["top", "right"]].set_visible(False)
     save_figure(figure, path)
 
@@ -65,5 +75,10 @@ def save_heat_map(
     axes.set(ylabel="one seat of", xlabel="against copies of")
     bar = figure.colorbar(image, shrink=0.7, label="win rate", format=lambda rate, _: f"{100 * rate:.3g}%")
     bar.ax.set_ylim(max(0, fair_share - reach), min(1, fair_share + reach))
-    figure.suptitle(title, fontsize=10, wrap=True)
+    figure.suptitle(_plain(title), fontsize=10, wrap=True)
     save_figure(figure, path)
+
+
+def _plain(text: str) -> str:
+    """Matplotlib reads dollars as maths when it wraps a text, whatever `parse_math` says."""
+    return text.replace("$", r"\$")

@@ -2,16 +2,16 @@
 
 import dataclasses
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import numpy as np
-
 from bonny_agents.arena import deals, statistics
-from bonny_agents.arena.contests import MAX_GAMES, rules_for
+from bonny_agents.arena.contests import MAX_GAMES, rivals_in, table_for
 from bonny_agents.arena.judge import JudgeLike, load_judge
-from bonny_agents.arena.results import as_unanswered, conditions, versions
+from bonny_agents.arena.results import conditions, invalid_notes, versions
 from bonny_agents.policies.loading import distinct_labels, load
+from bonny_agents.policies.text import InvalidRates
 from bonny_env import Rules
 from bonny_env.engine import Array
 from bonny_env.policy import PolicyLike, name_of
@@ -20,6 +20,8 @@ from bonny_env.support import checks
 FORMAT = 1
 #: It looks after this many deals, and then whenever they have grown by a fifth.
 FIRST_LOOK, GROWTH = 32, 0.2
+#: It gives up if no game of this many deals has had a winner.
+HOPELESS = 256
 #: A larger margin is most likely meant as points.
 MAX_MARGIN = 0.2
 
@@ -30,14 +32,14 @@ Better = Literal["a", "b", "neither"] | None
 class Verdict:
     """What `compare` found."""
 
-    #: "neither" means that they differ by less than the margin, and None that the games ran out.
+    #: "neither" means that they differ by less than the margin. None means that the games ran out, or that none ended.
     better: Better
     #: a's win rate less b's, each against copies of `against`. Without that, a's against b less the fair share.
     difference: float
     #: 95%, although the stop depended on it.
     interval: tuple[float, float]
     games: int
-    #: Of a, b and any `against`.
+    #: Of a, b and any `against`. A list of chairs has one name for all.
     names: tuple[str, ...]
     margin: float
     rules: Rules
@@ -55,6 +57,9 @@ class Verdict:
 
     def __str__(self) -> str:
         a, b, *third = self.names
+        if self.truncated == self.games:
+            played = conditions(self.rules, self.games, self.seed, self.truncated)
+            return f"Nothing is known of {a} and {b}: every game ran out of turns ({played})." + self._notes()
         findings: dict[Better, str] = {
             "a": f"{a} is better than {b}",
             "b": f"{b} is better than {a}",
@@ -68,7 +73,10 @@ class Verdict:
         return (
             f"{findings[self.better]}: {a} wins {gain} {basis} (95% confidence sequence {low} to {high}; "
             f"{conditions(self.rules, self.games, self.seed, self.truncated)}{judged})."
-        ) + "".join(f" {name} gave {as_unanswered(rate)}." for name, rate in self.invalid_rates.items())
+        ) + self._notes()
+
+    def _notes(self) -> str:
+        return "".join(f" {note}" for note in invalid_notes(self.invalid_rates))
 
 
 class Evidence:
@@ -76,6 +84,8 @@ class Evidence:
 
     def __init__(self, margin: float) -> None:
         self.margin, self.deals, self._total, self._squares = margin, 0, 0.0, 0.0
+        #: The share of the games that somebody won. The margin is a share of those.
+        self.finished = 1.0
 
     def add(self, differences: Array) -> None:
         self.deals += len(differences)
@@ -97,16 +107,16 @@ class Evidence:
     @property
     def better(self) -> Better:
         low, high = self.interval
-        if low > 0 or high < 0:
+        if self.finished and (low > 0 or high < 0):
             return "a" if low > 0 else "b"
-        return "neither" if -self.margin <= low and high <= self.margin else None
+        return "neither" if max(-low, high) <= self.margin * self.finished else None
 
 
 def compare(
     a: PolicyLike,
-    b: PolicyLike,
+    b: PolicyLike | Sequence[PolicyLike],
     rules: Rules | None = None,
-    against: PolicyLike | None = None,
+    against: PolicyLike | Sequence[PolicyLike] | None = None,
     margin: float = 0.005,
     max_games: int = 10**7,
     seed: int = 0,
@@ -116,44 +126,46 @@ def compare(
 ) -> Verdict:
     """Play until one is better, or the difference is within `margin`, or `max_games` have been played.
 
-    One `a` meets copies of `b`. With `against`, each meets copies of that, on the same deals.
-    The rest is as in `match`.
+    One `a` meets copies of `b`. With `against`, each meets copies of that, on the same deals. Whoever is met may be
+    a list, with a policy for each other chair. The rest is as in `match`.
     """
-    named = [a, b] if against is None else [a, b, against]
-    rules, seed = rules_for(named, rules), checks.whole_number("seed", seed, 0, checks.MAX_SEED)
-    policies, seats = [load(each, rules) for each in named], rules.num_players
+    if against is not None and isinstance(b, list | tuple):
+        raise ValueError("with against, b is one policy: give the list of chairs as against")
+    named, met = ([a], b) if against is None else ([a, *rivals_in(b)], against)
+    (rules, lineups), seed = table_for(named, met, rules), checks.whole_number("seed", seed, 0, checks.MAX_SEED)
+    players, rivals = ([load(each, rules) for each in listed] for listed in (named, rivals_in(met)))
     judge = None if adjust is False else load_judge(adjust, rules)
-    games_a_deal = seats * (len(named) - 1)
+    games_a_deal = rules.num_players * len(players)
     most = checks.whole_number("max_games", max_games, games_a_deal, MAX_GAMES) // games_a_deal
     evidence = Evidence(checks.number("margin, in which a point is 0.01,", margin, 0, MAX_MARGIN))
-    lineups, before = np.arange(seats).clip(max=1)[None], deals.text_counts(policies)
+    invalid = InvalidRates([*players, *rivals])
 
     def differences(block: deals.Block) -> tuple[Array, int]:
-        tallies = [deals.play(block, [policy, policies[-1]], progress) for policy in policies[:-1]]
+        tallies = [deals.play(block, [policy, *rivals], progress) for policy in players]
         shares = [tally.shares[0][:, 0 if judge is None else -1] for tally in tallies]
-        fair_share = tallies[0].shares[0][:, 1] / seats  # of the games that were not cut off
+        fair_share = tallies[0].shares[0][:, 1] / rules.num_players  # of the games that were not cut off
         return shares[0] - (fair_share if against is None else shares[1]), sum(tally.truncated for tally in tallies)
 
     truncated = 0
     for look in itertools.count():
         count = min(evidence.next_deals, most - evidence.deals)
-        block = deals.Block(rules, seed, look, count, lineups, judge=judge, keeps_outcomes=True)
-        found, cut_off = differences(block)
+        found, cut_off = differences(deals.Block(rules, seed, look, count, lineups, judge=judge, keeps_outcomes=True))
         evidence.add(found)
         truncated += cut_off
-        if evidence.better or evidence.deals == most:
+        evidence.finished = 1 - truncated / (evidence.deals * games_a_deal)
+        if evidence.better or evidence.deals == most or (not evidence.finished and evidence.deals >= HOPELESS):
             break
-    names, games = tuple(distinct_labels(map(name_of, policies))), evidence.deals * games_a_deal
+    labels = distinct_labels(map(name_of, [*players, *rivals]))
     return Verdict(
         evidence.better,
         evidence.mean,
         evidence.interval,
-        games,
-        names,
+        evidence.deals * games_a_deal,
+        (*labels[: len(players)], " + ".join(labels[len(players) :])),
         margin,
         rules,
         seed,
         truncated,
         judge.name if judge else None,
-        deals.invalid_rates(names, policies, before),
+        invalid.by_name(labels),
     )

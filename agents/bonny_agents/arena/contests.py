@@ -18,7 +18,7 @@ from bonny_env import Rules
 from bonny_env.components import MAX_PLAYERS
 from bonny_env.formats.files import as_path, side_output
 from bonny_env.policy import AnyPolicy, PolicyLike, name_of
-from bonny_env.replay import Replay, save_numbered
+from bonny_env.replay import save_numbered
 from bonny_env.rules import as_rules
 from bonny_env.support import checks
 
@@ -68,17 +68,10 @@ def match(
         keep_outcomes: keep a's share of each deal, as `outcomes`.
         journal: a file that keeps the finished deals. Given again, the match goes on from there.
     """
-    rivals: list[Any] = list(b) if isinstance(b, list | tuple) else [b]
-    given, rules = rules, rules_for([a, *rivals], rules)
-    if given is None and rules == Rules() and 1 < len(rivals) < MAX_PLAYERS:
-        rules = Rules(1 + len(rivals))
-    if isinstance(b, list | tuple) and len(rivals) != rules.num_players - 1:
-        raise ValueError(
-            f"these policies fill {1 + len(rivals)} chairs, and the rules have {rules.num_players} players"
-        )
+    rules, lineups = table_for([a], b, rules)
+    entrants = [a, *rivals_in(b)]
     options = _Options(progress, record, record_deals, workers, ray_address, journal, adjust, keep_outcomes)
-    lineups = np.arange(rules.num_players).clip(max=len(rivals))[None]
-    return _contest([a, *rivals], [None] * (1 + len(rivals)), rules, lineups, games, seed, options, rated=False)
+    return _contest(entrants, [None] * len(entrants), rules, lineups, games, seed, options, rated=False)
 
 
 def tournament(
@@ -111,6 +104,25 @@ def rules_for(policies: Sequence[PolicyLike], rules: Rules | None = None) -> Rul
     """`rules`, or else the first that a policy has and that are not the defaults, or else the defaults."""
     special = (own for own in map(stored_rules, policies) if own not in (None, Rules()))
     return as_rules(rules if rules is not None else next(special, None))
+
+
+def rivals_in(rivals: PolicyLike | Sequence[PolicyLike]) -> list[Any]:
+    return list(rivals) if isinstance(rivals, list | tuple) else [rivals]
+
+
+def table_for(
+    players: Sequence[PolicyLike], rivals: PolicyLike | Sequence[PolicyLike], rules: Rules | None
+) -> tuple[Rules, Ints]:
+    """The rules, and the lineup in which policy 0 meets copies of one rival, or a list with one for each chair."""
+    listed = rivals_in(rivals)
+    given, rules = rules, rules_for([*players, *listed], rules)
+    if given is None and rules == Rules() and 1 < len(listed) < MAX_PLAYERS:
+        rules = Rules(1 + len(listed))
+    if isinstance(rivals, list | tuple) and len(listed) != rules.num_players - 1:
+        raise ValueError(
+            f"these policies fill {1 + len(listed)} chairs, and the rules have {rules.num_players} players"
+        )
+    return rules, np.arange(rules.num_players).clip(max=len(listed))[None]
 
 
 def _mixed_tables(policies: int, seats: int, seed: int) -> Ints:
@@ -154,7 +166,11 @@ def _contest(
     tally = Tally.empty(len(policies), rules.num_players)
     for part in _played(blocks, policies, options):
         tally.add(part)
-    replays = () if options.record is None else tuple(_save_replays(options.record, tally, labels))
+    replays = (
+        ()
+        if options.record is None
+        else tuple(_save_replays(options.record, tally, labels, options.journal is not None))
+    )
 
     seats, wins, frequency = statistics.by_policy(tally.outcomes, len(policies))
     intervals = (
@@ -195,10 +211,12 @@ def _played(blocks: Iterator[deals.Block], policies: list[AnyPolicy], options: _
     return (deals.play(block, policies, options.progress) for block in blocks)
 
 
-def _save_replays(folder: str | os.PathLike[str], tally: Tally, labels: list[str]) -> Iterator[Recording]:
-    """As many as can be written."""
-    recorded = [(game, seating) for _, game, seating in sorted(tally.games, key=lambda each: each[0])]
-    replays = (Replay.of(game, [labels[policy] for policy in seating]) for game, seating in recorded)
+def _save_replays(
+    folder: str | os.PathLike[str], tally: Tally, labels: list[str], is_resumable: bool
+) -> Iterator[Recording]:
+    """As many as can be written. A match with a journal keeps those that it saved before."""
+    recorded = sorted(tally.games, key=lambda each: each.deal)
+    paths = save_numbered((each.replay(labels) for each in recorded), folder, reuse=is_resumable)
     with side_output("a replay"):
-        for path, (game, seating) in zip(save_numbered(replays, folder), recorded, strict=True):
-            yield Recording(path, None if game.winner is None else seating[game.winner])
+        for path, each in zip(paths, recorded, strict=True):
+            yield Recording(path, None if each.game.winner is None else each.sitters[each.game.winner])

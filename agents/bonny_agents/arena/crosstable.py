@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from bonny_agents.arena import chart, deals
 from bonny_agents.arena.contests import match, rules_for
-from bonny_agents.arena.results import as_csv, as_unanswered, conditions, versions
+from bonny_agents.arena.results import as_csv, conditions, invalid_notes, versions
 from bonny_agents.policies.loading import distinct_labels, is_file, load
-from bonny_agents.storage.policy_file import FILE_NAME, SNAPSHOTS
+from bonny_agents.policies.text import InvalidRates
+from bonny_agents.storage.policy_file import FILE_NAME, SNAPSHOTS, snapshots_in
 from bonny_env import Rules
 from bonny_env.formats.files import as_path
 from bonny_env.policy import PolicyLike, name_of
@@ -35,22 +36,26 @@ class Crosstable:
     games: int
     rules: Rules
     seed: int
+    #: (rows, columns): the games that ran out of turns. They count as played, and as won by nobody.
+    truncated: NDArray[np.int64]
     #: By name, each `TextPolicy`'s share of choices without a legal answer.
-    invalid_rates: dict[str, float] = field(default_factory=dict)
+    invalid_rates: dict[str, float]
 
     def to_dict(self) -> dict[str, Any]:
         cells = {"names": list(self.names), "win_rates": self.win_rates.tolist(), "intervals": self.intervals.tolist()}
-        return cells | {"invalid_rates": self.invalid_rates} | self._settings()
+        return cells | {"truncated": self.truncated.tolist(), "invalid_rates": self.invalid_rates} | self._settings()
 
     def to_csv(self) -> str:
         """A row for each cell."""
         cells, whole = itertools.product(enumerate(self.names), repeat=2), self.to_dict()
+        settings, invalid = self._settings(), self.invalid_rates.get
         rows = [
             {"name": name, "against": rival, "win_rate": whole["win_rates"][i][j], "interval": whole["intervals"][i][j]}
+            | settings
+            | {"invalid_rate": invalid(name), "against_invalid_rate": invalid(rival), "truncated": self.truncated[i, j]}
             for (i, name), (j, rival) in cells
         ]
-        settings = self._settings()
-        return as_csv([row | settings | {"invalid_rate": self.invalid_rates.get(row["name"])} for row in rows])
+        return as_csv(rows)
 
     def save_chart(self, path: str | os.PathLike[str]) -> None:
         """A heat map, as PNG, SVG or PDF. Needs the [plot] extra."""
@@ -58,9 +63,13 @@ class Crosstable:
 
     def conditions(self) -> str:
         widest = 100 * np.abs(self.intervals - self.win_rates[:, :, None]).max()
-        return (
-            f"In each cell: {conditions(self.rules, self.games, self.seed)}. 95% intervals within {widest:.1f} points"
-        )
+        cut_off = f"{self.truncated.sum():,} of all {self.games * self.truncated.size:,} games were truncated"
+        lines = [
+            *invalid_notes(self.invalid_rates),
+            *[f"{cut_off}, and so won by nobody."] * bool(self.truncated.any()),
+            f"In each cell: {conditions(self.rules, self.games, self.seed)}. 95% intervals within {widest:.1f} points",
+        ]
+        return "\n".join(lines)
 
     def __str__(self) -> str:
         labels = [f"{number:2} {name}" for number, name in enumerate(self.names, 1)]
@@ -71,8 +80,7 @@ class Crosstable:
             for label, rates in zip(labels, self.win_rates, strict=True)
         ]
         legend = "The win rate of the row's policy against copies of the column's."
-        unanswered = (f"{name} gave {as_unanswered(rate)}." for name, rate in self.invalid_rates.items())
-        return "\n".join([head, *rows, legend, *unanswered, self.conditions()])
+        return "\n".join([head, *rows, legend, self.conditions()])
 
     def _settings(self) -> dict[str, Any]:
         played = {"games": self.games, "seed": self.seed, "rules": self.rules.to_dict()}
@@ -95,11 +103,14 @@ def crossplay(
     rules = rules_for(entrants, rules)
     loaded = [load(each, rules) for each in entrants]
     labels = distinct_labels(name or name_of(policy) for name, policy in zip(names, loaded, strict=True))
-    before = deals.text_counts(loaded)
+    invalid = InvalidRates(loaded)
     results = [[match(one, copies, rules, games, seed, progress=progress) for copies in loaded] for one in loaded]
-    rates, intervals = ([[getattr(each, key) for each in row] for row in results] for key in ("win_rate", "interval"))
-    invalid = deals.invalid_rates(labels, loaded, before)
-    return Crosstable(tuple(labels), np.array(rates), np.array(intervals), results[0][0].games, rules, seed, invalid)
+    rates, intervals, truncated = (
+        np.array([[getattr(each, key) for each in row] for row in results])
+        for key in ("win_rate", "interval", "truncated")
+    )
+    games = results[0][0].games
+    return Crosstable(tuple(labels), rates, intervals, games, rules, seed, truncated, invalid.by_name(labels))
 
 
 def entrants_of(policies: Any) -> list[tuple[str | None, PolicyLike]]:
@@ -125,8 +136,9 @@ def _snapshots_in(policy: PolicyLike, is_alone: bool) -> list[Path]:
         return []
     folder = as_path(policy)
     if (folder / FILE_NAME).exists():
-        return sorted((folder / SNAPSHOTS).glob("[0-9]*[0-9].safetensors")) if is_alone else []
-    return sorted(folder.glob("[!.]*.safetensors"))
+        return snapshots_in(folder / SNAPSHOTS) if is_alone else []
+    is_a_runs = folder.name == SNAPSHOTS and (folder.parent / FILE_NAME).exists()
+    return snapshots_in(folder) if is_a_runs else sorted(folder.glob("[!.]*.safetensors"))
 
 
 def _label(path: Path, is_one_run: bool) -> str:

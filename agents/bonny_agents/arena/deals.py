@@ -15,13 +15,13 @@ from threadpoolctl import threadpool_limits
 
 from bonny_agents.arena.judge import Judge
 from bonny_agents.arena.luck import luck_of
-from bonny_agents.arena.tally import Ints, Tally
+from bonny_agents.arena.tally import Ints, RecordedGame, Tally
 from bonny_agents.policies.text import TextPolicy
 from bonny_env import Game, Rules
-from bonny_env.components import STARTING_COINS
+from bonny_env.components import STARTING_COINS, Phase
 from bonny_env.engine import Rows, States, take
 from bonny_env.policy import AnyPolicy
-from bonny_env.seating import GAME_OVER, Pace, Seating
+from bonny_env.seating import BUSTS, GAME_OVER, Pace, Seating
 from bonny_env.support.threads import available_cores
 
 #: Called with the number of games that have just ended.
@@ -60,12 +60,15 @@ class Block:
     #: Where it is a part of the block with this index, the number of its first deal in that.
     first: int | None = None
 
-    def parts(self, size: int) -> Iterator[Block]:
-        """The same deals, with the same luck. Each part has its own generators for the policies."""
-        for first in range(0, self.deals, size):
-            count, lineups = min(size, self.deals - first), np.roll(self.lineups, -first, axis=0)
-            recorded = min(max(self.recorded - first, 0), count)
-            yield dataclasses.replace(self, deals=count, lineups=lineups, recorded=recorded, first=first)
+    def part(self, first: int, count: int) -> Block:
+        """Some of the same deals, with the same luck and their outcomes. It has its own generators for the policies."""
+        lineups, recorded = np.roll(self.lineups, -first, axis=0), min(max(self.recorded - first, 0), count)
+        return dataclasses.replace(
+            self, deals=count, lineups=lineups, recorded=recorded, keeps_outcomes=True, first=first
+        )
+
+    def lineup_of_each_deal(self) -> Ints:
+        return self.lineups[np.arange(self.deals) % len(self.lineups)]
 
 
 def blocks(rules: Rules, seed: int, deals: int, lineups: Ints, recorded: int = 0, **options: Any) -> Iterator[Block]:
@@ -75,48 +78,44 @@ def blocks(rules: Rules, seed: int, deals: int, lineups: Ints, recorded: int = 0
 
 
 def play(block: Block, policies: Sequence[AnyPolicy], progress: OnGames | None = None) -> Tally:
+    return _tally(block, _played(block, policies, progress, apart=False), slice(0, block.deals))
+
+
+def play_apart(block: Block, policies: Sequence[AnyPolicy], progress: OnGames | None = None) -> list[Tally]:
+    """A tally for each deal. The first has the policies' time for all."""
+    rotations = _played(block, policies, progress, apart=True)
+    return [_tally(block, rotations, slice(deal, deal + 1)) for deal in range(block.deals)]
+
+
+def _played(block: Block, policies: Sequence[AnyPolicy], progress: OnGames | None, apart: bool) -> list[_Rotation]:
     seats = block.rules.num_players
-    lineups = block.lineups[np.arange(block.deals) % len(block.lineups)]
     is_large = block.deals >= ROWS // 8 or block.judge is not None
     side_by_side = is_large and all(map(_is_thread_safe, policies))
     threads = max(1, available_cores() // seats) if side_by_side else available_cores()
-    asked_before = text_counts(policies)
-    rotations = [_Rotation(block, policies, lineups, turned, threads) for turned in range(seats)]
+    rotations = [_Rotation(block, policies, turned, threads, apart) for turned in range(seats)]
     # BLAS threads gain little on small networks, and on a busy machine they wait for each other.
     with threadpool_limits(1, "blas"):
         for ended in _side_by_side(rotations) if side_by_side else itertools.chain(*map(_Rotation.play, rotations)):
             if progress and ended:
                 progress(ended)
+    return rotations
 
-    tally = Tally.empty(len(policies), seats)
-    wins = np.zeros((block.deals, seats), np.int64)  # by place in the lineup
-    for turned, rotation in enumerate(rotations):
-        tally.add(rotation.tally())
-        wins += np.roll(rotation.won, -turned, axis=1)
-    _count_outcomes(tally, np.concatenate([lineups, wins], axis=1))
-    tally.defaults = text_counts(policies) - asked_before
+
+def _tally(block: Block, rotations: list[_Rotation], deals: slice) -> Tally:
+    seats, (tally, *others) = block.rules.num_players, (rotation.tally(deals) for rotation in rotations)
+    for other in others:
+        tally.add(other)
+    wins = np.sum([np.roll(each.won[deals], -turned, axis=1) for turned, each in enumerate(rotations)], axis=0)
+    _count_outcomes(tally, np.concatenate([block.lineup_of_each_deal()[deals], wins], axis=1))  # by place in the lineup
     shares = np.column_stack([wins[:, 0], wins.sum(axis=1)]) / seats
     if block.judge is not None:  # the set-up's luck cancels, since the first policy meets it from every seat
-        luck = np.mean([rotation.luck[:, turned] for turned, rotation in enumerate(rotations)], axis=0)
+        luck = np.mean([rotation.luck[deals, turned] for turned, rotation in enumerate(rotations)], axis=0)
         adjusted = shares[:, 0] - luck
         tally.adjusted = np.array([adjusted.sum(), adjusted @ adjusted])
         shares = np.column_stack([shares, adjusted])
     if block.keeps_outcomes:
         tally.shares.append(shares)
     return tally
-
-
-def text_counts(policies: Sequence[AnyPolicy]) -> Ints:
-    """Both from the policy itself, which may sit in several chairs."""
-    return np.array(
-        [(each.defaults_played, each.choices) if isinstance(each, TextPolicy) else (0, 0) for each in policies]
-    )
-
-
-def invalid_rates(names: Sequence[str], policies: Sequence[AnyPolicy], before: Ints) -> dict[str, float]:
-    """Of each `TextPolicy`, since `text_counts` gave `before`."""
-    counted = zip(names, policies, (text_counts(policies) - before).tolist(), strict=True)
-    return {name: bad / max(asked, 1) for name, each, (bad, asked) in counted if isinstance(each, TextPolicy)}
 
 
 def _is_thread_safe(policy: AnyPolicy) -> bool:
@@ -153,8 +152,9 @@ def _side_by_side(rotations: list[_Rotation]) -> Iterator[int]:
 class _Rotation:
     """A block's deals, with every lineup turned by some seats."""
 
-    def __init__(self, block: Block, policies: Sequence[AnyPolicy], lineups: Ints, turned: int, threads: int) -> None:
+    def __init__(self, block: Block, policies: Sequence[AnyPolicy], turned: int, threads: int, apart: bool) -> None:
         self._block, self._policies, self._threads = block, policies, threads
+        lineups = block.lineup_of_each_deal()
         self._sitters = np.roll(lineups, turned, axis=1)
         key = [_ARENA, block.seed, block.index]
         part = [] if block.first is None else [1 + block.first]
@@ -167,21 +167,26 @@ class _Rotation:
         self._coins = np.empty(lineups.shape, np.int64)
         self.won = np.empty(lineups.shape, bool)
         self.luck = np.zeros(lineups.shape)
-        self._tally = Tally.empty(len(policies), block.rules.num_players)
+        #: For each deal and seat, a `TextPolicy`'s default moves and all its choices.
+        self._defaults = np.zeros((*lineups.shape, 2), np.int64)
+        #: What the seating counts over all deals. With `apart`, the actions are counted here for each deal.
+        self._overall = Tally.empty(len(policies), block.rules.num_players)
+        self._counts = np.zeros((block.deals, *self._overall.counts.shape), np.int64) if apart else None
+        self._recorded: list[Game] = []
 
     def play(self) -> Iterator[int]:
         """After each action in all games, the number of games that it ended."""
-        block, first = self._block, self._block.first or 0
+        block = self._block
         games = Rows(block.rules, min(ROWS, block.deals), self._seed, self._threads)
         seating, live = Seating(games, self._policies, Pace.ACTION), games.every
         deals = games.every.copy()  # the one in each row
         self._begin(seating, live, deals)
-        recorded = [Game(block.rules, int(seed), record=True) for seed in games.games["seed"][: block.recorded]]
+        self._recorded = [Game(block.rules, int(seed), record=True) for seed in games.games["seed"][: block.recorded]]
         for action in itertools.count():
             if not len(live):
                 break
-            seating.choose(live, self._rngs)
-            for game, chosen in zip(recorded, seating.actions, strict=False):
+            self._choose(seating, live, deals)
+            for game, chosen in zip(self._recorded, seating.actions, strict=False):
                 if not game.is_over:
                     game.step(chosen)
             is_timed = action % _TIMED_EVERY == 0 or not all(player.decisions for player in seating.players)
@@ -197,20 +202,49 @@ class _Rotation:
                 self._begin(seating, again, deals[again])
                 live = live if len(again) == len(ended) else live[deals[live] < block.deals]
             yield len(ended)
-        self._tally.games += [(first + deal, game, self._sitters[deal].tolist()) for deal, game in enumerate(recorded)]
-        self._tally.counts += seating.counts
-        self._tally.seconds += [player.seconds for player in seating.players]
-        self._tally.decisions += [player.decisions for player in seating.players]
+        self._overall.counts += seating.counts * (self._counts is None)
+        self._overall.seconds += [player.seconds for player in seating.players]
+        self._overall.decisions += [player.decisions for player in seating.players]
 
-    def tally(self) -> Tally:
-        """Once, after `play`."""
-        tally, seats = self._tally, self._block.rules.num_players
-        places = (np.arange(seats) - self._starters[:, None]) % seats
-        np.add.at(tally.seats, (self._sitters, places), 1)
-        np.add.at(tally.wins, (self._sitters[self.won], places[self.won]), 1)
-        np.add.at(tally.coins, self._sitters, self._coins - STARTING_COINS)
-        tally.truncated += self._block.deals - int(self.won.sum())
+    def tally(self, deals: slice) -> Tally:
+        """After `play`: of all deals, or with `apart` of any."""
+        seats, sitters, won = self._block.rules.num_players, self._sitters[deals], self.won[deals]
+        tally = Tally.empty(len(self._policies), seats)
+        if deals.start == 0:
+            tally.add(self._overall)
+        if self._counts is not None:
+            tally.counts += self._counts[deals].sum(axis=0)
+        places = (np.arange(seats) - self._starters[deals, None]) % seats
+        np.add.at(tally.seats, (sitters, places), 1)
+        np.add.at(tally.wins, (sitters[won], places[won]), 1)
+        np.add.at(tally.coins, sitters, self._coins[deals] - STARTING_COINS)
+        if self._defaults[deals].any():
+            np.add.at(tally.defaults, sitters, self._defaults[deals])
+        tally.truncated += len(won) - int(won.sum())
+        tally.games += map(self._recording, range(len(self._recorded))[deals])
         return tally
+
+    def _recording(self, deal: int) -> RecordedGame:
+        sitters = self._sitters[deal].tolist()
+        rates = [
+            defaults / max(choices, 1) if isinstance(self._policies[sitter], TextPolicy) else None
+            for sitter, (defaults, choices) in zip(sitters, self._defaults[deal].tolist(), strict=True)
+        ]
+        return RecordedGame((self._block.first or 0) + deal, self._recorded[deal], sitters, rates)
+
+    def _choose(self, seating: Seating, live: Ints, deals: Ints) -> None:
+        """Get the live rows' actions, and count what the seating does not."""
+        games, asked = seating.games.games, seating.asked[live]
+        for index, (policy, rng) in enumerate(zip(self._policies, self._rngs, strict=True)):
+            if len(rows := live[asked == index]):
+                seating.actions[rows] = seating.ask(index, rows, rng)
+                if isinstance(policy, TextPolicy):
+                    self._defaults[deals[rows], games["to_act"][rows], 0] += policy.last_defaults
+                    self._defaults[deals[rows], games["to_act"][rows], 1] += 1
+        if self._counts is not None:
+            movers = self._sitters[deals[live], games["to_act"][live]]
+            self._counts[deals[live], movers, seating.actions[live]] += 1
+            self._counts[deals[live], movers, BUSTS] += games["phase"][live] == Phase.BUST
 
     def _begin(self, seating: Seating, rows: Ints, deals: Ints) -> None:
         games = seating.games

@@ -1,118 +1,216 @@
 """A match's finished deals in a file, from which it can go on.
 
-The file is JSON lines: the match's settings, and then the tally of each part. Lines are only ever added.
+The file is JSON lines: the match's settings, and then the tally of each deal. Lines are only ever added.
+Format 1 has up to 16 deals on a line, no checksums, and no identities of the policies.
 """
 
+import contextlib
 import dataclasses
 import json
 import os
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from bonny_agents.arena import deals
+from bonny_agents.arena import deals, identity
+from bonny_agents.arena.identity import Identity
+from bonny_agents.arena.journal_lines import Line, line_of, tally_in
 from bonny_agents.arena.tally import Tally
-from bonny_env import Replay
+from bonny_agents.policies.search import Search
+from bonny_agents.policies.text import TextPolicy
+from bonny_env import PolicyError, Rules
 from bonny_env.formats import files
-from bonny_env.policy import AnyPolicy, name_of
+from bonny_env.policy import AnyPolicy, has_chosen_name, name_of
 from bonny_env.support import checks
 
-FORMAT = 1
+FORMAT = 2
 #: Deals that are played together, and so the most that a crash can cost.
 PART = 16
 MAX_DEALS = 1_000_000
-_ARRAYS = ("counts", "coins", "seconds", "decisions", "seats", "wins", "defaults", "adjusted")
 
 
 def play(
     path: Path, blocks: Iterable[deals.Block], policies: Sequence[AnyPolicy], progress: deals.OnGames | None
 ) -> Iterator[Tally]:
-    """The tally of each part: from the file, or else played now and added to it."""
+    """The tallies of all deals, in order: from the file, or else played now and added to it."""
     journal = None
     for block in blocks:
-        journal = journal or _Journal(path, block, policies)
-        for part in dataclasses.replace(block, keeps_outcomes=True).parts(PART):
-            tally = journal.find(part)
-            if tally is None:
-                tally = deals.play(part, policies, progress)
-                with files.side_output("the match's journal"):
-                    journal.add(part, tally)
-            elif progress:
-                progress(part.deals * part.rules.num_players)
-            yield tally
+        journal, first = journal or _Journal(path, block, policies), 0
+        while first < block.deals:
+            if (found := journal.find(block, first)) is not None:
+                tallies = [found]
+                if progress:
+                    progress(found.outcomes.total() * block.rules.num_players)
+            else:
+                tallies = journal.play(block, first, progress)
+            for tally in tallies:
+                first += tally.outcomes.total()
+                yield tally if block.keeps_outcomes else dataclasses.replace(tally, shares=[])
 
 
 class _Journal:
     def __init__(self, path: Path, block: deals.Block, policies: Sequence[AnyPolicy]) -> None:
-        self._path, self._empty = path, Tally.empty(len(policies), block.rules.num_players)
-        settings = {
-            "rules": block.rules.to_dict(),
-            "seed": block.seed,
-            "policies": [name_of(each) for each in policies],
-            "weights": [getattr(each, "digest", None) for each in policies],
-            "tables": block.lineups.tolist(),
-            "judge": block.judge and [block.judge.name, getattr(block.judge, "digest", None)],
-        }
-        if not path.exists() or not path.stat().st_size:
-            files.write_atomically(path, json.dumps({"kind": "journal", "format": FORMAT} | settings).encode())
-        self._lines: dict[tuple[int, ...], tuple[int, dict[str, Any]]] = {}
-        try:
-            self._read(json.loads(json.dumps(settings)))
-        except ValueError as error:
-            raise ValueError(f"{path}: {error}") from None
+        self._path, self._policies, self._rules = path, policies, block.rules
+        #: By the number of its first deal and its number of deals: a line's number and its text.
+        self._lines: dict[int, dict[int, tuple[int, str]]] = defaultdict(dict)
+        #: Language models that are asked about their probes only if there is more to play, since calls cost money.
+        self._unprobed: list[tuple[Identity, AnyPolicy]] = []
+        if path.exists() and not path.is_file():
+            raise ValueError(f"{path} is no regular file, and a journal must be read again: name another")
+        with self._naming_the_file():
+            self._header = self._read() if path.exists() else {}
+            if not self._lines:
+                self._begin(block)
+            #: It ties each line to this match, whatever fields `Rules` may gain.
+            self._match = identity.digest(
+                [block.rules.differences(Rules()), block.seed, self._header.get("identities")]
+            )
+            if self._lines:
+                self._check(block)
 
-    def find(self, part: deals.Block) -> Tally | None:
-        if _key(part) not in self._lines:
+    def find(self, block: deals.Block, first: int) -> Tally | None:
+        """The most deals of the block, from this one on, that one line has."""
+        lines = self._lines.get(_number(block, first), {})
+        count = max((count for count in lines if first + count <= block.deals), default=0)
+        if not count:
             return None
-        number, line = self._lines[_key(part)]
-        try:
-            tally = self._tally(line, part)
-        except (KeyError, TypeError, ValueError) as error:
-            raise ValueError(f"{self._path}: line {number} is damaged ({error}): delete it to play it again") from None
+        part = block.part(first, count)
+        with self._naming_the_file():
+            tally = self._tally(*lines[count], part)
         if len(tally.games) < part.recorded * part.rules.num_players:
             raise ValueError(f"{self._path} has deals that were played without record, and so has no replays of them")
         return tally
 
-    def add(self, part: deals.Block, tally: Tally) -> None:
-        line = {"part": _key(part), **{name: getattr(tally, name).tolist() for name in _ARRAYS}}
-        line |= {"truncated": tally.truncated, "outcomes": list(tally.outcomes.items())}
-        line |= {"shares": tally.shares[0].tolist()}
-        line |= {"games": [(deal, Replay.of(game).to_dict(), sitters) for deal, game, sitters in tally.games]}
+    def play(self, block: deals.Block, first: int, progress: deals.OnGames | None) -> list[Tally]:
+        """The missing deals from this one on, as far as they are played together."""
+        with self._naming_the_file():
+            while self._unprobed:
+                stored, policy = self._unprobed.pop()
+                stored.check_moves(policy, self._rules)
+        stop = min(first - first % PART + PART, block.deals)
+        stop = next((deal for deal in range(first + 1, stop) if _number(block, deal) in self._lines), stop)
+        tallies = deals.play_apart(block.part(first, stop - first), self._policies, progress)
+        with files.side_output("the match's journal"):
+            self._add([{"part": [_number(block, deal), 1]} | line_of(each) for deal, each in enumerate(tallies, first)])
+        return tallies
+
+    @contextlib.contextmanager
+    def _naming_the_file(self) -> Iterator[None]:
+        try:
+            yield
+        except PolicyError:
+            raise
+        except ValueError as error:
+            raise ValueError(f"{self._path}: {error}") from None
+
+    def _begin(self, block: deals.Block) -> None:
+        self._header = {"kind": "journal", "format": FORMAT, "rules": block.rules.to_dict(), **_settings(block)}
+        self._header["policies"] = [name_of(each) for each in self._policies]
+        self._header["identities"] = [Identity.of(each, block.rules).to_dict() for each in self._policies]
+        files.write_atomically(self._path, json.dumps(self._header).encode())
+
+    def _add(self, lines: list[Line]) -> None:
+        if not files.encoding_of(self._path).startswith("utf-8"):
+            files.write_atomically(self._path, "\n".join(files.read_lines(self._path)).encode())
         with self._path.open("a", encoding="utf-8") as file:
-            file.write("\n" + json.dumps(line, separators=(",", ":")))  # so that a line cut short ends there
+            for line in lines:  # each begins with its line break, so that one which was cut short ends there
+                file.write("\n" + json.dumps(line | {"check": self._checksum(line)}, separators=(",", ":")))
             file.flush()
             os.fsync(file.fileno())
 
-    def _read(self, settings: dict[str, Any]) -> None:
-        with self._path.open(encoding="utf-8-sig", errors="replace") as file:
-            lines = ((number, _parsed(text)) for number, text in enumerate(file, 1) if text.strip())
-            _, header = next(lines, (0, {}))
-            if header.get("kind") != "journal":
-                raise ValueError("this is no match's journal: name another file")
-            checks.format_version("journal", header.get("format"), FORMAT)
-            if changed := [key for key in settings if header.get(key) != settings[key]]:
-                raise ValueError(f"it is the journal of another match, which differs in: {', '.join(changed)}")
-            for number, line in lines:
-                if isinstance(line.get("part"), list) and all(type(each) is int for each in line["part"]):
-                    self._lines.setdefault(tuple(line["part"]), (number, line))
+    def _checksum(self, line: Line) -> str:
+        return identity.digest([self._match, {key: value for key, value in line.items() if key != "check"}])
 
-    def _tally(self, line: dict[str, Any], part: deals.Block) -> Tally:
-        likes, seats = vars(self._empty), part.rules.num_players
-        arrays = {name: np.array(line[name], likes[name].dtype).reshape(likes[name].shape) for name in _ARRAYS}
-        outcomes = Counter({tuple(map(int, outcome)): int(count) for outcome, count in line["outcomes"]})
-        if outcomes.total() != part.deals or {len(each) for each in outcomes} != {2 * seats}:
-            raise ValueError("its outcomes are not those of its deals")
-        wanted = [each for each in line["games"] if each[0] < (part.first or 0) + part.recorded]
-        games = [(deal, Replay.from_dict(replay).game(), sitters) for deal, replay, sitters in wanted]
-        shares = np.array(line["shares"], float).reshape(part.deals, 2 + (part.judge is not None))
-        return Tally(**arrays, truncated=int(line["truncated"]), outcomes=outcomes, games=games, shares=[shares])
+    def _read(self) -> dict[str, Any]:
+        """Returns the first line."""
+        texts = ((number, text) for number, text in enumerate(files.read_lines(self._path), 1) if text.strip())
+        if (first := next(texts, None)) is None:
+            return {}
+        header = _parsed(first[1])
+        if header.get("kind") != "journal":
+            raise ValueError("this is no match's journal: name another file")
+        checks.format_version("journal", header.get("format"), FORMAT)
+        for number, text in texts:
+            match _parsed(text).get("part"):
+                case [int(deal), int(count)] if count > 0:
+                    self._lines[deal].setdefault(count, (number, text))
+        return header
+
+    def _tally(self, number: int, text: str, part: deals.Block) -> Tally:
+        line = _parsed(text)
+        try:
+            if ("check" in line or self._header["format"] > 1) and line["check"] != self._checksum(line):
+                raise ValueError("it was changed, or is from another match")
+            return tally_in(line, part, len(self._policies))
+        except (KeyError, TypeError, ValueError, OverflowError) as error:
+            raise ValueError(f"line {number} is damaged ({error}): delete it to play it again") from None
+
+    def _check(self, block: deals.Block) -> None:
+        """Raise `ValueError` unless the stored deals are known to be this match's."""
+        header, policies = self._header, self._policies
+        changed = list(Rules.from_dict(header.get("rules", "none")).differences(block.rules))
+        changed += [key for key, value in _settings(block).items() if not _is_same(key, header.get(key), value)]
+        if changed:
+            raise ValueError(f"it is the journal of another match, which differs in: {', '.join(changed)}")
+        names, described = header.get("policies"), header.get("identities" if header["format"] > 1 else "weights")
+        if not all(isinstance(each, list) and len(each) == len(policies) for each in (names, described)):
+            raise ValueError("its first line is damaged")
+        if header["format"] == 1:
+            return self._check_format_1(block)
+        identities = [Identity.from_dict(each) for each in header["identities"]]
+        for stored, policy, name in zip(identities, policies, header["policies"], strict=True):
+            stored.check_settings(policy, block.rules, name)
+        for stored, policy in zip(identities, policies, strict=True):
+            if stored.has_the_code_of(policy):
+                self._unprobed.append((stored, policy))
+            else:
+                stored.check_moves(policy, block.rules)
+
+    def _check_format_1(self, block: deals.Block) -> None:
+        """It has names and weights alone. Where those leave a doubt, its first deals must come out as they did."""
+        doubted = []
+        for policy, name, weights in zip(
+            self._policies, self._header["policies"], self._header["weights"], strict=True
+        ):
+            if name_of(policy) != name:
+                raise identity.other_policy(policy, f"that was {name!r}")
+            if getattr(policy, "digest", None) != weights:
+                raise identity.other_policy(policy, "it differs in: weights")
+            if isinstance(policy, Search) or identity.known_settings(policy, block.rules) is None:
+                doubted.append(policy)
+        count = min((n for n, (_, text) in self._lines.get(0, {}).items() if "check" not in _parsed(text)), default=0)
+        if doubted and count and not any(isinstance(each, TextPolicy) for each in doubted):
+            part = dataclasses.replace(block, recorded=0).part(0, count)
+            stored = self._tally(*self._lines[0][count], part)
+            again = _figures(deals.play(part, self._policies))
+            if again == _figures(stored):
+                return
+            if again == _figures(deals.play(part, self._policies)):
+                raise identity.other_policy(doubted[0], "the first deals come out differently")
+        for policy in doubted:
+            if not has_chosen_name(policy):
+                raise identity.unknown_policy(policy)
 
 
-def _key(part: deals.Block) -> tuple[int, ...]:
-    return part.index * deals.BLOCK + (part.first or 0), part.deals
+def _settings(block: deals.Block) -> dict[str, Any]:
+    judge = block.judge and [block.judge.name, getattr(block.judge, "digest", None)]
+    return {"seed": block.seed, "tables": block.lineups.tolist(), "judge": judge}
+
+
+def _is_same(key: str, stored: Any, now: Any) -> bool:
+    """A judge's file is known by its weights, wherever it lies."""
+    if key == "judge" and now and now[1] and isinstance(stored, list):
+        return bool(stored[1:] == now[1:])
+    return bool(stored == now)
+
+
+def _figures(tally: Tally) -> list[Any]:
+    return [tally.counts.tolist(), tally.coins.tolist(), tally.outcomes]
+
+
+def _number(block: deals.Block, deal: int) -> int:
+    return block.index * deals.BLOCK + deal
 
 
 def _parsed(text: str) -> dict[str, Any]:

@@ -62,7 +62,7 @@ class NetworkJudge:
             raise ValueError(f"{name} judges games of {stored.rules.num_players} players, not {rules.num_players}")
         if stored.architecture["inputs"] != input_size(rules.num_players):
             raise ValueError(f"{name} must have {input_size(rules.num_players)} inputs")
-        self.name, self.rules, self.digest = name, rules, stored.digest()
+        self.name, self.rules, self.trained_rules, self.digest = name, rules, stored.rules, stored.digest()
         names = [*(f"hidden.{index}" for index in range(len(stored.architecture["hidden"]))), "value"]
         self._layers = [(stored.weights[f"{each}.weight"].T.copy(), stored.weights[f"{each}.bias"]) for each in names]
 

@@ -35,26 +35,36 @@ class Course(NamedTuple):
 
 def luck_of(before: States, actions: Array, after: States, judge: Judge, seats: int) -> Array:
     """(games, seats), for legal actions that led from the one to the other."""
-    return _beyond_the_mean(_judged(after, judge, seats), before, actions, judge)
+    return _beyond_the_mean(judged(after, judge, seats), before, actions, judge)
+
+
+def expected_chances(games: States, actions: Array, judge: Judge, seats: int) -> Array:
+    """(games, seats): the judge's chances after each legal action, over all that can fall."""
+    return _mean_over_chance(games, actions, judge, seats, fewest=1)[0]
 
 
 def _beyond_the_mean(chances_after: Array, before: States, actions: Array, judge: Judge) -> Array:
-    luck, seats = chances_after.copy(), chances_after.shape[1]
-    has_chance = np.zeros(len(luck), bool)
-    for found in branches(before, actions):
-        is_chance = np.bincount(found.rows)[found.rows] > 1
-        rows = found.rows[is_chance]
-        shares = _judged(take(found.games, is_chance), judge, seats) * found.chances[is_chance, None]
+    expected, has_chance = _mean_over_chance(before, actions, judge, chances_after.shape[1], fewest=2)
+    return np.asarray((chances_after - expected) * has_chance[:, None])
+
+
+def _mean_over_chance(games: States, actions: Array, judge: Judge, seats: int, fewest: int) -> tuple[Array, Array]:
+    """Only for the games with at least `fewest` outcomes, which the second array marks."""
+    expected, is_judged = np.zeros((len(games), seats)), np.zeros(len(games), bool)
+    for found in branches(games, actions):
+        is_wanted = np.bincount(found.rows)[found.rows] >= fewest
+        rows = found.rows[is_wanted]
+        shares = judged(take(found.games, is_wanted), judge, seats) * found.chances[is_wanted, None]
         for seat in range(seats):
-            luck[:, seat] -= np.bincount(rows, shares[:, seat], len(luck))
-        has_chance[rows] = True
-    return np.asarray(luck * has_chance[:, None])
+            expected[:, seat] += np.bincount(rows, shares[:, seat], len(games))
+        is_judged[rows] = True
+    return expected, is_judged
 
 
 def luck_by_move(replay: Replay, course: Course, judge: Judge) -> tuple[Array, Array]:
     """Each seat's chance after each move, and that move's luck, as (moves, seats). Move 0 has the deal's."""
     seats, (games, actions) = replay.rules.num_players, course
-    chances = _judged(games, judge, seats)
+    chances = judged(games, judge, seats)
     is_blind_to_seats = isinstance(judge, NetworkJudge)
     is_fair = is_blind_to_seats and is_dealt_evenly(replay.rules, replay.start)
     of_the_deal = (chances[:1] - 1 / seats) * is_fair
@@ -68,7 +78,8 @@ def is_dealt_evenly(rules: Rules, start: object) -> bool:
     return start is None and rules.first_player is None and has_even_hands
 
 
-def _judged(games: States, judge: Judge, seats: int) -> Array:
+def judged(games: States, judge: Judge, seats: int) -> Array:
+    """(games, seats): the judge's chances, or the result of a game that is over."""
     parts: Sequence[Array] = [
         chances_in(games[first : first + _AT_ONCE], judge, seats) for first in range(0, len(games), _AT_ONCE)
     ]

@@ -1,7 +1,7 @@
 """Rates whoever played a folder of replays, people too."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -9,12 +9,16 @@ from typing import Any
 import numpy as np
 
 from bonny_agents.arena import statistics
+from bonny_agents.arena.chance_curve import Appraiser
 from bonny_agents.arena.judge import Judge, JudgeLike, load_judge
 from bonny_agents.arena.luck import Course, luck_by_move
-from bonny_agents.arena.results import Adjusted, as_percent
-from bonny_env import Replay
-from bonny_env.engine import NOBODY, Array
+from bonny_agents.arena.results import Adjusted, as_percent, conditions
+from bonny_env import Replay, Rules
+from bonny_env.engine import Array
 from bonny_env.formats.files import as_path
+from bonny_env.render.story import unanswered
+from bonny_env.rules import as_rules
+from bonny_env.support.printing import one_line
 
 FORMAT = 1
 
@@ -29,6 +33,8 @@ class Record:
     #: 95%.
     interval: tuple[float, float]
     adjusted: Adjusted
+    #: For a `TextPolicy`, the share of its choices at which the default move was played.
+    invalid_rate: float | None
 
 
 @dataclass(frozen=True)
@@ -37,60 +43,66 @@ class Records:
 
     #: By name, in the order in which they first sat.
     players: dict[str, Record]
+    #: Those that were played to their end.
     games: int
-    #: Games that were left or forfeited. They are not counted, which flatters whoever leaves when behind.
+    #: Games that were left or forfeited. They count too, by each seat's chance to win there.
     unfinished: int
+    #: Those of `games` that were cut off, and so won by nobody.
+    truncated: int
+    rules: Rules
+    #: Replays that were left out, since they have other rules than those asked for.
+    other_rules: int
 
     def to_dict(self) -> dict[str, Any]:
         players = [vars(each) | {"adjusted": each.adjusted.to_dict()} for each in self.players.values()]
-        return {"format": FORMAT, "games": self.games, "unfinished": self.unfinished, "players": players}
+        return {"format": FORMAT, **vars(self), "rules": self.rules.to_dict(), "players": players}
 
     def __str__(self) -> str:
         lines = [
-            f"{each.name}: {as_percent(each.win_rate, each.interval)}, "
+            f"{one_line(each.name)}: {as_percent(each.win_rate, each.interval)}, "
             f"and without luck {as_percent(each.adjusted.win_rate, each.adjusted.interval)}"
+            + ("" if each.invalid_rate is None else f", {unanswered(each.invalid_rate)}")
             for each in self.players.values()
         ]
-        return "\n".join([*lines, f"{self.games:,} games, and {self.unfinished:,} unfinished ones left out"])
+        lines.append(conditions(self.rules, self.games + self.unfinished, None, self.truncated))
+        if self.unfinished:
+            lines.append(f"Unfinished games count by the chances at their last move: {self.unfinished:,}.")
+        if self.other_rules:
+            lines.append(f"Replays under other rules were left out: {self.other_rules:,}.")
+        return "\n".join(lines)
 
 
 def rate_replays(
     replays: str | os.PathLike[str] | Iterable[Replay],
     judge: JudgeLike = True,
     *,
+    rules: Rules | None = None,
     progress: Callable[[int], object] | None = None,
 ) -> Records:
     """Each name's win rate in a folder's `*.json` replays, as it was and with the luck taken out.
 
-    Games that begin alike count as one deal, as those of a recorded match do. All need one number of players.
+    Games that begin alike count as one deal, as those of a recorded match do.
+
+    Args:
+        rules: rate only the replays under these. Without it, all must have the same rules.
     """
     if isinstance(replays, str | os.PathLike):
         replays = map(Replay.load, replay_files(replays))
-    #: For each name and deal: its seats, its wins and its luck.
-    sums: dict[str, dict[object, Array]] = defaultdict(lambda: defaultdict(lambda: np.zeros(3)))
-    judges: dict[Any, Judge] = {}
-    games = unfinished = 0
+    sums, other_rules = None if rules is None else _Sums(as_rules(rules), judge), 0
     for replay in replays:
-        rules, course = replay.rules, Course.of(replay)
-        if rules not in judges:
-            if any(known.num_players != rules.num_players for known in judges):
-                raise ValueError("these replays have different numbers of players: rate each number by itself")
-            judges[rules] = load_judge(judge, rules)
-        if course.games["to_act"][-1] != NOBODY:
-            unfinished += 1
+        sums = sums or _Sums(replay.rules, judge)
+        if replay.rules == sums.rules:
+            sums.add(replay)
+        elif rules is None:
+            raise _mixed(sums.rules, replay.rules)
         else:
-            games += 1
-            chances, luck = luck_by_move(replay, course, judges[rules])
-            deal = _deal_of(replay, games)
-            for name, won, lucky in zip(replay.names, chances[-1], luck.sum(axis=0), strict=True):
-                sums[name][deal] += (1, won, lucky)
+            other_rules += 1
         if progress:
             progress(1)
-    if not games:
-        raise ValueError("there is no finished game among these replays")
-    judge_name = next(iter(judges.values())).name
-    players = {name: _record(name, np.array(list(deals.values())), judge_name) for name, deals in sums.items()}
-    return Records(players, games, unfinished)
+    if sums is None or not sums.counts:
+        raise ValueError("there is no replay to rate" + f": all {other_rules:,} have other rules" * bool(other_rules))
+    games, unfinished, truncated = (sums.counts[key] for key in ("games", "unfinished", "truncated"))
+    return Records(sums.records(), games, unfinished, truncated, sums.rules, other_rules)
 
 
 def replay_files(folder: str | os.PathLike[str]) -> list[os.PathLike[str]]:
@@ -98,15 +110,54 @@ def replay_files(folder: str | os.PathLike[str]) -> list[os.PathLike[str]]:
     return [path for path in paths if path.suffix.lower() == ".json" and not path.name.startswith(".")]
 
 
-def _deal_of(replay: Replay, number: int) -> object:
-    """Games with one seed have one set-up. Where that has no chance in it, each game counts as its own deal."""
-    return replay.moves[0].outcomes or number
+class _Sums:
+    """Over the replays of one set of rules."""
+
+    def __init__(self, rules: Rules, judge: JudgeLike) -> None:
+        self.rules, self.counts = rules, Counter[str]()
+        self._judge: Judge = load_judge(judge, rules)
+        #: For each name and deal: its seats, its wins and its luck.
+        self._deals: dict[str, dict[object, Array]] = defaultdict(lambda: defaultdict(lambda: np.zeros(3)))
+        #: For each language model: its default moves, and all its choices.
+        self._defaults: dict[str, Array] = defaultdict(lambda: np.zeros(2))
+
+    def add(self, replay: Replay) -> None:
+        chances, luck = luck_by_move(replay, Course.of(replay), self._judge)
+        last = replay.game()
+        result = chances[-1] if last.is_over else Appraiser(replay, self._judge).at_the_end()
+        has_ended = last.is_over or replay.truncated
+        self.counts["games" if has_ended else "unfinished"] += 1
+        self.counts["truncated"] += has_ended and last.winner is None
+        # Games with one seed have one set-up. Where that has no chance in it, each game counts as its own deal.
+        deal = replay.moves[0].outcomes or self.counts.total()
+        for name, won, lucky in zip(replay.names, result, luck.sum(axis=0), strict=True):
+            self._deals[name][deal] += (1, won, lucky)
+        if replay.invalid_rates:
+            choices = Counter(game.to_act for game in replay.follow() if len(game.legal_actions()) > 1)
+            for seat, rate in enumerate(replay.invalid_rates):
+                if rate is not None:
+                    self._defaults[replay.names[seat]] += (rate * choices[seat], choices[seat])
+
+    def records(self) -> dict[str, Record]:
+        return {name: self._record(name) for name in self._deals}
+
+    def _record(self, name: str) -> Record:
+        seats, wins, luck = np.array(list(self._deals[name].values())).T
+        rate = float((wins - luck).sum() / seats.sum())
+        distances = (wins - luck - rate * seats) / seats.mean()
+        adjusted = Adjusted(
+            rate, statistics.mean_interval(rate, float(distances @ distances), len(seats)), self._judge.name
+        )
+        interval = statistics.win_interval(wins, seats, np.ones(len(seats)))
+        invalid = float(self._defaults[name][0] / max(self._defaults[name][1], 1)) if name in self._defaults else None
+        return Record(name, int(seats.sum()), float(wins.sum() / seats.sum()), interval, adjusted, invalid)
 
 
-def _record(name: str, deals: Array, judge: str) -> Record:
-    seats, wins, luck = deals.T
-    rate = float((wins - luck).sum() / seats.sum())
-    distances = (wins - luck - rate * seats) / seats.mean()
-    adjusted = Adjusted(rate, statistics.mean_interval(rate, float(distances @ distances), len(deals)), judge)
-    interval = statistics.win_interval(wins, seats, np.ones(len(deals)))
-    return Record(name, int(seats.sum()), float(wins.sum() / seats.sum()), interval, adjusted)
+def _mixed(first: Rules, other: Rules) -> ValueError:
+    theirs = other.to_dict()
+    changes = "; ".join(f"{key} {value} and {theirs[key]}" for key, value in first.differences(other).items())
+    what = "rules" if first.num_players == other.num_players else "numbers of players"
+    return ValueError(
+        f"these replays have different {what} ({changes}): "
+        "choose which to rate with rules=, or with flags such as --players and --target-coins"
+    )

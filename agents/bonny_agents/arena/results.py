@@ -4,6 +4,7 @@ import csv
 import dataclasses
 import io
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -16,7 +17,9 @@ from bonny_agents.arena import chart
 from bonny_agents.arena.tally import Tally
 from bonny_env import Rules, __version__, actions, observation
 from bonny_env.components import Card
+from bonny_env.render.story import unanswered
 from bonny_env.seating import BUSTS
+from bonny_env.support.printing import as_cell, one_line
 
 FORMAT = 1
 
@@ -101,6 +104,16 @@ class Result:
     def interval(self) -> tuple[float, float]:
         return self.standings[0].interval
 
+    @property
+    def invalid_rates(self) -> dict[str, float]:
+        """By name, of each `TextPolicy`."""
+        return {each.name: each.invalid_rate for each in self.standings if each.invalid_rate is not None}
+
+    def notes(self) -> list[str]:
+        """What must be said wherever the win rate stands alone."""
+        cut_off = f"{self.truncated:,} of the {self.games:,} games against {self.standings[-1].name} ran out of turns."
+        return invalid_notes(self.invalid_rates) + [cut_off] * bool(self.truncated)
+
     def ranked(self) -> list[Standing]:
         """A tournament's standings by rating, best first; a match's as they are."""
         return sorted(self.standings, key=lambda standing: -(standing.rating or 0))
@@ -143,13 +156,14 @@ class Result:
             marks.insert(
                 1, chart.Mark(f"{marks[0].name}, without luck", self.adjusted.win_rate, self.adjusted.interval)
             )
-        chart.save_marks(marks, self._conditions(), None if is_rated else 1 / self.rules.num_players, path)
+        title = "\n".join([self._conditions(), *invalid_notes(self.invalid_rates)])
+        chart.save_marks(marks, title, None if is_rated else 1 / self.rules.num_players, path)
 
     def __str__(self) -> str:
         lines = [
             f"{each.name}: {as_percent(each.win_rate, each.interval)}"
             + ("" if each.rating is None else f", Elo {each.rating:+.0f}")
-            + ("" if each.invalid_rate is None else f", {as_unanswered(each.invalid_rate)}")
+            + ("" if each.invalid_rate is None else f", {unanswered(each.invalid_rate)}")
             for each in self.ranked()
         ]
         if self.adjusted is not None:
@@ -160,11 +174,11 @@ class Result:
         return conditions(self.rules, self.games, self.seed, self.truncated)
 
 
-def conditions(rules: Rules, games: int, seed: int, truncated: int = 0) -> str:
+def conditions(rules: Rules, games: int, seed: int | None, truncated: int = 0) -> str:
     """What the figures rest on, in a line."""
     changes = rules.differences(Rules(rules.num_players))
     cut_off = [f"{truncated:,} truncated"] if truncated else []
-    parts = [f"{rules.num_players} players", f"{games:,} games", *cut_off, f"seed {seed}"]
+    parts = [f"{rules.num_players} players", f"{games:,} games", *cut_off, *[f"seed {seed}"] * (seed is not None)]
     return ", ".join(parts + [f"{key} {value}" for key, value in changes.items()])
 
 
@@ -183,8 +197,9 @@ def as_percent(rate: float, interval: tuple[float, float]) -> str:
     return f"{rate:.{digits}%} ({interval[0]:.{digits}%} to {interval[1]:.{digits}%})"
 
 
-def as_unanswered(invalid_rate: float) -> str:
-    return f"no legal answer at {invalid_rate:.1%} of its choices"
+def invalid_notes(invalid_rates: Mapping[str, float]) -> list[str]:
+    """A sentence for each language model."""
+    return [f"{one_line(name)} gave {unanswered(rate)}." for name, rate in invalid_rates.items()]
 
 
 def as_elo(rating: float | None, interval: tuple[float, float] | None) -> str:
@@ -225,5 +240,4 @@ def _flatten(key: str, value: Any) -> list[tuple[str, Any]]:
         value = dict(enumerate(value))
     if isinstance(value, dict):
         return [pair for name, each in value.items() for pair in _flatten(f"{key}.{name}".lstrip("."), each)]
-    is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@"))  # to a spreadsheet
-    return [(key, f"'{value}" if is_formula else value)]
+    return [(key, as_cell(value) if isinstance(value, str) else value)]

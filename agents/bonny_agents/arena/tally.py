@@ -3,15 +3,29 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bonny_env import Game
+from bonny_env import Game, Replay
 from bonny_env.actions import NUM_ACTIONS
 
 Ints = NDArray[np.int64]
+
+
+class RecordedGame(NamedTuple):
+    deal: int
+    game: Game
+    #: By seat: the policy's index, and as in a `Replay` its invalid rate.
+    sitters: list[int]
+    invalid_rates: Sequence[float | None]
+
+    def replay(self, labels: Sequence[str] = ()) -> Replay:
+        names = [labels[policy] for policy in self.sitters] if labels else None
+        return Replay.of(self.game, names, invalid_rates=self.invalid_rates)
 
 
 @dataclass
@@ -34,8 +48,7 @@ class Tally:
     truncated: int = 0
     #: How many deals had each outcome: the lineup, followed by the wins of each of its members.
     outcomes: Counter[tuple[int, ...]] = field(default_factory=Counter)
-    #: Recorded games, each after its deal's number and before the policy in each seat.
-    games: list[tuple[int, Game, list[int]]] = field(default_factory=list)
+    games: list[RecordedGame] = field(default_factory=list)
     #: Block by block, a row for each deal: the first policy's share of its games, the share that anybody won,
     #: and with a judge the first less its luck.
     shares: list[NDArray[np.float64]] = field(default_factory=list)

@@ -1,58 +1,112 @@
-"""Reads which move a language model has named."""
+"""Reads which move a language model has chosen. Asking again is cheap, so whatever leaves a doubt is no answer.
 
+An answer is a move's number or its exact words. It stands alone, after the label "Answer:", or in a JSON object.
+"""
+
+import contextlib
+import json
 import re
 from collections.abc import Sequence
 
-#: Only the end of a longer answer is read.
-MAX_LENGTH = 8000
+#: A longer reply, without its thoughts, is not read.
+MAX_LENGTH = 100_000
 
 _THOUGHTS = re.compile(r"\A.*</(?:think|thinking|reasoning)>", re.DOTALL)
-_UNFINISHED_THOUGHTS = re.compile(r"<(?:think|thinking|reasoning)>.*", re.DOTALL)
-_LABEL = re.compile(r"\\boxed|<answer>|\banswer is\b|\b(?:answer|choice|move|action|decision)\b[\s*_\"']{0,8}[:=]")
-_LIST_ITEM = re.compile(r"(?m)^\W*\d+[.)] \W*\w")
-_SENTENCE_END = re.compile(r"\n|(?<=[^\d\s][.!?])\s|(?<=\s\d\.)\s(?=[^\n]*[.!?])")
-#: Numbers that are no move's: a seat's, a fraction, a percentage, or a count of things.
-_OTHER_NUMBER = re.compile(
-    r"player[_ ]?\d|\d{0,9}\.\d+%?|\b\d{1,9} ?(?:%|(?:more )?(?:coin|card|skull|bomb|di[ec]|point))"
+_UNFINISHED_THOUGHTS = re.compile(r"<(?:think|thinking|reasoning)>")
+_MARKUP = re.compile(r"```(?:json)?|</answer>|[*`$#]")
+#: It must begin a line or a sentence, so that "Wrong answer:" is no label.
+_LABEL = re.compile(
+    r"(?:^|(?<=[.!?] ))[ >_]{0,9}(?:(?:so|therefore),? )?(?:(?:my|the) )?(?:final )?answer(?: is\b:?|_{0,2} ?[:=])"
+    r"|\\boxed|<answer>",
+    re.MULTILINE,
 )
-_LEADING_NUMBER = re.compile(r"(?:(?:option|move|number|no) )?(\d{1,3})\b(?! (?:or|and) \d)")
-_DENIAL = re.compile(r"\b(?:not|never|cannot|don t|won t|shouldn t|can t|instead of|rather than) (?:\w+ )?$")
+#: These introduce an answer only at the start of a reply that holds nothing else.
+_INTRODUCTION = re.compile(r"\A(?:(?:move|choice|action|decision) ?[:=]|i (?:choose|pick|will)(?: to)?\b|i'll\b)")
+_NUMBER = re.compile(r"""[\s_"'(\[{]*(?:(?:option|move|number) )?(\d{1,9})[_"')\]}]*""")
+_AFTER_A_NUMBER = re.compile(r"\s*\Z| *\n|[.:!]? +(?:\(|because\b|[-\u2013\u2014] )|[.:!](?:\s|\Z)|(?<=\)) ")
+_COUNTS = re.compile(r"\d+(?:\.\d+)?%|\w+ (?:more )?(?:coins?|cards?|skulls?|bombs?|dic?e|points?)\b")
+_OTHER_NUMBERS = re.compile(r"\b(?:one|two|three|four|five|six|first|second|third|fourth|fifth|last|other)\b")
+_FILLERS = {"the", "a", "an", "and", "die", "dice", "to", "of", "for", "from", "with"}
+_JSON_KEYS = {"answer", "move", "move_number", "choice", "action"}
 
 
-def read_answer(answer: str, moves: Sequence[str]) -> int | None:
-    """The index of the move that an answer names, by its words or by its number from 1. None if that is unclear.
+def read_answer(reply: str, moves: Sequence[str]) -> int | None:
+    """The index of the move that a reply gives by its number from 1 or by its words. None if there is any doubt."""
+    numbers = _numbers_given(reply, moves)
+    number = numbers.pop() if len(numbers) == 1 else None
+    return number - 1 if number is not None and 1 <= number <= len(moves) else None
 
-    What follows the last label such as "Answer:" decides. Without one, the last sentence does, or else the first.
-    """
-    text = _UNFINISHED_THOUGHTS.sub("", _THOUGHTS.sub("", answer.casefold()))[-MAX_LENGTH:]
-    *before, last = _LABEL.split(text)
-    sentences = [each for each in _SENTENCE_END.split(last) if _plain(each)]
-    is_list = len(_LIST_ITEM.findall(text)) > 1  # of the moves, with a word on each
-    if not before and is_list and _LIST_ITEM.match(text.strip().splitlines()[-1]):
-        return None
-    for sentence in sentences[:1] if before else sentences[-1:] + sentences[: not is_list]:
-        if named := _named_in(sentence, [_plain(move) for move in moves]):
-            index, *others = named
-            return None if others or not 0 <= index < len(moves) else index
+
+def what_is_wrong(reply: str, moves: Sequence[str]) -> str:
+    """With a reply that `read_answer` does not read. It follows the words "Your last reply"."""
+    numbers = _numbers_given(reply, moves)
+    if not _without_thoughts(reply):
+        return "was empty, or was cut off before its answer"
+    if not numbers:
+        return 'had no line that begins with "Answer:"'
+    if None in numbers or len(numbers) > 1:
+        return "did not give one move alone as its answer"
+    return f"gave the number {numbers.pop()}, which no legal move has"
+
+
+def _numbers_given(reply: str, moves: Sequence[str]) -> set[int | None]:
+    """One for each answer in the reply, with None for one that is unclear."""
+    text = _without_thoughts(reply)
+    if len(text) > MAX_LENGTH:
+        return {None}
+    if (fields := _json_fields(text)) is not None:
+        return {_alone(str(value), moves) for key, value in fields if key in _JSON_KEYS}
+    if labelled := _LABEL.split(text)[1:]:
+        return {_labelled(each.strip(), moves) for each in labelled if each.strip()} or {None}
+    number = _alone(_INTRODUCTION.sub("", text), moves)
+    return set() if number is None else {number}
+
+
+def _without_thoughts(reply: str) -> str:
+    text = _THOUGHTS.sub("", reply.casefold())
+    return "" if _UNFINISHED_THOUGHTS.search(text) else _MARKUP.sub("", text).replace("\r", "").strip()
+
+
+def _json_fields(text: str) -> list[tuple[str, object]] | None:
+    with contextlib.suppress(ValueError, RecursionError):
+        if text.startswith("{"):
+            return list(json.loads(text, object_pairs_hook=list))
     return None
 
 
-def _named_in(sentence: str, moves: list[str]) -> set[int]:
-    words = f" {_plain(sentence)} "
-    by_words = {index for index, move in enumerate(moves) if _says(words, move)}
-    by_words -= {index for index in by_words for other in by_words - {index} if moves[index] in moves[other]}
-    rest = _plain(_OTHER_NUMBER.sub(" x ", sentence))
-    if leading := _LEADING_NUMBER.match(rest):
-        index = int(leading[1]) - 1
-        label = rest[leading.end() :].strip()  # which may contradict the number
-        return {index} | {other for other, move in enumerate(moves) if move == label}
-    return by_words or {int(number) - 1 for number in re.findall(r"\b\d{1,3}\b", rest)}
+def _alone(text: str, moves: Sequence[str]) -> int | None:
+    """A number, a move's words or both, and then at most a remark in brackets."""
+    found = _NUMBER.match(text)
+    if found is None:
+        return _by_words(text, moves)
+    number, rest = int(found[1]), text[found.end() :]
+    is_plain = not rest.strip(" \n.!") or _by_words(rest, moves) == number
+    return number if is_plain or _by_words(re.sub(r"\([^()]*\)\W*\Z", "", rest), moves) == number else None
 
 
-def _says(words: str, move: str) -> bool:
-    return any(not _DENIAL.search(words[: found.start() + 1][-40:]) for found in re.finditer(f" {move}(?= )", words))
+def _labelled(text: str, moves: Sequence[str]) -> int | None:
+    """An answer on the first line. Whole sentences may follow it, if they point to no other move."""
+    line, _, remark = text.partition("\n")
+    number = _alone(line, moves)
+    if number is None and (found := _NUMBER.match(text)) and _AFTER_A_NUMBER.match(text, found.end()):
+        number, remark = int(found[1]), text[found.end() :]
+    if number is None or not remark.strip() or not 1 <= number <= len(moves):
+        return number
+    own, prose = set(_words(moves[number - 1])), _COUNTS.sub(" ", remark)
+    others = {word for move in moves for word in _words(move)} - own
+    points_elsewhere = _OTHER_NUMBERS.search(prose) or any(
+        word in others or (word.isdecimal() and word not in {str(number), *own}) for word in _words(prose)
+    )
+    is_whole = "\n" not in text or remark.rstrip().endswith((".", "!", ")"))
+    return number if is_whole and not points_elsewhere else None
 
 
-def _plain(text: str) -> str:
-    """Words and numbers alone, without articles."""
-    return " ".join(word for word in re.findall(r"[^\W_]+", text.casefold()) if word not in ("the", "a", "an"))
+def _by_words(text: str, moves: Sequence[str]) -> int | None:
+    numbers = [number for number, move in enumerate(moves, 1) if _words(move) == _words(text)]
+    return numbers[0] if len(numbers) == 1 and "?" not in text else None
+
+
+def _words(text: str) -> list[str]:
+    """Without fillers. A seat is one word, however it is spelled."""
+    joined = re.sub(r"player[_ ](?=\d)", "player", text.casefold())
+    return [word for word in re.findall(r"[^\W_]+", joined) if word not in _FILLERS]

@@ -19,9 +19,20 @@ from bonny_agents.storage.shipped import NEWEST, SHIPPED, shipped_name, weights_
 from bonny_env import PolicyError, Rules
 from bonny_env.errors import RulesMismatchWarning as RulesMismatchWarning
 from bonny_env.formats.files import as_path
-from bonny_env.policy import AnyPolicy, Floats, Mask, PolicyLike, is_policy, name_of, rules_of, warn_of_other_rules
+from bonny_env.policy import (
+    AnyPolicy,
+    DefaultName,
+    Floats,
+    Mask,
+    PolicyLike,
+    is_policy,
+    name_of,
+    rules_of,
+    warn_of_other_rules,
+)
 from bonny_env.rules import as_rules
 from bonny_env.support import checks
+from bonny_env.support.printing import one_line
 
 #: Other packages add policies under this entry-point group, each a function from `Rules` to a policy.
 ENTRY_POINTS = "bonny_env.policies"
@@ -43,7 +54,7 @@ class FunctionPolicy:
         return np.array([self._function(*row) for row in zip(observation, action_mask, strict=True)])
 
 
-def load(policy: PolicyLike | PolicyFile, rules: Rules | None = None, **options: Any) -> Any:
+def load(policy: PolicyLike | PolicyFile | dict[str, Any], rules: Rules | None = None, **options: Any) -> Any:
     """A policy, ready to play under `rules`.
 
     Args:
@@ -54,10 +65,11 @@ def load(policy: PolicyLike | PolicyFile, rules: Rules | None = None, **options:
             `simulations`, `guide` and `depth` for "search".
     """
     rules = None if rules is None else as_rules(rules)
-    if isinstance(policy, PolicyFile):
-        return _from_file(policy, "network", rules, options)
+    if isinstance(policy, PolicyFile | dict):  # a dataset's env has its opponents' files as dicts
+        stored = policy if isinstance(policy, PolicyFile) else PolicyFile.from_dict(policy)
+        return _from_file(stored, "network", rules, options)
     if not isinstance(policy, str | os.PathLike):
-        return _from_object(policy, getattr(policy, "__name__", type(policy).__name__), rules, options)
+        return _from_object(policy, DefaultName(getattr(policy, "__name__", type(policy).__name__)), rules, options)
     if name := shipped_name(policy):
         return _from_name(name, as_rules(rules), options)
     text, path = os.fspath(policy), as_path(policy)
@@ -121,9 +133,9 @@ def from_file(stored: PolicyFile, rules: Rules, name: str, temperature: float = 
 
 
 def distinct_labels(names: Iterable[str]) -> list[str]:
-    """The second of one name becomes "name (2)", and so on."""
+    """Names for a report, as printable text. The second of one name becomes "name (2)", and so on."""
     labels: list[str] = []
-    for name in names:
+    for name in (one_line(str(each)) for each in names):
         numbered = (f"{name} ({number})" for number in itertools.count(2))
         labels.append(next(label for label in itertools.chain([name], numbered) if label not in labels))
     return labels

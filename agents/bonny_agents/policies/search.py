@@ -11,8 +11,8 @@ from bonny_agents.policies.loading import load
 from bonny_agents.policies.simulation import can_judge, simulate
 from bonny_env import Rules, ValuePolicy
 from bonny_env.actions import NUM_ACTIONS
-from bonny_env.engine import Array, States, choices_in, records_seen_in, take
-from bonny_env.policy import Floats, Mask, PolicyLike, name_of, without_memory
+from bonny_env.engine import Array, States, choices_in, records_seen_in, redealt, take
+from bonny_env.policy import DefaultName, Floats, Mask, PolicyLike, name_of, without_memory
 from bonny_env.seating import Player
 from bonny_env.support import checks
 
@@ -79,7 +79,11 @@ class Search:
             *([f"simulations={simulations}"] if simulations != SIMULATIONS else []),
             *([f"depth={depth}"] if depth else []),
         ]
-        self.name = f"search-v0({', '.join(changes)})" if changes else "search-v0"
+        self.name: str = DefaultName(f"search-v0({', '.join(changes)})" if changes else "search-v0")
+
+    @property
+    def budget(self) -> dict[str, int]:
+        return {"simulations": self._simulations, "depth": self._depth}
 
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
         floats = as_observations(observation)
@@ -112,10 +116,8 @@ class Search:
             moves, game_seeds, results = legal.repeat(len(seeds)), np.tile(seeds, len(legal)), []
             for first in range(0, len(moves), _WORLDS):
                 part = slice(first, first + _WORLDS)
-                worlds = take(roots, np.full(len(moves[part]), row))
-                results.append(
-                    simulate(worlds, 0, game_seeds[part], moves[part], self.guide, self.rules, rng, judged_after=depth)
-                )
+                worlds = redealt(take(roots, np.full(len(moves[part]), row)), 0, game_seeds[part])
+                results.append(simulate(worlds, 0, moves[part], self.guide, self.rules, rng, depth))
             chances[row, legal] = np.concatenate(results)[:, 0].reshape(len(legal), -1).mean(axis=1)
         return chances
 
@@ -154,9 +156,8 @@ class Search:
         world = first_worlds[rows] + within_pair
         seeds = rng.integers(2**64, size=worlds.sum(), dtype=np.uint64)
         results = simulate(
-            take(roots, rows),
+            redealt(take(roots, rows), 0, seeds[world]),
             0,
-            seeds[world],
             moves,
             self.guide,
             self.rules,

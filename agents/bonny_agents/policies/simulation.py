@@ -1,9 +1,12 @@
-"""Plays out worlds that agree with what the seat to act sees."""
+"""Playouts: a guide plays many imagined games on."""
+
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from bonny_env import Rules, ValuePolicy
-from bonny_env.engine import NOBODY, Array, Rows, States, redealt
+from bonny_env.engine import NOBODY, Array, Rows, States
 from bonny_env.policy import Policy, rules_of
 from bonny_env.seating import Pace, Seating
 from bonny_env.support.threads import available_cores
@@ -17,36 +20,44 @@ _AMPLE_TURNS = 3
 
 
 def can_judge(policy: object, rules: Rules, turn: int) -> bool:
-    """Whether a policy has `values` that hold here: they know neither other rules, nor that time may run out."""
-    own = getattr(policy, "trained_rules", None) or rules_of(policy) or rules
-    knows_rules = own.differences(rules).keys() <= {"first_player", "max_turns"}
-    has_time = rules.max_turns - turn >= _AMPLE_TURNS * rules.target_coins * rules.num_players
-    return isinstance(policy, ValuePolicy) and knows_rules and has_time
+    """Whether a policy has `values` that hold here."""
+    own = getattr(policy, "trained_rules", None) or rules_of(policy)
+    return isinstance(policy, ValuePolicy) and values_hold(own, rules, turn)
+
+
+def values_hold(trained_rules: Rules | None, rules: Rules, turn: int) -> bool:
+    """A network's values know neither other rules, nor that time may run out."""
+    knows_rules = (trained_rules or rules).differences(rules).keys() <= {"first_player", "max_turns"}
+    return knows_rules and rules.max_turns - turn >= _AMPLE_TURNS * rules.target_coins * rules.num_players
+
+
+def turns_to_go(rules: Rules, view: Mapping[str, Any]) -> float:
+    """Roughly how long a game that is not over will last. A good turn gains about one and a half coins."""
+    rounds = 1 + (rules.target_coins - max(view["coins"])) / 1.5
+    return float(max(1, min(rounds * rules.num_players, rules.max_turns - view["turn"])))
 
 
 def simulate(
     roots: States,
     viewer: int,
-    seeds: Array,
     moves: Array,
     guide: Policy,
     rules: Rules,
     rng: np.random.Generator,
-    *,
     judged_after: int | None = None,
     cut_off_share: float = 0.0,
 ) -> Array:
     """(worlds, seats): each seat's chance to win, counted from the viewer.
 
-    Each world is one of `roots`, with what the viewer cannot see dealt anew from its seed. It begins with its move,
-    unless that is `NO_ACTION`, and the guide then plays for every seat.
+    Each of `roots` is played on its own luck. It begins with its move, unless that is `NO_ACTION`, and the guide
+    then plays for every seat.
 
     Args:
         judged_after: after this many more choices of the viewer's, take the guide's `values` at its next.
         cut_off_share: what a game that runs out of turns counts as, for every seat.
     """
     worlds = Rows(rules, len(roots), 0, available_cores())
-    worlds.place(worlds.every, redealt(roots, viewer, seeds))
+    worlds.place(worlds.every, roots)
     seating = Seating(worlds, [guide], Pace.FREE)
     seating.sitters[:], seating.actions[:], seating.min_rows = 0, moves, _MIN_ROWS
     for first in range(0, len(worlds), _AT_ONCE):

@@ -1,21 +1,28 @@
 """A language model, or any function from a prompt to an answer, as a policy."""
 
+import contextlib
 import functools
+import itertools
+import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from multiprocessing.pool import ThreadPool
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bonny_agents.policies.answers import read_answer
+from bonny_agents.policies.answers import read_answer, what_is_wrong
 from bonny_agents.policies.inputs import as_masks, as_observations
-from bonny_env import Game, Rules, history
-from bonny_env.policy import Events, Floats, Mask
+from bonny_env import Game, PolicyError, Rules, history
+from bonny_env.policy import DefaultName, Events, Floats, Mask
 from bonny_env.render import teaching, text
 from bonny_env.rules import as_rules
-from bonny_env.support import checks
+from bonny_env.support import callables, checks
+from bonny_env.support.printing import one_line
+
+#: The pause after a failed call doubles from the first to the longest, in seconds.
+FIRST_PAUSE, LONGEST_PAUSE = 0.25, 30.0
 
 
 class Situation(NamedTuple):
@@ -46,21 +53,24 @@ def default_prompt(situation: Situation) -> str:
 
 
 class TextPolicy:
-    """A policy that asks `complete(prompt)` at each choice, and reads the move in the answer.
+    """A policy that asks `complete(prompt)` at each choice, and reads the move in the reply.
 
-    If the call raises, or the answer names no legal move, it asks again. After that it plays the first legal move,
-    which is to roll, stop or pass where that is legal, and counts it.
+    If the reply has no clear, legal answer, it asks again. After that it plays the first legal move, which is to
+    roll, stop or pass where that is legal, and counts it. A call that raises is never a move: it is made again
+    after a growing pause, and a lasting failure raises `PolicyError`. To stop at once, `complete` raises that.
 
     Args:
-        retries: further calls for one choice.
+        retries: further questions for one choice, after replies without an answer.
         concurrency: calls for different games that run at once, on threads. With 1, none is on another thread.
         prompt: a function from a `Situation` to the prompt.
         events: how many of the last events the situation has.
+        name: the model's, for reports. A journal needs it to go on.
+        patience: the seconds for which it pauses in all, before it gives up a call that keeps failing.
     """
 
     def __init__(
         self,
-        complete: Callable[[str], str],
+        complete: Callable[[str], str | None],
         rules: Rules | None = None,
         retries: int = 2,
         concurrency: int = 8,
@@ -68,23 +78,41 @@ class TextPolicy:
         prompt: Callable[[Situation], str] = default_prompt,
         events: int = 100,
         name: str | None = None,
+        patience: float = 30.0,
     ) -> None:
         if not callable(complete) or not callable(prompt):
             raise ValueError("complete and prompt must be functions")
-        self.rules, self.name = as_rules(rules), name or getattr(complete, "__name__", "text").strip("<>")
+        self.rules, self.name = as_rules(rules), name or DefaultName(getattr(complete, "__name__", "text").strip("<>"))
         self._complete, self._prompt = complete, prompt
-        self._retries = checks.whole_number("retries", retries, 0, 100)
+        self.retries = checks.whole_number("retries", retries, 0, 100)
         self._concurrency = checks.whole_number("concurrency", concurrency, 1, 1024)
-        self._events = checks.whole_number("events", events, 1, history.MAX_HISTORY)
+        self.events = checks.whole_number("events", events, 1, history.MAX_HISTORY)
+        self._patience = checks.number("patience", patience, 0, 86_400)
         #: Choices so far, and those of them at which the default was played.
         self.choices = self.defaults_played = 0
+        #: For each row that it was last asked about, whether the default was played.
+        self.last_defaults = np.zeros(0, bool)
 
     @property
     def invalid_rate(self) -> float:
         return self.defaults_played / max(self.choices, 1)
 
+    def own_prompt(self) -> str | None:
+        """The user's prompt for one made-up situation. None for the default, and for one that varies or fails on it."""
+        sample = Situation("rules", ["first", "second"], "view", ["stop", "roll"], ["gain", "throw"])
+        with contextlib.suppress(Exception):
+            if (
+                self._prompt is not default_prompt
+                and len(prompts := {str(self._prompt(sample)) for _ in range(8)}) == 1
+            ):
+                return prompts.pop()
+        return None
+
+    def description_of_complete(self) -> str:
+        return callables.describe(self._complete)
+
     def initial_state(self, count: int) -> Events:
-        return np.full((count, self._events, len(history.COLUMNS)), -1, np.int8)
+        return np.full((count, self.events, len(history.COLUMNS)), -1, np.int8)
 
     def act_from(
         self, state: Events, observation: Floats, action_mask: Mask, events: Events, rng: np.random.Generator
@@ -94,8 +122,9 @@ class TextPolicy:
         rows = [row for row, moves in enumerate(legal) if len(moves) > 1]
         situations = [self._situation(floats[row], seen[row], legal[row]) for row in rows]
         picks = dict(zip(rows, self._ask_all(situations), strict=True))
+        self.last_defaults = np.array([picks.get(row, 0) is None for row in range(len(legal))], bool)
         self.choices += len(rows)
-        self.defaults_played += sum(pick is None for pick in picks.values())
+        self.defaults_played += int(self.last_defaults.sum())
         return np.array([moves[picks.get(row) or 0] for row, moves in enumerate(legal)], np.int64), seen
 
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
@@ -121,23 +150,70 @@ class TextPolicy:
         )
 
     def _ask_all(self, situations: list[Situation]) -> list[int | None]:
-        threads = min(self._concurrency, len(situations))
+        threads, given_up = min(self._concurrency, len(situations)), threading.Event()
         if threads <= 1:
-            return [self._ask(each) for each in situations]
-        with ThreadPool(threads) as pool:  # its threads are daemons, so Ctrl-C waits for no call
-            return pool.map(self._ask, situations, chunksize=1)
+            return [self._ask(each, given_up) for each in situations]
 
-    def _ask(self, situation: Situation) -> int | None:
-        prompt, reminder = self._prompt(situation), ""
-        for _ in range(1 + self._retries):
+        def ask(row: int) -> tuple[int, int | None]:
+            return row, self._ask(situations[row], given_up)
+
+        with ThreadPool(threads) as pool:  # its threads are daemons, so Ctrl-C waits for no call
             try:
-                answer = self._complete(prompt + reminder)
-                if not isinstance(answer, str):
-                    raise TypeError(f"it must return text, not {type(answer).__name__}")
-            except Exception as error:
-                warnings.warn(f"a call of {self.name} failed: {type(error).__name__}: {error}"[:300], stacklevel=1)
-                continue
-            if (pick := read_answer(answer, situation.moves)) is not None:
+                picks = dict(pool.imap_unordered(ask, range(len(situations))))  # which raises at the first failure
+            finally:
+                given_up.set()
+        return [picks[row] for row in range(len(situations))]
+
+    def _ask(self, situation: Situation, given_up: threading.Event) -> int | None:
+        prompt, reminder = self._prompt(situation), ""
+        for _ in range(1 + self.retries):
+            reply = self._call(prompt + reminder, given_up)
+            if (pick := read_answer(reply, situation.moves)) is not None:
                 return pick
-            reminder = f"\n\nYour last answer named no legal move. Give one number from 1 to {len(situation.moves)}."
+            reminder = (
+                f"\n\nYour last reply {what_is_wrong(reply, situation.moves)}. "
+                f'Reply with one line only: "Answer: " and a number from 1 to {len(situation.moves)}.'
+            )
         return None
+
+    def _call(self, prompt: str, given_up: threading.Event) -> str:
+        patience, pause = self._patience, FIRST_PAUSE
+        for calls in itertools.count(1):
+            if given_up.is_set():
+                break
+            try:
+                reply = self._complete(prompt)
+            except PolicyError:
+                raise
+            except Exception as error:
+                cause = one_line(f"{type(error).__name__}: {error}")[:1000]
+                if patience <= 0:
+                    failure = f"{text.counted(calls, 'call')} in a row failed, the last with {cause}"
+                    raise PolicyError(f"policy {self.name!r} could not be asked: {failure}") from error
+                warnings.warn(f"a call of {self.name!r} failed, and is made again: {cause}", stacklevel=1)
+                given_up.wait(min(pause, patience))
+                patience, pause = patience - pause, min(2 * pause, LONGEST_PAUSE)
+                continue
+            if not isinstance(reply, str | None):
+                raise PolicyError(f"policy {self.name!r}: complete must return text, not {type(reply).__name__}")
+            return reply or ""
+        return ""  # another game's call has ended the match
+
+
+class InvalidRates:
+    """Measures each `TextPolicy` among these, from now on."""
+
+    def __init__(self, policies: Sequence[object]) -> None:
+        self._policies = [each if isinstance(each, TextPolicy) else None for each in policies]
+        self._before = self._counts()
+
+    def so_far(self) -> list[float | None]:
+        """For each policy, the share of its choices at which the default was played. None for any other kind."""
+        counts = zip(self._policies, (self._counts() - self._before).tolist(), strict=True)
+        return [defaults / max(choices, 1) if each else None for each, (defaults, choices) in counts]
+
+    def by_name(self, names: Sequence[str]) -> dict[str, float]:
+        return {name: rate for name, rate in zip(names, self.so_far(), strict=True) if rate is not None}
+
+    def _counts(self) -> NDArray[np.int64]:
+        return np.array([(each.defaults_played, each.choices) if each else (0, 0) for each in self._policies])

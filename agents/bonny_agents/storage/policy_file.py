@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import base64
 import hashlib
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
+
+import safetensors.numpy
 
 from bonny_agents.storage import shapes, tensor_file
 from bonny_agents.storage.shipped import shipped_name, weights_of
@@ -44,13 +49,24 @@ class PolicyFile:
         return hashlib.sha256(b"".join(self.weights[name].tobytes() for name in sorted(self.weights))).hexdigest()[:16]
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        description = {
-            "observation_version": observation.VERSION,
-            "rules": self.rules.to_dict(),
-            "architecture": self.architecture,
-            "origin": self.origin,
-        }
-        tensor_file.write(as_path(path), "policy", FORMAT, description, self.weights)
+        tensor_file.write(as_path(path), "policy", FORMAT, self._description(), self.weights)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The whole file as JSON values, for a place that can name no file, such as an env's spec."""
+        weights = base64.b64encode(safetensors.numpy.save(tensor_file.packed(self.weights))).decode()
+        return {"kind": "policy", "format": FORMAT, **self._description(), "weights": weights}
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> PolicyFile:
+        """What is wrong with it raises `ValueError`."""
+        if data.get("kind") != "policy":
+            raise ValueError(f"{checks.shown(data)} is no policy")
+        checks.format_version("policy", data.get("format"), FORMAT)
+        try:
+            weights = safetensors.numpy.load(base64.b64decode(data.get("weights", "")))
+        except (safetensors.SafetensorError, TypeError, ValueError) as error:
+            raise ValueError(f"this policy's weights are damaged: {error}") from None
+        return cls._checked(data, weights)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], rules: Rules | None = None) -> PolicyFile:
@@ -67,20 +83,36 @@ class PolicyFile:
             raise FileNotFoundError(f"no such policy file or run: {path}")
         description, weights = tensor_file.read(path, "policy", FORMAT)
         try:
-            version = description.get("observation_version")
-            if version != observation.VERSION:
-                raise ValueError(
-                    f"it was made for observation version {checks.shown(version)}, "
-                    f"and bonny_v0 has version {observation.VERSION}"
-                )
-            architecture = description.get("architecture")
-            if not isinstance(architecture, dict):
-                raise ValueError("it describes no architecture")
-            architecture["kind"] = checks.one_of("architecture", architecture.get("kind"), (*shapes.KINDS, "torch"))
-            if architecture["kind"] != "torch":
-                shapes.check_network(architecture, weights)
-            return cls(
-                Rules.from_dict(description.get("rules", "none")), architecture, weights, description.get("origin", {})
-            )
+            return cls._checked(description, weights)
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
+
+    @classmethod
+    def _checked(cls, description: Mapping[str, Any], weights: tensor_file.Arrays) -> PolicyFile:
+        version = description.get("observation_version")
+        if version != observation.VERSION:
+            raise ValueError(
+                f"it was made for observation version {checks.shown(version)}, "
+                f"and bonny_v0 has version {observation.VERSION}"
+            )
+        architecture = description.get("architecture")
+        if not isinstance(architecture, dict):
+            raise ValueError("it describes no architecture")
+        kind = checks.one_of("architecture", architecture.get("kind"), (*shapes.KINDS, "torch"))
+        rules = Rules.from_dict(description.get("rules", "none"))
+        stored = cls(rules, architecture | {"kind": kind}, weights, description.get("origin", {}))
+        stored.check()
+        return stored
+
+    def _description(self) -> dict[str, Any]:
+        return {
+            "observation_version": observation.VERSION,
+            "rules": self.rules.to_dict(),
+            "architecture": self.architecture,
+            "origin": self.origin,
+        }
+
+
+def snapshots_in(folder: Path) -> list[Path]:
+    """Those that are named by their steps, in that order. A file that was set aside has another name."""
+    return sorted(path for path in folder.glob("*.safetensors") if path.stem.isdecimal())

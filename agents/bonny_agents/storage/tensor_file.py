@@ -19,8 +19,12 @@ MAX_BYTES = 4 * 2**30
 
 def write(path: Path, kind: str, version: int, description: Mapping[str, Any], arrays: Arrays) -> None:
     header = json.dumps({"kind": kind, "format": version, **description})
-    packed = {name: np.require(array, requirements="C") for name, array in arrays.items()}
-    files.write_atomically(path, safetensors.numpy.save(packed, {"bonny": header}))
+    files.write_atomically(path, safetensors.numpy.save(packed(arrays), {"bonny": header}))
+
+
+def packed(arrays: Arrays) -> Arrays:
+    """safetensors stores an array's memory as it lies."""
+    return {name: np.require(array, requirements="C") for name, array in arrays.items()}
 
 
 def read(path: Path, kind: str, newest: int, with_arrays: bool = True) -> tuple[dict[str, Any], Arrays]:

@@ -14,7 +14,7 @@ export function controlsFor(game, frame, picked, hinted, send, pick) {
   const button = (key, label, effect, onclick, attributes = {}) =>
     html("button", { "data-key": key, onclick, ...attributes }, html("strong", {}, label), effect && html("small", {}, phrase(game, effect)));
   const offer = (move, label, kind = "", effect = move.effect) => {
-    const isHinted = hinted?.effect === move.effect && hinted.card === move.card && String(hinted.slots) === String(move.slots);
+    const isHinted = hinted?.action === move.action || (move.card === "rotate" && hinted?.card === "rotate" && hinted.effect === move.effect);
     return button(move.kind + (move.target ?? ""), label, effect, () => send(move), { class: kind, ...star(isHinted) });
   };
   const offerAll = (wanted, label, kind) => all(wanted).map((move) => offer(move, label, kind));

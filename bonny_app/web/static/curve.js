@@ -5,16 +5,21 @@ import { seatName } from "./table.js";
 
 const DASHES = ["none", "7 3", "2 3", "9 3 2 3", "4 6"];
 const [WIDTH, HEIGHT] = [300, 110];
-/** A smaller change in the chance to win gets no mark. */
-export const SWING = 0.05;
+/** A smaller change in the chance to win, as a part of the fair share, gets no mark. */
+const SWING = 0.1;
+/** A click this near to a mark, in pixels, goes to it. */
+const SNAP_PX = 14;
 
-/** "mistake", "luck", "choice" for another swing that a move made, or nothing. */
-export function causeOf(review, move) {
-  const { chances, luck, choice } = review.moves[move];
-  const before = move ? review.moves[move - 1].chances[review.seat] : review.start;
-  if (choice?.is_mistake) return "mistake";
-  if (Math.abs(luck) >= SWING) return "luck";
-  return Math.abs(chances[review.seat] - before - luck) >= SWING ? "choice" : null;
+/** Each is at a move's position: before a mistake, and after luck or another choice that made a swing. */
+function marksOf(review) {
+  const least = SWING / review.names.length;
+  return review.moves.flatMap(({ chances, luck, choice }, move) => {
+    const before = move ? review.moves[move - 1].chances[review.seat] : review.start;
+    const isEnding = review.ending && move === review.moves.length - 1;
+    const isChoice = !choice?.is_mistake && !isEnding && Math.abs(chances[review.seat] - before - luck) >= least;
+    const swing = Math.abs(luck) >= least ? "luck" : isChoice && "choice";
+    return [choice?.is_mistake && { cause: "mistake", move: move - 1 }, swing && { cause: swing, move }].filter(Boolean);
+  });
 }
 
 function mark(cause, x, y) {
@@ -31,10 +36,13 @@ export function drawCurve(game, at, goTo) {
   const grid = [0, 0.5, 1].map((level) => [svg("path", { d: `M0 ${y(level)}H${WIDTH}`, class: "grid" }), svg("text", { x: 2, y: y(level) + (level ? 9 : -2) }, percent(level))]);
   const moves = review?.moves ?? [];
   const curves = review && game.names.map((_, seat) => svg("polyline", { ...pen(seat), points: moves.map(({ chances }, move) => [x(move), y(chances[seat])]).join(" ") }));
-  const marks = moves.map(({ chances }, move) => causeOf(review, move) && mark(causeOf(review, move), x(move), y(chances[review.seat])));
-  const onclick = ({ clientX }) => {
-    const { left, width } = $("curve").getBoundingClientRect();
-    goTo(Math.round((last * (clientX - left)) / width));
+  const spots = (review ? marksOf(review) : []).map((spot) => ({ ...spot, x: x(spot.move), y: y(moves[spot.move].chances[review.seat]) }));
+  const marks = spots.toSorted((a, b) => (a.cause === "mistake") - (b.cause === "mistake")).map((spot) => mark(spot.cause, spot.x, spot.y));
+  const onclick = ({ clientX, clientY }) => {
+    const { left, top, width } = $("curve").getBoundingClientRect();
+    const distance = (spot) => Math.hypot(left + (spot.x * width) / WIDTH - clientX, top + (spot.y * width) / WIDTH - clientY);
+    const [nearest] = spots.filter((spot) => distance(spot) <= SNAP_PX).toSorted((a, b) => distance(a) - distance(b));
+    goTo(nearest?.move ?? Math.round((last * (clientX - left)) / width));
   };
   const chart = { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "Each seat's chance to win, move by move", onclick };
   $("curve").replaceChildren(svg("svg", chart, grid, curves, marks, svg("path", { d: `M${x(at)} 0V${HEIGHT}`, class: "now" })));

@@ -1,7 +1,8 @@
 // The rules, and a position to copy.
 
+import { spendGesture } from "./gestures.js";
 import { $, art, die, html } from "./pieces.js";
-import { complain, request } from "./server.js";
+import { checkServer, complain, request } from "./server.js";
 
 const FACES = ["coin", "card", "bomb", "skull"];
 
@@ -12,7 +13,8 @@ export function prepareDialogs(rulebook) {
     const items = lines.map((line, index) => html("li", {}, line, title === "The dice" && dice[index]));
     $("rulebook").append(html("h3", {}, title), html("ul", {}, items));
   }
-  $("open-rules").onclick = () => $("rules").showModal();
+  $("open-rules").onclick = () => ($("rules").showModal(), checkServer());
+  for (const close of document.querySelectorAll("dialog form")) close.onsubmit = spendGesture;
 }
 
 export async function showPosition(path, note = "") {

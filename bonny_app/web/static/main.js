@@ -2,11 +2,11 @@
 
 import { place } from "./address.js";
 import { prepareDialogs } from "./dialogs.js";
-import { guardGestures } from "./gestures.js";
+import { guardGestures, spendGesture } from "./gestures.js";
 import { $, art } from "./pieces.js";
 import { leaveGame, resumeGame } from "./play.js";
 import { leaveViewer, watch } from "./replay.js";
-import { complain, request } from "./server.js";
+import { checkServer, complain, request, tellOfRestart } from "./server.js";
 import { prepareForm } from "./setup.js";
 
 /** A setting lives in the browser, where that may store anything. */
@@ -24,14 +24,15 @@ async function route(setup) {
   const { game, move } = place();
   leaveGame();
   leaveViewer();
+  document.querySelector("main").hidden = true;
   $("setup").hidden = Boolean(setup.replay || game);
   $("new").hidden = !game;
   if (setup.replay) return watch("replay", setup.seat);
   if (game && move !== null) return watch(`games/${encodeURIComponent(game)}/replay`, null);
   if (game) return resumeGame(game);
   complain(null);
-  document.querySelector("main").hidden = true;
   document.body.dataset.state = "setup";
+  checkServer();
 }
 
 try {
@@ -42,9 +43,11 @@ try {
   remember($("pace"), "value");
   prepareDialogs(setup.rulebook);
   if (!setup.replay) prepareForm(setup);
-  $("new").onclick = () => (location.hash = "");
+  $("new").onclick = () => (spendGesture(), (location.hash = ""));
   addEventListener("hashchange", () => route(setup));
+  addEventListener("focus", checkServer);
   await route(setup);
+  tellOfRestart();
 } catch (error) {
   complain(error, () => location.reload());
   throw error;

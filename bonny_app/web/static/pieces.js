@@ -2,7 +2,8 @@
 
 export const $ = (id) => document.getElementById(id);
 export const art = {};
-export const percent = (share) => `${Math.round(100 * share)}%`;
+/** Only what is certain reads 100%. */
+export const percent = (share) => `${Math.min(Math.round(100 * share), share < 1 ? 99 : 100)}%`;
 
 function build(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {

@@ -15,7 +15,10 @@ let picked = nothingPicked();
 let state = "waiting";
 
 $("hints").addEventListener("change", () => game && draw());
-addEventListener("keydown", (event) => event.key === "Escape" && game && state === "choosing" && pick(nothingPicked()));
+addEventListener("keydown", (event) => {
+  const closesDialog = document.querySelector("dialog[open]");
+  if (event.key === "Escape" && !closesDialog && game && state === "choosing") pick(nothingPicked());
+});
 
 export function leaveGame() {
   game = null;
@@ -40,6 +43,7 @@ function goStale(error, id) {
   complain(error, () => resumeGame(id));
   state = "stale";
   if (game) draw();
+  else document.body.dataset.state = state;
 }
 
 async function show(shown, frames) {
@@ -100,14 +104,14 @@ function draw() {
   document.body.dataset.state = state;
   drawHint(hinted);
   if (document.activeElement === document.body || document.activeElement.closest("[hidden]")) {
-    const places = [`button[data-key="${focused}"]:enabled`, "#choices .primary", "#choices button:enabled"];
+    const places = [`button[data-key="${focused}"]:enabled`, "#choices .primary", ".trade button", "#choices button:enabled"];
     places.map((place) => document.querySelector(place)).find(Boolean)?.focus({ preventScroll: true });
   }
 }
 
 function drawHint(best) {
   $("hint").hidden = !$("hints").checked || state === "over";
-  const chance = best && frame.hint.chance !== null ? ` Your chance to win: ${percent(frame.hint.chance)}.` : "";
+  const chance = best ? ` Your chance to win after it: ${percent(frame.hint.chance)}.` : "";
   const words = best?.card === "rotate" ? `play Rotate, and ${best.effect}` : best?.words;
   $("hint").replaceChildren(...(best ? phrase(game, `★ Hint: ${words}.${chance}`) : []));
 

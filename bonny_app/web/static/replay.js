@@ -5,7 +5,7 @@ import { drawCurve } from "./curve.js";
 import { showPosition } from "./dialogs.js";
 import { $, html } from "./pieces.js";
 import { drawReview, verdictOn } from "./review.js";
-import { complain, request } from "./server.js";
+import { complain, notify, request } from "./server.js";
 import { addToLog, drawTable, seatName } from "./table.js";
 
 const POLL_MS = 200;
@@ -21,7 +21,10 @@ $("viewer").onchange = $("open-hands").onchange = () => load(game.path, Number($
 $("scrub").oninput = () => goTo(at());
 $("back").onclick = () => goTo(at() - 1);
 $("forward").onclick = () => goTo(at() + 1);
-$("run").onclick = () => run(timer === null);
+$("run").onclick = () => {
+  if (timer === null && at() === game.frames.length - 1) goTo(0);
+  run(timer === null);
+};
 addEventListener("keydown", (event) => {
   const by = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
   if (!game || !by || event.altKey || event.metaKey || event.target.closest("dialog")) return;
@@ -36,27 +39,36 @@ export function leaveViewer() {
   $("reel").hidden = $("review").hidden = true;
 }
 
-/** `usualSeat` serves where the address names none. With null, the hands are open. */
-export function watch(path, usualSeat) {
+/** With `onlySeat`, the server shows nothing but that seat's view. */
+export function watch(path, onlySeat) {
   const { move, seat, hands } = place();
-  return load(path, seat ?? usualSeat ?? 0, hands ? hands === "open" : (seat ?? usualSeat) === null, move ?? 0);
+  $("viewer").disabled = $("open-hands").disabled = onlySeat !== null;
+  const areHandsOpen = onlySeat === null && (hands ? hands === "open" : seat === null);
+  return load(path, onlySeat ?? seat ?? 0, areHandsOpen, move ?? 0);
 }
 
 async function load(path, home, areHandsOpen, move) {
   const visit = ++visits;
   const retry = () => load(path, home, areHandsOpen, move);
-  const found = await request(`${path}/frames${areHandsOpen ? "" : `?seat=${home}`}`).catch((error) => complain(error, retry));
-  if (visit !== visits || (!found && !game)) return;
+  let lacksSeat = false;
+  const fail = (error) => void ((lacksSeat = error.status === 400 && home > 0) || complain(error, retry));
+  const found = await request(`${path}/frames${areHandsOpen ? "" : `?seat=${home}`}`).catch(fail);
+  if (visit !== visits) return;
+  if (lacksSeat || home >= found?.names.length) {
+    await load(path, 0, areHandsOpen, move);
+    return game && notify(`This game has no seat ${home}, so here is seat 0.`);
+  }
+  if (!found && !game) return;
   if (found) {
     complain(null);
-    const person = found.names[0] === "you" ? 0 : null;
-    game = { ...found, path, person, home: Math.min(home, found.names.length - 1), areHandsOpen, done: 0 };
+    game = { ...found, path, person: found.names[0] === "you" ? 0 : null, home, areHandsOpen, done: 0 };
     followReview(game);
   }
   $("viewer").replaceChildren(...game.names.map((_, seat) => html("option", { value: seat }, seatName(game, seat))));
   [$("viewer").value, $("open-hands").checked] = [game.home, game.areHandsOpen];
   $("scrub").max = game.frames.length - 1;
-  $("open-position").onclick = () => showPosition(`${path}/position?move=${at()}`);
+  const [viewer, note] = game.areHandsOpen ? ["", ""] : [`&seat=${game.home}`, "The cards that this seat cannot see are dealt anew."];
+  $("open-position").onclick = () => showPosition(`${path}/position?move=${at()}${viewer}`, note);
   $("reel").hidden = $("review").hidden = false;
   document.body.dataset.state = "replay";
   drawReview(game, goTo);
@@ -65,7 +77,7 @@ async function load(path, home, areHandsOpen, move) {
 
 async function followReview(shown) {
   try {
-    Object.assign(shown, await request(`${shown.path}/review?seat=${shown.home}`));
+    Object.assign(shown, await request(`${shown.path}/review?seat=${shown.home}&hands=${shown.areHandsOpen ? "open" : "hidden"}`));
   } catch (error) {
     return game === shown && complain(error, () => followReview(shown));
   }

@@ -1,19 +1,23 @@
 // The review of one seat: its totals, its costliest moves, and its luckiest and unluckiest.
 
-import { SWING } from "./curve.js";
+import { spendGesture } from "./gestures.js";
 import { $, html, percent } from "./pieces.js";
 import { phrase } from "./table.js";
 
 const SHOWN = 5;
+/** Less would print as 0.0 points. */
+const LEAST_LUCK = 0.0005;
 const points = (share) => `${share < 0 ? "−" : "+"}${Math.abs(100 * share).toFixed(1)}`;
 
-/** On the move that led to this frame. */
+/** On the move that led to this frame, and on a mistake that was made in it. */
 export function verdictOn(game, move) {
   const { luck, choice } = game.review?.moves[move] ?? {};
+  const next = game.review?.moves[move + 1];
+  const verdict = ({ cost, best_words }) => `A mistake, ${points(-cost)} points: better to ${best_words}.`;
+  if (next?.choice?.is_mistake) return `Here player_${game.home} chose to ${next.words}. ${verdict(next.choice)}`;
   const told = game.frames[move].log.filter((line) => !line.startsWith("Turn ")).at(move ? 0 : -1) ?? "";
-  const lucky = Math.abs(luck) >= 0.0005 ? ` Luck for player_${game.home}: ${points(luck)} points.` : "";
-  if (!choice) return told + lucky;
-  return told + (choice.is_mistake ? ` A mistake, ${points(-choice.cost)} points: better to ${choice.best_words}.` : " No clear mistake.") + lucky;
+  const lucky = Math.abs(luck) >= LEAST_LUCK ? ` Luck for player_${game.home}: ${points(luck)} points.` : "";
+  return told + (choice ? ` ${choice.is_mistake ? verdict(choice) : "No clear mistake."}` : "") + lucky;
 }
 
 export function drawReview(game, goTo) {
@@ -30,21 +34,30 @@ export function drawReview(game, goTo) {
     total("At the end", percent(review.result)),
     total("This seat's own mistakes", review.cost ? points(-review.cost) : "none"),
   ];
-  const entry = (move, figure, words) =>
-    html("li", {}, html("button", { onclick: () => goTo(move.move) }, html("b", {}, points(figure)), html("span", {}, phrase(game, `Move ${move.move}: ${words}`))));
+  const show = (position) => {
+    const before = scrollY;
+    goTo(position);
+    $("felt").scrollIntoView({ block: "nearest" });
+    if (scrollY !== before) spendGesture();
+  };
+  const entry = (move, position, figure, words) =>
+    html("li", {}, html("button", { onclick: () => show(position) }, html("b", {}, points(figure)), html("span", {}, phrase(game, `Move ${move.move}: ${words}`))));
   const largest = (moves, size) => moves.toSorted((a, b) => size(b) - size(a)).slice(0, SHOWN);
   const mistakes = largest(review.moves.filter((move) => move.choice?.is_mistake), (move) => move.choice.cost);
-  const swings = largest(review.moves.filter((move) => Math.abs(move.luck) >= SWING), (move) => Math.abs(move.luck));
+  const swings = largest(review.moves.filter((move) => Math.abs(move.luck) >= LEAST_LUCK), (move) => Math.abs(move.luck));
   const list = (id, heading, items) => (items.length ? [html("h3", {}, heading), html("ol", { id }, items)] : []);
-  const method =
-    review.judged_by === "playouts"
-      ? "The champion and the judge do not know these rules, so the figures come from games that a bot plays out. They are rougher."
-      : "Figures are points of the chance to win. The curve sees all hands. A choice is judged only on what its seat could see.";
+  const method = [
+    "Figures are points of the chance to win.",
+    game.areHandsOpen ? "The curve sees all hands. A choice is judged only on what its seat could see." : "All rest on what this seat could see.",
+    review.judged_by === "playouts" && "The champion and the judge do not know these rules, so the figures come from games that a bot plays out. They are rougher.",
+  ];
+  const notes = [review.ending, review.invalid_rate !== null && `This seat gave no legal answer at ${percent(review.invalid_rate)} of its choices`];
   $("review").replaceChildren(
     title,
+    ...notes.filter(Boolean).map((note) => html("p", {}, phrase(game, `${note}.`))),
     html("dl", {}, totals),
-    ...list("mistakes", "Costliest moves", mistakes.map((move) => entry(move, -move.choice.cost, `${move.words}. Better: ${move.choice.best_words}.`))),
-    ...list("swings", "Biggest luck", swings.map((move) => entry(move, move.luck, move.move ? game.frames[move.move].log[0] : move.words))),
-    html("small", {}, method),
+    ...list("mistakes", "Costliest moves", mistakes.map((move) => entry(move, move.move - 1, -move.choice.cost, `${move.words}. Better: ${move.choice.best_words}.`))),
+    ...list("swings", "Biggest luck", swings.map((move) => entry(move, move.move, move.luck, move.move ? game.frames[move.move].log[0] : move.words))),
+    html("small", {}, method.filter(Boolean).join(" ")),
   );
 }

@@ -1,13 +1,39 @@
 // Talks to the server, and says so where that fails.
 
-import { $, html } from "./pieces.js";
+import { spendGesture } from "./gestures.js";
+import { $, art, html } from "./pieces.js";
 
+const SLOW_MS = 3000;
+const WAITING = "The server has not answered yet.";
+
+/** A server that was restarted may have other rules or another replay, so then the page starts afresh. */
 export async function request(path, body) {
-  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(`api/${path}`, body && post);
-  const reply = await response.json().catch(() => ({ detail: "the server failed: its terminal says why" }));
-  if (!response.ok) throw Object.assign(new Error(reply.detail), { status: response.status });
-  return reply;
+  const headers = { "Content-Type": "application/json", "Bonny-Server": art.server ?? "" };
+  const slow = setTimeout(() => notify(WAITING, "Reload", () => location.reload()), SLOW_MS);
+  try {
+    const response = await fetch(`api/${path}`, body ? { method: "POST", headers, body: JSON.stringify(body) } : { headers });
+    if (response.status === 412) return await startAfresh();
+    const reply = await response.json().catch(() => ({ detail: "the server failed: its terminal says why" }));
+    if (!response.ok) throw Object.assign(new Error(reply.detail), { status: response.status });
+    return reply;
+  } finally {
+    clearTimeout(slow);
+    if ($("notice").firstChild?.textContent === WAITING) complain(null);
+  }
+}
+
+/** For what the page shows without asking: the form and the rules. */
+export const checkServer = () => request("setup").catch(() => {});
+
+function startAfresh() {
+  history.replaceState({ wasRestarted: true }, "");
+  location.reload();
+  return new Promise(() => {});
+}
+
+export function tellOfRestart() {
+  if (history.state?.wasRestarted && $("notice").hidden) notify("The server was restarted. This is what it offers now.");
+  history.replaceState(null, "");
 }
 
 export async function download(path, name) {
@@ -17,7 +43,7 @@ export async function download(path, name) {
 
 /** The notice lies over the page, so it is in view wherever the person is looking. */
 export function notify(text, label = "OK", action = null) {
-  const onclick = () => (complain(null), action?.());
+  const onclick = () => (spendGesture(), complain(null), action?.());
   $("notice").replaceChildren(html("span", {}, text), html("button", { onclick }, label));
   $("notice").hidden = false;
 }

@@ -15,8 +15,9 @@ from pathlib import Path
 from typing import Any
 
 import ray
+import torch
 from ray.train import FailureConfig, RunConfig, ScalingConfig
-from ray.train.torch import TorchTrainer
+from ray.train.torch import TorchTrainer, get_device
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from bonny_agents import load
@@ -60,8 +61,8 @@ def run(config: Config, folder: RunFolder, make: MakeMember, callback: Callback 
     notes.folder.mkdir(parents=True)
     checkpoint = folder.checkpoints.newest(with_arrays=False)
     steps = checkpoint.counters.steps if checkpoint else 0
-    folder.metrics.drop_after(steps)
-    cores, needs_gpu = config.threads or 1, config.device.startswith("cuda")
+    folder.drop_after(steps)
+    cores, needs_gpu = config.threads or 1, config.device == "cuda"
     config = dataclasses.replace(config, threads=cores)
     with connected(config.ray_address, config.workers, cores, needs_gpu) as (_, workers):
         scaling = ScalingConfig(
@@ -125,12 +126,15 @@ def _work(config: Config, folder: RunFolder, notes: _Notes, make: MakeMember) ->
         raise FileNotFoundError(
             f"{folder.path} is not on this worker's node: the run's folder must be on shared storage"
         )
-    team, loops = Team(joined=True), list[Loop]()
+    team, loops, device = Team(joined=True), list[Loop](), _device_of_this_worker(config)
 
     def learn() -> None:
+        if device.type == "cuda":  # Ray has set it in its own thread alone
+            torch.cuda.set_device(device)
         with torch_threads(config.threads):
             cast = Cast.named_in(config, folder.cast)
-            learner = make(folder.config_for_learner(config), cast.opponents, team)
+            own = dataclasses.replace(folder.config_for_learner(config), device=str(device))
+            learner = make(own, cast.opponents, team)
             if team.rank == 0:
                 notes.writing.touch()
             if not notes.interrupt.exists():
@@ -153,6 +157,11 @@ def _work(config: Config, folder: RunFolder, notes: _Notes, make: MakeMember) ->
     finally:
         if team.rank == 0:
             notes.writing.unlink(missing_ok=True)
+
+
+def _device_of_this_worker(config: Config) -> torch.device:
+    """Workers on one node see all of its GPUs, and Ray says which is whose."""
+    return torch.device(get_device() if config.device == "cuda" else config.device)
 
 
 def _in_background(function: Callable[[], Any]) -> Future[Any]:

@@ -35,6 +35,8 @@ NATIVE_ONLY = (
 )
 #: The only ones among those that mean something to algo = "judge".
 JUDGES_TOO = ("standardize", "optimizer", "dice_odds")
+#: Settings that `init` supplies.
+LAYERS = ("hidden", "architecture")
 #: What may differ when a run is resumed. The rest would not fit its checkpoint, or belongs in a new run.
 FREE_ON_RESUME = (
     *("out", "minutes", "steps", "learning_rate", "threads", "device", "ray_address", "snapshot_steps"),
@@ -96,7 +98,9 @@ class Config:
     seed: int = _setting(0, _whole(0, 2**63 - 1), "Fixes the weights' start, the games and the sampling.")
     minutes: float | None = _setting(None, _real(0.001, 1e6), "How long to train. One minute, unless steps is given.")
     steps: int | None = _setting(
-        None, _whole(1, 10**13), "Decisions to learn from, rounded up to a whole update. This repeats exactly."
+        None,
+        _whole(1, 10**13),
+        "Decisions to learn from, rounded up to a whole update. On the CPU, this repeats exactly.",
     )
     out: str | None = _setting(None, _text, "The run's folder. By default a new one under runs/.")
     init: str | None = _setting(None, _text, "A policy file, a run or champion to fine-tune, with its own layers.")

@@ -21,11 +21,12 @@ import tomli_w
 
 from bonny_agents import PolicyFile
 from bonny_agents.arena.results import versions
-from bonny_agents.storage.policy_file import FILE_NAME, SNAPSHOTS
+from bonny_agents.storage.policy_file import FILE_NAME, SNAPSHOTS, snapshots_in
 from bonny_env.formats import files
 from bonny_train.run import config as configs
 from bonny_train.run.checkpoints import Checkpoints
 from bonny_train.run.config import Config
+from bonny_train.run.method import Method
 from bonny_train.run.metrics import Metrics
 
 VERSIONS_FORMAT = 1
@@ -86,6 +87,11 @@ class RunFolder:
             raise FileNotFoundError(f"{self.path} holds no run: it has no {self.config.name}{hint}")
         return dataclasses.replace(Config.from_file(self.config), out=os.fspath(self.path))
 
+    def recorded_method(self) -> Method:
+        """Empty for a run from a release that recorded none."""
+        method = self._stored_versions().get("method")
+        return method if isinstance(method, dict) else {}
+
     def config_for_learner(self, config: Config) -> Config:
         """Once there is a checkpoint, `init` has done its work, and need not exist any more."""
         return config if self.checkpoints.newest(with_arrays=False) is None else dataclasses.replace(config, init=None)
@@ -105,14 +111,16 @@ class RunFolder:
                 f"fine-tune its policy in a new run with --init {self.path}"
             )
 
-    def begin(self, config: Config) -> None:
-        self._write_versions(self._versions_now() | {"run": secrets.token_hex(8)})
+    def begin(self, config: Config, method: Method) -> None:
+        self._write_versions(self._versions_now() | {"run": secrets.token_hex(8), "method": method})
         files.write_atomically(self.config, _as_toml(config))
 
     def go_on(self, config: Config) -> None:
         """Note what has changed since the run was last here, and nothing else."""
         for partial in self.path.glob(f"**/.*{files.PARTIAL}"):
             partial.unlink()
+        for own in (self.policy, self.config, self.versions, self.curve, self.metrics.path):
+            files.detach(own)  # in a copy that is made of links, the original run would be written
         before = self.stored_config()
         if _as_toml(config) != _as_toml(before):
             if not set(files.read_text(self.config).splitlines()) <= {
@@ -130,6 +138,17 @@ class RunFolder:
         """The policy of the checkpoint that the run goes on from. A later one, or somebody else's, is kept."""
         if self.policy.exists() and not holds(self.policy, policy):
             files.set_aside(self.policy, "is not the policy of the checkpoint that the run goes on from")
+
+    def drop_after(self, steps: int) -> None:
+        """Work since the checkpoint is about to be done again, so its metrics and snapshots are set aside."""
+        self.metrics.drop_after(steps)
+        for path in snapshots_in(self.snapshots):
+            if int(path.stem) > steps:
+                dropped = self.path / f"{SNAPSHOTS}-dropped" / path.name
+                dropped.parent.mkdir(exist_ok=True)
+                if dropped.exists():
+                    files.set_aside(dropped, "is from an earlier attempt")
+                path.rename(dropped)
 
     def keep_snapshot(self, policy: PolicyFile, steps: int) -> None:
         self.snapshots.mkdir(exist_ok=True)

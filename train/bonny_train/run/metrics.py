@@ -42,8 +42,7 @@ class Metrics:
         files.write_atomically(self.path, "".join(kept).encode())
 
     def _lines(self) -> list[str]:
-        raw = self.path.read_bytes() if self.path.is_file() else b""
-        return [line for line in raw.decode(json.detect_encoding(raw), "replace").splitlines() if line.strip()]
+        return [line for line in files.read_lines(self.path) if line.strip()] if self.path.is_file() else []
 
 
 def _row_in(line: str) -> Row | None:

@@ -45,7 +45,7 @@ class Monitor:
         self._before, self._evaluated, self._logged = start, start.seconds, -1.0
         self._board: Board | None = None
         with side_output("the metrics"):
-            folder.metrics.drop_after(start.steps)
+            folder.drop_after(start.steps)
         with side_output("TensorBoard's log"):
             self._board = Board(folder.board, start.steps + 1)
 
@@ -62,7 +62,10 @@ class Monitor:
         if is_due:
             self._evaluated = now.seconds
             results = evaluate(policy().player, self._rivals, config.rules, config.eval_games, seed=now.steps)
-            metrics = metrics | {f"win_rate/{name}": result.win_rate for name, result in results}
+            for name, result in results:
+                metrics = metrics | {f"win_rate/{name}": result.win_rate}
+                if (invalid_rate := result.standings[1].invalid_rate) is not None:
+                    metrics[f"invalid_rate/{name}"] = invalid_rate
         if is_due or done >= 1 or done - self._logged >= LOG_EVERY:
             self._logged = done
             self._log(now, metrics)

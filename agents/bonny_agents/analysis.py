@@ -1,0 +1,169 @@
+"""Judges a seat's moves from what that seat knows. Hints, advice and reviews all ask here, so they agree.
+
+What is certain within the turn is worked out exactly, and comes first. All else is estimated by playouts in
+determinized worlds. Every move is tried in the same worlds, so most of the luck cancels in a comparison.
+"""
+
+import functools
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bonny_agents.policies.bots import HeuristicBot
+from bonny_agents.policies.loading import load
+from bonny_agents.policies.simulation import can_judge, simulate, turns_to_go
+from bonny_env import Game, Policy, Rules, actions
+from bonny_env.engine import Array, deciding_actions, take, winning_actions
+from bonny_env.errors import RulesMismatchWarning
+
+#: A playout takes the network's value after this many more choices of the seat, which is about three of its turns.
+#: Right after a move, that value can be ten points off, and so serves only to pick what is worth playing out.
+HORIZON = 8
+#: A lead is clear if it exceeds this chance to win by this many standard errors.
+LEAST_LEAD, CERTAINTY = 0.003, 2.5
+#: Only a certain win is given a higher chance, so that no other prints as 100%.
+HIGHEST_ESTIMATE = 0.994
+
+#: Budgets are in turns of play, which measure time and still give the same figures on every machine.
+_FOR_A_CHANCE, _FOR_SCOUTING, _FOR_A_CHALLENGE = 8000, 6000, 20_000
+#: The bot plays this many turns in the time of a network's one.
+_BOT_SPEED = 16
+_FEWEST_WORLDS, _MOST_WORLDS, _VALUED_WORLDS = 128, 8192, 64
+#: Playouts in memory at once.
+_AT_ONCE = 65_536
+
+
+class Hint(NamedTuple):
+    action: int
+    #: The seat's chance to win if it plays that.
+    chance: float
+
+
+class Lead(NamedTuple):
+    """How much more often one move wins than another."""
+
+    mean: float
+    error: float
+
+    @property
+    def is_clear(self) -> bool:
+        return self.mean > LEAST_LEAD + CERTAINTY * self.error
+
+
+@functools.lru_cache(maxsize=16)
+def champion(rules: Rules) -> Any:
+    """The champion as an adviser. It warns of other rules only where somebody has named it."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RulesMismatchWarning)
+        return load("champion", rules)
+
+
+def hint(game: Game) -> Hint:
+    """For the seat to act."""
+    choice = Analysis(game)
+    return Hint(choice.best, choice.chances([choice.best])[0])
+
+
+class Analysis:
+    """The choice of the seat to act.
+
+    Args:
+        guide: plays on for every seat. By default that is the champion, or `heuristic` where the champion's values
+            do not hold.
+    """
+
+    def __init__(self, game: Game, seed: int = 0, guide: Policy | None = None) -> None:
+        if game.to_act is None:
+            raise ValueError("nobody is to act in this position: the game is over, or waits for chance")
+        self._game, self._seat, self._seed, self._view = game, game.to_act, seed, game.view(None)
+        rules, record, self._champion = game.rules, game.to_record(), champion(game.rules)
+        self._has_values = can_judge(guide or self._champion, rules, self._view["turn"])
+        self._guide = guide or (self._champion if self._has_values else HeuristicBot(rules))
+
+        deciding = deciding_actions(record, game.card_history(self._seat).known_cards())
+        #: The chance to win after each move that decides the game within this turn: 1 or 0.
+        self.certain = dict.fromkeys(deciding, float(self._seat == self._view["active"]))
+        self._wins_at_once = winning_actions(record)[0]
+
+    def rank(self, action: int) -> tuple[float, bool, bool]:
+        """Sorts certain wins first, the quickest of them at the top, and certain losses last."""
+        certain = self.certain.get(action, 0.5)
+        wins_slowly = certain == 1 and bool(actions.MOVES[action].slots)
+        loses_quickly = certain == 0 and action == actions.PASS
+        return -certain, not self._wins_at_once[action], wins_slowly or loses_quickly
+
+    @functools.cached_property
+    def best(self) -> int:
+        """A move that is certain to win. Without one, the champion's, unless another clearly beats it in playouts."""
+        game = self._game
+        liking = self._champion.preferences(game.observe(self._seat)[None], game.action_mask()[None])[0]
+        ranked = sorted(game.legal_actions(), key=lambda action: (self.rank(action), -liking[action]))
+        if self.certain or len(ranked) == 1:  # a seat that can lose for certain has one other move at most
+            return ranked[0]
+        distinct: dict[object, int] = {}
+        for action in ranked:
+            distinct.setdefault(self._essence(action), action)
+        moves = list(distinct.values())
+        worlds = _VALUED_WORLDS if self._has_values else self._affordable(_FOR_SCOUTING / len(moves))
+        scouted = self._outcomes(moves, worlds, np.random.default_rng([self._seed, 0]), horizon=0).mean(axis=1)
+        challenger = moves[scouted.argmax()]
+        is_promising = scouted.max() > scouted[0] + 2 * LEAST_LEAD
+        return (
+            challenger if is_promising and self._lead(challenger, moves[0], _FOR_A_CHALLENGE, 1).is_clear else moves[0]
+        )
+
+    def cost_of(self, action: int, budget: float) -> Lead:
+        """The lead of the best move over this one, from playouts of at most `budget` turns."""
+        return self._lead(self.best, action, budget, 2)
+
+    def is_as_good_as_the_best(self, action: int) -> bool:
+        ends_alike = action in self.certain and self.certain[action] == self.certain.get(self.best)
+        return ends_alike or self._essence(action) == self._essence(self.best)
+
+    def chances(self, moves: list[int], worlds: int | None = None) -> list[float]:
+        """The seat's chance to win after each of these moves."""
+        count, rng = worlds or self._affordable(_FOR_A_CHANCE), np.random.default_rng([self._seed, 3])
+        estimates = self._outcomes(moves, count, rng).mean(axis=1).clip(max=HIGHEST_ESTIMATE)
+        return [self.certain.get(move, float(estimate)) for move, estimate in zip(moves, estimates, strict=True)]
+
+    def _essence(self, action: int) -> object:
+        """The same for moves that cannot differ: rerolls of like dice, and the two rotations of two players."""
+        move, view = actions.MOVES[action], self._view
+        if move.kind == actions.Kind.REROLL:
+            colours, faces = view["dice"][view["active"]], view["faces"]
+            return tuple(tuple(sorted(each[slot] for slot in move.slots)) for each in (colours, faces))
+        return actions.ROTATE_NEXT if action == actions.ROTATE_PREVIOUS and len(view["coins"]) == 2 else action
+
+    def _lead(self, action: int, other: int, budget: float, stream: int) -> Lead:
+        """It doubles the worlds until the lead is known well enough, or the budget is spent."""
+        rng, most = np.random.default_rng([self._seed, stream]), self._affordable(budget / 2)
+        leads = np.zeros(0)
+        while True:
+            more = min(max(len(leads), 2 * _FEWEST_WORLDS), most - len(leads))
+            leads = np.concatenate([leads, np.subtract(*self._outcomes([action, other], more, rng))])
+            lead = Lead(float(leads.mean()), float(leads.std() / len(leads) ** 0.5))
+            is_known = lead.mean > LEAST_LEAD + 2 * CERTAINTY * lead.error or lead.mean + lead.error < LEAST_LEAD
+            if is_known or len(leads) == most:
+                return lead
+
+    def _affordable(self, budget: float) -> int:
+        """The worlds in which one move can be played out."""
+        turns = turns_to_go(self._game.rules, self._view)
+        cost = min(turns, 3 * self._game.rules.num_players) if self._has_values else turns / _BOT_SPEED
+        return int(np.clip(budget / cost, _FEWEST_WORLDS, _MOST_WORLDS))
+
+    def _outcomes(self, moves: list[int], count: int, rng: np.random.Generator, horizon: int = HORIZON) -> Array:
+        """(moves, count): the seat's chance after each move, in the same worlds."""
+        outcomes, at_once = np.empty((len(moves), count)), _AT_ONCE // len(moves)
+        for first in range(0, count, at_once):
+            part = outcomes[:, first : first + at_once]
+            worlds = self._game.worlds(self._seat, rng.integers(2**63, size=part.shape[1]))
+            roots, first_moves = take(worlds, np.arange(part.size) % len(worlds)), np.repeat(moves, len(worlds))
+            judged_after = horizon if self._has_values else None
+            played = simulate(roots, self._seat, first_moves, self._guide, self._game.rules, rng, judged_after)
+            part[:] = played[:, 0].reshape(part.shape)
+        for row, move in enumerate(moves):
+            if move in self.certain:
+                outcomes[row] = self.certain[move]
+        return outcomes

@@ -1,0 +1,97 @@
+"""Works out exactly whether the active seat can force a win within its turn, whatever the dice and the rivals do.
+
+It is an AND-OR search over the rules. The cards that the viewer cannot see count against the active seat: every
+rival answers with `forbidden` if it can hold one, any unseen card can be drawn, and an active rival has no useful card.
+"""
+
+import numpy as np
+
+from bonny_env.components import MAX_PLAYERS, NUM_CARDS, Card, Phase
+from bonny_env.engine.ahead import MOST_AT_ONCE
+from bonny_env.engine.jit import Array, bound, kernel, rule, wide
+from bonny_env.engine.solo import Solo
+from bonny_env.engine.state import NOBODY, State, States
+
+#: Coins from one turn: the dice, and a `coin` card.
+_MOST_IN_A_TURN = MOST_AT_ONCE + 1
+_NOTHING_KNOWN = np.zeros((MAX_PLAYERS, NUM_CARDS), np.int64)
+
+
+def deciding_actions(games: States, known: Array | None = None) -> list[int]:
+    """The legal actions after which the active seat wins for certain, as far as the seat to act can tell.
+
+    They win for the active seat, and lose for a seat that answers an attack.
+
+    Args:
+        games: one record.
+        known: (seats, cards), the cards that the seat to act knows its rivals to hold.
+    """
+    search, game = _Search(games, int(games["to_act"][0])), Solo(games.tobytes(), with_luck=False)
+    certain = _for_the_search(known)
+    return [action for action in game.status.legal if search.wins_after(game, action, certain)]
+
+
+def is_decided(games: States, viewer: int = NOBODY, known: Array | None = None, action: int | None = None) -> bool:
+    """Whether the active seat wins for certain, now or after a legal action. Without a viewer, all hands are open."""
+    search, game, certain = _Search(games, viewer), Solo(games.tobytes(), with_luck=False), _for_the_search(known)
+    return search.wins(game, certain) if action is None else search.wins_after(game, action, certain)
+
+
+def _for_the_search(known: Array | None) -> Array:
+    certain = _NOTHING_KNOWN.copy()
+    if known is not None:
+        certain[: len(known)] = known
+        certain[:, Card.FORBIDDEN] = 0  # it counts as unseen, since the search may play it
+    return certain
+
+
+class _Search:
+    def __init__(self, games: States, viewer: int) -> None:
+        self._viewer, self._active, self._turn = viewer, int(games["active"][0]), int(games["turn"][0])
+        self._is_in_reach = int(games["coins"][0, self._active]) + _MOST_IN_A_TURN >= games["target_coins"][0]
+        self._found: dict[tuple[bytes, int], bool] = {}
+        self._look = bound(_look, None, Solo(games.tobytes(), False).record, viewer, _NOTHING_KNOWN)
+
+    def wins_after(self, game: Solo, step: int, known: Array) -> bool:
+        """`step` is a legal action, or a possible outcome."""
+        after = Solo(bytes(game.raw), with_luck=False)
+        (after.act if game.status.phase < Phase.OVER else after.take_outcome)(step)
+        return self.wins(after, _NOTHING_KNOWN if game.status.phase is Phase.THEFT else known)
+
+    def wins(self, game: Solo, known: Array) -> bool:
+        turn, winner = self._look(game.record, self._viewer, known)
+        if game.status.phase is Phase.OVER or turn != self._turn or not self._is_in_reach:
+            return bool(winner == self._active)
+        key = bytes(game.raw), id(known)
+        if key not in self._found:
+            game = Solo(key[0], with_luck=False)  # its legal actions are now those of the assumed hands
+            steps = game.status.legal or sorted(game.chances(), reverse=True)  # a skull is likeliest to refute
+            combine = any if game.status.to_act == self._active else all
+            self._found[key] = combine(self.wins_after(game, step, known) for step in steps)
+        return self._found[key]
+
+
+@kernel
+def _look(games: States, viewer: int, known: Array) -> tuple[int, int]:
+    """Returns the turn and the winner."""
+    game = games[0]
+    if viewer != NOBODY:
+        _assume_the_worst(game, viewer, known)
+    return game.turn, game.winner
+
+
+@rule
+def _assume_the_worst(game: State, viewer: int, known: Array) -> None:
+    """The deck, and each hand with a card that is not known, has every unseen card at once. The sizes stay."""
+    for card in range(NUM_CARDS):
+        unseen = wide(game.copies[card]) - wide(game.discard[card]) - wide(game.hands[viewer, card])
+        for seat in range(game.num_players):
+            unseen -= known[seat, card]
+        game.deck[card] = max(unseen, 0)
+    for seat in range(game.num_players):
+        unknown = wide(game.hand_size[seat])
+        for card in range(NUM_CARDS):
+            unknown -= known[seat, card]
+        for card in range(NUM_CARDS * int(seat != viewer)):
+            possible = known[seat, card] + wide(game.deck[card]) * int(unknown > 0)
+            game.hands[seat, card] = 0 if seat == game.active else possible

@@ -1,0 +1,79 @@
+"""The config with which a run starts from `init`, or goes on from its folder."""
+
+from collections.abc import Iterable
+
+from bonny_agents.policies.loading import read_network
+from bonny_env.formats.files import as_path
+from bonny_env.policy import warn_of_other_rules
+from bonny_env.support import checks
+from bonny_train.networks.symmetric import RIVAL
+from bonny_train.run import cast as casts
+from bonny_train.run.config import AS_IN_FORMAT_1, LAYERS, Config
+from bonny_train.run.folder import RunFolder
+from bonny_train.run.method import FIXED, Method
+
+
+def fitted_to_init(config: Config) -> Config:
+    """With the layers of the policy that it fine-tunes, if any."""
+    if config.init is None:
+        return config
+    stored = read_network(config.init, config.rules)
+    kind = stored.architecture["kind"]
+    if stored.architecture.get("activation") != "relu" or kind in ("torch", "judge"):
+        raise ValueError(f"init: {config.init} is no ReLU MLP; pass a module of your own to train as `network`")
+    if config.architecture not in ("mlp", kind) and (kind, config.architecture) != ("mlp", "gru"):
+        raise ValueError(f"init: {config.init} is of the architecture {kind}, and cannot become {config.architecture}")
+    if kind == "symmetric" and stored.architecture["rival"] != RIVAL:
+        raise ValueError(f"init: {config.init} must give each rival {RIVAL} units")
+    warn_of_other_rules(config.init, stored.rules, config.rules)
+    return config.updated({"hidden": stored.architecture["hidden"]} | ({} if kind == "mlp" else {"architecture": kind}))
+
+
+def resumed(config: Config, learner: str, method: Method) -> Config:
+    """The config with which the run in `out` goes on. What would change the run, or lose it, raises."""
+    if config.out is None:
+        raise ValueError("to resume, name the run's folder with --out")
+    folder = RunFolder(as_path(config.out))
+    stored = folder.stored_config()
+    folder.refuse_if_pruned()
+    if stored == stored.updated(AS_IN_FORMAT_1):  # a program from then does not name those settings
+        config = config.updated({key: AS_IN_FORMAT_1[key] for key in _at_their_defaults(config, AS_IN_FORMAT_1)})
+    config = casts.as_stored(config, stored, folder.cast)
+    if stored.init is not None:  # the file gave the layers, so the config need not name them
+        config = config.updated({key: getattr(stored, key) for key in _at_their_defaults(config, LAYERS)})
+        if not _names_another_init(config, stored.init):
+            config = config.updated({"init": stored.init})
+    checkpoint = folder.checkpoints.newest(with_arrays=False)
+    marks = checkpoint.marks if checkpoint else {}
+    if marks.get("learner", learner) != learner:
+        raise ValueError(f"this run's learner is {marks['learner']}, not {learner}: resume it with that as learner=")
+    _refuse_another_method(folder.recorded_method(), method)
+    # The checkpoint's settings come first, since config.toml may have been edited.
+    before = Config().updated(AS_IN_FORMAT_1 | marks["settings"]) if "settings" in marks else stored
+    then, now = (casts.anchored(each).fixed_settings() | {"init": each.init} for each in (before, config))
+    for key in (key for key in then | now if then.get(key) != now.get(key)):
+        was = before.rules.differences(config.rules) if key == "rules" else getattr(before, key)
+        raise ValueError(f"{key} cannot change when a run is resumed (it was {was}): start a new one with --init")
+    return config
+
+
+def _at_their_defaults(config: Config, keys: Iterable[str]) -> list[str]:
+    return [key for key in keys if getattr(config, key) == getattr(Config(), key)]
+
+
+def _names_another_init(config: Config, began_with: str) -> bool:
+    """A run needs its `init` no more, so a file that has gone or moved is no other."""
+    if config.init is None or checks.spelled(config.init) == "champion":  # which meant the newest at the time
+        return False
+    try:
+        return read_network(config.init, config.rules).digest() != read_network(began_with, config.rules).digest()
+    except OSError:
+        return False
+
+
+def _refuse_another_method(recorded: Method, now: Method) -> None:
+    for key, what in FIXED.items():
+        if recorded and recorded.get(key) != now.get(key):
+            raise ValueError(
+                f"this run began with another {what} ({recorded.get(key, 'the usual')}): resume it with that"
+            )
