@@ -12,7 +12,8 @@ import numpy as np
 import pytest
 
 from bonny_agents.policies.bots import RandomBot
-from bonny_env import Game, Rules
+from bonny_env import Game, Replay, Rules
+from bonny_env.history_resampling import complete_history
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "tests" / "samples"
@@ -66,6 +67,15 @@ def random_game(rules, seed, **options):
 def finished(rules, seed, **options):
     *_, game = random_game(rules, seed, **options)
     return game
+
+
+def twin_for(replay, seat):
+    """A replay from the deal with other hidden cards, which looks the same to this seat."""
+    events, twin = replay.game().history(seat), Game(replay.rules, 0, explicit_chance=True, record=True)
+    for each in complete_history(events, replay.rules, np.random.default_rng(0)):
+        (twin.apply_chance if twin.is_chance else twin.step)(each)
+    assert twin.history(seat) == events and twin.events() != replay.game().events()
+    return Replay.of(twin, replay.names)
 
 
 def random_actions(out, rng):

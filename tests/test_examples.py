@@ -1,12 +1,9 @@
 """Every example and script runs as written. The trainers make a few updates."""
 
-import http.server
-import json
 import os
 import re
 import subprocess
 import sys
-import threading
 
 import pytest
 
@@ -99,40 +96,3 @@ def test_a_real_language_model_plays():
     printed = run("examples/hugging_face.py", "--games", 4)
     legal, choices = map(int, re.search(r"(\d+) legal answers at (\d+) choices", printed).groups())
     assert legal > choices / 2 and f"no legal answer at {1 - legal / choices:.1%}" in printed
-
-
-def test_the_example_for_an_openai_compatible_server(tmp_path, monkeypatch):
-    asked = []
-
-    class Server(http.server.BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            asked.append((self.path, self.headers["Authorization"], body["model"], body["messages"][0]["role"]))
-            if len(asked) % 20 == 0:
-                return self.send_error(429)
-            self.send_response(200)
-            self.end_headers()
-            reply = {"role": "assistant", "content": "With 2 skulls I might bust.\n\n**Answer:** 1"}
-            self.wfile.write(json.dumps({"choices": [{"index": 0, "message": reply}]}).encode())
-
-    monkeypatch.setenv("OPENAI_API_KEY", "secret")
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Server) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}/v1"
-        command = [
-            "examples/language_model.py",
-            "--url",
-            url,
-            "--model",
-            "m",
-            "--games",
-            4,
-            "--journal",
-            tmp_path / "j",
-        ]
-        printed, calls = run(*command), len(asked)
-        assert run(*command) == printed and len(asked) == calls > 40
-        server.shutdown()
-    assert set(asked) == {("/v1/chat/completions", "Bearer secret", "m", "user")}
-    assert "no legal answer at 0.0%" in printed and "without luck" in printed

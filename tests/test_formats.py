@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import json
+import os
 import shutil
 import tomllib
 from collections import Counter
@@ -19,6 +20,7 @@ from bonny_env import BatchEnv, Game, Rules, bonny_v0, history
 from bonny_env.formats import files
 from bonny_env.replay import Replay
 from bonny_train import Config, stored_config, train
+from tests.release.stored import timid
 from tests.table import MANY_RULES, SAMPLES, ask_one, python, random_game
 
 POLICY = SAMPLES / "run" / "policy.safetensors"
@@ -334,3 +336,26 @@ def test_a_damaged_policy_file_is_refused_or_plays(read, data, folder):
 def test_damaged_input_stays_within_bounds(tmp_path):
     code = "import pytest; raise SystemExit(pytest.main(['-q', 'tests/test_formats.py', '-k', 'is_refused_or_plays']))"
     assert "3 passed" in python(code, NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=str(tmp_path))
+
+
+def test_a_file_is_written_through_a_link_or_a_pipe_and_keeps_its_permissions(tmp_path):
+    (private := tmp_path / "private").touch(0o600)
+    (tmp_path / "link").symlink_to(private)
+    files.write_atomically(tmp_path / "link", b"new")
+    assert (tmp_path / "link").is_symlink() and (private.read_bytes(), private.stat().st_mode & 0o777) == (
+        b"new",
+        0o600,
+    )
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        files.write_atomically(pipe, b"through")
+        assert reader.read() == b"through" and pipe.is_fifo()
+
+
+def test_a_replay_and_a_journal_of_format_2_open(tmp_path):
+    replay = Replay.load(SAMPLES / "replay-format-2.json")
+    assert (replay.truncated, replay.invalid_rates) == (True, (0.25, None))
+    assert replay.to_json() == (SAMPLES / "replay-format-2.json").read_text()
+    journal, match_ = shutil.copy(SAMPLES / "journal-format-2.jsonl", tmp_path), (timid, "greedy-v0", Rules(3), 6)
+    assert match(*match_, journal=journal) == match(*match_)
+    assert files.read_text(journal) == files.read_text(SAMPLES / "journal-format-2.jsonl")

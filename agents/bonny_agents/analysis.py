@@ -16,6 +16,7 @@ from bonny_agents.policies.simulation import can_judge, simulate, turns_to_go
 from bonny_env import Game, Policy, Rules, actions
 from bonny_env.engine import Array, deciding_actions, take, winning_actions
 from bonny_env.errors import RulesMismatchWarning
+from bonny_env.support.threads import one_blas_thread
 
 #: A playout takes the network's value after this many more choices of the seat, which is about three of its turns.
 #: Right after a move, that value can be ten points off, and so serves only to pick what is worth playing out.
@@ -161,7 +162,8 @@ class Analysis:
             worlds = self._game.worlds(self._seat, rng.integers(2**63, size=part.shape[1]))
             roots, first_moves = take(worlds, np.arange(part.size) % len(worlds)), np.repeat(moves, len(worlds))
             judged_after = horizon if self._has_values else None
-            played = simulate(roots, self._seat, first_moves, self._guide, self._game.rules, rng, judged_after)
+            with one_blas_thread():
+                played = simulate(roots, self._seat, first_moves, self._guide, self._game.rules, rng, judged_after)
             part[:] = played[:, 0].reshape(part.shape)
         for row, move in enumerate(moves):
             if move in self.certain:

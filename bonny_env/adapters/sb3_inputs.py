@@ -126,7 +126,8 @@ class Inputs:
     def _trained_on_plain_inputs(self, network: Any) -> bool | None:
         """By the optimiser's second moments, which are all that a bare policy keeps. None if they do not tell.
 
-        The flag that the observer is to act is always 1, so its weights get the very gradients of the bias.
+        The flag that the observer is to act is 1 unless the game ended before its first choice, so its weights
+        get the very gradients of the bias.
         Normalising makes it 0.
         """
         state = getattr(getattr(network, "optimizer", None), "state", None)

@@ -4,11 +4,15 @@ Numba's own `prange` will not do: its OpenMP layer kills a forked child, and its
 layer aborts when two Python threads use it.
 """
 
+import contextlib
+import functools
 import os
 import threading
 from collections.abc import Callable
 from queue import SimpleQueue
 from typing import Any
+
+from threadpoolctl import ThreadpoolController
 
 #: Waking a thread costs as much as stepping several hundred games.
 MIN_ROWS = 1024
@@ -20,6 +24,18 @@ _hiring: threading.Lock
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def one_blas_thread() -> contextlib.AbstractContextManager[Any]:
+    """BLAS threads gain little on small networks, and on a busy machine they wait for each other."""
+    limit: contextlib.AbstractContextManager[Any] = _thread_pools().limit(limits=1, user_api="blas")
+    return limit
+
+
+@functools.cache
+def _thread_pools() -> ThreadpoolController:
+    """Finding them takes milliseconds."""
+    return ThreadpoolController()
 
 
 def run_rows(kernel: Callable[..., Any], rows: int, threads: int, *arguments: Any, min_rows: int = MIN_ROWS) -> int:

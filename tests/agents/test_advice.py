@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
-from bonny_agents import advice, advise
+from bonny_agents import advise, load
+from bonny_agents.analysis import hint
+from bonny_agents.arena.chance_curve import curve_of
 from bonny_agents.dice import rerolls, worths
-from bonny_app.web.frames import estimates
 from bonny_env import Game, PolicyError, Replay, Rules, actions
 from bonny_env.components import Face
 from tests.table import SAMPLES, SWITCHES, label, position
@@ -17,7 +18,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::bonny_agents.RulesMismatchWarni
 def test_nobody_wins_a_game_that_is_cut_off_first(policy):
     game = position(turn=999, coins=[10, 2], hands=[["coin"], []])
     assert [each.win_chance for each in advise(game, policy, 100)] == [0, 0]
-    assert advice.win_chances(advice.champion(game.rules), game) == [0, 0]
+    assert hint(game).chance == 0
 
 
 def test_a_win_in_the_last_turn_still_counts():
@@ -26,15 +27,15 @@ def test_a_win_in_the_last_turn_still_counts():
 
 
 def played_out(game, guide):
-    """The chance of the seat to act, from whole games through `Game` alone."""
+    """The chance of seat 0, from whole games through `Game` alone."""
     rng, wins = np.random.default_rng(0), 0
     for seed in range(300):
-        world = game.resample(game.to_act, seed)
+        world = game.resample(0, seed)
         while not world.is_over:
             legal = world.legal_actions()
             seen, mask = world.observe(world.to_act)[None], world.action_mask()[None]
             world.step(legal[0] if len(legal) == 1 else guide.act(seen, mask, rng)[0])
-        wins += world.winner == game.to_act
+        wins += world.winner == 0
     return wins / 300
 
 
@@ -43,22 +44,22 @@ def played_out(game, guide):
 def test_advice_and_hints_agree_with_whole_games_under_each_switch(rules):
     hands = [["coin", "skulls"], ["forbidden"]]
     game = position(rules.to_dict(), phase="bust", faces=["skull"] * 3 + ["coin"], coins=[15, 16], hands=hands)
-    champion, after = advice.champion(rules), game.clone()
-    assert advice.win_chances(champion, game)[0] == pytest.approx(played_out(game, advice.HeuristicBot(rules)), abs=0.1)
-    best = advise(after, champion, 2000)[0]
-    assert best.win_chance == pytest.approx(played_out(game, champion), abs=0.09)
+    best, hinted, after = advise(game, simulations=2000)[0], hint(game), game.clone()
+    after.step(hinted.action)
+    expected = played_out(after, load("heuristic", rules))
+    assert (best.action, best.win_chance, hinted.chance) == pytest.approx((hinted.action, expected, expected), abs=0.09)
 
 
-def test_the_networks_word_is_taken_only_under_its_own_rules():
+def test_a_hint_knows_what_the_skulls_card_pays():
     def chance(**rules):
         game = position(rules, phase="bust", faces=["skull"] * 4, coins=[17, 19], hands=[["skulls"], []])
-        return advice.win_chances(advice.champion(game.rules), game)[0]
+        return hint(game).chance
 
-    assert chance(skulls_card="coins") == 1 and chance(skulls_card="die") < 0.3 < chance() < 1
+    assert chance(skulls_card="coins") == chance() == 1 and chance(skulls_card="die") < 0.3
 
 
 def test_the_curve_of_a_game_that_is_cut_off_ends_with_no_chances():
-    chances = estimates(Replay.load(SAMPLES / "replay-truncated.json"), None)
+    chances = curve_of(Replay.load(SAMPLES / "replay-truncated.json")).chances.tolist()
     assert chances[-1] == chances[-2] == [0, 0, 0]
 
 

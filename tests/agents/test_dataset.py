@@ -1,3 +1,5 @@
+import shutil
+
 import minari
 import numpy as np
 import pytest
@@ -43,16 +45,24 @@ def test_a_policy_with_memory_and_compact_observations():
     assert observation.expand(stored[0].observations, RULES).shape[1] == 160
 
 
-def test_an_opponents_file_travels_with_the_dataset(root):
-    stored = write_dataset("random", "mine", SAMPLES / "run", games=2)
-    assert stored.env_spec.kwargs["opponents"] == [str(root / "mine-v0" / "opponent-0.safetensors")]
-    assert stored.recover_environment().unwrapped.rules.num_players == 3
+def test_a_dataset_with_an_opponents_file_works_wherever_it_lies(root, tmp_path, monkeypatch):
+    run = shutil.copytree(SAMPLES / "run", tmp_path / "run")
+    combined = minari.combine_datasets([write_dataset("random", name, run, games=2) for name in ("a", "b")], "both-v0")
+    assert combined.total_episodes == 4
+    shutil.rmtree(run)
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(root.rename(tmp_path / "moved")))
+    assert minari.load_dataset("both-v0").recover_environment().unwrapped.rules.num_players == 3
+    stored = minari.MinariDataset((tmp_path / "moved" / "a-v0").rename(tmp_path / "alone") / "data")
+    env, (metadata,) = stored.recover_environment(), stored.storage.get_episode_metadata([0])
+    seen = [env.reset(seed=metadata["seed"])[0], *(env.step(action)[0] for action in stored[0].actions)]
+    assert np.array_equal(seen, stored[0].observations) and stored.storage.metadata["minari_version"] == "0.5.4"
 
 
 def test_nothing_is_overwritten_and_nothing_is_left_half_done(bonny, root):
     write_dataset("random", "mine", games=2)
     before = {path: path.read_bytes() for path in root.rglob("*") if path.is_file()}
-    for name, cause in (("mine-v0", "exists already"), ("../out", "NAMESPACE")):
+    hiding = (("data/a", 'named "data"'), ("ours/data/a", 'named "data"'), ("mine-v0/a", "is a dataset"))
+    for name, cause in (("mine-v0", "exists already"), ("../out", "NAMESPACE"), *hiding):
         status, _, errors = bonny("dataset", "greedy", "--id", name)
         assert status == 2 and cause in errors
     with pytest.raises(ZeroDivisionError):

@@ -102,6 +102,30 @@ def test_a_folder_of_replays_is_rated_as_its_match_was(bonny, tmp_path):
     assert json.loads(bonny("rate", tmp_path, "--json")[1])["games"] == 15
     Replay.of(finished(Rules(2), 0, record=True)).save(tmp_path / "other.json")
     assert "different numbers of players" in bonny("rate", tmp_path)[2]
+    Replay.of(finished(Rules(3), 0, record=True)).save(tmp_path / "other.json")
+    assert "different rules (target_coins 6 and 20)" in bonny("rate", tmp_path)[2]
+    chosen = json.loads(bonny("rate", tmp_path, "--players", 3, "--target-coins", 6, "--json")[1])
+    assert (chosen["games"], chosen["other_rules"]) == (15, 1)
+
+
+@pytest.mark.parametrize("rules", [Rules(), Rules(target_coins=10)], ids=["judge", "playouts"])
+def test_leaving_when_behind_flatters_nobody(rules, tmp_path):
+    def left(replay):
+        lags = (number for number, game in enumerate(replay.follow(), 1) if np.diff(game.view(None)["coins"]) >= 4)
+        return dataclasses.replace(replay, moves=replay.moves[: next(lags, None)])
+
+    played = match("heuristic", "heuristic", rules, 60, record=tmp_path, record_deals=30)
+    replays = [dataclasses.replace(Replay.load(each.path), names=("a", "b")) for each in played.replays[::2]]
+    whole, leaver = rate_replays(replays), rate_replays(map(left, replays))
+    assert leaver.unfinished > 10 and leaver.players["a"].seats_filled == 30
+    assert leaver.players["a"].win_rate == pytest.approx(whole.players["a"].win_rate, abs=0.15)
+
+
+def test_a_forfeit_is_a_loss_and_a_game_that_was_cut_off_is_nobodys():
+    game = Game(seed=0, record=True)
+    forfeited, cut_off = (rate_replays([Replay.of(game, **how)]) for how in ({"forfeit": 1}, {"truncated": True}))
+    assert [each.win_rate for each in forfeited.players.values()] == [1, 0]
+    assert [each.win_rate for each in cut_off.players.values()] == [0, 0] and "1 truncated" in str(cut_off)
 
 
 def test_the_deal_has_luck_only_where_its_mean_is_known():

@@ -1,4 +1,4 @@
-"""`compare`, `crossplay`, `review`, chairs and journals."""
+"""`compare`, `crossplay` and chairs."""
 
 import csv
 import io
@@ -8,11 +8,10 @@ import shutil
 import numpy as np
 import pytest
 
-from bonny_agents import compare, crossplay, load, match, review, tournament
+from bonny_agents import compare, crossplay, match
 from bonny_agents.arena.comparison import Evidence
-from bonny_env import Game, Replay, Rules, actions
-from bonny_env.errors import UnsavedWarning
-from tests.table import SAMPLES, Witness, finished, full_disk, position
+from bonny_env import Replay, Rules
+from tests.table import SAMPLES
 
 SHORT = Rules(target_coins=5)
 
@@ -56,7 +55,7 @@ def test_crossplay_is_a_match_for_each_cell(bonny, tmp_path):
 
 def test_crossplay_takes_a_runs_snapshots(tmp_path):
     (tmp_path / "snapshots").mkdir()
-    for name in ("policy", "snapshots/0000000000900", "snapshots/0000000001000"):
+    for name in ("policy", "snapshots/0000000000900", "snapshots/0000000001000", "snapshots/0000000001000-kept-1"):
         shutil.copy(SAMPLES / "run" / "policy.safetensors", tmp_path / f"{name}.safetensors")
     assert crossplay(tmp_path, games=3).names == ("900 steps", "1,000 steps")
     assert crossplay([tmp_path / "snapshots", "random"], games=3).names == ("900 steps", "1,000 steps", "random-v0")
@@ -75,97 +74,42 @@ def test_each_chair_can_have_its_own_opponent(tmp_path, bonny):
         match("greedy", ["random"], Rules(4))
 
 
-class Fragile(Witness):
-    def __init__(self, lasts=None):
-        super().__init__()
-        self.lasts = lasts
-
-    def act_from(self, *arguments):
-        if self.lasts is not None and len(self.told) > self.lasts:
-            raise KeyboardInterrupt
-        return super().act_from(*arguments)
+def test_compare_takes_a_policy_for_each_chair(bonny):
+    verdict = compare("heuristic", "random", against=["greedy", "random"])
+    assert (verdict.better, verdict.rules, verdict.names[2]) == ("a", Rules(3), "greedy-v0 + random-v0 (2)")
+    printed = bonny("compare", "heuristic", "random", "--against", "greedy", "--against", "random")[1]
+    assert printed.strip() == str(verdict) and compare("random", ["greedy", "heuristic"]).better == "b"
+    with pytest.raises(ValueError, match="b is one policy"):
+        compare("random", ["greedy"], against="greedy")
 
 
-@pytest.mark.slow
-def test_a_match_goes_on_from_its_journal_to_the_same_result(tmp_path):
-    options = {"rules": SHORT, "games": 100, "adjust": True, "keep_outcomes": True, "record_deals": 2}
-    whole, rest, journal = Fragile(), Fragile(), tmp_path / "journal"
-    expected = match(whole, "random", journal=tmp_path / "whole", record=tmp_path / "a", **options)
-    with pytest.raises(KeyboardInterrupt):
-        match(Fragile(len(whole.told) * 0.8), "random", journal=journal, record=tmp_path / "b", **options)
-    journal.write_bytes(b"\xef\xbb\xbf" + journal.read_bytes().replace(b"\n", b"\r\n\r\n") + b'\n{"part":[32,16],"cou')
-    result = match(rest, "random", journal=journal, record=tmp_path / "b", **options)
-    assert result == expected and np.array_equal(result.adjusted.outcomes, expected.adjusted.outcomes)
-    assert 0 < len(rest.told) < len(whole.told) / 2
-    assert [each.path.read_text() for each in result.replays] == [each.path.read_text() for each in expected.replays]
-    assert match(Fragile(-1), "random", SHORT, 64, adjust=True, journal=journal).deals == 32
+@pytest.mark.parametrize("adjust", [False, True])
+def test_no_verdict_comes_from_games_that_were_all_cut_off(adjust):
+    verdict = compare("heuristic", "random", Rules(max_turns=4), margin=0.2, adjust=adjust)
+    assert verdict.better is None and verdict.truncated == verdict.games < 1000
+    assert "every game ran out of turns" in str(verdict)
 
 
-def test_a_journal_has_the_deals_of_a_plain_match_and_serves_no_other(tmp_path):
-    journal, bots = tmp_path / "journal", ["greedy", "heuristic", "greedy"]
-    assert tournament(bots, SHORT, 90, journal=journal) == tournament(bots, SHORT, 90)
-    assert tournament(bots, SHORT, 150, journal=journal) == tournament(bots, SHORT, 150)
-    kept = journal.read_bytes()
-    with pytest.raises(ValueError, match="differs in: seed"):
-        tournament(bots, SHORT, 90, 1, journal=journal)
-    with full_disk(), pytest.warns(UnsavedWarning):
-        assert tournament(bots, SHORT, 200, journal=journal).games == 200
-    journal.write_bytes(kept.replace(b'"coins":[', b'"coins":[1,'))
-    with pytest.raises(ValueError, match="line 2 is damaged"):
-        tournament(bots, SHORT, 90, journal=journal)
-    journal.write_text("my notes")
-    with pytest.raises(ValueError, match="no match's journal"):
-        tournament(bots, SHORT, 90, journal=journal)
-    assert journal.read_text() == "my notes"
+def test_a_few_finished_games_do_not_make_two_policies_equal():
+    assert compare("heuristic", "random", Rules(max_turns=12), margin=0.05).better == "a"
 
 
-def test_a_journal_knows_a_file_by_its_weights(tmp_path):
-    policy = load("champion-v0")
-    match(policy, "greedy", games=2, journal=tmp_path / "journal")
-    policy = load("champion")
-    policy.name = "champion-v0"
-    with pytest.raises(ValueError, match="differs in: weights"):
-        match(policy, "greedy", games=2, journal=tmp_path / "journal")
+def test_crossplay_says_how_many_games_were_cut_off():
+    table = crossplay(["heuristic", "random"], Rules(max_turns=4), 10)
+    assert "40 of all 40 games were truncated" in str(table) and table.to_dict()["truncated"] == [[10, 10]] * 2
+    assert {row["truncated"] for row in csv.DictReader(io.StringIO(table.to_csv()))} == {"10"}
 
 
-def one_move(action, hands, rules=None, **keys):
-    game = Game.from_dict(position(rules, hands=hands, **keys).to_dict(), seed=1, record=True)
-    game.step(action)
-    return review(Replay.of(game), 0)
+def test_names_stay_text_in_every_report():
+    table = crossplay({"\x1b]0;title\x07": "greedy", "\t=1+1": "random", " @A1\r\nb": "greedy"}, SHORT, 2)
+    names = [row["name"] for row in csv.DictReader(io.StringIO(table.to_csv()))]
+    assert all(name.isprintable() and name.lstrip()[0] not in "=@" for name in names) and len(names) == 9
+    assert str(table).replace("\n", "").isprintable()
 
 
-@pytest.mark.parametrize("rules", [{}, {"card_after_bust": True}])
-def test_a_review_finds_a_blunder_from_the_seats_view_alone(rules):
-    keys = {"phase": "keep", "coins": [17, 18], "faces": ["coin", "coin", "coin", "skull"]}
-    found, other = (one_move(actions.reroll(0, 1, 2), [[], [card]], rules, **keys) for card in ("coin", "rotate"))
-    (mistake,) = found.mistakes
-    assert mistake.choice.best == actions.STOP and found.cost == mistake.choice.cost > 0.2
-    assert other.moves[1].choice == mistake.choice
-    assert found.judged_by == ("playouts" if rules else "judge-v0")
-    assert not one_move(actions.STOP, [[], []], rules, **keys).mistakes
-
-
-@pytest.mark.parametrize("action", [actions.reroll(1), actions.reroll(2)])
-def test_two_moves_that_are_alike_are_no_mistakes(action):
-    faces = ["coin", "card", "card", "coin"]
-    found = one_move(action, [[], []], phase="keep", faces=faces, thrown=[1, 2], coins=[14, 19])
-    assert found.moves[1].choice.best == action and not found.mistakes
-
-
-def test_without_a_judge_a_rivals_card_is_not_dealt_away_before_it_is_played():
-    keys = {"phase": "bust", "active": 1, "faces": ["skull"] * 3 + ["card"], "coins": [6, 6]}
-    assert abs(one_move(actions.SKULLS, [[], ["skulls"]], {"target_coins": 15}, **keys).luck) < 0.05
-
-
-@pytest.mark.slow
-def test_a_review_adds_up_and_tells_good_play_from_bad(tmp_path, bonny):
-    path = match("champion", "random", games=2, record=tmp_path).replays[0].path
-    good, bad = review(path, 0), review(path, 1)
-    assert good.cost < 0.05 < 0.2 < bad.cost and good.luck == pytest.approx(-bad.luck, abs=1e-4)
-    assert (good.start, good.result + bad.result) == (pytest.approx(0.5), 1) and good.play > 0.1
-    assert json.loads(bonny("review", path, "--seat", 1, "--json")[1]) == json.loads(json.dumps(bad.to_dict()))
-    with pytest.raises(ValueError, match="no one seat of this game: player_0 is "):
-        review(path, "nobody")
-    assert bonny("review", path)[1].strip().endswith(good.totals())
-    cut_off = review(Replay.of(finished(Rules(max_turns=3), 0, record=True)), 1)
-    assert cut_off.moves[-1].chances == (0, 0) and not cut_off.mistakes
+@pytest.mark.parametrize("name", ["notes", "chart.pgf"])
+def test_a_chart_goes_to_the_path_named_or_nowhere(name, tmp_path, bonny):
+    with pytest.raises(ValueError, match=r"must end in \.png"):
+        match("greedy", "random", SHORT, 2).save_chart(tmp_path / name)
+    status, _, errors = bonny("curves", SAMPLES / "run", "--out", name)
+    assert status == 2 and "must end in .png" in errors and not list(tmp_path.iterdir())

@@ -1,50 +1,19 @@
+import csv
+import io
 import re
 import threading
 import time
+from unittest import mock
 
 import pytest
 
-from bonny_agents import TextPolicy, compare, crossplay, match
-from bonny_agents.policies.answers import read_answer
-from bonny_env import PolicyError, Rules
+from bonny_agents import TextPolicy, compare, crossplay, load, match, rate_replays, write_dataset
+from bonny_app.sitting import Sitting
+from bonny_env import PolicyError, Replay, Rules
 from bonny_env.errors import RulesMismatchWarning
 from tests.table import ask_one, position
 
-MOVES = ["stop", "reroll the red die", "reroll the green and red dice", "bomb player_1", "play coin", "roll"]
 SHORT = Rules(3, target_coins=6)
-
-
-@pytest.mark.parametrize(
-    ("answer", "number"),
-    [
-        *((each, 2) for each in ("2", " 2.\n", "**2**", "(2)", "Option 2", "ANSWER: 2", "answer = 2", "\\boxed{2}")),
-        *((each, 2) for each in ("2. Reroll the red die", "Reroll red die!", '{"move": 2}', "<answer>2</answer>")),
-        ("STOP", 1),
-        ("I choose 3", 3),
-        ("Bomb Player 1", 4),
-        ("I will bomb player_1.", 4),
-        ("I have 3 coins, so 2", 2),
-        ("I could stop, or take move 1. There is a 17% risk with 2 skulls.\n\n**Final answer:** 3", 3),
-        ("Stop is safe, but slow. So I reroll the green and red dice.", 3),
-        ("<think>Answer: 1. No, wait.</think>\nPlay coin", 5),
-        ("The best move is:\n\n6", 6),
-        ("Answer: 1\nWait, that is wrong.\nAnswer: 5 (play coin)", 5),
-        ("2\n\nThe red die is my worst.", 2),
-        ("Answer: 2. I will not stop yet.", 2),
-        ("I will not stop, and reroll the red die", 2),
-        *((each, None) for each in ("", "7", "0", "1 or 2", "Answer: pass", "<think>1", "1. roll", "Do not stop")),
-        ("I could stop or roll", None),
-        ("Answer: 3. This choice is better than stop.", 3),
-        ("The best move is to reroll, since to stop gains little.\n2", 2),
-        ("Answer: 2\n\nThis move is safest because only 1 die is thrown.", 2),
-        ("Answer: 2 - stop is too timid", 2),
-        ("1. stop gives one coin.\n2. reroll is risky.\nI pick the third one.", None),
-        ("1. stop gives one coin.\n2. Reroll the red die is risky", None),
-        pytest.param("9" * 100_000, None, id="long"),
-    ],
-)
-def test_answers_are_read_as_models_write_them(answer, number):
-    assert read_answer(answer, MOVES) == (number and number - 1)
 
 
 def test_the_prompt_has_the_rules_in_force_the_past_and_no_secret():
@@ -60,21 +29,47 @@ def test_the_prompt_has_the_rules_in_force_the_past_and_no_secret():
     assert ask_one(own, game) == game.legal_actions()[-1]
 
 
-def test_a_failure_is_tried_again_and_then_the_default_is_played_and_counted(bonny):
-    answers = [OSError("busy"), "hm", "2", None, "hm", "hm"]
+def scripted(*replies, **options):
+    """Its policy, and the prompts that it got."""
+    replies, prompts = list(replies), []
 
     def complete(prompt):
-        if isinstance(answer := answers.pop(0), Exception):
-            raise answer
-        return answer
+        prompts.append(prompt)
+        if isinstance(reply := replies.pop(0), Exception):
+            raise reply
+        return reply
 
-    policy, game = TextPolicy(complete), position(phase="keep", faces=["coin", "bomb", "card", "skull"])
-    with pytest.warns(UserWarning, match="a call of complete failed"):
-        assert [ask_one(policy, game) for _ in range(2)] == [game.legal_actions()[1], game.legal_actions()[0]]
-    assert policy.invalid_rate == 0.5 and not answers
+    return TextPolicy(complete, **options), prompts
+
+
+KEEP = position(phase="keep", faces=["coin", "bomb", "card", "skull"])
+
+
+def test_it_asks_again_with_the_reason_and_then_plays_the_default_and_counts_it():
+    policy, prompts = scripted("Answer: 99", "2", None, "hm", "hm")
+    assert [ask_one(policy, KEEP) for _ in range(2)] == [KEEP.legal_actions()[1], KEEP.legal_actions()[0]]
+    assert policy.invalid_rate == 0.5 and "gave the number 99" in prompts[1] and "was empty" in prompts[3]
     mute = TextPolicy(lambda _: "?", SHORT)
     result = match(mute, [mute, "random"], SHORT, 3)
     assert "no legal answer at 100.0%" in str(result) and result.to_csv().splitlines()[1].endswith(",1.0")
+
+
+def test_a_failed_call_is_made_again_after_a_growing_pause_and_is_never_a_move():
+    policy, _ = scripted(*[OSError("busy")] * 5, "2", *[OSError("down")] * 7, retries=0, patience=10)
+    with mock.patch("threading.Event.wait") as wait, pytest.warns(UserWarning, match="is made again"):
+        assert ask_one(policy, KEEP) == KEEP.legal_actions()[1]
+        with pytest.raises(PolicyError, match="7 calls in a row failed, the last with OSError: down"):
+            ask_one(policy, KEEP)
+    assert [call.args[0] for call in wait.call_args_list] == [0.25, 0.5, 1, 2, 4, 0.25, 0.5, 1, 2, 4, 2.25]
+    assert (policy.choices, policy.defaults_played) == (1, 0)
+
+
+@pytest.mark.parametrize("contest", [lambda a: match(a, "random", SHORT, 60), lambda a: compare(a, "random")])
+def test_an_outage_stops_any_contest_with_its_cause(contest):
+    with pytest.raises(PolicyError, match="ZeroDivisionError"):
+        contest(TextPolicy(lambda _: 1 / 0, SHORT, patience=0))
+    with pytest.raises(PolicyError, match="must return text, not int"):
+        contest(TextPolicy(len, SHORT))
 
 
 def test_every_report_says_when_a_model_gave_no_answer():
@@ -82,7 +77,33 @@ def test_every_report_says_when_a_model_gave_no_answer():
     mute.choices = 1000  # answered in earlier games
     for report in (compare("random", mute, max_games=3), table := crossplay([mute, "random"], games=3)):
         assert "mute gave no legal answer at 100.0%" in str(report) and report.to_dict()["invalid_rates"] == {"mute": 1}
-    assert [line.rpartition(",")[2] for line in table.to_csv().splitlines()] == ["invalid_rate", "1.0", "1.0", "", ""]
+    rates = [(row["invalid_rate"], row["against_invalid_rate"]) for row in csv.DictReader(io.StringIO(table.to_csv()))]
+    assert rates == [("1.0", "1.0"), ("1.0", ""), ("", "1.0"), ("", "")]
+
+
+def test_replays_datasets_and_charts_carry_the_rate_too(tmp_path, bonny):
+    def complete(prompt):
+        return "1" if "roll (" in prompt else ""
+
+    result = match(TextPolicy(complete, SHORT, name="m"), "random", SHORT, 6, record=tmp_path)
+    rate, path = result.standings[0].invalid_rate, result.replays[1].path
+    assert 0 < rate < 1 and rate_replays(tmp_path).players["m"].invalid_rate == pytest.approx(rate)
+    none, own, _ = Replay.load(path).invalid_rates
+    assert none is None and all(
+        f"no legal answer at {own:.1%}" in bonny(*command)[1]
+        for command in (("replay", path), ("review", path, "--seat", "m"))
+    )
+    with mock.patch("bonny_agents.arena.chart.save_figure") as save:
+        result.save_chart("chart.png")
+    assert f"m gave no legal answer at {rate:.1%}" in save.call_args.args[0].axes[0].get_title()
+
+    mute = TextPolicy(lambda _: "", SHORT, name="mute")
+    metadata = write_dataset(mute, "mute", "random", games=2).storage.metadata
+    assert metadata["bonny"]["invalid_rates"] == {"mute": 1} and "100.0%" in metadata["algorithm_name"]
+    sitting = Sitting(SHORT, [mute, load("random")], 0)
+    while not sitting.game.is_over:
+        list(sitting.play(sitting.game.legal_actions()[0] if sitting.game.to_act == 0 else None))
+    assert sitting.replay().invalid_rates == (None, 1, None)
 
 
 def test_under_other_rules_it_asks_for_them():

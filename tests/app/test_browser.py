@@ -26,21 +26,22 @@ pytestmark = [
     pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs Chromium on the PATH"),
 ]
 MY_MOVE = "body[data-state=choosing], body[data-state=over]"
-LOOK_MS = 450
+LOOK_MS = 700
 #: Presses a button, and after a gap whatever is then in its place, or has the focus. The page keeps the time.
 TWICE = """async ([selector, gap, byMouse]) => {
   const { x, y, width, height } = document.querySelector(selector).getBoundingClientRect();
-  for (const detail of [1, 2]) {
-    const target = byMouse ? document.elementFromPoint(x + width / 4, y + height / 2) : document.activeElement;
-    target.dispatchEvent(new MouseEvent("click", { bubbles: true, cancelable: true, detail: byMouse ? detail : 0 }));
+  const place = { detail: 1, clientX: x + width / 4, clientY: y + height / 2 };
+  for (const _ of [1, 2]) {
+    const target = byMouse ? document.elementFromPoint(place.clientX, place.clientY) : document.activeElement;
+    target.dispatchEvent(new MouseEvent("click", { bubbles: true, cancelable: true, ...(byMouse && place) }));
     await new Promise((done) => setTimeout(done, gap));
   }
 }"""
 
 
 @contextmanager
-def server(*arguments):
-    command = [sys.executable, "-m", "bonny_app", *map(str, arguments), "--port", "0"]
+def server(*arguments, port=0):
+    command = [sys.executable, "-m", "bonny_app", *map(str, arguments), "--port", str(port)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             yield next(found[0] for line in process.stderr if (found := re.search(r"http://\S+", line)))
@@ -142,7 +143,7 @@ def test_a_whole_game_by_keyboard(address):
         expect(page.locator("#prompt")).to_contain_text("The treasure goes to")
 
 
-@pytest.mark.parametrize("gap", [60, 200])
+@pytest.mark.parametrize("gap", [60, 450])
 @pytest.mark.parametrize("by", ["mouse", "keyboard"])
 def test_one_gesture_makes_one_move(address, by, gap):
     with browser_page() as page:
@@ -204,8 +205,12 @@ def test_without_its_server_the_page_goes_dead_and_says_so_in_view(address):
         expect(page.locator("#notice")).to_be_in_viewport()
         assert page.locator("#choices button").count() == 0
         page.unroute("**/api/**")
-        page.get_by_text("Try again").click()
+        page.mouse.wheel(0, -500)
+        page.wait_for_timeout(LOOK_MS)
+        game = page.url
+        page.evaluate(TWICE, ["#notice button", 200, True])
         page.wait_for_selector(MY_MOVE)
+        assert page.url == game
 
 
 def test_a_replay_is_reviewed_its_place_can_be_shared_and_its_names_stay_text(tmp_path):
@@ -223,14 +228,16 @@ def test_a_replay_is_reviewed_its_place_can_be_shared_and_its_names_stay_text(tm
         page.uncheck("#open-hands")
         expect(page.locator("#rivals .chip")).to_have_count(0)
         expect(page.locator("#curve polyline")).to_have_count(3, timeout=60_000)
-        page.locator("#curve").click()
-        middle = (len(replay.moves) - 1) / 2
-        assert abs(int(page.input_value("#scrub")) - middle) <= 1 and page.locator("#forward").bounding_box() == next_at
+        mark = page.locator("#curve .mistake").last.bounding_box()
+        page.mouse.click(mark["x"] + mark["width"] / 2 + 2, mark["y"] + mark["height"] / 2)
+        expect(page.locator("#remark")).to_contain_text("A mistake")
+        assert page.locator("#forward").bounding_box() == next_at
 
         page.locator("#mistakes button").first.click()
         expect(page.locator("#remark")).to_contain_text("A mistake")
-        move = int(page.input_value("#scrub"))
-        assert move == review(replay, 2).mistakes[0].move
+        expect(page.locator("#remark")).to_be_in_viewport()
+        move = review(replay, 2).mistakes[0].move
+        page.locator("#viewer").press("ArrowRight")
         page.locator("#viewer").press("ArrowLeft")
         page.wait_for_url(f"**move={move - 1}&seat=2&hands=hidden")
         page.reload()
@@ -238,7 +245,10 @@ def test_a_replay_is_reviewed_its_place_can_be_shared_and_its_names_stay_text(tm
         assert page.input_value("#viewer") == "2" and not page.locator("#rivals .chip").count()
         page.click("#open-position")
         expect(page.locator("#position")).to_be_visible()
-        assert Game.from_dict(json.loads(page.input_value("#position-text"))).to_act == 2
+        before = dataclasses.replace(replay, moves=replay.moves[:move]).game()
+        assert Game.from_dict(json.loads(page.input_value("#position-text")), 0).state(2).tolist() == (
+            before.resample(2, 0).state(2).tolist()
+        )
         page.keyboard.press("Escape")
 
         page.route("**/api/**", lambda route: route.abort())
@@ -246,6 +256,79 @@ def test_a_replay_is_reviewed_its_place_can_be_shared_and_its_names_stay_text(tm
         expect(page.locator("#viewer")).to_have_value("2")
         page.locator("#scrub").press("End")
         expect(page.locator("#prompt")).to_contain_text("The treasure goes to")
+        page.get_by_text("Try again").wait_for()
+        page.unroute("**/api/**")
+        page.locator("#run").press("Enter")
+        expect(page.locator("#move")).to_contain_text(re.compile(r"Move \d of"))
+
+
+def test_a_seat_that_the_game_lacks_and_the_luck_of_five_seats(tmp_path):
+    Replay.of(finished(Rules(5, target_coins=12), 0, record=True), ["x" * 200] * 5).save(tmp_path / "game.json")
+    with server("replay", tmp_path / "game.json", "--web") as url, browser_page(390, 720, "400") as page:
+        page.goto(f"{url}#?move=3&seat=7&hands=hidden")
+        expect(page.locator("#notice")).to_contain_text("no seat 7")
+        expect(page.locator("#swings li")).to_have_count(5, timeout=60_000)
+        assert page.input_value("#scrub") == "3" and page.evaluate("document.documentElement.scrollWidth") <= 390
+    with server("replay", tmp_path / "game.json", "--web", "--seat", 3) as url, browser_page() as page:
+        page.goto(f"{url}#?seat=1&hands=open")
+        expect(page.locator("#viewer")).to_have_value("3")
+        assert page.is_disabled("#open-hands") and not page.locator("#rivals .chip").count()
+
+
+def test_after_a_restart_no_page_shows_the_old_rules_or_the_old_board():
+    with browser_page(errors_expected="Failed to load") as page:
+        with server("serve", "--target-coins", 7) as url:
+            sit_down(page, url, 2)
+            form = page.context.new_page()
+            form.goto(url)
+            expect(form.locator("#target")).to_have_text("7")
+        with server("serve", "--target-coins", 9, port=url.split(":")[2].strip("/")):
+            form.click("#open-rules")
+            expect(form.locator("#target")).to_have_text("9")
+            expect(form.locator("#rulebook")).to_contain_text("hold 9 coins")
+            page.locator("#choices button").first.click()
+            expect(page.locator("#notice")).to_contain_text("no longer has that game")
+            expect(page.locator("main")).to_be_hidden()
+
+
+def test_a_game_that_is_gone_leaves_no_board_and_a_request_that_hangs_says_so(address):
+    with browser_page(390, 720, errors_expected="404") as page:
+        sit_down(page, address, 2)
+        page.route("**/moves", lambda route: None)
+        page.locator("#choices button").first.click()
+        expect(page.locator("#notice")).to_contain_text("not answered yet", timeout=8000)
+        page.evaluate("location.hash = 'gone'")
+        expect(page.locator("#notice")).to_contain_text("no longer has that game")
+        expect(page.locator("main")).to_be_hidden()
+
+
+def test_a_swap_has_its_star_and_its_focus_and_escape_closes_the_rules_alone(address):
+    with browser_page() as page:
+        page.goto(address)
+        while not page.locator("[data-key=card-swap_die][aria-pressed]").count():
+            sit_down(page, address, 3)
+
+        def hint_a_swap_with_seat_2(route):
+            game = route.fetch().json()
+            frame = game["frames"][-1]
+            frame["hint"]["action"] = actions.swap_die(2, "black", "black")
+            route.fulfill(json=game)
+
+        page.check("#hints")
+        page.route("**/api/games/*", hint_a_swap_with_seat_2)
+        page.reload()
+        for seat in (1, 2):
+            settle(page)
+            page.locator("[data-key=card-swap_die]").press("Enter")
+            page.locator(f"[data-key=rival-{seat}]").press("Enter")
+            expect(page.locator(".trade button").first).to_be_focused()
+            for side in ("give", "take"):
+                page.click(f"[data-key={side}-black]")
+            page.click("#open-rules")
+            expect(page.locator("#rules")).to_contain_text("1 green, 2 black and 1 red")
+            page.keyboard.press("Escape")
+            assert page.locator("#choices .primary[data-hinted]").count() == seat - 1
+            page.click("[data-key=cancel]")
 
 
 @pytest.mark.skipif(not FIREFOX and not os.environ.get("CI"), reason="needs Firefox on the PATH")

@@ -1,25 +1,25 @@
 import dataclasses
 import re
 import threading
+import time
 
 import pytest
 from fastapi.testclient import TestClient
 
-from bonny_agents import load
-from bonny_app.sitting import Sitting
+from bonny_agents import rate_replays
 from bonny_app.web import lobby as lobbies
 from bonny_app.web.frames import replay_frames
 from bonny_app.web.lobby import Lobby
-from bonny_app.web.server import table_app
-from bonny_env import Game, Rules, actions
+from bonny_app.web.server import replay_app, table_app
+from bonny_env import Game, Rules
 from bonny_env.render import story
 from bonny_env.replay import Replay
-from tests.table import finished, position
+from tests.table import finished, twin_for
 
 
 @pytest.fixture
 def lobby(tmp_path):
-    return Lobby(Rules(), seed=987_654_321, record=tmp_path)
+    return Lobby(Rules(target_coins=12), seed=987_654_321, record=tmp_path)
 
 
 @pytest.fixture
@@ -119,10 +119,41 @@ def test_a_review_holds_up_no_game(client, lobby, monkeypatch):
     may_end.set()
 
 
-def test_a_hint_takes_a_win_whatever_the_adviser():
-    sitting = Sitting(Rules(target_coins=8), [load("random")], 0)
-    sitting.game = position({"target_coins": 8}, phase="keep", coins=[7, 0], faces=["coin", "bomb", "bomb", "skull"])
-    assert sitting.hint(load(lambda _, mask: mask.nonzero()[0][-1])) == (actions.STOP, 1)
+def replies(replay, only_seat, query):
+    """All that the server says of a replay."""
+    client = TestClient(replay_app(replay, only_seat), base_url="http://127.0.0.1")
+    while not (reviewed := client.get("/api/replay/review", params=query).json())["review"]:
+        assert not reviewed["error"]
+        time.sleep(0.02)
+    positions = [client.get("/api/replay/position", params=query | {"move": move}) for move in range(len(replay.moves))]
+    others = [client.get(f"/api/replay{path}", params=query) for path in ("", "/frames")]
+    return [reviewed, *(each.raise_for_status().json() for each in positions + others)]
+
+
+@pytest.mark.parametrize(("only_seat", "query"), [(None, {"seat": 1}), (1, {})])
+def test_no_reply_for_one_seat_of_a_replay_depends_on_what_that_seat_could_not_see(only_seat, query):
+    replay = Replay.of(finished(Rules(3, target_coins=5), 4, record=True))
+    assert replies(replay, only_seat, query) == replies(twin_for(replay, 1), only_seat, query)
+
+
+def test_a_server_for_one_seat_opens_no_other_view():
+    client = TestClient(replay_app(Replay.of(Game(seed=0, record=True)), 1), base_url="http://127.0.0.1")
+    for path in ("?seat=0", "/frames?seat=0", "/position?move=0&seat=0", "/review?seat=0", "/review?hands=open"):
+        assert client.get(f"/api/replay{path}").status_code == 403
+
+
+def test_a_page_from_before_a_restart_is_refused(client):
+    assert client.get("/api/setup", headers={"Bonny-Server": client.get("/api/setup").json()["server"]}).is_success
+    assert client.get("/api/setup", headers={"Bonny-Server": "earlier"}).status_code == 412
+
+
+def test_games_that_were_left_are_recorded_too(client, lobby, tmp_path, monkeypatch):
+    monkeypatch.setattr(lobbies, "MAX_GAMES", 2)
+    for _ in range(3):
+        start(client)
+    assert len(list(tmp_path.iterdir())) == 1
+    lobby.close()
+    assert rate_replays(tmp_path).unfinished == 3
 
 
 def test_a_headline_says_what_happened():

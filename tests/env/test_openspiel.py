@@ -5,7 +5,9 @@ import numpy as np
 import pyspiel
 import pytest
 from open_spiel.python.algorithms import evaluate_bots, generate_playthrough, outcome_sampling_mccfr
-from open_spiel.python.policy import UniformRandomPolicy
+from open_spiel.python.algorithms.get_all_states import get_all_states
+from open_spiel.python.algorithms.random_agent import RandomAgent
+from open_spiel.python.policy import TabularPolicy, UniformRandomPolicy
 
 from bonny_agents import match
 from bonny_env import Rules, history
@@ -117,3 +119,28 @@ def test_openspiels_own_players_are_rated_in_their_real_seats(settings):
         assert 0.3 < match(OpenSpielPolicy(game, player), "random", games=60).win_rate < 0.7
     chances = BonnySpielPolicy(game, "random").action_probabilities(state := next(states(game, 0)))
     assert chances == UniformRandomPolicy(game).action_probabilities(state)
+
+
+def test_no_history_is_longer_than_the_game_declares_and_a_tree_walk_is_told_why_it_cannot_end():
+    game = pyspiel.load_game("bonny(target_coins=3,max_turns=1)")
+    with pytest.raises(ValueError, match="first_player=0"):
+        TabularPolicy(game)
+    state = game.new_initial_state()
+    with pytest.raises(ValueError, match="ties"):
+        while len(state.history()) <= game.max_chance_nodes_in_history():
+            state.apply_action(state.legal_actions()[0])
+
+
+@pytest.mark.slow
+def test_a_small_game_with_a_fixed_first_player_has_a_table():
+    no_cards = ",".join(f"deck_{card}=0" for card in Rules().deck)
+    game = pyspiel.load_game(f"bonny(target_coins=3,max_turns=1,first_player=0,reserve_exactly_one=True,{no_cards})")
+    assert len(get_all_states(game, depth_limit=6)) > 256
+
+
+def test_players_that_cannot_play_are_refused_at_once():
+    game = pyspiel.load_game("bonny")
+    with pytest.raises(ValueError, match="JointRLAgentPolicy"):
+        OpenSpielPolicy(game, RandomAgent(0, 70))
+    with pytest.raises(ValueError, match="written in Python"):
+        OpenSpielPolicy(game, pyspiel.MCTSBot(game, pyspiel.RandomRolloutEvaluator(1, 0), 2, 10, 100, False, 0, False))

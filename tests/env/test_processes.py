@@ -116,3 +116,36 @@ def test_a_damaged_cache_is_made_anew_a_full_disk_does_without_and_old_entries_g
     path.write_bytes(b"")
     with mock.patch("os.replace", side_effect=OSError(errno.ENOSPC, "No space left on device")):
         assert [compiled(), compiled()] == [0, 0]
+
+
+def test_the_cache_serves_neither_other_constants_nor_another_entrys_code(tmp_path, monkeypatch):
+    def fresh(**changes):
+        """As a new process would have it, after changes in memory."""
+        times = runpy.run_path(str(tmp_path / "mine.py"), run_name="tests.table")["times"]
+        times.py_func.__globals__.update(changes)
+        return times
+
+    monkeypatch.setattr(numba.config, "CACHE_DIR", "")
+    (tmp_path / "mine.py").write_text(
+        "from bonny_env.engine import kernel\nBY = (2,)\n@kernel\ndef times(x):\n    return BY[0] * x\n"
+    )
+    assert [fresh(BY=(3,))(4), fresh()(4), fresh()(0.5)] == [12, 8, 1]
+    first, *others = sorted(tmp_path.glob("__pycache__/*.nbc"))
+    for path in others:  # as when the index was written, and the data was not
+        shutil.copy(first, path)
+    assert [fresh()(4), fresh()(0.5)] == [8, 1]
+
+
+@pytest.mark.slow
+def test_dice_that_were_changed_in_memory_do_not_reach_later_processes(tmp_path):
+    code = """
+import sys
+from bonny_env import components
+if sys.argv[1] == "skulls":
+    components.SIDES = ((0, 0, 0, 6),) * 3
+from bonny_env import Game, Rules
+game = Game(Rules(first_player=0), 0)
+game.step(1)
+print(game.view(0)["faces"].count("skull"))
+"""
+    assert [python(code, dice, NUMBA_CACHE_DIR=str(tmp_path)) == "4" for dice in ("skulls", "printed")] == [True, False]

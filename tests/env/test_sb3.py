@@ -1,15 +1,17 @@
+import pickle
+
 import gymnasium
 import numpy as np
 import pytest
-from gymnasium.wrappers import FrameStackObservation
+from gymnasium.wrappers import FlattenObservation, FrameStackObservation, TransformObservation
 from sb3_contrib import ARS, QRDQN, MaskablePPO, RecurrentPPO
 from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
-from stable_baselines3 import A2C, DQN
+from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFrameStack, VecMonitor, VecNormalize
 
 from bonny_agents import match
-from bonny_env import Rules, observation
+from bonny_env import Rules, bonny_v0, observation
 from bonny_env.adapters.sb3 import BonnyVecEnv, SB3Policy
 
 SHORT = Rules(target_coins=6)
@@ -122,3 +124,77 @@ def test_a_loaded_model_without_its_statistics_is_refused(tmp_path):
         with pytest.raises(ValueError, match="normalised"):
             SB3Policy(loaded)
     assert match(SB3Policy(model, env=env), "random", SHORT, 4).games == 4
+
+
+def easy():
+    return BonnyVecEnv(2, seed=0, illegal_action="default")
+
+
+def agrees_with_predict(policy, model, seen, masks):
+    wanted = model.predict(seen, deterministic=True)[0]
+    return np.array_equal(policy.act(seen["observation"] if isinstance(seen, dict) else seen, masks, None), wanted)
+
+
+@pytest.mark.parametrize("kind", [A2C, PPO, DQN])
+@pytest.mark.parametrize("norm_obs", [False, True])
+def test_a_model_that_has_lost_its_env_is_taken_unless_it_was_trained_on_normalised_observations(
+    kind, norm_obs, tmp_path
+):
+    settings = {A2C: {}, PPO: {"n_steps": 32}, DQN: {"buffer_size": 100, "learning_starts": 8}}[kind]
+    kind("MlpPolicy", VecNormalize(easy(), norm_obs=norm_obs), seed=0, **settings).learn(60).save(tmp_path / "model")
+    with_another_env = kind.load(tmp_path / "model", easy())
+    for model in (kind.load(tmp_path / "model"), with_another_env, with_another_env.policy):
+        if norm_obs:
+            with pytest.raises(ValueError, match="was trained on normalised"):
+                SB3Policy(model)
+        else:
+            assert agrees_with_predict(SB3Policy(model), model, easy().reset(), np.ones((2, 70), bool))
+
+
+def halved():
+    env = single(illegal_action="default")
+    return TransformObservation(env, lambda seen: seen / 2, env.observation_space)
+
+
+def flat_stack(padding):
+    return lambda: FlattenObservation(FrameStackObservation(single(illegal_action="default"), 3, padding_type=padding))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.parametrize(
+    "vectorise", [DummyVecEnv, lambda makers: SubprocVecEnv(makers, "fork")], ids=["dummy", "fork"]
+)
+def test_wrappers_are_seen_in_any_process_and_missed_after_loading(vectorise, tmp_path):
+    for make, padding, complaint in (
+        (halved, None, "changed observations"),
+        (flat_stack("zero"), "zero", "stacks frames"),
+        (flat_stack("reset"), "reset", "stacks frames"),
+    ):
+        env = vectorise([make])
+        model = A2C("MlpPolicy", env, seed=0).learn(10)
+        model.save(tmp_path / "model")
+        with pytest.raises(ValueError, match=complaint):
+            SB3Policy(A2C.load(tmp_path / "model"))
+        if padding is None:
+            with pytest.raises(ValueError, match="TransformObservation"):
+                SB3Policy(model)
+        else:
+            policy, first = SB3Policy(A2C.load(tmp_path / "model"), env=env), env.reset()
+            _, state = policy.act_from(policy.initial_state(1), first[:, -160:], np.ones((1, 70), bool), None, None)
+            assert np.array_equal(state["frames"].reshape(1, -1), first)
+        env.close()
+
+
+def test_a_normalising_policy_can_be_pickled():
+    policy = SB3Policy(A2C("MlpPolicy", VecNormalize(easy()), seed=0).learn(20))
+    assert match(pickle.loads(pickle.dumps(policy)), "greedy", SHORT, 20) == match(policy, "greedy", SHORT, 20)
+
+
+def test_a_model_from_supersuit_on_the_parallel_env_plays_as_it_predicts():
+    supersuit = pytest.importorskip("supersuit")
+    env = supersuit.pettingzoo_env_to_vec_env_v1(bonny_v0.parallel_env(SHORT, illegal_action="default"))
+    env = supersuit.concat_vec_envs_v1(env, 2, base_class="stable_baselines3")
+    model = A2C("MultiInputPolicy", env).learn(20)
+    seen = env.reset() | {"action_mask": np.ones((4, 70), np.int8)}
+    assert agrees_with_predict(SB3Policy(model), model, seen, seen["action_mask"] > 0)
+    assert match(SB3Policy(model), "random", SHORT, 4).games == 4

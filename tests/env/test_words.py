@@ -68,3 +68,9 @@ def test_a_refusal_names_its_cause():
     assert "besides any skulls" in teaching.reroll_refusal(view, [2, 3], Rules(skull_counts_as_reserve=False))
     bust = position(phase="bust", faces=["skull"] * 4, hands=[["skulls"], []], card_played=True).view(0)
     assert "one card a turn" in teaching.card_refusal(bust, "skulls", Rules())
+
+
+def test_a_reroll_of_too_few_dice_cannot_bust():
+    game = position(phase="keep", faces=["coin", "coin", "card", "bomb"])
+    effects = [teaching.effect(game.view(0), actions.reroll(*slots), game.rules) for slots in ((0, 1), (0, 1, 2))]
+    assert effects == ["lock card and bomb; it cannot bust", "lock bomb; 3 more skulls would bust"]

@@ -9,11 +9,12 @@ import tempfile
 import threading
 import time
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 from bonny_agents import PolicyFile
-from bonny_train import train
+from bonny_train import Config, train
 from bonny_train.run.folder import RunFolder
 
 pytestmark = pytest.mark.ray
@@ -207,3 +208,28 @@ def test_workers_without_an_address_start_a_local_ray():
         json.loads(output(bonny("arena", "greedy", "greedy", "--games", 100, "--workers", 1, "--json")))["win_rate"]
         == 0.5
     )
+
+
+def test_each_worker_learns_on_the_gpu_that_ray_gave_it(tmp_path):
+    """Ray and Torch are stood in for, since there may be no GPU."""
+    from bonny_train.run import cluster
+
+    seen, folder = {}, RunFolder(tmp_path)
+    folder.config.touch()
+    (notes := cluster._Notes(tmp_path)).interrupt.touch()
+
+    def make(config, *_):
+        seen["learner"] = config.device, threading.get_ident()
+
+    def set_device(device):
+        seen["torch"] = str(device), threading.get_ident()
+
+    with (
+        mock.patch.multiple(cluster, get_device=lambda: "cuda:3", Team=mock.DEFAULT),
+        mock.patch("torch.cuda.set_device", set_device),
+    ):
+        cluster._work(Config(device="cuda", threads=1, eval_against=()), folder, notes, make)
+        wait_for(lambda: "learner" in seen)
+    assert seen["learner"] == seen["torch"] and seen["torch"][0] == "cuda:3"
+    with pytest.raises(ValueError, match="a GPU of its own"):
+        train({"device": "cuda:1", "workers": 2})

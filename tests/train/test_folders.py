@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from bonny_agents import PolicyFile
+from bonny_agents import PolicyFile, crossplay
 from bonny_env.errors import UnsavedWarning
 from bonny_train import stored_config, train
 from bonny_train.run.folder import RunFolder
@@ -205,3 +205,17 @@ def test_snapshots_and_measurements_come_at_the_first_update_past_each_multiple(
     # A policy that was handed out stays as it was.
     for stored, progress in zip(kept, firsts[800], strict=False):
         assert progress.policy.to_file().weights["policy.bias"].tobytes() == stored.weights["policy.bias"].tobytes()
+
+
+def test_the_snapshots_of_work_that_is_done_again_are_set_aside(run):
+    abandoned = run / "snapshots" / f"{10**6:013}.safetensors"
+    shutil.copy(run / "policy.safetensors", abandoned)
+    steps = resume(run).steps
+    assert (run / "snapshots-dropped" / abandoned.name).exists()
+    assert all(int(name.split()[0].replace(",", "")) <= steps for name in crossplay(run, games=3).names)
+
+
+def test_resuming_a_copy_that_is_made_of_links_leaves_the_original_alone(run, tmp_path):
+    before = contents(run)
+    assert resume(shutil.copytree(run, tmp_path / "links", copy_function=os.symlink)).finished
+    assert contents(run) == before

@@ -12,6 +12,7 @@ from bonny_agents.policies.simulation import simulate, turns_to_go, values_hold
 from bonny_env import Event, Game, Replay
 from bonny_env.engine import NOBODY, Array, States, is_decided, reseeded
 from bonny_env.seating import NO_ACTION
+from bonny_env.support.threads import one_blas_thread
 
 #: Where no judge holds, a curve's playouts come to about this many turns, within these bounds for each position.
 PLAYOUT_TURNS, FEWEST_PLAYOUTS, MOST_PLAYOUTS = 1_500_000, 256, 2000
@@ -114,10 +115,11 @@ def curve_of(
     The position before a forced move is worth what the move is expected to give, so only a choice counts as play.
     """
     appraiser, points = Appraiser(replay, load_judge(True, replay.rules), seed, viewer), []
-    for point in appraiser.points():
-        points.append(point)
-        if progress:
-            progress(len(points) / len(replay.moves))
+    with one_blas_thread():
+        for point in appraiser.points():
+            points.append(point)
+            if progress:
+                progress(len(points) / len(replay.moves))
     chances = np.array([point.chances for point in points])
     luck = np.zeros_like(chances)
     for move in reversed(range(1, len(points))):

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from bonny_agents.arena.judge import Judge
 from bonny_agents.arena.luck import luck_of
@@ -22,7 +21,7 @@ from bonny_env.components import STARTING_COINS, Phase
 from bonny_env.engine import Rows, States, take
 from bonny_env.policy import AnyPolicy
 from bonny_env.seating import BUSTS, GAME_OVER, Pace, Seating
-from bonny_env.support.threads import available_cores
+from bonny_env.support.threads import available_cores, one_blas_thread
 
 #: Called with the number of games that have just ended.
 OnGames = Callable[[int], object]
@@ -93,8 +92,7 @@ def _played(block: Block, policies: Sequence[AnyPolicy], progress: OnGames | Non
     side_by_side = is_large and all(map(_is_thread_safe, policies))
     threads = max(1, available_cores() // seats) if side_by_side else available_cores()
     rotations = [_Rotation(block, policies, turned, threads, apart) for turned in range(seats)]
-    # BLAS threads gain little on small networks, and on a busy machine they wait for each other.
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         for ended in _side_by_side(rotations) if side_by_side else itertools.chain(*map(_Rotation.play, rotations)):
             if progress and ended:
                 progress(ended)

@@ -24,7 +24,9 @@ _LABEL = re.compile(
 _INTRODUCTION = re.compile(r"\A(?:(?:move|choice|action|decision) ?[:=]|i (?:choose|pick|will)(?: to)?\b|i'll\b)")
 _NUMBER = re.compile(r"""[\s_"'(\[{]*(?:(?:option|move|number) )?(\d{1,9})[_"')\]}]*""")
 _AFTER_A_NUMBER = re.compile(r"\s*\Z| *\n|[.:!]? +(?:\(|because\b|[-\u2013\u2014] )|[.:!](?:\s|\Z)|(?<=\)) ")
-_COUNTS = re.compile(r"\d+(?:\.\d+)?%|\w+ (?:more )?(?:coins?|cards?|skulls?|bombs?|dic?e|points?)\b")
+_COUNTS = re.compile(
+    r"\d+(?:\.\d+)?%|\b(?:\d+|one|two|three|four) (?:more )?(?:coins?|cards?|skulls?|bombs?|dic?e|points?)\b"
+)
 _OTHER_NUMBERS = re.compile(r"\b(?:one|two|three|four|five|six|first|second|third|fourth|fifth|last|other)\b")
 _FILLERS = {"the", "a", "an", "and", "die", "dice", "to", "of", "for", "from", "with"}
 _JSON_KEYS = {"answer", "move", "move_number", "choice", "action"}
