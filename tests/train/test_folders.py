@@ -217,5 +217,6 @@ def test_the_snapshots_of_work_that_is_done_again_are_set_aside(run):
 
 def test_resuming_a_copy_that_is_made_of_links_leaves_the_original_alone(run, tmp_path):
     before = contents(run)
-    assert resume(shutil.copytree(run, tmp_path / "links", copy_function=os.symlink)).finished
+    links = shutil.copytree(run, tmp_path / "links", copy_function=os.symlink, ignore=shutil.ignore_patterns(".lock"))
+    assert resume(links).finished
     assert contents(run) == before

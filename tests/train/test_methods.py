@@ -90,3 +90,12 @@ def test_flags_that_a_run_from_init_cannot_obey_are_refused_by_name(bonny):
     with pytest.raises(ValueError, match="hidden cannot change"):
         train(stored_config("run").updated({"hidden": [16]}), resume=True)
     assert bonny("train", "--resume", "--out", "run", "--init", "champion", *short)[0] == 0
+
+
+def test_a_run_is_not_resumed_against_another_opponent_of_the_same_name(tmp_path, monkeypatch):
+    settings = SMALL | {"out": tmp_path, "opponents": ["tests.release.stored:timid"]}
+    train(settings)
+    assert train(settings, resume=True).finished
+    monkeypatch.setattr("tests.release.stored.timid", lambda _, mask: np.flatnonzero(mask)[-1])
+    with pytest.raises(ValueError, match=r"opponents: .*another move in .*--init"):
+        train(settings, resume=True)

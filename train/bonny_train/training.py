@@ -100,6 +100,9 @@ def train_against(
     named = resumed(config, name, method) if resume else fitted_to_init(config)
     cast = cast or Cast.named_in(named, RunFolder(as_path(named.out or "")).cast if resume else None)
     config = casts.anchored(named)
+    if resume:
+        cast.refuse_other_opponents(RunFolder(as_path(config.out or "")).recorded_opponents(), config.rules)
+    identities = [] if resume else cast.identities(config.rules)
 
     folder = RunFolder.fresh(config.out, config.rules.num_players)
     with folder.lock(), Interruption() as interruption, torch_threads(config.threads):
@@ -107,7 +110,7 @@ def train_against(
             folder.go_on(config)
         else:
             folder.refuse_if_taken()
-            folder.begin(config, method)
+            folder.begin(config, method, identities)
         if cast.is_named:
             casts.keep_copies(named, folder.cast)
         if config.is_on_ray:

@@ -1,4 +1,4 @@
-"""Tells whether a policy is the one that a journal was begun with.
+"""Tells whether a policy is the one that a journal or a run was begun with.
 
 A shipped bot, a policy file and a search over those are known by their settings and weights. Any other policy is
 asked about fixed *probe* positions. Its moves there identify it if they repeat exactly. One that plays at random by
@@ -35,9 +35,13 @@ SIGNIFICANCE = 0.001
 _SEED, _MOVES_APART = 0x9B0BE, 3
 
 
+class IdentityError(ValueError):
+    """A policy is not known to be the stored one."""
+
+
 @dataclass(frozen=True)
 class Identity:
-    """A policy, as a journal stores it."""
+    """A policy, as it is stored."""
 
     #: All that makes it play as it does, or for a policy that is probed what is known of that.
     settings: dict[str, Any]
@@ -63,16 +67,21 @@ class Identity:
     def from_dict(cls, data: Any) -> "Identity":
         kinds = {"settings": dict, "moves": str, "repeated": int, "code": str}
         if not isinstance(data, dict) or {key: type(value) for key, value in data.items()} != kinds:
-            raise ValueError("its first line is damaged")
+            raise ValueError("a policy's identity is damaged")
         if len(data["moves"]) > 4 * MOST_PROBES or not 0 <= data["repeated"] <= len(bytes.fromhex(data["moves"])):
-            raise ValueError("its first line is damaged")
+            raise ValueError("a policy's identity is damaged")
         return cls(**data)
 
     def to_dict(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
 
+    def check(self, policy: AnyPolicy, rules: Rules, name: str) -> None:
+        """Raise `IdentityError` unless it is known to be the policy that was stored under this name."""
+        self.check_settings(policy, rules, name)
+        self.check_moves(policy, rules)
+
     def check_settings(self, policy: AnyPolicy, rules: Rules, name: str) -> None:
-        """Raise `ValueError` unless it can be the policy that was stored under this name. It is asked nothing."""
+        """The part of `check` that asks the policy nothing."""
         if self.moves and name_of(policy) != name:
             raise other_policy(policy, f"that was {name!r}")
         settings = _visible_settings(policy) if self.moves else known_settings(policy, rules) or {}
@@ -82,8 +91,10 @@ class Identity:
             raise unknown_policy(policy)
 
     def check_moves(self, policy: AnyPolicy, rules: Rules) -> None:
-        """Raise `ValueError` unless it plays as the stored one did."""
-        from scipy.stats import fisher_exact
+        """The rest of it."""
+        if not self.moves:
+            return
+        from scipy.stats import fisher_exact  # which takes a second
 
         count, agreed = len(self.moves) // 2, _agreement(policy, rules, bytes.fromhex(self.moves))
         table = [[agreed, count - agreed], [self.repeated, count - self.repeated]]
@@ -114,16 +125,16 @@ def known_settings(policy: AnyPolicy, rules: Rules) -> dict[str, Any] | None:
     return None
 
 
-def other_policy(policy: AnyPolicy, reason: str) -> ValueError:
-    return ValueError(f"{name_of(policy)!r} is not the policy that played these deals ({reason}): name another journal")
+def other_policy(policy: AnyPolicy, reason: str) -> IdentityError:
+    return IdentityError(f"{name_of(policy)!r} is not the policy that this began with ({reason}). Go on with that one")
 
 
-def unknown_policy(policy: AnyPolicy) -> ValueError:
+def unknown_policy(policy: AnyPolicy) -> IdentityError:
     name = name_of(policy)
     how = f"pass name={name!r} to TextPolicy" if isinstance(policy, TextPolicy) else f"set its name to {name!r}"
-    return ValueError(
-        f"{name!r} is no name that you chose, and its moves cannot show that it is the policy that played these deals: "
-        f"if it is, {how}, and otherwise name another journal"
+    return IdentityError(
+        f"{name!r} is no name that you chose, and its moves cannot show that it is the policy that this began with. "
+        f"If it is, {how}"
     )
 
 

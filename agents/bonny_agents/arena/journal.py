@@ -101,6 +101,8 @@ class _Journal:
             yield
         except PolicyError:
             raise
+        except identity.IdentityError as error:
+            raise ValueError(f"{self._path}: {error}. Otherwise name another journal") from None
         except ValueError as error:
             raise ValueError(f"{self._path}: {error}") from None
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bonny_agents import PolicyFile, load
+from bonny_agents.arena.identity import Identity
 from bonny_agents.policies.loading import distinct_labels, from_file, is_file
 from bonny_agents.storage.shipped import SHIPPED, shipped_name
 from bonny_env import Rules
@@ -33,6 +34,17 @@ class Cast(NamedTuple):
             [_load(name, config.rules, copies) for name in config.opponents if name != PAST],
             dict(zip(distinct_labels(map(name_of, rivals)), rivals, strict=True)),
         )
+
+    def identities(self, rules: Rules) -> list[Any]:
+        """For `versions.json`: each opponent's name, and what tells it from another policy of that name."""
+        return [[name_of(each), Identity.of(each, rules).to_dict()] for each in self.opponents]
+
+    def refuse_other_opponents(self, identities: list[Any], rules: Rules) -> None:
+        for policy, (name, data) in zip(self.opponents, identities, strict=False):
+            try:
+                Identity.from_dict(data).check(policy, rules, name)
+            except ValueError as error:
+                raise ValueError(f"opponents: {error}. Otherwise start a new run with --init") from None
 
 
 def anchored(config: Config) -> Config:

@@ -92,6 +92,11 @@ class RunFolder:
         method = self._stored_versions().get("method")
         return method if isinstance(method, dict) else {}
 
+    def recorded_opponents(self) -> list[Any]:
+        """The same, as `Cast.identities` gave them."""
+        opponents = self._stored_versions().get("opponents")
+        return opponents if isinstance(opponents, list) else []
+
     def config_for_learner(self, config: Config) -> Config:
         """Once there is a checkpoint, `init` has done its work, and need not exist any more."""
         return config if self.checkpoints.newest(with_arrays=False) is None else dataclasses.replace(config, init=None)
@@ -111,8 +116,10 @@ class RunFolder:
                 f"fine-tune its policy in a new run with --init {self.path}"
             )
 
-    def begin(self, config: Config, method: Method) -> None:
-        self._write_versions(self._versions_now() | {"run": secrets.token_hex(8), "method": method})
+    def begin(self, config: Config, method: Method, opponents: list[Any]) -> None:
+        self._write_versions(
+            self._versions_now() | {"run": secrets.token_hex(8), "method": method, "opponents": opponents}
+        )
         files.write_atomically(self.config, _as_toml(config))
 
     def go_on(self, config: Config) -> None:
