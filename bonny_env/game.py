@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import operator
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
@@ -28,7 +28,7 @@ from bonny_env.engine import (
 from bonny_env.errors import IllegalActionError
 from bonny_env.formats import position
 from bonny_env.history import Event
-from bonny_env.history_resampling import CardHistory
+from bonny_env.history_resampling import MAX_PASSES, CardHistory
 from bonny_env.observation import as_floats
 from bonny_env.render import text
 from bonny_env.render.diary import Diary, words_for
@@ -267,12 +267,26 @@ class Game:
 
     def worlds(self, seat: int, seeds: ArrayLike) -> States:
         """For Bonny's own modules: the records of many such games, one for each seed."""
+        keys = np.asarray(seeds, np.uint64)
+        return self.world_sampler(seat, int(keys[0]), len(keys))(keys)
+
+    def world_sampler(self, seat: int, seed: int, count: int = MAX_PASSES) -> Callable[[ArrayLike], States]:
+        """`worlds` for several calls, which share the work on the history. Each has about `count` seeds, or more."""
         self._refuse_chance("resample")
-        seat, keys = self._seat(seat), np.asarray(seeds, np.uint64)
-        worlds, past = redealt(take(self._solo.record, np.zeros(len(keys), int)), seat, keys), self.card_history(seat)
-        if past.adds_to_the_view():
-            worlds["hands"][:, : self._rules.num_players] = past.sample_hands(len(keys), np.random.default_rng(keys[0]))
-            completed(worlds)
+        seat, record = self._seat(seat), self.to_record()
+        past = self.card_history(seat)
+        passes = past.passes(count, np.random.default_rng([seed, 1])) if past.adds_to_the_view() else None
+
+        def worlds(seeds: ArrayLike) -> States:
+            keys = np.asarray(seeds, np.uint64)
+            games = redealt(take(record, np.zeros(len(keys), int)), seat, keys)
+            if passes is None:
+                return games
+            games["hands"][:, : self._rules.num_players] = past.sample_hands(
+                passes, len(keys), np.random.default_rng(keys[0])
+            )
+            return completed(games)
+
         return worlds
 
     def card_history(self, seat: int) -> CardHistory:

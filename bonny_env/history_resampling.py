@@ -20,6 +20,8 @@ from bonny_env.rules import Rules
 
 #: Many samples share this many passes over the history, and differ in the cards that a pass leaves unidentified.
 MAX_PASSES = 16
+#: There are no further passes once this many transfers have been followed, which takes about 0.05 s.
+MAX_EFFORT = 30_000
 
 
 class _Transfer(NamedTuple):
@@ -50,6 +52,9 @@ class _Pass(NamedTuple):
     stuck: int | None
 
 
+Passes = list[list[list[_Held]]]
+
+
 class CardHistory:
     """How the cards have moved, as one seat saw it.
 
@@ -62,6 +67,7 @@ class CardHistory:
         self, events: Iterable[Event], rules: Rules, seat: int = 0, start: Mapping[str, Any] | None = None
     ) -> None:
         self._rules, self._seat, self._transfers = rules, seat, list(_transfers(events))
+        self._effort = 0
         #: The cards that the viewer had not seen at the start, the discards, and each hand with None for those unseen.
         self._unseen, self._discards = Counter(dict(enumerate(rules.deck.values()))), Counter[int]()
         self._hands: list[list[int | None]] = [[] for _ in range(rules.num_players)]
@@ -88,12 +94,19 @@ class CardHistory:
                 known[taker, card] += 1
         return known
 
-    def sample_hands(self, count: int, rng: np.random.Generator) -> Array:
+    def passes(self, most: int, rng: np.random.Generator) -> Passes:
+        """Up to this many ways in which the history can have gone, for `sample_hands`."""
+        found, start = [self._whole_pass(rng).hands], self._effort
+        while len(found) < min(most, MAX_PASSES) and self._effort - start < MAX_EFFORT:
+            found.append(self._whole_pass(rng).hands)
+        return found
+
+    def sample_hands(self, passes: Passes, count: int, rng: np.random.Generator) -> Array:
         """(count, seats, cards): the hands after the last event."""
-        hands, passes = np.zeros((count, self._rules.num_players, NUM_CARDS), np.uint8), min(count, MAX_PASSES)
-        for index in range(passes):
-            part, waiting = hands[index::passes], dict[int, list[tuple[int, _Held]]]()
-            for seat, hand in enumerate(self._whole_pass(rng).hands):
+        hands = np.zeros((count, self._rules.num_players, NUM_CARDS), np.uint8)
+        for index, drawn in enumerate(passes):
+            part, waiting = hands[index :: len(passes)], dict[int, list[tuple[int, _Held]]]()
+            for seat, hand in enumerate(drawn):
                 for held in hand:
                     if held.card is None:
                         waiting.setdefault(id(held.pile), []).append((seat, held))
@@ -123,6 +136,7 @@ class CardHistory:
                 again = first + np.flatnonzero(rng.random(count - first) < rng.random())
                 trial[again] = rng.random(len(again))
             found = self._follow(trial.tolist())
+            self._effort += count if found.stuck is None else found.stuck
             if found.stuck is None:
                 return found
             if found.stuck >= reached or rng.random() < 0.01:

@@ -4,6 +4,7 @@ python examples/hugging_face.py [--model NAME] [--games N]
 """
 
 import argparse
+import re
 
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
@@ -19,11 +20,12 @@ model = AutoModelForCausalLM.from_pretrained(options.model, dtype="float32")
 
 
 def complete(prompt: str) -> str:
-    """A model this small follows the format only if its answer is begun for it."""
+    """A model this small follows the format only if its answer is begun for it, and ended after the number."""
     chat = [{"role": "user", "content": prompt}, {"role": "assistant", "content": "Answer:"}]
     inputs = tokenizer.apply_chat_template(chat, continue_final_message=True, return_dict=True, return_tensors="pt")
-    output = model.generate(**inputs, max_new_tokens=8, do_sample=False)
-    return "Answer:" + tokenizer.decode(output[0, inputs["input_ids"].shape[1] :], skip_special_tokens=True)
+    output = model.generate(**inputs, max_new_tokens=4, do_sample=False)
+    number = re.match(r"\s*\d+", tokenizer.decode(output[0, inputs["input_ids"].shape[1] :], skip_special_tokens=True))
+    return f"Answer:{number[0]}" if number else ""
 
 
 rules = Rules.dice_only(target_coins=5)

@@ -1,6 +1,8 @@
 """The checks behind the figures on hints and reviews in docs/playing.md. Name the parts to run.
 
-python scripts/check_hints.py [certainty] [figures] [mistakes] [times]
+python scripts/check_hints.py [certainty] [figures] [mistakes] [times] [TABLE...]
+
+The tables are default, target-8 and five-seats, and by default all are used. All of it takes about an hour of one core.
 
 What is certain is found here by a search of its own, through `Game` alone. It ends with status 1 if a target is missed.
 """
@@ -20,7 +22,7 @@ from bonny_agents.analysis import hint
 from bonny_agents.policies.simulation import simulate
 from bonny_env import Game, Replay, Rules, actions
 
-TABLES = {"default rules": Rules(), "target 8": Rules(target_coins=8), "five seats": Rules(5)}
+TABLES = {"default": Rules(), "target-8": Rules(target_coins=8), "five-seats": Rules(5)}
 #: Who sits in seat 0, game by game. The champion has the other seats.
 PLAYERS = ("heuristic", "champion", "greedy", "random")
 POSITIONS, MISTAKES, LONG_PLAYOUTS = 3000, 150, 20_000
@@ -158,7 +160,7 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore", RulesMismatchWarning)
     met = []
     for part in (each for each in (certainty, figures, mistakes, times) if each.__name__ in sys.argv):
-        for label, table in TABLES.items():
+        for label in [each for each in TABLES if each in sys.argv] or TABLES:
             print(f"{part.__name__}, {label}", flush=True)
-            met.append(part(table))
+            met.append(part(TABLES[label]))
     sys.exit(not all(met) if met else __doc__)

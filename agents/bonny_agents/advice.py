@@ -9,7 +9,8 @@ from bonny_agents.dice import rerolls
 from bonny_agents.policies.loading import load
 from bonny_agents.policies.network import NetworkPolicy
 from bonny_agents.policies.search import MAX_SIMULATIONS, Search
-from bonny_env import Game, MemoryPolicy, StochasticPolicy, actions
+from bonny_agents.policies.text import TextPolicy
+from bonny_env import Game, MemoryPolicy, PolicyError, StochasticPolicy, actions
 from bonny_env.components import Colour, Face
 from bonny_env.engine import Array
 from bonny_env.policy import PolicyLike, without_memory
@@ -76,4 +77,7 @@ def _preferences(adviser: Any, game: Game, rng: np.random.Generator) -> Array:
         return np.asarray(adviser.preferences(*follower.player.look(game.to_record(), ONLY_ROW))[0])
     elif isinstance(adviser, StochasticPolicy):
         return np.asarray(follower.player.probabilities(game.to_record(), ONLY_ROW)[0])
-    return np.asarray(np.arange(actions.NUM_ACTIONS) == follower.choose(game, rng))
+    chosen = follower.choose(game, rng)
+    if isinstance(adviser, TextPolicy) and len(game.legal_actions()) > 1 and adviser.last_defaults.any():
+        raise PolicyError(f"policy {adviser.name!r} gave no legal answer in this position")
+    return np.asarray(np.arange(actions.NUM_ACTIONS) == chosen)

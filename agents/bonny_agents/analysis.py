@@ -6,6 +6,7 @@ determinized worlds. Every move is tried in the same worlds, so most of the luck
 
 import functools
 import warnings
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from bonny_agents.policies.bots import HeuristicBot
 from bonny_agents.policies.loading import load
 from bonny_agents.policies.simulation import can_judge, simulate, turns_to_go
 from bonny_env import Game, Policy, Rules, actions
-from bonny_env.engine import Array, deciding_actions, take, winning_actions
+from bonny_env.engine import Array, States, deciding_actions, take, winning_actions
 from bonny_env.errors import RulesMismatchWarning
 from bonny_env.support.threads import one_blas_thread
 
@@ -80,7 +81,8 @@ class Analysis:
         self._game, self._seat, self._seed, self._view = game, game.to_act, seed, game.view(None)
         rules, record, self._champion = game.rules, game.to_record(), champion(game.rules)
         self._has_values = can_judge(guide or self._champion, rules, self._view["turn"])
-        self._guide = guide or (self._champion if self._has_values else HeuristicBot(rules))
+        self._has_stand_in = guide is None and not self._has_values
+        self._guide = HeuristicBot(rules) if self._has_stand_in else guide or self._champion
 
         deciding = deciding_actions(record, game.card_history(self._seat).known_cards())
         #: The chance to win after each move that decides the game within this turn: 1 or 0.
@@ -106,8 +108,10 @@ class Analysis:
         for action in ranked:
             distinct.setdefault(self._essence(action), action)
         moves = list(distinct.values())
-        worlds = _VALUED_WORLDS if self._has_values else self._affordable(_FOR_SCOUTING / len(moves))
-        scouted = self._outcomes(moves, worlds, np.random.default_rng([self._seed, 0]), horizon=0).mean(axis=1)
+        worlds = _VALUED_WORLDS if self._has_values else self._affordable(_FOR_SCOUTING / len(moves), self._guide)
+        scouted = self._outcomes(moves, worlds, np.random.default_rng([self._seed, 0]), self._guide, horizon=0).mean(
+            axis=1
+        )
         challenger = moves[scouted.argmax()]
         is_promising = scouted.max() > scouted[0] + 2 * LEAST_LEAD
         return (
@@ -124,9 +128,13 @@ class Analysis:
 
     def chances(self, moves: list[int], worlds: int | None = None) -> list[float]:
         """The seat's chance to win after each of these moves."""
-        count, rng = worlds or self._affordable(_FOR_A_CHANCE), np.random.default_rng([self._seed, 3])
-        estimates = self._outcomes(moves, count, rng).mean(axis=1).clip(max=HIGHEST_ESTIMATE)
+        count, rng = worlds or self._affordable(_FOR_A_CHANCE, self._guide), np.random.default_rng([self._seed, 3])
+        estimates = self._outcomes(moves, count, rng, self._guide).mean(axis=1).clip(max=HIGHEST_ESTIMATE)
         return [self.certain.get(move, float(estimate)) for move, estimate in zip(moves, estimates, strict=True)]
+
+    @functools.cached_property
+    def _worlds(self) -> Callable[[Any], States]:
+        return self._game.world_sampler(self._seat, self._seed)
 
     def _essence(self, action: int) -> object:
         """The same for moves that cannot differ: rerolls of like dice, and the two rotations of two players."""
@@ -137,33 +145,44 @@ class Analysis:
         return actions.ROTATE_NEXT if action == actions.ROTATE_PREVIOUS and len(view["coins"]) == 2 else action
 
     def _lead(self, action: int, other: int, budget: float, stream: int) -> Lead:
+        """Where the bot stands in for the champion, neither knows the rules well, so a clear lead needs both."""
+        lead = self._lead_under(self._guide, [action, other], budget, stream)
+        if lead.is_clear and self._has_stand_in:
+            second = self._lead_under(self._champion, [action, other], budget, stream)
+            return lead if second.mean > second.error else second
+        return lead
+
+    def _lead_under(self, guide: Policy, moves: list[int], budget: float, stream: int) -> Lead:
         """It doubles the worlds until the lead is known well enough, or the budget is spent."""
-        rng, most = np.random.default_rng([self._seed, stream]), self._affordable(budget / 2)
-        leads = np.zeros(0)
+        rng, most, leads = np.random.default_rng([self._seed, stream]), self._affordable(budget / 2, guide), np.zeros(0)
         while True:
             more = min(max(len(leads), 2 * _FEWEST_WORLDS), most - len(leads))
-            leads = np.concatenate([leads, np.subtract(*self._outcomes([action, other], more, rng))])
+            leads = np.concatenate([leads, np.subtract(*self._outcomes(moves, more, rng, guide))])
             lead = Lead(float(leads.mean()), float(leads.std() / len(leads) ** 0.5))
             is_known = lead.mean > LEAST_LEAD + 2 * CERTAINTY * lead.error or lead.mean + lead.error < LEAST_LEAD
             if is_known or len(leads) == most:
                 return lead
 
-    def _affordable(self, budget: float) -> int:
+    def _affordable(self, budget: float, guide: Policy) -> int:
         """The worlds in which one move can be played out."""
         turns = turns_to_go(self._game.rules, self._view)
-        cost = min(turns, 3 * self._game.rules.num_players) if self._has_values else turns / _BOT_SPEED
+        if self._has_values:
+            turns = min(turns, 3 * self._game.rules.num_players)
+        cost = turns / _BOT_SPEED if isinstance(guide, HeuristicBot) else turns
         return int(np.clip(budget / cost, _FEWEST_WORLDS, _MOST_WORLDS))
 
-    def _outcomes(self, moves: list[int], count: int, rng: np.random.Generator, horizon: int = HORIZON) -> Array:
+    def _outcomes(
+        self, moves: list[int], count: int, rng: np.random.Generator, guide: Policy, horizon: int = HORIZON
+    ) -> Array:
         """(moves, count): the seat's chance after each move, in the same worlds."""
         outcomes, at_once = np.empty((len(moves), count)), _AT_ONCE // len(moves)
         for first in range(0, count, at_once):
             part = outcomes[:, first : first + at_once]
-            worlds = self._game.worlds(self._seat, rng.integers(2**63, size=part.shape[1]))
+            worlds = self._worlds(rng.integers(2**63, size=part.shape[1]))
             roots, first_moves = take(worlds, np.arange(part.size) % len(worlds)), np.repeat(moves, len(worlds))
             judged_after = horizon if self._has_values else None
             with one_blas_thread():
-                played = simulate(roots, self._seat, first_moves, self._guide, self._game.rules, rng, judged_after)
+                played = simulate(roots, self._seat, first_moves, guide, self._game.rules, rng, judged_after)
             part[:] = played[:, 0].reshape(part.shape)
         for row, move in enumerate(moves):
             if move in self.certain:

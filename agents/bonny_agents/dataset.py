@@ -151,7 +151,8 @@ def _checked_id(given: str) -> tuple[str, str | None]:
         namespace = parse_dataset_id(dataset_id)[0]
     except ValueError:
         raise ValueError(
-            f"a dataset's id is [NAMESPACE/]NAME[-vN], of letters, digits, - and _, and not {checks.shown(given)}"
+            f"a dataset's id is [NAMESPACE/]NAME[-vN], of letters, digits, - and _, with two or more in a namespace, "
+            f"and not {checks.shown(given)}"
         ) from None
     if "data" in (namespace or "").lower().split("/"):
         raise ValueError(

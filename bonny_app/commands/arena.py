@@ -48,6 +48,8 @@ def arena(
     if len(policies) < 2:
         raise ValueError("name at least two policies, as in: bonny arena heuristic random")
     reports.check_outputs(as_json, as_csv, chart)
+    if chart and journal and chart.resolve() == journal.resolve():
+        raise ValueError("--chart would replace the journal: name another file")
     is_match = chairs or len(policies) == 2
     if (adjust or judge or keep_outcomes) and not is_match:
         raise ValueError("--adjust, --judge and --keep-outcomes are for a match: name two policies, or add --chairs")

@@ -95,6 +95,12 @@ class OpenSpielPolicy:
                 "OpenSpiel's C++ search bots crash on games that are written in Python: "
                 "use those of open_spiel.python.algorithms.mcts or ismcts"
             )
+        for seat, each in enumerate(self._players):  # a C++ bot that is asked for another seat crashes the process
+            is_shared = type(each) is pyspiel.Bot and each in self._players[:seat]
+            if is_shared or (isinstance(each, pyspiel.Bot) and getattr(each, "player_id", lambda s=seat: s)() != seat):
+                raise ValueError(
+                    "this bot plays for one player alone: give a list with a bot for each, from player 0 on"
+                )
         self.name = name or DefaultName(type(self._players[0]).__name__)
 
     def initial_state(self, count: int) -> Array:

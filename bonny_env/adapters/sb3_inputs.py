@@ -15,6 +15,9 @@ from bonny_env.policy import Events, Mask
 from bonny_env.rules import Rules
 
 _PASS_ENV = "pass env=, with the wrappers that it was trained under"
+_UNKNOWN_WRAPPER = (
+    "SB3Policy cannot repeat what {} may do to observations or actions: if that is nothing, pass env= without it"
+)
 
 
 class Inputs:
@@ -48,14 +51,16 @@ class Inputs:
                 normalizers, self._padding = self._before_stack, "zero"
             elif isinstance(env, VecNormalize) and env.norm_obs:
                 normalizers.insert(0, _Normalizer(env))
+                if normalizers[0].is_blank and getattr(model, "num_timesteps", 0) > 0:
+                    raise ValueError("this VecNormalize has no statistics: make it with VecNormalize.load(path, env)")
+            elif not _is_stock(env):
+                raise ValueError(_UNKNOWN_WRAPPER.format(type(env).__name__))
             env = env.venv
         if isinstance(env, gymnasium.Wrapper):
             env = DummyVecEnv([lambda: given_env])
         if isinstance(env, DummyVecEnv | SubprocVecEnv) and not getattr(env, "closed", False):
             if any(env.env_is_wrapped(_ChangesObservations)):
-                raise ValueError(
-                    f"SB3Policy cannot repeat what a wrapper does to observations: {env.env_method('__str__')[0]}"
-                )
+                raise ValueError(_UNKNOWN_WRAPPER.format(f"a wrapper in {env.env_method('__str__')[0]}"))
             if any(env.env_is_wrapped(FrameStackObservation)):
                 self._padding = env.get_attr("padding_type")[0]
         if self._frames > 1 and self._padding not in ("zero", "reset"):
@@ -153,6 +158,11 @@ class _Normalizer:
     def __init__(self, env: VecNormalize) -> None:
         self._statistics, self._epsilon, self._clip = env.obs_rms, env.epsilon, env.clip_obs
 
+    @property
+    def is_blank(self) -> bool:
+        parts = self._statistics.values() if isinstance(self._statistics, dict) else [self._statistics]
+        return any(each.count < 1 for each in parts)
+
     def __call__(self, seen: Any) -> Any:
         if isinstance(self._statistics, dict):
             return seen | {key: self._scaled(seen[key], each) for key, each in self._statistics.items()}
@@ -163,10 +173,21 @@ class _Normalizer:
         return np.asarray(scaled.clip(-self._clip, self._clip), np.float32)
 
 
-class _AnyButFlattening(type):
+def _is_stock(wrapper: object) -> bool:
+    return type(wrapper).__module__.partition(".")[0] in ("gymnasium", "stable_baselines3", "sb3_contrib", "supersuit")
+
+
+class _MayChangeObservations(type):
     def __instancecheck__(cls, wrapper: object) -> bool:
-        return isinstance(wrapper, gymnasium.ObservationWrapper) and not isinstance(wrapper, FlattenObservation)
+        """One that changes observations must change the first, and so have a `reset` of its own."""
+        if not isinstance(wrapper, gymnasium.Wrapper) or type(wrapper) in (FlattenObservation, FrameStackObservation):
+            return False
+        if isinstance(wrapper, gymnasium.ActionWrapper):
+            return True
+        if _is_stock(wrapper):
+            return isinstance(wrapper, gymnasium.ObservationWrapper) or "Observation" in type(wrapper).__name__
+        return type(wrapper).reset is not gymnasium.Wrapper.reset
 
 
-class _ChangesObservations(gymnasium.Wrapper[Any, Any, Any, Any], metaclass=_AnyButFlattening):
+class _ChangesObservations(gymnasium.Wrapper[Any, Any, Any, Any], metaclass=_MayChangeObservations):
     """For `env_is_wrapped`, which takes a class, and is the one way to see the wrappers in another process."""

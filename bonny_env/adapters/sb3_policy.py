@@ -28,6 +28,8 @@ class SB3Policy:
 
     def __new__(cls, model: Any = None, *_: Any, **__: Any) -> "SB3Policy":
         network = getattr(model, "policy", model)
+        if model is not None and not hasattr(network, "observation_space"):
+            raise ValueError(f"SB3Policy takes a model, such as PPO.load(path), and not {type(model).__name__}")
         remembers = model is not None and (hasattr(network, "lstm_actor") or Inputs(network.observation_space).has_past)
         return object.__new__(_RememberingPolicy if remembers and cls is SB3Policy else cls)
 

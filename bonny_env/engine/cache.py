@@ -18,6 +18,9 @@ from numba.core import caching
 _ENGINE = Path(__file__).parent
 _COMPILED_IN = [_ENGINE.parent / name for name in ("components.py", "actions.py")]
 _ENTRY = re.compile(r"_([0-9a-f]{12})-\d+\.py\d+.*\.nb[ic]")
+#: By a module's globals and a name in them: the digest of its value at the first compilation, and those globals.
+_first_constants: dict[tuple[int, str], tuple[bytes, object]] = {}
+_changed_constants: set[str] = set()
 
 
 def cache_for(function: Callable[..., Any]) -> Any:
@@ -72,6 +75,8 @@ class _Cache(_FunctionCache):  # type: ignore[misc]
             return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
+        if _changed_constants:  # Numba reuses the rules that it compiled before the change
+            return
         with contextlib.suppress(Exception):  # a full disk, or a damaged index that could not be replaced
             for path in Path(self.cache_path).iterdir():
                 entry = _ENTRY.search(path.name)
@@ -92,7 +97,10 @@ def _constants_digest(namespace: dict[str, Any]) -> str:
     for each in namespaces:  # the list grows
         for name, value in sorted(each.items()):
             if not name.startswith("__"):
-                digest.update(name.encode() + _as_bytes(value))
+                own = hashlib.sha256(_as_bytes(value)).digest()
+                digest.update(name.encode() + own)
+                if _first_constants.setdefault((id(each), name), (own, each))[0] != own:
+                    _changed_constants.add(name)
                 home = _home_of(value)
                 if home not in seen and home.startswith("bonny_") and not hasattr(sys.modules[home], "__path__"):
                     seen.add(home)

@@ -1,16 +1,18 @@
 """Works out exactly whether the active seat can force a win within its turn, whatever the dice and the rivals do.
 
 It is an AND-OR search over the rules. The cards that the viewer cannot see count against the active seat: every
-rival answers with `forbidden` if it can hold one, any unseen card can be drawn, and an active rival has no useful card.
+rival answers with `forbidden` if it can hold one, any unseen card can be drawn, and an active rival has only the cards
+that it is known to hold.
 """
 
 import numpy as np
 
+from bonny_env.actions import MOVES
 from bonny_env.components import MAX_PLAYERS, NUM_CARDS, Card, Phase
 from bonny_env.engine.ahead import MOST_AT_ONCE
 from bonny_env.engine.jit import Array, bound, kernel, rule, wide
 from bonny_env.engine.solo import Solo
-from bonny_env.engine.state import NOBODY, State, States
+from bonny_env.engine.state import NOBODY, State, States, seat_after
 
 #: Coins from one turn: the dice, and a `coin` card.
 _MOST_IN_A_TURN = MOST_AT_ONCE + 1
@@ -49,20 +51,21 @@ class _Search:
     def __init__(self, games: States, viewer: int) -> None:
         self._viewer, self._active, self._turn = viewer, int(games["active"][0]), int(games["turn"][0])
         self._is_in_reach = int(games["coins"][0, self._active]) + _MOST_IN_A_TURN >= games["target_coins"][0]
-        self._found: dict[tuple[bytes, int], bool] = {}
+        self._found: dict[tuple[bytes, bool], bool] = {}
         self._look = bound(_look, None, Solo(games.tobytes(), False).record, viewer, _NOTHING_KNOWN)
 
     def wins_after(self, game: Solo, step: int, known: Array) -> bool:
         """`step` is a legal action, or a possible outcome."""
         after = Solo(bytes(game.raw), with_luck=False)
         (after.act if game.status.phase < Phase.OVER else after.take_outcome)(step)
-        return self.wins(after, _NOTHING_KNOWN if game.status.phase is Phase.THEFT else known)
+        is_rivals_card = game.status.to_act == self._active != self._viewer and MOVES[step].card is not None
+        return self.wins(after, _NOTHING_KNOWN if game.status.phase is Phase.THEFT or is_rivals_card else known)
 
     def wins(self, game: Solo, known: Array) -> bool:
         turn, winner = self._look(game.record, self._viewer, known)
         if game.status.phase is Phase.OVER or turn != self._turn or not self._is_in_reach:
             return bool(winner == self._active)
-        key = bytes(game.raw), id(known)
+        key = bytes(game.raw), known is _NOTHING_KNOWN
         if key not in self._found:
             game = Solo(key[0], with_luck=False)  # its legal actions are now those of the assumed hands
             steps = game.status.legal or sorted(game.chances(), reverse=True)  # a skull is likeliest to refute
@@ -88,10 +91,11 @@ def _assume_the_worst(game: State, viewer: int, known: Array) -> None:
         for seat in range(game.num_players):
             unseen -= known[seat, card]
         game.deck[card] = max(unseen, 0)
-    for seat in range(game.num_players):
+    for place in range(1, game.num_players):
+        seat = seat_after(game, viewer, place)
         unknown = wide(game.hand_size[seat])
         for card in range(NUM_CARDS):
             unknown -= known[seat, card]
-        for card in range(NUM_CARDS * int(seat != viewer)):
-            possible = known[seat, card] + wide(game.deck[card]) * int(unknown > 0)
-            game.hands[seat, card] = 0 if seat == game.active else possible
+        for card in range(NUM_CARDS):
+            may_hold_any = unknown > 0 and seat != game.active
+            game.hands[seat, card] = known[seat, card] + (wide(game.deck[card]) if may_hold_any else 0)

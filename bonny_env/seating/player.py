@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from bonny_env import observation as observations
 from bonny_env.engine import Array, States, choices_in, first_refused, plain, running_time
 from bonny_env.errors import PolicyError
-from bonny_env.policy import AnyPolicy, Events, MemoryPolicy, form_of, name_of
+from bonny_env.policy import AnyPolicy, Events, MemoryPolicy, form_of, name_of, rules_of
 from bonny_env.rules import Rules
 
 
@@ -26,6 +26,8 @@ class Player:
     """A policy at a table with these rules."""
 
     def __init__(self, policy: AnyPolicy, rules: Rules, threads: int = 1) -> None:
+        if getattr(policy, "needs_own_rules", False) and rules_of(policy) != rules:
+            raise PolicyError(f"policy {name_of(policy)!r} needs the game's own rules: make it with those")
         self.policy: Any = policy
         self.remembers = isinstance(policy, MemoryPolicy)
         #: How many choices it was asked for, and its time for them, without compiling.

@@ -15,7 +15,8 @@ def describe(function: object) -> str:
     if not inspect.isfunction(function):
         return str(getattr(function, "__name__", type(function).__name__))
     captured = inspect.getclosurevars(function)
-    values = [*(function.__defaults__ or ()), *captured.nonlocals.values(), *captured.globals.values()]
+    defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+    values = [*defaults, *captured.nonlocals.values(), *captured.globals.values()]
     return f"{function.__name__}({', '.join([*_parts(function.__code__), *filter(None, map(_setting, values))])})"
 
 
@@ -26,6 +27,8 @@ def _parts(code: CodeType) -> list[str]:
             parts += _parts(instruction.argval)
         elif instruction.opname.endswith(("_CONST", "_SMALL_INT", "_GLOBAL", "_ATTR", "_METHOD")):
             parts.append(_setting(instruction.argval))
+        elif instruction.opname in ("BINARY_OP", "COMPARE_OP"):
+            parts.append(instruction.argrepr)
     return parts
 
 

@@ -15,7 +15,9 @@ PLAIN = [
     *("Answer: {n}", "ANSWER = {n}.", "**Answer:** {n}", "**Final answer**: {n}", "Answer:\n\n{n}", "Answer: {words}"),
     *("The answer is {n}.", "{n}. {words}", "Answer: {n} ({words})", "Answer: {n}. {words} (gain 1 coin)"),
     *("I will {words}.", "$\\boxed{{{n}}}$", "<answer>{n}</answer>", '```json\n{{"move": {n}}}\n```'),
-    *("Answer: {n}\r\n\r\nIt is safest, with only 1 die at a 17% risk.", "Answer: {n} because it is safest"),
+    *("- Answer: {n}", '"Answer: {n}"', "### Answer\n{n}\n---", "Final Answer: The final answer is $\\boxed{{{n}}}$"),
+    *("**Final Answer**\n\\[\n\\boxed{{\\text{{{n}}}}}\n\\]", "### Final Answer:\nIt is safest.\n\nAnswer: {n}"),
+    *("It is safest.\r\n\r\nAnswer: {n}\r\n", "Answer: {n}\nIt is safest.\nAnswer: {n}", "\\[ \\boxed{{{n}}} \\]"),
 ]
 #: Reasoning that names another move.
 ASIDES = [
@@ -38,7 +40,8 @@ def filled(layout, index, moves):
 @pytest.mark.parametrize("layout", PLAIN)
 def test_a_plain_answer_is_read_at_the_first_try(layout):
     for moves in TABLES:
-        assert [read_answer(filled(layout, index, moves), moves) for index in range(len(moves))] == [*range(len(moves))]
+        replies, effects = [filled(layout, index, moves) for index in range(len(moves))], ["gain 1 coin"] * len(moves)
+        assert [read_answer(reply, moves, effects) for reply in replies] == [*range(len(moves))]
 
 
 @settings(max_examples=1500)
@@ -75,7 +78,15 @@ def test_reasoning_that_ends_with_the_answers_line_is_read(data):
         ("Answer: 1\nNo, the third is better.", None),
         ("Answer: 1\nBut let me think about", None),
         ("Answer: 2. Reroll the red die", None),
+        ("Answer: 4 (reroll the green die)", None),
+        ("Answer: 4\nActually, I will reroll only the green die.", None),
+        ("Answer: 3 reroll the red die (no, 1)", None),
+        ("Answer: 1\nNo, that is too passive, I should throw again.", None),
+        ("The answer is 1 (if I were ahead).\nI am behind, so I gamble.", None),
         ('{"move": 1, "move": 2}', None),
+        ('{"move": 1, "best_move": 3}', None),
+        ("First, how many skulls are locked? The answer is 2.", None),
+        ("Answer:\n1. Stop: this would give me one coin, which is", None),
         *((each, None) for each in ("", "7", "0", "-1", "1.5", "1?", "1 or 2", "<think>1", "Do not stop", "stop?")),
         *((f"Answer: {each}", None) for each in ("-1", "2, 3", "2 or 3", "2.5", "2/3", "2-3", "2 3", "pass", "")),
         ("Error: rate limit exceeded, retry in 2 seconds", None),

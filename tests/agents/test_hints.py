@@ -109,3 +109,23 @@ def test_advice_begins_with_the_hint_and_has_its_figure(rules):
     for game in list(map(Game.clone, random_game(rules, 3, record=True)))[2:40:8]:
         first, hinted = advise(game, simulations=1500 * len(game.legal_actions()))[0], hint(game)
         assert first.action == hinted.action and first.win_chance == pytest.approx(hinted.chance, abs=0.04)
+
+
+def test_a_rival_is_known_to_hold_the_coin_card_that_it_stole():
+    start = {"active": 1, "coins": [3, 6], "hands": [["coin", "forbidden"], ["steal_card"]]}
+    game = Game.from_dict({"rules": {"target_coins": 8}, **start}, explicit_chance=True, record=True)
+    nothing = [(1, [1, 3, 3, 3]), (0, [8])]  # a bust
+    for action, outcomes in [
+        (24, []),
+        (0, [4]),
+        (1, [0, 3, 3, 3]),
+        (0, [8]),
+        *nothing,
+        (1, [0, 2, 3, 3]),
+        (2, []),
+        (17, []),
+    ]:
+        game.step(action)
+        for outcome in outcomes:
+            game.apply_chance(outcome)
+    assert Analysis(game).certain == {actions.PASS: 0} and Analysis(Game.from_dict(game.to_dict())).certain == {}

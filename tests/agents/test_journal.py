@@ -94,6 +94,7 @@ def test_each_deal_is_played_once_and_saved_once_however_the_games_change(tmp_pa
         (lambda: at_random(0.5), lambda: at_random(0.6), "set its name to '<lambda>'"),
         (lambda: named(at_random(0.9), "mine"), lambda: named(at_random(0.5), "mine"), "another move in"),
         (lambda: model("1"), lambda: model("2"), "pass name='lambda' to TextPolicy"),
+        (lambda: model("1", name="m"), lambda: model("", name="m"), "another move in"),
         (lambda: model("1", name="m"), lambda: model("2", name="m"), "another move in"),
         (lambda: model("1", name="m"), lambda: model("1", name="m", prompt=str), "differs in: prompt"),
         (lambda: load("champion-v0", SHORT), lambda: named("champion", "champion-v0"), "differs in: weights"),
@@ -137,13 +138,13 @@ def test_a_file_is_known_by_its_weights_wherever_it_lies_and_as_a_guide_too(tmp_
         match(search(), "greedy", SHORT, 4, journal=tmp_path / "search")
 
 
-def test_a_model_that_changed_behind_its_function_is_caught_before_it_plays_on(journal):
+def test_a_model_that_changed_behind_its_function_is_caught(journal):
     answers = ["1"]
     policy = TextPolicy(lambda _: answers[0], SHORT, name="m")
     match(policy, "greedy", SHORT, 4, journal=journal)
     answers[0] = "2"
     with pytest.raises(ValueError, match="another move in 24 of 24"):
-        match(policy, "greedy", SHORT, 8, journal=journal)
+        match(policy, "greedy", SHORT, 4, journal=journal)
 
 
 def test_an_outage_in_mid_match_leaves_no_game_in_it(journal):

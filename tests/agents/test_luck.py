@@ -147,3 +147,8 @@ def test_a_judge_does_not_play_and_a_policy_does_not_judge(tmp_path):
         match("random", "random", games=2, adjust="champion")
     with pytest.raises(ValueError, match="adjust takes"):
         match("random", "random", games=2, adjust=1)
+
+
+def test_a_rate_without_luck_is_a_share():
+    adjusted = match("heuristic", "greedy", Rules(max_turns=4), 20, adjust=True).adjusted
+    assert adjusted.win_rate == adjusted.interval[0] == 0 < adjusted.interval[1]

@@ -7,9 +7,9 @@ from unittest import mock
 
 import pytest
 
-from bonny_agents import TextPolicy, compare, crossplay, load, match, rate_replays, write_dataset
+from bonny_agents import TextPolicy, advise, compare, crossplay, load, match, rate_replays, write_dataset
 from bonny_app.sitting import Sitting
-from bonny_env import PolicyError, Replay, Rules
+from bonny_env import Game, PolicyError, Replay, Rules
 from bonny_env.errors import RulesMismatchWarning
 from tests.table import ask_one, position
 
@@ -106,9 +106,15 @@ def test_replays_datasets_and_charts_carry_the_rate_too(tmp_path, bonny):
     assert sitting.replay().invalid_rates == (None, 1, None)
 
 
-def test_under_other_rules_it_asks_for_them():
+def test_advice_does_not_show_the_default_as_a_models_choice():
+    with pytest.raises(PolicyError, match="no legal answer"):
+        advise(Game.from_dict(KEEP.to_dict(), record=True), TextPolicy(lambda _: ""), 10)
+
+
+@pytest.mark.parametrize("rules", [SHORT, Rules(skulls_card="coins")])
+def test_under_other_rules_it_asks_for_them(rules):
     with pytest.warns(RulesMismatchWarning), pytest.raises(PolicyError, match="needs the game's own rules"):
-        match(TextPolicy(str.upper), "random", SHORT, 3)
+        match(TextPolicy(str.upper), "random", rules, 3)
 
 
 def test_calls_for_different_games_run_side_by_side():

@@ -7,6 +7,7 @@ import pytest
 from open_spiel.python.algorithms import evaluate_bots, generate_playthrough, outcome_sampling_mccfr
 from open_spiel.python.algorithms.get_all_states import get_all_states
 from open_spiel.python.algorithms.random_agent import RandomAgent
+from open_spiel.python.bots.uniform_random import UniformRandomBot
 from open_spiel.python.policy import TabularPolicy, UniformRandomPolicy
 
 from bonny_agents import match
@@ -140,6 +141,9 @@ def test_a_small_game_with_a_fixed_first_player_has_a_table():
 
 def test_players_that_cannot_play_are_refused_at_once():
     game = pyspiel.load_game("bonny")
+    for bot in (pyspiel.make_uniform_random_bot(0, 0), UniformRandomBot(0, None)):
+        with pytest.raises(ValueError, match="one player alone"):
+            OpenSpielPolicy(game, bot)
     with pytest.raises(ValueError, match="JointRLAgentPolicy"):
         OpenSpielPolicy(game, RandomAgent(0, 70))
     with pytest.raises(ValueError, match="written in Python"):

@@ -149,3 +149,12 @@ game.step(1)
 print(game.view(0)["faces"].count("skull"))
 """
     assert [python(code, dice, NUMBA_CACHE_DIR=str(tmp_path)) == "4" for dice in ("skulls", "printed")] == [True, False]
+
+
+def test_a_constant_that_was_changed_and_put_back_reaches_no_later_process(tmp_path):
+    kernels = "".join(f"@kernel\ndef {name}():\n    return shared()\n" for name in "ab")
+    (tmp_path / "mine.py").write_text(
+        f"from bonny_env.engine import kernel, rule\nK = 1\n@rule\ndef shared():\n    return K\n{kernels}"
+    )
+    python("import mine; mine.K = 100; mine.a(); mine.K = 1; mine.b()", cwd=tmp_path)
+    assert python("import mine; print(mine.a(), mine.b())", cwd=tmp_path) == "1 1"

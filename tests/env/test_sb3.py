@@ -123,6 +123,8 @@ def test_a_loaded_model_without_its_statistics_is_refused(tmp_path):
     for loaded in (model, A2C.load(tmp_path / "model", env.venv)):
         with pytest.raises(ValueError, match="normalised"):
             SB3Policy(loaded)
+    with pytest.raises(ValueError, match="no statistics"):
+        SB3Policy(model, env=VecNormalize(env.venv))
     assert match(SB3Policy(model, env=env), "random", SHORT, 4).games == 4
 
 
@@ -198,3 +200,27 @@ def test_a_model_from_supersuit_on_the_parallel_env_plays_as_it_predicts():
     seen = env.reset() | {"action_mask": np.ones((4, 70), np.int8)}
     assert agrees_with_predict(SB3Policy(model), model, seen, seen["action_mask"] > 0)
     assert match(SB3Policy(model), "random", SHORT, 4).games == 4
+
+
+class Blind(VecMonitor):
+    def reset(self):
+        return super().reset() * (np.arange(160) != 83)
+
+
+class Forgetful(gymnasium.Wrapper):
+    def reset(self, **options):
+        seen, info = super().reset(**options)
+        return seen * (np.arange(160) != 83), info
+
+
+def test_a_wrapper_of_the_users_own_is_refused_until_the_user_vouches_for_it():
+    for env, name in (
+        (Blind(easy()), "Blind"),
+        (Forgetful(single()), "Forgetful"),
+        (gymnasium.ActionWrapper(single()), "ActionWrapper"),
+    ):
+        model = A2C("MlpPolicy", env)
+        with pytest.raises(ValueError, match=name):
+            SB3Policy(model)
+        assert SB3Policy(model, env=easy()).name == "A2C"
+    assert SB3Policy(A2C("MlpPolicy", gymnasium.wrappers.ClipReward(single(), -1, 1))).name == "A2C"

@@ -90,6 +90,9 @@ def test_flags_that_a_run_from_init_cannot_obey_are_refused_by_name(bonny):
     with pytest.raises(ValueError, match="hidden cannot change"):
         train(stored_config("run").updated({"hidden": [16]}), resume=True)
     assert bonny("train", "--resume", "--out", "run", "--init", "champion", *short)[0] == 0
+    assert "no such policy" in bonny("train", "--resume", "--out", "run", "--init", "none.safetensors")[2]
+    assert bonny("train", "--init", "run", "--out", "next", *short)[0] == 0
+    assert "init cannot change" in bonny("train", "--resume", "--out", "next", "--init", "champion")[2]
 
 
 def test_a_run_is_not_resumed_against_another_opponent_of_the_same_name(tmp_path, monkeypatch):

@@ -16,8 +16,8 @@ from bonny_env.support.threads import one_blas_thread
 
 #: Where no judge holds, a curve's playouts come to about this many turns, within these bounds for each position.
 PLAYOUT_TURNS, FEWEST_PLAYOUTS, MOST_PLAYOUTS = 1_500_000, 256, 2000
-#: Worlds whose mean the judge gives for what one seat can see.
-JUDGED_WORLDS = 24
+#: Worlds whose mean the judge gives for what one seat can see, and those of them in which all of chance is listed.
+JUDGED_WORLDS, BRANCHED_WORLDS = 256, 16
 
 
 class Curve(NamedTuple):
@@ -99,12 +99,13 @@ class Appraiser:
             return np.asarray(np.arange(seats) == game.view(None)["active"], float)
         moves = np.full(len(worlds), NO_ACTION if action is None else action)
         if self.judge is None:
-            chances = simulate(worlds, 0, moves, HeuristicBot(self._rules), self._rules, np.random.default_rng(0))
-        elif action is None:
-            chances = judged(worlds, self.judge, seats)
-        else:
-            chances = expected_chances(worlds, moves, self.judge, seats)
-        return np.asarray(chances.mean(axis=0, dtype=float))
+            results = simulate(worlds, 0, moves, HeuristicBot(self._rules), self._rules, np.random.default_rng(0))
+            return np.asarray(results.mean(axis=0))
+        chances, few = judged(worlds, self.judge, seats), slice(BRANCHED_WORLDS)
+        if action is None:
+            return np.asarray(chances.mean(axis=0))
+        change = expected_chances(worlds[few], moves[few], self.judge, seats) - chances[few]
+        return np.asarray(chances.mean(axis=0) + change.mean(axis=0)).clip(0, 1)
 
 
 def curve_of(

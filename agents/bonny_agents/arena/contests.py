@@ -192,7 +192,7 @@ def _contest(
     if judge is not None:
         total, squares = tally.adjusted.tolist()
         interval = statistics.mean_interval(total / count, squares - total**2 / count, count)
-        adjusted = Adjusted(total / count, interval, judge.name, shares[-1])
+        adjusted = Adjusted(statistics.as_share(total / count), interval, judge.name, shares[-1])
     return Result(
         rules, seed, count * rules.num_players, tally.truncated, tuple(standings), replays, adjusted, shares[0]
     )

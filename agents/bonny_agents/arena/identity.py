@@ -32,7 +32,7 @@ ENOUGH_PROBES = 1000
 #: A policy that plays at random has changed if so little agreement had less than this chance.
 SIGNIFICANCE = 0.001
 #: The probes are part of the journal's format.
-_SEED, _MOVES_APART = 0x9B0BE, 3
+_SEED, _MOVES_APART, _NO_ANSWER = 0x9B0BE, 3, 255
 
 
 class IdentityError(ValueError):
@@ -49,8 +49,6 @@ class Identity:
     moves: str = ""
     #: At how many probes it made the same move when it was asked again.
     repeated: int = 0
-    #: A digest of a language model's `complete` function.
-    code: str = ""
 
     @classmethod
     def of(cls, policy: AnyPolicy, rules: Rules) -> "Identity":
@@ -61,11 +59,11 @@ class Identity:
             moves += chosen
             if is_text or len(moves) >= MOST_PROBES or running_time() - start > PROBE_SECONDS:
                 break
-        return cls(_visible_settings(policy), moves.hex(), _agreement(policy, rules, bytes(moves)), _code_of(policy))
+        return cls(_visible_settings(policy), moves.hex(), _agreement(policy, rules, bytes(moves)))
 
     @classmethod
     def from_dict(cls, data: Any) -> "Identity":
-        kinds = {"settings": dict, "moves": str, "repeated": int, "code": str}
+        kinds = {"settings": dict, "moves": str, "repeated": int}
         if not isinstance(data, dict) or {key: type(value) for key, value in data.items()} != kinds:
             raise ValueError("a policy's identity is damaged")
         if len(data["moves"]) > 4 * MOST_PROBES or not 0 <= data["repeated"] <= len(bytes.fromhex(data["moves"])):
@@ -77,11 +75,6 @@ class Identity:
 
     def check(self, policy: AnyPolicy, rules: Rules, name: str) -> None:
         """Raise `IdentityError` unless it is known to be the policy that was stored under this name."""
-        self.check_settings(policy, rules, name)
-        self.check_moves(policy, rules)
-
-    def check_settings(self, policy: AnyPolicy, rules: Rules, name: str) -> None:
-        """The part of `check` that asks the policy nothing."""
         if self.moves and name_of(policy) != name:
             raise other_policy(policy, f"that was {name!r}")
         settings = _visible_settings(policy) if self.moves else known_settings(policy, rules) or {}
@@ -89,11 +82,10 @@ class Identity:
             raise other_policy(policy, f"it differs in: {', '.join(changed)}")
         if self.moves and not (self._is_exact and self.repeated >= ENOUGH_PROBES) and not has_chosen_name(policy):
             raise unknown_policy(policy)
+        if self.moves:
+            self._check_moves(policy, rules)
 
-    def check_moves(self, policy: AnyPolicy, rules: Rules) -> None:
-        """The rest of it."""
-        if not self.moves:
-            return
+    def _check_moves(self, policy: AnyPolicy, rules: Rules) -> None:
         from scipy.stats import fisher_exact  # which takes a second
 
         count, agreed = len(self.moves) // 2, _agreement(policy, rules, bytes.fromhex(self.moves))
@@ -101,13 +93,10 @@ class Identity:
         if agreed < count and (self._is_exact or fisher_exact(table, alternative="less").pvalue < SIGNIFICANCE):
             raise other_policy(policy, f"it makes another move in {count - agreed:,} of {count:,} test positions")
 
-    def has_the_code_of(self, policy: AnyPolicy) -> bool:
-        return bool(self.code) and self.code == _code_of(policy)
-
     @property
     def _is_exact(self) -> bool:
-        """A language model's server never promises that."""
-        return 2 * self.repeated == len(self.moves) and not self.code
+        """A language model, which alone has settings beside its moves, is never held to that."""
+        return 2 * self.repeated == len(self.moves) and not self.settings
 
 
 def known_settings(policy: AnyPolicy, rules: Rules) -> dict[str, Any] | None:
@@ -149,10 +138,6 @@ def _visible_settings(policy: AnyPolicy) -> dict[str, Any]:
     return {"retries": policy.retries, "events": policy.events, "prompt": digest(policy.own_prompt())}
 
 
-def _code_of(policy: AnyPolicy) -> str:
-    return digest(policy.description_of_complete()) if isinstance(policy, TextPolicy) else ""
-
-
 def _agreement(policy: AnyPolicy, rules: Rules, moves: bytes) -> int:
     """At how many of the first probes it makes these moves."""
     now, probes = bytearray(), _probe(policy, rules)
@@ -175,8 +160,11 @@ def _probe(policy: AnyPolicy, rules: Rules) -> Iterator[bytes]:
     for row, _ in itertools.product(games.every, range(_MOVES_APART)):  # so that they are at different stages
         play_on(games.every[row:])
     while True:
-        while len(forced := np.flatnonzero(choices_in(games.games, games.every)[1].sum(axis=1) < 2)):
-            play_on(forced)
-        yield seating.ask(1, games.every, rng).astype(np.uint8).tobytes()
+        for _ in range(_MOVES_APART):  # a game's first move may be forced
+            play_on(np.flatnonzero(choices_in(games.games, games.every)[1].sum(axis=1) < 2))
+        moves = seating.ask(1, games.every, rng).astype(np.uint8)
+        if isinstance(policy, TextPolicy):
+            moves[policy.last_defaults] = _NO_ANSWER
+        yield moves.tobytes()
         for _ in range(_MOVES_APART):
             play_on(games.every)

@@ -51,11 +51,9 @@ def play(
 
 class _Journal:
     def __init__(self, path: Path, block: deals.Block, policies: Sequence[AnyPolicy]) -> None:
-        self._path, self._policies, self._rules = path, policies, block.rules
+        self._path, self._policies = path, policies
         #: By the number of its first deal and its number of deals: a line's number and its text.
         self._lines: dict[int, dict[int, tuple[int, str]]] = defaultdict(dict)
-        #: Language models that are asked about their probes only if there is more to play, since calls cost money.
-        self._unprobed: list[tuple[Identity, AnyPolicy]] = []
         if path.exists() and not path.is_file():
             raise ValueError(f"{path} is no regular file, and a journal must be read again: name another")
         with self._naming_the_file():
@@ -84,10 +82,6 @@ class _Journal:
 
     def play(self, block: deals.Block, first: int, progress: deals.OnGames | None) -> list[Tally]:
         """The missing deals from this one on, as far as they are played together."""
-        with self._naming_the_file():
-            while self._unprobed:
-                stored, policy = self._unprobed.pop()
-                stored.check_moves(policy, self._rules)
         stop = min(first - first % PART + PART, block.deals)
         stop = next((deal for deal in range(first + 1, stop) if _number(block, deal) in self._lines), stop)
         tallies = deals.play_apart(block.part(first, stop - first), self._policies, progress)
@@ -160,14 +154,8 @@ class _Journal:
             raise ValueError("its first line is damaged")
         if header["format"] == 1:
             return self._check_format_1(block)
-        identities = [Identity.from_dict(each) for each in header["identities"]]
-        for stored, policy, name in zip(identities, policies, header["policies"], strict=True):
-            stored.check_settings(policy, block.rules, name)
-        for stored, policy in zip(identities, policies, strict=True):
-            if stored.has_the_code_of(policy):
-                self._unprobed.append((stored, policy))
-            else:
-                stored.check_moves(policy, block.rules)
+        for stored, policy, name in zip(header["identities"], policies, header["policies"], strict=True):
+            Identity.from_dict(stored).check(policy, block.rules, name)
 
     def _check_format_1(self, block: deals.Block) -> None:
         """It has names and weights alone. Where those leave a doubt, its first deals must come out as they did."""

@@ -146,7 +146,9 @@ class _Sums:
         rate = float((wins - luck).sum() / seats.sum())
         distances = (wins - luck - rate * seats) / seats.mean()
         adjusted = Adjusted(
-            rate, statistics.mean_interval(rate, float(distances @ distances), len(seats)), self._judge.name
+            statistics.as_share(rate),
+            statistics.mean_interval(rate, float(distances @ distances), len(seats)),
+            self._judge.name,
         )
         interval = statistics.win_interval(wins, seats, np.ones(len(seats)))
         invalid = float(self._defaults[name][0] / max(self._defaults[name][1], 1)) if name in self._defaults else None

@@ -52,7 +52,7 @@ class Standing:
 
 @dataclass(frozen=True)
 class Adjusted:
-    """A win rate with the luck taken out. It is an estimate of the same rate, and in a small match may pass 0 or 1."""
+    """A win rate with the luck taken out. It is an estimate of the same rate."""
 
     win_rate: float
     #: 95%.

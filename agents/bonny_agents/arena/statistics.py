@@ -39,7 +39,12 @@ def mean_interval(mean: float, squares: float, deals: int) -> tuple[float, float
     An imagined deal joins that sum, since a few deals can miss the rare ones that lie far out.
     """
     half = float(stdtrit(max(deals - 1, 1), 0.975) * np.sqrt((squares + IMAGINED_SQUARE) / max(deals - 1, 1) / deals))
-    return max(mean - half, min(mean, 0.0)), min(mean + half, max(mean, 1.0))
+    return as_share(mean - half), as_share(mean + half)
+
+
+def as_share(estimate: float) -> float:
+    """An estimate without luck can pass 0 or 1, which the true rate cannot."""
+    return min(max(estimate, 0.0), 1.0)
 
 
 def anytime_interval(mean: float, squares: float, deals: int) -> tuple[float, float]:

@@ -18,7 +18,7 @@ from bonny_env import Game, PolicyError, Rules, history
 from bonny_env.policy import DefaultName, Events, Floats, Mask
 from bonny_env.render import teaching, text
 from bonny_env.rules import as_rules
-from bonny_env.support import callables, checks
+from bonny_env.support import checks
 from bonny_env.support.printing import one_line
 
 #: The pause after a failed call doubles from the first to the longest, in seconds.
@@ -68,6 +68,9 @@ class TextPolicy:
         patience: the seconds for which it pauses in all, before it gives up a call that keeps failing.
     """
 
+    #: Its prompt states the rules, so no game under others seats it.
+    needs_own_rules = True
+
     def __init__(
         self,
         complete: Callable[[str], str | None],
@@ -107,9 +110,6 @@ class TextPolicy:
             ):
                 return prompts.pop()
         return None
-
-    def description_of_complete(self) -> str:
-        return callables.describe(self._complete)
 
     def initial_state(self, count: int) -> Events:
         return np.full((count, self.events, len(history.COLUMNS)), -1, np.int8)
@@ -168,10 +168,10 @@ class TextPolicy:
         prompt, reminder = self._prompt(situation), ""
         for _ in range(1 + self.retries):
             reply = self._call(prompt + reminder, given_up)
-            if (pick := read_answer(reply, situation.moves)) is not None:
+            if (pick := read_answer(reply, situation.moves, situation.effects)) is not None:
                 return pick
             reminder = (
-                f"\n\nYour last reply {what_is_wrong(reply, situation.moves)}. "
+                f"\n\nYour last reply {what_is_wrong(reply, situation.moves, situation.effects)}. "
                 f'Reply with one line only: "Answer: " and a number from 1 to {len(situation.moves)}.'
             )
         return None

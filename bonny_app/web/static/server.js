@@ -9,7 +9,7 @@ const WAITING = "The server has not answered yet.";
 /** A server that was restarted may have other rules or another replay, so then the page starts afresh. */
 export async function request(path, body) {
   const headers = { "Content-Type": "application/json", "Bonny-Server": art.server ?? "" };
-  const slow = setTimeout(() => notify(WAITING, "Reload", () => location.reload()), SLOW_MS);
+  const slow = setTimeout(() => $("notice").hidden && notify(WAITING, "Reload", () => location.reload()), SLOW_MS);
   try {
     const response = await fetch(`api/${path}`, body ? { method: "POST", headers, body: JSON.stringify(body) } : { headers });
     if (response.status === 412) return await startAfresh();

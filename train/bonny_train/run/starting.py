@@ -1,8 +1,10 @@
 """The config with which a run starts from `init`, or goes on from its folder."""
 
+import warnings
 from collections.abc import Iterable
 
 from bonny_agents.policies.loading import read_network
+from bonny_agents.storage.shipped import shipped_name
 from bonny_env.formats.files import as_path
 from bonny_env.policy import warn_of_other_rules
 from bonny_env.support import checks
@@ -25,6 +27,8 @@ def fitted_to_init(config: Config) -> Config:
         raise ValueError(f"init: {config.init} is of the architecture {kind}, and cannot become {config.architecture}")
     if kind == "symmetric" and stored.architecture["rival"] != RIVAL:
         raise ValueError(f"init: {config.init} must give each rival {RIVAL} units")
+    if list(config.hidden) not in (list(Config().hidden), stored.architecture["hidden"]):
+        warnings.warn(f"hidden is {stored.architecture['hidden']}, as in {config.init}", stacklevel=1)
     warn_of_other_rules(config.init, stored.rules, config.rules)
     return config.updated({"hidden": stored.architecture["hidden"]} | ({} if kind == "mlp" else {"architecture": kind}))
 
@@ -62,13 +66,18 @@ def _at_their_defaults(config: Config, keys: Iterable[str]) -> list[str]:
 
 
 def _names_another_init(config: Config, began_with: str) -> bool:
-    """A run needs its `init` no more, so a file that has gone or moved is no other."""
-    if config.init is None or checks.spelled(config.init) == "champion":  # which meant the newest at the time
+    """A run needs its `init` no more, so the file may have gone, or moved."""
+    if (
+        config.init is None
+        or casts.anchored(config).init == began_with
+        or str(as_path(config.init).resolve()) == began_with
+    ):
         return False
-    try:
-        return read_network(config.init, config.rules).digest() != read_network(began_with, config.rules).digest()
-    except OSError:
-        return False
+    if shipped_name(config.init):  # the bare name meant the newest at the time
+        return not (checks.spelled(config.init) == "champion" and shipped_name(began_with))
+    given = read_network(config.init, config.rules)
+    has_moved = not shipped_name(began_with) and not as_path(began_with).exists()
+    return not has_moved and given.digest() != read_network(began_with, config.rules).digest()
 
 
 def _refuse_another_method(recorded: Method, now: Method) -> None:
