@@ -27,11 +27,13 @@ LEAST_LEAD, CERTAINTY = 0.003, 2.5
 #: Only a certain win is given a higher chance, so that no other prints as 100%.
 HIGHEST_ESTIMATE = 0.994
 
-#: Budgets are in turns of play, which measure time and still give the same figures on every machine.
+#: Budgets are in turns of play, which measure time and keep the figures repeatable.
 _FOR_A_CHANCE, _FOR_SCOUTING, _FOR_A_CHALLENGE = 8000, 6000, 20_000
 #: The bot plays this many turns in the time of a network's one.
 _BOT_SPEED = 16
 _FEWEST_WORLDS, _MOST_WORLDS, _VALUED_WORLDS = 128, 8192, 64
+#: Each use has random numbers of its own, since the worlds that picked a move would flatter it.
+_SCOUTING, _CHALLENGING, _COSTING, _ESTIMATING = range(4)
 #: Playouts in memory at once.
 _AT_ONCE = 65_536
 
@@ -109,18 +111,16 @@ class Analysis:
             distinct.setdefault(self._essence(action), action)
         moves = list(distinct.values())
         worlds = _VALUED_WORLDS if self._has_values else self._affordable(_FOR_SCOUTING / len(moves), self._guide)
-        scouted = self._outcomes(moves, worlds, np.random.default_rng([self._seed, 0]), self._guide, horizon=0).mean(
-            axis=1
-        )
-        challenger = moves[scouted.argmax()]
-        is_promising = scouted.max() > scouted[0] + 2 * LEAST_LEAD
-        return (
-            challenger if is_promising and self._lead(challenger, moves[0], _FOR_A_CHALLENGE, 1).is_clear else moves[0]
-        )
+        rng = np.random.default_rng([self._seed, _SCOUTING])
+        scouted = self._outcomes(moves, worlds, rng, self._guide, horizon=0).mean(axis=1)
+        usual, challenger = moves[0], moves[scouted.argmax()]
+        if scouted.max() <= scouted[0] + 2 * LEAST_LEAD:
+            return usual
+        return challenger if self._lead(challenger, usual, _FOR_A_CHALLENGE, _CHALLENGING).is_clear else usual
 
     def cost_of(self, action: int, budget: float) -> Lead:
         """The lead of the best move over this one, from playouts of at most `budget` turns."""
-        return self._lead(self.best, action, budget, 2)
+        return self._lead(self.best, action, budget, _COSTING)
 
     def is_as_good_as_the_best(self, action: int) -> bool:
         ends_alike = action in self.certain and self.certain[action] == self.certain.get(self.best)
@@ -128,7 +128,8 @@ class Analysis:
 
     def chances(self, moves: list[int], worlds: int | None = None) -> list[float]:
         """The seat's chance to win after each of these moves."""
-        count, rng = worlds or self._affordable(_FOR_A_CHANCE, self._guide), np.random.default_rng([self._seed, 3])
+        count = worlds or self._affordable(_FOR_A_CHANCE, self._guide)
+        rng = np.random.default_rng([self._seed, _ESTIMATING])
         estimates = self._outcomes(moves, count, rng, self._guide).mean(axis=1).clip(max=HIGHEST_ESTIMATE)
         return [self.certain.get(move, float(estimate)) for move, estimate in zip(moves, estimates, strict=True)]
 

@@ -159,10 +159,8 @@ class _Journal:
 
     def _check_format_1(self, block: deals.Block) -> None:
         """It has names and weights alone. Where those leave a doubt, its first deals must come out as they did."""
-        doubted = []
-        for policy, name, weights in zip(
-            self._policies, self._header["policies"], self._header["weights"], strict=True
-        ):
+        doubted, header = [], self._header
+        for policy, name, weights in zip(self._policies, header["policies"], header["weights"], strict=True):
             if name_of(policy) != name:
                 raise identity.other_policy(policy, f"that was {name!r}")
             if getattr(policy, "digest", None) != weights:
