@@ -61,6 +61,7 @@ def resumes(before, after, journal):
     return match(after, "greedy", SHORT, 4, journal=journal).win_rate == expected.win_rate
 
 
+@pytest.mark.slow
 def test_it_goes_on_after_ctrl_c_to_the_same_result(tmp_path, journal, played):
     def stop_late(_):
         if played() > 50 + 32:

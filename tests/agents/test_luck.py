@@ -109,6 +109,7 @@ def test_a_folder_of_replays_is_rated_as_its_match_was(bonny, tmp_path):
 
 
 @pytest.mark.parametrize("rules", [Rules(), Rules(target_coins=10)], ids=["judge", "playouts"])
+@pytest.mark.slow
 def test_leaving_when_behind_flatters_nobody(rules, tmp_path):
     def left(replay):
         lags = (number for number, game in enumerate(replay.follow(), 1) if np.diff(game.view(None)["coins"]) >= 4)

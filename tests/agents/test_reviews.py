@@ -98,6 +98,7 @@ def test_a_forfeit_and_a_limit_on_steps_end_it_as_they_did(tmp_path):
 
 
 @pytest.mark.parametrize("rules", [Rules(3), SHORT], ids=["judge", "playouts"])
+@pytest.mark.slow
 def test_with_hidden_hands_it_is_the_same_whatever_the_seat_could_not_see(rules):
     replay = beginning(rules)
     twin = twin_for(replay, 1)

@@ -151,6 +151,7 @@ print(game.view(0)["faces"].count("skull"))
     assert [python(code, dice, NUMBA_CACHE_DIR=str(tmp_path)) == "4" for dice in ("skulls", "printed")] == [True, False]
 
 
+@pytest.mark.slow
 def test_a_constant_that_was_changed_and_put_back_reaches_no_later_process(tmp_path):
     kernels = "".join(f"@kernel\ndef {name}():\n    return shared()\n" for name in "ab")
     (tmp_path / "mine.py").write_text(

@@ -166,6 +166,7 @@ def flat_stack(padding):
 @pytest.mark.parametrize(
     "vectorise", [DummyVecEnv, lambda makers: SubprocVecEnv(makers, "fork")], ids=["dummy", "fork"]
 )
+@pytest.mark.slow
 def test_wrappers_are_seen_in_any_process_and_missed_after_loading(vectorise, tmp_path):
     for make, padding, complaint in (
         (halved, None, "changed observations"),

@@ -32,6 +32,7 @@ def labels(folders):
     return [text.get_text() for text in draw_curves(folders, metrics="seconds").axes[0].get_legend().get_texts()]
 
 
+@pytest.mark.slow
 def test_other_learners_and_networks_are_not_averaged_as_seeds(tmp_path):
     methods = [
         dict,
