@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from bonny_agents import TextPolicy
 from bonny_agents.analysis import Analysis
+from bonny_agents.policies.text import TextPolicy, invalid_rate_of
 from bonny_app import viewing
 from bonny_env import Game, Rules
 from bonny_env.components import seat_name
@@ -58,16 +58,17 @@ class Sitting:
 
     def offers(self) -> dict[int, str]:
         """What each of the person's legal moves costs or pays."""
-        view, certain = self.game.view(PERSON), Analysis(self.game).certain
+        view = self.game.view(PERSON)
         effects = {action: teaching.effect(view, action, self.game.rules) for action in self.game.legal_actions()}
-        for action, chance in certain.items():
-            if chance == 0 and not effects[action].endswith("the game"):
+        losing = Analysis(self.game).certain if view["active"] != PERSON else ()  # only an answer can lose for certain
+        for action in losing:
+            if not effects[action].endswith("the game"):
                 effects[action] += f"; {seat_name(view['active'])} can then win the game for certain"
         return effects
 
     def replay(self) -> Replay:
         rates = [
-            defaults / max(choices, 1) if isinstance(player.policy, TextPolicy) else None
+            invalid_rate_of(player.policy, defaults, choices)
             for player, (defaults, choices) in zip(self._seating.players, self._defaults.tolist(), strict=True)
         ]
         return Replay.of(self.game, self.names, invalid_rates=[None, *rates])

@@ -50,9 +50,9 @@ def redealt(games: States, observer: int, seeds: Any) -> States:
     return worlds
 
 
-def reseeded(games: States, seeds: Any) -> States:
-    """Copies with the same hands and new luck. The games take turns, if there are more seeds."""
-    worlds = take(games, np.arange(len(seeds)) % len(games))
+def reseeded(game: States, seeds: Any) -> States:
+    """Copies of one record, with the same hands and the luck of each seed."""
+    worlds = take(game, np.zeros(len(seeds), int))
     worlds["seed"], worlds["throws"], worlds["draws"] = seeds, 0, 0
     return worlds
 

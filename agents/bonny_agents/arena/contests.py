@@ -13,7 +13,6 @@ from bonny_agents.arena.judge import JudgeLike, load_judge
 from bonny_agents.arena.results import Adjusted, Recording, Result, standing
 from bonny_agents.arena.tally import Ints, Tally
 from bonny_agents.policies.loading import distinct_labels, load, stored_rules
-from bonny_agents.policies.text import TextPolicy
 from bonny_env import Rules
 from bonny_env.components import MAX_PLAYERS
 from bonny_env.formats.files import as_path, side_output
@@ -178,8 +177,7 @@ def _contest(
         for index in range(len(policies))
     )
     standings = [
-        standing(tally, index, labels[index], interval, isinstance(policies[index], TextPolicy))
-        for index, interval in enumerate(intervals)
+        standing(tally, index, labels[index], interval, policies[index]) for index, interval in enumerate(intervals)
     ]
     if rated:
         ratings, ranges = statistics.ratings(seats, wins, frequency, seed)

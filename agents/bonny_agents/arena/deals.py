@@ -15,7 +15,7 @@ import numpy as np
 from bonny_agents.arena.judge import Judge
 from bonny_agents.arena.luck import luck_of
 from bonny_agents.arena.tally import Ints, RecordedGame, Tally
-from bonny_agents.policies.text import TextPolicy
+from bonny_agents.policies.text import TextPolicy, invalid_rate_of
 from bonny_env import Game, Rules
 from bonny_env.components import STARTING_COINS, Phase
 from bonny_env.engine import Rows, States, take
@@ -200,7 +200,8 @@ class _Rotation:
                 self._begin(seating, again, deals[again])
                 live = live if len(again) == len(ended) else live[deals[live] < block.deals]
             yield len(ended)
-        self._overall.counts += seating.counts * (self._counts is None)
+        if self._counts is None:
+            self._overall.counts += seating.counts
         self._overall.seconds += [player.seconds for player in seating.players]
         self._overall.decisions += [player.decisions for player in seating.players]
 
@@ -225,7 +226,7 @@ class _Rotation:
     def _recording(self, deal: int) -> RecordedGame:
         sitters = self._sitters[deal].tolist()
         rates = [
-            defaults / max(choices, 1) if isinstance(self._policies[sitter], TextPolicy) else None
+            invalid_rate_of(self._policies[sitter], defaults, choices)
             for sitter, (defaults, choices) in zip(sitters, self._defaults[deal].tolist(), strict=True)
         ]
         return RecordedGame((self._block.first or 0) + deal, self._recorded[deal], sitters, rates)

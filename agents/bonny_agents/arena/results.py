@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from bonny_agents.arena import chart
 from bonny_agents.arena.tally import Tally
+from bonny_agents.policies.text import invalid_rate_of
 from bonny_env import Rules, __version__, actions, observation
 from bonny_env.components import Card
 from bonny_env.render.story import unanswered
@@ -211,7 +212,7 @@ def versions() -> dict[str, Any]:
     return {"bonny_env": __version__, "env": "bonny_v0", "observation": observation.VERSION, **packages}
 
 
-def standing(tally: Tally, index: int, name: str, interval: tuple[float, float], is_text: bool) -> Standing:
+def standing(tally: Tally, index: int, name: str, interval: tuple[float, float], policy: object) -> Standing:
     counts, games = tally.counts[index], max(int(tally.seats[index].sum()), 1)
     turns, choices = max(int(counts[actions.ROLL]), 1), max(int(tally.decisions[index]), 1)
     defaults, answered = tally.defaults[index].tolist()
@@ -229,7 +230,7 @@ def standing(tally: Tally, index: int, name: str, interval: tuple[float, float],
         coins_per_turn=int(tally.coins[index]) / turns,
         cards_per_game={card.word: int(counts[:BUSTS][cards == card].sum()) / games for card in Card},
         seconds_per_move=float(tally.seconds[index]) / choices,
-        invalid_rate=defaults / max(answered, 1) if is_text else None,
+        invalid_rate=invalid_rate_of(policy, defaults, answered),
     )
 
 

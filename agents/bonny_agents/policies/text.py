@@ -200,6 +200,11 @@ class TextPolicy:
         return ""  # another game's call has ended the match
 
 
+def invalid_rate_of(policy: object, defaults: int, choices: int) -> float | None:
+    """The share of these choices at which the default was played. None unless the policy is a `TextPolicy`."""
+    return defaults / max(choices, 1) if isinstance(policy, TextPolicy) else None
+
+
 class InvalidRates:
     """Measures each `TextPolicy` among these, from now on."""
 
@@ -208,9 +213,9 @@ class InvalidRates:
         self._before = self._counts()
 
     def so_far(self) -> list[float | None]:
-        """For each policy, the share of its choices at which the default was played. None for any other kind."""
+        """For each policy, as `invalid_rate_of` gives it."""
         counts = zip(self._policies, (self._counts() - self._before).tolist(), strict=True)
-        return [defaults / max(choices, 1) if each else None for each, (defaults, choices) in counts]
+        return [invalid_rate_of(each, defaults, choices) for each, (defaults, choices) in counts]
 
     def by_name(self, names: Sequence[str]) -> dict[str, float]:
         return {name: rate for name, rate in zip(names, self.so_far(), strict=True) if rate is not None}
