@@ -6,14 +6,9 @@
 import lazy_loader
 
 from bonny_env.adapters import registration
-from bonny_env.support import moved
 
 __version__ = "0.2.0"
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
-moved.forward(
-    __name__,
-    {"aec": "adapters.aec", "parallel": "adapters.parallel", "adapters.single_seat": "seating.single_seat"},
-)
 registration.register()

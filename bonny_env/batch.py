@@ -208,7 +208,6 @@ class BatchEnv:
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = state if "snapshot" in state else _from_version_0_1(state)
         BatchEnv.__init__(self, *state["arguments"], **state["keywords"])
         if state["snapshot"] is not None:
             self.restore(state["snapshot"])
@@ -302,15 +301,6 @@ def history_length(history: Any, games: int) -> int:
     if length * games > MAX_EVENTS:
         raise ValueError(f"history times the number of games must be at most {MAX_EVENTS:,}")
     return length
-
-
-def _from_version_0_1(old: dict[str, Any]) -> dict[str, Any]:
-    """That version pickled the batch's attributes."""
-    arguments = [old[f"_{name}"] for name in ("count", "rules", "seed", "threads", "skip_forced", "autoreset")]
-    rows = Rows(old["_rules"], old["_count"], old["_seed"], 1)
-    for name in ("games", "endings", "restarted", "episodes"):
-        setattr(rows, name, old[f"_{name}"])
-    return {"arguments": arguments, "keywords": {}, "snapshot": snapshots.write(rows) if old["_dealt"] else None}
 
 
 def _as_seeds(seeds: Any) -> NDArray[np.uint64]:

@@ -27,9 +27,5 @@ class UnsavedWarning(UserWarning):
     """A side output, such as a replay or a chart, could not be written. The result itself is whole."""
 
 
-class UnknownKeywordError(TypeError, ValueError):
-    """A keyword that is neither an option nor a rule. Libraries that try keywords look for a `TypeError`."""
-
-
 class MissingExtraError(ImportError):
     """A feature needs packages from an extra that is not installed."""

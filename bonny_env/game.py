@@ -13,18 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from bonny_env import actions
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.components import Phase
-from bonny_env.engine import (
-    NOBODY,
-    Solo,
-    States,
-    blank,
-    completed,
-    records_seen_in,
-    redealt,
-    reward,
-    states_of,
-    take,
-)
+from bonny_env.engine import NOBODY, Solo, States, blank, completed, records_seen_in, redealt, reward, states_of, take
 from bonny_env.errors import IllegalActionError
 from bonny_env.formats import position
 from bonny_env.history import Event

@@ -31,15 +31,12 @@ _CHECKED = (
 
 
 class RecordedMove(NamedTuple):
-    """An action and the chance outcomes that follow it. Move 0 is the set-up, and has no action."""
+    """An action and the chance outcomes that follow it. RecordedMove 0 is the set-up, and has no action."""
 
     action: int | None
     outcomes: tuple[int, ...]
     #: A checksum of the action and the position after it, so that a changed move is found where it is.
     check: str | None = None
-
-
-Move = RecordedMove  # pickles of version 0.1 name it
 
 
 class Frame(NamedTuple):
@@ -216,7 +213,7 @@ def _check(move: RecordedMove, game: Game) -> str:
     return f"{zlib.crc32(json.dumps(facts).encode()):08x}"
 
 
-def _move(index: int, entry: Any) -> Move:
+def _move(index: int, entry: Any) -> RecordedMove:
     action, outcomes, check = [*entry, None][:3] if isinstance(entry, list) and len(entry) in (2, 3) else (None,) * 3
     has_action = type(action) is int if index else action is None
     if not (has_action and isinstance(outcomes, list) and isinstance(check, str | None)):

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from bonny_env.components import MAX_PLAYERS, PRINTED_DECK, Card
-from bonny_env.errors import UnknownKeywordError
 from bonny_env.support import checks
 
 MAX_COPIES = 25
@@ -41,7 +40,7 @@ class Deck(dict[str, int]):
         return Deck, (dict(self),)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Version 0.1 pickled the counts as an attribute."""
+        """Reads the `Rules` that version 0.1 pickled, which kept the counts in an attribute."""
         super().update(state["_counts"])
 
     def _refuse(self, *_: Any, **__: Any) -> Any:
@@ -130,7 +129,7 @@ def as_rules(rules: Rules | Mapping[str, Any] | None, **fields: Any) -> Rules:
         try:
             checks.one_of("rule", keyword, FIELD_NAMES)
         except ValueError as error:
-            raise UnknownKeywordError(f"got an unexpected keyword argument {keyword!r}: {error}") from None
+            raise TypeError(f"got an unexpected keyword argument {keyword!r}: {error}") from None
     if rules is None:
         return Rules.from_dict(fields)
     if isinstance(rules, Mapping):

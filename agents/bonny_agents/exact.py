@@ -22,8 +22,6 @@ from bonny_env.seating import Player
 
 __all__ = ["OptimalPolicy", "Solution", "exploitability", "is_solvable", "solve", "win_rate"]
 
-_Game = DiceGame  # a pickle of version 0.1's `OptimalPolicy` names it
-
 
 def exploitability(policy: PolicyLike, rules: Rules | None = None) -> float:
     """The best response's win rate minus ½, averaged over both starting seats.

@@ -47,10 +47,6 @@ class BonnyAECEnv(AECEnv):  # type: ignore[misc]
         "render_fps": shared.RENDER_FPS,
         "is_parallelizable": False,
     }
-    _history = 0
-    _max_cycles: int | None = None
-    #: Whether the game stands still, for the agent to act has had all its steps.
-    _is_running_out = False
 
     def __init__(
         self,
@@ -66,6 +62,7 @@ class BonnyAECEnv(AECEnv):  # type: ignore[misc]
     ) -> None:
         self.rules = as_rules(rules, **fields)
         seats = self.rules.num_players
+        self._max_cycles: int | None = None
         if max_cycles is not None:
             self._max_cycles = checks.whole_number("max_cycles", max_cycles, 1, 2**63)
             self.rules = self.rules.replace(max_turns=min(self._max_cycles * seats, self.rules.max_turns))
@@ -113,7 +110,9 @@ class BonnyAECEnv(AECEnv):  # type: ignore[misc]
             )
         assert game.to_act is not None
         self._game, self._seeds = game, seeds
-        self._steps, self._is_running_out = dict.fromkeys(self._names, 0), False
+        self._steps = dict.fromkeys(self._names, 0)
+        #: Whether the game stands still, because the agent to act has had all its steps.
+        self._is_running_out = False
         self._forfeit: int | None = None
         self.agents = list(self._names)
         self.rewards = dict.fromkeys(self._names, 0.0)

@@ -23,8 +23,6 @@ class BonnyParallelEnv(ParallelEnv):  # type: ignore[misc]
     """
 
     metadata = BonnyAECEnv.metadata
-    _max_cycles: int | None = None
-    _cycles = 0
 
     def __init__(self, rules: Rules | None = None, **options: Any) -> None:
         self._turns = BonnyAECEnv(rules, **options)

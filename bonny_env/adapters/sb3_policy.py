@@ -23,8 +23,7 @@ class SB3Policy:
             cannot be made as they were in training, `ValueError` says so.
     """
 
-    observation_form = "float"
-    _inputs: Inputs | None = None
+    observation_form: str
 
     def __new__(cls, model: Any = None, *_: Any, **__: Any) -> "SB3Policy":
         network = getattr(model, "policy", model)
@@ -63,7 +62,7 @@ class SB3Policy:
             raise ValueError(f"{self.name} has memory: ask it with act_from")
         network = self._network
         network.set_training_mode(False)
-        seen = self._inputs(state, observation, action_mask, events) if self._inputs else observation
+        seen = self._inputs(state, observation, action_mask, events)
         inputs, _ = network.obs_to_tensor(seen)
         if hasattr(network, "q_net"):
             scores = network.q_net(inputs)
@@ -85,7 +84,6 @@ class SB3Policy:
 
 class _RememberingPolicy(SB3Policy):
     def initial_state(self, count: int) -> Array:
-        assert self._inputs is not None
         lstm = getattr(self._network, "lstm_actor", None)
         lstm_shape = (2, lstm.num_layers, lstm.hidden_size) if lstm else (0,)
         return np.zeros(count, [("lstm", np.float32, lstm_shape), *self._inputs.state_fields()])

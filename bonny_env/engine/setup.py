@@ -1,14 +1,6 @@
 """A new game: the deal and the roll-off."""
 
-from bonny_env.components import (
-    NUM_CARDS,
-    NUM_COLOURS,
-    STARTING_CARDS,
-    STARTING_COINS,
-    STARTING_DICE,
-    Face,
-    Phase,
-)
+from bonny_env.components import NUM_CARDS, NUM_COLOURS, STARTING_CARDS, STARTING_COINS, STARTING_DICE, Face, Phase
 from bonny_env.engine.cards import count_cards, take_from_deck
 from bonny_env.engine.dice import showing
 from bonny_env.engine.jit import rule

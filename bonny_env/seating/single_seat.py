@@ -11,7 +11,7 @@ from bonny_env.actions import NUM_ACTIONS, PASS
 from bonny_env.batch import MAX_GAMES, history_length
 from bonny_env.engine import FLOATS, Array, Rows, bound, plain, take
 from bonny_env.errors import IllegalActionError
-from bonny_env.formats import position as positions, snapshot
+from bonny_env.formats import position as positions
 from bonny_env.game import Game
 from bonny_env.observation import form_named
 from bonny_env.policy import AnyPolicy, Floats, Mask, PolicyLike, resolve
@@ -19,7 +19,7 @@ from bonny_env.rules import Rules, as_rules
 from bonny_env.seating import learner_kernels as kernels
 from bonny_env.seating.dealer import Dealer
 from bonny_env.seating.kernels import CALLER, Pace
-from bonny_env.seating.learner_kernels import BROKEN, ENDED, FORFEITED, ON_ILLEGAL, WAITING
+from bonny_env.seating.learner_kernels import BROKEN, ENDED, ON_ILLEGAL, WAITING
 from bonny_env.seating.table import Seating
 from bonny_env.support import checks
 from bonny_env.support.threads import run_rows
@@ -207,21 +207,3 @@ class SingleSeatBatch:
     def _need_games(self) -> None:
         if not self._is_dealt:
             raise RuntimeError("call reset() first")
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_seating" in state:
-            vars(self).update(state)
-        else:
-            self._take_over_from_version_0_1(state)
-
-    def _take_over_from_version_0_1(self, old: dict[str, Any]) -> None:
-        options = {name: old[f"_{name}"] for name in ("shaping", "gamma")}
-        options |= {"opponents": old["_pool"], "seat": old["_fixed_seat"], "illegal_action": old["_on_illegal"]}
-        SingleSeatBatch.__init__(self, len(old["seats"]), old["rules"], **options)
-        self.dealer.seed_all(old["rng"])
-        if old["_out"] is not None:
-            snapshot.restore(self._games, old["batch"].snapshot())
-            self.seats, self._potential, self._is_dealt = old["seats"], old["_potential"], True
-            self._stages[:] = np.where(old["_done"], FORFEITED, WAITING)
-            is_own = np.arange(self.rules.num_players) == self.seats[:, None]
-            self._seating.sitters[:] = np.where(is_own, CALLER, old["_opponent"][:, None])

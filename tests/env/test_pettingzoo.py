@@ -142,7 +142,7 @@ def test_an_illegal_action_can_forfeit_or_fall_back():
 
 
 def test_an_unknown_rule_or_a_foreign_position_is_refused():
-    with pytest.raises(ValueError, match="did you mean 'num_players'"):
+    with pytest.raises(TypeError, match="did you mean 'num_players'"):
         bonny_v0.env(n_players=3)
     with pytest.raises(ValueError, match="not the env's"):
         started(position={"rules": {"num_players": 3}})

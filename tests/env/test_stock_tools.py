@@ -181,11 +181,10 @@ def test_a_copy_without_a_seed_finishes_its_game_alike():
         assert np.array_equal(seen, again)
 
 
-def test_an_unknown_keyword_is_both_errors():
+def test_an_unknown_keyword_is_a_type_error():
     for make in (gymnasium.make, functools.partial(gymnasium.make_vec, num_envs=2)):
-        with pytest.raises(TypeError, match="unexpected keyword argument 'frame_skip'") as caught:
+        with pytest.raises(TypeError, match="unexpected keyword argument 'frame_skip'"):
             make("Bonny-v0", frame_skip=1)
-        assert isinstance(caught.value, ValueError)
 
 
 @pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec])

@@ -1,4 +1,4 @@
-"""The games that a seed gives through each door, as digests, and envs in mid-game to pickle."""
+"""The games that a seed gives through each interface, as digests."""
 
 import hashlib
 import json
@@ -113,8 +113,8 @@ def vector(rules=SHORT, **options):
     return begun(gymnasium.make_vec(ID, 9, rules=rules, **options), seed=5)
 
 
-#: For each door: what makes it from a seed, and what plays on in it.
-DOORS = {
+#: For each interface: what makes it from a seed, and what plays on in it.
+INTERFACES = {
     "game": (lambda: Game(Rules(4, target_coins=9), 5, record=True), play_game),
     "batch": (lambda: begun(BatchEnv(7, SHORT, 5)), play_batch),
     "batch-skipping": (lambda: begun(BatchEnv(7, SHORT, 5, skip_forced=True, autoreset=False)), play_batch),

@@ -10,7 +10,6 @@ from bonny_env import Rules, actions
 from bonny_train import Config, draw_curves, stored_config, train
 from bonny_train.algorithms.ppo.learner import build_network
 from bonny_train.networks.likeness import Likeness
-from bonny_train.run.config import AS_IN_FORMAT_1
 from tests.table import SAMPLES, position
 from tests.train.test_runs import TINY, resume, weights
 
@@ -76,13 +75,20 @@ def test_the_opponents_share_falls_in_the_third_quarter():
 
 def test_a_config_of_format_1_trains_as_it_did(tmp_path):
     (tmp_path / "old.toml").write_text('format = 1\ninit = "champion"\nopponents = ["Champion"]')
-    old = Config.from_file(tmp_path / "old.toml")
-    assert (old.learn_share, old.haste, old.init, old.opponents) == (1, 0, "champion-v0", ("champion-v0",))
+    old, usual = Config.from_file(tmp_path / "old.toml"), Config()
+    assert (old.init, old.opponents) == ("champion-v0", ("champion-v0",))
+    assert old.haste == old.rivals_alike == 0 < min(usual.haste, usual.rivals_alike)
     folder = shutil.copytree(SAMPLES / "release" / "d1a462e" / "run", tmp_path / "run")
-    named_then = {key: value for key, value in stored_config(folder).to_dict().items() if key not in AS_IN_FORMAT_1}
+    with pytest.raises(ValueError, match="haste cannot change"):
+        train(stored_config(folder).updated({"haste": usual.haste}), resume=True)
     for steps in (1000, 1200):
-        assert train(named_then | {"steps": steps}, resume=True).finished
-    assert stored_config(folder).learn_share == 1
+        assert train(stored_config(folder).updated({"steps": steps}), resume=True).finished
+    assert stored_config(folder).haste == 0
+
+
+def test_an_sb3_config_of_format_1_names_no_setting_that_sb3_refuses(tmp_path):
+    (tmp_path / "old.toml").write_text('format = 1\nalgo = "SB3"')
+    assert Config.from_file(tmp_path / "old.toml") == Config(algo="sb3")
 
 
 def test_a_run_keeps_the_champion_that_it_began_with(tmp_path):

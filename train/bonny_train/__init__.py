@@ -5,9 +5,7 @@
 
 import lazy_loader
 
-from bonny_env.support import extras, moved
+from bonny_env.support import extras
 
 _load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 __getattr__ = extras.needs_extra("train")(_load)
-
-moved.forward(__name__, {"config": "run.config", "monitor": "run.monitor", "network": "networks.modules"})

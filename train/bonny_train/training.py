@@ -20,7 +20,7 @@ from bonny_train.networks.modules import TorchPolicy, check_network
 from bonny_train.run import cast as casts
 from bonny_train.run.cast import Cast
 from bonny_train.run.checkpoints import Counters
-from bonny_train.run.config import AS_IN_FORMAT_1, JUDGES_TOO, NATIVE_ONLY, PAST, Config
+from bonny_train.run.config import JUDGES_TOO, NATIVE_ONLY, PAST, Config
 from bonny_train.run.curve import draw_curve
 from bonny_train.run.folder import RunFolder
 from bonny_train.run.learner import MakeLearner
@@ -171,8 +171,7 @@ def _algorithm(
 
 
 def _refuse_changes(config: Config, keys: Iterable[str]) -> None:
-    usual = (Config(), Config().updated(AS_IN_FORMAT_1))
-    if ignored := [key for key in keys if all(getattr(config, key) != getattr(each, key) for each in usual)]:
+    if ignored := [key for key in keys if getattr(config, key) != getattr(Config(), key)]:
         raise ValueError(f"{', '.join(ignored)}: only for the native trainer, not algo = {config.algo!r}")
 
 

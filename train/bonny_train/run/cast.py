@@ -13,7 +13,6 @@ from bonny_agents.storage.shipped import SHIPPED, shipped_name
 from bonny_env import Rules
 from bonny_env.formats.files import as_path
 from bonny_env.policy import AnyPolicy, name_of
-from bonny_env.support import checks
 from bonny_train.run.config import PAST, Config
 from bonny_train.run.folder import holds
 
@@ -66,8 +65,6 @@ def as_stored(config: Config, stored: Config, copies: Path) -> Config:
 
     def known_name(key: str, name: str) -> str:
         known = getattr(stored, key)
-        if key == "opponents" and checks.spelled(name) == "champion" and _anchor(name) not in known:  # newest then
-            return next((each for each in known if each in SHIPPED and SHIPPED[each] is None), name)
         if name == PAST or _anchor(name) in known or not is_file(name):
             return name
         policy, path = PolicyFile.load(name), as_path(name).resolve()

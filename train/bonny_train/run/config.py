@@ -263,4 +263,4 @@ def _from_format_1(settings: dict[str, Any]) -> dict[str, Any]:
     for key in ("opponents", "eval_against"):
         if isinstance(settings.get(key), list):
             settings[key] = [pinned(name) for name in settings[key]]
-    return AS_IN_FORMAT_1 | settings
+    return settings if checks.spelled(settings.get("algo")) == "sb3" else AS_IN_FORMAT_1 | settings

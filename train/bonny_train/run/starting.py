@@ -1,13 +1,11 @@
 """The config with which a run starts from `init`, or goes on from its folder."""
 
 import warnings
-from collections.abc import Iterable
 
 from bonny_agents.policies.loading import read_network
 from bonny_agents.storage.shipped import shipped_name
 from bonny_env.formats.files import as_path
 from bonny_env.policy import warn_of_other_rules
-from bonny_env.support import checks
 from bonny_train.networks.symmetric import RIVAL
 from bonny_train.run import cast as casts
 from bonny_train.run.config import AS_IN_FORMAT_1, LAYERS, Config
@@ -40,11 +38,10 @@ def resumed(config: Config, learner: str, method: Method) -> Config:
     folder = RunFolder(as_path(config.out))
     stored = folder.stored_config()
     folder.refuse_if_pruned()
-    if stored == stored.updated(AS_IN_FORMAT_1):  # a program from then does not name those settings
-        config = config.updated({key: AS_IN_FORMAT_1[key] for key in _at_their_defaults(config, AS_IN_FORMAT_1)})
     config = casts.as_stored(config, stored, folder.cast)
     if stored.init is not None:  # the file gave the layers, so the config need not name them
-        config = config.updated({key: getattr(stored, key) for key in _at_their_defaults(config, LAYERS)})
+        unnamed = [key for key in LAYERS if getattr(config, key) == getattr(Config(), key)]
+        config = config.updated({key: getattr(stored, key) for key in unnamed})
         if not _names_another_init(config, stored.init):
             config = config.updated({"init": stored.init})
     checkpoint = folder.checkpoints.newest(with_arrays=False)
@@ -61,10 +58,6 @@ def resumed(config: Config, learner: str, method: Method) -> Config:
     return config
 
 
-def _at_their_defaults(config: Config, keys: Iterable[str]) -> list[str]:
-    return [key for key in keys if getattr(config, key) == getattr(Config(), key)]
-
-
 def _names_another_init(config: Config, began_with: str) -> bool:
     """A run needs its `init` no more, so the file may have gone, or moved."""
     if (
@@ -73,8 +66,8 @@ def _names_another_init(config: Config, began_with: str) -> bool:
         or str(as_path(config.init).resolve()) == began_with
     ):
         return False
-    if shipped_name(config.init):  # the bare name meant the newest at the time
-        return not (checks.spelled(config.init) == "champion" and shipped_name(began_with))
+    if shipped_name(config.init):
+        return True
     given = read_network(config.init, config.rules)
     has_moved = not shipped_name(began_with) and not as_path(began_with).exists()
     return not has_moved and given.digest() != read_network(began_with, config.rules).digest()
