@@ -55,7 +55,7 @@ notebooks: .venv/has-dev
 
 benchmark: .venv/has-benchmark
 	$(BIN)/python benchmarks/throughput.py docs/images/throughput.png
-	$(BIN)/python benchmarks/doors.py
+	$(BIN)/python benchmarks/interfaces.py
 	$(BIN)/python benchmarks/footprint.py
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/where_time_goes.py

@@ -41,7 +41,7 @@ def trained(tree: Path, rules: Rules, scratch: str, **settings: object) -> tuple
 
 def bare_rate(rules: Rules) -> float:
     """Positions a second through the default network, forward and backward, on all cores."""
-    network, seen = build_network(Config(rules)), torch.rand(Config().minibatch, 160)
+    network, seen = build_network(Config(rules=rules)), torch.rand(Config().minibatch, 160)
 
     def forward_and_backward() -> int:
         sum(each.sum() for each in network(seen)).backward()

@@ -18,7 +18,7 @@ from timing import machine
 from bonny_agents.policies.bots import RandomBot
 from bonny_env import BatchEnv
 from bonny_env.components import Phase
-from bonny_env.engine import FORMS, play_move, take, write_mask, write_view
+from bonny_env.engine import FORMS, play_move, write_mask, write_view
 
 GAMES = 4096
 compiled = numba.njit(_nrt=False, error_model="numpy")
@@ -28,7 +28,7 @@ compiled = numba.njit(_nrt=False, error_model="numpy")
 def rules_alone(games: Any, actions: Any) -> None:
     for row in range(len(games)):
         if games[row].phase != Phase.OVER:
-            play_move(games[row], actions[row], False, None)
+            play_move(games[row], actions[row], False, None, None)
 
 
 @compiled
@@ -47,7 +47,8 @@ def step_parts() -> None:
     batches = {name: BatchEnv(GAMES, seed=0, threads=1, observation=name) for name in FORMS}
     outs = {name: batch.reset() for name, batch in batches.items()}
     bot, rng, times = RandomBot(threads=1), np.random.default_rng(0), defaultdict(list)
-    games, masks = batches["float"]._rows.games, outs["float"].action_mask
+    positions, masks = batches["float"]._batch.games, outs["float"].action_mask
+    games = positions.records
 
     def timed(name: str, function: Any, *arguments: Any, **keywords: Any) -> Any:
         start = time.perf_counter()
@@ -57,7 +58,7 @@ def step_parts() -> None:
 
     for _ in range(500):
         actions = timed("choosing an action", bot.act, None, masks, rng)
-        timed("the rules", rules_alone, take(games, np.arange(GAMES)), actions)
+        timed("the rules", rules_alone, positions[np.arange(GAMES)].records, actions)
         timed("the mask", masks_alone, games, masks)
         timed("filling the floats with a constant", outs["float"].observation.view(np.uint8).fill, 1)
         for name, out in outs.items():
@@ -80,11 +81,10 @@ def update_parts() -> None:
             profile.runcall(learner.improve, update, 0)
     spent: dict[str, float] = defaultdict(float)
     for (path, _, name), (*_, cumulative, _) in pstats.Stats(profile).stats.items():  # type: ignore[attr-defined]
-        spent[name] += cumulative * ("bonny_" in path)
+        spent[name] += cumulative * ("bonny_" in path and "optimizer" not in path)
     parts = {
-        "the games": "move",
-        "the dice odds": "add_surprises",
-        "the network's choices": "_choose",
+        "the games, with the dice's luck": "step",
+        "the network's choices": "act",
         "targets": "estimate",
         "the update": "update",
     }

@@ -6,28 +6,28 @@ import sys
 from bonny_agents.advice import bust_risks
 from bonny_agents.analysis import hint
 from bonny_app import terminal, viewing
-from bonny_app.sitting import PERSON, Sitting
+from bonny_app.human_session import PERSON, HumanSession
 from bonny_env.components import seat_name
 from bonny_env.render import teaching, text
 from bonny_env.replay import Replay
 from bonny_env.support.printing import one_line
 
 
-def play(sitting: Sitting) -> None:
+def play(session: HumanSession) -> None:
     """Until the game ends, or the person quits."""
-    game = sitting.game
-    _introduce(sitting.names)
+    game = session.game
+    _introduce(session.names)
     terminal.say("Type a move's number or its words, or rules, hint or quit.\n")
-    terminal.say("\n".join(sitting.log))
+    terminal.say("\n".join(session.log))
     action = None
     while True:
-        for lines in sitting.play(action):
+        for lines in session.play(action):
             terminal.say("\n".join(lines))
         if game.is_over:
             terminal.say(f"\n{game.to_text(PERSON)}" + "\nYou win!" * (game.winner == PERSON))
             return
         legal = game.legal_actions()
-        action = legal[0] if len(legal) == 1 else _ask(sitting)
+        action = legal[0] if len(legal) == 1 else _ask(session)
         if action is None:
             return
 
@@ -48,8 +48,8 @@ def watch(replay: Replay, seat: int | None) -> None:
         )
 
 
-def _ask(sitting: Sitting) -> int | None:
-    game, effects = sitting.game, sitting.offers()
+def _ask(session: HumanSession) -> int | None:
+    game, effects = session.game, session.offers()
     moves, risks = {game.describe(action): action for action in game.legal_actions()}, bust_risks(game)
     terminal.say(f"\n{game.to_text(PERSON)}")
     for number, (words, action) in enumerate(moves.items(), 1):

@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import inspect
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, get_type_hints
 
 import typer
 
@@ -48,12 +48,12 @@ def with_rules(command: Command) -> Command:
 
 def with_settings(*left_out: str) -> Callable[[Command], Command]:
     """Adds a flag for each field of `Config`. The command gets those that were given as the dict `settings`."""
-    kinds = {"int": int, "float": float, "str": str, "bool": bool}
+    hints, kinds = (
+        get_type_hints(Config),
+        {hint: kind for kind in (int, float, str, bool) for hint in (kind, kind | None)},
+    )
     flags = {
-        field.name: (
-            kinds.get(str(field.type).split(" ")[0], list[str]),
-            field.metadata["meaning"] + _default(field.default),
-        )
+        field.name: (kinds.get(hints[field.name], list[str]), field.metadata["meaning"] + _default(field.default))
         for field in dataclasses.fields(Config)
         if field.name not in ("rules", *left_out)
     }

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from bonny_env import Event, Game, actions
 from bonny_env.components import seat_name
 from bonny_env.formats import files
-from bonny_env.render import story
+from bonny_env.render import move_log
 from bonny_env.replay import Replay
 from bonny_env.support import checks
 
@@ -33,10 +33,10 @@ def told(before: Game | None, events: list[Event], after: Game, seat: int | None
     """A move's lines for the log, or with no game before it those of the set-up."""
     seen = events if seat is None else [event.seen_by(seat) for event in events]
     if before is None:
-        return story.of_the_set_up(seen, after.view(None))
+        return move_log.of_the_set_up(seen, after.view(None))
     is_public = seat in (None, before.to_act) or events[0].id != actions.PASS
     had_no_choice = is_public and len(before.legal_actions()) == 1
-    return story.of_a_move(before.view(None), seen, after.view(None), after.rules, had_no_choice)
+    return move_log.of_a_move(before.view(None), seen, after.view(None), after.rules, had_no_choice)
 
 
 def scenes(replay: Replay, seat: int | None) -> Iterator[Scene]:
@@ -48,7 +48,7 @@ def scenes(replay: Replay, seat: int | None) -> Iterator[Scene]:
         if number == 1:
             rates = enumerate(replay.invalid_rates)
             lines[:0] = [
-                f"{seat_name(each)} gave {story.unanswered(rate)}." for each, rate in rates if rate is not None
+                f"{seat_name(each)} gave {move_log.unanswered(rate)}." for each, rate in rates if rate is not None
             ]
         if number == len(replay.moves) and (reason := early_end(replay, game)):
             lines.append(f"{reason}.")
@@ -57,7 +57,7 @@ def scenes(replay: Replay, seat: int | None) -> Iterator[Scene]:
 
 
 def early_end(replay: Replay, last: Game) -> str | None:
-    return None if last.is_over else story.unusual_ending(last.view(None), replay.forfeit, replay.truncated)
+    return None if last.is_over else move_log.unusual_ending(last.view(None), replay.forfeit, replay.truncated)
 
 
 def save_gif(replay: Replay, seat: int | None, path: Path) -> None:

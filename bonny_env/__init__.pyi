@@ -21,6 +21,7 @@ from .policy import (
 )
 from .replay import Replay as Replay
 from .rules import Rules as Rules
+from .seating.self_play import Decisions as Decisions, SelfPlayEnv as SelfPlayEnv, StepResult as StepResult
 from .seating.transitions import Choices as Choices, TransitionEnv as TransitionEnv, Transitions as Transitions
 
 __version__: str

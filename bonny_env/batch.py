@@ -10,13 +10,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from bonny_env import history as histories
 from bonny_env.actions import NUM_ACTIONS
-from bonny_env.engine import Rows, States, blank, plain, put, seats_in_view, states_of, take, views_of
+from bonny_env.engine import GameBatch, Positions
 from bonny_env.errors import IllegalActionError
 from bonny_env.formats import position, snapshot as snapshots
 from bonny_env.game import Game
 from bonny_env.observation import form_named
 from bonny_env.rules import Rules, as_rules
 from bonny_env.support import checks
+from bonny_env.support.arrays import as_actions, as_flags
 
 MAX_GAMES = 10_000_000
 #: Games times the length of their history.
@@ -70,7 +71,7 @@ class BatchEnv:
     ) -> None:
         self._count = checks.whole_number("num_games", num_games, 1, MAX_GAMES)
         self._history = history_length(history, self._count)
-        self._rows = Rows(
+        self._batch = GameBatch(
             as_rules(rules), self._count, checks.seed_or_fresh(seed), checks.thread_count(threads), self._history
         )
         self._skip_forced = checks.flag("skip_forced", skip_forced)
@@ -85,7 +86,7 @@ class BatchEnv:
 
     @property
     def rules(self) -> Rules:
-        return self._rows.rules
+        return self._batch.rules
 
     def __len__(self) -> int:
         return self._count
@@ -103,7 +104,7 @@ class BatchEnv:
 
         Args:
             seed: start over, as a new batch with this seed would.
-            seeds: one for each game, as `Game` takes them. With `games`, they replace those games' luck.
+            seeds: one for each game, as `Game` takes them. With `games`, they replace those games' own.
             games: positions to start from, one for each game, as `Game`s or their dicts.
             where: (B,) bool. Only these games start anew. `seeds` and `games` then have an entry
                 for every row, or one for each row picked.
@@ -114,18 +115,17 @@ class BatchEnv:
             raise ValueError("where: the first reset, and one with a seed, must start every game")
         out = self._outputs(out)
         batch_seed = None if seed is None else checks.seed_or_fresh(seed)
-        game_seeds = (
-            self._rows.next_seeds(rows, batch_seed) if seeds is None else _as_seeds(self._pick("seeds", seeds, rows))
-        )
-        starts = (
-            None if games is None else self._records_of(self._pick("games", games, rows), game_seeds, seeds is None)
-        )
-        if batch_seed is not None:
-            self._rows.seed[0], self._rows.episodes[:] = batch_seed, 0
-        if starts is None:
-            self._rows.deal(rows, game_seeds)
+        if seeds is None:
+            game_seeds = self._batch.seeds_at(rows, self._batch.episodes[rows] * (seed is None), batch_seed)
         else:
-            self._rows.place(rows, starts)
+            game_seeds = _as_seeds(self._pick("seeds", seeds, rows))
+        starts = None if games is None else self._starts(self._pick("games", games, rows), game_seeds, seeds is None)
+        if batch_seed is not None:
+            self._batch.seed[0], self._batch.episodes[:] = batch_seed, 0
+        if starts is None:
+            self._batch.start(rows, game_seeds)
+        else:
+            self._batch.start_from(rows, starts)
         self._dealt = True
         return self._report(out)
 
@@ -138,17 +138,12 @@ class BatchEnv:
             out: an earlier result, to be overwritten. Otherwise the arrays are new, and never written again.
         """
         self._need_games()
-        given = np.asarray(actions)
-        if given.shape != (self._count,) or given.dtype.kind not in "iu":
-            raise IllegalActionError(
-                f"actions must be integers of shape ({self._count},), not {given.dtype} of shape {given.shape}"
-            )
-        chosen, moving, out = plain(given, np.int64), self._where(where), self._outputs(out)
+        chosen, moving, out = as_actions(actions, self._count), self._where(where), self._outputs(out)
         if chosen.base is not None:  # it might lie in `out`, and change once it has been checked
             chosen = chosen.copy()
-        row = self._rows.first_illegal(chosen, moving)
+        row = self._batch.first_illegal(chosen, moving)
         if row >= 0:
-            raise IllegalActionError(f"game {row}: {self.game(row).refusal(given[row])}")
+            raise IllegalActionError(f"game {row}: {self.game(row).refusal(np.asarray(actions)[row])}")
         return self._advance(chosen, moving, out)
 
     def observe(
@@ -159,14 +154,15 @@ class BatchEnv:
         With `final`, a game that restarted in its last step shows how it ended.
         With `where`, the result has the rows of those games only.
         """
-        return views_of(*self._viewpoints(seats, final, where), self._form, self._rows.threads)
+        games, rows, viewers = self._viewpoints(seats, final, where)
+        return games.observe(viewers, rows, self._form, self._batch.threads)
 
     def state(
         self, seats: ArrayLike | None = None, *, final: bool = False, where: ArrayLike | None = None
     ) -> NDArray[np.float32]:
         """(B, state size): the float observation, followed by all hands and the deck. For a critic."""
         games, rows, viewers = self._viewpoints(seats, final, where)
-        return states_of(take(games, rows), viewers, self._rows.threads)
+        return games[rows].states(viewers, self._batch.threads)
 
     def history(
         self, seats: ArrayLike | None = None, *, length: int | None = None, where: ArrayLike | None = None
@@ -180,27 +176,32 @@ class BatchEnv:
             raise ValueError("this batch keeps no history: make it with history=N")
         length = self._history if length is None else checks.whole_number("length", length, 1, self._history)
         _, rows, viewers = self._viewpoints(seats, False, where)
-        return histories.read(self._rows, rows, viewers, np.full(len(rows), length), length)
+        return histories.read(self._batch, rows, viewers, np.full(len(rows), length), length)
+
+    def winning_actions(self) -> NDArray[np.bool_]:
+        """(B, 70): the legal actions that win at once, before chance or a rival has a say."""
+        self._need_games()
+        return self._batch.games.winning_actions()
 
     def game(self, index: SupportsIndex, *, final: bool = False) -> Game:
-        """A copy of one game, luck and all. `final` is as in `observe`."""
+        """A copy of one game, with its seed. `final` is as in `observe`."""
         self._need_games()
         rows = np.array([checks.whole_number("index", index, -self._count, self._count - 1)])
-        return Game.from_record(self._rows.last(rows) if final else take(self._rows.games, rows), self.rules)
+        return Game.from_positions(self._batch.final(rows) if final else self._batch.games[rows])
 
     def snapshot(self) -> dict[str, NDArray[Any]]:
         """All the games as plain numeric arrays, which `np.savez` and safetensors can store."""
         self._need_games()
-        return snapshots.write(self._rows)
+        return snapshots.write(self._batch)
 
     def restore(self, arrays: Mapping[str, ArrayLike]) -> BatchStep:
         """Go on from a snapshot of a batch of this size, rules and history. Returns where its games stand."""
-        snapshots.restore(self._rows, arrays)
+        snapshots.restore(self._batch, arrays)
         self._dealt = True
         return self._report(self._outputs(None))
 
     def __getstate__(self) -> dict[str, Any]:
-        arguments = (self._count, self.rules, int(self._rows.seed[0]), self._rows.threads)
+        arguments = (self._count, self.rules, int(self._batch.seed[0]), self._batch.threads)
         return {
             "arguments": (*arguments, self._skip_forced, self._autoreset),
             "keywords": {"observation": self._form.name, "history": self._history},
@@ -213,22 +214,15 @@ class BatchEnv:
             self.restore(state["snapshot"])
 
     def _advance(self, actions: NDArray[np.int64], where: NDArray[np.bool_], out: BatchStep) -> BatchStep:
-        self._rows.step(actions, where, self._skip_forced, self._autoreset, self._form, out)
+        self._batch.step(actions, where, self._skip_forced, self._autoreset, self._form, out)
         return out
 
     def _report(self, out: BatchStep) -> BatchStep:
-        return self._advance(self._rows.every, ~self._everywhere, out)  # nothing moves, so any integers will do
+        return self._advance(self._batch.every, ~self._everywhere, out)  # nothing moves, so any integers will do
 
     def _outputs(self, out: BatchStep | None) -> BatchStep:
-        count = self._count
-        shapes = (
-            (count, len(self._form.high)),
-            (count, NUM_ACTIONS),
-            (count,),
-            (count, self.rules.num_players),
-            (count,),
-            (count,),
-        )
+        count, seats = self._count, self.rules.num_players
+        shapes = ((count, len(self._form.high)), (count, NUM_ACTIONS), (count,), (count, seats), (count,), (count,))
         dtypes = (self._form.high.dtype, np.bool_, np.int64, np.float32, np.bool_, np.bool_)
         if out is None:
             return BatchStep(*(np.empty(shape, dtype) for shape, dtype in zip(shapes, dtypes, strict=True)))
@@ -242,12 +236,7 @@ class BatchEnv:
         return out
 
     def _where(self, where: ArrayLike | None) -> NDArray[np.bool_]:
-        if where is None:
-            return self._everywhere
-        flags = np.array(where)
-        if flags.shape != (self._count,) or flags.dtype != bool:
-            raise ValueError(f"where must be bools of shape ({self._count},), not {flags.dtype} of shape {flags.shape}")
-        return flags
+        return self._everywhere if where is None else as_flags(where, self._count)
 
     def _pick(self, key: str, values: Any, rows: NDArray[np.intp]) -> Any:
         length = len(values) if hasattr(values, "__len__") else None
@@ -257,33 +246,30 @@ class BatchEnv:
             raise ValueError(f"{key} must have one entry for each of the {self._count} games")
         return values[rows] if isinstance(values, np.ndarray) else [values[row] for row in rows]
 
-    def _records_of(self, games: Sequence[Any], game_seeds: NDArray[np.uint64], keep_own_luck: bool) -> States:
-        starts, rules = blank(self.rules, len(games)), self.rules
+    def _starts(self, games: Sequence[Any], game_seeds: NDArray[np.uint64], keep_own_seeds: bool) -> Positions:
+        starts, rules = Positions.blank(self.rules, len(games)), self.rules
         for row, given in enumerate(games):
-            game = (
-                given if isinstance(given, Game) else Game.from_record(position.read_under(given, rules, None), rules)
-            )
+            game = given if isinstance(given, Game) else Game.from_positions(position.read_under(given, rules, None))
             if game.rules != rules:
                 raise ValueError(f"games[{row}] has other rules than the batch: {game.rules.differences(rules)}")
             if game.is_chance:
                 raise ValueError(f"games[{row}] waits for chance, and a batch has no explicit chance")
             if game.is_over and self._autoreset:
                 raise ValueError(f"games[{row}] is over, and with autoreset every game must have a move")
-            put(starts, [row], game.to_record())
-        has_luck = np.array([isinstance(each, Game) or position.has_luck(each) for each in games], bool)
-        unlucky = ~(has_luck & keep_own_luck)
-        starts["seed"][unlucky], starts["throws"][unlucky], starts["draws"][unlucky] = game_seeds[unlucky], 0, 0
-        return starts
+            starts[[row]] = game.to_positions()
+        has_seed = np.array([isinstance(each, Game) or position.has_seed(each) for each in games], bool)
+        unseeded = ~(has_seed & keep_own_seeds)
+        return starts.reseed(game_seeds[unseeded], unseeded)
 
     def _viewpoints(
         self, seats: ArrayLike | None, final: bool, where: ArrayLike | None
-    ) -> tuple[States, NDArray[np.int64], NDArray[Any]]:
-        """Records, the rows of them to look at, and the seat that looks at each."""
+    ) -> tuple[Positions, NDArray[np.int64], NDArray[Any]]:
+        """Positions, the rows of them to look at, and the seat that looks at each."""
         self._need_games()
-        picked = self._rows.every if where is None else np.flatnonzero(self._where(where))
-        games, rows = (self._rows.last(picked), np.arange(len(picked))) if final else (self._rows.games, picked)
+        picked = self._batch.every if where is None else np.flatnonzero(self._where(where))
+        games, rows = (self._batch.final(picked), np.arange(len(picked))) if final else (self._batch.games, picked)
         if seats is None:
-            return games, rows, seats_in_view(games, rows)
+            return games, rows, games.viewers()[rows]
         given, last = np.asarray(seats), self.rules.num_players - 1
         well_formed = given.shape in ((), (self._count,)) and given.dtype.kind in "iu"
         viewers = np.broadcast_to(given, self._count)[picked] if well_formed else None

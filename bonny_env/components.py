@@ -62,6 +62,10 @@ class Phase(Named):
 NUM_COLOURS = len(Colour)
 NUM_FACES = len(Face)
 NUM_CARDS = len(Card)
+#: In place of a face, for a die that has not been thrown.
+NO_FACE = NUM_FACES
+#: A set of slots has a bit for each. This one holds all four.
+ALL_SLOTS = 2**DICE_PER_SEAT - 1
 SEAT_PHASES = tuple(phase for phase in Phase if phase <= Phase.OVER)
 
 #: How many of a die's six sides show each face, by colour.

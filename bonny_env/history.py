@@ -22,9 +22,10 @@ from bonny_env.components import (
     Face,
     seat_name,
 )
-from bonny_env.engine import KINDS, NUM_CODES, Array, Rows, code_of
+from bonny_env.engine import KINDS, NUM_CODES, GameBatch, code_of
 from bonny_env.rules import Rules
 from bonny_env.support import checks
+from bonny_env.support.arrays import Array
 
 __all__ = ["COLUMNS", "EVENT_SIZE", "FEATURES", "KINDS", "Event", "as_numbers", "decode", "encode", "extended"]
 
@@ -134,10 +135,10 @@ def extended(window: NDArray[np.int8], events: NDArray[np.int8]) -> NDArray[np.i
     return np.take_along_axis(both, padding_first[:, -window.shape[1] :, None], axis=1)
 
 
-def read(games: Rows, rows: Array, seats: Array, wanted: Array, length: int) -> NDArray[np.int8]:
+def read(batch: GameBatch, rows: Array, seats: Array, wanted: Array, length: int) -> NDArray[np.int8]:
     """(rows, length, 4): the last `wanted` events of each of these games, as one seat of each saw them."""
-    meanings = _catalogue(games.rules.num_players).meanings
-    packed = games.read_events(rows, seats.astype(np.uint8), wanted.astype(np.int64), meanings, length)
+    meanings = _catalogue(batch.rules.num_players).meanings
+    packed = batch.log.read(rows, seats.astype(np.uint8), wanted.astype(np.int64), meanings, length, batch.threads)
     return packed.view(np.int8).reshape(len(rows), length, len(COLUMNS))
 
 

@@ -14,9 +14,9 @@ import numpy as np
 
 from bonny_env.actions import MOVES
 from bonny_env.components import FIRST_CARD_OUTCOME, NUM_CARDS, Card
-from bonny_env.engine import Array
 from bonny_env.history import Event
 from bonny_env.rules import Rules
+from bonny_env.support.arrays import Array
 
 #: Many samples share this many passes over the history, and differ in the cards that a pass leaves unidentified.
 MAX_PASSES = 16

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bonny_env import engine
-from bonny_env.engine import (
+from bonny_env.layout import (
     COMPACT,
     COMPACT_FIELDS,
     COMPACT_SIZE,
@@ -25,7 +25,7 @@ from bonny_env.engine import (
 )
 from bonny_env.rules import Rules
 from bonny_env.support import checks
-from bonny_env.support.threads import available_cores
+from bonny_env.support.arrays import plain
 
 if TYPE_CHECKING:
     from bonny_env.engine import Form
@@ -60,26 +60,27 @@ def decode(observation: ArrayLike, rules: Rules) -> dict[str, Any]:
     """What one observation says, as `Game.view` gives it but without `turn`. The observer is seat 0."""
     from bonny_env.formats import position
 
-    view = position.hide(position.write(engine.records_seen_in([as_floats(observation)], rules), rules), 0)
+    view = position.hide(position.write(engine.Positions.seen_in([as_floats(observation)], rules)), 0)
     del view["turn"]
     return view
 
 
-def expand(observation: ArrayLike, rules: Rules | None = None) -> NDArray[np.float32]:
+def expand(observation: ArrayLike, rules: Rules | None = None, *, threads: int | None = None) -> NDArray[np.float32]:
     """(..., COMPACT_SIZE) uint8 as (..., SIZE) float32, bit for bit as the float form has it.
 
     An observation carries its number of players and its target. If `rules` has others, that raises `ValueError`.
+    Large batches use all cores, unless `threads` says otherwise.
     """
     given = np.asarray(observation)
     if not is_compact(given):
         raise ValueError(f"a compact observation is {COMPACT_SIZE} uint8, not {given.dtype} of shape {given.shape}")
-    compacts = engine.plain(given.reshape(-1, COMPACT_SIZE), np.uint8)
+    compacts = plain(given.reshape(-1, COMPACT_SIZE), np.uint8)
     if (compacts > engine.FORMS["compact"].high).any():
         raise ValueError("this compact observation is from no game: a number in it is too large")
     for name in ("num_players", "target_coins") if rules is not None else ():
         if (fields(compacts)[name] != getattr(rules, name)).any():
             raise ValueError(f"this compact observation is from no game with {name} {getattr(rules, name)}")
-    return engine.expanded(compacts, available_cores()).reshape(*given.shape[:-1], SIZE)
+    return engine.expanded(compacts, checks.thread_count(threads)).reshape(*given.shape[:-1], SIZE)
 
 
 def is_compact(observation: Any) -> bool:

@@ -31,7 +31,7 @@ _CHECKED = (
 
 
 class RecordedMove(NamedTuple):
-    """An action and the chance outcomes that follow it. RecordedMove 0 is the set-up, and has no action."""
+    """An action and the chance outcomes that follow it. Move 0 is the set-up, and has no action."""
 
     action: int | None
     outcomes: tuple[int, ...]
@@ -163,7 +163,7 @@ class Replay:
         for game in self.follow():
             events = game.events(since=told)
             told += len(events)
-            yield Frame(events, Game.from_record(game.to_record(), self.rules, explicit_chance=True))
+            yield Frame(events, Game.from_positions(game.to_positions(), explicit_chance=True))
 
     def _play(self, record: bool) -> Iterator[Game]:
         """The one game, after each move."""

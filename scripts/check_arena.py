@@ -10,7 +10,8 @@ import numpy as np
 
 from bonny_agents import compare, exact, load, match
 from bonny_agents.arena.judge import load_judge
-from bonny_env import Game, Rules
+from bonny_env import Game, Rules, observation
+from bonny_env.engine import Positions
 
 
 def coverage() -> None:
@@ -52,8 +53,8 @@ def gains() -> None:
 class Nonsense:
     name = "a bad judge"
 
-    def chances(self, games: np.ndarray) -> np.ndarray:
-        return np.sin(games["faces"] @ [1, 5, 25, 125] + games["coins"][:, :2].T).T
+    def chances(self, games: Positions) -> np.ndarray:
+        return np.sin(games.states(games.to_act) @ np.arange(observation.STATE_SIZE) + games.coins.T).T
 
 
 def adjusted() -> None:

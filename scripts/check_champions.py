@@ -15,8 +15,7 @@ import numpy as np
 
 from bonny_agents import load, match
 from bonny_agents.arena.results import as_percent
-from bonny_env import BatchEnv, Game, Rules, actions, observation
-from bonny_env.engine import winning_actions
+from bonny_env import BatchEnv, Rules, actions
 from bonny_train import Config, Exploitation, exploit, train
 
 ROOT = Path(__file__).parents[1]
@@ -41,10 +40,8 @@ def habits(rules: Rules) -> None:
             start = time.perf_counter()
             chosen = policy.act(out.observation, out.action_mask, rng)
             seconds.append(time.perf_counter() - start)
-            for row in np.flatnonzero(observation.fields(out.observation)["seats"]["near"][:, 0, -1]):
-                record = Game.from_observation(out.observation[row], rules, 0).to_record()
-                if wins := np.flatnonzero(winning_actions(record)).tolist():
-                    taken.append(chosen[row] in wins)
+            wins = batch.winning_actions()
+            taken += wins[np.arange(len(wins)), chosen][wins.any(axis=1)].tolist()
             played += np.bincount(chosen, minlength=len(played))
             out = batch.step(chosen)
         bombs = played[actions.bomb(1) :][: rules.num_players - 1]
@@ -68,7 +65,7 @@ def responses(rules: Rules) -> None:
 def control(rules: Rules) -> None:
     """The same response to a policy that is known to be weak."""
     with tempfile.TemporaryDirectory() as folder:
-        weak = train(Config(rules, minutes=1, threads=1, final_games=0, out=f"{folder}/one-minute"))
+        weak = train(Config(rules=rules, minutes=1, threads=1, final_games=0, out=f"{folder}/one-minute"))
         respond(str(weak.folder), rules, LEARNING_RATES[1], f"{folder}/response")
 
 

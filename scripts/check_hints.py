@@ -94,9 +94,9 @@ def certainty(rules: Rules) -> bool:
 def played_out(game: Game, moves: list[int], guide: str, count: int) -> np.ndarray:
     """The wins of the seat to act after each move, in the same worlds, played to their end."""
     rng, rules = np.random.default_rng(12345), game.rules
-    worlds = game.worlds(game.to_act, rng.integers(2**63, size=count))
+    worlds = game.knowledge(game.to_act).worlds(rng.integers(2**63, size=count))
     return np.array(
-        [simulate(worlds, game.to_act, np.full(count, move), policy(guide, rules), rules, rng)[:, 0] for move in moves]
+        [simulate(worlds, game.to_act, np.full(count, move), policy(guide, rules), rng)[:, 0] for move in moves]
     )
 
 

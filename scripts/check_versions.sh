@@ -24,4 +24,8 @@ case $1 in
     "$work/venv/bin/python" --version
     pytest
     ;;
+  *)
+    echo "usage: $0 lowest|newest" >&2
+    exit 2
+    ;;
 esac

@@ -32,7 +32,7 @@ def all_rules(rng: np.random.Generator) -> list[Rules]:
 
 def soak(rules: Rules, steps: int, rng: np.random.Generator) -> None:
     batch, bot, seats = BatchEnv(GAMES, rules, int(rng.integers(2**63))), RandomBot(), rules.num_players
-    out, games = batch.reset(), batch._rows.games  # the records themselves: a snapshot would work the deck out anew
+    out, games = batch.reset(), batch._batch.games.records  # a snapshot would work the deck out anew, and hide a fault
     for _ in range(steps):
         batch.step(bot.act(out.observation, out.action_mask, rng), out=out)
         cards = sum(games["hands"][:, seat].astype(int) for seat in range(seats)) + games["deck"] + games["discard"]

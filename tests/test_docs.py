@@ -97,7 +97,7 @@ def test_the_written_tables_agree_with_the_code():
 
 
 PROMISED = {
-    "bonny_env": "Choices MemoryPolicy TransitionEnv Transitions history "
+    "bonny_env": "Choices Decisions SelfPlayEnv StepResult MemoryPolicy TransitionEnv Transitions history "
     "BatchEnv BatchStep Event Game IllegalActionError MissingExtraError Policy PolicyError Replay Rules "
     "StochasticPolicy ValuePolicy actions bonny_v0 components observation",
     "bonny_agents": "Advice PolicyFile Recording Result RulesMismatchWarning Search Standing "

@@ -141,7 +141,7 @@ def test_the_reports_keep_their_keys():
         "review": review(SAMPLES / "replay-truncated.json"),
     }
     for name, then in files.read_json(SAMPLES / "reports.json").items():
-        assert then.keys() <= now[name].to_dict().keys() and then["format"] == 1
+        assert then.keys() <= now[name].to_dict().keys() and now[name].to_dict()["format"] == then["format"]
 
 
 READERS = {

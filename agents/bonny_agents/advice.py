@@ -5,17 +5,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bonny_agents.analysis import Analysis, champion
-from bonny_agents.dice import rerolls
 from bonny_agents.policies.loading import load
 from bonny_agents.policies.network import NetworkPolicy
 from bonny_agents.policies.search import MAX_SIMULATIONS, Search
 from bonny_agents.policies.text import TextPolicy
 from bonny_env import Game, MemoryPolicy, PolicyError, StochasticPolicy, actions
 from bonny_env.components import Colour, Face
-from bonny_env.engine import Array
+from bonny_env.odds import rerolls
 from bonny_env.policy import PolicyLike, without_memory
-from bonny_env.seating import ONLY_ROW, Follower
+from bonny_env.seating import Follower
 from bonny_env.support import checks
+from bonny_env.support.arrays import Array
 
 
 class Advice(NamedTuple):
@@ -32,7 +32,7 @@ class Advice(NamedTuple):
 
 
 def advise(game: Game, policy: PolicyLike = "champion", simulations: int = 20_000, seed: int = 0) -> list[Advice]:
-    """Every legal move, by the policy's liking. It uses only what the seat to act knows.
+    """Every legal move, in the order of the policy's preference. It uses only what the seat to act knows.
 
     A move that is certain to win comes first, and one that is certain to lose comes last. With the champion, the
     first is the table's hint. A policy with memory needs a game that keeps its history, and the champion then
@@ -74,9 +74,9 @@ def _preferences(adviser: Any, game: Game, rng: np.random.Generator) -> Array:
             without_memory(adviser, "a bare position: give a replay and a move, or a game made with record=True")
         follower.catch_up(game, rng)
     elif isinstance(adviser, NetworkPolicy):
-        return np.asarray(adviser.preferences(*follower.player.look(game.to_record(), ONLY_ROW))[0])
+        return np.asarray(adviser.preferences(*follower.player.look(game.to_positions()))[0])
     elif isinstance(adviser, StochasticPolicy):
-        return np.asarray(follower.player.probabilities(game.to_record(), ONLY_ROW)[0])
+        return np.asarray(follower.player.probabilities(game.to_positions())[0])
     chosen = follower.choose(game, rng)
     if isinstance(adviser, TextPolicy) and len(game.legal_actions()) > 1 and adviser.last_defaults.any():
         raise PolicyError(f"policy {adviser.name!r} gave no legal answer in this position")

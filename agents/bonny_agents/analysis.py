@@ -15,8 +15,9 @@ from bonny_agents.policies.bots import HeuristicBot
 from bonny_agents.policies.loading import load
 from bonny_agents.policies.simulation import can_judge, simulate, turns_to_go
 from bonny_env import Game, Policy, Rules, actions
-from bonny_env.engine import Array, States, deciding_actions, take, winning_actions
+from bonny_env.engine import Positions
 from bonny_env.errors import RulesMismatchWarning
+from bonny_env.support.arrays import Array
 from bonny_env.support.threads import one_blas_thread
 
 #: A playout takes the network's value after this many more choices of the seat, which is about three of its turns.
@@ -28,12 +29,12 @@ LEAST_LEAD, CERTAINTY = 0.003, 2.5
 HIGHEST_ESTIMATE = 0.994
 
 #: Budgets are in turns of play, which measure time and keep the figures repeatable.
-_FOR_A_CHANCE, _FOR_SCOUTING, _FOR_A_CHALLENGE = 8000, 6000, 20_000
+_FOR_A_CHANCE, _FOR_SCREENING, _FOR_A_CHALLENGE = 8000, 6000, 20_000
 #: The bot plays this many turns in the time of a network's one.
 _BOT_SPEED = 16
 _FEWEST_WORLDS, _MOST_WORLDS, _VALUED_WORLDS = 128, 8192, 64
 #: Each use has random numbers of its own, since the worlds that picked a move would flatter it.
-_SCOUTING, _CHALLENGING, _COSTING, _ESTIMATING = range(4)
+_SCREENING, _CHALLENGING, _COSTING, _ESTIMATING = range(4)
 #: Playouts in memory at once.
 _AT_ONCE = 65_536
 
@@ -81,40 +82,39 @@ class Analysis:
         if game.to_act is None:
             raise ValueError("nobody is to act in this position: the game is over, or waits for chance")
         self._game, self._seat, self._seed, self._view = game, game.to_act, seed, game.view(None)
-        rules, record, self._champion = game.rules, game.to_record(), champion(game.rules)
+        rules, self._knowledge, self._champion = game.rules, game.knowledge(self._seat), champion(game.rules)
         self._has_values = can_judge(guide or self._champion, rules, self._view["turn"])
-        self._has_stand_in = guide is None and not self._has_values
-        self._guide = HeuristicBot(rules) if self._has_stand_in else guide or self._champion
+        self._is_bot_guided = guide is None and not self._has_values
+        self._guide = HeuristicBot(rules) if self._is_bot_guided else guide or self._champion
 
-        deciding = deciding_actions(record, game.card_history(self._seat).known_cards())
         #: The chance to win after each move that decides the game within this turn: 1 or 0.
-        self.certain = dict.fromkeys(deciding, float(self._seat == self._view["active"]))
-        self._wins_at_once = winning_actions(record)[0]
+        self.certain = dict.fromkeys(self._knowledge.deciding_actions(), float(self._seat == self._view["active"]))
+        self._wins_at_once = game.winning_actions()
 
     def rank(self, action: int) -> tuple[float, bool, bool]:
         """Sorts certain wins first, the quickest of them at the top, and certain losses last."""
         certain = self.certain.get(action, 0.5)
         wins_slowly = certain == 1 and bool(actions.MOVES[action].slots)
         loses_quickly = certain == 0 and action == actions.PASS
-        return -certain, not self._wins_at_once[action], wins_slowly or loses_quickly
+        return -certain, action not in self._wins_at_once, wins_slowly or loses_quickly
 
     @functools.cached_property
     def best(self) -> int:
         """A move that is certain to win. Without one, the champion's, unless another clearly beats it in playouts."""
         game = self._game
-        liking = self._champion.preferences(game.observe(self._seat)[None], game.action_mask()[None])[0]
-        ranked = sorted(game.legal_actions(), key=lambda action: (self.rank(action), -liking[action]))
+        preferences = self._champion.preferences(game.observe(self._seat)[None], game.action_mask()[None])[0]
+        ranked = sorted(game.legal_actions(), key=lambda action: (self.rank(action), -preferences[action]))
         if self.certain or len(ranked) == 1:  # a seat that can lose for certain has one other move at most
             return ranked[0]
         distinct: dict[object, int] = {}
         for action in ranked:
-            distinct.setdefault(self._essence(action), action)
+            distinct.setdefault(self._equivalence_key(action), action)
         moves = list(distinct.values())
-        worlds = _VALUED_WORLDS if self._has_values else self._affordable(_FOR_SCOUTING / len(moves), self._guide)
-        rng = np.random.default_rng([self._seed, _SCOUTING])
-        scouted = self._outcomes(moves, worlds, rng, self._guide, horizon=0).mean(axis=1)
-        usual, challenger = moves[0], moves[scouted.argmax()]
-        if scouted.max() <= scouted[0] + 2 * LEAST_LEAD:
+        worlds = _VALUED_WORLDS if self._has_values else self._affordable(_FOR_SCREENING / len(moves), self._guide)
+        rng = np.random.default_rng([self._seed, _SCREENING])
+        screened = self._outcomes(moves, worlds, rng, self._guide, horizon=0).mean(axis=1)
+        usual, challenger = moves[0], moves[screened.argmax()]
+        if screened.max() <= screened[0] + 2 * LEAST_LEAD:
             return usual
         return challenger if self._lead(challenger, usual, _FOR_A_CHALLENGE, _CHALLENGING).is_clear else usual
 
@@ -124,7 +124,7 @@ class Analysis:
 
     def is_as_good_as_the_best(self, action: int) -> bool:
         ends_alike = action in self.certain and self.certain[action] == self.certain.get(self.best)
-        return ends_alike or self._essence(action) == self._essence(self.best)
+        return ends_alike or self._equivalence_key(action) == self._equivalence_key(self.best)
 
     def chances(self, moves: list[int], worlds: int | None = None) -> list[float]:
         """The seat's chance to win after each of these moves."""
@@ -134,10 +134,10 @@ class Analysis:
         return [self.certain.get(move, float(estimate)) for move, estimate in zip(moves, estimates, strict=True)]
 
     @functools.cached_property
-    def _worlds(self) -> Callable[[Any], States]:
-        return self._game.world_sampler(self._seat, self._seed)
+    def _worlds(self) -> Callable[[Any], Positions]:
+        return self._knowledge.sampler(self._seed)
 
-    def _essence(self, action: int) -> object:
+    def _equivalence_key(self, action: int) -> object:
         """The same for moves that cannot differ: rerolls of like dice, and the two rotations of two players."""
         move, view = actions.MOVES[action], self._view
         if move.kind == actions.Kind.REROLL:
@@ -148,7 +148,7 @@ class Analysis:
     def _lead(self, action: int, other: int, budget: float, stream: int) -> Lead:
         """Where the bot stands in for the champion, neither knows the rules well, so a clear lead needs both."""
         lead = self._lead_under(self._guide, [action, other], budget, stream)
-        if lead.is_clear and self._has_stand_in:
+        if lead.is_clear and self._is_bot_guided:
             second = self._lead_under(self._champion, [action, other], budget, stream)
             return lead if second.mean > second.error else second
         return lead
@@ -180,10 +180,10 @@ class Analysis:
         for first in range(0, count, at_once):
             part = outcomes[:, first : first + at_once]
             worlds = self._worlds(rng.integers(2**63, size=part.shape[1]))
-            roots, first_moves = take(worlds, np.arange(part.size) % len(worlds)), np.repeat(moves, len(worlds))
+            roots, first_moves = worlds[np.arange(part.size) % len(worlds)], np.repeat(moves, len(worlds))
             judged_after = horizon if self._has_values else None
             with one_blas_thread():
-                played = simulate(roots, self._seat, first_moves, guide, self._game.rules, rng, judged_after)
+                played = simulate(roots, self._seat, first_moves, guide, rng, judged_after)
             part[:] = played[:, 0].reshape(part.shape)
         for row, move in enumerate(moves):
             if move in self.certain:

@@ -20,11 +20,12 @@ from bonny_agents.storage.shipped import shipped_name
 from bonny_env import Rules
 from bonny_env.adapters import options
 from bonny_env.adapters.single_seat_rows import seed_rows
-from bonny_env.engine import Array
 from bonny_env.policy import AnyPolicy, PolicyLike, name_of
-from bonny_env.render.story import unanswered
-from bonny_env.seating.single_seat import Opponents, SingleSeatBatch
+from bonny_env.render.move_log import unanswered
+from bonny_env.seating.opponents import Opponents
+from bonny_env.seating.single_seat import SingleSeatBatch
 from bonny_env.support import checks
+from bonny_env.support.arrays import Array
 from bonny_env.support.extras import needs_extra
 
 FORMAT = 1
@@ -117,7 +118,7 @@ def _episodes(
     table: SingleSeatBatch, policy: AnyPolicy, rng: np.random.Generator
 ) -> Iterator[tuple[int, dict[str, Array]]]:
     """Each has the seed from which a single env deals it."""
-    seeds, choose = rng.integers(2**63, size=len(table.every)).tolist(), table.stand_in(policy)
+    seeds, choose = rng.integers(2**63, size=len(table.every)).tolist(), table.chooser_for(policy)
     seed_rows(table, seeds, table.every)
     table.restart(table.every)
     reports, chosen = [table.report()], list[Array]()

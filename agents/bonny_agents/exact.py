@@ -2,23 +2,15 @@
 
 import numpy as np
 
-from bonny_agents.dice.solver import (
-    TOLERANCE,
-    Chances,
-    DiceGame,
-    Solution,
-    chances_between,
-    is_solvable,
-    solvable,
-    solve,
-)
 from bonny_agents.policies.loading import load
 from bonny_agents.policies.optimal import OptimalPolicy
+from bonny_agents.solver import TOLERANCE, Chances, DiceGame, Solution, chances_between, is_solvable, solvable, solve
 from bonny_env import PolicyError, Rules, StochasticPolicy
 from bonny_env.actions import NUM_ACTIONS
-from bonny_env.engine import Array, States
+from bonny_env.engine import Positions
 from bonny_env.policy import PolicyLike, name_of, without_memory
 from bonny_env.seating import Player
+from bonny_env.support.arrays import Array
 
 __all__ = ["OptimalPolicy", "Solution", "exploitability", "is_solvable", "solve", "win_rate"]
 
@@ -51,11 +43,10 @@ def _chances_of(given: PolicyLike, rules: Rules) -> Chances:
     policy = without_memory(load(given, rules), "the exact solver, which asks about positions and not games")
     player = Player(policy, rules)
 
-    def chances_in(games: States) -> Array:
-        rows = np.arange(len(games))
+    def chances_in(games: Positions) -> Array:
         if isinstance(policy, StochasticPolicy):
-            return player.probabilities(games, rows)
-        once, again = (player.ask(games, rows, np.random.default_rng(seed)) for seed in (0, 1))
+            return player.probabilities(games)
+        once, again = (player.ask(games, np.random.default_rng(seed)) for seed in (0, 1))
         if (once != again).any():
             raise PolicyError(
                 f"policy {name_of(policy)!r} plays at random, so an exact figure needs its `probabilities`"

@@ -33,22 +33,22 @@ def play(
 ) -> None:
     """Play a game in the terminal."""
     from bonny_app import console_game
-    from bonny_app.sitting import Sitting
+    from bonny_app.human_session import HumanSession
 
     names = opponents or ["champion"]
     rules = flags.rules_from(({"num_players": len(names) + 1} if len(names) > 1 else {}) | rule_flags, names)
     if len(names) not in (1, rules.num_players - 1):
         raise ValueError(f"{rules.num_players} players need one opponent or {rules.num_players - 1}, not {len(names)}")
     policies = [bonny_agents.load(name, rules) for name in names] * ((rules.num_players - 1) // len(names))
-    sitting = Sitting(rules, policies, seed)
+    session = HumanSession(rules, policies, seed)
     if record is not None:
         record.mkdir(parents=True, exist_ok=True)  # find out now, and not after the game
     try:
-        console_game.play(sitting)
+        console_game.play(session)
     finally:
         if record is not None:
             with files.side_output("the game's replay"):
-                terminal.note(f"Saved {sitting.replay().save_in(record)}")
+                terminal.note(f"Saved {session.replay().save_in(record)}")
 
 
 @flags.with_rules

@@ -10,7 +10,8 @@ import typer
 import bonny_train
 from bonny_app import flags, terminal
 from bonny_env.support.extras import needs_extra
-from bonny_train.run.config import LAYERS, Config, read_settings
+from bonny_train.run.config import KEYS, LAYERS, Config
+from bonny_train.run.config_file import read_settings
 
 if TYPE_CHECKING:
     from bonny_train.run.monitor import Callback, Progress
@@ -30,7 +31,7 @@ def train(
     """Train a policy by self-play. Ctrl-C keeps what was learned."""
     from bonny_agents.arena.results import as_percent
 
-    from_file = read_settings(config) if config else {}
+    from_file = read_settings(config, KEYS) if config else {}
     chosen = Config().updated(from_file, config).updated(settings)
     if resume and chosen.out is not None:
         base = bonny_train.stored_config(chosen.out)
@@ -96,7 +97,7 @@ def exploit(
 ) -> None:
     """Train a best response to a policy, and report what it gains. With --dice-only the figure is exact."""
     base = Config(rules=flags.rules_from({}, [policy]))
-    chosen = base.updated(read_settings(config) if config else {}, config).updated(settings)
+    chosen = base.updated(read_settings(config, KEYS) if config else {}, config).updated(settings)
     with terminal.Bar("Training a response") as bar:
         rules = flags.rules_from(rule_flags, fallback=chosen.rules)
         _refuse_other_layers(chosen.updated({"rules": rules}), settings, resume=False)

@@ -6,23 +6,23 @@ from typing import Any
 from bonny_agents import advice
 from bonny_agents.analysis import hint
 from bonny_app import viewing
-from bonny_app.sitting import PERSON, Sitting
+from bonny_app.human_session import PERSON, HumanSession
 from bonny_env import Game, actions
 from bonny_env.components import DICE_PER_SEAT
-from bonny_env.render import story, teaching, text
+from bonny_env.render import move_log, teaching, text
 from bonny_env.replay import Replay
 
 Json = dict[str, Any]
 
 
-def live_frame(sitting: Sitting, lines: list[str]) -> Json:
+def live_frame(session: HumanSession, lines: list[str]) -> Json:
     """The table as the person sees it. At the person's move it has the legal ones, why others are not, and a hint."""
-    game, frame = sitting.game, _frame(viewing.scene(sitting.game, lines, PERSON), sitting.moves)
+    game, frame = session.game, _frame(viewing.scene(session.game, lines, PERSON), session.moves)
     if game.to_act == PERSON:
         risks = advice.bust_risks(game)
         frame["legal"] = [
             _move(game, action) | {"effect": effect, "risk": risks.get(action)}
-            for action, effect in sitting.offers().items()
+            for action, effect in session.offers().items()
         ]
         frame["hint"] = hint(game)._asdict()
         frame["refusals"] = _refusals(game, frame)
@@ -44,7 +44,7 @@ def _frame(scene: viewing.Scene, number: int) -> Json:
         "hands": scene.hands,
         "log": scene.lines,
         "attack": None if pending is None else text.describe(scene.view, pending),
-        "headline": story.headline(scene.view),
+        "headline": move_log.headline(scene.view),
         "turn": text.turn_number(scene.view),
         "legal": [],
     }

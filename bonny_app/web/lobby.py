@@ -12,9 +12,9 @@ from fastapi import HTTPException
 
 from bonny_agents import exact, load
 from bonny_agents.analysis import champion
-from bonny_app.sitting import PERSON, Sitting
+from bonny_app.human_session import PERSON, HumanSession
 from bonny_app.web.frames import Json, live_frame
-from bonny_app.web.screening import Screening, position_for
+from bonny_app.web.replay_session import ReplaySession, position_for
 from bonny_env import Policy, Rules
 from bonny_env.formats.files import side_output
 from bonny_env.support import checks
@@ -45,14 +45,16 @@ class Lobby:
         self._seeds = itertools.repeat(None) if seed is None else itertools.count(checks.seed_or_fresh(seed))
         self._record = record
         self._policies: dict[tuple[str, Rules], Policy] = {}
-        self._games: OrderedDict[str, Sitting] = OrderedDict()
-        self._screenings: WeakKeyDictionary[Sitting, Screening] = WeakKeyDictionary()
+        self._games: OrderedDict[str, HumanSession] = OrderedDict()
+        self._replay_sessions: WeakKeyDictionary[HumanSession, ReplaySession] = WeakKeyDictionary()
         self._lock = threading.Lock()
         if record is not None:
             record.mkdir(parents=True, exist_ok=True)
         for name in named:  # a mistake shows now, in the terminal
             self._policy(name, rules)
-        warm_up = Sitting(rules, [champion(rules)] * (rules.num_players - 1))  # so that no click waits for the compiler
+        warm_up = HumanSession(
+            rules, [champion(rules)] * (rules.num_players - 1)
+        )  # so that no click waits for the compiler
         for _ in warm_up.play(None):
             pass
         live_frame(warm_up, [])
@@ -62,13 +64,13 @@ class Lobby:
             raise ValueError(f"the opponents on offer are {', '.join(self.offered)}")
         with self._lock:
             rules = self.rules.replace(num_players=len(opponents) + 1)
-            sitting = Sitting(rules, [self._policy(name, rules) for name in opponents], next(self._seeds))
+            session = HumanSession(rules, [self._policy(name, rules) for name in opponents], next(self._seeds))
             key = secrets.token_urlsafe(12)
-            self._games[key] = sitting
+            self._games[key] = session
             if len(self._games) > MAX_GAMES:
                 self._save_if_left(self._games.popitem(last=False)[1])
             now = self._now(key)
-            return now | {"frames": now["frames"] + self._advance(sitting, None)}
+            return now | {"frames": now["frames"] + self._advance(session, None)}
 
     def look(self, key: str) -> Json:
         with self._lock:
@@ -77,52 +79,52 @@ class Lobby:
     def move(self, key: str, number: int, action: int) -> Json:
         """`number` is that of the frame that was clicked on."""
         with self._lock:
-            sitting = self._sitting(key)
-            if number != sitting.moves or sitting.game.to_act != PERSON:
+            session = self._session(key)
+            if number != session.moves or session.game.to_act != PERSON:
                 raise HTTPException(409, "the game has moved on since that click")
-            return {"frames": self._advance(sitting, action)}
+            return {"frames": self._advance(session, action)}
 
     def position(self, key: str) -> Json:
         """With the cards that the person cannot see dealt anew."""
         with self._lock:
-            return position_for(self._sitting(key).game, PERSON)
+            return position_for(self._session(key).game, PERSON)
 
-    def screening(self, key: str) -> Screening:
+    def replay_session(self, key: str) -> ReplaySession:
         with self._lock:
-            sitting = self._sitting(key)
-            if not sitting.game.is_over:
+            session = self._session(key)
+            if not session.game.is_over:
                 raise HTTPException(409, "a replay shows every hand, so it waits for the end of the game")
-            if sitting not in self._screenings:
-                self._screenings[sitting] = Screening(sitting.replay())
-            return self._screenings[sitting]
+            if session not in self._replay_sessions:
+                self._replay_sessions[session] = ReplaySession(session.replay())
+            return self._replay_sessions[session]
 
     def close(self) -> None:
         """Games that were left are recorded too, or leaving would hide a loss from `bonny rate`."""
-        for sitting in list(self._games.values()):
-            self._save_if_left(sitting)
+        for session in list(self._games.values()):
+            self._save_if_left(session)
 
-    def _save_if_left(self, sitting: Sitting) -> None:
-        if not sitting.game.is_over:
-            self._save(sitting)
+    def _save_if_left(self, session: HumanSession) -> None:
+        if not session.game.is_over:
+            self._save(session)
 
-    def _save(self, sitting: Sitting) -> None:
+    def _save(self, session: HumanSession) -> None:
         if self._record is not None:
             with side_output("the game's replay"):
-                sitting.replay().save_in(self._record)
+                session.replay().save_in(self._record)
 
     def _now(self, key: str) -> Json:
-        sitting = self._sitting(key)
-        rules = sitting.game.rules
-        frame = live_frame(sitting, list(sitting.log))
-        return {"id": key, "names": sitting.names, "target": rules.target_coins, "frames": [frame]}
+        session = self._session(key)
+        rules = session.game.rules
+        frame = live_frame(session, list(session.log))
+        return {"id": key, "names": session.names, "target": rules.target_coins, "frames": [frame]}
 
-    def _advance(self, sitting: Sitting, action: int | None) -> list[Json]:
-        frames = [live_frame(sitting, lines) for lines in sitting.play(action)]
-        if sitting.game.is_over:
-            self._save(sitting)
+    def _advance(self, session: HumanSession, action: int | None) -> list[Json]:
+        frames = [live_frame(session, lines) for lines in session.play(action)]
+        if session.game.is_over:
+            self._save(session)
         return frames
 
-    def _sitting(self, key: str) -> Sitting:
+    def _session(self, key: str) -> HumanSession:
         if key not in self._games:
             raise HTTPException(404, "this server no longer has that game")
         self._games.move_to_end(key)

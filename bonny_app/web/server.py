@@ -16,7 +16,7 @@ from fastapi.staticfiles import StaticFiles
 from bonny_app import terminal
 from bonny_app.web.frames import Json
 from bonny_app.web.lobby import Lobby
-from bonny_app.web.screening import Screening
+from bonny_app.web.replay_session import ReplaySession
 from bonny_env import PolicyError, Rules
 from bonny_env.components import SIDES, Colour
 from bonny_env.render import art, teaching
@@ -50,31 +50,33 @@ def table_app(lobby: Lobby) -> FastAPI:
     @app.get("/api/games/{key}/replay")
     def download(key: str) -> Response:
         headers = {"Content-Disposition": 'attachment; filename="bonny-replay.json"'}
-        return Response(lobby.screening(key).replay.to_json(), media_type="application/json", headers=headers)
+        return Response(lobby.replay_session(key).replay.to_json(), media_type="application/json", headers=headers)
 
     @app.get("/api/games/{key}/position")
     def position(key: str) -> Response:
         return JSONResponse(lobby.position(key))
 
-    _add_viewer(app, "/api/games/{key}/replay", lambda request: lobby.screening(request.path_params["key"]))
+    _add_viewer(app, "/api/games/{key}/replay", lambda request: lobby.replay_session(request.path_params["key"]))
     setup = {"offered": lobby.offered, "players": lobby.rules.num_players, "target": lobby.rules.target_coins}
     return _finished(app, lobby.rules, setup | {"strengths": lobby.strengths})
 
 
 def replay_app(replay: Replay, seat: int | None) -> FastAPI:
     """With a seat, no reply holds more than that seat saw."""
-    app, screening = FastAPI(openapi_url=None), Screening(replay)
-    screening.frames(seat)  # a wrong seat shows now, in the terminal
+    app, replay_session = FastAPI(openapi_url=None), ReplaySession(replay)
+    replay_session.frames(seat)  # a wrong seat shows now, in the terminal
 
     @app.get("/api/replay")
     def frames_with_chances(viewer: Annotated[int | None, Query(alias="seat")] = None) -> Response:
-        return JSONResponse(screening.frames_with_chances(_allowed(viewer, seat)))
+        return JSONResponse(replay_session.frames_with_chances(_allowed(viewer, seat)))
 
-    _add_viewer(app, "/api/replay", lambda _: screening, seat)
+    _add_viewer(app, "/api/replay", lambda _: replay_session, seat)
     return _finished(app, replay.rules, {"replay": True, "seat": seat})
 
 
-def _add_viewer(app: FastAPI, path: str, find: Callable[[Request], Screening], only_seat: int | None = None) -> None:
+def _add_viewer(
+    app: FastAPI, path: str, find: Callable[[Request], ReplaySession], only_seat: int | None = None
+) -> None:
     """A request that names a seat gets that seat's view. The review of a seat takes `hands=open` for more."""
 
     @app.get(f"{path}/frames")

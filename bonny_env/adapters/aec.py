@@ -14,10 +14,10 @@ from bonny_env.actions import NUM_ACTIONS, PASS
 from bonny_env.adapters import options as shared
 from bonny_env.batch import history_length
 from bonny_env.components import seat_name
-from bonny_env.engine import STATE_SIZE
 from bonny_env.errors import IllegalActionError
 from bonny_env.formats import files, position as positions
 from bonny_env.game import Game
+from bonny_env.layout import STATE_SIZE
 from bonny_env.replay import Replay
 from bonny_env.rules import Rules, as_rules
 from bonny_env.support import checks
@@ -99,15 +99,13 @@ class BonnyAECEnv(AECEnv):  # type: ignore[misc]
         """Start the game that `Game(rules, seed)` is, or from `options["position"]`."""
         seeds = self._seeds if seed is None else np.random.default_rng(checks.seed_or_fresh(seed))
         position = (options or {}).get("position")
-        has_own_luck = positions.has_luck(position)
-        if seed is None and not has_own_luck:
+        has_own_seed = positions.has_seed(position)
+        if seed is None and not has_own_seed:
             seed = int((seeds or np.random.default_rng()).integers(2**63))
         if position is None:
             game = Game(self.rules, seed, record=self._recording)
         else:
-            game = Game.from_record(
-                positions.read_start(position, self.rules, seed), self.rules, record=self._recording
-            )
+            game = Game.from_positions(positions.read_start(position, self.rules, seed), record=self._recording)
         assert game.to_act is not None
         self._game, self._seeds = game, seeds
         self._steps = dict.fromkeys(self._names, 0)
@@ -144,7 +142,7 @@ class BonnyAECEnv(AECEnv):  # type: ignore[misc]
     def step(self, action: Any) -> None:
         game = self._game or self.game
         if self._is_done(self.agent_selection):
-            return self._retire(action)
+            return self._step_finished_agent(action)
         if self._is_running_out:
             return self._count_step(self.agent_selection)
         try:
@@ -211,7 +209,7 @@ class BonnyAECEnv(AECEnv):  # type: ignore[misc]
         if self.render_mode == "human":
             self.render()
 
-    def _retire(self, action: Any) -> None:
+    def _step_finished_agent(self, action: Any) -> None:
         if not self.agents:
             raise IllegalActionError("the game is over and every agent has left: call reset()")
         if action is not None:

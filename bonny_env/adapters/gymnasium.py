@@ -15,7 +15,8 @@ from bonny_env.adapters.single_seat_rows import METADATA, SingleEnvs, observatio
 from bonny_env.game import Game, as_action
 from bonny_env.policy import Floats, Mask
 from bonny_env.rules import Rules
-from bonny_env.seating.single_seat import Opponents, Report, SingleSeatBatch
+from bonny_env.seating.opponents import Opponents
+from bonny_env.seating.single_seat import Report, SingleSeatBatch
 from bonny_env.support import checks
 
 __all__ = ["BonnyEnv", "BonnyVectorEnv"]
@@ -73,7 +74,7 @@ class BonnyEnv(gymnasium.Env[Any, Any]):
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         """`options={"position": data}` starts from a position, with new luck."""
         super().reset(seed=seed)
-        self._table.dealer.use(self.np_random, seed is not None or self.np_random_seed == _USERS_OWN)
+        self._table.generators.use(self.np_random, seed is not None or self.np_random_seed == _USERS_OWN)
         self._table.restart(self._table.every, [(options or {}).get("position")])
         return self._shown(self._table.report())
 
@@ -148,12 +149,12 @@ class BonnyVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
         rows, is_list = picked.nonzero()[0], isinstance(seed, Sequence | np.ndarray)
         if seed is not None and not is_list and picked.all():
             super().reset(seed=checks.seed_or_fresh(seed))
-            table.dealer.seed_all(self.np_random)
+            table.generators.seed_all(self.np_random)
         elif seed is not None:
             seeds: Any = seed if is_list else [checks.seed_or_fresh(seed) + row for row in range(self.num_envs)]
             seed_rows(table, seeds, rows)
-        elif not table.dealer.own:
-            table.dealer.use(self.np_random, self.np_random_seed == _USERS_OWN)
+        elif not table.generators.own:
+            table.generators.use(self.np_random, self.np_random_seed == _USERS_OWN)
         table.restart(rows, [options["position"]] * len(rows) if "position" in options else ())
         report = table.report()
         self._show(rows)

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bonny_env import history
-from bonny_env.engine import Array
 from bonny_env.history_resampling import complete_history
 from bonny_env.policy import DefaultName, Events, Floats, Mask, PolicyLike, StochasticPolicy, resolve
 from bonny_env.rules import Rules
-from bonny_env.seating.follower import ONLY_ROW, Follower
+from bonny_env.seating.follower import Follower
 from bonny_env.support import checks
+from bonny_env.support.arrays import Array
 from bonny_env.support.extras import needs_extra
 
 with needs_extra("openspiel"):
@@ -61,7 +61,7 @@ class BonnySpielPolicy(SpielPolicy):  # type: ignore[misc]
         if game.to_act is None or player_id not in (None, game.to_act):
             return {}
         if isinstance(player.policy, StochasticPolicy) and not player.remembers:
-            chances = player.probabilities(game.to_record(), ONLY_ROW)[0]
+            chances = player.probabilities(game.to_positions())[0]
             return {action: float(chances[action]) for action in game.legal_actions()}
         rng = np.random.default_rng(list(state.information_state_string().encode()))
         self._follower.catch_up(game, rng)
@@ -114,10 +114,10 @@ class OpenSpielPolicy:
         for row, news in enumerate(events):
             news = news[news[:, 0] >= 0]
             state[row] = news if state[row] is None else np.concatenate([state[row], news])
-            actions[row] = self._choose(self._imagine(state[row], rng), rng)
+            actions[row] = self._choose(self._determinized(state[row], rng), rng)
         return actions, state
 
-    def _imagine(self, events: Events, rng: np.random.Generator) -> Any:
+    def _determinized(self, events: Events, rng: np.random.Generator) -> Any:
         state = self._game.new_initial_state()
         try:
             for action in complete_history(

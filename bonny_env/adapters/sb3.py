@@ -20,7 +20,8 @@ from bonny_env.adapters.single_seat_rows import (
 )
 from bonny_env.policy import Floats, Mask
 from bonny_env.rules import Rules
-from bonny_env.seating.single_seat import Opponents, Report, SingleSeatBatch
+from bonny_env.seating.opponents import Opponents
+from bonny_env.seating.single_seat import Report, SingleSeatBatch
 from bonny_env.support import checks
 from bonny_env.support.extras import needs_extra
 
@@ -81,7 +82,7 @@ class BonnyVecEnv(VecEnv):
         if isinstance(self._seed, list):
             seed_rows(table, self._seed, table.every)
         elif self._seed is not None:
-            table.dealer.seed_all(np.random.default_rng(self._seed))
+            table.generators.seed_all(np.random.default_rng(self._seed))
         table.restart(table.every, [(each or {}).get("position") for each in self._options])
         self._seed = None
         self._reset_options()

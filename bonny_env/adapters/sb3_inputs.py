@@ -10,9 +10,10 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnvW
 
 from bonny_env import history, observation as observations
 from bonny_env.components import DICE_PER_SEAT
-from bonny_env.engine import FORMS, Array
+from bonny_env.engine import FORMS
 from bonny_env.policy import Events, Mask
 from bonny_env.rules import Rules
+from bonny_env.support.arrays import Array
 
 _PASS_ENV = "pass env=, with the wrappers that it was trained under"
 _UNKNOWN_WRAPPER = (

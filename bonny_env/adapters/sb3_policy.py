@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from bonny_env.adapters.sb3_inputs import Inputs
-from bonny_env.engine import Array
 from bonny_env.policy import DefaultName, Events, Floats, Mask
+from bonny_env.support.arrays import Array
 
 
 class SB3Policy:

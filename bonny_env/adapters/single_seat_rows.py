@@ -7,11 +7,11 @@ import numpy as np
 from gymnasium import spaces
 
 from bonny_env.adapters import options
-from bonny_env.engine import Array
 from bonny_env.game import Game
 from bonny_env.policy import Mask
 from bonny_env.seating.single_seat import SingleSeatBatch
 from bonny_env.support import checks
+from bonny_env.support.arrays import Array
 
 METADATA: dict[str, Any] = {"render_modes": options.RENDER_MODES, "render_fps": options.RENDER_FPS}
 
@@ -44,8 +44,8 @@ def seed_rows(table: SingleSeatBatch, seeds: Sequence[Any], rows: Array) -> None
     """Other rows' luck stays as it is. The opponents' shared generator is seeded only if every row is."""
     generators = own_generators(seeds, len(table.every), rows.tolist())
     if len(generators) == len(table.every):
-        table.dealer.seed_all(np.random.default_rng([len(seeds), *map(int, seeds)]))
-    table.dealer.own |= generators
+        table.generators.seed_all(np.random.default_rng([len(seeds), *map(int, seeds)]))
+    table.generators.own |= generators
 
 
 class Row:

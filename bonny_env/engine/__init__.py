@@ -1,7 +1,7 @@
-"""The rules, as Numba functions over NumPy records. Private: nothing here checks its input.
+"""The compiled rules, and the only code that knows how a game lies in memory. Nothing here checks its input.
 
-This module is the engine's one door, and `__init__.pyi` lists what it offers. Those names load on
-first use, so that reading a layout costs no import of Numba.
+Other modules import from this one alone, and `__init__.pyi` lists what it offers. Those names load on first use,
+so that reading an observation's fields costs no import of Numba.
 """
 
 import lazy_loader

@@ -1,12 +1,12 @@
 """Bombs, thefts, trades and rotations, and the answers to them."""
 
 from bonny_env.actions import Kind
+from bonny_env.compiler import rule
 from bonny_env.components import NUM_COLOURS, Card, Phase
 from bonny_env.engine.cards import discard
-from bonny_env.engine.jit import rule
-from bonny_env.engine.moves import GIVE, KIND, TAKE, TARGET
 from bonny_env.engine.state import State, has_bit, seat_after
 from bonny_env.engine.turn import carry_on, gain_coins
+from bonny_env.tables import GIVE, KIND, TAKE, TARGET
 
 
 @rule

@@ -8,35 +8,29 @@ that it is known to hold.
 import numpy as np
 
 from bonny_env.actions import MOVES
+from bonny_env.compiler import bound, kernel, rule, wide
 from bonny_env.components import MAX_PLAYERS, NUM_CARDS, Card, Phase
-from bonny_env.engine.ahead import MOST_AT_ONCE
-from bonny_env.engine.jit import Array, bound, kernel, rule, wide
-from bonny_env.engine.solo import Solo
+from bonny_env.engine.outcomes import MOST_AT_ONCE
+from bonny_env.engine.single_game import SingleGame
 from bonny_env.engine.state import NOBODY, State, States, seat_after
+from bonny_env.support.arrays import Array
 
 #: Coins from one turn: the dice, and a `coin` card.
 _MOST_IN_A_TURN = MOST_AT_ONCE + 1
 _NOTHING_KNOWN = np.zeros((MAX_PLAYERS, NUM_CARDS), np.int64)
 
 
-def deciding_actions(games: States, known: Array | None = None) -> list[int]:
-    """The legal actions after which the active seat wins for certain, as far as the seat to act can tell.
+def is_decided(games: States, viewer: int, known: Array | None, action: int | None) -> bool:
+    """See `Positions.is_decided`. The viewer may be `NOBODY`."""
+    search, game = _Search(games, viewer), SingleGame(games.tobytes(), draws_chance=False)
+    certain = _for_the_search(known)
+    return search.wins(game, certain) if action is None else search.wins_after(game, action, certain)
 
-    They win for the active seat, and lose for a seat that answers an attack.
 
-    Args:
-        games: one record.
-        known: (seats, cards), the cards that the seat to act knows its rivals to hold.
-    """
-    search, game = _Search(games, int(games["to_act"][0])), Solo(games.tobytes(), with_luck=False)
+def deciding_actions(games: States, known: Array | None) -> list[int]:
+    search, game = _Search(games, int(games["to_act"][0])), SingleGame(games.tobytes(), draws_chance=False)
     certain = _for_the_search(known)
     return [action for action in game.status.legal if search.wins_after(game, action, certain)]
-
-
-def is_decided(games: States, viewer: int = NOBODY, known: Array | None = None, action: int | None = None) -> bool:
-    """Whether the active seat wins for certain, now or after a legal action. Without a viewer, all hands are open."""
-    search, game, certain = _Search(games, viewer), Solo(games.tobytes(), with_luck=False), _for_the_search(known)
-    return search.wins(game, certain) if action is None else search.wins_after(game, action, certain)
 
 
 def _for_the_search(known: Array | None) -> Array:
@@ -52,22 +46,22 @@ class _Search:
         self._viewer, self._active, self._turn = viewer, int(games["active"][0]), int(games["turn"][0])
         self._is_in_reach = int(games["coins"][0, self._active]) + _MOST_IN_A_TURN >= games["target_coins"][0]
         self._found: dict[tuple[bytes, bool], bool] = {}
-        self._look = bound(_look, None, Solo(games.tobytes(), False).record, viewer, _NOTHING_KNOWN)
+        self._look = bound(_look, None, SingleGame(games.tobytes(), False).record, viewer, _NOTHING_KNOWN)
 
-    def wins_after(self, game: Solo, step: int, known: Array) -> bool:
+    def wins_after(self, game: SingleGame, step: int, known: Array) -> bool:
         """`step` is a legal action, or a possible outcome."""
-        after = Solo(bytes(game.raw), with_luck=False)
+        after = SingleGame(bytes(game.raw), draws_chance=False)
         (after.act if game.status.phase < Phase.OVER else after.take_outcome)(step)
         is_rivals_card = game.status.to_act == self._active != self._viewer and MOVES[step].card is not None
         return self.wins(after, _NOTHING_KNOWN if game.status.phase is Phase.THEFT or is_rivals_card else known)
 
-    def wins(self, game: Solo, known: Array) -> bool:
+    def wins(self, game: SingleGame, known: Array) -> bool:
         turn, winner = self._look(game.record, self._viewer, known)
         if game.status.phase is Phase.OVER or turn != self._turn or not self._is_in_reach:
             return bool(winner == self._active)
         key = bytes(game.raw), known is _NOTHING_KNOWN
         if key not in self._found:
-            game = Solo(key[0], with_luck=False)  # its legal actions are now those of the assumed hands
+            game = SingleGame(key[0], draws_chance=False)  # its legal actions are now those of the assumed hands
             steps = game.status.legal or sorted(game.chances(), reverse=True)  # a skull is likeliest to refute
             combine = any if game.status.to_act == self._active else all
             self._found[key] = combine(self.wins_after(game, step, known) for step in steps)

@@ -3,12 +3,10 @@
 import numpy as np
 
 from bonny_env.actions import NUM_ACTIONS
-from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NUM_CARDS, Phase
-from bonny_env.engine.blocks import fill
-from bonny_env.engine.floats import View
-from bonny_env.engine.jit import byte, rule
-from bonny_env.engine.layout import COMPACT
-from bonny_env.engine.state import ALL_SLOTS, NO_FACE, NOBODY, State, seat_after
+from bonny_env.compiler import byte, fill, rule
+from bonny_env.components import ALL_SLOTS, DICE_PER_SEAT, MAX_PLAYERS, NO_FACE, NUM_CARDS, Phase
+from bonny_env.engine.state import NOBODY, State, seat_after
+from bonny_env.layout import COMPACT, View
 from bonny_env.rules import MAX_COPIES, MAX_TARGET
 
 _HIGHEST = {

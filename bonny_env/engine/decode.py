@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from bonny_env import layout
 from bonny_env.actions import MOVES, NUM_ATTACKS, PASS
-from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NUM_COLOURS, Phase
-from bonny_env.engine import layout, records
-from bonny_env.engine.floats import CARDS
-from bonny_env.engine.rows import views_of
-from bonny_env.engine.state import NO_FACE, NOBODY, States
+from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NO_FACE, NUM_COLOURS, Phase
+from bonny_env.engine import records
+from bonny_env.engine.state import NOBODY, States
+from bonny_env.float_tables import CARDS
 from bonny_env.rules import Rules
 
 #: An attack's id, by kind, distance of the seat asked, colour given and colour taken.
@@ -19,24 +19,8 @@ for _action, _move in enumerate(MOVES):
         _ATTACKS[_move.kind, _move.target or slice(None), _move.give or 0, _move.take or 0] = _action
 
 
-def records_seen_in(observations: Any, rules: Rules) -> States:
-    """One record for each row. Unseen cards fill the other hands in no random way: `redeal` them."""
-    floats = np.ascontiguousarray(observations, np.float32)
-    if floats.ndim != 2 or floats.shape[1] != layout.SIZE:
-        raise ValueError(f"an observation has {layout.SIZE} numbers, not shape {floats.shape[1:]}")
-    try:
-        if not ((floats >= 0) & (floats <= 1)).all():
-            raise ValueError("its numbers must be from 0 to 1")
-        games = records.admit(_read(floats.view(layout.VIEW)[:, 0], rules), rules)
-        again = views_of(games, np.arange(len(games)), np.zeros(len(games)))
-        if not np.allclose(again, floats, rtol=0, atol=1e-3):
-            raise ValueError("its fields disagree")
-    except ValueError as error:
-        raise ValueError(f"this observation is from no game under these rules: {error}") from None
-    return games
-
-
-def _read(views: Any, rules: Rules) -> States:
+def decoded(views: Any, rules: Rules, turn: int) -> States:
+    """Unchecked records, from an array of dtype `VIEW`. Unseen cards fill the other hands in no random way."""
     n = rules.num_players
     seats = views["seats"][:, :n]
     games = records.blank(rules, len(views))
@@ -46,7 +30,7 @@ def _read(views: Any, rules: Rules) -> States:
     games["coins"][:, :n] = np.rint(seats["coins"] * rules.target_coins)
     won = (games["coins"] == rules.target_coins).any(axis=1)
     games["winner"] = np.where(won, active, NOBODY)
-    games["turn"] = np.where((phase == Phase.OVER) & ~won, rules.max_turns, 0)
+    games["turn"] = np.where((phase == Phase.OVER) & ~won, rules.max_turns, turn)
     games["dice"][:, :n] = np.rint(seats["dice"] * DICE_PER_SEAT)
     games["faces"] = np.where(views["faces"].any(axis=2), views["faces"].argmax(axis=2), NO_FACE)
     games["thrown"] = _bit_set(views["thrown"])

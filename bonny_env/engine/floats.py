@@ -1,53 +1,23 @@
 """Writes what a seat sees into a record of dtype `layout.VIEW`.
 
-Nearly every field is a row of some table. Copying those takes no branch that could be mispredicted,
+Nearly every field is a row of one of the `float_tables`. Copying those takes no branch that could be mispredicted,
 and overwrites whatever was there, so that nothing needs clearing first.
 """
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-from bonny_env.actions import NUM_ATTACKS, Kind
-from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NUM_COLOURS, NUM_FACES, SEAT_PHASES, Colour, Face, Phase
-from bonny_env.engine.blocks import copy_record, fill, write_any, write_counts
-from bonny_env.engine.jit import byte, rule
-from bonny_env.engine.layout import CARDS_HALF, MAX_LEAD, NEAR_STEPS, SEAT_VIEW, TO_GO_HALF
-from bonny_env.engine.moves import GIVE, KIND, TAKE
-from bonny_env.engine.state import ALL_SLOTS, COLOUR_IN_SLOT, NO_FACE, NOBODY, State, seat_after
+from bonny_env import float_tables as tables
+from bonny_env.compiler import byte, copy_record, fill, rule
+from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NUM_FACES, Colour, Face, Phase
+from bonny_env.engine.card_counts import write_any, write_counts
+from bonny_env.engine.state import NOBODY, State, seat_after
+from bonny_env.layout import SEAT_VIEW, View
 
-View: TypeAlias = Any
-
-
-def _one_hot(indices: Any, size: int) -> Any:
-    """All zero where the index is out of range."""
-    return (np.asarray(indices)[..., None] == np.arange(size)).astype(np.float32)
-
-
-PHASE = _one_hot(list(Phase), len(SEAT_PHASES))
-COLOURS = _one_hot(COLOUR_IN_SLOT, NUM_COLOURS)
-FACE = _one_hot(np.arange(NO_FACE + 1), NUM_FACES)
-SLOTS = (np.arange(ALL_SLOTS + 1)[:, None] >> np.arange(DICE_PER_SEAT) & 1).astype(np.float32)
-PENDING = _one_hot(KIND, NUM_ATTACKS)
-GIVEN, TAKEN = (_one_hot(np.where(KIND == Kind.SWAP_DIE, colour, NUM_COLOURS), NUM_COLOURS) for colour in (GIVE, TAKE))
-DICE = COLOURS.sum(axis=2) / DICE_PER_SEAT
 EMPTY_SEAT = np.zeros(1, SEAT_VIEW)
 #: Adding these for the four dice counts each face in a byte of its own.
 FACE_TALLY = np.array([1 << 8 * face for face in range(NUM_FACES)] + [0], np.uint32)
-
-_COUNTS = np.arange(256)
-CARDS = (_COUNTS / (_COUNTS + CARDS_HALF)).astype(np.float32)
-TO_GO = (_COUNTS / (_COUNTS + TO_GO_HALF)).astype(np.float32)
-QUARTERS = (_COUNTS / DICE_PER_SEAT).astype(np.float32)
-ANY = (_COUNTS > 0).astype(np.float32)
-NEAR = (_COUNTS[:, None] <= np.arange(1, NEAR_STEPS + 1)).astype(np.float32)
-LEVEL = 128
-LEAD = (0.5 + np.clip(_COUNTS - LEVEL, -MAX_LEAD, MAX_LEAD) / (2 * MAX_LEAD)).astype(np.float32)
-#: For encoders that cannot call this one, such as Torch's.
-FLOAT_TABLES = {
-    **{"phase": PHASE, "colours": COLOURS, "faces": FACE, "thrown": SLOTS, "pending": PENDING, "given": GIVEN},
-    **{"taken": TAKEN, "cards": CARDS, "to_go": TO_GO, "quarters": QUARTERS, "near": NEAR, "lead": LEAD},
-}
 
 
 @rule
@@ -56,7 +26,7 @@ def encode_floats(game: State, observer: int, view: View) -> None:
     write_any(view.holds, game.hands[observer])
     write_counts(view.hand, game.hands[observer])
     write_counts(view.discard, game.discard)
-    view.deck = CARDS[game.deck_size]
+    view.deck = tables.CARDS[game.deck_size]
     most = second = byte(0)
     for seat in range(MAX_PLAYERS):  # an empty seat has no coins
         second = max(second, min(most, game.coins[seat]))
@@ -73,23 +43,23 @@ def encode_floats(game: State, observer: int, view: View) -> None:
 @rule
 def encode_turn(game: State, view: View) -> None:
     phase, active, pending = game.phase, game.active, game.pending
-    fill(view.phase, PHASE[phase])
-    fill(view.colours, COLOURS[game.dice[active, Colour.GREEN], game.dice[active, Colour.BLACK]])
-    fill(view.thrown, SLOTS[game.thrown])
+    fill(view.phase, tables.PHASE[phase])
+    fill(view.colours, tables.COLOURS[game.dice[active, Colour.GREEN], game.dice[active, Colour.BLACK]])
+    fill(view.thrown, tables.THROWN[game.thrown])
     tally = 0
     for slot in range(DICE_PER_SEAT):
         face = game.faces[slot]
-        fill(view.faces[slot], FACE[face])
+        fill(view.faces[slot], tables.FACES[face])
         tally += FACE_TALLY[face]
     for each in range(NUM_FACES):
-        view.showing[each] = QUARTERS[byte(tally >> 8 * each & 255)]
+        view.showing[each] = tables.QUARTERS[byte(tally >> 8 * each & 255)]
     in_reach = game.coins[active] + (tally >> 8 * Face.COIN & 255) + (tally >> 8 * Face.BOMB & 255)
     view.enough = flag((phase == Phase.KEEP) & (in_reach >= game.target_coins))
-    view.bombs = QUARTERS[game.bombs]
-    view.card_played = ANY[game.card_played]
-    fill(view.pending, PENDING[pending])
-    fill(view.given, GIVEN[pending])
-    fill(view.taken, TAKEN[pending])
+    view.bombs = tables.QUARTERS[game.bombs]
+    view.card_played = tables.ANY[game.card_played]
+    fill(view.pending, tables.PENDING[pending])
+    fill(view.given, tables.GIVEN[pending])
+    fill(view.taken, tables.TAKEN[pending])
 
 
 @rule
@@ -97,21 +67,21 @@ def encode_seat(game: State, seat: int, richest_rival: int, view: View) -> None:
     coins, target, cards = game.coins[seat], game.target_coins, game.hand_size[seat]
     view.active = flag(seat == game.active)
     view.to_act = flag(seat == game.to_act)
-    view.shielded = ANY[byte(game.shielded >> seat & 1)]
-    view.coins = QUARTERS[coins] / QUARTERS[target]
-    view.to_go = TO_GO[byte(target - coins)]
-    fill(view.near, NEAR[byte(target - coins)])
-    view.lead = LEAD[byte(LEVEL + coins - richest_rival)]
-    fill(view.dice, DICE[game.dice[seat, Colour.GREEN], game.dice[seat, Colour.BLACK]])
-    view.cards = CARDS[cards]
-    view.has_cards = ANY[cards]
+    view.shielded = tables.ANY[byte(game.shielded >> seat & 1)]
+    view.coins = tables.QUARTERS[coins] / tables.QUARTERS[target]
+    view.to_go = tables.TO_GO[byte(target - coins)]
+    fill(view.near, tables.NEAR[byte(target - coins)])
+    view.lead = tables.LEAD[byte(tables.LEVEL + coins - richest_rival)]
+    fill(view.dice, tables.DICE[game.dice[seat, Colour.GREEN], game.dice[seat, Colour.BLACK]])
+    view.cards = tables.CARDS[cards]
+    view.has_cards = tables.ANY[cards]
     view.broke = flag(coins == 0)
 
 
 @rule
 def flag(condition: Any) -> Any:
     """A plain conversion to float would compile to a branch."""
-    return ANY[byte(condition)]
+    return tables.ANY[byte(condition)]
 
 
 @rule

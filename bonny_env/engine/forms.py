@@ -7,12 +7,12 @@ import numba
 import numpy as np
 from numba.extending import overload
 
-from bonny_env.engine.blocks import laid_over
+from bonny_env.compiler import INLINED, laid_over
 from bonny_env.engine.compact import COMPACT_HIGH, encode_compact
 from bonny_env.engine.floats import encode_floats
-from bonny_env.engine.jit import INLINED, Array
-from bonny_env.engine.layout import COMPACT, SIZE, VIEW
 from bonny_env.engine.state import State
+from bonny_env.layout import COMPACT, SIZE, VIEW
+from bonny_env.support.arrays import Array
 
 
 class Form(NamedTuple):

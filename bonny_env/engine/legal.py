@@ -9,12 +9,10 @@ import numpy as np
 
 from bonny_env import actions
 from bonny_env.actions import FIRST_SWAP_DIE, NUM_ACTIONS, SWAPS_PER_TARGET
-from bonny_env.components import NUM_COLOURS, Card, Face, Phase
-from bonny_env.engine.blocks import count_bits, unpack_bits
-from bonny_env.engine.capacity import WORD
+from bonny_env.compiler import WORD, count_bits, rule, unpack_bits, wide
+from bonny_env.components import ALL_SLOTS, NUM_COLOURS, Card, Face, Phase
 from bonny_env.engine.dice import slots_showing
-from bonny_env.engine.jit import rule, wide
-from bonny_env.engine.state import ALL_SLOTS, State, seat_after
+from bonny_env.engine.state import State, seat_after
 
 
 def may_reroll(chosen: int, thrown: int, skulls: int, skull_counts: bool, exactly_one: bool) -> bool:
@@ -136,3 +134,11 @@ def write_mask(game: State, mask: Any) -> None:
     low, high = np.uint64(game.legal[0]), np.uint64(game.legal[1])
     unpack_bits(mask, low | high << np.uint64(FIRST_SWAP_DIE))
     unpack_bits(mask[OVERLAP:], low >> np.uint64(OVERLAP) | high << np.uint64(FIRST_SWAP_DIE - OVERLAP))
+
+
+@rule
+def write_mask_or_pass(game: State, mask: Any) -> None:
+    """A learner's mask is never empty: in a game that is over, it has `PASS` alone."""
+    write_mask(game, mask)
+    if game.phase == Phase.OVER:
+        mask[actions.PASS] = True

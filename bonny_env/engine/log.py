@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from bonny_env.compiler import rule, wide
 from bonny_env.components import DICE_PER_SEAT, FIRST_CARD_OUTCOME, MAX_PLAYERS, Phase
-from bonny_env.engine.jit import Array, rule, wide
 from bonny_env.engine.state import State, has_bit
 
 Log: TypeAlias = Any
@@ -21,23 +21,7 @@ HEADER = TOLD + MAX_PLAYERS
 #: An event's kind is an action, or else the phase in which chance was awaited.
 KINDS = ("action", *(phase.word for phase in Phase if phase > Phase.OVER))
 _IDS, _OUTCOMES = 128, 16
-#: More than any game has, and so far from the end of int32 that no game gets there.
-_MOST_EVENTS = 2**30
 NUM_CODES = len(KINDS) * MAX_PLAYERS * _IDS
-
-
-def new_logs(count: int, events: int) -> Array:
-    """Each ring has room for a power of two of events, and at least this many."""
-    return np.zeros((count, HEADER + 2 ** (events - 1).bit_length()), np.int32)
-
-
-def admit_logs(logs: Array) -> Array:
-    """Logs from outside, checked before compiled code may see them."""
-    counts, told, codes = logs[:, COUNT, None], logs[:, TOLD:HEADER], logs[:, HEADER:]
-    limits = ((counts, 0, _MOST_EVENTS), (told, NEVER, counts), (codes, 0, NUM_CODES - 1))
-    if any(((numbers < low) | (numbers > high)).any() for numbers, low, high in limits):
-        raise ValueError("logs: the history is damaged")
-    return logs
 
 
 @rule
@@ -95,15 +79,3 @@ def note_card(log: Log, game: State, card: int) -> None:
             note(log, code_of(kind, game.active, outcome, game.to_act))
         else:
             note(log, code_of(kind, game.to_act, outcome, 0))
-
-
-@rule
-def read_log(log: Log, wanted: int, meanings: Array, events: Array) -> None:
-    """End `events` with the meanings of the last `wanted` codes, and pad it with -1 in front."""
-    count = wide(log[COUNT])
-    padding = len(events) - min(wanted, count, len(events))
-    for index in range(padding):
-        events[index] = -1
-    first = count - len(events)
-    for index in range(padding, len(events)):
-        events[np.uint64(index)] = meanings[np.uint32(log[place_of(log, first + index)])]

@@ -1,21 +1,19 @@
 """The two ways in which a game moves: a seat acts, or chance does."""
 
-from typing import Any
-
 from bonny_env.actions import Kind
+from bonny_env.compiler import byte, rule
 from bonny_env.components import DICE_PER_SEAT, FIRST_CARD_OUTCOME, Phase
 from bonny_env.engine.attacks import ask_targets, forbid
-from bonny_env.engine.blocks import copy_record
 from bonny_env.engine.cards import discard, draw, steal
+from bonny_env.engine.chance import drawn_card, drawn_sides, face_on
 from bonny_env.engine.dice import accept_bust, look_at_throw, play_skulls, resolve_dice, throw
-from bonny_env.engine.jit import Array, byte, rule
+from bonny_env.engine.dice_luck import Luck, note_luck
 from bonny_env.engine.legal import find_legal, forced_action
-from bonny_env.engine.log import Log, clear_log, note_action, note_card, note_dice
-from bonny_env.engine.luck import face_on, keyed, lucky_card, lucky_sides
-from bonny_env.engine.moves import CARD, KIND, SLOTS
-from bonny_env.engine.setup import deal, score_roll_off, set_up
-from bonny_env.engine.state import LOWEST_BIT, State, States
+from bonny_env.engine.log import Log, note_action, note_card, note_dice
+from bonny_env.engine.setup import deal, score_roll_off
+from bonny_env.engine.state import LOWEST_BIT, State
 from bonny_env.engine.turn import carry_on, end_turn, gain_coins
+from bonny_env.tables import CARD, KIND, SLOTS
 
 
 @rule
@@ -91,11 +89,11 @@ def card_comes_up(game: State, card: int) -> None:
 
 
 @rule
-def play_luck(game: State, log: Log) -> None:
-    """Let the game's own luck decide, until a seat must choose or the game is over."""
+def draw_chance(game: State, log: Log) -> None:
+    """Let the game's seed decide, until a seat must choose or the game is over."""
     while game.phase > Phase.OVER:
         if game.falling:  # all at once, and by arithmetic, for a branch on each die would be mispredicted
-            sides = lucky_sides(game)
+            sides = drawn_sides(game)
             for slot in range(DICE_PER_SEAT):
                 falls = game.falling >> slot & 1
                 game.faces[slot] = falls * face_on(game, slot, sides) + (1 - falls) * game.faces[slot]
@@ -103,40 +101,18 @@ def play_luck(game: State, log: Log) -> None:
             game.falling = 0
             dice_have_fallen(game)
         else:
-            card = lucky_card(game)
+            card = drawn_card(game)
             note_card(log, game, card)
             card_comes_up(game, card)
     find_legal(game)
 
 
 @rule
-def play_move(game: State, action: int, skip_forced: bool, log: Log) -> None:
-    """A legal action and its luck, and with `skip_forced` all the moves after it that are no choice."""
+def play_move(game: State, action: int, skip_forced: bool, log: Log, luck: Luck) -> None:
+    """Play a legal action and the chance after it, and with `skip_forced` all later moves that are no choice."""
     while action >= 0:
         note_action(log, game, action)
         apply_action(game, byte(action))
-        play_luck(game, log)
+        draw_chance(game, log)
+        note_luck(luck, game, SLOTS[action])
         action = forced_action(game) if skip_forced else -1
-
-
-@rule
-def start_game(game: State, seed: int, log: Log) -> None:
-    clear_log(log)
-    set_up(game, seed)
-    play_luck(game, log)
-
-
-@rule
-def episode_seed(batch_seed: int, row: int, episode: int) -> Any:
-    return keyed(keyed(batch_seed, row), episode)
-
-
-@rule
-def restart(
-    games: States, endings: States, restarted: Array, episodes: Array, batch_seed: Array, log: Log, row: int
-) -> None:
-    """Keep how a row's game ended, and begin its next."""
-    copy_record(endings[row], games[row])
-    restarted[row] = True
-    start_game(games[row], episode_seed(batch_seed[0], row, episodes[row]), log)
-    episodes[row] += 1

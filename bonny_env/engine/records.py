@@ -7,29 +7,18 @@ from typing import Any
 import numpy as np
 
 from bonny_env.actions import NUM_ACTIONS, NUM_ATTACKS, PASS, Kind
-from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, SKULLS_TO_BUST, Face, Phase
-from bonny_env.engine import kernels
-from bonny_env.engine.moves import CARD, GIVE, KIND, TAKE, TARGET
-from bonny_env.engine.state import ALL_SLOTS, NO_FACE, NOBODY, STATE, SkullsCard, States
+from bonny_env.components import ALL_SLOTS, DICE_PER_SEAT, MAX_PLAYERS, NO_FACE, SKULLS_TO_BUST, Face, Phase
+from bonny_env.engine.dice import skulls_coins, skulls_resolves_die
+from bonny_env.engine.state import NOBODY, STATE, SkullsCard, States
 from bonny_env.rules import SWITCHES, Rules
+from bonny_env.tables import CARD, GIVE, KIND, TAKE, TARGET
 
 Fault = tuple[str, Any]
-_RAW = np.dtype((np.void, STATE.itemsize))
 
 
 def blank(rules: Rules, count: int = 1) -> States:
     """Records that hold the rules and no game yet."""
     return np.tile(_blank_bytes(rules), count).view(STATE)
-
-
-# NumPy would copy records field by field, which is many times slower than these two.
-def take(games: States, rows: Any) -> States:
-    """A copy of the rows that an index array or a mask picks."""
-    return games.view(_RAW)[rows].view(STATE)  # type: ignore[no-any-return]
-
-
-def put(games: States, rows: Any, others: States) -> None:
-    games.view(_RAW)[rows] = others.view(_RAW)
 
 
 @functools.lru_cache(maxsize=256)
@@ -38,39 +27,25 @@ def _blank_bytes(rules: Rules) -> States:
     for name in ("num_players", "target_coins", "max_turns", *SWITCHES):
         game[name] = getattr(rules, name)
     game["first_player"] = NOBODY if rules.first_player is None else rules.first_player
+    game["winner"] = NOBODY
     game["skulls_card"] = SkullsCard[rules.skulls_card.upper()]
     game["copies"] = list(rules.deck.values())
     return game.view(np.uint8)
 
 
-def redealt(games: States, observer: int, seeds: Any) -> States:
-    """Copies that the observer cannot tell from these games, with unseen cards dealt anew and new luck."""
-    worlds = take(games, np.arange(len(games)))
-    kernels.redeal_all(worlds, observer, np.asarray(seeds, np.uint64))
-    return worlds
+def skulls_payout(rules: Rules) -> tuple[int, bool]:
+    """The coins that a `skulls` card pays under these rules, and whether it resolves the fourth die."""
+    game = blank(rules)[0]
+    return skulls_coins(game), skulls_resolves_die(game)
 
 
-def reseeded(game: States, seeds: Any) -> States:
-    """Copies of one record, with the same hands and the luck of each seed."""
-    worlds = take(game, np.zeros(len(seeds), int))
-    worlds["seed"], worlds["throws"], worlds["draws"] = seeds, 0, 0
-    return worlds
-
-
-def admit(games: States, rules: Rules) -> States:
-    """Complete records whose position and luck are filled in. A contradiction raises `ValueError`."""
+def check(games: States, rules: Rules) -> None:
+    """Raise `ValueError` if a record's stored fields contradict each other."""
     for faults in (_out_of_range, _about_the_end, _about_the_dice, _about_the_attack):
         for message, bad in faults(games, rules):
             if bad.any():
                 row = f" (game {np.argwhere(bad)[0][0]})" if len(games) > 1 else ""
                 raise ValueError(message + row)
-    return completed(games)
-
-
-def completed(games: States) -> States:
-    """The same without the checks, for positions that Bonny's own code has made."""
-    kernels.complete(games)
-    return games
 
 
 def _out_of_range(games: States, rules: Rules) -> Iterator[Fault]:

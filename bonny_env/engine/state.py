@@ -6,10 +6,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NUM_CARDS, NUM_COLOURS, NUM_FACES
+from bonny_env.compiler import byte, rule
+from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NUM_CARDS, NUM_COLOURS
 from bonny_env.engine import capacity
-from bonny_env.engine.jit import byte, rule
-from bonny_env.engine.layout import record_type
+from bonny_env.layout import record_type
 
 capacity.check()
 
@@ -18,8 +18,6 @@ State: TypeAlias = Any
 States: TypeAlias = NDArray[Any]
 
 NOBODY = 255
-NO_FACE = NUM_FACES
-ALL_SLOTS = 2**DICE_PER_SEAT - 1
 
 
 class SkullsCard(IntEnum):
@@ -42,7 +40,7 @@ RULE_FIELDS: list[tuple[Any, ...]] = [
     ("forbidden_stops_rotation", u8),
     ("copies", u8, (NUM_CARDS,)),
 ]
-LUCK_FIELDS: list[tuple[Any, ...]] = [
+CHANCE_FIELDS: list[tuple[Any, ...]] = [
     ("seed", np.uint64),
     ("throws", np.int32),  # so far in this turn
     ("draws", u8),  # so far in this turn, thefts included
@@ -76,18 +74,13 @@ WORKING_FIELDS: list[tuple[Any, ...]] = [
     ("legal", np.int64, (2,)),  # see `legal.py`
 ]
 #: What a snapshot keeps. The rest follows from these and the rules.
-STORED_FIELDS = [field[0] for field in (*LUCK_FIELDS, *POSITION_FIELDS)]
-STATE = record_type([*LUCK_FIELDS, *POSITION_FIELDS, *RULE_FIELDS, *WORKING_FIELDS])
+STORED_FIELDS = [field[0] for field in (*CHANCE_FIELDS, *POSITION_FIELDS)]
+STATE = record_type([*CHANCE_FIELDS, *POSITION_FIELDS, *RULE_FIELDS, *WORKING_FIELDS])
 LEGAL = record_type(WORKING_FIELDS[-1:])
 
 #: Bit sets of up to eight members: how many there are, and the lowest.
 BIT_COUNT = np.array([bits.bit_count() for bits in range(256)], u8)
 LOWEST_BIT = np.array([max((bits & -bits).bit_length() - 1, 0) for bits in range(256)], u8)
-#: By a seat's green dice, its black dice and the slot. Dice lie sorted: green, then black, then red.
-COLOUR_IN_SLOT = np.fromfunction(
-    lambda greens, blacks, slot: (slot >= greens).astype(u8) + (slot >= greens + blacks),
-    (DICE_PER_SEAT + 1, DICE_PER_SEAT + 1, DICE_PER_SEAT),
-)
 
 
 @rule

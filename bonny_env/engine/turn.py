@@ -1,9 +1,9 @@
 """The order of a turn, coins, and the end of the game."""
 
 from bonny_env.actions import PASS
-from bonny_env.components import DICE_PER_SEAT, Phase
-from bonny_env.engine.jit import rule
-from bonny_env.engine.state import NO_FACE, NOBODY, State, seat_after
+from bonny_env.compiler import rule
+from bonny_env.components import DICE_PER_SEAT, NO_FACE, Phase
+from bonny_env.engine.state import NOBODY, State, seat_after
 
 
 @rule
@@ -64,10 +64,3 @@ def carry_on(game: State) -> None:
         game.phase = Phase.AFTER_ROLL
     else:
         end_turn(game)
-
-
-@rule
-def reward(game: State, seat: int) -> float:
-    if game.winner == NOBODY:
-        return 0.0
-    return 1.0 if seat == game.winner else -1.0 / (game.num_players - 1)

@@ -7,7 +7,9 @@ import numpy as np
 
 from bonny_env.actions import NUM_ACTIONS, slots_in
 from bonny_env.components import (
+    ALL_SLOTS,
     DICE_PER_SEAT,
+    NO_FACE,
     NUM_CARDS,
     NUM_COLOURS,
     SEAT_PHASES,
@@ -19,7 +21,7 @@ from bonny_env.components import (
     Named,
     Phase,
 )
-from bonny_env.engine import ALL_SLOTS, NO_FACE, NOBODY, States, admit, blank
+from bonny_env.engine import NOBODY, Positions
 from bonny_env.rules import MAX_COPIES, Rules
 from bonny_env.support import checks
 
@@ -30,10 +32,10 @@ KEYS = (
 )
 
 
-def write(games: States, rules: Rules) -> dict[str, Any]:
-    """The position in a one-record array."""
-    game, seats = games[0], rules.num_players
-    faces = game["faces"].tolist()
+def write(games: Positions) -> dict[str, Any]:
+    """The first of these positions."""
+    game, rules = games.records[0], games.rules
+    faces, seats = game["faces"].tolist(), rules.num_players
     return {
         "format": FORMAT,
         "rules": rules.to_dict(),
@@ -68,8 +70,8 @@ def hide(position: dict[str, Any], seat: int | None) -> dict[str, Any]:
     }
 
 
-def read(data: Mapping[str, Any], seed: int | None) -> tuple[States, Rules]:
-    """A checked record. What is wrong raises a `ValueError` that names the key."""
+def read(data: Mapping[str, Any], seed: int | None) -> Positions:
+    """One checked position. What is wrong raises a `ValueError` that names the key."""
     # First, since a later format may have keys that are unknown here.
     checks.format_version("position", checks.entry(data, "format", FORMAT), FORMAT)
     data = checks.known_keys("position key", data, KEYS)
@@ -77,25 +79,25 @@ def read(data: Mapping[str, Any], seed: int | None) -> tuple[States, Rules]:
         rules = Rules.from_dict(data.get("rules", {}))
     except ValueError as error:
         raise ValueError(f"rules: {error}") from None
-    games = blank(rules)
-    _read_turn(games[0], data, rules)
-    _read_seats(games[0], data, rules)
-    _read_luck(games[0], data.get("luck") if seed is None else None, seed)
-    return admit(games, rules), rules
+    games = Positions.blank(rules)
+    _read_turn(games.records[0], data, rules)
+    _read_seats(games.records[0], data, rules)
+    _read_chance(games.records[0], data.get("luck") if seed is None else None, seed)
+    return games.checked()
 
 
-def read_under(data: Any, rules: Rules, seed: int | None) -> States:
+def read_under(data: Any, rules: Rules, seed: int | None) -> Positions:
     """A position inside an env: rules that it leaves out are the env's, and those that it gives must be."""
-    games, own_rules = read(with_rules(data, rules), seed)
-    if own_rules != rules:
-        raise ValueError(f"rules: the position's are not the env's: {own_rules.differences(rules)}")
+    games = read(with_rules(data, rules), seed)
+    if games.rules != rules:
+        raise ValueError(f"rules: the position's are not the env's: {games.rules.differences(rules)}")
     return games
 
 
-def read_start(data: Any, rules: Rules, seed: int | None) -> States:
+def read_start(data: Any, rules: Rules, seed: int | None) -> Positions:
     """The same, for a position that somebody is to play from."""
     games = read_under(data, rules, seed)
-    if games["phase"][0] == Phase.OVER:
+    if games.phase[0] == Phase.OVER:
         raise ValueError("phase: a game cannot start from a position that is over")
     return games
 
@@ -108,7 +110,7 @@ def with_rules(data: Any, rules: Rules) -> Any:
     return checks.with_entry(data, "rules", rules.to_dict() | checks.known_keys("rule", given, rules.to_dict()))
 
 
-def has_luck(data: Any) -> bool:
+def has_seed(data: Any) -> bool:
     """Whether a position brings its own seed. Otherwise the env's seed must give it one."""
     return checks.entry(checks.entry(data, "luck"), "seed") is not None
 
@@ -156,7 +158,7 @@ def _read_seats(game: Any, data: dict[str, Any], rules: Rules) -> None:
     game["discard"] = _count_cards("discard", data.get("discard", []))
 
 
-def _read_luck(game: Any, luck: Any, seed: int | None) -> None:
+def _read_chance(game: Any, luck: Any, seed: int | None) -> None:
     try:
         luck = checks.known_keys("key", {} if luck is None else luck, ("seed", "throws", "draws"))
         game["throws"] = checks.whole_number("throws", luck.get("throws", 0), 0, 99)

@@ -20,7 +20,7 @@ from bonny_env.components import (
     Face,
     seat_name,
 )
-from bonny_env.engine import blank, skulls_allowed, skulls_coins, skulls_resolves_die
+from bonny_env.engine import skulls_allowed, skulls_payout
 from bonny_env.render.text import counted, listed
 from bonny_env.rules import Rules
 
@@ -91,8 +91,8 @@ def effect(view: View, action: int, rules: Rules) -> str:
         case Kind.STOP:
             return _collected(view, rules, 0, view["faces"])
         case Kind.SKULLS:
-            game = blank(rules)[0]
-            return _collected(view, rules, skulls_coins(game), view["faces"] if skulls_resolves_die(game) else [])
+            coins, resolves_die = skulls_payout(rules)
+            return _collected(view, rules, coins, view["faces"] if resolves_die else [])
         case Kind.COIN:
             return _collected(view, rules, 1, [])
         case Kind.FORBIDDEN:

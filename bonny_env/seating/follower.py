@@ -3,13 +3,12 @@
 import numpy as np
 
 from bonny_env import history
-from bonny_env.engine import Array
 from bonny_env.game import Game
 from bonny_env.policy import AnyPolicy
 from bonny_env.rules import Rules
-from bonny_env.seating.player import Player, Recall
-
-ONLY_ROW = np.zeros(1, np.int64)
+from bonny_env.seating.memory import MemoryInputs
+from bonny_env.seating.player import Player
+from bonny_env.support.arrays import Array
 
 
 class Follower:
@@ -18,7 +17,7 @@ class Follower:
     def __init__(self, policy: AnyPolicy, rules: Rules) -> None:
         self.player = Player(policy, rules)
         #: For each seat that has been asked: its state, and how many events it has been told.
-        self._minds: dict[int, tuple[Array, int]] = {}
+        self._memories: dict[int, tuple[Array, int]] = {}
 
     def choose(self, game: Game, rng: np.random.Generator) -> int:
         """Its move for the seat to act."""
@@ -28,19 +27,19 @@ class Follower:
         if len(legal) == 1:
             return legal[0]
         if not self.player.remembers:
-            return int(self.player.ask(game.to_record(), ONLY_ROW, rng)[0])
-        state, told = self._minds.get(seat) or (self.player.new_states(1), 0)
+            return int(self.player.ask(game.to_positions(), rng)[0])
+        state, told = self._memories.get(seat) or (self.player.new_states(1), 0)
         news = game.history(seat, since=told)
         events = history.as_numbers(news, seat, game.rules, max(len(news), 1))[None]
-        actions, state = self.player.ask_from(Recall(state, events), game.to_record(), ONLY_ROW, rng)
-        self._minds[seat] = state, told + len(news)
+        actions, state = self.player.ask_from(MemoryInputs(state, events), game.to_positions(), rng)
+        self._memories[seat] = state, told + len(news)
         return int(actions[0])
 
     def catch_up(self, game: Game, rng: np.random.Generator) -> None:
         """Take a policy with memory through the earlier choices of the seat to act, whatever it would have played."""
         if not self.player.remembers:
             return
-        self._minds.clear()
+        self._memories.clear()
         start, options = game.start, {"explicit_chance": True, "record": True}
         again = Game(game.rules, 0, **options) if start is None else Game.from_dict(start, **options)
         for event in game.events():

@@ -1,30 +1,28 @@
 """The work on every row before and after a single learner's move."""
 
+from typing import Any, NamedTuple
+
 from bonny_env.actions import NUM_ACTIONS, PASS
+from bonny_env.compiler import byte, fetch_ahead, kernel, rows_from, rule, wide
 from bonny_env.components import Phase
-from bonny_env.engine import (
-    NOBODY,
-    Array,
-    State,
-    States,
-    byte,
-    fetch_ahead,
-    is_legal,
-    kernel,
-    reward,
-    rows_from,
-    rule,
-    wide,
-    write_mask,
-    write_view,
-)
+from bonny_env.engine import State, States, ending, is_legal, reward, write_mask_or_pass, write_view
 from bonny_env.seating.kernels import NO_ACTION
+from bonny_env.support.arrays import Array
 
 #: Where a row stands. The learner has yet to be paid in the first two, and from `ENDED` on its episode is over.
 MOVED, FORFEITING, WAITING, ENDED, FORFEITED, BROKEN = range(6)
 #: What to do about an illegal action.
 ON_ILLEGAL = ("raise", "forfeit", "default")
 RAISE, FORFEIT, DEFAULT = range(3)
+
+
+class Episodes(NamedTuple):
+    """For each game: its stage, the learner's seat and the learner's steps. With `most_steps` 0 those have no limit."""
+
+    stages: Array
+    seats: Array
+    steps: Array
+    most_steps: int
 
 
 @rule
@@ -59,36 +57,22 @@ def accept(games: States, stages: Array, given: Array, on_illegal: int, skip_end
 
 
 @kernel
-def report(
-    games: States,
-    stages: Array,
-    seats: Array,
-    steps: Array,
-    most_steps: int,
-    marker: Array,
-    views: Array,
-    masks: Array,
-    rewards: Array,
-    terminated: Array,
-    truncated: Array,
-    rows: Array,
-    start: int,
-    stop: int,
-) -> None:
-    """Write these rows' observations and masks. Where the learner has moved, pay it and set the flags too."""
+def report(games: States, episodes: Episodes, marker: Array, out: Any, rows: Array, start: int, stop: int) -> None:
+    """Write these rows' observations and masks into a `Report`. Where the learner has moved, write the rest too."""
+    stages, seats, steps, most_steps = episodes
     for index in rows_from(start, stop):
         row = rows[index]
-        fetch_ahead(views, row)
-        game, stage = games[row], stages[row]
-        if stage < WAITING:
+        fetch_ahead(out.observation, row)
+        game = games[row]
+        if stages[row] < WAITING:
             steps[row] += 1
-            forfeits, is_won = stage == FORFEITING, game.winner != NOBODY
-            rewards[row] = -1.0 if forfeits else reward(game, seats[row])
-            terminated[row] = forfeits or is_won
-            truncated[row] = (game.phase == Phase.OVER and not is_won) or steps[row] == most_steps
-            stages[row] = FORFEITED if forfeits else ENDED if is_won or truncated[row] else WAITING
-        write_view(game, byte(seats[row]), views[row], marker)
-        write_own_mask(game, stages[row], masks[row])
+            forfeits, (is_won, is_cut_off) = stages[row] == FORFEITING, ending(game)
+            out.reward[row] = -1.0 if forfeits else reward(game, seats[row])
+            out.terminated[row] = forfeits or is_won
+            out.truncated[row] = is_cut_off or steps[row] == most_steps
+            stages[row] = FORFEITED if forfeits else ENDED if is_won or out.truncated[row] else WAITING
+        write_view(game, byte(seats[row]), out.observation[row], marker)
+        write_own_mask(game, stages[row], out.action_mask[row])
 
 
 @kernel
@@ -99,8 +83,8 @@ def write_masks(games: States, stages: Array, masks: Array) -> None:
 
 @rule
 def write_own_mask(game: State, stage: int, mask: Array) -> None:
-    if game.phase == Phase.OVER or stage >= FORFEITED:
+    if stage >= FORFEITED:
         for action in range(NUM_ACTIONS):
             mask[action] = action == PASS
     else:
-        write_mask(game, mask)
+        write_mask_or_pass(game, mask)

@@ -3,23 +3,19 @@
 import sys
 import traceback
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bonny_env import observation as observations
-from bonny_env.engine import Array, States, choices_in, first_refused, plain, running_time
+from bonny_env.compiler import running_time
+from bonny_env.engine import Positions
 from bonny_env.errors import PolicyError
-from bonny_env.policy import AnyPolicy, Events, MemoryPolicy, form_of, name_of, rules_of
+from bonny_env.policy import AnyPolicy, MemoryPolicy, form_of, name_of, rules_of
 from bonny_env.rules import Rules
-
-
-class Recall(NamedTuple):
-    """What a policy with memory gets besides, for each row."""
-
-    state: Array
-    events: Events
+from bonny_env.seating.memory import MemoryInputs, state_fault
+from bonny_env.support.arrays import Array, plain
 
 
 class Player:
@@ -34,37 +30,40 @@ class Player:
         self.decisions, self.seconds = 0, 0.0
         self._rules, self._threads, self._form = rules, threads, observations.form_named(form_of(policy))
 
-    def look(self, games: States, rows: Array) -> tuple[Array, Array]:
+    def look(self, games: Positions, rows: Array | None = None) -> tuple[Array, Array]:
         """New observations, in the policy's form, and masks, for the seats to act."""
-        return choices_in(games, rows, self._form, self._threads)
+        return games.choices(rows, self._form, self._threads)
 
-    def ask(self, games: States, rows: Array, rng: np.random.Generator) -> NDArray[np.int64]:
-        """Legal actions for the seats to act in these rows. A `PolicyError` names the policy, and has what it saw."""
-        return self.ask_from(None, games, rows, rng)[0]
+    def ask(self, games: Positions, rng: np.random.Generator, rows: Array | None = None) -> NDArray[np.int64]:
+        """Legal actions for the seats to act in these rows, or in all. A `PolicyError` has what the policy saw."""
+        return self.ask_from(None, games, rng, rows)[0]
 
     def ask_from(
-        self, recall: Recall | None, games: States, rows: Array, rng: np.random.Generator
+        self, memory: MemoryInputs | None, games: Positions, rng: np.random.Generator, rows: Array | None = None
     ) -> tuple[NDArray[np.int64], Any]:
         """The same, and the next state of a policy with memory."""
+        rows = np.arange(len(games)) if rows is None else rows
         seen = self.look(games, rows)
         try:
             start = running_time()
-            answer, state = self._call(recall, *seen, rng)
+            answer, state = self._call(memory, *seen, rng)
             self.seconds += running_time() - start
             actions = np.asarray(answer)
         except PolicyError:
             raise
         except Exception as error:
-            row = rows[self._first_that_raises(recall, games, rows, rng)]
-            raise self._blame(games, row, f"raised {type(error).__name__}{_place(error)}: {error}") from error
+            row = rows[self._first_that_raises(memory, games, rows, rng)]
+            raise self._fault_at(games, row, f"raised {type(error).__name__}{_place(error)}: {error}") from error
         if actions.shape != rows.shape or actions.dtype.kind not in "iu":
             fault = f"must give integers of shape ({len(rows)},), not {actions.dtype} of shape {actions.shape}"
-            raise self._blame(games, rows[0], fault)
+            raise self._fault_at(games, rows[0], fault)
         chosen = plain(actions, np.int64)
-        if (index := first_refused(games, rows, chosen)) >= 0:
-            raise self._blame(games, rows[index], f"played the illegal action {actions[index]}")
+        if (index := games.first_illegal(rows, chosen)) >= 0:
+            raise self._fault_at(games, rows[index], f"played the illegal action {actions[index]}")
+        if memory and (unfit := state_fault(state, memory.state.shape, memory.state.dtype)):
+            raise self._fault(unfit)
         self.decisions += len(rows)
-        return chosen, None if recall is None else self._checked_state(state, recall.state)
+        return chosen, state
 
     def new_states(self, count: int) -> Array:
         try:
@@ -75,52 +74,43 @@ class Player:
             raise self._fault(f"must give an array whose leading axis is {count} from initial_state({count})")
         return state
 
-    def values(self, games: States, rows: Array) -> Array:
+    def values(self, games: Positions, rows: Array) -> Array:
         """(rows, num_players): each seat's chance to win, in the order of the seat to act."""
         values, shape = np.asarray(self.policy.values(self.look(games, rows)[0])), (len(rows), self._rules.num_players)
         if values.ndim != 2 or len(values) != shape[0] or values.shape[1] < shape[1]:
             raise self._fault(f"must give values of shape {shape}, not {values.shape}")
         if not np.isfinite(values).all():
-            raise self._blame(
+            raise self._fault_at(
                 games, rows[np.isfinite(values).all(axis=1).argmin()], "gave values that are NaN or infinite"
             )
         return values[:, : shape[1]]
 
-    def probabilities(self, games: States, rows: Array) -> Array:
-        """(rows, 70): what a policy that has this method draws its actions from."""
-        seen, masks = self.look(games, rows)
+    def probabilities(self, games: Positions) -> Array:
+        """(games, 70): what a policy that has this method draws its actions from."""
+        seen, masks = self.look(games)
         chances = np.asarray(self.policy.probabilities(seen, masks.copy()), float)
         is_sound = chances.shape == masks.shape and (chances >= 0).all()
         if not is_sound or not np.allclose((chances * masks).sum(axis=1), 1, atol=1e-4):
             raise self._fault("must give (B, 70) probabilities that sum to 1 over the legal actions")
         return chances
 
-    def _call(self, recall: Recall | None, seen: Array, masks: Array, rng: np.random.Generator) -> tuple[Any, Any]:
-        if recall is None:
+    def _call(
+        self, memory: MemoryInputs | None, seen: Array, masks: Array, rng: np.random.Generator
+    ) -> tuple[Any, Any]:
+        if memory is None:
             return self.policy.act(seen, masks, rng), None
-        answer = self.policy.act_from(recall.state, seen, masks, recall.events, rng)
+        answer = self.policy.act_from(memory.state, seen, masks, memory.events, rng)
         if not isinstance(answer, tuple | list) or len(answer) != 2:
             raise self._fault(f"must give (actions, state) from act_from, not {type(answer).__name__}")
         return answer[0], answer[1]
 
-    def _checked_state(self, state: Any, before: Array) -> Array:
-        """It is stored in an array like the first, which must not round it or cut it short."""
-        if isinstance(state, np.ndarray) and state.shape == before.shape:
-            stays_float = state.dtype.kind == before.dtype.kind == "f"
-            if (
-                stays_float
-                or np.can_cast(state.dtype, before.dtype)
-                or np.array_equal(state.astype(before.dtype), state)
-            ):
-                return state
-        given = f"{state.dtype} of shape {state.shape}" if isinstance(state, np.ndarray) else type(state).__name__
-        raise self._fault(f"must give a state like the one it got, {before.dtype} of shape {before.shape}, not {given}")
-
-    def _first_that_raises(self, recall: Recall | None, games: States, rows: Array, rng: np.random.Generator) -> int:
+    def _first_that_raises(
+        self, memory: MemoryInputs | None, games: Positions, rows: Array, rng: np.random.Generator
+    ) -> int:
         low, high = 0, len(rows)
         while high - low > 1:
             middle = (low + high) // 2
-            part = recall and Recall(recall.state[low:middle], recall.events[low:middle])
+            part = memory and MemoryInputs(memory.state[low:middle], memory.events[low:middle])
             try:
                 self._call(part, *self.look(games, rows[low:middle]), rng)
                 low = middle
@@ -128,10 +118,10 @@ class Player:
                 high = middle
         return low
 
-    def _blame(self, games: States, row: int, fault: str) -> PolicyError:
+    def _fault_at(self, games: Positions, row: int, fault: str) -> PolicyError:
         """It looks anew, since the policy may have changed the arrays that it was given."""
         (seen,), (mask,) = self.look(games, np.array([row]))
-        view = observations.decode(choices_in(games, np.array([row]))[0][0], self._rules)
+        view = observations.decode(games.choices(np.array([row]))[0][0], self._rules)
         legal = np.flatnonzero(mask).tolist()
         error = self._fault(f"{fault}. Legal actions: {legal}. Its view of the position, as seat 0: {view}")
         error.observation, error.action_mask = seen, mask

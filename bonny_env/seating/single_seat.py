@@ -1,7 +1,7 @@
 """A batch of games as one learner meets them: opponents play until it has a choice."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,22 +9,23 @@ from numpy.typing import ArrayLike, NDArray
 from bonny_env import history as histories
 from bonny_env.actions import NUM_ACTIONS, PASS
 from bonny_env.batch import MAX_GAMES, history_length
-from bonny_env.engine import FLOATS, Array, Rows, bound, plain, take
+from bonny_env.compiler import bound
+from bonny_env.engine import FLOATS, GameBatch
 from bonny_env.errors import IllegalActionError
 from bonny_env.formats import position as positions
 from bonny_env.game import Game
 from bonny_env.observation import form_named
-from bonny_env.policy import AnyPolicy, Floats, Mask, PolicyLike, resolve
+from bonny_env.policy import AnyPolicy, Floats, Mask
 from bonny_env.rules import Rules, as_rules
 from bonny_env.seating import learner_kernels as kernels
-from bonny_env.seating.dealer import Dealer
+from bonny_env.seating.generators import RowGenerators
 from bonny_env.seating.kernels import CALLER, Pace
 from bonny_env.seating.learner_kernels import BROKEN, ENDED, ON_ILLEGAL, WAITING
+from bonny_env.seating.opponents import OpponentPool, Opponents
 from bonny_env.seating.table import Seating
 from bonny_env.support import checks
+from bonny_env.support.arrays import Array, plain
 from bonny_env.support.threads import run_rows
-
-Opponents: TypeAlias = PolicyLike | Sequence[PolicyLike]
 
 
 class Report(NamedTuple):
@@ -66,50 +67,51 @@ class SingleSeatBatch:
         self._shaping, self._gamma = checks.number("shaping", shaping, 0), checks.number("gamma", gamma, 0, 1)
         self._on_illegal = ON_ILLEGAL.index(checks.one_of("illegal_action", illegal_action, ON_ILLEGAL))
         is_limited = max_episode_steps not in (None, -1)  # to Gymnasium, -1 is no limit
-        self._most_steps = checks.whole_number("max_episode_steps", max_episode_steps, 1, 2**62) if is_limited else 0
+        most_steps = checks.whole_number("max_episode_steps", max_episode_steps, 1, 2**62) if is_limited else 0
 
-        self._games = Rows(self.rules, count, 0, checks.thread_count(threads), self.history)
-        self._seating = Seating(self._games, [], Pace.FREE)
-        self.every, self.dealer = self._games.every, Dealer()
+        self._batch = GameBatch(self.rules, count, 0, checks.thread_count(threads), self.history)
+        self._games, self._seating = self._batch.games, Seating(self._batch, [], Pace.FREE)
+        self.every, self.generators = self._batch.every, RowGenerators()
         #: The learner's, in each game.
         self.seats = np.zeros(count, np.int64)
-        self._stages, self._steps = np.full(count, BROKEN, np.int64), np.zeros(count, np.int64)
+        self._stages = np.full(count, BROKEN, np.int64)
+        self._episodes = kernels.Episodes(self._stages, self.seats, np.zeros(count, np.int64), most_steps)
         self._potential = np.zeros(count, np.float32)
         self._is_dealt = False
         self.set_opponents(opponents)
 
     def set_opponents(self, opponents: Opponents) -> None:
         """Games in progress draw from the new pool too."""
-        listed: Any = opponents if isinstance(opponents, list | tuple) else [opponents]
-        if not listed:
+        pool = OpponentPool(opponents, self.rules)
+        if not pool.policies:
             raise ValueError("opponents must name at least one policy")
-        self._seating.invite([resolve(each, self.rules) for each in listed])
-        self._seating.sitters[:] = self._sitters(self.every)
+        self._seating.set_policies(pool.policies)
+        self._pool, self._seating.lineups[:] = pool, pool.draw(self.every, self.generators, self.seats)
 
     def game(self, row: int) -> Game:
         self._need_games()
-        return Game.from_record(take(self._games.games, [row]), self.rules)
+        return Game.from_positions(self._games[[row]])
 
     def has_won(self, rows: Array) -> Mask:
-        return np.asarray(self._games.games["winner"][rows] == self.seats[rows])
+        return np.asarray(self._games.winner[rows] == self.seats[rows])
 
     def masks(self) -> Mask:
         """The learner's legal actions. Where the game is over, that is `PASS` alone."""
         self._need_games()
         masks = np.empty((len(self.every), NUM_ACTIONS), bool)
-        kernels.write_masks(self._games.games, self._stages, masks)
+        kernels.write_masks(self._games.records, self._stages, masks)
         return masks
 
     def histories(self) -> Array:
         """The learner's last events: encoded as floats where the observation is."""
         events = histories.read(
-            self._games, self.every, self.seats, np.full(len(self.every), self.history), self.history
+            self._batch, self.every, self.seats, np.full(len(self.every), self.history), self.history
         )
         return histories.encode(events, self.rules) if self.form is FLOATS else events
 
-    def stand_in(self, policy: AnyPolicy) -> Callable[[np.random.Generator], Array]:
+    def chooser_for(self, policy: AnyPolicy) -> Callable[[np.random.Generator], Array]:
         """What gives a policy's actions in the learner's place, for `act` with `skip_ended`."""
-        seating = Seating(self._games, [policy], Pace.FREE)
+        seating = Seating(self._batch, [policy], Pace.FREE)
 
         def actions(rng: np.random.Generator) -> Array:
             chosen = np.full(len(self.every), PASS)
@@ -128,18 +130,15 @@ class SingleSeatBatch:
         if not self._is_dealt and len(rows) < len(self.every):
             raise ValueError("the first reset must start every game")
         distinct = {id(start): start for start in starts if start is not None}
-        records = {key: positions.read_start(start, self.rules, 0) for key, start in distinct.items()}
-        game_seeds = self.dealer.draw(rows, 2**63).view(np.uint64)
-        self._games.deal(rows, game_seeds)
+        read = {key: positions.read_start(start, self.rules, 0) for key, start in distinct.items()}
+        game_seeds = self.generators.draw(rows, 2**63).view(np.uint64)
+        self._batch.start(rows, game_seeds)
         for index, start in enumerate(starts):
             if start is not None:
-                records[id(start)]["seed"] = game_seeds[index]
-                self._games.place(rows[index : index + 1], records[id(start)])
-        self.seats[rows] = (
-            self.dealer.draw(rows, self.rules.num_players) if self._fixed_seat is None else self._fixed_seat
-        )
-        self._stages[rows], self._steps[rows], self._is_dealt = WAITING, 0, True
-        if self._seating.seat(rows, self._sitters(rows)):
+                self._batch.start_from(rows[index : index + 1], read[id(start)].reseed(game_seeds[index]))
+        seats = self.generators.draw(rows, self.rules.num_players) if self._fixed_seat is None else self._fixed_seat
+        self.seats[rows], self._stages[rows], self._episodes.steps[rows], self._is_dealt = seats, WAITING, 0, True
+        if self._seating.seat(rows, self._pool.draw(rows, self.generators, seats)):
             self._let_opponents_play(rows)
 
     def act(self, actions: ArrayLike, skip_ended: bool = False) -> None:
@@ -150,7 +149,7 @@ class SingleSeatBatch:
             raise IllegalActionError(
                 f"expected one integer action for each of {len(self.every)} games, not {checks.shown(actions)}"
             )
-        arguments = (self._games.games, self._stages, plain(given, np.int64), self._on_illegal, skip_ended)
+        arguments = (self._games.records, self._stages, plain(given, np.int64), self._on_illegal, skip_ended)
         row = bound(kernels.accept, None, *arguments, self._seating.actions)(*arguments, self._seating.actions)
         if row >= 0 and self._stages[row] != WAITING:
             raise IllegalActionError("the game is over, or an opponent has failed: call reset()")
@@ -174,30 +173,22 @@ class SingleSeatBatch:
             np.zeros(count, bool),
         )
         has_moved = self._stages[rows] < WAITING if self._shaping else None
-        games = self._games
-        arguments = (games.games, self._stages, self.seats, self._steps, self._most_steps, self.form.marker, *out, rows)
-        run_rows(bound(kernels.report, self.form.name, *arguments, 0, 0), len(rows), games.threads, *arguments)
+        arguments = (self._games.records, self._episodes, self.form.marker, out, rows)
+        run_rows(bound(kernels.report, self.form.name, *arguments, 0, 0), len(rows), self._batch.threads, *arguments)
         if has_moved is not None:
             self._shape(rows, has_moved, out)
         return out
 
-    def _sitters(self, rows: Array) -> Array:
-        """One opponent, drawn from the pool, in all chairs but the learner's."""
-        opponents = self.dealer.draw(rows, len(self._seating.players))
-        sitters = opponents[:, None].repeat(self.rules.num_players, axis=1)
-        sitters[self.every[: len(rows)], self.seats[rows]] = CALLER
-        return sitters
-
     def _let_opponents_play(self, rows: Array) -> None:
         try:
-            self._seating.play_on(rows, self.dealer.rng)
+            self._seating.play_on(rows, self.generators.rng)
         except BaseException:  # an opponent's move and its mask must not fall to the learner
             self._stages[rows] = BROKEN
             raise
 
     def _shape(self, rows: Array, has_moved: Mask, out: Report) -> None:
         """The potential is the learner's lead over its richest rival, as a share of the target, times `shaping`."""
-        shares = self._games.games["coins"][rows].astype(np.float32) / np.float32(self.rules.target_coins)
+        shares = self._games.coins[rows].astype(np.float32) / np.float32(self.rules.target_coins)
         is_own = np.arange(shares.shape[1]) == self.seats[rows, None]
         lead = shares[is_own] - np.where(is_own, 0, shares).max(axis=1)
         potential = self._shaping * lead * ~(has_moved & out.terminated[rows])

@@ -1,17 +1,19 @@
 """The one way to seat policies: the envs, the arena, training, datasets and the table for people all use it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from bonny_env.engine import FLOATS, HEADER, NEVER, TOLD, Array, Rows, bound
+from bonny_env.compiler import bound
+from bonny_env.engine import FLOATS, GameBatch
 from bonny_env.policy import AnyPolicy
 from bonny_env.seating import kernels
 from bonny_env.seating.compiled import choice_of
-from bonny_env.seating.kernels import BUSTS, CALLER, GAME_OVER, NO_ACTION, Pace
+from bonny_env.seating.kernels import BUSTS, CALLER, GAME_OVER, NO_ACTION, Pace, Seats, Workspace
 from bonny_env.seating.memory import Memory
 from bonny_env.seating.player import Player
+from bonny_env.support.arrays import Array
 from bonny_env.support.threads import run_rows
 
 #: A thread's mask is padded to this, so that it shares no cache line with another's.
@@ -19,46 +21,54 @@ _MASK_BYTES = 256
 
 
 class Seating:
-    """Games with somebody in each chair: one of the `policies`, by its index, or the `CALLER`.
+    """Games with a lineup each: for every seat, the index of one of the `policies`, or `CALLER`.
 
     After `seat` or `move`, a row that is not over either has its next action in `actions`, because
     that is forced or a compiled policy's, or has in `asked` who must give it. `choose` gets it from
     the policies, and the caller writes its own. Wherever a method takes `rows`, that is an array of
     distinct int64 indices.
+
+    Args:
+        luck: `odds.tables.luck_table` and (games, seats, 2) float32 totals, to which every throw's luck is added.
     """
 
     #: A second thread pays from this many rows each.
     min_rows = 512
 
-    def __init__(self, games: Rows, policies: Sequence[AnyPolicy], pace: Pace, autoreset: bool = False) -> None:
-        self.games, self._pace, self._autoreset = games, int(pace), autoreset
-        self.sitters = np.full((len(games), games.rules.num_players), CALLER, np.int64)
-        self.actions = np.full(len(games), NO_ACTION, np.int64)
-        self.asked = np.full(len(games), GAME_OVER, np.int64)
-        self._views, self._masks = FLOATS.empty(games.threads), np.empty((games.threads, _MASK_BYTES), bool)
-        self.invite(policies)
+    def __init__(
+        self, batch: GameBatch, policies: Sequence[AnyPolicy], pace: Pace, luck: tuple[Array, Array] | None = None
+    ) -> None:
+        self.batch, self.games, self._pace, self._luck = batch, batch.games, int(pace), luck
+        self.lineups = np.full((len(batch), batch.rules.num_players), CALLER, np.int64)
+        self.actions = np.full(len(batch), NO_ACTION, np.int64)
+        self.asked = np.full(len(batch), GAME_OVER, np.int64)
+        self._seats = Seats(self.lineups, self.actions, self.asked)
+        self.set_policies(policies)
 
-    def invite(self, policies: Sequence[AnyPolicy]) -> None:
-        """Replace the policies. Every row must then be seated again."""
-        games = self.games
-        players = [Player(policy, games.rules, games.threads) for policy in policies]
-        self.memories = {
-            index: Memory(player.new_states, games) for index, player in enumerate(players) if player.remembers
-        }
+    def set_policies(self, policies: Sequence[AnyPolicy]) -> None:
+        """Every row then needs a new lineup."""
+        batch, threads = self.batch, self.batch.threads
+        players = [Player(policy, batch.rules, threads) for policy in policies]
+        self.memories = {index: Memory(each.new_states, batch) for index, each in enumerate(players) if each.remembers}
         self.players = players
-        self._counts = np.zeros((games.threads, len(policies) + 1, BUSTS + 1), np.int64)
+        counts = np.zeros((threads, len(policies) + 1, BUSTS + 1), np.int64)
+        self._work = Workspace(counts, FLOATS.empty(threads), np.empty((threads, _MASK_BYTES), bool), FLOATS.marker)
         self._link()
-        if games.logs is not None:
-            games.logs[:, TOLD:HEADER] = NEVER
+        batch.log.mark_untold()
 
     @property
     def counts(self) -> Array:
-        """For each policy, how often it has played each action, and in the column `BUSTS` met a bust."""
-        return np.asarray(self._counts.sum(axis=0)[:CALLER])
+        """At the pace `ACTION`: how often each policy has played each action, and in the column `BUSTS` met a bust."""
+        return np.asarray(self._work.counts.sum(axis=0)[:CALLER])
 
-    def seat(self, rows: Array, sitters: Array) -> int:
-        """Fill the chairs of these rows, whose games have just begun or been put in place. Returns as `move` does."""
-        self.sitters[rows], self.actions[rows] = sitters, NO_ACTION
+    def start(self, rows: Array, lineups: Array | int, seeds: Array | None = None) -> int:
+        """Begin new games, as `GameBatch.start` does, and `seat` them."""
+        self.batch.start(rows, seeds)
+        return self.seat(rows, lineups)
+
+    def seat(self, rows: Array, lineups: Array | int) -> int:
+        """Give lineups to games that have just begun or been put in place. Returns as `move` does."""
+        self.lineups[rows], self.actions[rows] = lineups, NO_ACTION
         return self.move(rows)
 
     def move(self, rows: Array, ask_all: bool = False) -> int:
@@ -66,14 +76,10 @@ class Seating:
 
         With `ask_all`, compiled policies too are asked in Python for their next.
         """
-        games, choosers = self.games, np.zeros_like(self._choosers) if ask_all else self._choosers
-        arguments = (
-            games.games, games.endings, games.restarted, games.episodes, games.seed, games.logs,
-            self._autoreset, self._pace, self.sitters, choosers, self.actions, self.asked,
-            self._counts, self._views, FLOATS.marker, self._masks, rows,
-        )  # fmt: skip
-        kernel = bound(kernels.move, games.logs is None, *arguments, 0, 0)
-        return run_rows(kernel, len(rows), games.threads, *arguments, min_rows=self.min_rows)
+        logs, choosers = self.batch.log.rings, np.zeros_like(self._choosers) if ask_all else self._choosers
+        arguments = (self.games.records, (logs, self._luck), self._seats, choosers, self._work, self._pace, rows)
+        kernel = bound(kernels.move, (logs is None, self._luck is None), *arguments, 0, 0)
+        return run_rows(kernel, len(rows), self.batch.threads, *arguments, min_rows=self.min_rows)
 
     def choose(self, rows: Array, rngs: Sequence[np.random.Generator]) -> None:
         """Ask each policy once, with its generator, for all its actions that are missing in these rows."""
@@ -86,9 +92,10 @@ class Seating:
         """One policy's actions for the seats to act in these rows, which it then remembers having been asked for."""
         player, memory = self.players[index], self.memories.get(index)
         if memory is None:
-            return player.ask(self.games.games, rows, rng)
-        actions, state = player.ask_from(memory.recall(rows), self.games.games, rows, rng)
-        memory.keep(rows, state)
+            return player.ask(self.games, rng, rows)
+        seats = self.games.to_act[rows]
+        actions, state = player.ask_from(memory.recall(rows, seats), self.games, rng, rows)
+        memory.keep(rows, seats, state)
         return actions
 
     def play_on(self, rows: Array, rng: np.random.Generator) -> None:
@@ -96,19 +103,6 @@ class Seating:
         while len(rows := rows[self.asked[rows] >= 0]):
             self.choose(rows, [rng] * len(self.players))
             self.move(rows)
-
-    def stored_memories(self) -> dict[str, Array]:
-        """As bytes. States of dtype `object` cannot be stored."""
-        plain = {index: memory.states for index, memory in self.memories.items() if not memory.states.dtype.hasobject}
-        return {f"memory.{index}": states.reshape(-1).view(np.uint8) for index, states in plain.items()}
-
-    def restore_memories(self, arrays: Mapping[str, Array]) -> None:
-        """Once the games and the sitters are back. A policy whose states were not stored is told its games anew."""
-        for index, memory in self.memories.items():
-            if memory.states.dtype.hasobject:
-                memory.forget(self.sitters == index)
-            else:
-                memory.states.reshape(-1).view(np.uint8)[:] = arrays[f"memory.{index}"]
 
     def _link(self) -> None:
         self._choices = [choice_of(player.policy) for player in self.players]  # which keeps their settings alive

@@ -1,23 +1,20 @@
 """The bookkeeping that turns games, in which seats take turns, into each seat's own transitions."""
 
+from typing import Any, NamedTuple
+
 from bonny_env.actions import PASS
+from bonny_env.compiler import byte, copy_record, fetch_ahead, kernel, rows_from
 from bonny_env.components import Phase
-from bonny_env.engine import (
-    NOBODY,
-    Array,
-    State,
-    States,
-    byte,
-    copy_record,
-    fetch_ahead,
-    kernel,
-    reward,
-    rows_from,
-    rule,
-    write_mask,
-    write_view,
-)
+from bonny_env.engine import States, ending, reward, write_mask_or_pass, write_view
 from bonny_env.seating.kernels import CALLER, NO_ACTION
+from bonny_env.support.arrays import Array
+
+
+class OpenTransitions(NamedTuple):
+    """For each seat of each game: the position of its last choice, and its action there or `NO_ACTION`."""
+
+    games: States
+    actions: Array
 
 
 @kernel
@@ -32,14 +29,14 @@ def open_transitions(games: States, actions: Array, before: States, played: Arra
 
 
 @kernel
-def list_complete(games: States, sitters: Array, played: Array, rows: Array, seats: Array) -> int:
+def list_complete(games: States, lineups: Array, played: Array, rows: Array, seats: Array) -> int:
     """A transition is complete when its seat is to act again, and all of a game's are when it is over."""
     count = 0
     for row in range(len(games)):
         game = games[row]
         if game.phase == Phase.OVER:
             for seat in range(game.num_players):
-                if sitters[row, seat] == CALLER:
+                if lineups[row, seat] == CALLER:
                     rows[count], seats[count] = row, seat
                     count += 1
         else:
@@ -49,43 +46,19 @@ def list_complete(games: States, sitters: Array, played: Array, rows: Array, sea
 
 
 @kernel
-def close_transitions(
-    games: States,
-    before: States,
-    played: Array,
-    marker: Array,
-    views: Array,
-    masks: Array,
-    actions: Array,
-    rewards: Array,
-    next_views: Array,
-    next_masks: Array,
-    terminated: Array,
-    truncated: Array,
-    rows: Array,
-    seats: Array,
-    start: int,
-    stop: int,
-) -> None:
+def close_transitions(games: States, kept: OpenTransitions, marker: Array, out: Any, start: int, stop: int) -> None:
+    """Fill `out`, which is a `Transitions` that has its `game` and its `seat`."""
     for index in rows_from(start, stop):
-        row, seat = rows[index], seats[index]
-        fetch_ahead(views, index)
-        fetch_ahead(next_views, index)
-        game, has_played = games[row], played[row, seat] != NO_ACTION
-        first = before[row, seat] if has_played else game  # a game can end before a seat has had a choice
-        write_view(first, byte(seat), views[index], marker)
-        write_mask_or_pass(first, masks[index])
-        actions[index] = played[row, seat] if has_played else PASS
-        rewards[index] = reward(game, seat)
-        write_view(game, byte(seat), next_views[index], marker)
-        write_mask_or_pass(game, next_masks[index])
-        terminated[index] = game.winner != NOBODY
-        truncated[index] = game.phase == Phase.OVER and game.winner == NOBODY
-        played[row, seat] = NO_ACTION
-
-
-@rule
-def write_mask_or_pass(game: State, mask: Array) -> None:
-    write_mask(game, mask)
-    if game.phase == Phase.OVER:
-        mask[PASS] = True
+        row, seat = out.game[index], out.seat[index]
+        fetch_ahead(out.observation, index)
+        fetch_ahead(out.next_observation, index)
+        game, has_played = games[row], kept.actions[row, seat] != NO_ACTION
+        first = kept.games[row, seat] if has_played else game  # a game can end before a seat has had a choice
+        write_view(first, byte(seat), out.observation[index], marker)
+        write_mask_or_pass(first, out.action_mask[index])
+        out.action[index] = kept.actions[row, seat] if has_played else PASS
+        out.reward[index] = reward(game, seat)
+        write_view(game, byte(seat), out.next_observation[index], marker)
+        write_mask_or_pass(game, out.next_action_mask[index])
+        out.terminated[index], out.truncated[index] = ending(game)
+        kept.actions[row, seat] = NO_ACTION

@@ -6,18 +6,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bonny_env.actions import NUM_ACTIONS, PASS
-from bonny_env.batch import MAX_GAMES
-from bonny_env.engine import Array, Rows, choices_in, first_refused, plain, take, views_of
-from bonny_env.errors import IllegalActionError
-from bonny_env.game import Game
-from bonny_env.observation import form_named
-from bonny_env.policy import Floats, Mask, resolve
-from bonny_env.rules import Rules, as_rules
+from bonny_env.compiler import bound
+from bonny_env.policy import Floats, Mask
+from bonny_env.rules import Rules
 from bonny_env.seating import transition_kernels as kernels
 from bonny_env.seating.kernels import CALLER, GAME_OVER, NO_ACTION, Pace
-from bonny_env.seating.single_seat import Opponents
+from bonny_env.seating.opponents import OpponentPool, Opponents
+from bonny_env.seating.seated_env import SeatedEnv
 from bonny_env.seating.table import Seating
 from bonny_env.support import checks
+from bonny_env.support.arrays import Array, as_actions
 from bonny_env.support.threads import run_rows
 
 
@@ -48,7 +46,7 @@ class Transitions(NamedTuple):
     seat: NDArray[np.int64]
 
 
-class TransitionEnv:
+class TransitionEnv(SeatedEnv):
     """Games that restart by themselves, and that ask only where there is a choice. Call `reset` first.
 
     Every seat that you play gets exactly one transition that ends its game, also when that happens off its turn.
@@ -75,35 +73,20 @@ class TransitionEnv:
         threads: int | None = None,
         copy: bool = True,
     ) -> None:
-        count, self.rules = checks.whole_number("num_games", num_games, 1, MAX_GAMES), as_rules(rules)
-        listed: Any = [] if opponents is None else opponents if isinstance(opponents, list | tuple) else [opponents]
-        self._share, self._form = checks.number("opponent_share", opponent_share, 0, 1), form_named(observation)
-        self._games = Rows(self.rules, count, checks.seed_or_fresh(seed), checks.thread_count(threads))
-        self._seating = Seating(self._games, [resolve(each, self.rules) for each in listed], Pace.FREE)
-        self._rng = np.random.default_rng(self._games.seed)
-        #: For each seat's open transition, its position and its action.
-        self._before = np.zeros((count, self.rules.num_players), self._games.games.dtype)
-        self._played = np.full(self._before.shape, NO_ACTION)
-        self._is_ready, self._copy = False, checks.flag("copy", copy)
-        self._for_choices = self._form.empty(count), np.empty((count, NUM_ACTIONS), bool)
-        self._for_transitions = self._new_transitions(self._played.size)
-
-    @property
-    def num_games(self) -> int:
-        return len(self._games)
-
-    def game(self, index: int) -> Game:
-        """A copy of one game, with every hand open."""
-        self._need_games()
-        row = checks.whole_number("index", index, -self.num_games, self.num_games - 1)
-        return Game.from_record(take(self._games.games, [row]), self.rules)
+        super().__init__(num_games, rules, seed, observation, threads)
+        self._pool = OpponentPool(opponents, self.rules, checks.number("opponent_share", opponent_share, 0, 1))
+        self._seating, self._copy = Seating(self._batch, self._pool.policies, Pace.FREE), checks.flag("copy", copy)
+        shape = self._seating.lineups.shape
+        self._open = kernels.OpenTransitions(
+            np.zeros(shape, self._batch.games.records.dtype), np.full(shape, NO_ACTION)
+        )
+        self._for_choices = self._form.empty(self.num_games), np.empty((self.num_games, NUM_ACTIONS), bool)
+        self._for_transitions = self._new_transitions(self._seating.lineups.size)
 
     def reset(self) -> Choices:
         """Start new games. Transitions that were open are dropped."""
-        self._is_ready, self._played[:] = False, NO_ACTION
-        self._restart(self._games.every)
-        self._is_ready = True
-        return self._choices()
+        self._is_ready, self._open.actions[:] = False, NO_ACTION
+        return self._restart(self._batch.every)
 
     def step(self, actions: ArrayLike) -> tuple[Choices, Transitions]:
         """Play one action in each game. Returns the next choices, and the transitions that have become complete.
@@ -111,80 +94,48 @@ class TransitionEnv:
         An illegal action raises `IllegalActionError` before any game moves.
         """
         self._need_games()
-        games, seating = self._games, self._seating
-        chosen = self._checked(actions)
-        self._is_ready = False  # if an opponent fails, its move must not fall to the caller
-        kernels.open_transitions(games.games, chosen, self._before, self._played)
+        every, seating, chosen = self._batch.every, self._seating, as_actions(actions, self.num_games)
+        is_over = seating.asked == GAME_OVER
+        self._refuse_illegal(*(every[~is_over], chosen[~is_over]) if is_over.any() else (every, chosen))
+        self._is_ready = False
+        kernels.open_transitions(seating.games.records, chosen, *self._open)
         seating.actions[:] = chosen
-        if seating.move(games.every):
-            seating.play_on(games.every, self._rng)
+        if seating.move(every):
+            seating.play_on(every, self._generators.rng)
         transitions = self._close()
-        self._restart(np.flatnonzero(seating.asked == GAME_OVER))
-        self._is_ready = True
-        return self._choices(), transitions
+        return self._restart(np.flatnonzero(seating.asked == GAME_OVER)), transitions
 
-    def _checked(self, actions: ArrayLike) -> Array:
-        given, games = np.asarray(actions), self._games
-        if given.shape != games.every.shape or given.dtype.kind not in "iu":
-            raise IllegalActionError(
-                f"actions must be integers of shape ({len(games)},), not {given.dtype} of shape {given.shape}"
-            )
-        chosen, is_over = plain(given, np.int64), self._seating.asked == GAME_OVER
-        live = np.flatnonzero(~is_over) if is_over.any() else games.every
-        if (index := first_refused(games.games, live, chosen[live])) >= 0:
-            raise IllegalActionError(f"game {live[index]}: {self.game(live[index]).refusal(given[live[index]])}")
-        return chosen
-
-    def _restart(self, rows: Array) -> None:
-        seats, opponents, rng = self.rules.num_players, len(self._seating.players), self._rng
-        sitters = np.full((len(rows), seats), CALLER)
-        if opponents:
-            drawn = np.where(rng.random(len(rows)) < self._share, rng.integers(opponents, size=len(rows)), CALLER)
-            is_rivals = np.arange(seats) != rng.integers(seats, size=(len(rows), 1))
-            sitters = np.where(is_rivals, drawn[:, None], CALLER)
-        self._games.deal(rows, self._games.next_seeds(rows))
-        if self._seating.seat(rows, sitters):
-            self._seating.play_on(rows, rng)
-
-    def _choices(self) -> Choices:
-        """A game that has ended before your first choice shows only `PASS` for one step."""
-        games = self._games
-        seen, masks = choices_in(
-            games.games, games.every, self._form, games.threads, None if self._copy else self._for_choices
+    def _restart(self, rows: Array) -> Choices:
+        """A game that ends before your first choice shows only `PASS` for one step."""
+        batch, seating = self._batch, self._seating
+        if seating.start(rows, self._pool.draw(rows, self._generators)):
+            seating.play_on(rows, self._generators.rng)
+        seen, masks = batch.games.choices(
+            batch.every, self._form, batch.threads, None if self._copy else self._for_choices
         )
-        seats, over = games.games["to_act"].astype(np.int64), np.flatnonzero(self._seating.asked == GAME_OVER)
+        seats, over = batch.games.to_act.astype(np.int64), np.flatnonzero(seating.asked == GAME_OVER)
         if len(over):
-            seats[over], masks[over, PASS] = (self._seating.sitters[over] == CALLER).argmax(axis=1), True
-            seen[over] = views_of(games.games, over, seats[over], self._form)
+            seats[over], masks[over, PASS] = (seating.lineups[over] == CALLER).argmax(axis=1), True
+            seen[over] = batch.games.observe(seats[over], over, self._form)
+        self._is_ready = True
         return Choices(seen, masks, seats)
 
     def _close(self) -> Transitions:
-        games, kept = self._games, self._for_transitions
-        count = kernels.list_complete(games.games, self._seating.sitters, self._played, kept.game, kept.seat)
+        games, kept = self._batch.games.records, self._for_transitions
+        count = kernels.list_complete(games, self._seating.lineups, self._open.actions, kept.game, kept.seat)
         out = Transitions._make(np.empty_like(array[:count]) if self._copy else array[:count] for array in kept)
         out.game[:], out.seat[:] = kept.game[:count], kept.seat[:count]
-        arrays = (games.games, self._before, self._played, self._form.marker)
-        run_rows(kernels.close_transitions, count, games.threads, *arrays, *out)
+        arguments = (games, self._open, self._form.marker, out)
+        run_rows(
+            bound(kernels.close_transitions, self._form.name, *arguments, 0, 0), count, self._batch.threads, *arguments
+        )
         return out
 
     def _new_transitions(self, count: int) -> Transitions:
         """Memory that is never written costs nothing."""
-        views = [self._form.empty(count) for _ in range(2)]
-        masks, flags = np.empty((2, count, NUM_ACTIONS), bool), np.empty((2, count), bool)
-        actions, rows, seats = np.empty((3, count), np.int64)
-        return Transitions(
-            views[0],
-            masks[0],
-            actions,
-            np.empty(count, np.float32),
-            views[1],
-            masks[1],
-            flags[0],
-            flags[1],
-            rows,
-            seats,
+        before, after = ((self._form.empty(count), np.empty((count, NUM_ACTIONS), bool)) for _ in range(2))
+        action, game, seat = np.empty((3, count), np.int64)
+        terminated, truncated = np.empty((2, count), bool)
+        return Transitions._make(
+            [*before, action, np.empty(count, np.float32), *after, terminated, truncated, game, seat]
         )
-
-    def _need_games(self) -> None:
-        if not self._is_ready:
-            raise RuntimeError("call reset() first, and again after an opponent has failed")

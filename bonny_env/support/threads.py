@@ -19,7 +19,7 @@ MIN_ROWS = 1024
 
 _jobs: SimpleQueue[tuple[Callable[..., None], tuple[Any, ...], SimpleQueue[Any]]]
 _workers: list[threading.Thread]
-_hiring: threading.Lock
+_starting: threading.Lock
 
 
 def available_cores() -> int:
@@ -44,7 +44,7 @@ def run_rows(kernel: Callable[..., Any], rows: int, threads: int, *arguments: An
         return kernel(*arguments, 0, rows) or 0
     parts = min(threads, rows // min_rows)
     if len(_workers) < parts - 1:
-        _hire(parts - 1)
+        _start_workers(parts - 1)
     done: SimpleQueue[Any] = SimpleQueue()
     for part in range(1, parts):
         _jobs.put((kernel, (*arguments, rows * part // parts, rows * (part + 1) // parts), done))
@@ -58,8 +58,8 @@ def run_rows(kernel: Callable[..., Any], rows: int, threads: int, *arguments: An
     return sum(each or 0 for each in (own, *results))
 
 
-def _hire(count: int) -> None:
-    with _hiring:
+def _start_workers(count: int) -> None:
+    with _starting:
         while len(_workers) < count:
             _workers.append(threading.Thread(target=_work, args=(_jobs,), name="bonny", daemon=True))
             _workers[-1].start()
@@ -77,8 +77,8 @@ def _work(jobs: SimpleQueue[Any]) -> None:
 
 
 def _start_afresh() -> None:
-    global _jobs, _workers, _hiring
-    _jobs, _workers, _hiring = SimpleQueue(), [], threading.Lock()
+    global _jobs, _workers, _starting
+    _jobs, _workers, _starting = SimpleQueue(), [], threading.Lock()
 
 
 _start_afresh()

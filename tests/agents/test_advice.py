@@ -6,9 +6,9 @@ import pytest
 from bonny_agents import advise, load
 from bonny_agents.analysis import hint
 from bonny_agents.arena.chance_curve import curve_of
-from bonny_agents.dice import rerolls, worths
 from bonny_env import Game, PolicyError, Replay, Rules, actions
 from bonny_env.components import Face
+from bonny_env.odds import rerolls, turn_values
 from tests.table import SAMPLES, SWITCHES, label, position
 
 pytestmark = pytest.mark.filterwarnings("ignore::bonny_agents.RulesMismatchWarning")
@@ -72,7 +72,7 @@ def test_the_dice_odds_pay_for_skulls_what_the_engine_pays(reading):
         game.step(actions.SKULLS)
         if game.view(None)["phase"] == "bomb":
             game.step(actions.bomb(1))
-        assert worths.turn_coins(rules)[row].tolist() == [-1, game.view(None)["coins"][0] - 5]
+        assert turn_values.turn_coins(rules)[row].tolist() == [-1, game.view(None)["coins"][0] - 5]
 
 
 def test_values_that_are_nan_are_named():

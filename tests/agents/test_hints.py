@@ -4,7 +4,7 @@ import pytest
 
 from bonny_agents import advise, load
 from bonny_agents.analysis import Analysis, hint
-from bonny_app.sitting import Sitting
+from bonny_app.human_session import HumanSession
 from bonny_env import Game, Rules, actions
 from bonny_env.render import teaching
 from tests.table import position, random_game
@@ -73,7 +73,7 @@ def test_a_bomb_that_ends_the_game_is_forbidden_and_its_button_says_so(target):
 
 def test_a_loss_that_follows_within_the_turn_is_stopped_and_named_too():
     keys = ANSWER | {"active": 2, "bombs": 1, "coins": [1, 5, 6], "hands": [["forbidden"], [], []]}
-    sitting = Sitting(Rules(3, target_coins=8), [load("random")] * 2, 0)
+    sitting = HumanSession(Rules(3, target_coins=8), [load("random")] * 2, 0)
     sitting.game = position({"target_coins": 8, "num_players": 3}, **keys)
     assert hint(sitting.game).action == actions.FORBIDDEN
     assert sitting.offers() == {
@@ -92,7 +92,7 @@ def test_a_loss_that_follows_within_the_turn_is_stopped_and_named_too():
 )
 @pytest.mark.slow
 def test_following_the_hints_keeps_every_certain_win_and_never_loses_by_a_choice(seed, rules, rival):
-    sitting, promised = Sitting(rules, [load(rival, rules)] * (rules.num_players - 1), seed), False
+    sitting, promised = HumanSession(rules, [load(rival, rules)] * (rules.num_players - 1), seed), False
     list(sitting.play(None))
     while not sitting.game.is_over:
         action, chance = hint(sitting.game)

@@ -6,10 +6,9 @@ import pytest
 
 from bonny_agents import PolicyFile, exact, load, match, rate_replays
 from bonny_agents.arena.judge import load_judge
-from bonny_agents.arena.luck import Course, luck_by_move, luck_of
+from bonny_agents.arena.luck import luck_by_move, luck_of, positions_of
 from bonny_agents.storage.shipped import NETWORKS
-from bonny_env import Game, Replay, Rules
-from bonny_env.engine import branches, winning_actions
+from bonny_env import Game, Replay, Rules, observation
 from tests.table import MANY_RULES, finished, label, position, random_game
 
 SHORT = Rules.dice_only(target_coins=6)
@@ -21,8 +20,8 @@ class Noise:
     name = "noise"
 
     def chances(self, games):
-        mixed = games["faces"].astype(float) @ [1, 5, 25, 125] + games["hands"].sum(axis=1) @ np.arange(7.0)
-        return np.sin(mixed[:, None] + games["coins"][:, : games["num_players"][0]])
+        mixed = games.states(games.to_act).astype(float) @ np.arange(observation.STATE_SIZE)
+        return np.sin(mixed[:, None] + games.coins)
 
 
 class Solver:
@@ -31,8 +30,8 @@ class Solver:
     name = "solver"
 
     def chances(self, games):
-        active, rows = games["active"], np.arange(len(games))
-        own = exact.solve(SHORT).table[games["coins"][rows, active], games["coins"][rows, 1 - active]]
+        active, rows = games.active, np.arange(len(games))
+        own = exact.solve(SHORT).table[games.coins[rows, active], games.coins[rows, 1 - active]]
         return np.where(active[:, None] == [0, 1], own[:, None], 1 - own[:, None])
 
 
@@ -48,28 +47,26 @@ def all_ways(game, chance=1.0):
 @pytest.mark.parametrize("rules", MANY_RULES[::9], ids=label)
 def test_the_branches_of_a_move_are_what_explicit_chance_gives_and_winning_moves_win(rules):
     for game in list(map(Game.clone, random_game(rules, 1)))[-26:-1]:
-        record, legal = game.to_record(), game.legal_actions()
+        start, legal = game.to_positions(), game.legal_actions()
         for action in legal:
-            twin = Game.from_record(record, rules, explicit_chance=True)
+            twin = Game.from_positions(start, explicit_chance=True)
             twin.step(action)
-            assert winning_actions(record)[0, action] == (twin.winner == game.to_act)
-        (found,) = branches(record, np.array(legal[-1:]))
-        listed = [Game.from_record(found.games[i : i + 1], rules).state(0).tobytes() for i in range(len(found.rows))]
+            assert (action in game.winning_actions()) == (twin.winner == game.to_act)
+        (found,) = start.branches(np.array(legal[-1:]))
+        listed = [Game.from_positions(found.games[[i]]).state(0).tobytes() for i in range(len(found.rows))]
         expected = sorted((each.state(0).tobytes(), round(share, 12)) for each, share in all_ways(twin))
         assert sorted(zip(listed, found.chances.round(12), strict=True)) == expected
 
 
 @pytest.mark.parametrize("judge", [True, Noise()])
-@pytest.mark.parametrize("faces", [["card"] * 4, ["skull", "coin", "card", "bomb"]])
+@pytest.mark.parametrize("faces", [["card", "card", "card", "coin"], ["skull", "coin", "card", "bomb"]])
 def test_a_moves_luck_averages_exactly_nothing(judge, faces):
     game = position(phase="keep", faces=faces, coins=[17, 18], hands=[["skulls"], ["coin"]])
     for action in game.legal_actions()[:1] if "skull" not in faces else game.legal_actions():
-        (found,) = branches(game.to_record(), np.array([action]))
-        count = min(len(found.rows), 256)
-        before, moves = game.to_record().repeat(count), np.full(count, action)
-        if count == len(found.rows):
-            luck = luck_of(before, moves, found.games, load_judge(judge, Rules()), 2)
-            assert found.chances @ luck == pytest.approx(0, abs=1e-6) and luck.std() > 0.001
+        (found,) = game.to_positions().branches(np.array([action]))
+        before, moves = game.to_positions()[found.rows], np.full(len(found.rows), action)
+        luck = luck_of(before, moves, found.games, load_judge(judge, Rules()))
+        assert found.chances @ luck == pytest.approx(0, abs=1e-6) and luck.std() > 0.001
         assert found.chances.sum() == pytest.approx(1)
 
 
@@ -130,10 +127,10 @@ def test_a_forfeit_is_a_loss_and_a_game_that_was_cut_off_is_nobodys():
 
 
 def test_the_deal_has_luck_only_where_its_mean_is_known():
-    for rules, has_luck in ((Rules(), True), (Rules(first_player=0), False)):
+    for rules, has_seed in ((Rules(), True), (Rules(first_player=0), False)):
         replay = Replay.of(Game(rules, 0, record=True))
-        assert luck_by_move(replay, Course.of(replay), load_judge(True, rules))[1].any() == has_luck
-        assert not luck_by_move(replay, Course.of(replay), Noise())[1].any()
+        assert luck_by_move(replay, positions_of(replay), load_judge(True, rules))[1].any() == has_seed
+        assert not luck_by_move(replay, positions_of(replay), Noise())[1].any()
 
 
 def test_a_judge_does_not_play_and_a_policy_does_not_judge(tmp_path):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from bonny_agents import Search, advise, exact, load, match, tournament
-from bonny_app.sitting import Sitting
+from bonny_app.human_session import HumanSession
 from bonny_env import Game, MemoryPolicy, PolicyError, Replay, Rules, TransitionEnv, history
 from bonny_env.adapters.sb3 import BonnyVecEnv
 from bonny_env.seating import memory
@@ -70,7 +70,7 @@ def in_transitions(policy):
 
 def at_the_table(policy):
     for seed in range(3):
-        sitting = Sitting(RULES, [policy, policy], seed)
+        sitting = HumanSession(RULES, [policy, policy], seed)
         list(sitting.play(None))
         while not sitting.game.is_over:
             list(sitting.play(sitting.game.legal_actions()[0]))

@@ -8,7 +8,7 @@ from unittest import mock
 import pytest
 
 from bonny_agents import TextPolicy, advise, compare, crossplay, load, match, rate_replays, write_dataset
-from bonny_app.sitting import Sitting
+from bonny_app.human_session import HumanSession
 from bonny_env import Game, PolicyError, Replay, Rules
 from bonny_env.errors import RulesMismatchWarning
 from tests.table import ask_one, position
@@ -100,7 +100,7 @@ def test_replays_datasets_and_charts_carry_the_rate_too(tmp_path, bonny):
     mute = TextPolicy(lambda _: "", SHORT, name="mute")
     metadata = write_dataset(mute, "mute", "random", games=2).storage.metadata
     assert metadata["bonny"]["invalid_rates"] == {"mute": 1} and "100.0%" in metadata["algorithm_name"]
-    sitting = Sitting(SHORT, [mute, load("random")], 0)
+    sitting = HumanSession(SHORT, [mute, load("random")], 0)
     while not sitting.game.is_over:
         list(sitting.play(sitting.game.legal_actions()[0] if sitting.game.to_act == 0 else None))
     assert sitting.replay().invalid_rates == (None, 1, None)

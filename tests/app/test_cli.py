@@ -106,7 +106,7 @@ def test_a_game_in_the_terminal_forgives_typos_and_is_recorded(bonny, monkeypatc
     monkeypatch.setattr("sys.stdin", io.StringIO("rol the dice\n99\n\nhint\n" + "1\n" * 300))
     status, out, _ = bonny("play", "greedy", "heuristic", "--seed", 1, "--record", "games")
     assert status == 0 and out.count("Type a number from 1") == 3 and "Hint: " in out
-    assert not re.search(r"player_[12] draws (?!a card)", out)
+    assert set(re.findall(r"player_[12] drew (.*)", out)) == {"3 cards.", "a card."}
     replay = Replay.load("games/game-0001.json")
     assert replay.names == ("you", "greedy-v0", "heuristic-v0") and f"player_{replay.game().winner} wins" in out
 
@@ -115,7 +115,7 @@ def test_a_replay_shows_all_hands_or_one_and_its_names_stay_text(bonny):
     Replay.of(finished(Rules(target_coins=6), 0, record=True), ["\x1b]0;owned\x07[red]", "b"]).save("game.json")
     everything, one_seat = bonny("replay", "game.json")[1], bonny("replay", "game.json", "--seat", 0)[1]
     assert "hidden" not in everything and "\x1b" not in everything and "[red]" in everything
-    assert "hidden" in one_seat and not re.search(r"player_1 draws (?!a card)", one_seat)
+    assert "hidden" in one_seat and re.findall(r"player_1 drew (.*)", one_seat) == ["3 cards."]
     assert bonny("replay", "game.json", "--gif", "game.gif")[0] == 0
     assert Image.open("game.gif").n_frames == len(Replay.load("game.json").moves)
 

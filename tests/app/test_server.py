@@ -12,7 +12,7 @@ from bonny_app.web.frames import replay_frames
 from bonny_app.web.lobby import Lobby
 from bonny_app.web.server import replay_app, table_app
 from bonny_env import Game, Rules
-from bonny_env.render import story
+from bonny_env.render import move_log
 from bonny_env.replay import Replay
 from tests.table import finished, twin_for
 
@@ -39,7 +39,7 @@ def move(client, game, frame, action=None):
 def test_no_reply_holds_another_hand_the_deck_or_the_seed(client, lobby, tmp_path):
     reply = start(client, "random", "greedy")
     game = reply.json()
-    sitting, url = lobby._games[game["id"]], f"/api/games/{game['id']}"
+    session, url = lobby._games[game["id"]], f"/api/games/{game['id']}"
     while (frames := reply.json()["frames"])[-1]["legal"]:
         assert "987654321" not in reply.text and "luck" not in reply.text
         for frame in frames:
@@ -53,11 +53,11 @@ def test_no_reply_holds_another_hand_the_deck_or_the_seed(client, lobby, tmp_pat
         for part in ("", "/frames", "/review", "/position?move=0"):
             assert client.get(f"{url}/replay{part}").status_code == 409
 
-        real, seen = sitting.game, (client.get(url).text, client.get(f"{url}/position").text)
-        sitting.game = real.resample(0, frames[-1]["number"])
-        sitting.game._diary = real._diary
+        real, seen = session.game, (client.get(url).text, client.get(f"{url}/position").text)
+        session.game = real.resample(0, frames[-1]["number"])
+        session.game._diary = real._diary
         assert (client.get(url).text, client.get(f"{url}/position").text) == seen
-        sitting.game = real
+        session.game = real
         reply = move(client, game, frames[-1])
     assert Replay.from_dict(client.get(f"{url}/replay").json()) == Replay.load(tmp_path / "game-0001.json")
 
@@ -111,7 +111,7 @@ def test_a_review_holds_up_no_game(client, lobby, monkeypatch):
     frames = game["frames"]
     while frames[-1]["legal"]:
         frames = move(client, game, frames[-1]).json()["frames"]
-    monkeypatch.setattr("bonny_app.web.screening.review", lambda *_, **__: may_end.wait(60))
+    monkeypatch.setattr("bonny_app.web.replay_session.review", lambda *_, **__: may_end.wait(60))
     assert client.get(f"/api/games/{game['id']}/replay/review").json() == {"done": 0, "review": None, "error": None}
     other = start(client).json()
     assert move(client, other, other["frames"][-1]).status_code == 200
@@ -165,4 +165,4 @@ def test_a_headline_says_what_happened():
     assert "player_1 forfeited" in last(Game(seed=0, record=True), forfeit=1)["headline"]
     assert "unfinished" in last(Game(seed=0, record=True))["headline"]
     bust = Game.from_dict({"phase": "bust", "faces": ["skull"] * 4}, record=True)
-    assert story.headline(bust.view(None)).startswith("4 skulls")
+    assert move_log.headline(bust.view(None)).startswith("4 skulls")

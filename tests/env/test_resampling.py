@@ -34,10 +34,10 @@ def test_after_a_reshuffle_a_rival_cannot_hold_a_card_that_it_never_drew():
 @pytest.mark.parametrize("rules", [MANY_RULES[1], *MANY_RULES[44:48]], ids=label)
 def test_a_world_looks_the_same_to_the_seat_and_has_what_it_knows(rules):
     for game in list(map(Game.clone, random_game(rules, 1, record=True)))[:200:9]:
-        worlds, known = game.worlds(1, np.arange(40)), game.card_history(1).known_cards()
-        seats = rules.num_players
-        assert (worlds["hands"][:, :seats] >= known).all() and (game.to_record()["hands"][0, :seats] >= known).all()
-        world = Game.from_dict(Game.from_record(worlds[-1:], rules).to_dict())  # which checks it
+        worlds, known = game.knowledge(1).worlds(np.arange(40)), game.knowledge(1).past.known_cards()
+        for games in (worlds, game.to_positions()):
+            assert (games.records["hands"][:, : rules.num_players] >= known).all()
+        world = Game.from_dict(Game.from_positions(worlds[-1:]).to_dict())  # which checks it
         assert world.view(1) == game.view(1)
 
 
@@ -45,4 +45,4 @@ def test_worlds_do_not_depend_on_the_real_hidden_cards():
     replay = Replay.of(finished(Rules(3), 0, record=True))
     pairs = zip(replay.follow(), twin_for(replay, 1).follow(), strict=True)
     assert all(game.resample(1, 5).to_dict() == twin.resample(1, 5).to_dict() for game, twin in pairs)
-    assert replay.game().card_history(1).adds_to_the_view()
+    assert replay.game().knowledge(1).past.adds_to_the_view()

@@ -216,7 +216,7 @@ def test_each_worker_learns_on_the_gpu_that_ray_gave_it(tmp_path):
 
     seen, folder = {}, RunFolder(tmp_path)
     folder.config.touch()
-    (notes := cluster._Notes(tmp_path)).interrupt.touch()
+    (notes := cluster._MessageFiles(tmp_path)).interrupt.touch()
 
     def make(config, *_):
         seen["learner"] = config.device, threading.get_ident()
@@ -225,7 +225,7 @@ def test_each_worker_learns_on_the_gpu_that_ray_gave_it(tmp_path):
         seen["torch"] = str(device), threading.get_ident()
 
     with (
-        mock.patch.multiple(cluster, get_device=lambda: "cuda:3", Team=mock.DEFAULT),
+        mock.patch.multiple(cluster, get_device=lambda: "cuda:3", ProcessGroup=mock.DEFAULT),
         mock.patch("torch.cuda.set_device", set_device),
     ):
         cluster._work(Config(device="cuda", threads=1, eval_against=()), folder, notes, make)

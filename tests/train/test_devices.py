@@ -8,22 +8,22 @@ from bonny_env import BatchEnv, Rules
 from bonny_train import Config, train
 from bonny_train.algorithms.optimizer import Muon
 from bonny_train.algorithms.ppo import on_device
+from bonny_train.algorithms.ppo.collector import Samples
 from bonny_train.algorithms.ppo.learner import build_network
-from bonny_train.algorithms.ppo.minibatches import Splitter
-from bonny_train.algorithms.ppo.update import Objective, update
-from bonny_train.algorithms.rollout import Choices
+from bonny_train.algorithms.ppo.update import update
 from bonny_train.algorithms.targets import Targets
-from tests.train.test_learning import QUICK, collected, targets_of
+from bonny_train.run.process_group import ProcessGroup
+from tests.train.test_learning import QUICK, collected, minibatches_of, targets_of
 
 CPU = torch.device("cpu")
 
 
-@pytest.mark.parametrize("twinned", [(), ("cpu",)])
-def test_sampling_follows_the_softmax_over_the_legal_actions(monkeypatch, twinned):
-    monkeypatch.setattr(on_device, "TWINNED", twinned)
+@pytest.mark.parametrize("compiled_for", [(), ("cpu",)])
+def test_sampling_follows_the_softmax_over_the_legal_actions(monkeypatch, compiled_for):
+    monkeypatch.setattr(on_device, "COMPILED_FOR", compiled_for)
     mask = torch.from_numpy(BatchEnv(50, Rules(5), 0).reset().action_mask).any(dim=0)
-    logits, kernels = torch.randn(70, generator=torch.manual_seed(0)), on_device.Kernels(Rules(5), CPU)
-    chosen, log_probability = kernels.sample(logits.repeat(20_000, 1), mask.repeat(20_000, 1), np.random.default_rng(0))
+    logits, ops = torch.randn(70, generator=torch.manual_seed(0)), on_device.DeviceOps(Rules(5), CPU)
+    chosen, log_probability = ops.sample(logits.repeat(20_000, 1), mask.repeat(20_000, 1), np.random.default_rng(0))
     expected = logits.masked_fill(~mask, -torch.inf).softmax(dim=0)
     assert mask[chosen].all() and np.allclose(chosen.bincount(minlength=70) / 20_000, expected, atol=0.01)
     assert np.allclose(log_probability.exp(), expected[chosen], atol=1e-5)
@@ -34,21 +34,19 @@ def test_sampling_follows_the_softmax_over_the_legal_actions(monkeypatch, twinne
 def test_an_update_never_waits_for_its_device(architecture):
     """A tensor on the meta device has no values, so whatever would read one raises."""
     settings = {"rules": {"num_players": 3}, "games": 16, "architecture": architecture}
-    rollout, meta = collected(settings), torch.device("meta")
-    *tensors, luck_share = targets_of(rollout)
+    (buffer, samples), meta = collected(settings), torch.device("meta")
+    *tensors, luck_share = targets_of(buffer, samples)
     targets = Targets(*(each.to(meta) for each in tensors), luck_share)
-    rollout = rollout._replace(choices=Choices(*(each.to(meta) for each in rollout.choices)))
-    network = build_network(Config().updated(QUICK | settings)).to(meta)
-    splitter = Splitter(network, on_device.Kernels(Rules(3), meta), 0.25)
-    minibatches = splitter.shuffled(rollout, targets, 2, np.random.default_rng(0))
-    muon = Muon([network.hidden[0].weight], 0.01)
-    measured = update(network, [muon], rollout.choices, targets, minibatches, Objective(0.2, 1, 0), lambda _: None)
-    assert (measured.device, measured.shape) == (meta, (2, 6))
+    samples = Samples(*(each.to(meta) for each in samples[:-1]), memory=None)
+    config = Config().updated(QUICK | settings | {"learn_share": 0.25})
+    network, minibatches = build_network(config).to(meta), minibatches_of(buffer, samples, targets, 2, config)
+    means = update(network, [Muon([network.hidden[0].weight], 0.01)], minibatches, config, 0.1, ProcessGroup())
+    assert "policy_loss" in means and {mean.device for mean in means.values()} == {meta}
 
 
 @pytest.mark.slow
-def test_it_learns_without_the_compiled_twins(monkeypatch, tmp_path):
-    monkeypatch.setattr(on_device, "TWINNED", ())
+def test_it_learns_without_the_compiled_forms(monkeypatch, tmp_path):
+    monkeypatch.setattr(on_device, "COMPILED_FOR", ())
     run = train(
         QUICK
         | {

@@ -4,17 +4,17 @@ import torch
 from torch import nn
 
 from bonny_agents import PolicyFile, RulesMismatchWarning, load
-from bonny_agents.dice.tables import MEASURES, add_surprises
 from bonny_agents.policies.loading import read_network
-from bonny_env import BatchEnv, Game, Rules, ValuePolicy
-from bonny_env.engine import winning_actions
+from bonny_env import BatchEnv, Decisions, Game, Rules, ValuePolicy
 from bonny_train import Config, TorchPolicy, exploit, load_module, train
+from bonny_train.algorithms.ppo.collector import collect, joined
 from bonny_train.algorithms.ppo.learner import Ppo, build_network
-from bonny_train.algorithms.ppo.minibatches import Splitter
-from bonny_train.algorithms.ppo.on_device import Kernels
-from bonny_train.algorithms.rollout import NONE, Ledger
+from bonny_train.algorithms.ppo.minibatches import Minibatch, Rollout
+from bonny_train.algorithms.ppo.on_device import DeviceOps
+from bonny_train.algorithms.ppo.update import ppo_loss
+from bonny_train.algorithms.rollout import NONE, RolloutBuffer
 from bonny_train.algorithms.targets import estimate
-from bonny_train.run.cast import Cast
+from bonny_train.run.opponent_files import OpponentFiles
 from tests.table import ROOT, python
 
 QUICK = {
@@ -44,11 +44,11 @@ print(match(sys.argv[1], "random", games=2000).win_rate)
 
 @pytest.mark.parametrize(("architecture", "players"), [("mlp", 3), ("symmetric", 2), ("symmetric", 4)])
 def test_a_file_computes_what_its_network_does_and_so_does_a_network_made_from_it(tmp_path, architecture, players):
-    config = Config(Rules(players), hidden=(16, 8), architecture=architecture)
+    config = Config(rules=Rules(players), hidden=(16, 8), architecture=architecture)
     network, out = build_network(config), BatchEnv(50, config.rules, 0).reset()
     for parameter in network.parameters():
         nn.init.normal_(parameter, std=0.05)
-    network.to_file(config.rules).save(tmp_path / "policy.safetensors")
+    network.to_file().save(tmp_path / "policy.safetensors")
     tuned = build_network(config.updated({"seed": 5, "opponents": ["random"], "opponent_values": True}))
     tuned.take_weights(PolicyFile.load(tmp_path))
     expected = TorchPolicy(network, config.rules, temperature=0.01)
@@ -59,103 +59,131 @@ def test_a_file_computes_what_its_network_does_and_so_does_a_network_made_from_i
         assert isinstance(load(tmp_path, Rules(5)), ValuePolicy)
 
 
-def collected(settings):
+def learner_for(settings):
     config = Config().updated(QUICK | settings)
-    return Ppo(config, Cast.named_in(config).opponents).collector.collect(
-        np.random.default_rng(0), config.opponent_share
-    )
+    return Ppo(config, OpponentFiles.named_in(config).opponents), config
 
 
-def targets_of(rollout, haste=0.0):
-    return estimate(rollout.ledger, rollout.choices.value_logits, 0.5, True, haste)
+def rollout_of(learner, config, seed=0):
+    """The buffer and the samples of a learner's next rollout."""
+    ops, rng = DeviceOps(config.rules, torch.device("cpu")), np.random.default_rng(seed)
+    buffer, learner._decisions = collect(learner.network, learner.env, learner._decisions, config, ops, rng)
+    return buffer, joined(buffer.samples)
+
+
+def collected(settings):
+    return rollout_of(*learner_for(settings))
+
+
+def targets_of(buffer, samples, haste=0.0):
+    return estimate(buffer, samples.value_logits, 0.5, True, haste)
+
+
+def minibatches_of(buffer, samples, targets, count, config):
+    device = targets.rows.device
+    heads = torch.zeros(len(samples.action), dtype=torch.int64, device=device)
+    rollout = Rollout(buffer, samples, heads, targets, DeviceOps(config.rules, device))
+    return rollout.minibatches(count, config, np.random.default_rng(0))
 
 
 @pytest.mark.parametrize("own_seat", [False, True])
 def test_td_lambda_credits_the_mover(own_seat):
     """One game of two seats, which seat 1 wins with the last move. The next game's first position follows."""
-    ledger, movers = Ledger.empty(4, 1, 2, 0), torch.tensor([0.5, 0.4, 0.6, 0.8, 0.5])
-    ledger.choice[:, 0], ledger.to_act[:, 0], ledger.winner[3] = range(5), [0, 1, 0, 1, 0], 1
-    targets = estimate(ledger, torch.stack([movers, 1 - movers], dim=1).log(), 0.5, own_seat)
+    buffer, movers = RolloutBuffer(4, 1, 2, with_luck=False), torch.tensor([0.5, 0.4, 0.6, 0.8, 0.5])
+    for move in range(5):
+        buffer.add_decisions(move, Decisions(None, None, *np.array([[0], [move % 2], [-1]])), None)
+    buffer.winner[3] = 1
+    targets = estimate(buffer, torch.stack([movers, 1 - movers], dim=1).log(), 0.5, own_seat)
     returns = {False: [0.475, 0.35, 0.1, 0], True: [0.3, 0.1, 0, 0]}[own_seat]  # seat 0's, worked out by hand
     expected = [returns[0], 1 - returns[1], returns[2], 1 - returns[3]]
     assert targets.value[:, 0].tolist() == pytest.approx(expected, abs=1e-6)
     assert targets.advantage.tolist() == pytest.approx((targets.value[:, 0] - movers[:4]).tolist(), abs=1e-6)
 
 
-def test_a_truncated_game_is_not_learned_as_a_loss():
-    rollout = collected({"rules": {"max_turns": 3}})
-    values = targets_of(rollout).value
-    assert (
-        (rollout.ledger.cut_off != NONE).any() and np.allclose(values.sum(dim=1), 1, atol=1e-5) and values.min() > 0.1
+def test_the_loss_is_that_of_the_paper():
+    """Two decisions between two legal actions. The first is clipped, since its probability has doubled."""
+    logits, values = torch.zeros(2, 70), torch.tensor([[0.0, 0.0], [np.log(3), 0.0]])
+    batch = Minibatch(
+        observation=None,
+        action_mask=(torch.arange(70) < 2).repeat(2, 1),
+        action=torch.tensor([0, 1]),
+        log_probability=torch.tensor([0.25, 0.5]).log(),
+        advantage=torch.tensor([1.0, -2.0]),
+        value_target=torch.tensor([[1.0, 0.0], [0.0, 1.0]]),
+        head=torch.zeros(2, dtype=torch.int64),
+        weight=torch.tensor([0.5, 0.5]),
+        memory=(),
     )
+    loss, metrics = ppo_loss(batch, (logits, values.float()), Config(clip=0.2, value_weight=4), entropy_weight=0.1)
+    expected = {"policy_loss": (-1.2 + 2) / 2, "value_loss": np.log(8) / 2, "entropy": np.log(2)}
+    expected |= {"approx_kl": (1 - np.log(2)) / 2, "clip_fraction": 0.5}
+    assert {name: float(value) for name, value in metrics.items()} == pytest.approx(expected, abs=1e-5)
+    assert float(loss) == pytest.approx(0.4 + 2 * np.log(8) - 0.1 * np.log(2), abs=1e-5)
+
+
+@pytest.mark.parametrize("opponents", [[], ["random"]])
+def test_a_truncated_game_is_not_learned_as_a_loss(opponents):
+    buffer, samples = collected({"rules": {"max_turns": 3}, "opponents": opponents})
+    values = targets_of(buffer, samples).value
+    assert (buffer.final != NONE).any() and np.allclose(values.sum(dim=1), 1, atol=1e-5) and values.min() > 0.1
 
 
 def test_an_opponents_moves_are_not_learned_from():
-    rollout = collected({"opponents": ["random"], "opponent_share": 1, "rules": {"num_players": 4}})
-    assert len(rollout.choices.action) / rollout.ledger.choice.size == pytest.approx(0.25, abs=0.04)
+    buffer, samples = collected({"opponents": ["random"], "opponent_share": 1, "rules": {"num_players": 4}})
+    assert len(samples.action) / buffer.decision.size == pytest.approx(0.25, abs=0.04)
+
+
+@pytest.mark.parametrize("architecture", ["mlp", "symmetric", "gru"])
+def test_a_rollout_may_have_no_decision_of_the_learners(architecture):
+    tiny = {"games": 1, "rollout": 2, "opponents": ["random"], "opponent_share": 1, "rules": {"num_players": 5}}
+    learner, _ = learner_for(tiny | {"architecture": architecture, "standardize": False})
+    steps = [learner.improve(update, 0)[0] for update in range(40)]
+    assert min(steps) == 0 < max(steps)
 
 
 def test_passing_over_a_win_costs_the_move_and_not_the_value():
-    rollout = collected({"rules": {"target_coins": 4}})
-    plain, hasty = targets_of(rollout), targets_of(rollout, haste=0.25)
+    buffer, samples = collected({"rules": {"target_coins": 4}})
+    plain, hasty = targets_of(buffer, samples), targets_of(buffer, samples, haste=0.25)
     assert torch.equal(plain.value, hasty.value)
     costs = (plain.advantage - hasty.advantage).round(decimals=3)
-    assert set(costs.tolist()) == {0, 0.25}
-    for row, cost in zip(plain.rows[:300].tolist(), costs.tolist(), strict=False):
-        game = Game.from_observation(rollout.choices.observation[row].numpy(), Rules(target_coins=4))
-        wins = np.flatnonzero(winning_actions(game.to_record())).tolist()
-        assert bool(cost) == bool(wins and rollout.choices.action[row] not in wins)
+    assert set(costs[-500:].tolist()) == {0, 0.25}
+    for row, cost in zip(plain.rows[-500:].tolist(), costs[-500:].tolist(), strict=True):
+        wins = Game.from_observation(samples.observation[row].numpy(), Rules(target_coins=4)).winning_actions()
+        assert bool(cost) == bool(wins and samples.action[row] not in wins)
 
 
 def test_drawing_by_advantage_leaves_a_mean_as_it_is():
-    rollout, rng = collected({}), np.random.default_rng(0)
-    targets = targets_of(rollout)
-    splitter = Splitter(build_network(Config()), Kernels(Rules(), torch.device("cpu")), 0.25)
-    (minibatch,) = splitter.shuffled(rollout, targets, 1, rng)
-    sizes = targets.advantage.abs()
-    assert len(minibatch.picked) == round(len(sizes) / 4) and sizes[minibatch.picked].mean() > 1.3 * sizes.mean()
-    assert float(sizes[minibatch.picked] @ minibatch.weight) == pytest.approx(float(sizes.mean()), rel=0.03)
+    buffer, samples = collected({})
+    targets = targets_of(buffer, samples)
+    (whole,), (drawn,) = (minibatches_of(buffer, samples, targets, 1, Config(learn_share=each)) for each in (1, 0.25))
+    sizes, drawn_sizes = whole.advantage.abs(), drawn.advantage.abs()
+    assert len(drawn_sizes) == round(len(sizes) / 4) and drawn_sizes.mean() > 1.3 * sizes.mean()
+    assert float(drawn_sizes @ drawn.weight) == pytest.approx(float(sizes.mean()), rel=0.03)
 
 
 @pytest.mark.slow
 def test_each_opponent_can_have_a_value_head_and_the_file_keeps_that_of_self_play(tmp_path):
     champion = read_network("champion-v0", Rules(2))
     mixed = {"opponents": ["random", "past", "random"], "opponent_share": 0.7, "opponent_values": True}
-    config = Config().updated(QUICK | mixed | {"hidden": champion.architecture["hidden"], "init": "champion-v0"})
-    learner = Ppo(config, Cast.named_in(config).opponents)
+    learner, _ = learner_for(mixed | {"hidden": champion.architecture["hidden"], "init": "champion-v0"})
     for update in range(30):
         learner.improve(update, 0)
-    heads = learner.collector.collect(np.random.default_rng(0), 0.7).ledger.head
-    assert np.bincount(heads.ravel()) / heads.size == pytest.approx([0.3, 0.47, 0.23], abs=0.1)
+    heads = learner._heads[learner.env.snapshot()["opponent"]]
+    assert np.bincount(heads) / heads.size == pytest.approx([0.3, 0.47, 0.23], abs=0.1)
 
     seen = BatchEnv(100, seed=0).reset().observation
     own = learner.network(torch.from_numpy(seen))[1].view(100, 3, 2).softmax(dim=2)[:, :, 0].detach().numpy()
     alone, against_random, against_past = own.mean(axis=0)
     assert against_random > 0.85 and 0.4 < alone < 0.7 and 0.4 < against_past < 0.7
-    learner.policy().to_file().save(tmp_path / "policy.safetensors")
+    learner.policy().save(tmp_path / "policy.safetensors")
     assert np.allclose(load(tmp_path).values(seen)[:, 0], own[:, 0], atol=1e-4)
-
-
-@pytest.mark.parametrize("rules", [Rules(2, target_coins=5), Rules(4, target_coins=6, skulls_card_is_free=True)])
-@pytest.mark.parametrize("bot", ["random", "heuristic"])
-def test_luck_averages_nothing_whatever_the_policy(rules, bot):
-    batch, rng, policy = BatchEnv(4000, rules, 0, skip_forced=True), np.random.default_rng(0), load(bot, rules)
-    out, surprise, own = batch.reset(), np.zeros((MEASURES, rules.num_players, 100, 4000), np.float32), []
-    for move in range(100):
-        chosen = policy.act(*out[:2], rng)
-        add_surprises(batch._rows.games, chosen, rules, True, surprise, move)
-        own.append(surprise[:, out.to_act, move, np.arange(4000)].T)  # the mover's, for by seat any bias would cancel
-        out = batch.step(chosen)
-    own = np.concatenate(own).astype(float)
-    assert (own.std(axis=0) > 0.01).all()
-    assert (abs(own.mean(axis=0)) < 3.5 * own.std(axis=0) / len(own) ** 0.5).all()
 
 
 @pytest.mark.slow
 def test_the_dice_odds_take_half_of_the_noise_out_of_a_champions_targets():
     champion = read_network("champion", Rules(2))
     settings = {"hidden": champion.architecture["hidden"], "rollout": 128, "init": "champion"}
-    raw, net = (targets_of(collected(settings | {"dice_odds": on})) for on in (False, True))
+    raw, net = (targets_of(*collected(settings | {"dice_odds": on})) for on in (False, True))
     assert np.array_equal(raw.rows, net.rows) and np.allclose(net.value.sum(dim=1), 1, atol=1e-4)
     assert float(1 - net.advantage.var() / raw.advantage.var()) == pytest.approx(net.luck_share, abs=0.01)
     assert raw.luck_share == 0 and net.luck_share > 0.5

@@ -4,22 +4,16 @@ import torch
 from torch import nn
 
 from bonny_agents import PolicyFile, load, match
-from bonny_agents.policies.recurrent import Gru as NumpyGru, News
+from bonny_agents.policies.recurrent import News
 from bonny_env import BatchEnv, MemoryPolicy, Rules, history
 from bonny_train import Config, exploit, train
 from bonny_train.algorithms.ppo.learner import Ppo, build_network
-from bonny_train.algorithms.ppo.minibatches import Splitter
-from bonny_train.algorithms.ppo.on_device import Kernels
 from tests.agents.test_memory import RULES, assert_told_its_own_past
 from tests.table import Witness, python
-from tests.train.test_learning import targets_of
+from tests.train.test_learning import minibatches_of, rollout_of, targets_of
 from tests.train.test_runs import TINY, resume, weights
 
 GRU = TINY | {"architecture": "gru", "steps": 2500, "rules": {"num_players": 3, "max_turns": 12}}
-
-
-def splitter(network, rules):
-    return Splitter(network, Kernels(rules, torch.device("cpu")), 1)
 
 
 def stirred(network):
@@ -30,33 +24,34 @@ def stirred(network):
 
 
 def test_a_file_computes_what_its_network_does():
-    config = Config(Rules(3), hidden=(16, 8), architecture="gru")
+    config = Config(rules=Rules(3), hidden=(16, 8), architecture="gru")
     network, batch = stirred(build_network(config)), BatchEnv(9, config.rules, 0, history=30)
     seen, news = (
         batch.reset().observation,
         News.of(batch.history() | -(np.arange(9) == 4)[:, None, None].astype(np.int8)),
     )
     state = np.random.default_rng(0).normal(size=(9, 64)).astype(np.float32)
-    logits, _, after = network.unroll(state, seen, news)
-    file_logits, file_after = NumpyGru(network.to_file(config.rules), config.rules).step(state, seen, news)
+    logits, _, after = network(seen, state, news.flags(config.rules), news.rows)
+    file_logits, file_after = network.to_file().forward()(seen, state, news.flags(config.rules), news.rows)
     np.testing.assert_allclose(file_after, after.detach(), atol=1e-5)
     np.testing.assert_allclose(file_logits[:, : logits.shape[1]], logits.detach(), atol=1e-4)
 
 
 def test_learning_through_time_sees_what_playing_saw():
-    config, rng = Config().updated(GRU | {"opponents": ["random"], "rollout": 40}), np.random.default_rng(0)
+    config = Config().updated(GRU | {"opponents": ["random"], "rollout": 40})
     learner = Ppo(config, [load("random")])
     stirred(learner.network)
-    learner.collector.collect(rng, 0.25)
-    rollout = learner.collector.collect(rng, 0.25)
-    targets, choices, picks = targets_of(rollout), rollout.choices, []
-    for picked, _, logits, _ in splitter(learner.network, config.rules).chains(rollout, targets, 5, rng):
-        rows = targets.rows[picked]
-        masks = choices.action_mask[rows, : logits.shape[1]]
-        again = logits.masked_fill(~masks, -1e9).log_softmax(dim=1)[np.arange(len(rows)), choices.action[rows]]
-        np.testing.assert_allclose(again.detach(), choices.log_probability[rows], atol=1e-4)
-        picks += picked.tolist()
-    assert sorted(picks) == list(range(len(targets.rows))) and rollout.ledger.ended.any()
+    rollout_of(learner, config)
+    buffer, samples = rollout_of(learner, config)
+    targets, learned = targets_of(buffer, samples), []
+    for batch in minibatches_of(buffer, samples, targets, 5, config):
+        logits = learner.network(batch.observation, *batch.memory)[0]
+        again = logits.masked_fill(~batch.action_mask[:, : logits.shape[1]], -1e9).log_softmax(dim=1)
+        np.testing.assert_allclose(
+            again.gather(1, batch.action[:, None])[:, 0].detach(), batch.log_probability, atol=1e-4
+        )
+        learned += batch.log_probability.tolist()
+    assert sorted(learned) == sorted(samples.log_probability[targets.rows].tolist()) and buffer.ended.any()
 
 
 @pytest.mark.slow
@@ -99,19 +94,17 @@ def test_it_remembers_the_first_card_of_the_deal(architecture, low, high):
     config = Config().updated(
         TINY | {"architecture": "gru", "opponents": [], "games": 128, "rollout": 20, "hidden": [64]}
     )
-    network, rng = build_network(config.updated({"architecture": architecture})), np.random.default_rng(0)
-    optimizer, splitting = torch.optim.Adam(network.parameters(), 0.01), splitter(network, config.rules)
-    split = splitting.chains if architecture == "gru" else splitting.shuffled
-    player = build_network(config)
+    network = build_network(config.updated({"architecture": architecture}))
+    optimizer, player = torch.optim.Adam(network.parameters(), 0.01), build_network(config)
     for round_ in range(100):
-        collector = Ppo(config.updated({"seed": round_}), [], network=player).collector
-        rollout = collector.collect(rng, 0)
-        labels, is_asked = first_cards(rollout)
-        targets = targets_of(rollout)
-        right = []
-        for picked, _, logits, _ in split(rollout, targets, 4, rng):
-            asked = is_asked[targets.rows[picked]]
-            answers, truth = logits[asked, :7], torch.from_numpy(labels[targets.rows[picked]][asked])
+        buffer, samples = rollout_of(Ppo(config.updated({"seed": round_}), [], network=player), config, round_)
+        targets, right = targets_of(buffer, samples), []
+        labelled = samples._replace(action=first_cards(buffer, samples.memory.news))
+        for batch in minibatches_of(
+            buffer, labelled if architecture == "gru" else labelled._replace(memory=None), targets, 4, config
+        ):
+            asked = batch.action >= 0
+            answers, truth = network(batch.observation, *batch.memory)[0][asked, :7], batch.action[asked]
             right += (answers.argmax(dim=1) == truth).tolist()
             optimizer.zero_grad()
             nn.functional.cross_entropy(answers, truth).backward()
@@ -120,14 +113,13 @@ def test_it_remembers_the_first_card_of_the_deal(architecture, low, high):
     assert low <= np.mean(right) <= high
 
 
-def first_cards(rollout):
-    """For each choice of a rollout of new games in self-play: seat 0's first card, and whether it is asked for that."""
-    ledger = rollout.ledger
-    cards = np.zeros(ledger.to_act.shape[1], np.int64)
-    for news in reversed(rollout.recollections.news):
-        before, events = news.pairs[:, 0], news.pairs[:, 1]
-        is_first = (before[:, 0] < 0) & (events[:, 0] == history.KINDS.index("deal")) & (events[:, 1] == 0)
-        cards[news.rows[is_first] % len(cards)] = events[is_first, 2] - 4
-    is_mover, is_first_game = ledger.to_act == 0, ledger.ended.cumsum(axis=0) - ledger.ended == 0
-    is_asked = is_mover & (is_mover.cumsum(axis=0) > 3) & is_first_game
-    return np.broadcast_to(cards, is_asked.shape).ravel(), is_asked.ravel()
+def first_cards(buffer, news):
+    """For each decision of a rollout of new games in self-play: seat 0's first card, or -1 where it is not asked."""
+    moves, games = np.nonzero(buffer.decision >= 0)
+    before, events = news.pairs[:, 0], news.pairs[:, 1]
+    is_first = (before[:, 0] < 0) & (events[:, 0] == history.KINDS.index("deal")) & (events[:, 1] == 0)
+    cards = np.zeros(buffer.decision.shape[1], np.int64)
+    cards[games[news.rows[is_first]][::-1]] = events[is_first, 2][::-1] - 4
+    is_mover = (buffer.decision >= 0) & (buffer.seat[buffer.decision] == 0)
+    is_asked = is_mover & (is_mover.cumsum(axis=0) > 3) & (buffer.ended.cumsum(axis=0) - buffer.ended == 0)
+    return torch.from_numpy(np.where(is_asked[moves, games], cards[games], -1))

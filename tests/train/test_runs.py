@@ -174,7 +174,7 @@ def test_fine_tuning_starts_from_the_file_and_resumes_without_it(halted, tmp_pat
 
 
 def test_the_arena_does_not_deal_the_games_that_were_trained_on():
-    trained = Ppo(Config().updated(TINY | {"opponents": []}), []).collector.snapshot()["seed"]
+    trained = Ppo(Config().updated(TINY | {"opponents": []}), []).env.snapshot()["seed"]
     block = deals.Block(Rules(), 0, 0, 4, np.array([[0, 0]]), recorded=4)
     judged = [int(each.game.to_dict()["luck"]["seed"]) for each in deals.play(block, [load("greedy")]).games]
     assert len(set(judged)) == 4 and not set(judged) & set(trained.tolist())

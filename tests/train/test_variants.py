@@ -9,7 +9,6 @@ from bonny_agents import load, match
 from bonny_env import Rules, actions
 from bonny_train import Config, draw_curves, stored_config, train
 from bonny_train.algorithms.ppo.learner import build_network
-from bonny_train.networks.likeness import Likeness
 from tests.table import SAMPLES, position
 from tests.train.test_runs import TINY, resume, weights
 
@@ -28,18 +27,18 @@ def treats_rivals_alike(policy):
 
 
 def test_a_new_symmetric_network_treats_rivals_alike():
-    config = Config(Rules(4), hidden=(16,), architecture="symmetric")
-    assert treats_rivals_alike(load(build_network(config).to_file(config.rules)))
+    config = Config(rules=Rules(4), hidden=(16,), architecture="symmetric")
+    assert treats_rivals_alike(load(build_network(config).to_file()))
 
 
-def test_an_mlp_treats_rivals_alike_once_it_is_drawn_all_the_way():
-    network = build_network(Config(Rules(4), hidden=(32, 16), standardize=False))
-    assert not treats_rivals_alike(load(network.to_file(Rules(4))))
-    Likeness(network).draw(1.0)
-    assert treats_rivals_alike(load(network.to_file(Rules(4))))
+def test_an_mlp_treats_rivals_alike_once_it_is_symmetrized_all_the_way():
+    network = build_network(Config(rules=Rules(4), hidden=(32, 16), standardize=False))
+    assert not treats_rivals_alike(load(network.to_file()))
+    network.symmetrizer()(1.0)
+    assert treats_rivals_alike(load(network.to_file()))
 
 
-def test_training_draws_a_new_network_and_leaves_one_that_it_takes_over(tmp_path):
+def test_training_symmetrizes_a_new_network_and_leaves_one_that_it_takes_over(tmp_path):
     settings = TINY | {"rules": {"num_players": 4}, "steps": 1, "standardize": False, "hidden": [32], "rivals_alike": 1}
     free = train(settings | {"out": tmp_path / "free", "rivals_alike": 0})
     taken = train(settings | {"out": tmp_path / "taken", "init": free.folder})

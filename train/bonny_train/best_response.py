@@ -121,9 +121,9 @@ def exploit(
         final_games=0,
     )
     with needs_extra("train"):  # which the exact figure does without
-        from bonny_train.run.cast import Cast
+        from bonny_train.run.opponent_files import OpponentFiles
         from bonny_train.training import train_against
-    run = train_against(config, Cast([target], {}, is_named), None, callback)
+    run = train_against(config, OpponentFiles([target], {}, is_named), None, callback)
     if run.interrupted:
         raise KeyboardInterrupt(f"the response is saved as {run.policy_path}, and has not been judged")
     result = match(run.policy, target, rules, games, config.seed)

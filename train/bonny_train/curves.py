@@ -9,9 +9,9 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from bonny_agents import PolicyFile
 from bonny_agents.arena.chart import chart_format, new_figure, save_figure
-from bonny_env.engine import Array
 from bonny_env.formats.files import as_path
 from bonny_env.render.text import counted
+from bonny_env.support.arrays import Array
 from bonny_env.support.printing import one_line
 from bonny_train.run.config import FREE_ON_RESUME
 from bonny_train.run.folder import RunFolder

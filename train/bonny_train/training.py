@@ -1,66 +1,34 @@
 """`train`: from a config to a policy file and its win rates."""
 
 import dataclasses
-import functools
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
 from torch import nn
 
 from bonny_agents import Result, load
-from bonny_agents.arena.results import as_percent
+from bonny_agents.networks.architectures import PLAYING
 from bonny_env.formats.files import as_path, side_output
 from bonny_env.support.extras import import_extra
-from bonny_train.algorithms.judge import JudgeLearner
+from bonny_train.algorithms.choice import choose_algorithm
 from bonny_train.algorithms.ppo.learner import Ppo, count_value_heads
 from bonny_train.networks.modules import TorchPolicy, check_network
-from bonny_train.run import cast as casts
-from bonny_train.run.cast import Cast
+from bonny_train.run import opponent_files
 from bonny_train.run.checkpoints import Counters
-from bonny_train.run.config import JUDGES_TOO, NATIVE_ONLY, PAST, Config
+from bonny_train.run.config import Config
 from bonny_train.run.curve import draw_curve
 from bonny_train.run.folder import RunFolder
 from bonny_train.run.learner import MakeLearner
 from bonny_train.run.loop import Loop
 from bonny_train.run.method import method_of
 from bonny_train.run.monitor import Callback, evaluate
+from bonny_train.run.opponent_files import OpponentFiles
+from bonny_train.run.process_group import ProcessGroup
+from bonny_train.run.result import Run
 from bonny_train.run.signals import Interruption
 from bonny_train.run.starting import fitted_to_init, resumed
-from bonny_train.run.team import Team
 from bonny_train.run.threads import torch_threads
-
-
-@dataclass(frozen=True)
-class Run:
-    """What `train` leaves."""
-
-    folder: Path
-    policy_path: Path
-    policy: Any
-    steps: int
-    seconds: float
-    #: False if Ctrl-C or the callback stopped it early.
-    finished: bool
-    #: The closing match against each of `eval_against`.
-    results: dict[str, Result]
-    #: Whether Ctrl-C or SIGTERM came. No match is played after that.
-    interrupted: bool = False
-
-    def __str__(self) -> str:
-        lines = [
-            f"against {name}: {as_percent(result.win_rate, result.interval)} of {result.games:,} games"
-            for name, result in self.results.items()
-        ]
-        return "\n".join(
-            [f"{self.policy_path}, after {self.steps:,} steps in {self.seconds:.0f} s", *lines, *self.notes()]
-        )
-
-    def notes(self) -> list[str]:
-        """What the closing win rates do not show."""
-        return [note for result in self.results.values() for note in result.notes()]
 
 
 def train(
@@ -86,7 +54,7 @@ def train(
 
 def train_against(
     config: Config,
-    cast: Cast | None,
+    others: OpponentFiles | None,
     network: nn.Module | None = None,
     callback: Callback | None = None,
     resume: bool = False,
@@ -94,15 +62,15 @@ def train_against(
 ) -> Run:
     """`train`, with policies in memory in place of those that the config names."""
     # What can be wrong is found now, before a folder is made or changed for it.
-    name, make = _algorithm(config, network, resume, learner)
+    name, make = choose_algorithm(config, network, resume, learner)
     check_network(network, config.rules, count_value_heads(config), "cpu" if config.ray_address else config.device)
     method = method_of(name, learner, network)
     named = resumed(config, name, method) if resume else fitted_to_init(config)
-    cast = cast or Cast.named_in(named, RunFolder(as_path(named.out or "")).cast if resume else None)
-    config = casts.anchored(named)
-    if resume:
-        cast.refuse_other_opponents(RunFolder(as_path(config.out or "")).recorded_opponents(), config.rules)
-    identities = [] if resume else cast.identities(config.rules)
+    config, stored = opponent_files.anchored(named), RunFolder(as_path(named.out or "")) if resume else None
+    others = others or OpponentFiles.named_in(named, stored.opponents if stored else None)
+    if stored:
+        others.refuse_other_opponents(stored.recorded_opponents(), config.rules)
+    identities = [] if resume else others.identities(config.rules)
 
     folder = RunFolder.fresh(config.out, config.rules.num_players)
     with folder.lock(), Interruption() as interruption, torch_threads(config.threads):
@@ -111,18 +79,18 @@ def train_against(
         else:
             folder.refuse_if_taken()
             folder.begin(config, method, identities)
-        if cast.is_named:
-            casts.keep_copies(named, folder.cast)
+        if others.is_named:
+            opponent_files.keep_copies(named, folder.opponents)
         if config.is_on_ray:
             counters, policy = _run_on_ray(config, folder, callback, interruption)
         else:
-            loop = Loop(config, folder, make(folder.config_for_learner(config), cast.opponents), name, Team())
-            loop.run(cast.rivals, callback, interruption)
+            loop = Loop(config, folder, make(folder.config_for_learner(config), others.opponents), name, ProcessGroup())
+            loop.run(others.rivals, callback, interruption)
             counters, last = loop.saved
-            policy = last.player if last.file.architecture["kind"] in ("torch", "judge") else load(folder.policy)
+            policy = load(folder.policy) if last.file.architecture["kind"] in PLAYING else last.player
             if network is not None and not interruption.has_come:  # or it may be in mid-update
                 policy = TorchPolicy(network, config.rules)
-        results = _close(config, folder, policy, cast, interruption)
+        results = _close(config, folder, policy, others, interruption)
     finished = config.progress(counters.steps, counters.seconds) >= 1
     return Run(
         folder.path, folder.policy, policy, counters.steps, counters.seconds, finished, results, interruption.has_come
@@ -140,41 +108,6 @@ def _as_config(config: Any) -> Config:
     return config if isinstance(config, Config) else Config().updated({} if config is None else config)
 
 
-def _algorithm(
-    config: Config, network: nn.Module | None, resume: bool, learner: MakeLearner | None
-) -> tuple[str, MakeLearner]:
-    """The name of the run's learner, and what makes it."""
-    if learner is not None:
-        if network is not None or config.algo != "ppo" or config.is_on_ray:
-            raise ValueError("a learner of your own goes with neither network, workers nor algo = 'sb3'")
-        return getattr(learner, "__name__", type(learner).__name__), learner
-    if network is not None and (
-        config.init or config.algo != "ppo" or config.is_on_ray or config.architecture != "mlp"
-    ):
-        raise ValueError("a network of your own goes with neither init, architecture, workers nor algo = 'sb3'")
-    if config.algo == "sb3":
-        if resume or config.is_on_ray or config.init:
-            raise ValueError("resume, init and workers are for the native trainer, not algo = 'sb3'")
-        _refuse_changes(config, NATIVE_ONLY)
-        return "sb3", import_extra("bonny_train.algorithms.sb3", "sb3").MaskableSelfPlay
-    if config.algo == "judge":
-        if not config.opponents or PAST in config.opponents or config.eval_against:
-            raise ValueError("a judge needs opponents whose games it watches, and plays none: set eval_against = []")
-        unused = ("init", "workers", "ray_address", "epochs", "clip", "entropy", "final_entropy", "pool_size")
-        _refuse_changes(config, [*unused, *(key for key in NATIVE_ONLY if key not in JUDGES_TOO)])
-        return "judge", JudgeLearner
-    if config.is_on_ray:
-        if config.device.startswith("cuda:"):
-            raise ValueError(f"Ray gives each worker a GPU of its own: set device to cuda, and not {config.device}")
-        import_extra("bonny_train.run.cluster", "ray")
-    return "ppo", functools.partial(Ppo, network=network)
-
-
-def _refuse_changes(config: Config, keys: Iterable[str]) -> None:
-    if ignored := [key for key in keys if getattr(config, key) != getattr(Config(), key)]:
-        raise ValueError(f"{', '.join(ignored)}: only for the native trainer, not algo = {config.algo!r}")
-
-
 def _run_on_ray(
     config: Config, folder: RunFolder, callback: Callback | None, interruption: Interruption
 ) -> tuple[Counters, Any]:
@@ -188,14 +121,16 @@ def _run_on_ray(
     return checkpoint.counters if checkpoint else Counters(), load(folder.policy)
 
 
-def _close(config: Config, folder: RunFolder, policy: Any, cast: Cast, interruption: Interruption) -> dict[str, Result]:
+def _close(
+    config: Config, folder: RunFolder, policy: Any, others: OpponentFiles, interruption: Interruption
+) -> dict[str, Result]:
     """Draw the curve, and play the closing matches until a signal comes."""
     results: dict[str, Result] = {}
     try:
         with side_output("the learning curve"):
             draw_curve(folder.metrics.rows(), config.rules.num_players, folder.curve)
         if config.final_games and not interruption.has_come:
-            results.update(evaluate(policy, cast.rivals, config.rules, config.final_games, config.seed))
+            results.update(evaluate(policy, others.rivals, config.rules, config.final_games, config.seed))
     except KeyboardInterrupt:
         interruption.has_come = True
     return results

@@ -10,8 +10,9 @@ from bonny_agents.arena.luck import expected_chances, is_dealt_evenly, judged
 from bonny_agents.policies.bots import HeuristicBot
 from bonny_agents.policies.simulation import simulate, turns_to_go, values_hold
 from bonny_env import Event, Game, Replay
-from bonny_env.engine import NOBODY, Array, States, is_decided, reseeded
+from bonny_env.engine import Positions
 from bonny_env.seating import NO_ACTION
+from bonny_env.support.arrays import Array
 from bonny_env.support.threads import one_blas_thread
 
 #: Where no judge holds, a curve's playouts come to about this many turns, within these bounds for each position.
@@ -39,7 +40,7 @@ class Point(NamedTuple):
     is_forced: bool
 
 
-class Appraiser:
+class ChanceEstimator:
     """Gives the chances in a replay's positions: by the judge where its values hold, and else by playouts.
 
     Args:
@@ -86,25 +87,25 @@ class Appraiser:
         is_public = has_no_say or (view["phase"] == "before_roll" and view["card_played"])
         return (is_public or self._viewer in (None, game.to_act)) and len(game.legal_actions()) == 1
 
-    def _worlds(self, game: Game, playouts: int) -> States:
+    def _worlds(self, game: Game, playouts: int) -> Positions:
         if self._viewer is None:
-            return game.to_record() if self.judge else reseeded(game.to_record(), self._seeds[:playouts])
-        return game.worlds(self._viewer, self._seeds[: JUDGED_WORLDS if self.judge else playouts])
+            real = game.to_positions()
+            return real if self.judge else real[np.zeros(playouts, int)].reseed(self._seeds[:playouts])
+        return game.knowledge(self._viewer).worlds(self._seeds[: JUDGED_WORLDS if self.judge else playouts])
 
-    def _chances(self, game: Game, worlds: States, action: int | None = None) -> Array:
+    def _chances(self, game: Game, worlds: Positions, action: int | None = None) -> Array:
         """In the position, or over all that can fall after an action."""
-        seats, record = self._rules.num_players, game.to_record()
-        known = None if self._viewer is None else game.card_history(self._viewer).known_cards()
-        if is_decided(record, NOBODY if self._viewer is None else self._viewer, known, action):
-            return np.asarray(np.arange(seats) == game.view(None)["active"], float)
+        seen = game.to_positions() if self._viewer is None else game.knowledge(self._viewer)
+        if seen.is_decided(action=action):
+            return np.asarray(np.arange(self._rules.num_players) == game.view(None)["active"], float)
         moves = np.full(len(worlds), NO_ACTION if action is None else action)
         if self.judge is None:
-            results = simulate(worlds, 0, moves, HeuristicBot(self._rules), self._rules, np.random.default_rng(0))
+            results = simulate(worlds, 0, moves, HeuristicBot(self._rules), np.random.default_rng(0))
             return np.asarray(results.mean(axis=0))
-        chances, few = judged(worlds, self.judge, seats), slice(BRANCHED_WORLDS)
+        chances, few = judged(worlds, self.judge), slice(BRANCHED_WORLDS)
         if action is None:
             return np.asarray(chances.mean(axis=0))
-        change = expected_chances(worlds[few], moves[few], self.judge, seats) - chances[few]
+        change = expected_chances(worlds[few], moves[few], self.judge) - chances[few]
         return np.asarray(chances.mean(axis=0) + change.mean(axis=0)).clip(0, 1)
 
 
@@ -115,9 +116,9 @@ def curve_of(
 
     The position before a forced move is worth what the move is expected to give, so only a choice counts as play.
     """
-    appraiser, points = Appraiser(replay, load_judge(True, replay.rules), seed, viewer), []
+    estimator, points = ChanceEstimator(replay, load_judge(True, replay.rules), seed, viewer), []
     with one_blas_thread():
-        for point in appraiser.points():
+        for point in estimator.points():
             points.append(point)
             if progress:
                 progress(len(points) / len(replay.moves))
@@ -132,8 +133,8 @@ def curve_of(
         luck[0] = chances[0] - chances[0].mean()
     start = chances[0] - luck[0]
     if replay.forfeit is not None or replay.truncated:
-        chances[-1] = appraiser.at_the_end()
-    return Curve(start, chances, luck, appraiser.judge.name if appraiser.judge else "playouts")
+        chances[-1] = estimator.at_the_end()
+    return Curve(start, chances, luck, estimator.judge.name if estimator.judge else "playouts")
 
 
 def _playouts_for(replay: Replay) -> int:

@@ -13,9 +13,9 @@ from bonny_agents.arena.results import conditions, invalid_notes, versions
 from bonny_agents.policies.loading import distinct_labels, load
 from bonny_agents.policies.text import InvalidRates
 from bonny_env import Rules
-from bonny_env.engine import Array
 from bonny_env.policy import PolicyLike, name_of
 from bonny_env.support import checks
+from bonny_env.support.arrays import Array
 
 FORMAT = 1
 #: It looks after this many deals, and then whenever they have grown by a fifth.

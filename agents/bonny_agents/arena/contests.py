@@ -217,4 +217,4 @@ def _save_replays(
     paths = save_numbered((each.replay(labels) for each in recorded), folder, reuse=is_resumable)
     with side_output("a replay"):
         for path, each in zip(paths, recorded, strict=True):
-            yield Recording(path, None if each.game.winner is None else each.sitters[each.game.winner])
+            yield Recording(path, None if each.game.winner is None else each.lineup[each.game.winner])

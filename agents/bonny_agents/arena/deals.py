@@ -1,4 +1,4 @@
-"""Plays deals: each one once from every seat, on the same luck, and always to its end."""
+"""Plays deals: each one once from every seat, on the same seed, and always to its end."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from bonny_agents.arena.tally import Ints, RecordedGame, Tally
 from bonny_agents.policies.text import TextPolicy, invalid_rate_of
 from bonny_env import Game, Rules
 from bonny_env.components import STARTING_COINS, Phase
-from bonny_env.engine import Rows, States, take
+from bonny_env.engine import GameBatch, Positions
 from bonny_env.policy import AnyPolicy
 from bonny_env.seating import BUSTS, GAME_OVER, Pace, Seating
 from bonny_env.support.threads import available_cores, one_blas_thread
@@ -31,7 +31,7 @@ OnGames = Callable[[int], object]
 BLOCK = 65_536
 #: Games in play at once. Each row plays a fixed number of deals in turn, so short games are not favoured.
 ROWS = 8192
-#: Sets the arena's luck apart from that of a training run with the same seed.
+#: Sets the arena's games apart from those of a training run with the same seed.
 _ARENA = 0xA2E7A
 #: A compiled bot is asked in Python, where its time can be taken, at one move in this many.
 _TIMED_EVERY = 32
@@ -60,7 +60,7 @@ class Block:
     first: int | None = None
 
     def part(self, first: int, count: int) -> Block:
-        """Some of the same deals, with the same luck and their outcomes. It has its own generators for the policies."""
+        """Some of the same deals, with their seeds and their outcomes. The policies get generators of its own."""
         lineups, recorded = np.roll(self.lineups, -first, axis=0), min(max(self.recorded - first, 0), count)
         return dataclasses.replace(
             self, deals=count, lineups=lineups, recorded=recorded, keeps_outcomes=True, first=first
@@ -153,7 +153,7 @@ class _Rotation:
     def __init__(self, block: Block, policies: Sequence[AnyPolicy], turned: int, threads: int, apart: bool) -> None:
         self._block, self._policies, self._threads = block, policies, threads
         lineups = block.lineup_of_each_deal()
-        self._sitters = np.roll(lineups, turned, axis=1)
+        self._seated = np.roll(lineups, turned, axis=1)
         key = [_ARENA, block.seed, block.index]
         part = [] if block.first is None else [1 + block.first]
         self._rngs = [np.random.default_rng([*key, 1 + turned, index, *part]) for index in range(len(policies))]
@@ -175,11 +175,11 @@ class _Rotation:
     def play(self) -> Iterator[int]:
         """After each action in all games, the number of games that it ended."""
         block = self._block
-        games = Rows(block.rules, min(ROWS, block.deals), self._seed, self._threads)
-        seating, live = Seating(games, self._policies, Pace.ACTION), games.every
-        deals = games.every.copy()  # the one in each row
+        batch = GameBatch(block.rules, min(ROWS, block.deals), self._seed, self._threads)
+        seating, games, live = Seating(batch, self._policies, Pace.ACTION), batch.games, batch.every
+        deals = batch.every.copy()  # the one in each row
         self._begin(seating, live, deals)
-        self._recorded = [Game(block.rules, int(seed), record=True) for seed in games.games["seed"][: block.recorded]]
+        self._recorded = [Game(block.rules, int(seed), record=True) for seed in games.seeds[: block.recorded]]
         for action in itertools.count():
             if not len(live):
                 break
@@ -188,10 +188,10 @@ class _Rotation:
                 if not game.is_over:
                     game.step(chosen)
             is_timed = action % _TIMED_EVERY == 0 or not all(player.decisions for player in seating.players)
-            before = (take(games.games, live), seating.actions[live]) if block.judge else None
+            before = (games[live], seating.actions[live]) if block.judge else None
             seating.move(live, ask_all=is_timed)
             if before:
-                yield from self._note_luck(deals[live], *before, take(games.games, live))
+                yield from self._note_luck(deals[live], *before, games[live])
             ended = live[seating.asked[live] == GAME_OVER]
             if len(ended):
                 self._note_endings(games, ended, deals[ended])
@@ -207,61 +207,58 @@ class _Rotation:
 
     def tally(self, deals: slice) -> Tally:
         """After `play`: of all deals, or with `apart` of any."""
-        seats, sitters, won = self._block.rules.num_players, self._sitters[deals], self.won[deals]
+        seats, lineup, won = self._block.rules.num_players, self._seated[deals], self.won[deals]
         tally = Tally.empty(len(self._policies), seats)
         if deals.start == 0:
             tally.add(self._overall)
         if self._counts is not None:
             tally.counts += self._counts[deals].sum(axis=0)
         places = (np.arange(seats) - self._starters[deals, None]) % seats
-        np.add.at(tally.seats, (sitters, places), 1)
-        np.add.at(tally.wins, (sitters[won], places[won]), 1)
-        np.add.at(tally.coins, sitters, self._coins[deals] - STARTING_COINS)
+        np.add.at(tally.seats, (lineup, places), 1)
+        np.add.at(tally.wins, (lineup[won], places[won]), 1)
+        np.add.at(tally.coins, lineup, self._coins[deals] - STARTING_COINS)
         if self._defaults[deals].any():
-            np.add.at(tally.defaults, sitters, self._defaults[deals])
+            np.add.at(tally.defaults, lineup, self._defaults[deals])
         tally.truncated += len(won) - int(won.sum())
         tally.games += map(self._recording, range(len(self._recorded))[deals])
         return tally
 
     def _recording(self, deal: int) -> RecordedGame:
-        sitters = self._sitters[deal].tolist()
+        lineup = self._seated[deal].tolist()
         rates = [
-            invalid_rate_of(self._policies[sitter], defaults, choices)
-            for sitter, (defaults, choices) in zip(sitters, self._defaults[deal].tolist(), strict=True)
+            invalid_rate_of(self._policies[policy], defaults, choices)
+            for policy, (defaults, choices) in zip(lineup, self._defaults[deal].tolist(), strict=True)
         ]
-        return RecordedGame((self._block.first or 0) + deal, self._recorded[deal], sitters, rates)
+        return RecordedGame((self._block.first or 0) + deal, self._recorded[deal], lineup, rates)
 
     def _choose(self, seating: Seating, live: Ints, deals: Ints) -> None:
         """Get the live rows' actions, and count what the seating does not."""
-        games, asked = seating.games.games, seating.asked[live]
+        games, asked = seating.games, seating.asked[live]
         for index, (policy, rng) in enumerate(zip(self._policies, self._rngs, strict=True)):
             if len(rows := live[asked == index]):
                 seating.actions[rows] = seating.ask(index, rows, rng)
                 if isinstance(policy, TextPolicy):
-                    self._defaults[deals[rows], games["to_act"][rows], 0] += policy.last_defaults
-                    self._defaults[deals[rows], games["to_act"][rows], 1] += 1
+                    self._defaults[deals[rows], games.to_act[rows], 0] += policy.last_defaults
+                    self._defaults[deals[rows], games.to_act[rows], 1] += 1
         if self._counts is not None:
-            movers = self._sitters[deals[live], games["to_act"][live]]
+            movers = self._seated[deals[live], games.to_act[live]]
             self._counts[deals[live], movers, seating.actions[live]] += 1
-            self._counts[deals[live], movers, BUSTS] += games["phase"][live] == Phase.BUST
+            self._counts[deals[live], movers, BUSTS] += games.phase[live] == Phase.BUST
 
     def _begin(self, seating: Seating, rows: Ints, deals: Ints) -> None:
-        games = seating.games
         episodes, places = np.divmod((self._block.first or 0) + deals, ROWS)
-        games.deal(rows, games.seeds_at(places, episodes))
-        self._starters[deals] = games.games["to_act"][rows]
-        seating.seat(rows, self._sitters[deals])
+        seating.start(rows, self._seated[deals], seating.batch.seeds_at(places, episodes))
+        self._starters[deals] = seating.games.to_act[rows]
 
-    def _note_luck(self, deals: Ints, before: States, actions: Ints, after: States) -> Iterator[int]:
+    def _note_luck(self, deals: Ints, before: Positions, actions: Ints, after: Positions) -> Iterator[int]:
         """Some games at a time, so that it can be stopped."""
         assert self._block.judge is not None
         for first in range(0, len(deals), _JUDGED_AT_ONCE):
-            part, seats = slice(first, first + _JUDGED_AT_ONCE), self._block.rules.num_players
-            self.luck[deals[part]] += luck_of(before[part], actions[part], after[part], self._block.judge, seats)
+            part = slice(first, first + _JUDGED_AT_ONCE)
+            self.luck[deals[part]] += luck_of(before[part], actions[part], after[part], self._block.judge)
             yield 0
 
-    def _note_endings(self, games: Rows, rows: Ints, deals: Ints) -> None:
-        seats = self._block.rules.num_players
-        self._coins[deals] = games.games["coins"][rows, :seats]
-        self.won[deals] = games.games["winner"][rows, None] == np.arange(seats)
+    def _note_endings(self, games: Positions, rows: Ints, deals: Ints) -> None:
+        self._coins[deals] = games.coins[rows]
+        self.won[deals] = games.winner[rows, None] == np.arange(games.rules.num_players)
         self.ended += len(rows)

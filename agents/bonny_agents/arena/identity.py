@@ -21,9 +21,11 @@ from bonny_agents.policies.optimal import OptimalPolicy
 from bonny_agents.policies.search import Search
 from bonny_agents.policies.text import TextPolicy
 from bonny_env import Rules
-from bonny_env.engine import Array, Rows, choices_in, running_time
+from bonny_env.compiler import running_time
+from bonny_env.engine import GameBatch
 from bonny_env.policy import AnyPolicy, has_chosen_name, name_of, rules_of
-from bonny_env.seating import Pace, Seating
+from bonny_env.seating import GAME_OVER, Pace, Seating
+from bonny_env.support.arrays import Array
 
 #: Probes come in rounds, until there are the most or the time is up. A language model gets one round.
 ROUND, MOST_PROBES, PROBE_SECONDS = 24, 4096, 1.0
@@ -148,23 +150,23 @@ def _agreement(policy: AnyPolicy, rules: Rules, moves: bytes) -> int:
 
 def _probe(policy: AnyPolicy, rules: Rules) -> Iterator[bytes]:
     """Its moves, round by round. `heuristic-v0` plays the games, so the positions do not depend on the answers."""
-    games, rng = Rows(rules, ROUND, _SEED, 1), np.random.default_rng(_SEED)
-    seating = Seating(games, [HeuristicBot(rules), policy], Pace.CHOICE, autoreset=True)
-    games.deal(games.every, games.next_seeds(games.every))
-    seating.seat(games.every, np.zeros_like(seating.sitters))
+    batch, rng = GameBatch(rules, ROUND, _SEED, 1), np.random.default_rng(_SEED)
+    seating, every = Seating(batch, [HeuristicBot(rules), policy], Pace.CHOICE), batch.every
+    seating.start(every, 0)
 
     def play_on(rows: Array) -> None:
         seating.choose(rows, [rng])
         seating.move(rows)
+        seating.start(np.flatnonzero(seating.asked == GAME_OVER), 0)
 
-    for row, _ in itertools.product(games.every, range(_MOVES_APART)):  # so that they are at different stages
-        play_on(games.every[row:])
+    for row, _ in itertools.product(every, range(_MOVES_APART)):  # so that they are at different stages
+        play_on(every[row:])
     while True:
         for _ in range(_MOVES_APART):  # a game's first move may be forced
-            play_on(np.flatnonzero(choices_in(games.games, games.every)[1].sum(axis=1) < 2))
-        moves = seating.ask(1, games.every, rng).astype(np.uint8)
+            play_on(np.flatnonzero(batch.games.choices()[1].sum(axis=1) < 2))
+        moves = seating.ask(1, every, rng).astype(np.uint8)
         if isinstance(policy, TextPolicy):
             moves[policy.last_defaults] = _NO_ANSWER
         yield moves.tobytes()
         for _ in range(_MOVES_APART):
-            play_on(games.every)
+            play_on(every)

@@ -16,7 +16,7 @@ _ARRAYS = ("counts", "coins", "seconds", "decisions", "seats", "wins", "defaults
 def line_of(tally: Tally) -> Line:
     line = {name: getattr(tally, name).tolist() for name in _ARRAYS}
     line |= {"truncated": tally.truncated, "outcomes": list(tally.outcomes.items()), "shares": tally.shares[0].tolist()}
-    return line | {"games": [(each.deal, each.replay().to_dict(), each.sitters) for each in tally.games]}
+    return line | {"games": [(each.deal, each.replay().to_dict(), each.lineup) for each in tally.games]}
 
 
 def tally_in(line: Line, part: Block, policies: int) -> Tally:
@@ -27,10 +27,10 @@ def tally_in(line: Line, part: Block, policies: int) -> Tally:
     shares = np.array(line["shares"], float).reshape(part.deals, 2 + (part.judge is not None))
     tally = Tally(**arrays, truncated=int(line["truncated"]), outcomes=outcomes, shares=[shares])
     _check_sums(tally, part)
-    for deal, data, sitters in line["games"]:
+    for deal, data, lineup in line["games"]:
         if deal < (part.first or 0) + part.recorded:
             replay = Replay.from_dict(data)
-            tally.games.append(RecordedGame(deal, replay.game(), sitters, replay.invalid_rates))
+            tally.games.append(RecordedGame(deal, replay.game(), lineup, replay.invalid_rates))
     return tally
 
 

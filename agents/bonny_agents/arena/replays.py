@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from bonny_agents.arena import statistics
-from bonny_agents.arena.chance_curve import Appraiser
+from bonny_agents.arena.chance_curve import ChanceEstimator
 from bonny_agents.arena.judge import Judge, JudgeLike, load_judge
-from bonny_agents.arena.luck import Course, luck_by_move
+from bonny_agents.arena.luck import luck_by_move, positions_of
 from bonny_agents.arena.results import Adjusted, as_percent, conditions
 from bonny_env import Replay, Rules
-from bonny_env.engine import Array
 from bonny_env.formats.files import as_path
-from bonny_env.render.story import unanswered
+from bonny_env.render.move_log import unanswered
 from bonny_env.rules import as_rules
+from bonny_env.support.arrays import Array
 from bonny_env.support.printing import one_line
 
 FORMAT = 1
@@ -102,7 +102,7 @@ def rate_replays(
     if sums is None or not sums.counts:
         raise ValueError("there is no replay to rate" + f": all {other_rules:,} have other rules" * bool(other_rules))
     games, unfinished, truncated = (sums.counts[key] for key in ("games", "unfinished", "truncated"))
-    return Records(sums.records(), games, unfinished, truncated, sums.rules, other_rules)
+    return Records(sums.by_name(), games, unfinished, truncated, sums.rules, other_rules)
 
 
 def replay_files(folder: str | os.PathLike[str]) -> list[os.PathLike[str]]:
@@ -122,9 +122,9 @@ class _Sums:
         self._defaults: dict[str, Array] = defaultdict(lambda: np.zeros(2))
 
     def add(self, replay: Replay) -> None:
-        chances, luck = luck_by_move(replay, Course.of(replay), self._judge)
+        chances, luck = luck_by_move(replay, positions_of(replay), self._judge)
         last = replay.game()
-        result = chances[-1] if last.is_over else Appraiser(replay, self._judge).at_the_end()
+        result = chances[-1] if last.is_over else ChanceEstimator(replay, self._judge).at_the_end()
         has_ended = last.is_over or replay.truncated
         self.counts["games" if has_ended else "unfinished"] += 1
         self.counts["truncated"] += has_ended and last.winner is None
@@ -138,7 +138,7 @@ class _Sums:
                 if rate is not None:
                     self._defaults[replay.names[seat]] += (rate * choices[seat], choices[seat])
 
-    def records(self) -> dict[str, Record]:
+    def by_name(self) -> dict[str, Record]:
         return {name: self._record(name) for name in self._deals}
 
     def _record(self, name: str) -> Record:

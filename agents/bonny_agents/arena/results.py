@@ -18,7 +18,7 @@ from bonny_agents.arena.tally import Tally
 from bonny_agents.policies.text import invalid_rate_of
 from bonny_env import Rules, __version__, actions, observation
 from bonny_env.components import Card
-from bonny_env.render.story import unanswered
+from bonny_env.render.move_log import unanswered
 from bonny_env.seating import BUSTS
 from bonny_env.support.printing import as_cell, one_line
 

@@ -9,7 +9,7 @@ from typing import Any
 from bonny_agents.analysis import Analysis, Lead
 from bonny_agents.arena.chance_curve import curve_of
 from bonny_env import Game, Replay
-from bonny_env.render import story
+from bonny_env.render import move_log
 from bonny_env.support import checks
 from bonny_env.support.printing import one_line
 
@@ -94,7 +94,7 @@ class Review:
             + f"From {self.start:.0%} to {self.result:.0%}: luck {100 * self.luck:+.0f} points, "
             f"and the play of all seats {100 * self.play:+.0f}. Of {name}'s {choices} choices, "
             + (f"{count} cost {100 * self.cost:.1f} points in all." if count else "none was a clear mistake.")
-            + ("" if self.invalid_rate is None else f" It gave {story.unanswered(self.invalid_rate)}.")
+            + ("" if self.invalid_rate is None else f" It gave {move_log.unanswered(self.invalid_rate)}.")
         )
 
     def __str__(self) -> str:
@@ -145,7 +145,7 @@ def review(
         float(start[seat]),
         float(chances[-1, seat]),
         judged_by,
-        story.unusual_ending(last.view(None), replay.forfeit, replay.truncated),
+        move_log.unusual_ending(last.view(None), replay.forfeit, replay.truncated),
         replay.invalid_rates[seat] if replay.invalid_rates else None,
     )
 

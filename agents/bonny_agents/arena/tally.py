@@ -20,11 +20,11 @@ class RecordedGame(NamedTuple):
     deal: int
     game: Game
     #: By seat: the policy's index, and as in a `Replay` its invalid rate.
-    sitters: list[int]
+    lineup: list[int]
     invalid_rates: Sequence[float | None]
 
     def replay(self, labels: Sequence[str] = ()) -> Replay:
-        names = [labels[policy] for policy in self.sitters] if labels else None
+        names = [labels[policy] for policy in self.lineup] if labels else None
         return Replay.of(self.game, names, invalid_rates=self.invalid_rates)
 
 

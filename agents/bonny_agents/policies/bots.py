@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bonny_agents.dice import rerolls
-from bonny_agents.dice.worths import turn_worths
 from bonny_agents.policies import bot_moves, sampling
 from bonny_agents.policies.inputs import as_masks, as_observations
 from bonny_env import Rules
-from bonny_env.engine import FLOATS, Array
+from bonny_env.engine import FLOATS
+from bonny_env.odds import rerolls
+from bonny_env.odds.turn_values import turn_values
 from bonny_env.policy import Floats, Mask
 from bonny_env.seating import Choice
+from bonny_env.support.arrays import Array
 from bonny_env.support.threads import available_cores, run_rows
 
 #: These bots are so quick that a second thread pays only on this many rows each.
@@ -81,7 +82,7 @@ def _plain_settings(rules: Rules) -> Array:
 def _heuristic_settings(rules: Rules) -> Array:
     """Version 0 takes `skulls` to pay both its coins and the die, whatever the rules say."""
     settings = _plain_settings(rules).copy()
-    settings["plans"] = rerolls.for_all_dice(rerolls.plan, turn_worths(rules.replace(skulls_card="both")), rules)
+    settings["plans"] = rerolls.for_all_dice(rerolls.plan, turn_values(rules.replace(skulls_card="both")), rules)
     return settings
 
 

@@ -4,9 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bonny_env.actions import NUM_ACTIONS
-from bonny_env.engine import SIZE, plain
+from bonny_env.layout import SIZE
 from bonny_env.observation import as_floats
 from bonny_env.policy import Floats, Mask
+from bonny_env.support.arrays import plain
 
 
 def as_observations(observation: ArrayLike) -> Floats:

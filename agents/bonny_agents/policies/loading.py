@@ -13,7 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bonny_agents.policies import network, recurrent, symmetric
+from bonny_agents.networks.architectures import ARCHITECTURES
+from bonny_agents.policies.network import LogitPolicy, NetworkPolicy, ValueNetworkPolicy
+from bonny_agents.policies.recurrent import RecurrentPolicy
 from bonny_agents.storage.policy_file import PolicyFile
 from bonny_agents.storage.shipped import NEWEST, SHIPPED, shipped_name, weights_of
 from bonny_env import PolicyError, Rules
@@ -110,23 +112,18 @@ def read_network(policy: str | os.PathLike[str], rules: Rules) -> PolicyFile:
 
 def from_file(stored: PolicyFile, rules: Rules, name: str, temperature: float = 0.0) -> Any:
     """A stored network as a policy under these rules, with no warning if they are not its own."""
-    stored.check()
-    kind = stored.architecture["kind"]
-    policy: network.LogitPolicy
-    if kind == "gru":
-        step, memory = recurrent.Gru(stored, rules).step, stored.architecture["memory"]
-        policy = recurrent.RecurrentPolicy(step, memory, rules, name, temperature)
-    elif kind == "symmetric":
-        policy = network.ValueNetworkPolicy(symmetric.Symmetric(stored, rules.num_players), rules, name, temperature)
-    elif kind == "mlp":
-        make = network.ValueNetworkPolicy if "value.weight" in stored.weights else network.NetworkPolicy
-        policy = make(network.Mlp(stored, rules.num_players), rules, name, temperature)
-    elif kind == "judge":
+    try:
+        forward, architecture = stored.forward(rules), ARCHITECTURES[stored.architecture["kind"]]
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from None
+    policy: LogitPolicy
+    if not architecture.plays:
         raise ValueError(f"{name} is a judge, which sees all hands and so may not play: pass it as adjust, or --judge")
+    if architecture.has_memory:
+        policy = RecurrentPolicy(forward, stored.architecture["memory"], rules, name, temperature)
     else:
-        raise ValueError(
-            f"{name} holds a Torch module of your own ({checks.shown(stored.architecture.get('class'))}): "
-            "build one and call bonny_train.load_module(path, module)"
+        policy = (ValueNetworkPolicy if "value.weight" in stored.weights else NetworkPolicy)(
+            forward, rules, name, temperature
         )
     policy.trained_rules, policy.is_thread_safe, policy.digest = stored.rules, True, stored.digest()
     return policy

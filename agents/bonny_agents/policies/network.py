@@ -1,4 +1,4 @@
-"""Trained networks as policies, in NumPy alone."""
+"""Trained networks as policies."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,11 +9,10 @@ from scipy.special import softmax
 
 from bonny_agents.policies.inputs import as_masks, as_observations
 from bonny_agents.policies.sampling import choose_by_logits, choose_likeliest
-from bonny_agents.storage.policy_file import PolicyFile
 from bonny_env import Rules
-from bonny_env.engine import kernel, plain, rows_from, used_size
 from bonny_env.policy import Floats, Mask
 from bonny_env.support import checks
+from bonny_env.support.arrays import plain
 
 #: (B, size) observations to (B, 70) action logits and, if there are any, (B, num_players) value logits.
 Forward = Callable[[Floats], tuple[Floats, Any]]
@@ -76,46 +75,6 @@ class ValueNetworkPolicy(NetworkPolicy):
         return np.asarray(softmax(self._forward(as_observations(observation))[1], axis=1))
 
 
-class Mlp:
-    """The forward pass of a policy file's network."""
-
-    def __init__(self, stored: PolicyFile, num_players: int) -> None:
-        def layer(name: str) -> tuple[Floats, Floats]:
-            return np.ascontiguousarray(stored.weights[f"{name}.weight"].T), stored.weights[f"{name}.bias"]
-
-        self._hidden = [layer(f"hidden.{index}") for index in range(len(stored.architecture["hidden"]))]
-        self._policy = layer("policy")
-        self._value = layer("value") if "value.weight" in stored.weights else None
-        self._is_relu = stored.architecture["activation"] == "relu"
-        self._seats = num_players
-
-    def __call__(self, observation: Floats) -> tuple[Floats, Any]:
-        return self.finish(observation[:, : used_size(self._seats)], self._hidden)
-
-    def finish(self, x: Floats, layers: list[tuple[Floats, Floats]]) -> tuple[Floats, Any]:
-        """Through these hidden layers and the heads."""
-        for layer in layers:
-            x = self.activate(x @ layer[0][: x.shape[1]], layer[1])
-        return affine(x, *self._policy), self._value and affine(x, *self._value)[:, : self._seats]
-
-    def activate(self, x: Floats, bias: Floats) -> Floats:
-        """In place."""
-        return rectified(x, bias) if self._is_relu else np.asarray(np.tanh(x + bias))
-
-
-def rectified(x: Floats, bias: Floats) -> Floats:
-    """In place."""
-    _add_and_rectify(x, plain(bias, np.float32))
-    return x
-
-
-@kernel
-def _add_and_rectify(x: Floats, bias: Floats) -> None:
-    for row in rows_from(0, len(x)):
-        for column in rows_from(0, len(bias)):
-            x[row, column] = max(x[row, column] + bias[column], np.float32(0))
-
-
 def likeliest(logits: Floats, masks: Mask) -> NDArray[np.int64]:
     if logits.shape != masks.shape:
         raise ValueError(f"a network must give logits of shape {masks.shape}, not {logits.shape}")
@@ -135,9 +94,3 @@ def sample(logits: Floats, masks: Mask, rng: np.random.Generator) -> tuple[NDArr
 
 def _masked(logits: Floats, masks: Mask) -> Floats:
     return np.where(masks, logits, np.float32(-1e30))
-
-
-def affine(x: Floats, weight: Floats, bias: Floats) -> Floats:
-    y = x @ weight[: x.shape[1]]
-    y += bias
-    return y

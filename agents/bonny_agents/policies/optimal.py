@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bonny_agents.dice.solver import DiceGame, solvable, solve
 from bonny_agents.policies.inputs import as_masks, as_observations
+from bonny_agents.solver import DiceGame, solvable, solve
 from bonny_env import Rules
 from bonny_env.components import Phase
 from bonny_env.observation import fields

@@ -1,24 +1,15 @@
-"""A trained network with memory as a policy, in NumPy alone.
+"""A trained network with memory as a policy."""
 
-Each event is embedded together with the one before it, and the sum over the news joins the observation in
-the first hidden layer. A GRU reads that layer once for each choice, and what it recalls is added to it.
-"""
-
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from bonny_agents.policies.inputs import as_masks, as_observations
-from bonny_agents.policies.network import LogitPolicy, Mlp, affine
-from bonny_agents.storage.policy_file import PolicyFile
-from bonny_env import Rules, history, observation as observations
+from bonny_agents.policies.network import LogitPolicy
+from bonny_env import Rules, history
 from bonny_env.policy import Events, Floats, Mask
-
-#: The sum over the news is scaled by this, since a choice follows about that many events' worth.
-NEWS_SCALE = 0.25
 
 
 class News(NamedTuple):
@@ -35,12 +26,26 @@ class News(NamedTuple):
         rows, places = np.nonzero(events[:, :, 0] >= 0)
         return cls(rows, padded[rows[:, None], places[:, None] + np.arange(2)])
 
+    @classmethod
+    def joined(cls, parts: Sequence["News"], sizes: Sequence[int]) -> "News":
+        """Of batches that have these numbers of rows."""
+        rows = [part.rows + first for part, first in zip(parts, np.cumsum([0, *sizes]), strict=False)]
+        return cls(np.concatenate(rows), np.concatenate([part.pairs for part in parts]))
+
+    def at(self, rows: NDArray[np.int64]) -> "News":
+        """Those of some rows, which are numbered anew in the order given."""
+        starts, ends = np.searchsorted(self.rows, rows), np.searchsorted(self.rows, rows, side="right")
+        lengths = ends - starts
+        owners = np.arange(len(rows)).repeat(lengths)
+        within_row = np.arange(len(owners)) - (lengths.cumsum() - lengths)[owners]
+        return News(owners, self.pairs[starts[owners] + within_row])
+
     def flags(self, rules: Rules) -> Floats:
         return history.encode(self.pairs, rules).reshape(len(self.rows), 2 * history.EVENT_SIZE)
 
 
-#: From (B, memory) states, observations and news, to (B, 70) action logits and the next states.
-Step = Callable[[Floats, Floats, News], tuple[Floats, Floats]]
+#: From observations, (B, memory) states and the news' flags and rows, to (B, 70) action logits and the next states.
+Step = Callable[[Floats, Floats, Floats, NDArray[np.int64]], tuple[Floats, Floats]]
 
 
 class RecurrentPolicy(LogitPolicy):
@@ -56,29 +61,6 @@ class RecurrentPolicy(LogitPolicy):
     ) -> tuple[NDArray[np.int64], Floats]:
         floats = as_observations(observation)
         masks = as_masks(action_mask, len(floats))
-        logits, state = self._step(state, floats, News.of(np.asarray(events)))
+        news = News.of(np.asarray(events))
+        logits, state = self._step(floats, state, news.flags(self.rules), news.rows)
         return self._choose(logits, masks, rng), state
-
-
-class Gru(Mlp):
-    """The forward pass of a policy file of that kind."""
-
-    def __init__(self, stored: PolicyFile, rules: Rules) -> None:
-        super().__init__(stored, rules.num_players)
-        self._rules, self._weights = rules, {name: array.T.copy() for name, array in stored.weights.items()}
-
-    def step(self, state: Floats, observation: Floats, news: News) -> tuple[Floats, Floats]:
-        weights = self._weights
-        embedded = np.maximum(affine(news.flags(self._rules), weights["events.weight"], weights["events.bias"]), 0)
-        summed, (told, firsts) = np.zeros((len(state), embedded.shape[1]), np.float32), np.unique(news.rows, True)
-        summed[told] = np.add.reduceat(embedded, firsts) if len(told) else 0
-        (weight, bias), used = self._hidden[0], observations.used_size(self._seats)
-        first = self.activate(
-            observation[:, :used] @ weight[:used] + NEWS_SCALE * summed @ weights["news.weight"], bias
-        )
-
-        fresh = np.split(affine(first, weights["memory.weight_ih_l0"], weights["memory.bias_ih_l0"]), 3, axis=1)
-        old = np.split(affine(state, weights["memory.weight_hh_l0"], weights["memory.bias_hh_l0"]), 3, axis=1)
-        reset, kept = expit(fresh[0] + old[0]), expit(fresh[1] + old[1])
-        state = kept * state + (1 - kept) * np.tanh(fresh[2] + reset * old[2])
-        return self.finish(first + state @ weights["recall.weight"], self._hidden[1:])[0], state

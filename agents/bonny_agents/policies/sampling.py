@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from bonny_env.actions import NUM_ACTIONS
-from bonny_env.engine import WORD, Array, below, byte, count_bits, kernel, keyed, pack_bits, rows_from, rule, wide
+from bonny_env.compiler import WORD, byte, count_bits, kernel, pack_bits, rows_from, rule, wide
+from bonny_env.engine import below, keyed
+from bonny_env.support.arrays import Array
 
 #: Where the n-th one of a byte is.
 NTH_BIT = np.argsort(1 - (np.arange(256)[:, None] >> np.arange(8) & 1), axis=1, kind="stable").astype(np.uint8)

@@ -11,10 +11,11 @@ from bonny_agents.policies.loading import load
 from bonny_agents.policies.simulation import can_judge, simulate
 from bonny_env import Rules, ValuePolicy
 from bonny_env.actions import NUM_ACTIONS
-from bonny_env.engine import Array, States, choices_in, records_seen_in, redealt, take
+from bonny_env.engine import Positions
 from bonny_env.policy import DefaultName, Floats, Mask, PolicyLike, name_of, without_memory
 from bonny_env.seating import Player
 from bonny_env.support import checks
+from bonny_env.support.arrays import Array
 
 SIMULATIONS = 1000
 MAX_SIMULATIONS = 1_000_000
@@ -60,7 +61,7 @@ class Search:
     Args:
         simulations: worlds played for each move, at most; but every legal action gets two.
         guide: any policy. If it has `values`, a simulation stops at the searcher's next choice and takes
-            the guide's word. No other seat's value would do, for none sees the cards that the searcher kept.
+            the guide's value. No other seat's value would do, for none sees the cards that the searcher kept.
         depth: choices of its own to play before that. Only for a guide with `values`.
     """
 
@@ -106,8 +107,7 @@ class Search:
         """
         floats = as_observations(observation)
         masks = as_masks(action_mask, len(floats))
-        roots = self._roots(floats, masks)
-        roots["max_turns"] -= checks.whole_number("turn", turn, 0, self.rules.max_turns - 1)
+        roots = self._roots(floats, masks, checks.whole_number("turn", turn, 0, self.rules.max_turns - 1))
         depth = self._depth if can_judge(self.guide, self.rules, turn) else None
         chances = np.full(masks.shape, np.nan)
         for row, mask in enumerate(masks):
@@ -116,20 +116,20 @@ class Search:
             moves, game_seeds, results = legal.repeat(len(seeds)), np.tile(seeds, len(legal)), []
             for first in range(0, len(moves), _WORLDS):
                 part = slice(first, first + _WORLDS)
-                worlds = redealt(take(roots, np.full(len(moves[part]), row)), 0, game_seeds[part])
-                results.append(simulate(worlds, 0, moves[part], self.guide, self.rules, rng, depth))
+                worlds = roots[np.full(len(moves[part]), row)].resample(0, game_seeds[part])
+                results.append(simulate(worlds, 0, moves[part], self.guide, rng, depth))
             chances[row, legal] = np.concatenate(results)[:, 0].reshape(len(legal), -1).mean(axis=1)
         return chances
 
-    def _roots(self, floats: Floats, masks: Mask) -> States:
-        roots = records_seen_in(floats, self.rules)
-        if roots["to_act"].any() or (masks != choices_in(roots, np.arange(len(roots)))[1]).any():
+    def _roots(self, floats: Floats, masks: Mask, turn: int = 0) -> Positions:
+        roots = Positions.seen_in(floats, self.rules, turn)
+        if roots.to_act.any() or (masks != roots.choices()[1]).any():
             raise ValueError("search needs the observation and the mask of the seat to act")
         return roots
 
     def _choose(self, floats: Floats, masks: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
         roots, every = self._roots(floats, masks), np.arange(len(floats))
-        usual = Player(self.guide, self.rules).ask(roots, every, rng)
+        usual = Player(self.guide, self.rules).ask(roots, rng)
         is_usual = np.arange(NUM_ACTIONS) == usual[:, None]
         challengers, leads = masks & ~is_usual, _Leads(len(floats))
         rounds = np.ceil(np.log2(masks.sum(axis=1))).astype(int)
@@ -146,7 +146,7 @@ class Search:
         is_clear = mean[every, best] > CAUTION * leads.standard_error()[every, best]
         return np.where(is_clear, best, usual)
 
-    def _try(self, roots: States, running: Mask, usual: Array, worlds: Array, rng: np.random.Generator) -> _Trials:
+    def _try(self, roots: Positions, running: Mask, usual: Array, worlds: Array, rng: np.random.Generator) -> _Trials:
         """Each move that is `running` in a position is played in the same `worlds` worlds."""
         pair_rows, pair_moves = np.nonzero(running)
         lengths = worlds[pair_rows]
@@ -155,16 +155,8 @@ class Search:
         within_pair = np.arange(len(rows)) - pair_starts.repeat(lengths)
         world = first_worlds[rows] + within_pair
         seeds = rng.integers(2**64, size=worlds.sum(), dtype=np.uint64)
-        results = simulate(
-            redealt(take(roots, rows), 0, seeds[world]),
-            0,
-            moves,
-            self.guide,
-            self.rules,
-            rng,
-            judged_after=None if self._judge is None else self._depth,
-            cut_off_share=1 / self.rules.num_players,
-        )[:, 0]
+        games, depth = roots[rows].resample(0, seeds[world]), None if self._judge is None else self._depth
+        results = simulate(games, 0, moves, self.guide, rng, depth, cut_off_share=1 / self.rules.num_players)[:, 0]
         baseline, is_usual = np.zeros(len(seeds)), moves == usual[rows]
         baseline[world[is_usual]] = results[is_usual]
         return _Trials(rows, moves, results - baseline[world])

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from bonny_env import Rules, ValuePolicy
-from bonny_env.engine import NOBODY, Array, Rows, States
+from bonny_env.engine import GameBatch, Positions
 from bonny_env.policy import Policy, rules_of
 from bonny_env.seating import Pace, Seating
+from bonny_env.support.arrays import Array
 from bonny_env.support.threads import available_cores
 
 #: Whole games are so long that a second thread pays on this many each.
@@ -38,28 +39,27 @@ def turns_to_go(rules: Rules, view: Mapping[str, Any]) -> float:
 
 
 def simulate(
-    roots: States,
+    roots: Positions,
     viewer: int,
     moves: Array,
     guide: Policy,
-    rules: Rules,
     rng: np.random.Generator,
     judged_after: int | None = None,
     cut_off_share: float = 0.0,
 ) -> Array:
     """(worlds, seats): each seat's chance to win, counted from the viewer.
 
-    Each of `roots` is played on its own luck. It begins with its move, unless that is `NO_ACTION`, and the guide
+    Each of `roots` is played on its own seed. It begins with its move, unless that is `NO_ACTION`, and the guide
     then plays for every seat.
 
     Args:
         judged_after: after this many more choices of the viewer's, take the guide's `values` at its next.
         cut_off_share: what a game that runs out of turns counts as, for every seat.
     """
-    worlds = Rows(rules, len(roots), 0, available_cores())
-    worlds.place(worlds.every, roots)
+    rules, worlds = roots.rules, GameBatch(roots.rules, len(roots), 0, available_cores())
+    worlds.start_from(worlds.every, roots)
     seating = Seating(worlds, [guide], Pace.FREE)
-    seating.sitters[:], seating.actions[:], seating.min_rows = 0, moves, _MIN_ROWS
+    seating.lineups[:], seating.actions[:], seating.min_rows = 0, moves, _MIN_ROWS
     for first in range(0, len(worlds), _AT_ONCE):
         seating.move(worlds.every[first : first + _AT_ONCE])
 
@@ -67,14 +67,14 @@ def simulate(
     live, choices = worlds.every, np.zeros(len(worlds), int)
     while len(live := live[seating.asked[live] >= 0]):
         if judged_after is not None:
-            choices[live] += worlds.games["to_act"][live] == viewer
+            choices[live] += worlds.games.to_act[live] == viewer
             judged, live = live[choices[live] > judged_after], live[choices[live] <= judged_after]
             if len(judged):
                 chances[judged] = seating.players[0].values(worlds.games, judged)
         seating.choose(live, [rng])
         seating.move(live)
 
-    winners = worlds.games["winner"][:, None]
+    winners = worlds.games.winner[:, None]
     in_order = (viewer + np.arange(rules.num_players)) % rules.num_players
-    outcomes = np.where(winners == NOBODY, cut_off_share, winners == in_order)
+    outcomes = np.where(winners < 0, cut_off_share, winners == in_order)
     return np.where(np.isnan(chances), outcomes, chances)

@@ -5,20 +5,26 @@ from __future__ import annotations
 import base64
 import hashlib
 import os
+import pkgutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import safetensors.numpy
 
-from bonny_agents.storage import shapes, tensor_file
+from bonny_agents.networks.architectures import ARCHITECTURES
+from bonny_agents.storage import tensor_file
 from bonny_agents.storage.shipped import shipped_name, weights_of
 from bonny_env import Rules, observation
 from bonny_env.formats.files import as_path
+from bonny_env.rules import as_rules
 from bonny_env.support import checks
 
 FORMAT = 1
+#: The kind of a file that holds a Torch module of the user's.
+OWN_MODULE = "torch"
 #: In a run's folder.
 FILE_NAME, SNAPSHOTS = "policy.safetensors", "snapshots"
 
@@ -29,7 +35,7 @@ class PolicyFile:
 
     `architecture` is `{"kind": "mlp", "hidden": [...], "activation": ...}`. The weights of that kind are
     `hidden.0.weight`, `hidden.0.bias` and so on, then `policy.*` and, if it has one, `value.*`.
-    Kind "gru" also has the widths `events` and `memory`, and "symmetric" has `rival`: `shapes.py` lists their weights.
+    `bonny_agents.networks` has the other kinds, with their further widths and their weights.
     A user's own Torch module has `{"kind": "torch", "class": ...}` and its state dict.
     """
 
@@ -41,8 +47,16 @@ class PolicyFile:
 
     def check(self) -> None:
         """Raise `ValueError` unless the weights are those that the architecture needs."""
-        if self.architecture.get("kind") != "torch":
-            shapes.check_network(self.architecture, self.weights)
+        if self.architecture.get("kind") != OWN_MODULE:
+            self._network().check(self.architecture, self.weights)
+
+    def forward(self, rules: Rules | None = None, xp: Any = np) -> Any:
+        """The network as a function on arrays of a namespace, such as `jax.numpy`, for the file's rules or others.
+
+        Without memory, it maps (B, 160) float32 observations to action logits and to logits of who wins.
+        """
+        self.check()
+        return self._network()(self.architecture, self.weights, self.rules if rules is None else as_rules(rules), xp)
 
     def digest(self) -> str:
         """It changes with any weight."""
@@ -98,11 +112,20 @@ class PolicyFile:
         architecture = description.get("architecture")
         if not isinstance(architecture, dict):
             raise ValueError("it describes no architecture")
-        kind = checks.one_of("architecture", architecture.get("kind"), (*shapes.KINDS, "torch"))
+        kind = checks.one_of("architecture", architecture.get("kind"), (*ARCHITECTURES, OWN_MODULE))
         rules = Rules.from_dict(description.get("rules", "none"))
         stored = cls(rules, architecture | {"kind": kind}, weights, description.get("origin", {}))
         stored.check()
         return stored
+
+    def _network(self) -> Any:
+        if self.architecture.get("kind") == OWN_MODULE:
+            raise ValueError(
+                f"it holds a Torch module of your own ({checks.shown(self.architecture.get('class'))}): "
+                "build one and call bonny_train.load_module(path, module)"
+            )
+        kind = checks.one_of("architecture", self.architecture.get("kind"), ARCHITECTURES)
+        return pkgutil.resolve_name(ARCHITECTURES[kind].network)
 
     def _description(self) -> dict[str, Any]:
         return {

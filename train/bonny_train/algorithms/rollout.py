@@ -1,76 +1,73 @@
 """The moves that one update learns from."""
 
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
-from torch import Tensor
 
-from bonny_agents.policies.recurrent import News
-from bonny_env.engine import Array
-from bonny_env.policy import Floats
+from bonny_env import Decisions, StepResult
+from bonny_env.odds.tables import MEASURES
+from bonny_env.policy import Mask
+from bonny_env.support.arrays import Array
 
-#: In place of a choice's number, or of a winner.
+#: In place of a decision's number, or of a winner.
 NONE = -1
 
 
-class Choices(NamedTuple):
-    """What the network saw and did, on its device, with a row for each choice."""
+class RolloutBuffer:
+    """What the games did, as arrays of (moves + 1, games). The last move is not played, and only has a value.
 
-    #: Compact.
-    observation: Tensor
-    action_mask: Tensor
-    action: Tensor
-    log_probability: Tensor
-    #: Of who wins, in the mover's order, from all value heads.
-    value_logits: Tensor
+    Decisions are numbered in the order in which they are added.
+    """
 
+    def __init__(self, moves: int, games: int, seats: int, with_luck: bool) -> None:
+        shape, self.seats = (moves + 1, games), seats
+        #: The number of the learner's decision, or `NONE` where it had none.
+        self.decision = np.full(shape, NONE, np.int32)
+        self.winner = np.full(shape, NONE, np.int8)
+        #: Where the move truncated the game, the number of a decision that only values its last position.
+        self.final = np.full(shape, NONE, np.int32)
+        #: Whether a move that wins at once was passed over.
+        self.missed_win = np.zeros(shape, bool)
+        #: (measures, seats, moves + 1, games): how much better than expected each seat threw.
+        self.luck = np.zeros((MEASURES * with_luck, seats, *shape), np.float32)
+        #: Batch by batch: what the learner keeps of its decisions, who took them, and against which opponent.
+        self.samples: list[Any] = []
+        self._seats: list[Array] = []
+        self._opponents: list[Array] = []
+        self._count = 0
 
-class Ledger(NamedTuple):
-    """What the games did, on the CPU, as (moves, games). The last move is not played, and only has a value."""
+    def add_decisions(self, move: int, decisions: Decisions, samples: Any) -> None:
+        self.decision[move, decisions.game] = self._numbered(decisions, samples)
 
-    #: The number of the network's choice, or `NONE` where an opponent moved.
-    choice: Array
-    to_act: Array
-    #: The value head that judges this game.
-    head: Array
-    winner: Array
-    #: Where the move cut the game off, the number of a choice that only values its last position.
-    cut_off: Array
-    #: Whether a move that wins at once was passed over.
-    spurned: Array
-    #: (measures, seats, moves, games): how much better than expected each seat threw.
-    surprise: Floats
+    def add_final(self, move: int, final: Decisions, samples: Any) -> None:
+        self.final[move, final.game] = self._numbered(final, samples)
 
-    @classmethod
-    def empty(cls, moves: int, games: int, seats: int, measures: int) -> "Ledger":
-        def filled(value: int, dtype: type) -> Array:
-            return np.full((moves + 1, games), value, dtype)
+    def add_result(self, move: int, result: StepResult) -> None:
+        self.winner[move, result.terminated] = result.rewards[result.terminated].argmax(axis=1)
+        if result.luck is not None:
+            self.luck[:, :, move] = result.luck.T
 
-        return cls(
-            choice=filled(NONE, np.int32),
-            to_act=filled(0, np.uint8),
-            head=filled(0, np.uint8),
-            winner=filled(NONE, np.int8),
-            cut_off=filled(NONE, np.int32),
-            spurned=filled(False, bool),
-            surprise=np.zeros((measures, seats, moves + 1, games), np.float32),
-        )
+    def mark_missed_wins(self, move: int, decisions: Decisions, actions: Array, winning_actions: Mask) -> None:
+        could_win = np.flatnonzero(winning_actions) // winning_actions.shape[1]
+        self.missed_win[move, decisions.game[could_win]] = ~winning_actions[could_win, actions[could_win]]
+
+    @property
+    def seat(self) -> Array:
+        """By decision."""
+        return np.concatenate(self._seats)
+
+    @property
+    def opponent(self) -> Array:
+        """By decision: the index of its game's opponent, or -1 in self-play."""
+        return np.concatenate(self._opponents)
 
     @property
     def ended(self) -> Array:
-        return np.asarray((self.winner != NONE) | (self.cut_off != NONE))
+        return np.asarray((self.winner != NONE) | (self.final != NONE))
 
-
-@dataclass
-class Recollections:
-    """For a network with memory, batch by batch: its state before each choice, and the news by choice number."""
-
-    states: list[Floats] = field(default_factory=list)
-    news: list[News] = field(default_factory=list)
-
-
-class Rollout(NamedTuple):
-    choices: Choices
-    ledger: Ledger
-    recollections: Recollections
+    def _numbered(self, decisions: Decisions, samples: Any) -> Array:
+        self.samples.append(samples)
+        self._seats.append(decisions.seat)
+        self._opponents.append(decisions.opponent)
+        self._count += len(decisions.game)
+        return np.arange(self._count - len(decisions.game), self._count)

@@ -3,16 +3,18 @@
 import torch
 from torch import Tensor, nn
 
-from bonny_env import Rules, observation
+from bonny_env import Rules, float_tables, observation
 from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NUM_FACES, Colour, Face, Phase
-from bonny_env.engine import COMPACT, FLOAT_TABLES, LEVEL
+from bonny_env.layout import COMPACT
 from bonny_env.rules import as_rules
+
+_TABLES = ("phase", "colours", "faces", "thrown", "pending", "given", "taken", "cards", "to_go", "near", "lead")
 
 
 class Expand(nn.Module):
     """`observation.expand` as a module: from (..., COMPACT_SIZE) uint8 to (..., 160) float32, bit for bit.
 
-    It only looks up the engine's own tables, and never waits for the device, so it does not check the
+    It only looks up the compiled encoder's own tables, and never waits for the device, so it does not check the
     bytes: they must be from games under these rules.
     """
 
@@ -20,8 +22,10 @@ class Expand(nn.Module):
         super().__init__()
         rules = as_rules(rules)
         self._seats, self._target = rules.num_players, rules.target_coins
-        shares = FLOAT_TABLES["quarters"] / FLOAT_TABLES["quarters"][self._target]
-        for name, table in (FLOAT_TABLES | {"shares": shares}).items():
+        shares = float_tables.QUARTERS / float_tables.QUARTERS[self._target]
+        for name, table in (
+            {name: getattr(float_tables, name.upper()) for name in _TABLES} | {"shares": shares}
+        ).items():
             self.register_buffer(name, torch.tensor(table), persistent=False)
 
     def forward(self, compact: Tensor) -> Tensor:
@@ -72,7 +76,7 @@ class Expand(nn.Module):
             "coins": table("shares")[coins],
             "to_go": table("to_go")[self._target - coins],
             "near": table("near")[self._target - coins],
-            "lead": table("lead")[LEVEL + coins - richest_rival],
+            "lead": table("lead")[float_tables.LEVEL + coins - richest_rival],
             "dice": fields["dice"][:, : self._seats] / DICE_PER_SEAT,
             "cards": table("cards")[cards],
             "has_cards": cards > 0,

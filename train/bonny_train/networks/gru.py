@@ -1,13 +1,14 @@
-"""The MLP with a memory. `bonny_agents.policies.recurrent` describes it, and computes the same without Torch."""
+"""The MLP with a memory. `bonny_agents.networks.gru` describes it, and computes the same without Torch."""
 
-import dataclasses
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from bonny_agents import PolicyFile
-from bonny_agents.policies.recurrent import NEWS_SCALE, News, RecurrentPolicy
+from bonny_agents.networks.gru import NEWS_SCALE
+from bonny_agents.policies.recurrent import RecurrentPolicy
 from bonny_env import Rules, actions, history
 from bonny_env.policy import Floats
 from bonny_train.networks.mlp import Mlp
@@ -16,9 +17,10 @@ EVENTS, MEMORY = 32, 64
 
 
 class Gru(Mlp):
+    WIDTHS: ClassVar = {"events": EVENTS, "memory": MEMORY}
+
     def __init__(self, rules: Rules, hidden: tuple[int, ...], value_heads: int) -> None:
-        super().__init__(rules.num_players, hidden, value_heads)
-        self.rules = rules
+        super().__init__(rules, hidden, value_heads)
         self.events = nn.Linear(2 * history.EVENT_SIZE, EVENTS)
         self.news = nn.Linear(EVENTS, hidden[0], bias=False)
         self.memory = nn.GRU(hidden[0], MEMORY)
@@ -33,21 +35,20 @@ class Gru(Mlp):
         self.recall.weight.zero_()
         super().take_weights(stored)
 
-    def unroll(
-        self, state: Floats, observation: Floats | Tensor, news: News, alive: list[int] | None = None
+    def forward(  # type: ignore[override]
+        self, observation: Any, state: Any, flags: Any, rows: Any, alive: list[int] | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Action logits, value logits and the last states, for one choice from each state.
 
         With `alive`, for a chain of choices from each: first come all chains' first choices, then the second
         ones of the first `alive[1]` chains, and so on.
         """
-        before, seen, rows, flags = (
-            torch.as_tensor(array, device=self.mean.device)
-            for array in (state, observation, news.rows, news.flags(self.rules))
+        seen, state, flags, rows = (
+            torch.as_tensor(each, device=self.mean.device) for each in (observation, state, flags, rows)
         )
         summed = flags.new_zeros(len(seen), EVENTS).index_add_(0, rows, self.events(flags).relu_())
         first = (self.begin(seen) + self.news(NEWS_SCALE * summed)).relu_()
-        states = self._remember(before, first, alive or [len(first)])
+        states = self._remember(state, first, alive or [len(first)])
         return *self.finish(first + self.recall(torch.cat(states))), states[-1]
 
     def _remember(self, state: Tensor, inputs: Tensor, alive: list[int]) -> list[Tensor]:
@@ -72,12 +73,7 @@ class Gru(Mlp):
         """It shares the module's weights."""
         return RecurrentPolicy(self._step, MEMORY, self.rules, name, temperature)
 
-    def to_file(self, rules: Rules) -> PolicyFile:
-        stored = super().to_file(rules)
-        architecture = stored.architecture | {"kind": "gru", "events": EVENTS, "memory": MEMORY}
-        return dataclasses.replace(stored, architecture=architecture)
-
     @torch.no_grad()
-    def _step(self, state: Floats, observation: Floats, news: News) -> tuple[Floats, Floats]:
-        logits, _, after = self.unroll(state, observation, news)
+    def _step(self, *inputs: Any) -> tuple[Floats, Floats]:
+        logits, _, after = self(*inputs)
         return nn.functional.pad(logits, (0, actions.NUM_ACTIONS - logits.shape[1])).cpu().numpy(), after.cpu().numpy()

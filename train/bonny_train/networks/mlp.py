@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,9 @@ from torch import Tensor, nn
 from bonny_agents import PolicyFile
 from bonny_env import Rules, actions, observation
 from bonny_env.components import MAX_PLAYERS
-from bonny_train.networks.standardized import folded, mean_and_scale, sample_views, unfold
+from bonny_train.networks.rival_symmetry import RivalSymmetry
+from bonny_train.networks.standardized import folded, mean_and_scale, unfold
+from bonny_train.networks.trainable import Trainable
 
 
 @functools.cache
@@ -21,21 +23,20 @@ def used_actions(num_players: int) -> int:
     return 1 + max(action for action, move in enumerate(actions.MOVES) if (move.target or 0) < num_players)
 
 
-class Mlp(nn.Module):
+class Mlp(Trainable):
     """Leaves out the inputs and outputs of empty seats, which saves a quarter of the work with two players."""
 
     mean: Tensor
     scale: Tensor
 
-    def __init__(self, num_players: int, hidden: tuple[int, ...], value_heads: int) -> None:
-        super().__init__()
-        self.seats = num_players
-        widths = (observation.used_size(num_players), *hidden)
+    def __init__(self, rules: Rules, hidden: tuple[int, ...], value_heads: int) -> None:
+        super().__init__(rules, hidden)
+        widths = (observation.used_size(self.seats), *hidden)
         self.register_buffer("mean", torch.zeros(widths[0]))
         self.register_buffer("scale", torch.ones(widths[0]))
         self.hidden = nn.ModuleList(nn.Linear(a, b) for a, b in itertools.pairwise(widths))
-        self.policy = nn.Linear(widths[-1], used_actions(num_players))
-        self.value = nn.Linear(widths[-1], num_players * value_heads)
+        self.policy = nn.Linear(widths[-1], used_actions(self.seats))
+        self.value = nn.Linear(widths[-1], self.seats * value_heads)
         with torch.no_grad():
             self.policy.weight *= 0.01  # start from even play
 
@@ -55,27 +56,27 @@ class Mlp(nn.Module):
         first: Any = self.hidden[0]
         return folded(first, self.mean, self.scale)
 
-    def standardize(self, rules: Rules, seed: int) -> None:
-        """Take each input's mean and spread from games between bots."""
-        self.mean[:], self.scale[:] = mean_and_scale(sample_views(rules, seed)[:, : len(self.mean)])
+    def symmetrizer(self) -> Callable[[float], None] | None:
+        return RivalSymmetry(self).symmetrize if self.seats > 2 else None
+
+    def standardize(self, sample: Tensor) -> None:
+        self.mean[:], self.scale[:] = mean_and_scale(sample[:, : len(self.mean)])
 
     @torch.no_grad()
     def take_weights(self, stored: PolicyFile) -> None:
-        """Compute what a stored network of the same layers does."""
         for name, parameter in self.named_parameters():
             if name in stored.weights:
                 weights = stored.weights[name]
-                if name.startswith("value."):  # every head starts as the stored one
+                if name.startswith("value."):
                     weights = weights[np.arange(len(parameter)) % self.seats]
                 parameter.copy_(torch.from_numpy(weights[tuple(map(slice, parameter.shape))].copy()))
         first: Any = self.hidden[0]
         unfold(first, self.mean, self.scale)
 
-    def to_file(self, rules: Rules) -> PolicyFile:
-        tensors: dict[str, Tensor] = dict(self.named_parameters())
+    def file_weights(self) -> dict[str, Tensor]:
+        tensors = super().file_weights()
         tensors["hidden.0.weight"], tensors["hidden.0.bias"] = self.first_layer()
-        tensors |= {name: tensors[name][: self.seats] for name in ("value.weight", "value.bias")}
-        return _file_of(rules, tensors, [len(layer.get_parameter("bias")) for layer in self.hidden])
+        return _for_all_seats(tensors | {name: tensors[name][: self.seats] for name in ("value.weight", "value.bias")})
 
 
 def mlp_file(rules: Rules, layers: Iterable[nn.Module]) -> PolicyFile:
@@ -92,16 +93,17 @@ def mlp_file(rules: Rules, layers: Iterable[nn.Module]) -> PolicyFile:
         raise ValueError(f"an MLP goes from {observation.SIZE} inputs to {actions.NUM_ACTIONS} outputs")
     named = {f"hidden.{index}": layer for index, layer in enumerate(hidden)} | {"policy": last}
     tensors = {f"{name}.{part}": getattr(layer, part) for name, layer in named.items() for part in ("weight", "bias")}
-    return _file_of(rules, tensors, [layer.out_features for layer in hidden])
+    weights = {name: tensor.detach().cpu().float().numpy().copy() for name, tensor in tensors.items()}
+    return PolicyFile(
+        rules, {"kind": "mlp", "hidden": [each.out_features for each in hidden], "activation": "relu"}, weights
+    )
 
 
-def _file_of(rules: Rules, tensors: dict[str, Tensor], hidden: list[int]) -> PolicyFile:
-    weights = {}
-    for name, tensor in tensors.items():
-        shape = list(tensor.shape)
-        shape[0] = {"policy": actions.NUM_ACTIONS, "value": MAX_PLAYERS}.get(name.split(".")[0], shape[0])
-        if name == "hidden.0.weight":
-            shape[1] = observation.SIZE
-        weights[name] = np.zeros(shape, np.float32)  # the file has room for every seat
-        weights[name][tuple(map(slice, tensor.shape))] = tensor.detach().cpu().numpy()
-    return PolicyFile(rules, {"kind": "mlp", "hidden": hidden, "activation": "relu"}, weights)
+def _for_all_seats(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    """A file has room for the inputs and the outputs of five seats."""
+    for head, outputs in (("policy", actions.NUM_ACTIONS), ("value", MAX_PLAYERS)):
+        missing = outputs - len(tensors[f"{head}.bias"])
+        tensors[f"{head}.weight"] = nn.functional.pad(tensors[f"{head}.weight"], (0, 0, 0, missing))
+        tensors[f"{head}.bias"] = nn.functional.pad(tensors[f"{head}.bias"], (0, missing))
+    first = tensors["hidden.0.weight"]
+    return tensors | {"hidden.0.weight": nn.functional.pad(first, (0, observation.SIZE - first.shape[1]))}

@@ -15,10 +15,10 @@ from torch import Tensor, nn
 
 from bonny_agents import PolicyFile
 from bonny_agents.policies.network import ValueNetworkPolicy
+from bonny_agents.storage.policy_file import OWN_MODULE
 from bonny_env import Rules, actions, observation
 from bonny_env.policy import Floats
-from bonny_train.networks.mlp import Mlp, used_actions
-from bonny_train.networks.symmetric import Symmetric
+from bonny_train.networks.mlp import used_actions
 
 
 def from_head(values: Tensor, head: Tensor, seats: int) -> Tensor:
@@ -78,15 +78,13 @@ class TorchPolicy(ValueNetworkPolicy):
 
     def to_file(self) -> PolicyFile:
         """With the weights as they are now."""
-        if type(self.network) is Mlp or type(self.network) is Symmetric:
-            return self.network.to_file(self.rules)
         network = self.network
         is_wrapped = isinstance(network, _WithOldWeights)
         kind, tensors = cast(
             Any, (network.kind, network.weights) if is_wrapped else (type(network), network.state_dict())
         )
         state = {name: tensor.cpu().numpy().copy() for name, tensor in tensors.items()}
-        return PolicyFile(self.rules, {"kind": "torch", "class": kind.__qualname__}, state)
+        return PolicyFile(self.rules, {"kind": OWN_MODULE, "class": kind.__qualname__}, state)
 
     @torch.no_grad()
     def _run(self, floats: Floats) -> tuple[Floats, Floats]:

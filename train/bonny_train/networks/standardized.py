@@ -8,7 +8,7 @@ from bonny_agents.policies.bots import HeuristicBot, RandomBot
 from bonny_env import BatchEnv, Rules
 
 
-def sample_views(rules: Rules, seed: int) -> Tensor:
+def sample_observations(rules: Rules, seed: int) -> Tensor:
     """Observations from games between bots."""
     batch, rng = BatchEnv(256, rules, seed, skip_forced=True), np.random.default_rng(seed)
     bots, out, seen = (HeuristicBot(rules), RandomBot()), batch.reset(), []
@@ -19,7 +19,8 @@ def sample_views(rules: Rules, seed: int) -> Tensor:
 
 
 def mean_and_scale(sample: Tensor) -> tuple[Tensor, Tensor]:
-    return sample.mean(dim=0), 1 / sample.std(dim=0).clamp(min=0.1)  # or a rare flag would shout
+    """The floor keeps rare features from being amplified."""
+    return sample.mean(dim=0), 1 / sample.std(dim=0).clamp(min=0.1)
 
 
 def folded(layer: nn.Linear, mean: Tensor, scale: Tensor) -> tuple[Tensor, Tensor]:
@@ -50,9 +51,6 @@ class Standardized(nn.Linear):
 
     def folded(self) -> tuple[Tensor, Tensor]:
         return folded(self, self.mean, self.scale)
-
-    def unfold(self) -> None:
-        unfold(self, self.mean, self.scale)
 
     def forward(self, input: Tensor) -> Tensor:
         return nn.functional.linear(input, *self.folded())

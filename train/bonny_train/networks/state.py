@@ -12,7 +12,7 @@ Parts = Mapping[str, nn.Module | torch.optim.Optimizer]
 
 
 def arrays_of(parts: Parts) -> Arrays:
-    """For a learner's `snapshot`, from such as `{"network": network, "optimizer": optimizer}`."""
+    """Flatten modules and optimisers, such as `{"network": network}`, into named arrays for a checkpoint."""
     tensors: dict[str, Any] = {}
     for name, part in parts.items():
         if isinstance(part, nn.Module):
@@ -24,7 +24,7 @@ def arrays_of(parts: Parts) -> Arrays:
 
 
 def load_arrays(parts: Parts, arrays: Arrays) -> None:
-    """For a learner's `restore`."""
+    """Fill modules and optimisers from what `arrays_of` gave for them."""
 
     def tensors(prefix: str) -> dict[str, Any]:
         return {name: torch.from_numpy(array.copy()) for name, array in under(prefix, arrays).items()}

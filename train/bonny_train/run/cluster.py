@@ -24,14 +24,14 @@ from bonny_agents import load
 from bonny_env.formats import files
 from bonny_env.policy import AnyPolicy
 from bonny_env.support.ray_session import connected
-from bonny_train.run.cast import Cast
 from bonny_train.run.config import Config
 from bonny_train.run.folder import RunFolder
 from bonny_train.run.learner import Learner
 from bonny_train.run.loop import Loop
 from bonny_train.run.monitor import Callback, Progress
+from bonny_train.run.opponent_files import OpponentFiles
+from bonny_train.run.process_group import ProcessGroup
 from bonny_train.run.signals import Interruption
-from bonny_train.run.team import Team
 from bonny_train.run.threads import torch_threads
 
 MAX_RESTARTS = 10
@@ -40,10 +40,10 @@ _POLL = 0.1
 #: How long an interrupted driver waits for a first worker that may have died.
 _PATIENCE = 60
 
-MakeMember = Callable[[Config, list[AnyPolicy], Team], Learner]
+MakeWorker = Callable[[Config, list[AnyPolicy], ProcessGroup], Learner]
 
 
-class _Notes:
+class _MessageFiles:
     """The files through which the driver and the workers of one attempt speak."""
 
     def __init__(self, folder: Path) -> None:
@@ -54,10 +54,10 @@ class _Notes:
         self.writing, self.failure = folder / "writing", folder / "failure"
 
 
-def run(config: Config, folder: RunFolder, make: MakeMember, callback: Callback | None) -> None:
-    """Each worker loads a cast of its own. A `KeyboardInterrupt` passes through, once the run is saved."""
+def run(config: Config, folder: RunFolder, make: MakeWorker, callback: Callback | None) -> None:
+    """Each worker loads the opponents for itself. A `KeyboardInterrupt` passes through, once the run is saved."""
     path = folder.path.resolve()
-    notes = _Notes(path / "ray" / uuid.uuid4().hex[:8])
+    notes = _MessageFiles(path / "ray" / uuid.uuid4().hex[:8])
     notes.folder.mkdir(parents=True)
     checkpoint = folder.checkpoints.newest(with_arrays=False)
     steps = checkpoint.counters.steps if checkpoint else 0
@@ -106,7 +106,7 @@ def _has_ended(fitting: Any, seconds: float) -> bool:
 
 
 def _follow(
-    fitting: Any, config: Config, folder: RunFolder, notes: _Notes, callback: Callback | None, seen: int
+    fitting: Any, config: Config, folder: RunFolder, notes: _MessageFiles, callback: Callback | None, seen: int
 ) -> None:
     """Hands the callback each row of metrics after the steps `seen`."""
     is_done = False
@@ -120,31 +120,31 @@ def _follow(
     ray.get(fitting)
 
 
-def _work(config: Config, folder: RunFolder, notes: _Notes, make: MakeMember) -> None:
+def _work(config: Config, folder: RunFolder, notes: _MessageFiles, make: MakeWorker) -> None:
     """It learns on another thread, so that it can leave in mid-update, and while it waits for a worker that failed."""
     if not folder.config.exists():
         raise FileNotFoundError(
             f"{folder.path} is not on this worker's node: the run's folder must be on shared storage"
         )
-    team, loops, device = Team(joined=True), list[Loop](), _device_of_this_worker(config)
+    group, loops, device = ProcessGroup(joined=True), list[Loop](), _device_of_this_worker(config)
 
     def learn() -> None:
         if device.type == "cuda":  # Ray has set it in its own thread alone
             torch.cuda.set_device(device)
         with torch_threads(config.threads):
-            cast = Cast.named_in(config, folder.cast)
+            others = OpponentFiles.named_in(config, folder.opponents)
             own = dataclasses.replace(folder.config_for_learner(config), device=str(device))
-            learner = make(own, cast.opponents, team)
-            if team.rank == 0:
+            learner = make(own, others.opponents, group)
+            if group.rank == 0:
                 notes.writing.touch()
             if not notes.interrupt.exists():
-                loops.append(Loop(config, folder, learner, config.algo, team))
-                loops[0].run(cast.rivals, lambda _: not notes.stop.exists(), Interruption())
+                loops.append(Loop(config, folder, learner, config.algo, group))
+                loops[0].run(others.rivals, lambda _: not notes.stop.exists(), Interruption())
 
     learning = _in_background(learn)
     try:
         while not wait([learning], _POLL).done:
-            is_at_first_save = team.rank == 0 and notes.writing.exists() and not loops
+            is_at_first_save = group.rank == 0 and notes.writing.exists() and not loops
             if notes.failure.exists() or (notes.interrupt.exists() and not is_at_first_save):
                 for loop in loops:
                     loop.close()
@@ -155,7 +155,7 @@ def _work(config: Config, folder: RunFolder, notes: _Notes, make: MakeMember) ->
             notes.failure, (files.in_words(error) if isinstance(error, OSError) else str(error)).encode()
         )
     finally:
-        if team.rank == 0:
+        if group.rank == 0:
             notes.writing.unlink(missing_ok=True)
 
 

@@ -4,37 +4,23 @@ from __future__ import annotations
 
 import dataclasses
 import os
-import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from bonny_agents.networks.architectures import PLAYING
 from bonny_env import Rules, observation
-from bonny_env.formats import files
 from bonny_env.rules import as_rules
 from bonny_env.support import checks
+from bonny_train.run.config_file import read_settings
 
-FORMAT = 2
-#: The settings that format 1 lacks, at the values that do what its trainer did.
-AS_IN_FORMAT_1 = {"learn_share": 1.0, "haste": 0.0, "rivals_alike": 0.0}
 #: Among `opponents`, stands for the learner's own earlier versions.
 PAST = "past"
 #: Settings that mean nothing to algo = "sb3".
 NATIVE_ONLY = (
-    "standardize",
-    "optimizer",
-    "value_weight",
-    "bootstrap",
-    "dice_odds",
-    "opponent_share",
-    "opponent_values",
-    "pool_every",
-    "architecture",
-    "final_opponent_share",
-    *AS_IN_FORMAT_1,
+    *("architecture", "standardize", "rivals_alike", "bootstrap", "dice_odds", "haste", "learn_share", "optimizer"),
+    *("value_weight", "opponent_share", "final_opponent_share", "opponent_values", "pool_every"),
 )
-#: The only ones among those that mean something to algo = "judge".
-JUDGES_TOO = ("standardize", "optimizer", "dice_odds")
 #: Settings that `init` supplies.
 LAYERS = ("hidden", "architecture")
 #: What may differ when a run is resumed. The rest would not fit its checkpoint, or belongs in a new run.
@@ -85,10 +71,11 @@ def _list_of(each: Check, least: int = 0) -> Check:
     return check
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Config:
     """The settings of a run. A bad value raises `ValueError`."""
 
+    # The run
     rules: Rules = _setting(Rules(), lambda _, value: as_rules(value), "The game to learn.")  # noqa: RUF009
     algo: str = _setting(
         "ppo",
@@ -105,21 +92,23 @@ class Config:
     out: str | None = _setting(None, _text, "The run's folder. By default a new one under runs/.")
     init: str | None = _setting(None, _text, "A policy file, a run or champion to fine-tune, with its own layers.")
 
+    # The network
+    architecture: str = _setting(
+        "mlp",
+        _choice(*PLAYING),
+        "symmetric treats all rivals alike; gru adds a memory of events to the mlp.",
+    )
     hidden: tuple[int, ...] = _setting((128, 128), _list_of(_whole(1, 65_536), 1), "The widths of the hidden layers.")
     standardize: bool = _setting(True, checks.flag, "Centre and scale the network's inputs.")
+    rivals_alike: float = _setting(
+        0.05, _real(0, 1), "How far each step moves a new mlp or gru toward treating rivals alike. It falls to 0."
+    )
 
+    # Collecting
     games: int = _setting(512, _whole(1, 262_144), "Games played at once, by each worker.")
     rollout: int = _setting(64, _whole(2, 4096), "Moves of each game between two updates.")
-    minibatch: int = _setting(4096, _whole(2, MAX_ROLLOUT), "Decisions in each gradient step.")
-    epochs: int = _setting(1, _whole(1, 100), "Passes over each rollout.")
-    optimizer: str = _setting(
-        "muon", _choice("muon", "adam"), "muon for the hidden layers and Adam for the rest, or adam."
-    )
-    learning_rate: float = _setting(0.008, _real(0, 10), "At the start. It falls in a line to 0.")
-    entropy: float = _setting(0.1, _real(0, 100), "The weight of the entropy bonus at the start.")
-    final_entropy: float = _setting(0.01, _real(0, 100), "That weight at the end.")
-    value_weight: float = _setting(4.0, _real(0, 1000), "The weight of the value loss.")
-    clip: float = _setting(0.2, _real(0.001, 100), "PPO's limit on the change of a move's probability.")
+
+    # Targets
     td_lambda: float = _setting(0.5, _real(0, 1), "0 trusts the next value alone, and 1 the outcome alone.")
     bootstrap: str = _setting(
         "own_seat",
@@ -127,49 +116,57 @@ class Config:
         "Judge a move at the next decision of its own_seat, or of the next_seat.",
     )
     dice_odds: bool = _setting(True, checks.flag, "Take the luck of the dice out of the targets.")
+    haste: float = _setting(
+        0.05, _real(0, 1), "What it costs, as a chance to win, to pass over a move that wins at once."
+    )
 
-    opponents: tuple[str, ...] = _setting((), _list_of(_text), "Frozen policies to meet as well: names, files or past.")
+    # The update
+    minibatch: int = _setting(4096, _whole(2, MAX_ROLLOUT), "Decisions in each gradient step.")
+    epochs: int = _setting(1, _whole(1, 100), "Passes over each rollout.")
+    learn_share: float = _setting(
+        1.0, _real(0.001, 1), "The share of a minibatch's decisions to learn from, by their advantages. gru takes all."
+    )
+    optimizer: str = _setting(
+        "muon", _choice("muon", "adam"), "muon for the hidden layers and Adam for the rest, or adam."
+    )
+    learning_rate: float = _setting(0.008, _real(0, 10), "At the start. It falls in a line to 0.")
+    clip: float = _setting(0.2, _real(0.001, 100), "PPO's limit on the change of a move's probability.")
+    value_weight: float = _setting(4.0, _real(0, 1000), "The weight of the value loss.")
+    entropy: float = _setting(0.1, _real(0, 100), "The weight of the entropy bonus at the start.")
+    final_entropy: float = _setting(0.01, _real(0, 100), "That weight at the end.")
+
+    # Opponents
+    opponents: tuple[str, ...] = _setting(
+        (), _list_of(_text), "FrozenPolicy policies to meet as well: names, files or past."
+    )
     opponent_share: float = _setting(
         0.25, _real(0, 1), "The share of games in which one of them fills all seats but one."
+    )
+    final_opponent_share: float | None = _setting(
+        None, _real(0, 1), "That of the run's last quarter. opponent_share falls to it in the quarter before."
     )
     opponent_values: bool = _setting(False, checks.flag, "Give each of them a value head of its own, in training.")
     pool_size: int = _setting(4, _whole(1, 64), "Earlier versions that past draws from.")
     pool_every: int = _setting(100, _whole(1, 10**9), "Updates after which the oldest of them is replaced.")
 
+    # Measuring and saving
     eval_against: tuple[str, ...] = _setting(("random", "heuristic"), _list_of(_text), "Policies to measure against.")
     eval_seconds: float = _setting(15.0, _real(0, 1e9), "Seconds of training between measurements; 0 for none.")
+    eval_steps: int | None = _setting(
+        None, _whole(1, 10**13), "Measure at the first update past each multiple of this, in place of eval_seconds."
+    )
     eval_games: int = _setting(2000, _whole(1, 10**7), "Games against each policy in a measurement.")
     final_games: int = _setting(20_000, _whole(0, 10**8), "Games against each for the closing table; 0 for none.")
     checkpoint_seconds: float = _setting(30.0, _real(0, 1e9), "Seconds of training between checkpoints.")
+    snapshot_steps: int | None = _setting(
+        None, _whole(1, 10**13), "Keep the policy in snapshots/ at the first update past each multiple of this."
+    )
 
+    # Hardware
     threads: int | None = _setting(None, _whole(1, 256), "All cores by default. The same weights need the same number.")
     device: str = _setting("cpu", _text, "Passed to Torch.")
     workers: int | None = _setting(None, _whole(1, 1024), "Train on this many Ray workers.")
     ray_address: str | None = _setting(None, _text, "The Ray cluster to join. By default a local one is started.")
-
-    architecture: str = _setting(
-        "mlp",
-        _choice("mlp", "symmetric", "gru"),
-        "symmetric treats all rivals alike; gru adds a memory of events to the mlp.",
-    )
-    eval_steps: int | None = _setting(
-        None, _whole(1, 10**13), "Measure at the first update past each multiple of this, in place of eval_seconds."
-    )
-    snapshot_steps: int | None = _setting(
-        None, _whole(1, 10**13), "Keep the policy in snapshots/ at the first update past each multiple of this."
-    )
-    learn_share: float = _setting(
-        1.0, _real(0.001, 1), "The share of a minibatch's decisions to learn from, by their advantages. gru takes all."
-    )
-    haste: float = _setting(
-        0.05, _real(0, 1), "What it costs, as a chance to win, to pass over a move that wins at once."
-    )
-    final_opponent_share: float | None = _setting(
-        None, _real(0, 1), "That of the run's last quarter. opponent_share falls to it in the quarter before."
-    )
-    rivals_alike: float = _setting(
-        0.05, _real(0, 1), "How far each step draws a new mlp or gru toward treating rivals alike. It falls to 0."
-    )
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
@@ -188,7 +185,7 @@ class Config:
     @classmethod
     def from_file(cls, path: str | os.PathLike[str]) -> Config:
         """Read TOML. Keys left out have their defaults, and an unknown one suggests the nearest."""
-        return cls().updated(read_settings(path), source=path)
+        return cls().updated(read_settings(path, KEYS), source=path)
 
     def updated(self, settings: Mapping[str, Any], source: object = None) -> Config:
         """A copy with these settings. `rules` may name only some fields; `minutes` and `steps` replace each other."""
@@ -232,35 +229,3 @@ class Config:
 
 
 KEYS = tuple(field.name for field in dataclasses.fields(Config))
-
-
-def read_settings(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """The settings in a TOML file, with their keys in the proper spelling."""
-    text = files.read_text(path)
-    try:
-        settings = tomllib.loads(text)
-        checks.format_version("config", checks.entry(settings, "format", FORMAT), FORMAT)
-        for rule in ("players", *Rules().to_dict()):
-            if checks.entry(settings, rule) is not None:
-                name = "num_players" if rule == "players" else rule
-                raise ValueError(f"{rule} is a rule: write it as {name} in a [rules] table, after the settings")
-        settings = checks.known_keys("setting", settings, ("format", *KEYS))
-        return _from_format_1(settings) if settings.pop("format", FORMAT) == 1 else settings
-    except RecursionError:
-        raise ValueError(f"{path} is nested too deeply") from None
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
-
-
-def _from_format_1(settings: dict[str, Any]) -> dict[str, Any]:
-    """It trains as it did: with the trainer's old ways, and from and against the first champion."""
-
-    def pinned(name: Any) -> Any:
-        return "champion-v0" if checks.spelled(name) == "champion" else name
-
-    if "init" in settings:
-        settings["init"] = pinned(settings["init"])
-    for key in ("opponents", "eval_against"):
-        if isinstance(settings.get(key), list):
-            settings[key] = [pinned(name) for name in settings[key]]
-    return settings if checks.spelled(settings.get("algo")) == "sb3" else AS_IN_FORMAT_1 | settings

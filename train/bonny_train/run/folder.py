@@ -23,9 +23,9 @@ from bonny_agents import PolicyFile
 from bonny_agents.arena.results import versions
 from bonny_agents.storage.policy_file import FILE_NAME, SNAPSHOTS, snapshots_in
 from bonny_env.formats import files
-from bonny_train.run import config as configs
+from bonny_train.run import config_file
 from bonny_train.run.checkpoints import Checkpoints
-from bonny_train.run.config import Config
+from bonny_train.run.config import NATIVE_ONLY, Config
 from bonny_train.run.method import Method
 from bonny_train.run.metrics import Metrics
 
@@ -42,7 +42,7 @@ class RunFolder:
         self.board = path / "tensorboard"
         self.snapshots = path / SNAPSHOTS
         #: Copies of the files that `opponents` and `eval_against` name.
-        self.cast = path / "cast"
+        self.opponents = path / "cast"
         self.metrics = Metrics(path / "metrics.jsonl")
 
     @classmethod
@@ -93,7 +93,7 @@ class RunFolder:
         return method if isinstance(method, dict) else {}
 
     def recorded_opponents(self) -> list[Any]:
-        """The same, as `Cast.identities` gave them."""
+        """The same, as `OpponentFiles.identities` gave them."""
         opponents = self._stored_versions().get("opponents")
         return opponents if isinstance(opponents, list) else []
 
@@ -104,7 +104,7 @@ class RunFolder:
     def refuse_if_taken(self) -> None:
         if any(each.exists() for each in (self.config, self.policy, self.metrics.path, self.path / "checkpoints")):
             raise FileExistsError(f"{self.path} holds a run already: continue it with --resume, or name another folder")
-        for path in (self.versions, self.curve, self.snapshots, self.cast):
+        for path in (self.versions, self.curve, self.snapshots, self.opponents):
             if path.exists():
                 raise FileExistsError(f"{path} is where a run would write: move it, or name another folder")
 
@@ -191,6 +191,6 @@ def holds(path: Path, policy: PolicyFile) -> bool:
 
 
 def _as_toml(config: Config) -> bytes:
-    left_out = ("out", *(configs.NATIVE_ONLY if config.algo == "sb3" else ()))
+    left_out = ("out", *(NATIVE_ONLY if config.algo == "sb3" else ()))
     settings = {key: value for key, value in config.to_dict().items() if key not in left_out}
-    return tomli_w.dumps({"format": configs.FORMAT} | settings).encode()
+    return tomli_w.dumps({"format": config_file.FORMAT} | settings).encode()

@@ -11,7 +11,7 @@ from bonny_agents.arena.judge import NetworkJudge
 from bonny_train.networks.modules import TorchPolicy
 
 
-class Frozen:
+class FrozenPolicy:
     def __init__(self, policy: PolicyFile | TorchPolicy, origin: dict[str, Any]) -> None:
         if not isinstance(policy, PolicyFile | TorchPolicy):
             raise ValueError(
@@ -23,7 +23,7 @@ class Frozen:
     def player(self) -> Any:
         if not isinstance(self._policy, PolicyFile):
             return self._policy
-        is_judge = self._policy.architecture.get("kind") == "judge"
+        is_judge = self.file.architecture["kind"] == "judge"
         return NetworkJudge(self._policy, self._policy.rules, "judge") if is_judge else load(self._policy)
 
     @functools.cached_property

@@ -7,46 +7,46 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bonny_env.engine import running_time
+from bonny_env.compiler import running_time
 from bonny_env.policy import AnyPolicy
 from bonny_train.run.checkpoints import Checkpoint, Counters
 from bonny_train.run.config import Config
 from bonny_train.run.folder import RunFolder
-from bonny_train.run.frozen import Frozen
+from bonny_train.run.frozen import FrozenPolicy
 from bonny_train.run.learner import Learner
 from bonny_train.run.monitor import Callback, Monitor, Progress
+from bonny_train.run.process_group import ProcessGroup
 from bonny_train.run.signals import Interruption
-from bonny_train.run.team import Team
 
 #: An update can be long, and is given up at a signal. The run then saves a state that is at most this much older.
 HOLD_SECONDS = 1.0
 
 
-class _Held(NamedTuple):
+class _State(NamedTuple):
     checkpoint: Checkpoint
-    policy: Frozen
+    policy: FrozenPolicy
 
 
 class Loop:
-    """Goes on from the folder's checkpoint, if it has one. Of a team, only the first worker writes."""
+    """Goes on from the folder's checkpoint, if it has one. Of several workers, only the first worker writes."""
 
-    def __init__(self, config: Config, folder: RunFolder, learner: Learner, name: str, team: Team) -> None:
-        self._config, self._folder, self._learner, self._name, self._team = config, folder, learner, name, team
+    def __init__(self, config: Config, folder: RunFolder, learner: Learner, name: str, group: ProcessGroup) -> None:
+        self._config, self._folder, self._learner, self._name, self._group = config, folder, learner, name, group
         self._now = Counters()
         self._writing, self._is_closed = threading.Lock(), False
         self._resume()
         self._held = self._hold()
-        if team.rank == 0:
+        if group.rank == 0:
             folder.make_way_for(self._held.policy.file)
         self._save()
 
     @property
-    def saved(self) -> tuple[Counters, Frozen]:
+    def saved(self) -> tuple[Counters, FrozenPolicy]:
         """Where the run stands in its folder."""
         return self._saved.checkpoint.counters, self._saved.policy
 
     def run(self, rivals: Mapping[str, AnyPolicy], callback: Callback | None, interruption: Interruption) -> None:
-        monitor = Monitor(self._config, self._folder, rivals, self._now) if self._team.rank == 0 else None
+        monitor = Monitor(self._config, self._folder, rivals, self._now) if self._group.rank == 0 else None
         is_between_updates, stop = True, False
         try:
             while self._done < 1 and not stop:
@@ -55,7 +55,7 @@ class Loop:
                 is_between_updates = True
                 if self._is_closed:
                     return
-                stop = self._team.gather(monitor is not None and self._report(monitor, metrics, callback))[0]
+                stop = self._group.gather(monitor is not None and self._report(monitor, metrics, callback))[0]
                 stop = stop or interruption.has_come  # a library may have swallowed the exception
                 self._keep_up(stop or self._done >= 1, interruption)
         except KeyboardInterrupt:
@@ -80,7 +80,7 @@ class Loop:
     def _improve(self) -> dict[str, float]:
         start, (steps, updates, seconds) = running_time(), self._now
         learned, metrics = self._learner.improve(updates, self._done)
-        taken = self._team.gather(running_time() - start)[0]
+        taken = self._group.gather(running_time() - start)[0]
         self._now = Counters(steps + int(learned), updates + 1, seconds + taken)
         return {name: float(value) for name, value in metrics.items()} | {
             "steps_per_second": int(learned) / max(taken, 1e-9)
@@ -105,14 +105,16 @@ class Loop:
             if interruption.has_come and not is_ending:
                 raise KeyboardInterrupt
 
-    def _freeze(self) -> Frozen:
-        return Frozen(self._learner.policy(), {"algo": self._name, "seed": self._config.seed, "steps": self._now.steps})
+    def _freeze(self) -> FrozenPolicy:
+        return FrozenPolicy(
+            self._learner.policy(), {"algo": self._name, "seed": self._config.seed, "steps": self._now.steps}
+        )
 
-    def _hold(self) -> _Held:
+    def _hold(self) -> _State:
         """Every worker must call this, for each has games of its own."""
         arrays = {name: np.array(array) for name, array in self._learner.snapshot().items()}
         marks = {"learner": self._name, "settings": self._config.fixed_settings()}
-        return _Held(Checkpoint(self._now, marks, arrays), self._freeze())
+        return _State(Checkpoint(self._now, marks, arrays), self._freeze())
 
     def _save(self, is_last: bool = False) -> None:
         with self._writing:
@@ -120,7 +122,7 @@ class Loop:
             if self._is_closed:
                 return
             self._is_closed, stored = is_last, held.policy.file  # which raises if the weights are NaN
-            if self._team.rank == 0:
+            if self._group.rank == 0:
                 if held.checkpoint.arrays:
                     self._folder.checkpoints.save(held.checkpoint)
                 stored.save(self._folder.policy)

@@ -11,7 +11,7 @@ from bonny_env.policy import AnyPolicy
 from bonny_train.run.checkpoints import Counters
 from bonny_train.run.config import Config
 from bonny_train.run.folder import RunFolder
-from bonny_train.run.frozen import Frozen
+from bonny_train.run.frozen import FrozenPolicy
 from bonny_train.run.metrics import Board
 
 #: Long runs log at most once in this share of their length, so that their files stay small.
@@ -49,7 +49,7 @@ class Monitor:
         with side_output("TensorBoard's log"):
             self._board = Board(folder.board, start.steps + 1)
 
-    def note(self, now: Counters, metrics: dict[str, float], policy: Callable[[], Frozen]) -> dict[str, float]:
+    def note(self, now: Counters, metrics: dict[str, float], policy: Callable[[], FrozenPolicy]) -> dict[str, float]:
         """Returns the metrics, with the win rates if they were due."""
         config, done = self._config, self._config.progress(now.steps, now.seconds)
         if self._has_passed(config.snapshot_steps, now):

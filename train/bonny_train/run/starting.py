@@ -2,13 +2,15 @@
 
 import warnings
 
+from bonny_agents.networks.architectures import ARCHITECTURES, PLAYING
 from bonny_agents.policies.loading import read_network
 from bonny_agents.storage.shipped import shipped_name
 from bonny_env.formats.files import as_path
 from bonny_env.policy import warn_of_other_rules
-from bonny_train.networks.symmetric import RIVAL
-from bonny_train.run import cast as casts
-from bonny_train.run.config import AS_IN_FORMAT_1, LAYERS, Config
+from bonny_train.networks.trainable import module_of
+from bonny_train.run import opponent_files
+from bonny_train.run.config import LAYERS, Config
+from bonny_train.run.config_file import AS_IN_FORMAT_1
 from bonny_train.run.folder import RunFolder
 from bonny_train.run.method import FIXED, Method
 
@@ -19,16 +21,18 @@ def fitted_to_init(config: Config) -> Config:
         return config
     stored = read_network(config.init, config.rules)
     kind = stored.architecture["kind"]
-    if stored.architecture.get("activation") != "relu" or kind in ("torch", "judge"):
+    if stored.architecture.get("activation") != "relu" or kind not in PLAYING:
         raise ValueError(f"init: {config.init} is no ReLU MLP; pass a module of your own to train as `network`")
-    if config.architecture not in ("mlp", kind) and (kind, config.architecture) != ("mlp", "gru"):
+    architecture = config.architecture if ARCHITECTURES[config.architecture].extends == kind else kind
+    if config.architecture not in (Config().architecture, architecture):
         raise ValueError(f"init: {config.init} is of the architecture {kind}, and cannot become {config.architecture}")
-    if kind == "symmetric" and stored.architecture["rival"] != RIVAL:
-        raise ValueError(f"init: {config.init} must give each rival {RIVAL} units")
+    for key, width in module_of(kind).WIDTHS.items():
+        if stored.architecture[key] != width:
+            raise ValueError(f"init: {config.init} must have {width} units for {key!r}")
     if list(config.hidden) not in (list(Config().hidden), stored.architecture["hidden"]):
         warnings.warn(f"hidden is {stored.architecture['hidden']}, as in {config.init}", stacklevel=1)
     warn_of_other_rules(config.init, stored.rules, config.rules)
-    return config.updated({"hidden": stored.architecture["hidden"]} | ({} if kind == "mlp" else {"architecture": kind}))
+    return config.updated({"hidden": stored.architecture["hidden"], "architecture": architecture})
 
 
 def resumed(config: Config, learner: str, method: Method) -> Config:
@@ -38,7 +42,7 @@ def resumed(config: Config, learner: str, method: Method) -> Config:
     folder = RunFolder(as_path(config.out))
     stored = folder.stored_config()
     folder.refuse_if_pruned()
-    config = casts.as_stored(config, stored, folder.cast)
+    config = opponent_files.as_stored(config, stored, folder.opponents)
     if stored.init is not None:  # the file gave the layers, so the config need not name them
         unnamed = [key for key in LAYERS if getattr(config, key) == getattr(Config(), key)]
         config = config.updated({key: getattr(stored, key) for key in unnamed})
@@ -51,7 +55,7 @@ def resumed(config: Config, learner: str, method: Method) -> Config:
     _refuse_another_method(folder.recorded_method(), method)
     # The checkpoint's settings come first, since config.toml may have been edited.
     before = Config().updated(AS_IN_FORMAT_1 | marks["settings"]) if "settings" in marks else stored
-    then, now = (casts.anchored(each).fixed_settings() | {"init": each.init} for each in (before, config))
+    then, now = (opponent_files.anchored(each).fixed_settings() | {"init": each.init} for each in (before, config))
     for key in (key for key in then | now if then.get(key) != now.get(key)):
         was = before.rules.differences(config.rules) if key == "rules" else getattr(before, key)
         raise ValueError(f"{key} cannot change when a run is resumed (it was {was}): start a new one with --init")
@@ -62,7 +66,7 @@ def _names_another_init(config: Config, began_with: str) -> bool:
     """A run needs its `init` no more, so the file may have gone, or moved."""
     if (
         config.init is None
-        or casts.anchored(config).init == began_with
+        or opponent_files.anchored(config).init == began_with
         or str(as_path(config.init).resolve()) == began_with
     ):
         return False

@@ -1,63 +1,73 @@
 """A network in training, with all that its next update depends on."""
 
 import copy
+import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
 
 from bonny_agents import PolicyFile
+from bonny_agents.networks.architectures import ARCHITECTURES
 from bonny_agents.policies.loading import read_network
 from bonny_agents.storage.tensor_file import Arrays
-from bonny_env.engine import running_time
+from bonny_env import SelfPlayEnv
+from bonny_env.compiler import running_time
 from bonny_env.policy import AnyPolicy
-from bonny_env.support import checks
 from bonny_train.algorithms.optimizer import by_name, optimizers, set_learning_rate
-from bonny_train.algorithms.ppo.collector import Collector, Opponent
-from bonny_train.algorithms.ppo.minibatches import Splitter
-from bonny_train.algorithms.ppo.on_device import Kernels
-from bonny_train.algorithms.ppo.update import METRICS, Objective, update as take_steps
-from bonny_train.algorithms.rollout import Rollout
-from bonny_train.algorithms.targets import Targets, estimate
-from bonny_train.networks.gru import Gru
-from bonny_train.networks.likeness import Likeness
-from bonny_train.networks.mlp import Mlp
-from bonny_train.networks.modules import TorchPolicy, device_of, frozen_copy
+from bonny_train.algorithms.ppo.collector import collect, joined
+from bonny_train.algorithms.ppo.minibatches import Rollout
+from bonny_train.algorithms.ppo.on_device import DeviceOps
+from bonny_train.algorithms.ppo.update import update as take_steps
+from bonny_train.algorithms.targets import estimate
+from bonny_train.networks.modules import TorchPolicy, device_of, from_head, frozen_copy
+from bonny_train.networks.standardized import sample_observations
 from bonny_train.networks.state import Parts, arrays_of, load_arrays, prefixed, under
-from bonny_train.networks.symmetric import Symmetric
+from bonny_train.networks.trainable import Trainable, module_of
 from bonny_train.run.config import PAST, Config
-from bonny_train.run.team import Team
+from bonny_train.run.process_group import ProcessGroup
 
 
 class Ppo:
-    """A `Learner`. Its randomness comes from the seed, the worker and the update's number, so none need be stored."""
+    """A `Learner`. Its own randomness comes from the seed, the worker and the update's number."""
 
     def __init__(
-        self, config: Config, opponents: Sequence[AnyPolicy], team: Team | None = None, network: nn.Module | None = None
+        self,
+        config: Config,
+        opponents: Sequence[AnyPolicy],
+        group: ProcessGroup | None = None,
+        network: nn.Module | None = None,
     ) -> None:
-        self._config, self._team = config, team or Team()
-        self.network = (build_network(config) if network is None else network).to(config.device).eval()
+        self._config, self._group, self._is_users = config, group or ProcessGroup(), network is not None
+        self._has_memory = ARCHITECTURES[config.architecture].has_memory
+        module: Any = build_network(config) if network is None else network
+        self.network = module.to(config.device).eval()
         self._optimizers = optimizers(self.network, config.optimizer, config.learning_rate)
-        self._pull, is_new = config.rivals_alike, network is None and config.init is None
-        if self._pull and is_new and isinstance(self.network, Mlp) and config.rules.num_players > 2:
-            likeness = Likeness(self.network)
-            self._optimizers[-1].register_step_post_hook(lambda *_: likeness.draw(self._pull))
+        self._ops = DeviceOps(config.rules, device_of(self.network))
+        self._symmetrize_rate, is_new = config.rivals_alike, network is None and config.init is None
+        if config.rivals_alike and is_new and (symmetrize := self.network.symmetrizer()):
+            self._optimizers[-1].register_step_post_hook(lambda *_: symmetrize(self._symmetrize_rate))
+
         versions = config.pool_size if PAST in config.opponents else 0
         self._pool = nn.ModuleList(copy.deepcopy(self.network) for _ in range(versions))
-        self._splitter = Splitter(self.network, Kernels(config.rules, device_of(self.network)), config.learn_share)
-        self.collector = Collector(
-            self.network,
+        names = [*(name for name in config.opponents if name != PAST), *[PAST] * versions]
+        #: By a game's opponent. The last, where -1 points, is that of self-play.
+        self._heads = np.array([*map(value_heads(config).get, names), 0])
+        self.env = SelfPlayEnv(
+            config.games,
             config.rules,
-            self._opponents(opponents),
-            self._rng(0),
-            games=config.games,
-            moves=config.rollout,
+            int(self._rng(0).integers(2**63)),
+            opponents=[*opponents, *map(self._past_policy, self._pool)],
+            opponent_weights=[config.opponents.count(PAST) / versions if name == PAST else 1 for name in names],
             opponent_share=config.opponent_share,
-            with_luck=config.dice_odds,
-            with_haste=config.haste > 0,
-            threads=checks.thread_count(config.threads),
+            observation="compact",
+            threads=config.threads,
+            initial_state=self.network.initial_state if self._has_memory else None,
+            luck=config.dice_odds,
         )
+        self._decisions = self.env.reset()
 
     def improve(self, update: int, done: float) -> tuple[int, dict[str, float]]:
         """Collect, estimate, update."""
@@ -65,21 +75,31 @@ class Ppo:
         torch.manual_seed(int(rng.integers(2**63)))  # for a user's module that has dropout
         learning_rate, entropy_weight = config.schedules(done)
         set_learning_rate(self._optimizers, learning_rate)
-        self._pull = config.rivals_alike * (1 - done)
+        self._symmetrize_rate, self.env.opponent_share = (
+            config.rivals_alike * (1 - done),
+            config.opponent_share_at(done),
+        )
 
-        rollout = self.collector.collect(rng, config.opponent_share_at(done))
+        buffer, self._decisions = collect(self.network, self.env, self._decisions, config, self._ops, rng)
+        samples, heads = joined(buffer.samples), self._ops.sent(self._heads[buffer.opponent])
         collected = running_time()
-        own_seat = config.bootstrap == "own_seat"
-        targets = estimate(rollout.ledger, rollout.choices.value_logits, config.td_lambda, own_seat, config.haste)
-        counts = self._team.gather(len(targets.rows))
-        losses = {}
-        if fewest := min(counts):  # every worker takes the same number of steps
-            objective = Objective(config.clip, config.value_weight, entropy_weight)
-            losses = self._learn(rollout, targets, max(1, round(fewest / config.minibatch)), objective, rng)
 
-        joined, since = divmod(update + 1, config.pool_every)
+        value_logits = from_head(samples.value_logits, heads, buffer.seats)
+        targets = estimate(buffer, value_logits, config.td_lambda, config.bootstrap == "own_seat", config.haste)
+
+        counts, losses = self._group.gather(len(targets.rows)), {}
+        if fewest := min(counts):  # every worker takes the same number of steps
+            rollout = Rollout(buffer, samples, heads, targets, self._ops)
+            minibatches = rollout.minibatches(max(1, round(fewest / config.minibatch)), config, rng)
+            means = take_steps(self.network.train(), self._optimizers, minibatches, config, entropy_weight, self._group)
+            losses = {name: float(mean) for name, mean in means.items()}
+            self.network.eval()
+        if not all(map(math.isfinite, losses.values())):
+            raise FloatingPointError("the loss or its gradient is NaN or infinite")
+
+        version, since = divmod(update + 1, config.pool_every)
         if self._pool and since == 0:
-            self._pool[joined % len(self._pool)].load_state_dict(self.network.state_dict())
+            self._pool[version % len(self._pool)].load_state_dict(self.network.state_dict())
         return sum(counts), losses | {
             "luck_share": targets.luck_share,
             "collect_share": (collected - start) / max(running_time() - start, 1e-9),
@@ -88,52 +108,29 @@ class Ppo:
         }
 
     def policy(self) -> PolicyFile | TorchPolicy:
-        if isinstance(self.network, Gru):
-            return self.network.to_file(self._config.rules)
-        return TorchPolicy(frozen_copy(self.network), self._config.rules)
+        return TorchPolicy(frozen_copy(self.network), self._config.rules) if self._is_users else self.network.to_file()
 
     def snapshot(self) -> Arrays:
         """Every worker must call this, for each has games of its own."""
         arrays = arrays_of(self._parts())
-        for rank, games in enumerate(self._team.gather(self.collector.snapshot())):
+        for rank, games in enumerate(self._group.gather(self.env.snapshot())):
             arrays |= prefixed(f"games.{rank}", games)
         return arrays
 
     def restore(self, arrays: Arrays) -> None:
         load_arrays(self._parts(), arrays)
-        self.collector.restore(under(f"games.{self._team.rank}", arrays))
-
-    def _learn(
-        self, rollout: Rollout, targets: Targets, count: int, objective: Objective, rng: np.random.Generator
-    ) -> dict[str, float]:
-        split = self._splitter.chains if isinstance(self.network, Gru) else self._splitter.shuffled
-        minibatches = (each for _ in range(self._config.epochs) for each in split(rollout, targets, count, rng))
-        self.network.train()
-        measured = take_steps(
-            self.network, self._optimizers, rollout.choices, targets, minibatches, objective, self._team.share_gradients
-        )
-        self.network.eval()
-        if not measured.isfinite().all():
-            raise FloatingPointError("the loss or its gradient is NaN or infinite")
-        return dict(zip(METRICS, measured.mean(dim=0).tolist(), strict=False))
+        unstored = {"generator": self.env.snapshot()["generator"]}  # checkpoints up to version 0.2 have none
+        self._decisions = self.env.restore(unstored | under(f"games.{self._group.rank}", arrays))
 
     def _parts(self) -> Parts:
         return {"network": self.network, "pool": self._pool, **by_name(self._optimizers)}
 
-    def _opponents(self, named: Sequence[AnyPolicy]) -> list[Opponent]:
-        config, heads = self._config, value_heads(self._config)
-        names = [name for name in config.opponents if name != PAST]
-        fixed = [Opponent(policy, 1.0, heads[name]) for name, policy in zip(names, named, strict=True)]
-        share = config.opponents.count(PAST) / config.pool_size
-        return fixed + [Opponent(self._sampling(version), share, heads[PAST]) for version in self._pool]
-
-    def _sampling(self, network: nn.Module) -> AnyPolicy:
-        if isinstance(network, Gru):
-            return network.as_policy(PAST, temperature=1.0)
-        return TorchPolicy(network, self._config.rules, PAST, temperature=1.0)
+    def _past_policy(self, network: Any) -> Any:
+        """It samples, and shares the network's weights."""
+        return network.as_policy(PAST, 1.0) if self._has_memory else TorchPolicy(network, self._config.rules, PAST, 1.0)
 
     def _rng(self, update: int) -> np.random.Generator:
-        return np.random.default_rng([self._config.seed, self._team.rank, update])
+        return np.random.default_rng([self._config.seed, self._group.rank, update])
 
 
 def value_heads(config: Config) -> dict[str, int]:
@@ -145,17 +142,12 @@ def count_value_heads(config: Config) -> int:
     return 1 + max(value_heads(config).values(), default=0)
 
 
-def build_network(config: Config) -> Mlp | Symmetric:
+def build_network(config: Config) -> Trainable:
     """With the weights of `init`, or else random ones."""
     torch.manual_seed(config.seed)
-    shape = (config.hidden, count_value_heads(config))
-    network: Mlp | Symmetric
-    if config.architecture == "gru":
-        network = Gru(config.rules, *shape)
-    else:
-        network = (Mlp if config.architecture == "mlp" else Symmetric)(config.rules.num_players, *shape)
+    network: Trainable = module_of(config.architecture)(config.rules, config.hidden, count_value_heads(config))
     if config.standardize:
-        network.standardize(config.rules, config.seed)
+        network.standardize(sample_observations(config.rules, config.seed))
     if config.init is not None:
         network.take_weights(read_network(config.init, config.rules))
     return network

@@ -1,4 +1,4 @@
-"""Splits a rollout into minibatches, and runs the network on each."""
+"""Splits a rollout into minibatches."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -7,93 +7,115 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bonny_agents.policies.recurrent import News
-from bonny_env.engine import Array
-from bonny_train.algorithms.ppo.on_device import Kernels
-from bonny_train.algorithms.rollout import NONE, Rollout
+from bonny_env.support.arrays import Array
+from bonny_train.algorithms.ppo.collector import RecurrentInputs, Samples
+from bonny_train.algorithms.ppo.on_device import DeviceOps
+from bonny_train.algorithms.rollout import NONE, RolloutBuffer
 from bonny_train.algorithms.targets import Targets
+from bonny_train.run.config import Config
 
-#: A choice is drawn as if its advantage were this many times the mean one larger, so that none is left out.
+#: A decision is drawn as if its advantage were this many times the mean one larger, so that none is left out.
 FLOOR = 0.25
 
 
 class Minibatch(NamedTuple):
-    #: Indices into the targets.
-    picked: Tensor
-    #: How many choices each stands for, as a share of the minibatch. They sum to about 1.
+    """A row for each decision."""
+
+    #: The floats.
+    observation: Tensor
+    action_mask: Tensor
+    action: Tensor
+    #: Of the action, when it was played.
+    log_probability: Tensor
+    #: Normalised over the rollout.
+    advantage: Tensor
+    #: (B, num_players): each seat's chance to win, in the mover's order.
+    value_target: Tensor
+    #: The value head that judges its game.
+    head: Tensor
+    #: How many decisions each stands for, as a share of the minibatch. They sum to about 1.
     weight: Tensor
-    logits: Tensor
-    value_logits: Tensor
+    #: What a network with memory takes after the observation.
+    memory: tuple[Any, ...]
 
 
-class Splitter:
-    """`share` is that of the choices to learn from. A network with memory learns from all."""
+class Rollout:
+    """All that an update learns from. `heads` has each decision's value head."""
 
-    def __init__(self, network: Any, kernels: Kernels, share: float) -> None:
-        self._network, self._kernels, self._share = network, kernels, share
+    def __init__(
+        self, buffer: RolloutBuffer, samples: Samples, heads: Tensor, targets: Targets, ops: DeviceOps
+    ) -> None:
+        self._buffer, self._samples, self._heads, self._targets, self._ops = buffer, samples, heads, targets, ops
+        self._advantage = (targets.advantage - targets.advantage.mean()) / (targets.advantage.std(correction=0) + 1e-8)
 
-    def shuffled(self, rollout: Rollout, targets: Targets, count: int, rng: np.random.Generator) -> Iterator[Minibatch]:
-        drawn, weights = self._drawn(targets.advantage, count, rng)
-        order = self._sent(rng.permutation(len(drawn)))
+    def minibatches(self, count: int, config: Config, rng: np.random.Generator) -> Iterator[Minibatch]:
+        """`count` of them for each epoch."""
+        for _ in range(config.epochs):
+            if self._samples.memory is None:
+                yield from self._shuffled(count, config.learn_share, rng)
+            else:
+                yield from self._chains(count, self._samples.memory, rng)
+
+    def _shuffled(self, count: int, share: float, rng: np.random.Generator) -> Iterator[Minibatch]:
+        drawn, weights = _drawn(self._advantage, share, count, rng)
+        order = self._ops.sent(rng.permutation(len(drawn)))
         for picked, weight in zip(drawn[order].tensor_split(count), weights[order].tensor_split(count), strict=True):
-            seen = self._kernels.floats(rollout.choices.observation.index_select(0, targets.rows[picked]))
-            yield Minibatch(picked, weight / len(weight), *self._network(seen))
+            yield self._minibatch(picked, weight / len(weight))
 
-    def chains(self, rollout: Rollout, targets: Targets, count: int, rng: np.random.Generator) -> Iterator[Minibatch]:
-        """For a network with memory, which learns through time along each seat's choices in one game.
+    def _chains(self, count: int, memory: RecurrentInputs, rng: np.random.Generator) -> Iterator[Minibatch]:
+        """A network with memory learns through time, along each seat's decisions in one game.
 
         A minibatch is a run of such chains, in a random order. A chain that it cuts begins from its stored state.
         """
-        numbers = targets.rows.cpu().numpy()
-        chains = _chain_of_each_choice(rollout)[numbers]
+        numbers = self._targets.rows.cpu().numpy()
+        chains = _chain_of_each_decision(self._buffer)[numbers]
         shuffled = rng.permutation(chains.max() + 1)[chains]
-        states = np.concatenate(rollout.recollections.states)
-        news = News(*map(np.concatenate, zip(*rollout.recollections.news, strict=True)))
         for part in np.array_split(np.argsort(shuffled, kind="stable"), count):
             picked, alive = _packed(part, shuffled[part])
-            rows = numbers[picked]
-            seen = self._kernels.floats(rollout.choices.observation[self._sent(rows)])
-            logits, values, _ = self._network.unroll(states[rows[: alive[0]]], seen, _news_at(news, rows), alive)
-            yield Minibatch(self._sent(picked), logits.new_full([len(rows)], 1 / len(rows)), logits, values)
+            rows, news = numbers[picked], memory.news.at(numbers[picked])
+            inputs = (memory.state[rows[: alive[0]]], news.flags(self._ops.rules), news.rows, alive)
+            yield self._minibatch(self._ops.sent(picked), self._advantage.new_full([len(rows)], 1 / len(rows)), inputs)
 
-    def _drawn(self, advantage: Tensor, least: int, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
-        """Choices in proportion to their advantages' size, with the weights that make up for that."""
-        if self._share == 1:
-            return torch.arange(len(advantage), device=advantage.device), torch.ones_like(advantage)
-        size = (advantage - advantage.mean()).abs()
-        size += FLOOR * size.mean() + 1e-12
-        size /= size.mean()
-        count = max(least, round(self._share * len(size)))
-        comb = (torch.arange(count, device=size.device) + rng.random()) * (len(size) / count)
-        drawn = torch.searchsorted(size.cumsum(dim=0), comb).clamp_(max=len(size) - 1)
-        return drawn, 1 / size[drawn]
+    def _minibatch(self, picked: Tensor, weight: Tensor, memory: tuple[Any, ...] = ()) -> Minibatch:
+        """`picked` are indices into the targets."""
+        samples, rows = self._samples, self._targets.rows[picked]
+        return Minibatch(
+            observation=self._ops.floats(samples.observation.index_select(0, rows)),
+            action_mask=samples.action_mask.index_select(0, rows),
+            action=samples.action.index_select(0, rows),
+            log_probability=samples.log_probability.index_select(0, rows),
+            advantage=self._advantage.index_select(0, picked),
+            value_target=self._targets.value.index_select(0, picked),
+            head=self._heads.index_select(0, rows),
+            weight=weight,
+            memory=memory,
+        )
 
-    def _sent(self, array: Array) -> Tensor:
-        return torch.from_numpy(array).to(self._kernels.device)
+
+def _drawn(advantage: Tensor, share: float, least: int, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+    """A share of the decisions, in proportion to their advantages' size, with the weights that make up for that."""
+    if share == 1:
+        return torch.arange(len(advantage), device=advantage.device), torch.ones_like(advantage)
+    size = advantage.abs()
+    size += FLOOR * size.mean() + 1e-12
+    size /= size.mean()
+    count = max(least, round(share * len(size)))
+    points = (torch.arange(count, device=size.device) + rng.random()) * (len(size) / count)  # systematic sampling
+    drawn = torch.searchsorted(size.cumsum(dim=0), points).clamp_(max=len(size) - 1)
+    return drawn, 1 / size[drawn]
 
 
-def _chain_of_each_choice(rollout: Rollout) -> Array:
-    """A number for each seat of each game. Only the last choices of a chain can be without a target."""
-    ledger, chains = rollout.ledger, np.zeros(len(rollout.choices.action), np.int64)
-    _, seats, _, games = ledger.surprise.shape
-    games_ended_before = ledger.ended.cumsum(axis=0) - ledger.ended
-    by_cell = (games_ended_before * games + np.arange(games)) * seats + ledger.to_act
-    is_choice = ledger.choice != NONE
-    chains[ledger.choice[is_choice]] = by_cell[is_choice]
+def _chain_of_each_decision(buffer: RolloutBuffer) -> Array:
+    """A number for each seat of each game. Only the last decisions of a chain can be without a target."""
+    chains, games, is_decision = buffer.seat, buffer.decision.shape[1], buffer.decision != NONE
+    episodes = (buffer.ended.cumsum(axis=0) - buffer.ended) * games + np.arange(games)
+    chains[buffer.decision[is_decision]] += episodes[is_decision] * buffer.seats
     return chains
 
 
 def _packed(part: Array, chains: Array) -> tuple[Array, list[int]]:
-    """From chain by chain to the order of `Gru.unroll`, with how many chains are alive at each step."""
+    """From chain by chain to step by step, longest chain first, with how many chains are alive at each step."""
     _, firsts, lengths = np.unique(chains, return_index=True, return_counts=True)
     steps = np.arange(len(part)) - firsts.repeat(lengths)
     order = np.lexsort((chains, -lengths.repeat(lengths), steps))
     return part[order], np.bincount(steps).tolist()
-
-
-def _news_at(news: News, rows: Array) -> News:
-    starts, ends = np.searchsorted(news.rows, rows), np.searchsorted(news.rows, rows, side="right")
-    lengths = ends - starts
-    owners = np.arange(len(rows)).repeat(lengths)
-    within_row = np.arange(len(owners)) - (lengths.cumsum() - lengths)[owners]
-    return News(owners, news.pairs[starts[owners] + within_row])

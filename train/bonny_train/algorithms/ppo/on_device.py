@@ -1,29 +1,36 @@
-"""The two operations that have a compiled twin for the CPU, where Torch takes several times as long."""
+"""The two operations that also have a compiled form for the CPU, where Torch takes several times as long."""
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from bonny_agents.policies.network import sample
-from bonny_env import Rules
-from bonny_env.engine import expanded
+from bonny_env import Rules, observation
+from bonny_env.support.arrays import Array
 from bonny_train.networks.expand import Expand
 
-#: The devices whose tensors the compiled twins take.
-TWINNED = ("cpu",)
+#: The devices whose tensors the compiled forms take.
+COMPILED_FOR = ("cpu",)
 
 
-class Kernels:
+class DeviceOps:
     def __init__(self, rules: Rules, device: torch.device) -> None:
-        self.device, self._has_twins = device, device.type in TWINNED
+        self.rules, self.device, self._is_compiled = rules, device, device.type in COMPILED_FOR
         self._expand = Expand(rules).to(device)
 
+    def sent(self, array: Array) -> Tensor:
+        return torch.from_numpy(array).to(self.device)
+
     def floats(self, compact: Tensor) -> Tensor:
-        return torch.from_numpy(expanded(compact.numpy())) if self._has_twins else self._expand.forward(compact)
+        return (
+            torch.from_numpy(observation.expand(compact.numpy(), threads=1))
+            if self._is_compiled
+            else self._expand.forward(compact)
+        )
 
     def sample(self, logits: Tensor, masks: Tensor, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
         """An action from each row's softmax over its legal actions, and that action's log-probability."""
-        if self._has_twins:
+        if self._is_compiled:
             chosen, log_probability = sample(logits.numpy(), masks.numpy(), rng)
             return torch.from_numpy(chosen), torch.from_numpy(log_probability)
         width = min(logits.shape[1], masks.shape[1])

@@ -1,71 +1,73 @@
 """The PPO update. Nothing in it waits for the device."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor, nn
 
 from bonny_train.algorithms.ppo.minibatches import Minibatch
-from bonny_train.algorithms.rollout import Choices
-from bonny_train.algorithms.targets import Targets
 from bonny_train.networks.mlp import used_actions
 from bonny_train.networks.modules import from_head
+from bonny_train.run.config import Config
+from bonny_train.run.process_group import ProcessGroup
 
-METRICS = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
 MAX_GRADIENT_NORM = 0.5
-
-
-class Objective(NamedTuple):
-    clip: float
-    value_weight: float
-    entropy_weight: float
 
 
 def update(
     network: nn.Module,
     optimizers: Sequence[torch.optim.Optimizer],
-    choices: Choices,
-    targets: Targets,
     minibatches: Iterable[Minibatch],
-    objective: Objective,
-    share_gradients: Callable[[nn.Module], None],
-) -> Tensor:
-    """Learn from a rollout. Returns a row for each minibatch: its `METRICS`, and last its gradient's norm."""
-    seats, parameters = targets.value.shape[1], list(network.parameters())
-    width = used_actions(seats)
-    advantages = (targets.advantage - targets.advantage.mean()) / (targets.advantage.std(correction=0) + 1e-8)
-    factors = advantages.new_tensor([1, objective.value_weight, -objective.entropy_weight])
-    measured = []
-    for picked, weight, logits, value_logits in minibatches:
-        rows = targets.rows[picked]
-        mask, action, old = (each.index_select(0, rows) for each in choices[1:4])
-        advantage, value, head = (each.index_select(0, picked) for each in (advantages, targets.value, targets.head))
-        policy_loss, entropy, approx_kl, clipped = policy_terms(
-            logits[:, :width], mask[:, :width], action, old, advantage, objective.clip
-        )
-        value_loss = -(value.T * from_head(value_logits, head, seats).T.log_softmax(dim=0)).sum(dim=0)
-        means = torch.stack([policy_loss, value_loss, entropy, approx_kl, clipped]) @ weight
-        for parameter in parameters:
-            parameter.grad = None
-        (means[:3] @ factors).backward()
-        share_gradients(network)
-        norm = nn.utils.clip_grad_norm_(parameters, MAX_GRADIENT_NORM)
+    config: Config,
+    entropy_weight: float,
+    group: ProcessGroup,
+) -> dict[str, Tensor]:
+    """Take a gradient step on each minibatch. Returns the means of the loss's metrics and of the gradient's norm."""
+    parameters, measured = list(network.parameters()), []
+    for batch in minibatches:
+        outputs = network(batch.observation, *batch.memory)
+        loss, metrics = ppo_loss(batch, outputs, config, entropy_weight)
+
+        network.zero_grad()
+        loss.backward()
+        group.average_gradients(network)
+        gradient_norm = nn.utils.clip_grad_norm_(parameters, MAX_GRADIENT_NORM)
         for optimizer in optimizers:
             optimizer.step()
-        measured.append(torch.cat([means.detach(), norm[None]]))
-    return torch.stack(measured)
+        measured.append(metrics | {"gradient_norm": gradient_norm})
+    return {name: torch.stack([metrics[name].detach() for metrics in measured]).mean() for name in measured[0]}
 
 
-def policy_terms(
-    logits: Tensor, mask: Tensor, action: Tensor, old: Tensor, advantage: Tensor, clip: float
-) -> tuple[Tensor, ...]:
-    """For each choice: the clipped loss, the entropy, the KL divergence from the old policy and if it was clipped."""
-    # Adding is quicker than a masked fill. The clamp spares exp its slow path for tiny results.
-    log_probabilities = torch.add(logits, mask.view(torch.uint8).float().sub_(1), alpha=1e4).log_softmax(dim=1)
-    entropy = -(log_probabilities.clamp(min=-60).exp() * log_probabilities).sum(dim=1)
-    log_ratio = log_probabilities.gather(1, action[:, None])[:, 0] - old
+def ppo_loss(
+    batch: Minibatch, outputs: Sequence[Tensor], config: Config, entropy_weight: float
+) -> tuple[Tensor, dict[str, Tensor]]:
+    logits, value_logits, *_ = outputs
+    seats = config.rules.num_players
+    log_probabilities = masked_log_softmax(logits, batch.action_mask, used_actions(seats))
+    log_ratio = log_probabilities.gather(1, batch.action[:, None])[:, 0] - batch.log_probability
     ratio = log_ratio.exp()
-    loss = -torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage)
+
+    # The clipped surrogate objective
+    clipped_ratio = ratio.clamp(1 - config.clip, 1 + config.clip)
+    policy_loss = -torch.minimum(ratio * batch.advantage, clipped_ratio * batch.advantage) @ batch.weight
+
+    # The cross-entropy of who wins. Seats come first, since Torch is slow along short rows.
+    log_chances = from_head(value_logits, batch.head, seats).T.log_softmax(dim=0)
+    value_loss = -(batch.value_target.T * log_chances).sum(dim=0) @ batch.weight
+
+    # The clamp spares exp its slow path for tiny results.
+    entropy = -(log_probabilities.clamp(min=-60).exp() * log_probabilities).sum(dim=1) @ batch.weight
+
+    loss = policy_loss + config.value_weight * value_loss - entropy_weight * entropy
+
     with torch.no_grad():
-        return loss, entropy, ratio - 1 - log_ratio, ((ratio - 1).abs() > clip).float()
+        approx_kl = (ratio - 1 - log_ratio) @ batch.weight
+        clip_fraction = (ratio != clipped_ratio).float() @ batch.weight
+    metrics = {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropy}
+    return loss, metrics | {"approx_kl": approx_kl, "clip_fraction": clip_fraction}
+
+
+def masked_log_softmax(logits: Tensor, mask: Tensor, width: int) -> Tensor:
+    """Over the legal actions among the first `width`. Adding a penalty is quicker than a masked fill."""
+    penalty = mask[:, :width].view(torch.uint8).float().sub_(1)
+    return torch.add(logits[:, :width], penalty, alpha=1e4).log_softmax(dim=1)

@@ -1,1 +1,0 @@
-"""The odds of rerolls, and the exact solution of the game without cards."""

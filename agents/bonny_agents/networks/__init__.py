@@ -1,0 +1,1 @@
+"""The architectures of stored networks: their weights' shapes, and their forward passes without Torch."""

@@ -1,0 +1,27 @@
+"""The one list of architectures. It imports no class, so that reading it needs neither Numba nor Torch."""
+
+from typing import NamedTuple
+
+
+class Architecture(NamedTuple):
+    #: A `layers.Network`, which has the shapes of the weights and the forward pass over an array namespace.
+    network: str
+    #: The Torch module that learns those weights: a `bonny_train.networks.trainable.Trainable`.
+    module: str
+    #: With memory, both take a state and events after the observation, and return the next state last.
+    has_memory: bool = False
+    #: A network that sees all hands may not play.
+    plays: bool = True
+    #: Another architecture, from whose weights training can start.
+    extends: str | None = None
+
+
+ARCHITECTURES = {
+    "mlp": Architecture("bonny_agents.networks.mlp:Mlp", "bonny_train.networks.mlp:Mlp"),
+    "symmetric": Architecture("bonny_agents.networks.symmetric:Symmetric", "bonny_train.networks.symmetric:Symmetric"),
+    "gru": Architecture(
+        "bonny_agents.networks.gru:Gru", "bonny_train.networks.gru:Gru", has_memory=True, extends="mlp"
+    ),
+    "judge": Architecture("bonny_agents.networks.judge:Judge", "bonny_train.networks.judge:Judge", plays=False),
+}
+PLAYING = tuple(kind for kind, architecture in ARCHITECTURES.items() if architecture.plays)

@@ -1,0 +1,104 @@
+"""What the forward passes share. They use only the array API standard, so they run in NumPy and in JAX alike."""
+
+import abc
+import functools
+import itertools
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from bonny_env import Rules
+from bonny_env.compiler import kernel, rows_from
+from bonny_env.support import checks
+from bonny_env.support.arrays import Array, plain
+
+MAX_LAYERS, MAX_WIDTH = 32, 2**16
+ACTIVATIONS = ("relu", "tanh")
+
+#: An array of any namespace.
+Tensor: TypeAlias = Any
+Shapes: TypeAlias = dict[str, tuple[int, ...]]
+
+
+class Network(abc.ABC):
+    """A policy file's network under some rules, with its weights as arrays of the namespace `xp`."""
+
+    def __init__(self, architecture: Mapping[str, Any], weights: Mapping[str, Array], rules: Rules, xp: Any) -> None:
+        self.weights = {name: xp.asarray(array.T.copy()) for name, array in weights.items()}
+        self.seats, self._is_relu = rules.num_players, architecture["activation"] == "relu"
+        self.hidden = [f"hidden.{index}" for index in range(len(architecture["hidden"]))]
+
+    @classmethod
+    def check(cls, architecture: Mapping[str, Any], weights: Mapping[str, Array]) -> None:
+        """Raise `ValueError` unless the weights are those that the architecture needs."""
+        hidden = architecture.get("hidden")
+        if architecture.get("activation") not in ACTIVATIONS:
+            raise ValueError(f"its activation must be one of {ACTIVATIONS}")
+        if not isinstance(hidden, list) or len(hidden) > MAX_LAYERS:
+            raise ValueError(f"its hidden layers must be a list of at most {MAX_LAYERS} widths")
+        for name, wanted in cls.shapes(architecture, "value.weight" in weights).items():
+            array = weights.get(name)
+            if array is None or array.shape != wanted or array.dtype != np.float32:
+                raise ValueError(f"{name} must be float32 of shape {checks.shown(wanted)}")
+            if not (np.abs(array) < 1e6).all():
+                raise ValueError(f"{name} has numbers that are not finite, or absurdly large")
+
+    @classmethod
+    @abc.abstractmethod
+    def shapes(cls, architecture: Mapping[str, Any], has_value: bool) -> Shapes:
+        """Of the weights in a file, by their names. A matrix is (outputs, inputs), as in Torch."""
+
+    def product(self, name: str, x: Tensor) -> Tensor:
+        """A layer without its bias. Inputs that `x` leaves out at the end count as 0."""
+        return x @ self.weights[f"{name}.weight"][: x.shape[1], :]
+
+    def linear(self, name: str, x: Tensor) -> Tensor:
+        y = self.product(name, x)
+        y += self.weights[f"{name}.bias"]
+        return y
+
+    def activate(self, x: Tensor, bias: Tensor) -> Tensor:
+        """It may overwrite `x`."""
+        return relu_of_sum(x, bias) if self._is_relu else x.__array_namespace__().tanh(x + bias)
+
+    def through(self, layers: list[str], x: Tensor) -> Tensor:
+        for name in layers:
+            x = self.activate(self.product(name, x), self.weights[f"{name}.bias"])
+        return x
+
+
+def width(architecture: Mapping[str, Any], key: str) -> int:
+    return checks.whole_number(key, architecture.get(key), 1, MAX_WIDTH)
+
+
+def layer_shapes(name: str, outputs: int, inputs: int) -> Shapes:
+    return {f"{name}.weight": (outputs, inputs), f"{name}.bias": (outputs,)}
+
+
+def trunk_shapes(inputs: int, hidden: list[int], heads: Mapping[str, int]) -> Shapes:
+    """Those of the hidden layers, and of heads of these widths that read the last."""
+    widths = [inputs, *hidden]
+    layers = [(f"hidden.{index}", after, before) for index, (before, after) in enumerate(itertools.pairwise(widths))]
+    layers += [(name, outputs, widths[-1]) for name, outputs in heads.items()]
+    return {name: shape for layer in layers for name, shape in layer_shapes(*layer).items()}
+
+
+@functools.singledispatch
+def relu_of_sum(x: Tensor, bias: Tensor) -> Tensor:
+    xp = x.__array_namespace__()
+    return xp.maximum(x + bias, xp.zeros_like(bias))
+
+
+@relu_of_sum.register
+def _(x: np.ndarray, bias: Array) -> Array:
+    """NumPy fuses nothing, so for it this is one compiled pass, in place."""
+    _add_and_rectify(x, plain(bias, np.float32))
+    return x
+
+
+@kernel
+def _add_and_rectify(x: Array, bias: Array) -> None:
+    for row in rows_from(0, len(x)):
+        for column in rows_from(0, len(bias)):
+            x[row, column] = max(x[row, column] + bias[column], np.float32(0))

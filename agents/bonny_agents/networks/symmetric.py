@@ -1,0 +1,90 @@
+"""A network that treats all rivals alike.
+
+One layer encodes each rival, with its place in the order of play. The trunk reads the sum of those codes, with the
+turn and the observer's own seat. Whatever aims at a rival, and that rival's chance, comes from its code and the trunk.
+"""
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from bonny_agents.networks.layers import Network, Shapes, Tensor, layer_shapes, trunk_shapes, width
+from bonny_env import Rules, actions, observation as observations
+from bonny_env.components import MAX_PLAYERS
+from bonny_env.policy import Floats
+from bonny_env.support.arrays import Array
+
+#: An observation is the turn and the observer's own seat, and then a block for each rival.
+OWN_SIZE = observations.used_size(1)
+SEAT_SIZE = observations.used_size(2) - OWN_SIZE
+PLACE_SIZE = 3
+#: The actions that aim at each rival, and those that concern none.
+AIMED = np.array([[i for i, move in enumerate(actions.MOVES) if move.target == k] for k in range(1, MAX_PLAYERS)])
+PLAIN = np.setdiff1d(range(actions.NUM_ACTIONS), [*AIMED.flat, actions.ROTATE_NEXT, actions.ROTATE_PREVIOUS])
+#: Logits for each rival: its aimed actions, and a rotation.
+PER_RIVAL = AIMED.shape[1] + 1
+
+
+@functools.cache
+def places(seats: int) -> Floats:
+    """(rivals, PLACE_SIZE): whether each plays next, whether it plays last, and how far round the table it sits."""
+    distance = np.arange(1, seats)
+    return np.stack([distance == 1, distance == seats - 1, distance / seats - 0.5], axis=1).astype(np.float32)
+
+
+@functools.cache
+def columns(seats: int) -> Array:
+    """Where each action's logit lies among the plain ones, followed by each rival's aimed ones.
+
+    A rotation is scored from the rival whose dice it brings. Actions that aim at an empty seat point anywhere.
+    """
+    found = np.zeros(actions.NUM_ACTIONS, np.int64)
+    found[PLAIN] = np.arange(len(PLAIN))
+    for rival in reversed(range(seats - 1)):
+        found[AIMED[rival]] = len(PLAIN) + rival * PER_RIVAL + np.arange(AIMED.shape[1])
+    for action, rival in ((actions.ROTATE_PREVIOUS, 0), (actions.ROTATE_NEXT, seats - 2)):
+        found[action] = len(PLAIN) + rival * PER_RIVAL + AIMED.shape[1]
+    return found
+
+
+class Symmetric(Network):
+    def __init__(self, architecture: Mapping[str, Any], weights: Mapping[str, Array], rules: Rules, xp: Any) -> None:
+        super().__init__(architecture, weights, rules, xp)
+        self._width, self._columns = architecture["rival"], xp.asarray(columns(self.seats))
+        by_place = self.product("place", xp.asarray(places(self.seats))) + self.weights["rival.bias"]
+        self._rival_biases = xp.reshape(by_place, (-1,))
+
+    @classmethod
+    def shapes(cls, architecture: Mapping[str, Any], has_value: bool) -> Shapes:
+        rival = width(architecture, "rival")
+        return {
+            **layer_shapes("rival", rival, SEAT_SIZE),
+            "place.weight": (rival, PLACE_SIZE),
+            **trunk_shapes(
+                OWN_SIZE + rival, architecture["hidden"], {"policy": len(PLAIN), "value": 1, "context": rival}
+            ),
+            "target.weight": (rival, rival),
+            **layer_shapes("aim", PER_RIVAL, rival),
+            **layer_shapes("threat", 1, rival),
+        }
+
+    def __call__(self, observation: Tensor) -> tuple[Tensor, Tensor]:
+        """(B, 70) action logits, and (B, num_players) logits of who wins."""
+        xp, count, rivals = observation.__array_namespace__(), observation.shape[0], self.seats - 1
+        by_rival, flat = (count, rivals, self._width), (count * rivals, self._width)
+        blocks = xp.reshape(observation[:, OWN_SIZE : OWN_SIZE + rivals * SEAT_SIZE], (count * rivals, SEAT_SIZE))
+        codes = self.activate(
+            xp.reshape(self.product("rival", blocks), (count, rivals * self._width)), self._rival_biases
+        )
+        pooled = sum(xp.reshape(codes, by_rival)[:, rival, :] for rival in range(rivals))
+        x = self.through(self.hidden, xp.concat([observation[:, :OWN_SIZE], pooled], axis=1))
+
+        aims = xp.reshape(self.product("target", xp.reshape(codes, flat)), by_rival)
+        aims += self.product("context", x)[:, None, :]
+        aims = self.activate(xp.reshape(aims, flat), self.weights["context.bias"])
+        aimed = xp.reshape(self.linear("aim", aims), (count, rivals * PER_RIVAL))
+        threats = xp.reshape(self.linear("threat", aims), (count, rivals))
+        logits = xp.take(xp.concat([self.linear("policy", x), aimed], axis=1), self._columns, axis=1)
+        return logits, xp.concat([self.linear("value", x), threats], axis=1)

@@ -1,0 +1,131 @@
+"""Work on small blocks of memory, as a few vector instructions. Numba's own code would go byte by byte.
+
+Each function here is plain Python, which is what runs without the compiler, and also has a form in LLVM IR.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, overload
+
+from bonny_env.compiler.jit import INLINED, F, rule, wide
+
+#: Bits in a word.
+WORD = 64
+CACHE_LINE, ROWS_AHEAD = 64, 8
+
+
+def lowered_as(generate: Callable[..., Any], returns: Any = types.none) -> Callable[[F], F]:
+    """Compile calls of a function of two arguments as `generate(builder, first, second)`.
+
+    `returns` is a Numba type, or None for the type of the second argument's items.
+    """
+
+    @intrinsic
+    def compiled(_: Any, first: Any, second: Any) -> Any:
+        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            arguments = [
+                context.make_array(kind)(context, builder, value) if isinstance(kind, types.Array) else value
+                for kind, value in zip(signature.args, values, strict=True)
+            ]
+            return generate(builder, *arguments) or context.get_dummy_value()
+
+        return (second.dtype if returns is None else returns)(first, second), lower
+
+    call: Any = compiled
+
+    def register(function: F) -> F:
+        overload(function, jit_options=INLINED, strict=False)(
+            lambda first, second: lambda first, second: call(first, second)
+        )
+        return function
+
+    return register
+
+
+def vector_at(builder: Any, array: Any, element: Any, count: int) -> Any:
+    return builder.bitcast(array.data, ir.VectorType(element, count).as_pointer())
+
+
+def _fill(builder: Any, target: Any, source: Any) -> None:
+    cgutils.raw_memcpy(builder, target.data, source.data, source.nitems, source.itemsize)
+
+
+@lowered_as(_fill)
+def fill(target: Any, source: Any) -> None:
+    """Copy a contiguous array to the start of another of the same item size."""
+    target.reshape(-1)[: source.size] = source.reshape(-1)
+
+
+def _copy_record(builder: Any, target: Any, source: Any) -> None:
+    cgutils.raw_memcpy(builder, target, source, cgutils.intp_t(source.type.pointee.count), 1)
+
+
+@lowered_as(_copy_record)
+def copy_record(target: Any, source: Any) -> None:
+    for name in source.dtype.names:
+        target[name] = source[name]
+
+
+def _lay_over(builder: Any, numbers: Any, marker: Any) -> Any:
+    return builder.bitcast(numbers.data, marker.data.type)
+
+
+@lowered_as(_lay_over, None)
+def laid_over(numbers: Any, marker: Any) -> Any:
+    """The memory of a contiguous array, as one record of the marker's dtype."""
+    return numbers.view(marker.dtype)[0]
+
+
+def _unpack(builder: Any, flags: Any, bits: Any) -> None:
+    spread = builder.zext(builder.bitcast(bits, ir.VectorType(ir.IntType(1), WORD)), ir.VectorType(ir.IntType(8), WORD))
+    builder.store(spread, vector_at(builder, flags, ir.IntType(8), WORD), align=1)
+
+
+@lowered_as(_unpack)
+def unpack_bits(flags: Any, bits: Any) -> None:
+    """Write a 64-bit number as the first 64 of these one-byte flags, lowest bit first."""
+    flags[:WORD] = [int(bits) >> bit & 1 for bit in range(WORD)]
+
+
+def _pack(builder: Any, flags: Any, start: Any) -> Any:
+    vector = ir.VectorType(ir.IntType(8), WORD)
+    loaded = builder.load(builder.bitcast(builder.gep(flags.data, [start]), vector.as_pointer()), align=1)
+    return builder.bitcast(builder.icmp_unsigned("!=", loaded, vector(None)), ir.IntType(WORD))
+
+
+@lowered_as(_pack, types.uint64)
+def pack_bits(flags: Any, start: int) -> Any:
+    """The 64 one-byte flags from `start` on, as one number."""
+    return np.uint64(sum(1 << bit for bit in range(WORD) if flags[start + bit]))
+
+
+@lowered_as(lambda builder, bits, among: builder.ctpop(builder.and_(bits, among)), types.int64)
+def count_bits(bits: Any, among: Any) -> int:
+    """How many ones two 64-bit numbers have in common."""
+    return (int(bits) & int(among)).bit_count()
+
+
+def _prefetch(builder: Any, array: Any, offset: Any) -> None:
+    pointer, int32 = ir.IntType(8).as_pointer(), ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [pointer, int32, int32, int32])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    address = builder.gep(builder.bitcast(array.data, pointer), [offset])
+    builder.call(function, [address, int32(0), int32(2), int32(1)])  # data, into the second-level cache
+
+
+@lowered_as(_prefetch)
+def prefetch(array: Any, offset: int) -> None:
+    """Begin to load the cache line this many bytes into an array. Beyond its end, that does no harm."""
+
+
+@rule
+def fetch_ahead(array: Any, row: int) -> None:
+    """For a loop over rows: a later one is then on its way while this one is worked on."""
+    size = array.strides[0]
+    for line in range(0, size, CACHE_LINE):
+        prefetch(array, (wide(row) + ROWS_AHEAD) * size + line)

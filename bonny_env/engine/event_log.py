@@ -1,0 +1,77 @@
+"""The last events of each game of a batch, and how many of them each seat has been told."""
+
+from typing import Any
+
+import numpy as np
+
+from bonny_env.compiler import kernel, rows_from, wide
+from bonny_env.engine.log import COUNT, HEADER, NEVER, NUM_CODES, TOLD, place_of
+from bonny_env.support.arrays import Array
+from bonny_env.support.threads import run_rows
+
+#: More than any game has, and so far from the end of int32 that no game gets there.
+_MOST_EVENTS = 2**30
+
+
+class EventLog:
+    def __init__(self, games: int, events: int) -> None:
+        #: A row for each game, as `log.py` describes it. None while no events are kept.
+        self.rings: Any = None
+        self._games, self.size = games, 0
+        self.reserve(events)
+
+    def reserve(self, events: int) -> None:
+        """From now on, keep at least this many events of each game."""
+        if events <= self.size:
+            return
+        old, kept, self.size = self.rings, self.size, 2 ** (events - 1).bit_length()
+        self.rings = np.zeros((self._games, HEADER + self.size), np.int32)
+        self.mark_untold()
+        if old is not None:  # the events that it still holds become the first
+            self.rings[:, COUNT] = old[:, COUNT].clip(max=kept)
+            places = ((old[:, COUNT] - self.rings[:, COUNT])[:, None] + np.arange(kept)) % kept
+            self.rings[:, HEADER : HEADER + kept] = np.take_along_axis(old[:, HEADER:], places, axis=1)
+
+    def clear(self, rows: Array) -> None:
+        if self.rings is not None:
+            self.rings[rows, COUNT], self.rings[rows, TOLD:HEADER] = 0, NEVER
+
+    def restore(self, rings: Array) -> None:
+        """From outside, and so checked before compiled code may see them."""
+        counts, told, codes = rings[:, COUNT, None], rings[:, TOLD:HEADER], rings[:, HEADER:]
+        limits = ((counts, 0, _MOST_EVENTS), (told, NEVER, counts), (codes, 0, NUM_CODES - 1))
+        if any(((numbers < low) | (numbers > high)).any() for numbers, low, high in limits):
+            raise ValueError("logs: the history is damaged")
+        self.rings = rings
+
+    def read(self, rows: Array, seats: Array, wanted: Array, meanings: Array, length: int, threads: int) -> Array:
+        """(rows, length): `meanings[seat, code]` for each row's last `wanted` events, padded with -1 in front."""
+        events = np.empty((len(rows), length), np.int32)
+        run_rows(_read, len(rows), threads, self.rings, rows, seats, wanted, meanings, events)
+        return events
+
+    def untold(self, rows: Array, seats: Array) -> tuple[Array, Array]:
+        """For a seat of each row: how many events it has yet to be told, and whether it has never been told any."""
+        told = self.rings[rows, TOLD + seats]
+        return self.rings[rows, COUNT] - told.clip(0), told == NEVER
+
+    def mark_told(self, rows: Array, seats: Array) -> None:
+        self.rings[rows, TOLD + seats] = self.rings[rows, COUNT]
+
+    def mark_untold(self, rows: Any = slice(None), seats: Any = slice(None)) -> None:
+        if self.rings is not None:
+            self.rings[:, TOLD:HEADER][rows, seats] = NEVER
+
+
+@kernel
+def _read(
+    rings: Array, rows: Array, seats: Array, wanted: Array, meanings: Array, found: Array, start: int, stop: int
+) -> None:
+    for index in rows_from(start, stop):
+        log, meaning, events = rings[rows[index]], meanings[seats[index]], found[index]
+        count = wide(log[COUNT])
+        padding, first = len(events) - min(wanted[index], count, len(events)), count - len(events)
+        for place in range(padding):
+            events[place] = -1
+        for place in range(padding, len(events)):
+            events[np.uint64(place)] = meaning[np.uint32(log[place_of(log, first + place)])]

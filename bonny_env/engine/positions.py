@@ -1,0 +1,203 @@
+"""Positions of many games, asked about by name. Code outside `bonny_env` knows games only in this form."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bonny_env.actions import NUM_ACTIONS
+from bonny_env.engine import certainty, decode, kernels, outcomes, records
+from bonny_env.engine.forms import FLOATS, Form
+from bonny_env.engine.state import NOBODY, STATE, States
+from bonny_env.layout import COMPACT, OPEN_VIEW, SIZE, STATE_SIZE, VIEW
+from bonny_env.rules import Rules
+from bonny_env.support.arrays import Array, plain
+from bonny_env.support.threads import run_rows
+
+# NumPy would copy records field by field, which is many times slower than as plain bytes.
+_RAW = np.dtype((np.void, STATE.itemsize))
+
+
+class Branches(NamedTuple):
+    """Where actions can lead: positions in which a seat must choose, or the game is over."""
+
+    games: Positions
+    chances: Array
+    #: The row that each came from, ascending.
+    rows: Array
+
+
+class Positions:
+    """Indexing copies rows, as in NumPy. Wherever a method takes `rows`, that is an array of int64 indices."""
+
+    def __init__(self, rules: Rules, records: States) -> None:
+        self.rules, self.records = rules, records
+
+    @classmethod
+    def blank(cls, rules: Rules, count: int = 1) -> Positions:
+        """Rows that hold the rules and no game yet."""
+        return cls(rules, records.blank(rules, count))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Positions]) -> Positions:
+        return cls(parts[0].rules, np.concatenate([part.records.view(_RAW) for part in parts]).view(STATE))
+
+    @classmethod
+    def seen_in(cls, observations: ArrayLike, rules: Rules, turn: int = 0) -> Positions:
+        """From float observations, with the observer in seat 0. Unseen cards are not dealt at random: `resample`."""
+        floats = np.ascontiguousarray(observations, np.float32)
+        if floats.ndim != 2 or floats.shape[1] != SIZE:
+            raise ValueError(f"an observation has {SIZE} numbers, not shape {floats.shape[1:]}")
+        try:
+            if not ((floats >= 0) & (floats <= 1)).all():
+                raise ValueError("its numbers must be from 0 to 1")
+            games = cls(rules, decode.decoded(floats.view(VIEW)[:, 0], rules, turn)).checked()
+            if not np.allclose(games.observe(np.zeros(len(games))), floats, rtol=0, atol=1e-3):
+                raise ValueError("its fields disagree")
+        except ValueError as error:
+            raise ValueError(f"this observation is from no game under these rules: {error}") from None
+        return games
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def __getitem__(self, rows: Any) -> Positions:
+        return Positions(self.rules, self.records.view(_RAW)[rows].view(STATE))
+
+    def __setitem__(self, rows: Any, others: Positions) -> None:
+        self.records.view(_RAW)[rows] = others.records.view(_RAW)
+
+    # Asking
+
+    @property
+    def to_act(self) -> Array:
+        """The seat that must choose, or -1 where the game is over."""
+        return self.records["to_act"].view(np.int8)
+
+    @property
+    def active(self) -> Array:
+        """The seat whose turn it is, or that had the last one."""
+        return self.records["active"].view(np.int8)
+
+    @property
+    def winner(self) -> Array:
+        """-1 where nobody has won."""
+        return self.records["winner"].view(np.int8)
+
+    @property
+    def phase(self) -> Array:
+        return self.records["phase"]
+
+    @property
+    def coins(self) -> Array:
+        """(games, seats)"""
+        return self.records["coins"][:, : self.rules.num_players]
+
+    @property
+    def seeds(self) -> Array:
+        return self.records["seed"]
+
+    def viewers(self) -> Array:
+        """The seat to act, or the one that had the last turn."""
+        return np.where(self.to_act < 0, self.active, self.to_act)
+
+    def results(self) -> tuple[Array, Array, Array]:
+        """The (games, seats) rewards, and which games have terminated and which were truncated."""
+        rewards, flags = np.empty((len(self), self.rules.num_players), np.float32), np.empty((2, len(self)), bool)
+        kernels.write_results(self.records, rewards, flags[0], flags[1])
+        return rewards, flags[0], flags[1]
+
+    def observe(self, seats: Array, rows: Array | None = None, form: Form = FLOATS, threads: int = 1) -> Array:
+        """One seat's observation of each of these rows, or of all."""
+        rows, views = self._all() if rows is None else rows, form.empty(len(seats))
+        run_rows(kernels.observe, len(rows), threads, self.records, rows, seats.astype(np.uint8), views, form.marker)
+        return views
+
+    def choices(
+        self, rows: Array | None = None, form: Form = FLOATS, threads: int = 1, out: tuple[Array, Array] | None = None
+    ) -> tuple[Array, Array]:
+        """The observations and the masks of the seats to act."""
+        rows = self._all() if rows is None else rows
+        views, masks = out or (form.empty(len(rows)), np.empty((len(rows), NUM_ACTIONS), bool))
+        run_rows(kernels.look, len(rows), threads, self.records, rows, views, form.marker, masks)
+        return views, masks
+
+    def states(self, seats: Array, threads: int = 1) -> Array:
+        """Float observations, followed by all hands and the deck."""
+        states = np.zeros((len(self), STATE_SIZE), np.float32)
+        states[:, :SIZE] = self.observe(seats, threads=threads)
+        run_rows(kernels.reveal, len(self), threads, self.records, seats.astype(np.uint8), states.view(OPEN_VIEW)[:, 0])
+        return states
+
+    def first_illegal(self, rows: Array, actions: Array) -> int:
+        """The first index whose action is illegal in its row, or -1."""
+        return kernels.first_illegal(self.records, rows, actions)
+
+    def look_up_dice(self, table: Array) -> Array:
+        """(games, 2): the entries in one of `odds.tables`, and 0 where no dice wait to be resolved."""
+        found = np.zeros((len(self), 2), np.float32)
+        kernels.look_up_dice(self.records, table, found)
+        return found
+
+    # Looking ahead
+
+    def winning_actions(self, rows: Array | None = None) -> Array:
+        """(rows, 70): the legal actions that win before chance or a rival has a say. They depend on no secret."""
+        rows = self._all() if rows is None else rows
+        wins = np.zeros((len(rows), NUM_ACTIONS), bool)
+        outcomes.mark_wins(self.records, rows, np.zeros(1, STATE), wins)
+        return wins
+
+    def branches(self, actions: Array) -> Iterator[Branches]:
+        """Every way in which each game's legal action can turn out. Each batch overwrites the one before."""
+        for found, chances, rows in outcomes.branches(self.records, actions):
+            yield Branches(Positions(self.rules, found), chances, rows)
+
+    def is_decided(self, viewer: int | None = None, known: Array | None = None, action: int | None = None) -> bool:
+        """For one position: whether the active seat can force a win in this turn, now or after a legal action.
+
+        Without a viewer all hands are open. `known` has the (seats, cards) that the viewer knows its rivals to hold.
+        """
+        return certainty.is_decided(self.records, NOBODY if viewer is None else viewer, known, action)
+
+    def deciding_actions(self, known: Array | None = None) -> list[int]:
+        """Those after which the seat to act finds it decided. They lose for a seat that answers an attack."""
+        return certainty.deciding_actions(self.records, known)
+
+    # Changing, in place. Each returns the same object.
+
+    def update(self, **fields: ArrayLike) -> Positions:
+        """Set fields of the position format to numbers, such as (games, seats, cards) `hands`. Nothing is checked."""
+        for name, values in fields.items():
+            is_by_seat = name in ("coins", "dice", "hands")
+            self.records[name][np.s_[:, : self.rules.num_players] if is_by_seat else ...] = values
+        kernels.complete(self.records)
+        return self
+
+    def checked(self) -> Positions:
+        """For records that were filled from outside. A contradiction raises `ValueError`."""
+        records.check(self.records, self.rules)
+        return self.update()
+
+    def reseed(self, seeds: ArrayLike, rows: Any = ...) -> Positions:
+        """From here on, chance follows these seeds."""
+        self.records["seed"][rows], self.records["throws"][rows], self.records["draws"][rows] = seeds, 0, 0
+        return self
+
+    def resample(self, viewer: int, seeds: ArrayLike) -> Positions:
+        """Determinize: deal the cards that the viewer cannot see anew, and `reseed`."""
+        kernels.redeal_all(self.records, viewer, plain(seeds, np.uint64))
+        return self
+
+    def _all(self) -> Array:
+        return np.arange(len(self))
+
+
+def expanded(compacts: Array, threads: int = 1) -> Array:
+    """Float observations, from contiguous compact ones that are within `COMPACT_HIGH`."""
+    floats = FLOATS.empty(len(compacts))
+    run_rows(kernels.expand, len(floats), threads, compacts.view(COMPACT)[:, 0], floats.view(VIEW)[:, 0])
+    return floats

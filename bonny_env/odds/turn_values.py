@@ -1,0 +1,27 @@
+"""What a turn's last faces bring, as tables of (256, 2): without and with a `skulls` card that can be played."""
+
+import numpy as np
+
+from bonny_env.components import Face
+from bonny_env.engine import skulls_payout
+from bonny_env.odds.rerolls import IS_BUST, SHOWING, Table
+from bonny_env.rules import Rules
+
+#: In coins: a card that is drawn, a bust with its card, and a `skulls` card that is kept.
+CARD, BUST, SKULLS = 0.55, -0.45, 1
+
+
+def turn_values(rules: Rules) -> Table:
+    """In coins. A bomb also costs a rival one, which counts for less among many."""
+    bomb = 1 + 0.8 / (rules.num_players - 1)
+    showing = SHOWING @ np.array([1, CARD, bomb, 0])
+    coins, resolves_die = skulls_payout(rules)
+    saved = coins - SKULLS + showing * resolves_die
+    return np.stack([np.where(IS_BUST, bust, showing) for bust in (BUST, saved)], axis=1)
+
+
+def turn_coins(rules: Rules) -> Table:
+    """The coins gained if every bomb lands, and -1 for a bust."""
+    showing = SHOWING[:, Face.COIN] + SHOWING[:, Face.BOMB]
+    coins, resolves_die = skulls_payout(rules)
+    return np.stack([np.where(IS_BUST, bust, showing) for bust in (-1, coins + showing * resolves_die)], axis=1)

@@ -1,0 +1,41 @@
+"""Where an env's randomness comes from."""
+
+from typing import Any
+
+import numpy as np
+
+from bonny_env.support.arrays import Array
+
+
+class RowGenerators:
+    """One generator for all rows and for the opponents, except that a row which was given a seed has its own."""
+
+    def __init__(self) -> None:
+        self.rng = np.random.default_rng()
+        self.own: dict[int, np.random.Generator] = {}
+        self._is_seeded = False
+        self._spare: np.random.Generator | None = None
+
+    def use(self, rng: np.random.Generator, is_seeded: bool) -> None:
+        self.rng = rng
+        if is_seeded:
+            self._is_seeded, self._spare = True, None
+
+    def seed_all(self, rng: np.random.Generator) -> None:
+        self.own.clear()
+        self.use(rng, is_seeded=True)
+
+    def draw(self, rows: Array, limit: int) -> Array:
+        """For each of these rows, a number from 0 to `limit` - 1."""
+        shared = self._spare or self.rng
+        if limit == 1:  # NumPy would use up no randomness either
+            return np.zeros(len(rows), np.int64)
+        if not self.own:
+            return shared.integers(limit, size=len(rows))
+        return np.array([self.own.get(row, shared).integers(limit) for row in rows.tolist()], np.int64)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Without a seed, a copy deals other games than its original. Its opponents finish the present ones alike."""
+        vars(self).update(state)
+        if not self._is_seeded:
+            self._spare = np.random.default_rng()

@@ -1,0 +1,225 @@
+"""Self-play with opponents and memory, a move at a time. The native trainers collect their games from this."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bonny_env.actions import PASS
+from bonny_env.formats import snapshot as snapshots
+from bonny_env.odds.tables import MEASURES, expectation_table, luck_table
+from bonny_env.policy import Events, Floats, Mask, PolicyLike, resolve, without_memory
+from bonny_env.rules import Rules
+from bonny_env.seating.kernels import CALLER, GAME_OVER, Pace
+from bonny_env.seating.memory import Memory, state_fault
+from bonny_env.seating.opponents import OpponentPool, Opponents
+from bonny_env.seating.player import Player
+from bonny_env.seating.seated_env import SeatedEnv
+from bonny_env.seating.table import Seating
+from bonny_env.support import checks
+from bonny_env.support.arrays import Array, as_actions, as_flags
+
+
+class Decisions(NamedTuple):
+    """What you are to decide now, with a row for each game in which one of your seats is to act."""
+
+    observation: NDArray[Any]
+    action_mask: Mask
+    #: The game's row in the env, ascending, and the seat that decides.
+    game: NDArray[np.int64]
+    seat: NDArray[np.int64]
+    #: The index of the game's opponent, or -1 in self-play. A policy should not read it.
+    opponent: NDArray[np.int64]
+    #: With `initial_state`, the seat's state and the events since its last decision, as a `MemoryPolicy` gets them.
+    state: NDArray[Any] | None = None
+    events: Events | None = None
+
+
+class StepResult(NamedTuple):
+    """What a step did, with a row for every game."""
+
+    #: (B, num_players), by seat. Non-zero only in the step that ends a game.
+    rewards: Floats
+    terminated: Mask
+    truncated: Mask
+    #: With `luck=True`, (B, num_players, 2): how much better than expected each seat threw. Its mean is 0.
+    luck: Floats | None
+    #: If games were truncated, their last positions as one of your seats sees them, with only `PASS` legal.
+    final: Decisions | None
+
+
+class SelfPlayEnv(SeatedEnv):
+    """Games that restart by themselves, in which you play every seat, or one against an opponent. Call `reset` first.
+
+    Each step makes one move in every game: yours where you were asked, and otherwise the opponent's.
+
+    Args:
+        num_games, rules, seed, opponents, opponent_share, observation, threads: as in `TransitionEnv`.
+        opponent_weights: in proportion to how often each opponent is drawn. By default all are alike.
+        skip_forced: if False, you are also asked where you have one legal action.
+        initial_state: gives the states of that many seats, as a `MemoryPolicy`'s does. The env then keeps your memory.
+        luck: measure the luck of the dice, which is a control variate for returns.
+    """
+
+    def __init__(
+        self,
+        num_games: int,
+        rules: Rules | None = None,
+        seed: int | None = None,
+        *,
+        opponents: Opponents | None = None,
+        opponent_share: float = 1.0,
+        opponent_weights: Sequence[float] | None = None,
+        observation: str = "float",
+        threads: int | None = None,
+        skip_forced: bool = True,
+        initial_state: Callable[[int], NDArray[Any]] | None = None,
+        luck: bool = False,
+    ) -> None:
+        super().__init__(num_games, rules, seed, observation, threads)
+        self._pool = OpponentPool(opponents, self.rules, weights=opponent_weights)
+        self.opponent_share, self._skip_forced = opponent_share, checks.flag("skip_forced", skip_forced)
+        shape = (self.num_games, self.rules.num_players, MEASURES)
+        self._luck = np.zeros(shape, np.float32) if checks.flag("luck", luck) else None
+        self._seating = Seating(
+            self._batch,
+            self._pool.policies,
+            Pace.CHOICE if skip_forced else Pace.ACTION,
+            None if self._luck is None else (luck_table(self.rules), self._luck),
+        )
+        self._memory = None if initial_state is None else Memory(initial_state, self._batch)
+        self._opponent = np.full(self.num_games, CALLER)
+
+    @property
+    def opponent_share(self) -> float:
+        """It can be set at any time, and holds for the games that start after that."""
+        return self._pool.share or 0.0
+
+    @opponent_share.setter
+    def opponent_share(self, share: float) -> None:
+        self._pool.share = checks.number("opponent_share", share, 0, 1)
+
+    def reset(self) -> Decisions:
+        """Start new games."""
+        self._restart(self._batch.every)
+        return self._next_decisions()
+
+    def step(self, actions: ArrayLike, state: NDArray[Any] | None = None) -> tuple[Decisions, StepResult]:
+        """Answer the last `Decisions`, with an action for each, and with `initial_state` its next state too.
+
+        An illegal action raises `IllegalActionError` before any game moves. Games that end start anew at once.
+        """
+        self._need_games()
+        rows, seating, chosen = self._rows, self._seating, as_actions(actions, len(self._rows))
+        self._refuse_illegal(rows, chosen)
+        self._keep(state)
+        self._is_ready, seating.actions[rows] = False, chosen
+        seating.choose(self._batch.every, [self._generators.rng] * len(seating.players))
+        if self._luck is not None:
+            self._luck.fill(0)
+        seating.move(self._batch.every)
+        rewards, terminated, truncated = seating.games.results()
+        luck, final = None if self._luck is None else self._luck.copy(), self._final(truncated.nonzero()[0])
+        self._restart((seating.asked == GAME_OVER).nonzero()[0])
+        return self._next_decisions(), StepResult(rewards, terminated, truncated, luck, final)
+
+    def winning_actions(self) -> Mask:
+        """(decisions, 70): the legal actions that win at once, before chance or a rival has a say."""
+        self._need_games()
+        return self._batch.games.winning_actions(self._rows)
+
+    def state(self) -> Floats:
+        """(decisions, state size): the float observation, followed by all hands and the deck. For a critic."""
+        self._need_games()
+        games = self._batch.games[self._rows]
+        return games.states(games.to_act, self._batch.threads)
+
+    def expected_dice(self) -> Floats:
+        """(decisions, 2): what the dice on the table come to with good rerolls, in the two measures of `luck`."""
+        self._need_games()
+        return self._batch.games[self._rows].look_up_dice(expectation_table(self.rules))
+
+    def ask(self, policy: PolicyLike, where: ArrayLike | None = None) -> NDArray[np.int64]:
+        """What a policy without memory would play at your decisions, or at those that `where` marks."""
+        self._need_games()
+        player = Player(without_memory(resolve(policy, self.rules), "in ask"), self.rules, self._batch.threads)
+        rows = self._rows if where is None else self._rows[as_flags(where, len(self._rows))]
+        actions, is_choice = self._seating.actions[rows], self._seating.asked[rows] == CALLER
+        if is_choice.any():
+            actions[is_choice] = player.ask(self._batch.games, self._generators.rng, rows[is_choice])
+        return np.asarray(actions)
+
+    def snapshot(self) -> dict[str, NDArray[Any]]:
+        """The games, their opponents, all memories and the env's generator, as plain numeric arrays."""
+        self._need_games()
+        memories = {name: states.copy() for name, states in self._storable_states().items()}
+        drawn = {"opponent": self._opponent.copy(), "learner_seat": self._seating.lineups.argmin(axis=1)}
+        generator = {"generator": snapshots.json_bytes(self._generators.rng.bit_generator.state)}
+        return snapshots.write(self._batch) | drawn | memories | generator
+
+    def restore(self, arrays: Mapping[str, ArrayLike]) -> Decisions:
+        """Go on from a snapshot of an env that was made with the same arguments. Any other raises `ValueError`."""
+        opponents, seats = (snapshots.stored(arrays, name, self._opponent) for name in ("opponent", "learner_seat"))
+        if opponents.min() < CALLER or opponents.max() >= len(self._pool.policies):
+            raise ValueError("the snapshot's games have other opponents")
+        if seats.min() < 0 or seats.max() >= self.rules.num_players:
+            raise ValueError("the snapshot's 'learner_seat' is no seat")
+        memories = [(own, snapshots.stored(arrays, name, own)) for name, own in self._storable_states().items()]
+        rng = snapshots.stored_generator(arrays, "generator")
+        snapshots.restore(self._batch, arrays)
+        self._generators.rng, self._opponent = rng, opponents
+        self._seating.seat(self._batch.every, self._pool.lineups[opponents, seats])
+        for own, states in memories:
+            own[:] = states
+        for index, memory in self._memories().items():
+            if memory.states.dtype.hasobject:  # it was not stored, so it is told its games from their start
+                self._batch.log.mark_untold(*np.nonzero(self._seating.lineups == index))
+        return self._next_decisions()
+
+    def _keep(self, state: Any) -> None:
+        if self._memory is not None:
+            states, rows = self._memory.states, self._rows
+            if fault := state_fault(state, (len(rows), *states.shape[2:]), states.dtype):
+                raise ValueError(f"with initial_state, each step {fault}")
+            self._memory.keep(rows, self._batch.games.to_act[rows], state)
+        elif state is not None:
+            raise ValueError("this env keeps no state: make it with initial_state")
+
+    def _restart(self, rows: Array) -> None:
+        if len(rows):
+            lineups = self._pool.draw(rows, self._generators)
+            self._opponent[rows] = lineups.max(axis=1)
+            self._seating.start(rows, lineups)
+
+    def _next_decisions(self) -> Decisions:
+        batch, seating = self._batch, self._seating
+        to_act = seating.asked if self._skip_forced else seating.lineups[batch.every, batch.games.to_act]
+        rows = self._rows = (to_act == CALLER).nonzero()[0]
+        decisions = self._decisions(
+            rows, batch.games.to_act[rows], *batch.games.choices(rows, self._form, batch.threads)
+        )
+        self._is_ready = True
+        return decisions
+
+    def _final(self, rows: Array) -> Decisions | None:
+        if not len(rows):
+            return None
+        games = self._batch.games
+        seats = np.where(self._opponent[rows] == CALLER, games.active[rows], self._seating.lineups[rows].argmin(axis=1))
+        masks = games.choices(rows)[1]
+        masks[:, PASS] = True
+        return self._decisions(rows, seats, games.observe(seats, rows, self._form), masks)
+
+    def _decisions(self, rows: Array, seats: Array, seen: Array, masks: Mask) -> Decisions:
+        state, events = (None, None) if self._memory is None else self._memory.recall(rows, seats)
+        return Decisions(seen, masks, rows.copy(), seats.astype(np.int64), self._opponent[rows], state, events)
+
+    def _memories(self) -> dict[int, Memory]:
+        return self._seating.memories | ({} if self._memory is None else {CALLER: self._memory})
+
+    def _storable_states(self) -> dict[str, Array]:
+        """Views, by their names in a snapshot. An opponent's can have any dtype, and so are bytes."""
+        plain = {index: each.states for index, each in self._memories().items() if not each.states.dtype.hasobject}
+        own = {"states": plain.pop(CALLER)} if CALLER in plain else {}
+        return own | {f"memory.{index}": states.reshape(-1).view(np.uint8) for index, states in plain.items()}

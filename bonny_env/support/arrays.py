@@ -1,0 +1,33 @@
+"""NumPy arrays in the form that compiled code takes."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from bonny_env.errors import IllegalActionError
+
+Array: TypeAlias = np.ndarray[Any, Any]
+
+
+def plain(values: Any, dtype: Any) -> Array:
+    """Contiguous, aligned and writable: the one kind of array that kernels are compiled for."""
+    array = np.asarray(values, dtype)
+    return array if array.flags.carray else array.copy()
+
+
+def as_actions(actions: Any, count: int) -> Array:
+    """`count` actions as int64. Whether they are legal is still to be checked."""
+    given = np.asarray(actions)
+    if given.shape != (count,) or given.dtype.kind not in "iu":
+        raise IllegalActionError(
+            f"actions must be integers of shape ({count},), not {given.dtype} of shape {given.shape}"
+        )
+    return plain(given, np.int64)
+
+
+def as_flags(where: Any, count: int) -> Array:
+    """A copy of an argument `where`, which picks among `count` rows."""
+    flags = np.array(where)
+    if flags.shape != (count,) or flags.dtype != bool:
+        raise ValueError(f"where must be bools of shape ({count},), not {flags.dtype} of shape {flags.shape}")
+    return flags

@@ -1,0 +1,20 @@
+"""Facts about the actions and the dice, as arrays that compiled code can index."""
+
+import numpy as np
+
+from bonny_env.actions import MOVES
+from bonny_env.components import DICE_PER_SEAT
+
+#: The fields of `actions.MOVES`, by action id.
+KIND = np.array([move.kind for move in MOVES], np.uint8)
+CARD = np.array([move.card or 0 for move in MOVES], np.uint8)
+TARGET = np.array([move.target or 0 for move in MOVES], np.uint8)
+SLOTS = np.array([sum(1 << slot for slot in move.slots) for move in MOVES], np.uint8)
+GIVE = np.array([move.give or 0 for move in MOVES], np.uint8)
+TAKE = np.array([move.take or 0 for move in MOVES], np.uint8)
+
+#: By a seat's green dice, its black dice and the slot. Dice lie sorted: green, then black, then red.
+COLOUR_IN_SLOT = np.fromfunction(
+    lambda greens, blacks, slot: (slot >= greens).astype(np.uint8) + (slot >= greens + blacks),
+    (DICE_PER_SEAT + 1, DICE_PER_SEAT + 1, DICE_PER_SEAT),
+)

@@ -1,0 +1,56 @@
+"""Each registered architecture, in every form that it has."""
+
+import pickle
+
+import array_api_strict
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from bonny_agents.networks.architectures import ARCHITECTURES
+from bonny_agents.networks.judge import judge_inputs
+from bonny_agents.policies.recurrent import News
+from bonny_env import Rules, SelfPlayEnv
+from bonny_train.networks.trainable import module_of
+
+
+def inputs_for(architecture, rules):
+    env, rng = (
+        SelfPlayEnv(9, rules, 0, initial_state=lambda count: np.zeros((count, 64), np.float32)),
+        np.random.default_rng(0),
+    )
+    decisions = env.reset()
+    for _ in range(10):
+        decisions, _ = env.step(env.ask("random"), rng.normal(size=decisions.state.shape))
+    if not architecture.plays:
+        return [judge_inputs(env.state(), env.expected_dice(), rules.num_players)]
+    news = News.of(decisions.events)
+    return [
+        decisions.observation,
+        *([decisions.state, news.flags(rules), news.rows] if architecture.has_memory else []),
+    ]
+
+
+def as_list(outputs):
+    return list(outputs) if isinstance(outputs, tuple) else [outputs]
+
+
+@pytest.mark.parametrize("players", [2, 4])
+@pytest.mark.parametrize("kind", ARCHITECTURES)
+def test_torch_numpy_and_any_array_namespace_compute_the_same(kind, players):
+    rules, inputs = Rules(players), inputs_for(ARCHITECTURES[kind], Rules(players))
+    torch.manual_seed(0)
+    module = module_of(kind)(rules, (16, 8), 1)
+    for parameter in module.parameters():
+        nn.init.normal_(parameter, std=0.2)
+    stored = module.to_file()
+    in_torch = as_list(module(*map(torch.from_numpy, inputs)))
+    in_numpy = as_list(pickle.loads(pickle.dumps(stored.forward()))(*inputs))
+    in_strict = as_list(stored.forward(xp=array_api_strict)(*map(array_api_strict.asarray, inputs)))
+    for expected, *found in zip(
+        [in_torch[0], in_torch[-1]], *([each[0], each[-1]] for each in (in_numpy, in_strict)), strict=True
+    ):
+        assert expected.std() > 0.01
+        for each in found:
+            np.testing.assert_allclose(np.from_dlpack(each)[:, : expected.shape[1]], expected.detach(), atol=1e-4)

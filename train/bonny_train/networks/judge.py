@@ -1,0 +1,29 @@
+"""The judge's MLP. `bonny_agents.networks.judge` describes its inputs, and computes the same without Torch."""
+
+import itertools
+from typing import Any
+
+from torch import Tensor, nn
+
+from bonny_agents.networks.judge import input_size
+from bonny_env import Rules
+from bonny_train.networks.standardized import Standardized
+from bonny_train.networks.trainable import Trainable
+
+
+class Judge(Trainable):
+    def __init__(self, rules: Rules, hidden: tuple[int, ...], value_heads: int) -> None:
+        super().__init__(rules, hidden)
+        self._widths |= {"inputs": input_size(self.seats), "seats": self.seats}
+        first = Standardized(input_size(self.seats), hidden[0])
+        self.hidden = nn.ModuleList([first, *(nn.Linear(a, b) for a, b in itertools.pairwise(hidden))])
+        self.value = nn.Linear(hidden[-1], self.seats * value_heads)
+
+    def forward(self, x: Tensor) -> Any:
+        for layer in self.hidden:
+            x = layer(x).relu_()
+        return self.value(x)
+
+    def standardize(self, sample: Tensor) -> None:
+        first: Any = self.hidden[0]
+        first.fit(sample)

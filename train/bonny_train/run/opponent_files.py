@@ -1,0 +1,98 @@
+"""The other policies in a run. Those that are files are copied into its folder, so that it can move."""
+
+import dataclasses
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bonny_agents import PolicyFile, load
+from bonny_agents.arena.identity import Identity
+from bonny_agents.policies.loading import distinct_labels, from_file, is_file
+from bonny_agents.storage.shipped import SHIPPED, shipped_name
+from bonny_env import Rules
+from bonny_env.formats.files import as_path
+from bonny_env.policy import AnyPolicy, name_of
+from bonny_train.run.config import PAST, Config
+from bonny_train.run.folder import holds
+
+
+class OpponentFiles(NamedTuple):
+    #: FrozenPolicy policies that the learner meets. Its own past is not among them.
+    opponents: list[AnyPolicy]
+    #: Those that it is measured against, by their labels.
+    rivals: dict[str, AnyPolicy]
+    #: Whether the config's names load these, and are not mere labels.
+    is_named: bool = True
+
+    @classmethod
+    def named_in(cls, config: Config, copies: Path | None = None) -> "OpponentFiles":
+        """A file's copy in that folder comes before the file."""
+        rivals = [_load(name, config.rules, copies) for name in config.eval_against]
+        return cls(
+            [_load(name, config.rules, copies) for name in config.opponents if name != PAST],
+            dict(zip(distinct_labels(map(name_of, rivals)), rivals, strict=True)),
+        )
+
+    def identities(self, rules: Rules) -> list[Any]:
+        """For `versions.json`: each opponent's name, and what tells it from another policy of that name."""
+        return [[name_of(each), Identity.of(each, rules).to_dict()] for each in self.opponents]
+
+    def refuse_other_opponents(self, identities: list[Any], rules: Rules) -> None:
+        for policy, (name, data) in zip(self.opponents, identities, strict=False):
+            try:
+                Identity.from_dict(data).check(policy, rules, name)
+            except ValueError as error:
+                raise ValueError(f"opponents: {error}. Otherwise start a new run with --init") from None
+
+
+def anchored(config: Config) -> Config:
+    """With absolute paths to policies, which name the copies, and with the champion's version."""
+    return _renamed(config, lambda _, name: _anchor(name)).updated({"init": config.init and _anchor(config.init)})
+
+
+def keep_copies(config: Config, copies: Path) -> None:
+    for name in (*config.opponents, *config.eval_against):
+        copy = _copy_of(name, copies)
+        if name != PAST and is_file(name) and not copy.exists():
+            stored = PolicyFile.load(name)
+            copies.mkdir(exist_ok=True)
+            dataclasses.replace(stored, origin={"copy_of": name, "origin": stored.origin}).save(copy)
+
+
+def as_stored(config: Config, stored: Config, copies: Path) -> Config:
+    """A policy file that has moved goes by the name that the run knows it by."""
+
+    def known_name(key: str, name: str) -> str:
+        known = getattr(stored, key)
+        if name == PAST or _anchor(name) in known or not is_file(name):
+            return name
+        policy, path = PolicyFile.load(name), as_path(name).resolve()
+        same = (each for each in known if Path(each) == path or holds(_copy_of(each, copies), policy))
+        return next(same, name)
+
+    return _renamed(config, known_name)
+
+
+def _renamed(config: Config, rename: Callable[[str, str], str]) -> Config:
+    keys = ("opponents", "eval_against")
+    return config.updated({key: [rename(key, name) for name in getattr(config, key)] for key in keys})
+
+
+def _anchor(name: str) -> str:
+    """An absolute path stays as it is, whatever has become of the folders in it."""
+    if (shipped := shipped_name(name)) and SHIPPED[shipped] is None:
+        return shipped
+    is_relative_file = name != PAST and not Path(name).is_absolute() and is_file(name)
+    return str(as_path(name).resolve()) if is_relative_file else name
+
+
+def _copy_of(name: str, copies: Path) -> Path:
+    return copies / f"{hashlib.sha256(_anchor(name).encode()).hexdigest()[:16]}.safetensors"
+
+
+def _load(name: str, rules: Rules, copies: Path | None) -> Any:
+    if copies is None or not _copy_of(name, copies).exists():
+        return load(name, rules)
+    stored = PolicyFile.load(_copy_of(name, copies))
+    return from_file(stored, rules, stored.origin.get("copy_of", name))

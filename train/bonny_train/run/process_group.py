@@ -1,0 +1,33 @@
+"""The workers that train one network together."""
+
+from typing import Any, TypeVar
+
+import torch
+import torch.distributed as distributed
+from torch import nn
+
+T = TypeVar("T")
+
+
+class ProcessGroup:
+    """This process alone, or with `joined` all those of Torch's process group."""
+
+    def __init__(self, joined: bool = False) -> None:
+        self.rank = distributed.get_rank() if joined else 0
+        self.size = distributed.get_world_size() if joined else 1
+
+    def gather(self, value: T) -> list[T]:
+        """Every worker's value, by rank."""
+        values: list[Any] = [value] * self.size
+        if self.size > 1:
+            distributed.all_gather_object(values, value)
+        return values
+
+    def average_gradients(self, network: nn.Module) -> None:
+        """Replace each gradient by its mean over the workers, in one message."""
+        if self.size > 1:
+            gradients = [parameter.grad for parameter in network.parameters() if parameter.grad is not None]
+            flat = torch.cat([gradient.reshape(-1) for gradient in gradients]) / self.size
+            distributed.all_reduce(flat)
+            for gradient, mean in zip(gradients, flat.split([each.numel() for each in gradients]), strict=True):
+                gradient.copy_(mean.view_as(gradient))
