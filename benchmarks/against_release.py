@@ -7,6 +7,7 @@ python benchmarks/against_release.py [WORD ...]
 """
 
 import functools
+import itertools
 import json
 import os
 import statistics
@@ -52,6 +53,7 @@ def trained(seats: int, settings: dict[str, object]) -> bonny_train.Run:
 
 def serve() -> None:
     """In a tree's own process: answer each line of the input with one number."""
+    assert Path(bonny_train.__file__).is_relative_to(os.environ["PYTHONPATH"].split(os.pathsep)[0])
     side = functools.lru_cache(1)(lambda seats, name: sides(Rules(seats))[name]())
     for seats, name, seed in map(json.loads, sys.stdin):
         if name == "strength":
@@ -83,9 +85,7 @@ def main(words: list[str]) -> None:
         archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout
         subprocess.run(["tar", "-x", "-C", release], input=archive, check=True)
         trees = [started(tree, runs) for tree in (Path(release), ROOT.resolve())]
-        for seats, name in (
-            (seats, name) for seats in (2, 4) for name in [*sides(Rules(seats)), *TRAINING, "strength"]
-        ):
+        for seats, name in itertools.product((2, 4), [*sides(Rules()), *TRAINING, "strength"]):
             label = f"{seats}p {name}"
             if not any(word in label for word in words or [""]):
                 continue

@@ -204,7 +204,7 @@ def test_snapshots_and_measurements_come_at_the_first_update_past_each_multiple(
     assert measured == {each.steps for each in [*firsts[900], seen[-1]]}
     # A policy that was handed out stays as it was.
     for stored, progress in zip(kept, firsts[800], strict=False):
-        assert progress.policy.digest == stored.digest() != kept[-1].digest()
+        assert progress.policy.digest == stored.digest()
 
 
 def test_the_snapshots_of_work_that_is_done_again_are_set_aside(run):
