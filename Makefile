@@ -62,6 +62,7 @@ benchmark: .venv/has-benchmark
 	$(BIN)/python benchmarks/table_latency.py
 	$(BIN)/python benchmarks/stopping.py
 	$(BIN)/python benchmarks/training.py
+	$(BIN)/python benchmarks/against_release.py
 
 leaderboard: .venv/has-plot
 	$(BIN)/python scripts/leaderboard.py

@@ -18,19 +18,12 @@ from bonny_train.run.config import Config
 Command = Callable[..., None]
 Given = dict[str, Any]
 
-_RULES: dict[str, tuple[Any, str]] = {
-    "num_players": (int, "Seats at the table, 2 to 5."),
-    "target_coins": (int, "Coins that win, 3 to 99."),
-    "max_turns": (int, "Turns after which a game is cut off."),
-    "first_player": (int, "The seat that starts, in place of the roll-off."),
+#: A flag's type and its help, by its name.
+Flags = dict[str, tuple[Any, str]]
+
+_FOR_THE_DECK: Flags = {
     "deck": (list[str], "CARD=COUNT, such as forbidden=0. Repeat it, or use commas."),
     "dice_only": (bool, "Play without cards."),
-    "reserve_exactly_one": (bool, "A reroll reserves exactly one new die."),
-    "skull_counts_as_reserve": (bool, "A new skull counts as the reserved die."),
-    "skulls_card": (str, "What the skulls card pays: both, coins or die."),
-    "skulls_card_is_free": (bool, "The skulls card needs no allowance."),
-    "card_after_bust": (bool, "A card may be played after a bust."),
-    "forbidden_stops_rotation": (bool, "One forbidden cancels a whole rotation."),
 }
 _SPELLINGS = {
     "num_players": ("--players", "--num-players"),
@@ -41,23 +34,12 @@ _SPELLINGS = {
 
 def with_rules(command: Command) -> Command:
     """Adds the rule flags. The command gets those that were given as the dict `rule_flags`."""
-    usual = Rules().to_dict() | {"deck": None}
-    flags = {name: (kind, meaning + _default(usual.get(name))) for name, (kind, meaning) in _RULES.items()}
-    return _with_flags(command, "rule_flags", flags, _rule_fields)
+    return _with_flags(command, "rule_flags", _flags_for(Rules) | _FOR_THE_DECK, _rule_fields)
 
 
 def with_settings(*left_out: str) -> Callable[[Command], Command]:
     """Adds a flag for each field of `Config`. The command gets those that were given as the dict `settings`."""
-    hints, kinds = (
-        get_type_hints(Config),
-        {hint: kind for kind in (int, float, str, bool) for hint in (kind, kind | None)},
-    )
-    flags = {
-        field.name: (kinds.get(hints[field.name], list[str]), field.metadata["meaning"] + _default(field.default))
-        for field in dataclasses.fields(Config)
-        if field.name not in ("rules", *left_out)
-    }
-    return lambda command: _with_flags(command, "settings", flags, _settings)
+    return lambda command: _with_flags(command, "settings", _flags_for(Config, "rules", *left_out), _settings)
 
 
 def rules_from(rule_flags: Given, policies: Sequence[str] = (), fallback: Rules | None = None) -> Rules:
@@ -84,9 +66,7 @@ def count(meaning: str) -> Any:
     return typer.Option(help=meaning, parser=whole_number, metavar="<int>")
 
 
-def _with_flags(
-    command: Command, name: str, flags: dict[str, tuple[Any, str]], read: Callable[[Given], Given]
-) -> Command:
+def _with_flags(command: Command, name: str, flags: Flags, read: Callable[[Given], Given]) -> Command:
     @functools.wraps(command)
     def wrapped(**arguments: Any) -> None:
         given = {key: value for key in flags if (value := arguments.pop(key)) not in (None, [])}
@@ -101,6 +81,17 @@ def _with_flags(
     wrapped.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     wrapped.__annotations__ = {each.name: each.annotation for each in parameters}
     return wrapped
+
+
+def _flags_for(settings: type, *left_out: str) -> Flags:
+    """A field that is no number, text or switch takes a list."""
+    hints = get_type_hints(settings)
+    kinds = {hint: kind for kind in (int, float, str, bool) for hint in (kind, kind | None)}
+    return {
+        field.name: (kinds.get(hints[field.name], list[str]), field.metadata["meaning"] + _default(field.default))
+        for field in dataclasses.fields(settings)
+        if field.name not in left_out
+    }
 
 
 def _default(value: Any) -> str:

@@ -75,8 +75,6 @@ def expand(observation: ArrayLike, rules: Rules | None = None, *, threads: int |
     if not is_compact(given):
         raise ValueError(f"a compact observation is {COMPACT_SIZE} uint8, not {given.dtype} of shape {given.shape}")
     compacts = plain(given.reshape(-1, COMPACT_SIZE), np.uint8)
-    if (compacts > engine.FORMS["compact"].high).any():
-        raise ValueError("this compact observation is from no game: a number in it is too large")
     for name in ("num_players", "target_coins") if rules is not None else ():
         if (fields(compacts)[name] != getattr(rules, name)).any():
             raise ValueError(f"this compact observation is from no game with {name} {getattr(rules, name)}")

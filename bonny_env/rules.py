@@ -9,6 +9,7 @@ from typing import Any
 
 from bonny_env.components import MAX_PLAYERS, PRINTED_DECK, Card
 from bonny_env.support import checks
+from bonny_env.support.settings import check_fields, choice, setting, whole
 
 MAX_COPIES = 25
 MAX_TARGET = 99
@@ -53,43 +54,23 @@ class Deck(dict[str, int]):
 class Rules:
     """Everything that can differ between two games. A bad value raises `ValueError`."""
 
-    #: Seats at the table, 2 to 5.
-    num_players: int = 2
-    #: Coins that win, 3 to 99.
-    target_coins: int = 20
-    #: Turns, of all seats together, after which the game is truncated.
-    max_turns: int = 1000
-    #: The seat that starts. None holds the roll-off.
-    first_player: int | None = None
-    #: Card name to count, 0 to 25 each. A name left out keeps its printed count.
-    deck: Mapping[str, int] = Deck({})
-    #: A reroll reserves exactly one new die, and not at least one.
-    reserve_exactly_one: bool = False
-    #: A newly thrown skull counts as the die that a reroll must reserve.
-    skull_counts_as_reserve: bool = True
-    #: What the `skulls` card pays: three "coins", the fourth "die", or "both".
-    skulls_card: str = "both"
-    #: The `skulls` card neither needs nor spends the turn's allowance.
-    skulls_card_is_free: bool = False
-    #: A seat that accepts a bust may still play a card.
-    card_after_bust: bool = False
-    #: One `forbidden` cancels a whole rotation, and does not merely shield its seat.
-    forbidden_stops_rotation: bool = True
+    num_players: int = setting(2, whole(2, MAX_PLAYERS), "Seats at the table, 2 to 5.")
+    target_coins: int = setting(20, whole(3, MAX_TARGET), "Coins that win, 3 to 99.")
+    max_turns: int = setting(1000, whole(1, MAX_TURNS), "Turns of all seats after which a game is truncated.")
+    first_player: int | None = setting(None, lambda _, seat: seat, "The seat that starts, in place of the roll-off.")
+    deck: Mapping[str, int] = setting(Deck({}), lambda _, counts: Deck(counts), "Copies of each card, 0 to 25.")
+    reserve_exactly_one: bool = setting(False, checks.flag, "A reroll reserves exactly one new die.")
+    skull_counts_as_reserve: bool = setting(True, checks.flag, "A new skull counts as the reserved die.")
+    skulls_card: str = setting("both", choice(*SKULLS_CARD_READINGS), "What the skulls card pays: both, coins or die.")
+    skulls_card_is_free: bool = setting(False, checks.flag, "The skulls card neither needs nor spends the allowance.")
+    card_after_bust: bool = setting(False, checks.flag, "A card may be played after a bust.")
+    forbidden_stops_rotation: bool = setting(True, checks.flag, "One forbidden cancels a whole rotation.")
 
     def __post_init__(self) -> None:
-        seats = checks.whole_number("num_players", self.num_players, 2, MAX_PLAYERS)
-        checked: dict[str, Any] = {
-            "num_players": seats,
-            "target_coins": checks.whole_number("target_coins", self.target_coins, 3, MAX_TARGET),
-            "max_turns": checks.whole_number("max_turns", self.max_turns, 1, MAX_TURNS),
-            "deck": Deck(self.deck),
-            "skulls_card": checks.one_of("skulls_card", self.skulls_card, SKULLS_CARD_READINGS),
-        }
+        check_fields(self)
         if self.first_player is not None:
-            checked["first_player"] = checks.whole_number("first_player", self.first_player, 0, seats - 1)
-        checked |= {name: checks.flag(name, getattr(self, name)) for name in SWITCHES}
-        for name, value in checked.items():
-            object.__setattr__(self, name, value)
+            seat = checks.whole_number("first_player", self.first_player, 0, self.num_players - 1)
+            object.__setattr__(self, "first_player", seat)
 
     @classmethod
     def dice_only(cls, **fields: Any) -> Rules:

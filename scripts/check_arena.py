@@ -31,7 +31,9 @@ def luck() -> None:
     """The variance of a win rate from independent games, over that from deals."""
     result = match(sys.argv[sys.argv.index("luck") + 1], "heuristic", games=200_000)
     variance = ((result.interval[1] - result.interval[0]) / (2 * 1.96)) ** 2
-    print(f"shared luck lowers the variance {result.win_rate * (1 - result.win_rate) / result.games / variance:.2f}x")
+    print(
+        f"sharing the seed lowers the variance {result.win_rate * (1 - result.win_rate) / result.games / variance:.2f}x"
+    )
 
 
 def gains() -> None:

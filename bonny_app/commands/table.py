@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 Port = Annotated[int, typer.Option(min=0, max=65535, help="On 127.0.0.1. 0 takes any free one.")]
 Record = Annotated[Path | None, typer.Option(help="Save a replay of each game in this folder.", show_default=False)]
-Seed = Annotated[int | None, typer.Option(help="Fixes the luck. By default it is fresh.", show_default=False)]
+Seed = Annotated[
+    int | None, typer.Option(help="Fixes how the dice and the cards fall. By default it is fresh.", show_default=False)
+]
 
 
 @flags.with_rules

@@ -52,11 +52,8 @@ class Lobby:
             record.mkdir(parents=True, exist_ok=True)
         for name in named:  # a mistake shows now, in the terminal
             self._policy(name, rules)
-        warm_up = HumanSession(
-            rules, [champion(rules)] * (rules.num_players - 1)
-        )  # so that no click waits for the compiler
-        for _ in warm_up.play(None):
-            pass
+        warm_up = HumanSession(rules, [champion(rules)] * (rules.num_players - 1))
+        list(warm_up.play(None))  # so that no click waits for the compiler
         live_frame(warm_up, [])
 
     def start(self, opponents: list[str]) -> Json:

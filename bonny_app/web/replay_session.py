@@ -10,7 +10,7 @@ from bonny_agents import review
 from bonny_agents.arena.chance_curve import curve_of
 from bonny_app.web.frames import Json, replay_frames
 from bonny_env import Game
-from bonny_env.compiler import running_time
+from bonny_env.compiler.jit import running_time
 from bonny_env.replay import Replay
 from bonny_env.support import checks
 
@@ -69,6 +69,6 @@ class ReplaySession:
 
 
 def position_for(game: Game, seat: int | None) -> Json:
-    """With the cards that the seat cannot see dealt anew. Whoever takes it up gets fresh luck."""
+    """With the cards that the seat cannot see dealt anew. Whoever takes it up gets a fresh seed."""
     shown = game if seat is None else game.resample(seat, seed=0)
     return {key: value for key, value in shown.to_dict().items() if key != "luck"}

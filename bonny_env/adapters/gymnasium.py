@@ -72,7 +72,7 @@ class BonnyEnv(gymnasium.Env[Any, Any]):
         return np.asarray(self._table.masks()[0])
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
-        """`options={"position": data}` starts from a position, with new luck."""
+        """`options={"position": data}` starts from a position, with a new seed."""
         super().reset(seed=seed)
         self._table.generators.use(self.np_random, seed is not None or self.np_random_seed == _USERS_OWN)
         self._table.restart(self._table.every, [(options or {}).get("position")])
@@ -141,7 +141,7 @@ class BonnyVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
     def reset(self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None) -> tuple[Any, Info]:
         """Takes the options "position" and "reset_mask".
 
-        With a list of seeds, each game has the luck that a single env has from its seed. One number seeds the
+        With a list of seeds, each game is the one that a single env deals from its seed. One number seeds the
         batch as a whole, which is quicker; for only some of the games, it stands for `seed + index`.
         """
         table, options = self._table, options or {}

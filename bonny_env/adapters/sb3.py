@@ -65,7 +65,7 @@ class BonnyVecEnv(VecEnv):
     def seed(self, seed: int | Sequence[int | None] | None = None) -> list[int | None]:
         """Takes effect at the next `reset`.
 
-        With a list, each game has the luck that a single env has from its seed. One number seeds the batch as a
+        With a list, each game is the one that a single env deals from its seed. One number seeds the batch as a
         whole, which is quicker, and is reported as SB3 reports it: `seed + index`.
         """
         if isinstance(seed, Sequence | np.ndarray):

@@ -41,7 +41,7 @@ def own_generators(seeds: Sequence[Any], count: int, rows: Iterable[int]) -> dic
 
 
 def seed_rows(table: SingleSeatBatch, seeds: Sequence[Any], rows: Array) -> None:
-    """Other rows' luck stays as it is. The opponents' shared generator is seeded only if every row is."""
+    """Other rows keep their generators. The opponents' shared generator is seeded only if every row is."""
     generators = own_generators(seeds, len(table.every), rows.tolist())
     if len(generators) == len(table.every):
         table.generators.seed_all(np.random.default_rng([len(seeds), *map(int, seeds)]))

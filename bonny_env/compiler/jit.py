@@ -63,21 +63,17 @@ def rows_from(start: int, stop: int) -> range:
     return range(np.uint64(start), np.uint64(stop))
 
 
-def bind(function: F, *example: Any) -> F:
-    """The kernel's machine code for arguments typed exactly like `example`, without Numba's dispatch."""
-    if not IS_COMPILED:
-        return function
-    return cast(F, cast(Any, function).compile(tuple(map(numba.typeof, example))))
-
-
 _BOUND: dict[Any, Any] = {}
 
 
 def bound(function: F, variant: Any, *arguments: Any) -> F:
-    """`bind`, once for each variant. Whatever can change the arguments' types must change `variant`."""
+    """The kernel's machine code for arguments typed exactly like these, which spares Numba's dispatch.
+
+    It is looked up once for each variant. Whatever can change the arguments' types must change `variant`.
+    """
     key = function, variant
     if key not in _BOUND:
-        _BOUND[key] = bind(function, *arguments)
+        _BOUND[key] = cast(Any, function).compile(tuple(map(numba.typeof, arguments))) if IS_COMPILED else function
     return _BOUND[key]  # type: ignore[no-any-return]
 
 

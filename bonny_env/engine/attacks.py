@@ -1,7 +1,7 @@
 """Bombs, thefts, trades and rotations, and the answers to them."""
 
 from bonny_env.actions import Kind
-from bonny_env.compiler import rule
+from bonny_env.compiler.jit import rule
 from bonny_env.components import NUM_COLOURS, Card, Phase
 from bonny_env.engine.cards import discard
 from bonny_env.engine.state import State, has_bit, seat_after

@@ -1,7 +1,7 @@
 """How large a game the records and bit sets can hold. A larger one fails at import, and not in silence."""
 
 from bonny_env.actions import FIRST_SWAP_DIE, NUM_ACTIONS
-from bonny_env.compiler import WORD
+from bonny_env.compiler.intrinsics import WORD
 from bonny_env.components import MAX_PLAYERS, NUM_CARDS, NUM_FACES, NUM_OUTCOMES
 from bonny_env.rules import MAX_COPIES
 

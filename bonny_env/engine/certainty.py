@@ -8,7 +8,7 @@ that it is known to hold.
 import numpy as np
 
 from bonny_env.actions import MOVES
-from bonny_env.compiler import bound, kernel, rule, wide
+from bonny_env.compiler.jit import bound, kernel, rule, wide
 from bonny_env.components import MAX_PLAYERS, NUM_CARDS, Card, Phase
 from bonny_env.engine.outcomes import MOST_AT_ONCE
 from bonny_env.engine.single_game import SingleGame
@@ -20,42 +20,32 @@ _MOST_IN_A_TURN = MOST_AT_ONCE + 1
 _NOTHING_KNOWN = np.zeros((MAX_PLAYERS, NUM_CARDS), np.int64)
 
 
-def is_decided(games: States, viewer: int, known: Array | None, action: int | None) -> bool:
-    """See `Positions.is_decided`. The viewer may be `NOBODY`."""
-    search, game = _Search(games, viewer), SingleGame(games.tobytes(), draws_chance=False)
-    certain = _for_the_search(known)
-    return search.wins(game, certain) if action is None else search.wins_after(game, action, certain)
+class TurnSearch:
+    """From one position. `known` has the (seats, cards) that the viewer knows its rivals to hold."""
 
-
-def deciding_actions(games: States, known: Array | None) -> list[int]:
-    search, game = _Search(games, int(games["to_act"][0])), SingleGame(games.tobytes(), draws_chance=False)
-    certain = _for_the_search(known)
-    return [action for action in game.status.legal if search.wins_after(game, action, certain)]
-
-
-def _for_the_search(known: Array | None) -> Array:
-    certain = _NOTHING_KNOWN.copy()
-    if known is not None:
-        certain[: len(known)] = known
-        certain[:, Card.FORBIDDEN] = 0  # it counts as unseen, since the search may play it
-    return certain
-
-
-class _Search:
-    def __init__(self, games: States, viewer: int) -> None:
+    def __init__(self, games: States, viewer: int, known: Array | None) -> None:
+        self._root, self._known = SingleGame(games.tobytes(), draws_chance=False), _NOTHING_KNOWN.copy()
+        if known is not None:
+            self._known[: len(known)] = known
+            self._known[:, Card.FORBIDDEN] = 0  # it counts as unseen, since the search may play it
         self._viewer, self._active, self._turn = viewer, int(games["active"][0]), int(games["turn"][0])
         self._is_in_reach = int(games["coins"][0, self._active]) + _MOST_IN_A_TURN >= games["target_coins"][0]
         self._found: dict[tuple[bytes, bool], bool] = {}
-        self._look = bound(_look, None, SingleGame(games.tobytes(), False).record, viewer, _NOTHING_KNOWN)
+        self._look = bound(_look, None, self._root.record, viewer, _NOTHING_KNOWN)
 
-    def wins_after(self, game: SingleGame, step: int, known: Array) -> bool:
+    def is_decided(self, action: int | None) -> bool:
+        return (
+            self._wins(self._root, self._known) if action is None else self._wins_after(self._root, action, self._known)
+        )
+
+    def _wins_after(self, game: SingleGame, step: int, known: Array) -> bool:
         """`step` is a legal action, or a possible outcome."""
         after = SingleGame(bytes(game.raw), draws_chance=False)
         (after.act if game.status.phase < Phase.OVER else after.take_outcome)(step)
         is_rivals_card = game.status.to_act == self._active != self._viewer and MOVES[step].card is not None
-        return self.wins(after, _NOTHING_KNOWN if game.status.phase is Phase.THEFT or is_rivals_card else known)
+        return self._wins(after, _NOTHING_KNOWN if game.status.phase is Phase.THEFT or is_rivals_card else known)
 
-    def wins(self, game: SingleGame, known: Array) -> bool:
+    def _wins(self, game: SingleGame, known: Array) -> bool:
         turn, winner = self._look(game.record, self._viewer, known)
         if game.status.phase is Phase.OVER or turn != self._turn or not self._is_in_reach:
             return bool(winner == self._active)
@@ -64,7 +54,7 @@ class _Search:
             game = SingleGame(key[0], draws_chance=False)  # its legal actions are now those of the assumed hands
             steps = game.status.legal or sorted(game.chances(), reverse=True)  # a skull is likeliest to refute
             combine = any if game.status.to_act == self._active else all
-            self._found[key] = combine(self.wins_after(game, step, known) for step in steps)
+            self._found[key] = combine(self._wins_after(game, step, known) for step in steps)
         return self._found[key]
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bonny_env.compiler import byte, rule, wide
+from bonny_env.compiler.jit import byte, rule, wide
 from bonny_env.components import DICE_PER_SEAT, FIRST_CARD_OUTCOME, NUM_CARDS, NUM_FACES, SIDES, Phase
 from bonny_env.engine.dice import colour_in_slot
 from bonny_env.engine.state import LOWEST_BIT, State

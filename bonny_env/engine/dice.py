@@ -1,6 +1,6 @@
 """Throwing the dice, resolving them, and busts."""
 
-from bonny_env.compiler import byte, rule
+from bonny_env.compiler.jit import byte, rule
 from bonny_env.components import DICE_PER_SEAT, SKULLS_CARD_COINS, SKULLS_TO_BUST, Card, Colour, Face, Phase
 from bonny_env.engine.cards import discard, owe_draws
 from bonny_env.engine.state import BIT_COUNT, SkullsCard, State

@@ -5,7 +5,7 @@ A rule that takes a `luck` adds the luck of each throw to it. Given None, it is 
 
 from typing import Any, TypeAlias
 
-from bonny_env.compiler import rule, wide
+from bonny_env.compiler.jit import rule, wide
 from bonny_env.components import DICE_PER_SEAT, NUM_FACES, Colour
 from bonny_env.engine.legal import may_play_skulls
 from bonny_env.engine.state import State

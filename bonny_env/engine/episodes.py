@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bonny_env.compiler import rule
+from bonny_env.compiler.jit import rule
 from bonny_env.components import Phase
 from bonny_env.engine.chance import keyed
 from bonny_env.engine.log import Log, clear_log

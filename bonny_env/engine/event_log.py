@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bonny_env.compiler import kernel, rows_from, wide
+from bonny_env.compiler.jit import kernel, rows_from, wide
 from bonny_env.engine.log import COUNT, HEADER, NEVER, NUM_CODES, TOLD, place_of
 from bonny_env.support.arrays import Array
 from bonny_env.support.threads import run_rows

@@ -7,7 +7,8 @@ import numba
 import numpy as np
 from numba.extending import overload
 
-from bonny_env.compiler import INLINED, laid_over
+from bonny_env.compiler.intrinsics import laid_over
+from bonny_env.compiler.jit import INLINED
 from bonny_env.engine.compact import COMPACT_HIGH, encode_compact
 from bonny_env.engine.floats import encode_floats
 from bonny_env.engine.state import State

@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bonny_env.compiler import bound, copy_record, fetch_ahead, kernel, rows_from, wide
+from bonny_env.compiler.intrinsics import copy_record, fetch_ahead
+from bonny_env.compiler.jit import bound, kernel, rows_from, wide
 from bonny_env.components import Phase
 from bonny_env.engine.episodes import ending, episode_seed, reward, start_game
 from bonny_env.engine.event_log import EventLog

@@ -1,8 +1,10 @@
 """The compiled loops behind `Positions`. Those with `start` and `stop` work on those rows, so threads can share."""
 
-from bonny_env.compiler import byte, fetch_ahead, kernel, rows_from, wide
+from bonny_env.compiler.intrinsics import fetch_ahead, laid_over
+from bonny_env.compiler.jit import byte, kernel, rows_from, wide
 from bonny_env.components import Phase
 from bonny_env.engine.cards import count_cards
+from bonny_env.engine.compact import COMPACT_HIGH
 from bonny_env.engine.dice_luck import entry_for
 from bonny_env.engine.episodes import ending, reward
 from bonny_env.engine.floats import encode_floats, encode_secrets, seat_in_view
@@ -10,6 +12,7 @@ from bonny_env.engine.forms import write_view
 from bonny_env.engine.legal import find_legal, is_legal, write_mask
 from bonny_env.engine.resampling import redeal
 from bonny_env.engine.state import States
+from bonny_env.layout import COMPACT_SIZE
 from bonny_env.support.arrays import Array
 
 
@@ -31,11 +34,19 @@ def look(games: States, rows: Array, views: Array, marker: Array, masks: Array, 
 
 
 @kernel
-def expand(compacts: States, views: Array, start: int, stop: int) -> None:
-    """A compact observation has the fields of a record that the float encoder reads."""
+def expand(compacts: Array, marker: Array, views: Array, start: int, stop: int) -> int:
+    """A compact observation has the fields of a record that the float encoder reads. Returns how many are too high."""
+    refused = 0
     for row in rows_from(start, stop):
         fetch_ahead(views, row)
-        encode_floats(compacts[row], byte(0), views[row])
+        numbers, is_too_high = compacts[row], False
+        for index in range(COMPACT_SIZE):
+            is_too_high |= numbers[index] > COMPACT_HIGH[index]
+        if is_too_high:
+            refused += 1
+        else:
+            encode_floats(laid_over(numbers, marker), byte(0), views[row])
+    return refused
 
 
 @kernel

@@ -9,7 +9,8 @@ import numpy as np
 
 from bonny_env import actions
 from bonny_env.actions import FIRST_SWAP_DIE, NUM_ACTIONS, SWAPS_PER_TARGET
-from bonny_env.compiler import WORD, count_bits, rule, unpack_bits, wide
+from bonny_env.compiler.intrinsics import WORD, count_bits, unpack_bits
+from bonny_env.compiler.jit import rule, wide
 from bonny_env.components import ALL_SLOTS, NUM_COLOURS, Card, Face, Phase
 from bonny_env.engine.dice import slots_showing
 from bonny_env.engine.state import State, seat_after

@@ -1,11 +1,8 @@
 """The outcomes of one action, worked out on copies: whether it wins, and all that chance can make of it."""
 
-from collections.abc import Iterator
-
-import numpy as np
-
 from bonny_env.actions import NUM_ACTIONS
-from bonny_env.compiler import byte, copy_record, kernel, wide
+from bonny_env.compiler.intrinsics import copy_record
+from bonny_env.compiler.jit import byte, kernel, wide
 from bonny_env.components import DICE_PER_SEAT, NUM_CARDS, NUM_OUTCOMES, SKULLS_CARD_COINS, Phase
 from bonny_env.engine.chance import ways_to
 from bonny_env.engine.legal import find_legal, is_legal
@@ -17,16 +14,6 @@ from bonny_env.support.arrays import Array
 MOST_AT_ONCE = max(DICE_PER_SEAT, SKULLS_CARD_COINS + 1)
 #: After one action: a card for each die, and room for those on the way there.
 MOST_BRANCHES = NUM_CARDS**DICE_PER_SEAT + NUM_OUTCOMES
-_ROOM = 8192
-
-
-def branches(games: States, actions: Array) -> Iterator[tuple[States, Array, Array]]:
-    """Positions, their chances and the rows that they came from, in batches. Each overwrites the one before."""
-    found, chances, rows = np.zeros(_ROOM, games.dtype), np.zeros(_ROOM), np.zeros(_ROOM, np.int64)
-    row = 0
-    while row < len(games):
-        row, count = _branch(games, actions, row, found, chances, rows)
-        yield found[:count], chances[:count], rows[:count]
 
 
 @kernel
@@ -42,7 +29,7 @@ def mark_wins(games: States, rows: Array, scratch: States, wins: Array) -> None:
 
 
 @kernel
-def _branch(games: States, actions: Array, row: int, found: States, chances: Array, rows: Array) -> tuple[int, int]:
+def branch(games: States, actions: Array, row: int, found: States, chances: Array, rows: Array) -> tuple[int, int]:
     """From this row on, while there is room. Returns the next row, and the number of branches."""
     settled = count = 0
     while row < len(games) and count + MOST_BRANCHES <= len(found):

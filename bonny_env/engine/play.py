@@ -1,7 +1,7 @@
 """The two ways in which a game moves: a seat acts, or chance does."""
 
 from bonny_env.actions import Kind
-from bonny_env.compiler import byte, rule
+from bonny_env.compiler.jit import byte, rule
 from bonny_env.components import DICE_PER_SEAT, FIRST_CARD_OUTCOME, Phase
 from bonny_env.engine.attacks import ask_targets, forbid
 from bonny_env.engine.cards import discard, draw, steal

@@ -9,16 +9,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bonny_env.actions import NUM_ACTIONS
-from bonny_env.engine import certainty, decode, kernels, outcomes, records
-from bonny_env.engine.forms import FLOATS, Form
+from bonny_env.engine import decode, kernels, outcomes, records
+from bonny_env.engine.certainty import TurnSearch
+from bonny_env.engine.forms import FLOATS, FORMS, Form
 from bonny_env.engine.state import NOBODY, STATE, States
-from bonny_env.layout import COMPACT, OPEN_VIEW, SIZE, STATE_SIZE, VIEW
+from bonny_env.layout import OPEN_VIEW, SIZE, STATE_SIZE, VIEW
 from bonny_env.rules import Rules
 from bonny_env.support.arrays import Array, plain
 from bonny_env.support.threads import run_rows
 
 # NumPy would copy records field by field, which is many times slower than as plain bytes.
 _RAW = np.dtype((np.void, STATE.itemsize))
+#: Branches in one batch.
+_ROOM = 8192
 
 
 class Branches(NamedTuple):
@@ -153,19 +156,22 @@ class Positions:
 
     def branches(self, actions: Array) -> Iterator[Branches]:
         """Every way in which each game's legal action can turn out. Each batch overwrites the one before."""
-        for found, chances, rows in outcomes.branches(self.records, actions):
-            yield Branches(Positions(self.rules, found), chances, rows)
+        found, chances, rows, row = np.zeros(_ROOM, STATE), np.zeros(_ROOM), np.zeros(_ROOM, np.int64), 0
+        while row < len(self):
+            row, count = outcomes.branch(self.records, actions, row, found, chances, rows)
+            yield Branches(Positions(self.rules, found[:count]), chances[:count], rows[:count])
 
     def is_decided(self, viewer: int | None = None, known: Array | None = None, action: int | None = None) -> bool:
         """For one position: whether the active seat can force a win in this turn, now or after a legal action.
 
         Without a viewer all hands are open. `known` has the (seats, cards) that the viewer knows its rivals to hold.
         """
-        return certainty.is_decided(self.records, NOBODY if viewer is None else viewer, known, action)
+        return TurnSearch(self.records, NOBODY if viewer is None else viewer, known).is_decided(action)
 
     def deciding_actions(self, known: Array | None = None) -> list[int]:
         """Those after which the seat to act finds it decided. They lose for a seat that answers an attack."""
-        return certainty.deciding_actions(self.records, known)
+        search = TurnSearch(self.records, int(self.to_act[0]), known)
+        return list(filter(search.is_decided, np.flatnonzero(self.choices()[1]).tolist()))
 
     # Changing, in place. Each returns the same object.
 
@@ -197,7 +203,8 @@ class Positions:
 
 
 def expanded(compacts: Array, threads: int = 1) -> Array:
-    """Float observations, from contiguous compact ones that are within `COMPACT_HIGH`."""
+    """Float observations, from contiguous compact ones. A number beyond its range raises `ValueError`."""
     floats = FLOATS.empty(len(compacts))
-    run_rows(kernels.expand, len(floats), threads, compacts.view(COMPACT)[:, 0], floats.view(VIEW)[:, 0])
+    if run_rows(kernels.expand, len(floats), threads, compacts, FORMS["compact"].marker, floats.view(VIEW)[:, 0]):
+        raise ValueError("this compact observation is from no game: a number in it is too large")
     return floats

@@ -1,6 +1,6 @@
 """Worlds that agree with what one seat sees: the cards that it cannot see are dealt anew."""
 
-from bonny_env.compiler import rule, wide
+from bonny_env.compiler.jit import rule, wide
 from bonny_env.components import NUM_CARDS
 from bonny_env.engine.cards import take_from_deck
 from bonny_env.engine.chance import below, keyed, nth_card

@@ -1,6 +1,6 @@
 """A new game: the deal and the roll-off."""
 
-from bonny_env.compiler import rule
+from bonny_env.compiler.jit import rule
 from bonny_env.components import (
     ALL_SLOTS,
     NUM_CARDS,

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bonny_env.actions import FIRST_SWAP_DIE, NUM_ACTIONS, slots_in
-from bonny_env.compiler import bind, byte, kernel
+from bonny_env.compiler.jit import bound, byte, kernel
 from bonny_env.components import NUM_OUTCOMES, Colour, Phase
 from bonny_env.engine.chance import drawn_outcome, ways_to
 from bonny_env.engine.forms import FLOATS, write_view
@@ -97,10 +97,10 @@ def _chances(ways: bytes) -> dict[int, float]:
 def _bound_kernels() -> tuple[Callable[..., Any], ...]:
     games = np.zeros(1, STATE)
     return (
-        bind(_advance, games, 0, 0, True),
-        bind(_observe, games, 0, FLOATS.empty(1)[0], FLOATS.marker),
-        bind(_event_context, games),
-        bind(_count_ways, games, bytearray(NUM_OUTCOMES)),
+        bound(_advance, None, games, 0, 0, True),
+        bound(_observe, None, games, 0, FLOATS.empty(1)[0], FLOATS.marker),
+        bound(_event_context, None, games),
+        bound(_count_ways, None, games, bytearray(NUM_OUTCOMES)),
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from bonny_env.compiler import byte, rule
+from bonny_env.compiler.jit import byte, rule
 from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NUM_CARDS, NUM_COLOURS
 from bonny_env.engine import capacity
 from bonny_env.layout import record_type

@@ -12,7 +12,7 @@ import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
 
-from bonny_env.compiler import IS_COMPILED, callback
+from bonny_env.compiler.jit import IS_COMPILED, callback
 from bonny_env.layout import VIEW
 from bonny_env.support.arrays import Array
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bonny_env import observation as observations
-from bonny_env.compiler import running_time
+from bonny_env.compiler.jit import running_time
 from bonny_env.engine import Positions
 from bonny_env.errors import PolicyError
 from bonny_env.policy import AnyPolicy, MemoryPolicy, form_of, name_of, rules_of

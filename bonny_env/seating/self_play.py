@@ -1,5 +1,6 @@
 """Self-play with opponents and memory, a move at a time. The native trainers collect their games from this."""
 
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -89,7 +90,7 @@ class SelfPlayEnv(SeatedEnv):
             None if self._luck is None else (luck_table(self.rules), self._luck),
         )
         self._memory = None if initial_state is None else Memory(initial_state, self._batch)
-        self._opponent = np.full(self.num_games, CALLER)
+        self._opponent, self._recently_asked = np.full(self.num_games, CALLER), deque[Player](maxlen=32)
 
     @property
     def opponent_share(self) -> float:
@@ -143,7 +144,9 @@ class SelfPlayEnv(SeatedEnv):
     def ask(self, policy: PolicyLike, where: ArrayLike | None = None) -> NDArray[np.int64]:
         """What a policy without memory would play at your decisions, or at those that `where` marks."""
         self._need_games()
-        player = Player(without_memory(resolve(policy, self.rules), "in ask"), self.rules, self._batch.threads)
+        if (player := next((each for each in self._recently_asked if each.policy is policy), None)) is None:
+            player = Player(without_memory(resolve(policy, self.rules), "in ask"), self.rules, self._batch.threads)
+            self._recently_asked.append(player)
         rows = self._rows if where is None else self._rows[as_flags(where, len(self._rows))]
         actions, is_choice = self._seating.actions[rows], self._seating.asked[rows] == CALLER
         if is_choice.any():

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from bonny_env import history as histories
 from bonny_env.actions import NUM_ACTIONS, PASS
 from bonny_env.batch import MAX_GAMES, history_length
-from bonny_env.compiler import bound
+from bonny_env.compiler.jit import bound
 from bonny_env.engine import FLOATS, GameBatch
 from bonny_env.errors import IllegalActionError
 from bonny_env.formats import position as positions

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bonny_env.compiler import bound
+from bonny_env.compiler.jit import bound
 from bonny_env.engine import FLOATS, GameBatch
 from bonny_env.policy import AnyPolicy
 from bonny_env.seating import kernels

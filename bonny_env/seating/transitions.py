@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bonny_env.actions import NUM_ACTIONS, PASS
-from bonny_env.compiler import bound
+from bonny_env.compiler.jit import bound
 from bonny_env.policy import Floats, Mask
 from bonny_env.rules import Rules
 from bonny_env.seating import transition_kernels as kernels

@@ -55,7 +55,7 @@ def test_no_reply_holds_another_hand_the_deck_or_the_seed(client, lobby, tmp_pat
 
         real, seen = session.game, (client.get(url).text, client.get(f"{url}/position").text)
         session.game = real.resample(0, frames[-1]["number"])
-        session.game._diary = real._diary
+        session.game._recorder = real._recorder
         assert (client.get(url).text, client.get(f"{url}/position").text) == seen
         session.game = real
         reply = move(client, game, frames[-1])

@@ -103,7 +103,7 @@ def test_a_damaged_cache_is_made_anew_a_full_disk_does_without_and_old_entries_g
 
     monkeypatch.setattr(numba.config, "CACHE_DIR", "")
     (tmp_path / "mine.py").write_text(
-        "from bonny_env.compiler import kernel\n@kernel\ndef double(x):\n    return 2 * x\n"
+        "from bonny_env.compiler.jit import kernel\n@kernel\ndef double(x):\n    return 2 * x\n"
     )
     (tmp_path / "__pycache__").mkdir()
     (stale := tmp_path / "__pycache__" / "mine.gone_0123456789ab-2.py311.1.nbc").touch()
@@ -127,7 +127,7 @@ def test_the_cache_serves_neither_other_constants_nor_another_entrys_code(tmp_pa
 
     monkeypatch.setattr(numba.config, "CACHE_DIR", "")
     (tmp_path / "mine.py").write_text(
-        "from bonny_env.compiler import kernel\nBY = (2,)\n@kernel\ndef times(x):\n    return BY[0] * x\n"
+        "from bonny_env.compiler.jit import kernel\nBY = (2,)\n@kernel\ndef times(x):\n    return BY[0] * x\n"
     )
     assert [fresh(BY=(3,))(4), fresh()(4), fresh()(0.5)] == [12, 8, 1]
     first, *others = sorted(tmp_path.glob("__pycache__/*.nbc"))
@@ -155,7 +155,7 @@ print(game.view(0)["faces"].count("skull"))
 def test_a_constant_that_was_changed_and_put_back_reaches_no_later_process(tmp_path):
     kernels = "".join(f"@kernel\ndef {name}():\n    return shared()\n" for name in "ab")
     (tmp_path / "mine.py").write_text(
-        f"from bonny_env.compiler import kernel, rule\nK = 1\n@rule\ndef shared():\n    return K\n{kernels}"
+        f"from bonny_env.compiler.jit import kernel, rule\nK = 1\n@rule\ndef shared():\n    return K\n{kernels}"
     )
     python("import mine; mine.K = 100; mine.a(); mine.K = 1; mine.b()", cwd=tmp_path)
     assert python("import mine; print(mine.a(), mine.b())", cwd=tmp_path) == "1 1"

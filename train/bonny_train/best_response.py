@@ -58,17 +58,9 @@ class Exploitation:
 
     def to_dict(self) -> dict[str, Any]:
         """As JSON values."""
-        return {
-            "format": 1,
-            **{key: getattr(self, key) for key in ("policy", "gain", "win_rate", "is_exact", "games", "seed")},
-            "steps": self.steps,
-            **{key: getattr(self, key) for key in ("finished", "truncated", "invalid_rate")},
-            "gain_interval": list(self.gain_interval),
-            "interval": list(self.interval),
-            "response": self.response and os.fspath(self.response),
-            "rules": self.rules.to_dict(),
-            "versions": versions(),
-        }
+        intervals = {"gain_interval": list(self.gain_interval), "interval": list(self.interval)}
+        plain = {"response": self.response and os.fspath(self.response), "rules": self.rules.to_dict(), **intervals}
+        return {"format": 1, **vars(self), "win_rate": self.win_rate, **plain, "versions": versions()}
 
     def __str__(self) -> str:
         if self.is_exact:

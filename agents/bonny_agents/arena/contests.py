@@ -54,7 +54,7 @@ def match(
     keep_outcomes: bool = False,
     journal: str | os.PathLike[str] | None = None,
 ) -> Result:
-    """One `a` against copies of `b`. Each deal is played with `a` in every seat, on the same luck.
+    """One `a` against copies of `b`. Each deal is played with `a` in every seat, on the same seed.
 
     Args:
         a, b: whatever `load` takes. `b` may be a list with a policy for each other seat, in order of play after `a`.

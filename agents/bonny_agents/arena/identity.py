@@ -21,7 +21,7 @@ from bonny_agents.policies.optimal import OptimalPolicy
 from bonny_agents.policies.search import Search
 from bonny_agents.policies.text import TextPolicy
 from bonny_env import Rules
-from bonny_env.compiler import running_time
+from bonny_env.compiler.jit import running_time
 from bonny_env.engine import GameBatch
 from bonny_env.policy import AnyPolicy, has_chosen_name, name_of, rules_of
 from bonny_env.seating import GAME_OVER, Pace, Seating

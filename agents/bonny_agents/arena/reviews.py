@@ -133,10 +133,10 @@ def review(
     start, chances, luck, judged_by = curve_of(replay, seed, viewer, lambda done: report(done / 3))
     choices = _choices(replay, seat, seed, lambda done: report((1 + 2 * done) / 3))
     last = replay.game()
-    deeds = [(None, "the set-up"), *((each.seat, each.words) for each in last.events() if each.kind == "action")]
+    played = [(None, "the set-up"), *((each.seat, each.words) for each in last.events() if each.kind == "action")]
     moves = tuple(
         ReviewedMove(move, mover, words, tuple(chances[move].tolist()), float(luck[move, seat]), choices.get(move))
-        for move, (mover, words) in enumerate(deeds)
+        for move, (mover, words) in enumerate(played)
     )
     return Review(
         seat,

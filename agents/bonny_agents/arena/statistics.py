@@ -1,4 +1,4 @@
-"""Intervals and ratings. The games of one deal share their luck, so a deal is the unit of both."""
+"""Intervals and ratings. The games of one deal share their seed, so a deal is the unit of both."""
 
 from collections.abc import Mapping
 from typing import Any

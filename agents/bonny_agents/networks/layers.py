@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from bonny_env import Rules
-from bonny_env.compiler import kernel, rows_from
+from bonny_env.compiler.jit import kernel, rows_from
 from bonny_env.support import checks
 from bonny_env.support.arrays import Array, plain
 

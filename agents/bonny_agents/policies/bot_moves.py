@@ -5,7 +5,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from bonny_env import actions
-from bonny_env.compiler import kernel, laid_over, rows_from, rule, wide
+from bonny_env.compiler.intrinsics import laid_over
+from bonny_env.compiler.jit import kernel, rows_from, rule, wide
 from bonny_env.components import ALL_SLOTS, DICE_PER_SEAT, NUM_FACES, Card, Colour, Face, Phase
 from bonny_env.engine import skulls_allowed
 from bonny_env.layout import View

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from bonny_env.actions import NUM_ACTIONS
-from bonny_env.compiler import WORD, byte, count_bits, kernel, pack_bits, rows_from, rule, wide
+from bonny_env.compiler.intrinsics import WORD, count_bits, pack_bits
+from bonny_env.compiler.jit import byte, kernel, rows_from, rule, wide
 from bonny_env.engine import below, keyed
 from bonny_env.support.arrays import Array
 

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bonny_env.compiler import kernel
+from bonny_env.compiler.jit import kernel
 from bonny_env.support.arrays import Array
 from bonny_train.algorithms.rollout import NONE, RolloutBuffer
 

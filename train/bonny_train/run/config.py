@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ from bonny_agents.networks.architectures import PLAYING
 from bonny_env import Rules, observation
 from bonny_env.rules import as_rules
 from bonny_env.support import checks
+from bonny_env.support.settings import Check, check_fields, choice, real, setting
 from bonny_train.run.config_file import read_settings
 
 #: Among `opponents`, stands for the learner's own earlier versions.
@@ -33,27 +34,12 @@ MAX_ROLLOUT = 4_194_304
 #: Minibatch times the network's summed widths: what a backward pass keeps in memory.
 MAX_ACTIVATIONS = 500_000_000
 
-Check = Callable[[str, Any], Any]
-
-
-def _setting(default: Any, check: Check, meaning: str) -> Any:
-    return dataclasses.field(default=default, metadata={"check": check, "meaning": meaning})
-
 
 def _whole(low: int, high: int) -> Check:
-    def check(name: str, value: Any) -> int:
-        is_whole = isinstance(value, float) and value.is_integer()  # as in steps = 15e6
-        return checks.whole_number(name, int(value) if is_whole else value, low, high)
-
-    return check
-
-
-def _real(low: float, high: float) -> Check:
-    return lambda name, value: checks.number(name, value, low, high)
-
-
-def _choice(*names: str) -> Check:
-    return lambda name, value: checks.one_of(name, value, names)
+    """It takes a float too, as in steps = 15e6."""
+    return lambda name, value: checks.whole_number(
+        name, int(value) if isinstance(value, float) and value.is_integer() else value, low, high
+    )
 
 
 def _text(name: str, value: Any) -> str:
@@ -76,103 +62,100 @@ class Config:
     """The settings of a run. A bad value raises `ValueError`."""
 
     # The run
-    rules: Rules = _setting(Rules(), lambda _, value: as_rules(value), "The game to learn.")  # noqa: RUF009
-    algo: str = _setting(
+    rules: Rules = setting(Rules(), lambda _, value: as_rules(value), "The game to learn.")
+    algo: str = setting(
         "ppo",
-        _choice("ppo", "sb3", "judge"),
+        choice("ppo", "sb3", "judge"),
         "ppo is the native trainer; sb3 is MaskablePPO against its past; judge learns to value the opponents' games.",
     )
-    seed: int = _setting(0, _whole(0, 2**63 - 1), "Fixes the weights' start, the games and the sampling.")
-    minutes: float | None = _setting(None, _real(0.001, 1e6), "How long to train. One minute, unless steps is given.")
-    steps: int | None = _setting(
+    seed: int = setting(0, _whole(0, 2**63 - 1), "Fixes the weights' start, the games and the sampling.")
+    minutes: float | None = setting(None, real(0.001, 1e6), "How long to train. One minute, unless steps is given.")
+    steps: int | None = setting(
         None,
         _whole(1, 10**13),
         "Decisions to learn from, rounded up to a whole update. On the CPU, this repeats exactly.",
     )
-    out: str | None = _setting(None, _text, "The run's folder. By default a new one under runs/.")
-    init: str | None = _setting(None, _text, "A policy file, a run or champion to fine-tune, with its own layers.")
+    out: str | None = setting(None, _text, "The run's folder. By default a new one under runs/.")
+    init: str | None = setting(None, _text, "A policy file, a run or champion to fine-tune, with its own layers.")
 
     # The network
-    architecture: str = _setting(
+    architecture: str = setting(
         "mlp",
-        _choice(*PLAYING),
+        choice(*PLAYING),
         "symmetric treats all rivals alike; gru adds a memory of events to the mlp.",
     )
-    hidden: tuple[int, ...] = _setting((128, 128), _list_of(_whole(1, 65_536), 1), "The widths of the hidden layers.")
-    standardize: bool = _setting(True, checks.flag, "Centre and scale the network's inputs.")
-    rivals_alike: float = _setting(
-        0.05, _real(0, 1), "How far each step moves a new mlp or gru toward treating rivals alike. It falls to 0."
+    hidden: tuple[int, ...] = setting((128, 128), _list_of(_whole(1, 65_536), 1), "The widths of the hidden layers.")
+    standardize: bool = setting(True, checks.flag, "Centre and scale the network's inputs.")
+    rivals_alike: float = setting(
+        0.05, real(0, 1), "How far each step moves a new mlp or gru toward treating rivals alike. It falls to 0."
     )
 
     # Collecting
-    games: int = _setting(512, _whole(1, 262_144), "Games played at once, by each worker.")
-    rollout: int = _setting(64, _whole(2, 4096), "Moves of each game between two updates.")
+    games: int = setting(512, _whole(1, 262_144), "Games played at once, by each worker.")
+    rollout: int = setting(64, _whole(2, 4096), "Moves of each game between two updates.")
 
     # Targets
-    td_lambda: float = _setting(0.5, _real(0, 1), "0 trusts the next value alone, and 1 the outcome alone.")
-    bootstrap: str = _setting(
+    td_lambda: float = setting(0.5, real(0, 1), "0 trusts the next value alone, and 1 the outcome alone.")
+    bootstrap: str = setting(
         "own_seat",
-        _choice("own_seat", "next_seat"),
+        choice("own_seat", "next_seat"),
         "Judge a move at the next decision of its own_seat, or of the next_seat.",
     )
-    dice_odds: bool = _setting(True, checks.flag, "Take the luck of the dice out of the targets.")
-    haste: float = _setting(
-        0.05, _real(0, 1), "What it costs, as a chance to win, to pass over a move that wins at once."
+    dice_odds: bool = setting(True, checks.flag, "Take the luck of the dice out of the targets.")
+    haste: float = setting(
+        0.05, real(0, 1), "What it costs, as a chance to win, to pass over a move that wins at once."
     )
 
     # The update
-    minibatch: int = _setting(4096, _whole(2, MAX_ROLLOUT), "Decisions in each gradient step.")
-    epochs: int = _setting(1, _whole(1, 100), "Passes over each rollout.")
-    learn_share: float = _setting(
-        1.0, _real(0.001, 1), "The share of a minibatch's decisions to learn from, by their advantages. gru takes all."
+    minibatch: int = setting(4096, _whole(2, MAX_ROLLOUT), "Decisions in each gradient step.")
+    epochs: int = setting(1, _whole(1, 100), "Passes over each rollout.")
+    learn_share: float = setting(
+        1.0, real(0.001, 1), "The share of a minibatch's decisions to learn from, by their advantages. gru takes all."
     )
-    optimizer: str = _setting(
-        "muon", _choice("muon", "adam"), "muon for the hidden layers and Adam for the rest, or adam."
+    optimizer: str = setting(
+        "muon", choice("muon", "adam"), "muon for the hidden layers and Adam for the rest, or adam."
     )
-    learning_rate: float = _setting(0.008, _real(0, 10), "At the start. It falls in a line to 0.")
-    clip: float = _setting(0.2, _real(0.001, 100), "PPO's limit on the change of a move's probability.")
-    value_weight: float = _setting(4.0, _real(0, 1000), "The weight of the value loss.")
-    entropy: float = _setting(0.1, _real(0, 100), "The weight of the entropy bonus at the start.")
-    final_entropy: float = _setting(0.01, _real(0, 100), "That weight at the end.")
+    learning_rate: float = setting(0.008, real(0, 10), "At the start. It falls in a line to 0.")
+    clip: float = setting(0.2, real(0.001, 100), "PPO's limit on the change of a move's probability.")
+    value_weight: float = setting(4.0, real(0, 1000), "The weight of the value loss.")
+    entropy: float = setting(0.1, real(0, 100), "The weight of the entropy bonus at the start.")
+    final_entropy: float = setting(0.01, real(0, 100), "That weight at the end.")
 
     # Opponents
-    opponents: tuple[str, ...] = _setting(
+    opponents: tuple[str, ...] = setting(
         (), _list_of(_text), "FrozenPolicy policies to meet as well: names, files or past."
     )
-    opponent_share: float = _setting(
-        0.25, _real(0, 1), "The share of games in which one of them fills all seats but one."
+    opponent_share: float = setting(
+        0.25, real(0, 1), "The share of games in which one of them fills all seats but one."
     )
-    final_opponent_share: float | None = _setting(
-        None, _real(0, 1), "That of the run's last quarter. opponent_share falls to it in the quarter before."
+    final_opponent_share: float | None = setting(
+        None, real(0, 1), "That of the run's last quarter. opponent_share falls to it in the quarter before."
     )
-    opponent_values: bool = _setting(False, checks.flag, "Give each of them a value head of its own, in training.")
-    pool_size: int = _setting(4, _whole(1, 64), "Earlier versions that past draws from.")
-    pool_every: int = _setting(100, _whole(1, 10**9), "Updates after which the oldest of them is replaced.")
+    opponent_values: bool = setting(False, checks.flag, "Give each of them a value head of its own, in training.")
+    pool_size: int = setting(4, _whole(1, 64), "Earlier versions that past draws from.")
+    pool_every: int = setting(100, _whole(1, 10**9), "Updates after which the oldest of them is replaced.")
 
     # Measuring and saving
-    eval_against: tuple[str, ...] = _setting(("random", "heuristic"), _list_of(_text), "Policies to measure against.")
-    eval_seconds: float = _setting(15.0, _real(0, 1e9), "Seconds of training between measurements; 0 for none.")
-    eval_steps: int | None = _setting(
+    eval_against: tuple[str, ...] = setting(("random", "heuristic"), _list_of(_text), "Policies to measure against.")
+    eval_seconds: float = setting(15.0, real(0, 1e9), "Seconds of training between measurements; 0 for none.")
+    eval_steps: int | None = setting(
         None, _whole(1, 10**13), "Measure at the first update past each multiple of this, in place of eval_seconds."
     )
-    eval_games: int = _setting(2000, _whole(1, 10**7), "Games against each policy in a measurement.")
-    final_games: int = _setting(20_000, _whole(0, 10**8), "Games against each for the closing table; 0 for none.")
-    checkpoint_seconds: float = _setting(30.0, _real(0, 1e9), "Seconds of training between checkpoints.")
-    snapshot_steps: int | None = _setting(
+    eval_games: int = setting(2000, _whole(1, 10**7), "Games against each policy in a measurement.")
+    final_games: int = setting(20_000, _whole(0, 10**8), "Games against each for the closing table; 0 for none.")
+    checkpoint_seconds: float = setting(30.0, real(0, 1e9), "Seconds of training between checkpoints.")
+    snapshot_steps: int | None = setting(
         None, _whole(1, 10**13), "Keep the policy in snapshots/ at the first update past each multiple of this."
     )
 
     # Hardware
-    threads: int | None = _setting(None, _whole(1, 256), "All cores by default. The same weights need the same number.")
-    device: str = _setting("cpu", _text, "Passed to Torch.")
-    workers: int | None = _setting(None, _whole(1, 1024), "Train on this many Ray workers.")
-    ray_address: str | None = _setting(None, _text, "The Ray cluster to join. By default a local one is started.")
+    threads: int | None = setting(None, _whole(1, 256), "All cores by default. The same weights need the same number.")
+    device: str = setting("cpu", _text, "Passed to Torch.")
+    workers: int | None = setting(None, _whole(1, 1024), "Train on this many Ray workers.")
+    ray_address: str | None = setting(None, _text, "The Ray cluster to join. By default a local one is started.")
 
     def __post_init__(self) -> None:
-        for field in dataclasses.fields(self):
-            value = getattr(self, field.name)
-            if value is not None or field.default is not None:
-                object.__setattr__(self, field.name, field.metadata["check"](field.name, value))
+        check_fields(self)
         if self.minutes is not None and self.steps is not None:
             raise ValueError("give minutes or steps, not both")
         if self.games * self.rollout > MAX_ROLLOUT:

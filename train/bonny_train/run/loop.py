@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bonny_env.compiler import running_time
+from bonny_env.compiler.jit import running_time
 from bonny_env.policy import AnyPolicy
 from bonny_train.run.checkpoints import Checkpoint, Counters
 from bonny_train.run.config import Config

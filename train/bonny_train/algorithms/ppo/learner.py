@@ -14,7 +14,7 @@ from bonny_agents.networks.architectures import ARCHITECTURES
 from bonny_agents.policies.loading import read_network
 from bonny_agents.storage.tensor_file import Arrays
 from bonny_env import SelfPlayEnv
-from bonny_env.compiler import running_time
+from bonny_env.compiler.jit import running_time
 from bonny_env.policy import AnyPolicy
 from bonny_train.algorithms.optimizer import by_name, optimizers, set_learning_rate
 from bonny_train.algorithms.ppo.collector import collect, joined

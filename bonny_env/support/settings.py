@@ -1,0 +1,34 @@
+"""Frozen dataclasses whose fields carry their check and their meaning. Flags and the docs' tables come from those."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+from bonny_env.support import checks
+
+#: From a field's name and a value, to the value as it is kept. A bad one raises `ValueError`.
+Check = Callable[[str, Any], Any]
+
+
+def setting(default: Any, check: Check, meaning: str) -> Any:
+    return dataclasses.field(default=default, metadata={"check": check, "meaning": meaning})
+
+
+def check_fields(settings: Any) -> None:
+    """For `__post_init__`. A field whose default is None may be None."""
+    for field in dataclasses.fields(settings):
+        value = getattr(settings, field.name)
+        if value is not None or field.default is not None:
+            object.__setattr__(settings, field.name, field.metadata["check"](field.name, value))
+
+
+def whole(low: int, high: int) -> Check:
+    return lambda name, value: checks.whole_number(name, value, low, high)
+
+
+def real(low: float, high: float) -> Check:
+    return lambda name, value: checks.number(name, value, low, high)
+
+
+def choice(*names: str) -> Check:
+    return lambda name, value: checks.one_of(name, value, names)
