@@ -144,7 +144,8 @@ class BatchEnv:
         row = self._batch.first_illegal(chosen, moving)
         if row >= 0:
             raise IllegalActionError(f"game {row}: {self.game(row).refusal(np.asarray(actions)[row])}")
-        return self._advance(chosen, moving, out)
+        self._batch.step(chosen, moving, self._skip_forced, self._autoreset, self._form, out)
+        return out
 
     def observe(
         self, seats: ArrayLike | None = None, *, final: bool = False, where: ArrayLike | None = None
@@ -213,12 +214,9 @@ class BatchEnv:
         if state["snapshot"] is not None:
             self.restore(state["snapshot"])
 
-    def _advance(self, actions: NDArray[np.int64], where: NDArray[np.bool_], out: BatchStep) -> BatchStep:
-        self._batch.step(actions, where, self._skip_forced, self._autoreset, self._form, out)
-        return out
-
     def _report(self, out: BatchStep) -> BatchStep:
-        return self._advance(self._batch.every, ~self._everywhere, out)  # nothing moves, so any integers will do
+        self._batch.step(self._batch.every, ~self._everywhere, False, False, self._form, out)  # no game moves
+        return out
 
     def _outputs(self, out: BatchStep | None) -> BatchStep:
         count, seats = self._count, self.rules.num_players

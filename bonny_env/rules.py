@@ -25,10 +25,8 @@ class Deck(dict[str, int]):
 
     def __init__(self, counts: Mapping[str, int] | Iterator[tuple[str, int]]) -> None:
         printed = {card.word: PRINTED_DECK[card] for card in Card}
-        try:
+        with checks.errors_about("deck"):
             given = checks.known_keys("card", dict(counts) if isinstance(counts, Iterator) else counts, printed)
-        except ValueError as error:
-            raise ValueError(f"deck: {error}") from None
         super().__init__(
             (name, checks.whole_number(f"deck[{name!r}]", count, 0, MAX_COPIES))
             for name, count in (printed | given).items()

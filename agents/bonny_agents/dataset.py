@@ -83,8 +83,8 @@ def write_dataset(
         storage.update_metadata({"dataset_id": dataset_id, "minari_version": MINARI_LAYOUT})
         rng = np.random.default_rng(seed)
         for first in range(0, games, _AT_ONCE):
-            table = SingleSeatBatch(min(_AT_ONCE, games - first), rules, opponents=pool, observation=observation)
-            _store(storage, _episodes(table, player, rng), progress)
+            batch = SingleSeatBatch(min(_AT_ONCE, games - first), rules, opponents=pool, observation=observation)
+            _store(storage, _episodes(batch, player, rng), progress)
         storage.update_metadata(_provenance([player, *pool], invalid, rules, seed))
         if namespace is not None and namespace not in list_local_namespaces():
             create_namespace(namespace)
@@ -115,17 +115,17 @@ def _store(
 
 
 def _episodes(
-    table: SingleSeatBatch, policy: AnyPolicy, rng: np.random.Generator
+    batch: SingleSeatBatch, policy: AnyPolicy, rng: np.random.Generator
 ) -> Iterator[tuple[int, dict[str, Array]]]:
     """Each has the seed from which a single env deals it."""
-    seeds, choose = rng.integers(2**63, size=len(table.every)).tolist(), table.chooser_for(policy)
-    seed_rows(table, seeds, table.every)
-    table.restart(table.every)
-    reports, chosen = [table.report()], list[Array]()
-    while len(table.ended()) < len(seeds):
+    seeds, choose = rng.integers(2**63, size=len(batch.every)).tolist(), batch.chooser_for(policy)
+    seed_rows(batch, seeds, batch.every)
+    batch.restart(batch.every)
+    reports, chosen = [batch.report()], list[Array]()
+    while len(batch.ended()) < len(seeds):
         chosen.append(choose(rng))
-        table.act(chosen[-1], skip_ended=True)
-        reports.append(table.report())
+        batch.act(chosen[-1], skip_ended=True)
+        reports.append(batch.report())
     seen, masks, rewards, terminated, truncated = (np.stack(arrays, axis=1) for arrays in zip(*reports, strict=True))
     actions, lengths = np.stack(chosen, axis=1), (terminated | truncated).argmax(axis=1)
     for row, steps in enumerate(lengths.tolist()):
@@ -138,7 +138,7 @@ def _episodes(
                 "terminations": terminated[row, 1 : steps + 1],
                 "truncations": truncated[row, 1 : steps + 1],
                 "infos/action_mask": masks[row, : steps + 1],
-                "infos/seat": np.full(steps + 1, table.seats[row]),
+                "infos/seat": np.full(steps + 1, batch.seats[row]),
             },
         )
 

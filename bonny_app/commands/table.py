@@ -136,7 +136,7 @@ def _position(file: Path, move: int | None) -> "Game":
     from bonny_env import Game, Replay
 
     data = files.read_json(file)
-    try:
+    with checks.errors_about(file):
         if move is not None:
             recorded = Replay.from_dict(data)
             before = recorded.moves[: checks.whole_number("--move", move, 1, len(recorded.moves) - 1)]
@@ -144,5 +144,3 @@ def _position(file: Path, move: int | None) -> "Game":
         if checks.entry(data, "moves") is not None:
             raise ValueError("this is a replay, so say with --move which of its moves to rate")
         return Game.from_dict(data, seed=0)
-    except ValueError as error:
-        raise ValueError(f"{file}: {error}") from None

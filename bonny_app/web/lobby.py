@@ -1,5 +1,6 @@
 """The games that a server holds."""
 
+import functools
 import itertools
 import secrets
 import threading
@@ -15,7 +16,7 @@ from bonny_agents.analysis import champion
 from bonny_app.human_session import PERSON, HumanSession
 from bonny_app.web.frames import Json, live_frame
 from bonny_app.web.replay_session import ReplaySession, position_for
-from bonny_env import Policy, Rules
+from bonny_env import Rules
 from bonny_env.formats.files import side_output
 from bonny_env.support import checks
 
@@ -44,7 +45,7 @@ class Lobby:
         self.offered = list(self.strengths)
         self._seeds = itertools.repeat(None) if seed is None else itertools.count(checks.seed_or_fresh(seed))
         self._record = record
-        self._policies: dict[tuple[str, Rules], Policy] = {}
+        self._policy = functools.cache(load)
         self._games: OrderedDict[str, HumanSession] = OrderedDict()
         self._replay_sessions: WeakKeyDictionary[HumanSession, ReplaySession] = WeakKeyDictionary()
         self._lock = threading.Lock()
@@ -126,8 +127,3 @@ class Lobby:
             raise HTTPException(404, "this server no longer has that game")
         self._games.move_to_end(key)
         return self._games[key]
-
-    def _policy(self, name: str, rules: Rules) -> Policy:
-        if (name, rules) not in self._policies:
-            self._policies[name, rules] = load(name, rules)
-        return self._policies[name, rules]

@@ -11,13 +11,22 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from bonny_env.adapters import options as shared
-from bonny_env.adapters.single_seat_rows import METADATA, SingleEnvs, observation_space, observations, one_of, seed_rows
-from bonny_env.game import Game, as_action
+from bonny_env.adapters.single_seat_rows import (
+    METADATA,
+    OneGame,
+    SingleEnvs,
+    observation_space,
+    observations,
+    one_of,
+    seed_rows,
+)
+from bonny_env.game import as_action
 from bonny_env.policy import Floats, Mask
 from bonny_env.rules import Rules
 from bonny_env.seating.opponents import Opponents
 from bonny_env.seating.single_seat import Report, SingleSeatBatch
 from bonny_env.support import checks
+from bonny_env.support.arrays import as_flags
 
 __all__ = ["BonnyEnv", "BonnyVectorEnv"]
 
@@ -26,7 +35,7 @@ Info = dict[str, Any]
 _USERS_OWN = -1
 
 
-class BonnyEnv(gymnasium.Env[Any, Any]):
+class BonnyEnv(OneGame, gymnasium.Env[Any, Any]):
     """The learner is asked only when it has a choice. Its mask is in `info["action_mask"]` and `action_masks()`.
 
     If a game ends before the learner has had a choice, it gets one step with only `PASS` legal, which
@@ -50,50 +59,34 @@ class BonnyEnv(gymnasium.Env[Any, Any]):
     metadata = METADATA
 
     def __init__(self, rules: Rules | None = None, *, render_mode: str | None = None, **options: Any) -> None:
-        self._table = SingleSeatBatch(1, rules, **options)
-        self.rules, self.render_mode = self._table.rules, shared.render_mode(render_mode)
-        self.observation_space, self.action_space = observation_space(self._table), shared.action_space()
-
-    @property
-    def game(self) -> Game:
-        """A copy of the game, with every hand open."""
-        return self._table.game(0)
-
-    @property
-    def seat(self) -> int:
-        """The learner's, in this game."""
-        return int(self._table.seats.item())
+        self._batch, self._row = SingleSeatBatch(1, rules, **options), 0
+        self.rules, self.render_mode = self._batch.rules, shared.render_mode(render_mode)
+        self.observation_space, self.action_space = observation_space(self._batch), shared.action_space()
 
     def set_opponents(self, opponents: Opponents) -> None:
         """Replace the opponents, at once."""
-        self._table.set_opponents(opponents)
-
-    def action_masks(self) -> Mask:
-        return np.asarray(self._table.masks()[0])
+        self._batch.set_opponents(opponents)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         """`options={"position": data}` starts from a position, with a new seed."""
         super().reset(seed=seed)
-        self._table.generators.use(self.np_random, seed is not None or self.np_random_seed == _USERS_OWN)
-        self._table.restart(self._table.every, [(options or {}).get("position")])
-        return self._shown(self._table.report())
+        self._batch.generators.use(self.np_random, seed is not None or self.np_random_seed == _USERS_OWN)
+        self._batch.restart(self._batch.every, [(options or {}).get("position")])
+        return self._shown(self._batch.report())
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
         chosen = as_action(action)
-        self._table.act([action if chosen == -1 else chosen])
-        report = self._table.report()
+        self._batch.act([action if chosen == -1 else chosen])
+        report = self._batch.report()
         seen, info = self._shown(report)
         return seen, report.reward.item(), report.terminated.item(), report.truncated.item(), info
-
-    def render(self) -> Any:
-        return shared.render(self.game, self.seat, self.render_mode)
 
     def _shown(self, report: Report) -> tuple[Any, Info]:
         if self.render_mode == "human":
             self.render()
-        table = self._table
-        seen = one_of(observations(table, report.observation), 0) if table.history else report.observation[0]
-        return seen, {"action_mask": report.action_mask[0], "seat": table.seats.item()}
+        batch = self._batch
+        seen = one_of(observations(batch, report.observation), 0) if batch.history else report.observation[0]
+        return seen, {"action_mask": report.action_mask[0], "seat": batch.seats.item()}
 
 
 class BonnyVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
@@ -115,14 +108,14 @@ class BonnyVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
-        self._table = SingleSeatBatch(num_envs, rules, **options)
-        self.num_envs, self.rules, self.render_mode = num_envs, self._table.rules, shared.render_mode(render_mode)
+        self._batch = SingleSeatBatch(num_envs, rules, **options)
+        self.num_envs, self.rules, self.render_mode = num_envs, self._batch.rules, shared.render_mode(render_mode)
         modes = {checks.spelled(word): mode for mode in AutoresetMode for word in (mode.name, mode.value)}
         word = getattr(autoreset_mode, "name", autoreset_mode)
         self.metadata = self.metadata | {
             "autoreset_mode": modes[checks.one_of("autoreset_mode", word, map(str, modes))]
         }
-        self.single_observation_space, self.single_action_space = observation_space(self._table), shared.action_space()
+        self.single_observation_space, self.single_action_space = observation_space(self._batch), shared.action_space()
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
@@ -133,10 +126,10 @@ class BonnyVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
 
     def set_opponents(self, opponents: Opponents) -> None:
         """Replace the opponents, at once."""
-        self._table.set_opponents(opponents)
+        self._batch.set_opponents(opponents)
 
     def action_masks(self) -> Mask:
-        return self._table.masks()
+        return self._batch.masks()
 
     def reset(self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None) -> tuple[Any, Info]:
         """Takes the options "position" and "reset_mask".
@@ -144,40 +137,41 @@ class BonnyVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
         With a list of seeds, each game is the one that a single env deals from its seed. One number seeds the
         batch as a whole, which is quicker; for only some of the games, it stands for `seed + index`.
         """
-        table, options = self._table, options or {}
-        picked = self._picked(options.get("reset_mask"))
+        batch, options = self._batch, options or {}
+        mask = options.get("reset_mask")
+        picked = self._everywhere if mask is None else as_flags(mask, self.num_envs, "reset_mask")
         rows, is_list = picked.nonzero()[0], isinstance(seed, Sequence | np.ndarray)
         if seed is not None and not is_list and picked.all():
             super().reset(seed=checks.seed_or_fresh(seed))
-            table.generators.seed_all(self.np_random)
+            batch.generators.seed_all(self.np_random)
         elif seed is not None:
             seeds: Any = seed if is_list else [checks.seed_or_fresh(seed) + row for row in range(self.num_envs)]
-            seed_rows(table, seeds, rows)
-        elif not table.generators.own:
-            table.generators.use(self.np_random, self.np_random_seed == _USERS_OWN)
-        table.restart(rows, [options["position"]] * len(rows) if "position" in options else ())
-        report = table.report()
+            seed_rows(batch, seeds, rows)
+        elif not batch.generators.own:
+            batch.generators.use(self.np_random, self.np_random_seed == _USERS_OWN)
+        batch.restart(rows, [options["position"]] * len(rows) if "position" in options else ())
+        report = batch.report()
         self._show(rows)
-        return observations(table, report.observation), self._info(report, picked)
+        return observations(batch, report.observation), self._info(report, picked)
 
     def step(self, actions: Any) -> tuple[Any, Floats, Mask, Mask, Info]:
-        table, mode, final = self._table, self.metadata["autoreset_mode"], {}
+        batch, mode, final = self._batch, self.metadata["autoreset_mode"], {}
         if mode is AutoresetMode.NEXT_STEP:
-            due = table.ended()
-            table.act(actions, skip_ended=True)
+            due = batch.ended()
+            batch.act(actions, skip_ended=True)
             if len(due):
-                table.restart(due)
+                batch.restart(due)
         else:
-            table.act(actions)
-        report = table.report()
-        self._show(table.every)
-        if mode is AutoresetMode.SAME_STEP and len(ended := table.ended()):
+            batch.act(actions)
+        report = batch.report()
+        self._show(batch.every)
+        if mode is AutoresetMode.SAME_STEP and len(ended := batch.ended()):
             final = self._final_info(report)
-            table.restart(ended)
-            table.report(ended, into=report)
+            batch.restart(ended)
+            batch.report(ended, into=report)
             self._show(ended)
         info = self._info(report, self._everywhere)
-        return observations(table, report.observation), report.reward, report.terminated, report.truncated, info | final
+        return observations(batch, report.observation), report.reward, report.terminated, report.truncated, info | final
 
     def render(self) -> tuple[Any, ...]:
         return self.call("render")
@@ -200,30 +194,22 @@ class BonnyVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
 
     @functools.cached_property
     def _envs(self) -> SingleEnvs:
-        return SingleEnvs(self, self._table)
+        return SingleEnvs(self, self._batch)
 
     @functools.cached_property
     def _everywhere(self) -> Mask:
         return np.ones(self.num_envs, bool)
-
-    def _picked(self, reset_mask: Any) -> Mask:
-        if reset_mask is None:
-            return self._everywhere
-        picked = np.asarray(reset_mask)
-        if picked.shape != (self.num_envs,) or picked.dtype != bool:
-            raise ValueError(f"reset_mask must be {self.num_envs} bools, not {checks.shown(reset_mask)}")
-        return picked
 
     def _show(self, rows: NDArray[np.int64]) -> None:
         if self.render_mode == "human":
             self._envs.call("render", rows.tolist(), (), {})
 
     def _info(self, report: Report, picked: Mask) -> Info:
-        seats = self._table.seats.copy()
+        seats = self._batch.seats.copy()
         return {"action_mask": report.action_mask, "_action_mask": picked.copy(), "seat": seats, "_seat": picked.copy()}
 
     def _final_info(self, report: Report) -> Info:
-        ended, seen = report.terminated | report.truncated, observations(self._table, report.observation)
+        ended, seen = report.terminated | report.truncated, observations(self._batch, report.observation)
         last = np.full(self.num_envs, None, object)
         for row in ended.nonzero()[0].tolist():
             last[row] = one_of(seen, row)

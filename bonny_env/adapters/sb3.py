@@ -49,18 +49,18 @@ class BonnyVecEnv(VecEnv):
         render_mode: str | None = None,
         **settings: Any,
     ) -> None:
-        self._table = SingleSeatBatch(num_envs, rules, opponents=opponents, **settings)
-        self.rules, self.render_mode = self._table.rules, options.render_mode(render_mode)
-        super().__init__(num_envs, observation_space(self._table), options.action_space())
+        self._batch = SingleSeatBatch(num_envs, rules, opponents=opponents, **settings)
+        self.rules, self.render_mode = self._batch.rules, options.render_mode(render_mode)
+        super().__init__(num_envs, observation_space(self._batch), options.action_space())
         self.metadata = dict(METADATA)
         self._seed: int | list[int | None] | None = None if seed is None else checks.seed_or_fresh(seed)
 
     def set_opponents(self, opponents: Opponents) -> None:
         """Replace the opponents, at once."""
-        self._table.set_opponents(opponents)
+        self._batch.set_opponents(opponents)
 
     def action_masks(self) -> Mask:
-        return self._table.masks()
+        return self._batch.masks()
 
     def seed(self, seed: int | Sequence[int | None] | None = None) -> list[int | None]:
         """Takes effect at the next `reset`.
@@ -76,48 +76,48 @@ class BonnyVecEnv(VecEnv):
         return [first + row for row in range(self.num_envs)]
 
     def reset(self) -> Any:
-        table = self._table
+        batch = self._batch
         if len(self._options) != self.num_envs:
             raise ValueError(f"set_options needs a dict, or one for each of the {self.num_envs} envs")
         if isinstance(self._seed, list):
-            seed_rows(table, self._seed, table.every)
+            seed_rows(batch, self._seed, batch.every)
         elif self._seed is not None:
-            table.generators.seed_all(np.random.default_rng(self._seed))
-        table.restart(table.every, [(each or {}).get("position") for each in self._options])
+            batch.generators.seed_all(np.random.default_rng(self._seed))
+        batch.restart(batch.every, [(each or {}).get("position") for each in self._options])
         self._seed = None
         self._reset_options()
-        report = table.report()
-        self._note_resets(table.every, report)
-        return observations(table, report.observation)
+        report = batch.report()
+        self._note_resets(batch.every, report)
+        return observations(batch, report.observation)
 
     def step_async(self, actions: NDArray[Any]) -> None:
         self.actions = actions
 
     def step_wait(self) -> tuple[Any, Floats, Mask, list[dict[str, Any]]]:
-        table = self._table
-        table.act(self.actions)
-        report, ended = table.report(), table.ended()
-        self._show(table.every)
+        batch = self._batch
+        batch.act(self.actions)
+        report, ended = batch.report(), batch.ended()
+        self._show(batch.every)
         infos: list[dict[str, Any]] = [
             {"action_mask": mask, "seat": seat, "TimeLimit.truncated": False}
-            for mask, seat in zip(report.action_mask, table.seats.tolist(), strict=True)
+            for mask, seat in zip(report.action_mask, batch.seats.tolist(), strict=True)
         ]
         if len(ended):
-            last = observations(table, report.observation)
+            last = observations(batch, report.observation)
             for row in (report.truncated & ~report.terminated).nonzero()[0].tolist():
                 infos[row]["TimeLimit.truncated"] = True
-            for row, has_won in zip(ended.tolist(), table.has_won(ended).tolist(), strict=True):
+            for row, has_won in zip(ended.tolist(), batch.has_won(ended).tolist(), strict=True):
                 infos[row] |= {"terminal_observation": one_of(last, row), "is_success": has_won}
-            table.restart(ended)
-            self._note_resets(ended, table.report(ended, into=report))
-        return observations(table, report.observation), report.reward, report.terminated | report.truncated, infos
+            batch.restart(ended)
+            self._note_resets(ended, batch.report(ended, into=report))
+        return observations(batch, report.observation), report.reward, report.terminated | report.truncated, infos
 
     def get_images(self) -> list[NDArray[Any] | None]:
         if self.render_mode != "rgb_array":
             warnings.warn(f'get_images is meant for render_mode "rgb_array", not {self.render_mode!r}', stacklevel=2)
         return [
-            options.render(self._table.game(row), seat, "rgb_array")
-            for row, seat in enumerate(self._table.seats.tolist())
+            options.render(self._batch.game(row), seat, "rgb_array")
+            for row, seat in enumerate(self._batch.seats.tolist())
         ]
 
     def close(self) -> None:
@@ -143,11 +143,11 @@ class BonnyVecEnv(VecEnv):
 
     @functools.cached_property
     def _envs(self) -> SingleEnvs:
-        return SingleEnvs(self, self._table)
+        return SingleEnvs(self, self._batch)
 
     def _note_resets(self, rows: NDArray[np.int64], report: Report) -> None:
         for row, mask, seat in zip(
-            rows.tolist(), report.action_mask[rows], self._table.seats[rows].tolist(), strict=True
+            rows.tolist(), report.action_mask[rows], self._batch.seats[rows].tolist(), strict=True
         ):
             self.reset_infos[row] = {"action_mask": mask, "seat": seat}
         self._show(rows)

@@ -16,16 +16,16 @@ from bonny_env.support.arrays import Array
 METADATA: dict[str, Any] = {"render_modes": options.RENDER_MODES, "render_fps": options.RENDER_FPS}
 
 
-def observation_space(table: SingleSeatBatch) -> spaces.Space[Any]:
-    view = options.view_space(table.form)
-    if not table.history:
+def observation_space(batch: SingleSeatBatch) -> spaces.Space[Any]:
+    view = options.view_space(batch.form)
+    if not batch.history:
         return view
-    return spaces.Dict(observation=view, history=options.history_space(table.history, table.form))
+    return spaces.Dict(observation=view, history=options.history_space(batch.history, batch.form))
 
 
-def observations(table: SingleSeatBatch, views: Array) -> Any:
+def observations(batch: SingleSeatBatch, views: Array) -> Any:
     """A report's, as the space has them."""
-    return {"history": table.histories(), "observation": views} if table.history else views
+    return {"history": batch.histories(), "observation": views} if batch.history else views
 
 
 def one_of(seen: Any, row: int) -> Any:
@@ -40,34 +40,51 @@ def own_generators(seeds: Sequence[Any], count: int, rows: Iterable[int]) -> dic
     return {row: np.random.default_rng(checks.seed_or_fresh(seeds[row])) for row in rows if seeds[row] is not None}
 
 
-def seed_rows(table: SingleSeatBatch, seeds: Sequence[Any], rows: Array) -> None:
+def seed_rows(batch: SingleSeatBatch, seeds: Sequence[Any], rows: Array) -> None:
     """Other rows keep their generators. The opponents' shared generator is seeded only if every row is."""
-    generators = own_generators(seeds, len(table.every), rows.tolist())
-    if len(generators) == len(table.every):
-        table.generators.seed_all(np.random.default_rng([len(seeds), *map(int, seeds)]))
-    table.generators.own |= generators
+    generators = own_generators(seeds, len(batch.every), rows.tolist())
+    if len(generators) == len(batch.every):
+        batch.generators.seed_all(np.random.default_rng([len(seeds), *map(int, seeds)]))
+    batch.generators.own |= generators
 
 
-class Row:
+class OneGame:
+    """What a single env has beyond Gymnasium's API, and so has each game of a vector env."""
+
+    _batch: SingleSeatBatch
+    _row: int
+    render_mode: str | None
+
+    @property
+    def game(self) -> Game:
+        """A copy of the game, with every hand open."""
+        return self._batch.game(self._row)
+
+    @property
+    def seat(self) -> int:
+        """The learner's, in this game."""
+        return int(self._batch.seats[self._row])
+
+    def action_masks(self) -> Mask:
+        return np.asarray(self._batch.masks()[self._row])
+
+    def render(self) -> Any:
+        return options.render(self.game, self.seat, self.render_mode)
+
+
+class Row(OneGame):
     """One game of a vector env, with the attributes that a single env has."""
 
     #: What a vector env does for all its games together.
     SHARED = ("reset", "step", "close", "set_opponents", "np_random", "np_random_seed")
+    spec = None
 
-    def __init__(self, table: SingleSeatBatch, row: int, render_mode: str | None) -> None:
-        self._table, self._row, self.render_mode = table, row, render_mode
-
-    @property
-    def game(self) -> Game:
-        return self._table.game(self._row)
-
-    @property
-    def seat(self) -> int:
-        return int(self._table.seats[self._row])
+    def __init__(self, batch: SingleSeatBatch, row: int, render_mode: str | None) -> None:
+        self._batch, self._row, self.render_mode = batch, row, render_mode
 
     @property
     def observation_space(self) -> spaces.Space[Any]:
-        return observation_space(self._table)
+        return observation_space(self._batch)
 
     @property
     def action_space(self) -> spaces.Space[Any]:
@@ -75,34 +92,24 @@ class Row:
 
     @property
     def rules(self) -> Any:
-        return self._table.rules
+        return self._batch.rules
 
     @property
     def metadata(self) -> dict[str, Any]:
         return dict(METADATA)
 
-    @property
-    def spec(self) -> None:
-        return None
-
-    def action_masks(self) -> Mask:
-        return np.asarray(self._table.masks()[self._row])
-
-    def render(self) -> Any:
-        return options.render(self.game, self.seat, self.render_mode)
-
 
 class SingleEnvs:
     """A vector env's games, one by one. Each is made when it is first needed."""
 
-    def __init__(self, env: Any, table: SingleSeatBatch) -> None:
-        self._env, self._table = env, table
+    def __init__(self, env: Any, batch: SingleSeatBatch) -> None:
+        self._env, self._batch = env, batch
         self._made: dict[int, Row] = {}
 
     def __getitem__(self, index: int) -> Row:
-        row = range(len(self._table.every))[index]
+        row = range(len(self._batch.every))[index]
         if row not in self._made:
-            self._made[row] = Row(self._table, row, self._env.render_mode)
+            self._made[row] = Row(self._batch, row, self._env.render_mode)
         return self._made[row]
 
     def get(self, name: str, rows: Iterable[int]) -> list[Any]:
@@ -119,9 +126,9 @@ class SingleEnvs:
 
     def call(self, name: str, rows: Sequence[int], arguments: Any, keywords: Any) -> list[Any]:
         if name == "action_masks":
-            return list(self._table.masks(*arguments, **keywords)[list(rows)])
+            return list(self._batch.masks(*arguments, **keywords)[list(rows)])
         if hasattr(Row, name) or not hasattr(self._env, name):
             return [method(*arguments, **keywords) for method in self.get(name, rows)]
-        if name in ("reset", "step") or len(set(rows)) < len(self._table.every):
+        if name in ("reset", "step") or len(set(rows)) < len(self._batch.every):
             raise NotImplementedError(f"{name} acts on all games of a native vector env at once: call it on the env")
         return [getattr(self._env, name)(*arguments, **keywords)] * len(rows)

@@ -26,7 +26,7 @@ class EventLog:
             return
         old, kept, self.size = self.rings, self.size, 2 ** (events - 1).bit_length()
         self.rings = np.zeros((self._games, HEADER + self.size), np.int32)
-        self.mark_untold()
+        self.mark_unread()
         if old is not None:  # the events that it still holds become the first
             self.rings[:, COUNT] = old[:, COUNT].clip(max=kept)
             places = ((old[:, COUNT] - self.rings[:, COUNT])[:, None] + np.arange(kept)) % kept
@@ -50,15 +50,15 @@ class EventLog:
         run_rows(_read, len(rows), threads, self.rings, rows, seats, wanted, meanings, events)
         return events
 
-    def untold(self, rows: Array, seats: Array) -> tuple[Array, Array]:
+    def unread(self, rows: Array, seats: Array) -> tuple[Array, Array]:
         """For a seat of each row: how many events it has yet to be told, and whether it has never been told any."""
         told = self.rings[rows, TOLD + seats]
         return self.rings[rows, COUNT] - told.clip(0), told == NEVER
 
-    def mark_told(self, rows: Array, seats: Array) -> None:
+    def mark_read(self, rows: Array, seats: Array) -> None:
         self.rings[rows, TOLD + seats] = self.rings[rows, COUNT]
 
-    def mark_untold(self, rows: Any = slice(None), seats: Any = slice(None)) -> None:
+    def mark_unread(self, rows: Any = slice(None), seats: Any = slice(None)) -> None:
         if self.rings is not None:
             self.rings[:, TOLD:HEADER][rows, seats] = NEVER
 

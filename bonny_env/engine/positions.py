@@ -15,6 +15,7 @@ from bonny_env.engine.forms import FLOATS, FORMS, Form
 from bonny_env.engine.state import NOBODY, STATE, States
 from bonny_env.layout import OPEN_VIEW, SIZE, STATE_SIZE, VIEW
 from bonny_env.rules import Rules
+from bonny_env.support import checks
 from bonny_env.support.arrays import Array, plain
 from bonny_env.support.threads import run_rows
 
@@ -54,14 +55,12 @@ class Positions:
         floats = np.ascontiguousarray(observations, np.float32)
         if floats.ndim != 2 or floats.shape[1] != SIZE:
             raise ValueError(f"an observation has {SIZE} numbers, not shape {floats.shape[1:]}")
-        try:
+        with checks.errors_about("this observation is from no game under these rules"):
             if not ((floats >= 0) & (floats <= 1)).all():
                 raise ValueError("its numbers must be from 0 to 1")
             games = cls(rules, decode.decoded(floats.view(VIEW)[:, 0], rules, turn)).checked()
             if not np.allclose(games.observe(np.zeros(len(games))), floats, rtol=0, atol=1e-3):
                 raise ValueError("its fields disagree")
-        except ValueError as error:
-            raise ValueError(f"this observation is from no game under these rules: {error}") from None
         return games
 
     def __len__(self) -> int:

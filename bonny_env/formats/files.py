@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from bonny_env.errors import UnsavedWarning
+from bonny_env.support import checks
 
 MAX_TEXT_BYTES = 32 * 2**20
 #: Ends the name of a file that is being written. Only a killed process leaves one behind.
@@ -63,10 +64,8 @@ def parse_json(text: str) -> Any:
 
 def read_json(path: str | os.PathLike[str]) -> Any:
     text = read_text(path)
-    try:
+    with checks.errors_about(f"{path} is not valid JSON"):
         return parse_json(text)
-    except ValueError as error:
-        raise ValueError(f"{path} is not valid JSON: {error}") from None
 
 
 def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:

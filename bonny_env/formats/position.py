@@ -75,10 +75,8 @@ def read(data: Mapping[str, Any], seed: int | None) -> Positions:
     # First, since a later format may have keys that are unknown here.
     checks.format_version("position", checks.entry(data, "format", FORMAT), FORMAT)
     data = checks.known_keys("position key", data, KEYS)
-    try:
+    with checks.errors_about("rules"):
         rules = Rules.from_dict(data.get("rules", {}))
-    except ValueError as error:
-        raise ValueError(f"rules: {error}") from None
     games = Positions.blank(rules)
     _read_turn(games.records[0], data, rules)
     _read_seats(games.records[0], data, rules)
@@ -159,7 +157,7 @@ def _read_seats(game: Any, data: dict[str, Any], rules: Rules) -> None:
 
 
 def _read_chance(game: Any, luck: Any, seed: int | None) -> None:
-    try:
+    with checks.errors_about("luck"):
         luck = checks.known_keys("key", {} if luck is None else luck, ("seed", "throws", "draws"))
         game["throws"] = checks.whole_number("throws", luck.get("throws", 0), 0, 99)
         game["draws"] = checks.whole_number("draws", luck.get("draws", 0), 0, 99)
@@ -168,8 +166,6 @@ def _read_chance(game: Any, luck: Any, seed: int | None) -> None:
             game["seed"] = checks.seed_or_fresh(
                 int(stored) if isinstance(stored, str) and stored.isdecimal() else stored
             )
-    except ValueError as error:
-        raise ValueError(f"luck: {error}") from None
     if seed is not None:
         game["seed"] = checks.seed_or_fresh(seed)
 

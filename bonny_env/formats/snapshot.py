@@ -31,10 +31,8 @@ def write(batch: GameBatch) -> dict[str, NDArray[Any]]:
 def restore(batch: GameBatch, arrays: Mapping[str, ArrayLike]) -> None:
     """From a snapshot of this size and these rules. Anything else raises `ValueError`, and changes nothing."""
     checks.format_version("snapshot", stored(arrays, "format", np.zeros(1, np.int64))[0], FORMAT)
-    try:
+    with checks.errors_about("the snapshot's rules are damaged"):
         rules = Rules.from_dict(stored_json(arrays, "rules"))
-    except ValueError as error:
-        raise ValueError(f"the snapshot's rules are damaged: {error}") from None
     if rules != batch.rules:
         raise ValueError(f"the snapshot has other rules: {rules.differences(batch.rules)}")
     seed = stored(arrays, "batch_seed", batch.seed)

@@ -1,9 +1,20 @@
 """Puts policies in seats, keeps their memory, plays forced moves, and asks and checks the policies."""
 
-from bonny_env.seating.compiled import Choice, chooser
+from bonny_env.seating.compiled import CompiledPolicy, chooser
 from bonny_env.seating.follower import Follower
 from bonny_env.seating.kernels import BUSTS, CALLER, GAME_OVER, NO_ACTION, Pace
 from bonny_env.seating.player import Player
 from bonny_env.seating.table import Seating
 
-__all__ = ["BUSTS", "CALLER", "GAME_OVER", "NO_ACTION", "Choice", "Follower", "Pace", "Player", "Seating", "chooser"]
+__all__ = [
+    "BUSTS",
+    "CALLER",
+    "GAME_OVER",
+    "NO_ACTION",
+    "CompiledPolicy",
+    "Follower",
+    "Pace",
+    "Player",
+    "Seating",
+    "chooser",
+]

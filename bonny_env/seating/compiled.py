@@ -1,6 +1,6 @@
 """Policies that the seating's kernel asks itself, without coming back to Python.
 
-Such a policy's class has a method `compiled_choice`, which gives a `Choice`, or None to be asked like any other.
+Such a policy's class has a method `compiled_form`, which gives a `CompiledPolicy`, or None to be asked like any other.
 It must be deterministic, and choose as its `act` does. It gets the seat's view and mask, and never a record.
 """
 
@@ -17,7 +17,7 @@ from bonny_env.layout import VIEW
 from bonny_env.support.arrays import Array
 
 
-class Choice(NamedTuple):
+class CompiledPolicy(NamedTuple):
     #: Of a function made with `chooser`.
     address: int
     #: One record, which that function is handed.
@@ -29,8 +29,8 @@ def chooser(settings: np.dtype[Any]) -> Callable[[Callable[..., int]], Callable[
     return callback(numba.from_dtype(VIEW), numba.types.CPointer(numba.uint8), numba.from_dtype(settings))
 
 
-def choice_of(policy: object) -> Choice | None:
-    offer = getattr(type(policy), "compiled_choice", None)  # of the class, since a wrapper may forward attributes
+def compiled_form_of(policy: object) -> CompiledPolicy | None:
+    offer = getattr(type(policy), "compiled_form", None)  # of the class, since a wrapper may forward attributes
     return offer(policy) if offer is not None and IS_COMPILED else None
 
 

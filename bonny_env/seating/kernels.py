@@ -65,7 +65,7 @@ def move(
 
     `notes` are the logs and the luck, each of which may be None. Returns how many rows wait for a policy.
     """
-    waiting = 0
+    waiting, (logs, luck) = 0, notes
     thread = (start * len(work.counts) + len(rows) - 1) // max(len(rows), 1)
     counts, view, mask = work.counts[thread], work.views[thread], work.masks[thread]
     for index in rows_from(start, stop):
@@ -76,7 +76,7 @@ def move(
             if action != NO_ACTION:
                 counts[seats.lineups[row, game.to_act], action] += 1
                 counts[seats.lineups[row, game.to_act], BUSTS] += int(game.phase == Phase.BUST)
-                play_move(game, action, pace != Pace.ACTION.value, log_of(notes[0], row), luck_of(notes[1], row))
+                play_move(game, action, pace != Pace.ACTION.value, log_of(logs, row), luck_of(luck, row))
                 if game.phase == Phase.OVER:
                     break
             policy, action = seats.lineups[row, game.to_act], forced_action(game)

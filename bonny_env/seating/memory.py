@@ -12,7 +12,7 @@ from bonny_env.support.arrays import Array
 
 #: Events that can pass between two choices of a seat. A round of five turns has about 60, and a seat
 #: goes without a choice in its turn only if it busts at once with no card to play.
-MAX_NEWS = 2048
+MAX_NEW_EVENTS = 2048
 
 
 class MemoryInputs(NamedTuple):
@@ -26,17 +26,19 @@ class Memory:
     """That of one policy. The batch's log notes when each seat was last told, and forgets that when a game starts."""
 
     def __init__(self, new_states: Callable[[int], Array], batch: GameBatch) -> None:
-        batch.log.reserve(MAX_NEWS)
+        batch.log.reserve(MAX_NEW_EVENTS)
         self._new_states, self._batch = new_states, batch
         example = new_states(1)
+        if not isinstance(example, np.ndarray) or example.shape[:1] != (1,):
+            raise ValueError("initial_state(count) must give one array, whose leading axis is count")
         #: (games, seats, ...). An entry means something only once its seat has been told of its game.
         self.states = np.zeros((len(batch), batch.rules.num_players, *example.shape[1:]), example.dtype)
 
     def recall(self, rows: Array, seats: Array) -> MemoryInputs:
         log = self._batch.log
-        news, is_new = log.untold(rows, seats)
+        news, is_new = log.unread(rows, seats)
         if (news[~is_new] > log.size).any():
-            raise OverflowError(f"more than {MAX_NEWS:,} events have passed since a seat's last choice")
+            raise OverflowError(f"more than {MAX_NEW_EVENTS:,} events have passed since a seat's last choice")
         news = news.clip(max=log.size)  # for a newcomer to a long game
         state = self.states[rows, seats]
         if is_new.any():
@@ -45,7 +47,7 @@ class Memory:
 
     def keep(self, rows: Array, seats: Array, state: Array) -> None:
         self.states[rows, seats] = state
-        self._batch.log.mark_told(rows, seats)
+        self._batch.log.mark_read(rows, seats)
 
 
 def state_fault(state: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> str | None:

@@ -36,7 +36,7 @@ class SeatedEnv:
 
     def _refuse_illegal(self, rows: Array, actions: Array) -> None:
         if (index := self._batch.games.first_illegal(rows, actions)) >= 0:
-            raise IllegalActionError(f"game {rows[index]}: {self.game(rows[index]).refusal(actions[index])}")
+            raise IllegalActionError(f"game {rows[index]}: {self.game(rows[index]).refusal(actions[index].item())}")
 
     def _need_games(self) -> None:
         if not self._is_ready:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bonny_env.actions import PASS
+from bonny_env.actions import NUM_ACTIONS, PASS
+from bonny_env.components import Phase
 from bonny_env.formats import snapshot as snapshots
 from bonny_env.odds.tables import MEASURES, expectation_table, luck_table
 from bonny_env.policy import Events, Floats, Mask, PolicyLike, resolve, without_memory
@@ -46,7 +47,10 @@ class StepResult(NamedTuple):
     truncated: Mask
     #: With `luck=True`, (B, num_players, 2): how much better than expected each seat threw. Its mean is 0.
     luck: Floats | None
-    #: If games were truncated, their last positions as one of your seats sees them, with only `PASS` legal.
+    #: Of the game that moved: (B, num_players) flags for your seats, and its opponent's index or -1.
+    is_yours: Mask
+    opponent: NDArray[np.int64]
+    #: If games were truncated: the start of the turn that would have come next, as one of your seats sees it.
     final: Decisions | None
 
 
@@ -122,8 +126,11 @@ class SelfPlayEnv(SeatedEnv):
         seating.move(self._batch.every)
         rewards, terminated, truncated = seating.games.results()
         luck, final = None if self._luck is None else self._luck.copy(), self._final(truncated.nonzero()[0])
+        result = StepResult(
+            rewards, terminated, truncated, luck, seating.lineups == CALLER, self._opponent.copy(), final
+        )
         self._restart((seating.asked == GAME_OVER).nonzero()[0])
-        return self._next_decisions(), StepResult(rewards, terminated, truncated, luck, final)
+        return self._next_decisions(), result
 
     def winning_actions(self) -> Mask:
         """(decisions, 70): the legal actions that win at once, before chance or a rival has a say."""
@@ -141,7 +148,7 @@ class SelfPlayEnv(SeatedEnv):
         self._need_games()
         return self._batch.games[self._rows].look_up_dice(expectation_table(self.rules))
 
-    def ask(self, policy: PolicyLike, where: ArrayLike | None = None) -> NDArray[np.int64]:
+    def ask(self, policy: PolicyLike, rng: np.random.Generator, where: ArrayLike | None = None) -> NDArray[np.int64]:
         """What a policy without memory would play at your decisions, or at those that `where` marks."""
         self._need_games()
         if (player := next((each for each in self._recently_asked if each.policy is policy), None)) is None:
@@ -150,7 +157,7 @@ class SelfPlayEnv(SeatedEnv):
         rows = self._rows if where is None else self._rows[as_flags(where, len(self._rows))]
         actions, is_choice = self._seating.actions[rows], self._seating.asked[rows] == CALLER
         if is_choice.any():
-            actions[is_choice] = player.ask(self._batch.games, self._generators.rng, rows[is_choice])
+            actions[is_choice] = player.ask(self._batch.games, rng, rows[is_choice])
         return np.asarray(actions)
 
     def snapshot(self) -> dict[str, NDArray[Any]]:
@@ -158,26 +165,35 @@ class SelfPlayEnv(SeatedEnv):
         self._need_games()
         memories = {name: states.copy() for name, states in self._storable_states().items()}
         drawn = {"opponent": self._opponent.copy(), "learner_seat": self._seating.lineups.argmin(axis=1)}
+        drawn["opponent_share"] = np.array([self.opponent_share])
         generator = {"generator": snapshots.json_bytes(self._generators.rng.bit_generator.state)}
         return snapshots.write(self._batch) | drawn | memories | generator
 
     def restore(self, arrays: Mapping[str, ArrayLike]) -> Decisions:
-        """Go on from a snapshot of an env that was made with the same arguments. Any other raises `ValueError`."""
+        """Go on from a snapshot of an env with the same arguments. One that does not fit raises `ValueError`."""
         opponents, seats = (snapshots.stored(arrays, name, self._opponent) for name in ("opponent", "learner_seat"))
         if opponents.min() < CALLER or opponents.max() >= len(self._pool.policies):
             raise ValueError("the snapshot's games have other opponents")
         if seats.min() < 0 or seats.max() >= self.rules.num_players:
             raise ValueError("the snapshot's 'learner_seat' is no seat")
+        if (snapshots.stored(arrays, "phase", self._batch.games.phase) == Phase.OVER).any():
+            raise ValueError("the snapshot has a game that is over, and here every game has a move")
+        if (
+            unused := {name for name in arrays if name.startswith(("states", "memory."))}
+            - self._storable_states().keys()
+        ):
+            raise ValueError(f"the snapshot has memory that this env does not keep: {min(unused)!r}")
+        share = checks.number("opponent_share", snapshots.stored(arrays, "opponent_share", np.zeros(1))[0], 0, 1)
         memories = [(own, snapshots.stored(arrays, name, own)) for name, own in self._storable_states().items()]
         rng = snapshots.stored_generator(arrays, "generator")
         snapshots.restore(self._batch, arrays)
-        self._generators.rng, self._opponent = rng, opponents
+        self._generators.rng, self._opponent, self.opponent_share = rng, opponents, share
         self._seating.seat(self._batch.every, self._pool.lineups[opponents, seats])
         for own, states in memories:
             own[:] = states
         for index, memory in self._memories().items():
             if memory.states.dtype.hasobject:  # it was not stored, so it is told its games from their start
-                self._batch.log.mark_untold(*np.nonzero(self._seating.lineups == index))
+                self._batch.log.mark_unread(*np.nonzero(self._seating.lineups == index))
         return self._next_decisions()
 
     def _keep(self, state: Any) -> None:
@@ -208,11 +224,12 @@ class SelfPlayEnv(SeatedEnv):
     def _final(self, rows: Array) -> Decisions | None:
         if not len(rows):
             return None
-        games = self._batch.games
-        seats = np.where(self._opponent[rows] == CALLER, games.active[rows], self._seating.lineups[rows].argmin(axis=1))
-        masks = games.choices(rows)[1]
-        masks[:, PASS] = True
-        return self._decisions(rows, seats, games.observe(seats, rows, self._form), masks)
+        games, lineups = self._batch.games[rows], self._seating.lineups[rows]
+        following = (games.active + 1) % self.rules.num_players
+        games.update(phase=Phase.BEFORE_ROLL, active=following, to_act=following)
+        seats = np.where(self._opponent[rows] == CALLER, following, lineups.argmin(axis=1))
+        only_pass = np.tile(np.arange(NUM_ACTIONS) == PASS, (len(rows), 1))
+        return self._decisions(rows, seats, games.observe(seats, form=self._form), only_pass)
 
     def _decisions(self, rows: Array, seats: Array, seen: Array, masks: Mask) -> Decisions:
         state, events = (None, None) if self._memory is None else self._memory.recall(rows, seats)
@@ -222,7 +239,7 @@ class SelfPlayEnv(SeatedEnv):
         return self._seating.memories | ({} if self._memory is None else {CALLER: self._memory})
 
     def _storable_states(self) -> dict[str, Array]:
-        """Views, by their names in a snapshot. An opponent's can have any dtype, and so are bytes."""
+        """Views, by their names in a snapshot. Only your own numbers keep their dtype, and all else is bytes."""
         plain = {index: each.states for index, each in self._memories().items() if not each.states.dtype.hasobject}
-        own = {"states": plain.pop(CALLER)} if CALLER in plain else {}
+        own = {"states": plain.pop(CALLER)} if CALLER in plain and plain[CALLER].dtype.kind in "biuf" else {}
         return own | {f"memory.{index}": states.reshape(-1).view(np.uint8) for index, states in plain.items()}

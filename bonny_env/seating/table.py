@@ -9,7 +9,7 @@ from bonny_env.compiler.jit import bound
 from bonny_env.engine import FLOATS, GameBatch
 from bonny_env.policy import AnyPolicy
 from bonny_env.seating import kernels
-from bonny_env.seating.compiled import choice_of
+from bonny_env.seating.compiled import compiled_form_of
 from bonny_env.seating.kernels import BUSTS, CALLER, GAME_OVER, NO_ACTION, Pace, Seats, Workspace
 from bonny_env.seating.memory import Memory
 from bonny_env.seating.player import Player
@@ -54,7 +54,7 @@ class Seating:
         counts = np.zeros((threads, len(policies) + 1, BUSTS + 1), np.int64)
         self._work = Workspace(counts, FLOATS.empty(threads), np.empty((threads, _MASK_BYTES), bool), FLOATS.marker)
         self._link()
-        batch.log.mark_untold()
+        batch.log.mark_unread()
 
     @property
     def counts(self) -> Array:
@@ -105,13 +105,15 @@ class Seating:
             self.move(rows)
 
     def _link(self) -> None:
-        self._choices = [choice_of(player.policy) for player in self.players]  # which keeps their settings alive
-        addresses = [(each.address, each.settings.ctypes.data) if each else (0, 0) for each in [*self._choices, None]]
+        self._compiled = [
+            compiled_form_of(player.policy) for player in self.players
+        ]  # which keeps their settings alive
+        addresses = [(each.address, each.settings.ctypes.data) if each else (0, 0) for each in [*self._compiled, None]]
         self._choosers = np.array(addresses, np.int64)
 
     def __getstate__(self) -> dict[str, Any]:
         """Addresses mean nothing to a copy."""
-        return {name: value for name, value in vars(self).items() if name not in ("_choices", "_choosers")}
+        return {name: value for name, value in vars(self).items() if name not in ("_compiled", "_choosers")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

@@ -18,16 +18,16 @@ def plain(values: Any, dtype: Any) -> Array:
 def as_actions(actions: Any, count: int) -> Array:
     """`count` actions as int64. Whether they are legal is still to be checked."""
     given = np.asarray(actions)
-    if given.shape != (count,) or given.dtype.kind not in "iu":
+    if given.shape != (count,) or (count and given.dtype.kind not in "iu"):
         raise IllegalActionError(
             f"actions must be integers of shape ({count},), not {given.dtype} of shape {given.shape}"
         )
     return plain(given, np.int64)
 
 
-def as_flags(where: Any, count: int) -> Array:
-    """A copy of an argument `where`, which picks among `count` rows."""
+def as_flags(where: Any, count: int, key: str = "where") -> Array:
+    """A copy of an argument that picks among `count` rows."""
     flags = np.array(where)
     if flags.shape != (count,) or flags.dtype != bool:
-        raise ValueError(f"where must be bools of shape ({count},), not {flags.dtype} of shape {flags.shape}")
+        raise ValueError(f"{key} must be bools of shape ({count},), not {flags.dtype} of shape {flags.shape}")
     return flags

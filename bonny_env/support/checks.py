@@ -1,10 +1,11 @@
 """Checks on single values at the public edge. Each error names the value's key."""
 
+import contextlib
 import difflib
 import math
 import reprlib
 import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -17,6 +18,15 @@ MAX_THREADS = 256
 def shown(value: object) -> str:
     """A user's value, short and printable enough for a one-line message."""
     return reprlib.repr(value)
+
+
+@contextlib.contextmanager
+def errors_about(subject: object) -> Iterator[None]:
+    """A `ValueError` in here gets a message that begins with this, such as the name of a file or a key."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{subject}: {error}") from None
 
 
 def whole_number(key: str, value: Any, low: int, high: int) -> int:

@@ -18,7 +18,7 @@ def check_fields(settings: Any) -> None:
     """For `__post_init__`. A field whose default is None may be None."""
     for field in dataclasses.fields(settings):
         value = getattr(settings, field.name)
-        if value is not None or field.default is not None:
+        if "check" in field.metadata and (value is not None or field.default is not None):
             object.__setattr__(settings, field.name, field.metadata["check"](field.name, value))
 
 

@@ -33,7 +33,8 @@ def test_truncated_games_are_played_and_not_won():
 
 
 def test_a_seed_repeats_a_match_across_blocks_and_rows(monkeypatch):
-    monkeypatch.setattr(deals, "BLOCK", 70)
+    monkeypatch.setattr("bonny_agents.arena.block.BLOCK", 70)
+    monkeypatch.setattr("bonny_agents.arena.rotation.ROWS", 16)
     monkeypatch.setattr(deals, "ROWS", 16)
     result = match("random", "greedy", games=400, seed=1)
     assert result == match("random", "greedy", games=400, seed=1) != match("random", "greedy", games=400, seed=2)

@@ -87,7 +87,8 @@ def test_it_is_told_its_own_past(play):
 
 
 def test_each_row_of_the_arena_starts_afresh_with_each_deal(monkeypatch):
-    monkeypatch.setattr("bonny_agents.arena.deals.ROWS", 2)
+    for module in ("deals", "rotation"):
+        monkeypatch.setattr(f"bonny_agents.arena.{module}.ROWS", 2)
     match(witness := Witness(), "random", RULES, 24)
     assert_told_its_own_past(witness)
 
@@ -144,7 +145,7 @@ def test_a_newcomer_in_mid_game_is_told_what_the_env_still_knows():
 
 
 def test_events_are_never_dropped_in_silence(monkeypatch):
-    monkeypatch.setattr(memory, "MAX_NEWS", 4)
+    monkeypatch.setattr(memory, "MAX_NEW_EVENTS", 4)
     with pytest.raises(OverflowError, match="since a seat's last choice"):
         match(Witness(), "random", games=4)
 

@@ -10,7 +10,7 @@ from torch import nn
 
 from bonny_agents.networks.architectures import ARCHITECTURES
 from bonny_agents.networks.judge import judge_inputs
-from bonny_agents.policies.recurrent import News
+from bonny_agents.policies.recurrent import PackedEvents
 from bonny_env import Rules, SelfPlayEnv
 from bonny_train.networks.trainable import module_of
 
@@ -22,10 +22,10 @@ def inputs_for(architecture, rules):
     )
     decisions = env.reset()
     for _ in range(10):
-        decisions, _ = env.step(env.ask("random"), rng.normal(size=decisions.state.shape))
+        decisions, _ = env.step(env.ask("random", rng), rng.normal(size=decisions.state.shape))
     if not architecture.plays:
         return [judge_inputs(env.state(), env.expected_dice(), rules.num_players)]
-    news = News.of(decisions.events)
+    news = PackedEvents.of(decisions.events)
     return [
         decisions.observation,
         *([decisions.state, news.flags(rules), news.rows] if architecture.has_memory else []),
@@ -54,3 +54,12 @@ def test_torch_numpy_and_any_array_namespace_compute_the_same(kind, players):
         assert expected.std() > 0.01
         for each in found:
             np.testing.assert_allclose(np.from_dlpack(each)[:, : expected.shape[1]], expected.detach(), atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", ARCHITECTURES)
+def test_a_forward_pass_refuses_inputs_of_another_shape(kind):
+    first, *rest = inputs_for(ARCHITECTURES[kind], Rules())
+    forward = module_of(kind)(Rules(), (8,), 1).to_file().forward()
+    for wrong in (first[:, :54], first[0]):
+        with pytest.raises(ValueError, match="this network takes"):
+            forward(wrong, *rest)

@@ -1,4 +1,5 @@
 import copy
+import dataclasses
 import json
 import pickle
 import random
@@ -171,3 +172,13 @@ def test_a_history_has_only_what_its_seat_saw():
     private = [event for event in game.events() if event.kind in ("deal", "draw", "theft")]
     assert hidden == [event for event in private if 0 not in (event.seat, event.victim)]
     assert {event.kind for event in hidden} == {"deal", "draw", "theft"}
+
+
+def test_a_subclass_of_rules_may_add_a_field():
+    @dataclasses.dataclass(frozen=True)
+    class Labelled(Rules):
+        label: str = ""
+
+    assert Game(Labelled(3, label="mine"), 0).rules.label == "mine"
+    with pytest.raises(ValueError, match="num_players"):
+        Labelled(9)

@@ -96,7 +96,7 @@ def test_a_model_plays_as_it_does_in_sb3(kind, network, wrap, options):
         model.get_vec_normalize_env().training = False
     model.policy.set_training_mode(True)
     policy, inner = SB3Policy(model), env.unwrapped
-    table = (inner if isinstance(inner, BonnyVecEnv) else inner.envs[0].unwrapped)._table
+    table = (inner if isinstance(inner, BonnyVecEnv) else inner.envs[0].unwrapped)._batch
     choose, rng = table.chooser_for(policy), np.random.default_rng(0)
     seen, state, starts, choices = env.reset(), None, np.ones(1, bool), 0
     scores = []

@@ -7,7 +7,7 @@ import pytest
 import safetensors.numpy
 
 from bonny_agents import load
-from bonny_env import BatchEnv, IllegalActionError, PolicyError, Rules, SelfPlayEnv, actions
+from bonny_env import BatchEnv, Game, IllegalActionError, PolicyError, Rules, SelfPlayEnv, actions
 from bonny_env.odds import rerolls
 from bonny_env.odds.turn_values import turn_values
 from tests.agents.test_memory import RULES, assert_told_its_own_past
@@ -61,8 +61,15 @@ def test_each_row_plays_what_a_game_does(rules, skip_forced):
             assert game.is_over or env.game(row).to_dict() == game.to_dict()
             endings.add(ending)
         assert (result.final is None) == (not result.truncated.any())
+        assert np.array_equal(result.is_yours.all(axis=1), result.opponent < 0)
         for seen, mask, row, seat in zip(*result.final[:4], strict=True) if result.final else ():
-            assert np.array_equal(seen, games[row].observe(seat)) and np.flatnonzero(mask).tolist() == [actions.PASS]
+            last = games[row].to_dict()
+            following = (last["active"] + 1) % rules.num_players
+            going_on = Game.from_dict(
+                last | {"phase": "before_roll", "turn": 0, "active": following, "to_act": following}
+            )
+            assert np.array_equal(seen, going_on.observe(seat)) and np.flatnonzero(mask).tolist() == [actions.PASS]
+            assert result.is_yours[row, seat] and (seat == following or result.opponent[row] >= 0)
     assert len(endings) == 3
 
 
@@ -94,9 +101,9 @@ def test_the_env_keeps_the_callers_memory_as_it_keeps_a_policys():
 @pytest.mark.parametrize("bot", ["random", "heuristic"])
 def test_luck_averages_nothing_whatever_the_policy(rules, bot):
     env, policy, own = SelfPlayEnv(4000, rules, 0, luck=True), load(bot, rules), []
-    decisions = env.reset()
+    decisions, rng = env.reset(), np.random.default_rng(0)
     for _ in range(100):
-        after, result = env.step(env.ask(policy))
+        after, result = env.step(env.ask(policy, rng))
         own.append(result.luck[decisions.game, decisions.seat])  # the mover's, for by seat any bias would cancel
         decisions = after
     own = np.concatenate(own).astype(float)
@@ -122,11 +129,13 @@ def test_a_snapshot_a_copy_and_other_threads_play_the_same_games():
     env, other, restored = make(), make(threads=2), make()
     decisions = play(env, env.reset(), 15)[-1][0]
     play(other, other.reset(), 15)
+    env.opponent_share = other.opponent_share = 0.2
+    other.ask("random", np.random.default_rng(0))
     restored.restore(safetensors.numpy.load(safetensors.numpy.save(env.snapshot())))
-    assert len({digest(play(each, decisions, 5)) for each in (copy.deepcopy(env), env, other, restored)}) == 1
+    assert len({digest(play(each, decisions, 25)) for each in (copy.deepcopy(env), env, other, restored)}) == 1
 
 
-@pytest.mark.parametrize("name", ["opponent", "learner_seat", "generator", "states", "coins"])
+@pytest.mark.parametrize("name", ["opponent", "learner_seat", "opponent_share", "generator", "states", "coins"])
 def test_a_damaged_snapshot_changes_nothing(name):
     env = SelfPlayEnv(4, SHORT, 0, opponents="random", initial_state=counters)
     decisions, old = env.reset(), env.snapshot()
@@ -155,7 +164,7 @@ def test_bad_input_is_named_and_moves_no_game():
         with pytest.raises(ValueError, match="a state like the one it got"):
             env.step(legal, state)
     with pytest.raises(ValueError, match="where must be"):
-        env.ask("random", where=[0, 1])
+        env.ask("random", np.random.default_rng(0), where=[0, 1])
     assert digest(env.snapshot()) == before
     for weights in ([1], [0, 0], [1, -1], "11"):
         with pytest.raises(ValueError, match="opponent_weights"):
@@ -175,3 +184,35 @@ def test_a_batch_marks_the_moves_that_win_at_once():
     batch = BatchEnv(2)
     batch.reset(games=[position(coins=[coins, 5], **keys) for coins in (18, 17)])
     assert [np.flatnonzero(row).tolist() for row in batch.winning_actions()] == [[actions.STOP], []]
+
+
+def test_a_snapshot_with_a_finished_game_or_with_other_memory_is_refused():
+    env = SelfPlayEnv(2, SHORT, 0, skip_forced=False)
+    env.reset()
+    over = {"phase": 6, "turn": SHORT.max_turns, "to_act": 255}
+    with pytest.raises(ValueError, match="is over"):
+        env.restore(
+            {name: np.full_like(each, over[name]) if name in over else each for name, each in env.snapshot().items()}
+        )
+    with pytest.raises(ValueError, match="does not keep: 'states'"):
+        env.restore(env.snapshot() | {"states": np.zeros((2, 3))})
+
+
+def test_a_structured_state_can_be_stored_and_one_that_is_no_array_is_refused():
+    def make():
+        return SelfPlayEnv(3, SHORT, 0, initial_state=lambda count: np.zeros(count, [("h", "f4", 2), ("name", "U3")]))
+
+    env = make()
+    now = env.reset()
+    for _ in range(9):
+        now.state["name"] = "abc"
+        now, _ = env.step(pick(now.action_mask, 0), now.state)
+    again = make().restore(safetensors.numpy.load(safetensors.numpy.save(env.snapshot())))
+    assert "abc" in again.state["name"] and np.array_equal(again.state, now.state)
+    with pytest.raises(ValueError, match="initial_state"):
+        SelfPlayEnv(3, initial_state=lambda count: (np.zeros(count), np.zeros(count)))
+
+
+def test_where_there_is_nothing_to_decide_an_empty_list_will_do():
+    env = SelfPlayEnv(3, Rules.dice_only(), 0)
+    assert len(env.reset().game) == 0 < len(env.step([])[0].game)

@@ -66,7 +66,7 @@ def test_a_signal_gives_up_the_update_in_hand_saves_the_one_before_and_plays_no_
                 time.sleep(600)
             return result
 
-    monkeypatch.setattr(loop, "HOLD_SECONDS", 0)
+    monkeypatch.setattr(loop, "CAPTURE_SECONDS", 0)
     run = train(SETTINGS | {"out": tmp_path}, learner=Stuck)
     assert (run.interrupted, run.finished, run.steps, run.results) == (True, False, 30, {})
     assert (

@@ -4,7 +4,7 @@ import torch
 from torch import nn
 
 from bonny_agents import PolicyFile, load, match
-from bonny_agents.policies.recurrent import News
+from bonny_agents.policies.recurrent import PackedEvents
 from bonny_env import BatchEnv, MemoryPolicy, Rules, history
 from bonny_train import Config, exploit, train
 from bonny_train.algorithms.ppo.learner import Ppo, build_network
@@ -28,7 +28,7 @@ def test_a_file_computes_what_its_network_does():
     network, batch = stirred(build_network(config)), BatchEnv(9, config.rules, 0, history=30)
     seen, news = (
         batch.reset().observation,
-        News.of(batch.history() | -(np.arange(9) == 4)[:, None, None].astype(np.int8)),
+        PackedEvents.of(batch.history() | -(np.arange(9) == 4)[:, None, None].astype(np.int8)),
     )
     state = np.random.default_rng(0).normal(size=(9, 64)).astype(np.float32)
     logits, _, after = network(seen, state, news.flags(config.rules), news.rows)

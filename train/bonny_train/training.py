@@ -66,7 +66,7 @@ def train_against(
     check_network(network, config.rules, count_value_heads(config), "cpu" if config.ray_address else config.device)
     method = method_of(name, learner, network)
     named = resumed(config, name, method) if resume else fitted_to_init(config)
-    config, stored = opponent_files.anchored(named), RunFolder(as_path(named.out or "")) if resume else None
+    config, stored = opponent_files.with_absolute_names(named), RunFolder(as_path(named.out or "")) if resume else None
     others = others or OpponentFiles.named_in(named, stored.opponents if stored else None)
     if stored:
         others.refuse_other_opponents(stored.recorded_opponents(), config.rules)
@@ -75,7 +75,7 @@ def train_against(
     folder = RunFolder.fresh(config.out, config.rules.num_players)
     with folder.lock(), Interruption() as interruption, torch_threads(config.threads):
         if resume:
-            folder.go_on(config)
+            folder.resume(config)
         else:
             folder.refuse_if_taken()
             folder.begin(config, method, identities)

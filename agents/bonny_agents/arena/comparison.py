@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from bonny_agents.arena import deals, statistics
+from bonny_agents.arena.block import BLOCK, Block
 from bonny_agents.arena.contests import MAX_GAMES, rivals_in, table_for
 from bonny_agents.arena.judge import JudgeLike, load_judge
 from bonny_agents.arena.results import conditions, invalid_notes, versions
@@ -21,7 +22,7 @@ FORMAT = 1
 #: It looks after this many deals, and then whenever they have grown by a fifth.
 FIRST_LOOK, GROWTH = 32, 0.2
 #: It gives up if no game of this many deals has had a winner.
-HOPELESS = 256
+MAX_DEALS_WITHOUT_A_WINNER = 256
 #: A larger margin is most likely meant as points.
 MAX_MARGIN = 0.2
 
@@ -94,7 +95,7 @@ class Evidence:
 
     @property
     def next_deals(self) -> int:
-        return min(max(FIRST_LOOK, round(GROWTH * self.deals)), deals.BLOCK)
+        return min(max(FIRST_LOOK, round(GROWTH * self.deals)), BLOCK)
 
     @property
     def mean(self) -> float:
@@ -140,7 +141,7 @@ def compare(
     evidence = Evidence(checks.number("margin, in which a point is 0.01,", margin, 0, MAX_MARGIN))
     invalid = InvalidRates([*players, *rivals])
 
-    def differences(block: deals.Block) -> tuple[Array, int]:
+    def differences(block: Block) -> tuple[Array, int]:
         tallies = [deals.play(block, [policy, *rivals], progress) for policy in players]
         shares = [tally.shares[0][:, 0 if judge is None else -1] for tally in tallies]
         fair_share = tallies[0].shares[0][:, 1] / rules.num_players  # of the games that were not cut off
@@ -149,11 +150,15 @@ def compare(
     truncated = 0
     for look in itertools.count():
         count = min(evidence.next_deals, most - evidence.deals)
-        found, cut_off = differences(deals.Block(rules, seed, look, count, lineups, judge=judge, keeps_outcomes=True))
+        found, cut_off = differences(Block(rules, seed, look, count, lineups, judge=judge, keeps_outcomes=True))
         evidence.add(found)
         truncated += cut_off
         evidence.finished = 1 - truncated / (evidence.deals * games_a_deal)
-        if evidence.better or evidence.deals == most or (not evidence.finished and evidence.deals >= HOPELESS):
+        if (
+            evidence.better
+            or evidence.deals == most
+            or (not evidence.finished and evidence.deals >= MAX_DEALS_WITHOUT_A_WINNER)
+        ):
             break
     labels = distinct_labels(map(name_of, [*players, *rivals]))
     return Verdict(

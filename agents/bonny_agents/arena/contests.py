@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bonny_agents.arena import deals, journal as journals, statistics
+from bonny_agents.arena.block import Block, blocks_of
 from bonny_agents.arena.judge import JudgeLike, load_judge
 from bonny_agents.arena.results import Adjusted, Recording, Result, standing
 from bonny_agents.arena.tally import Ints, Tally
@@ -161,7 +162,7 @@ def _contest(
     if options.journal is not None and count > journals.MAX_DEALS:
         raise ValueError(f"a journal holds at most {journals.MAX_DEALS:,} deals")
 
-    blocks = deals.blocks(rules, seed, count, lineups, recorded, judge=judge, keeps_outcomes=keeps_outcomes)
+    blocks = blocks_of(rules, seed, count, lineups, recorded, judge=judge, keeps_outcomes=keeps_outcomes)
     tally = Tally.empty(len(policies), rules.num_players)
     for part in _played(blocks, policies, options):
         tally.add(part)
@@ -196,7 +197,7 @@ def _contest(
     )
 
 
-def _played(blocks: Iterator[deals.Block], policies: list[AnyPolicy], options: _Options) -> Iterator[Tally]:
+def _played(blocks: Iterator[Block], policies: list[AnyPolicy], options: _Options) -> Iterator[Tally]:
     is_on_ray = options.workers is not None or options.ray_address is not None
     if options.journal is not None:
         if is_on_ray:

@@ -1,79 +1,23 @@
 """Plays deals: each one once from every seat, on the same seed, and always to its end."""
 
-from __future__ import annotations
-
-import dataclasses
 import itertools
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from bonny_agents.arena.judge import Judge
-from bonny_agents.arena.luck import luck_of
-from bonny_agents.arena.tally import Ints, RecordedGame, Tally
-from bonny_agents.policies.text import TextPolicy, invalid_rate_of
-from bonny_env import Game, Rules
-from bonny_env.components import STARTING_COINS, Phase
-from bonny_env.engine import GameBatch, Positions
+from bonny_agents.arena.block import Block
+from bonny_agents.arena.rotation import ROWS, Rotation
+from bonny_agents.arena.tally import Ints, Tally
 from bonny_env.policy import AnyPolicy
-from bonny_env.seating import BUSTS, GAME_OVER, Pace, Seating
 from bonny_env.support.threads import available_cores, one_blas_thread
 
 #: Called with the number of games that have just ended.
 OnGames = Callable[[int], object]
 
-#: Float32 products depend on the batch size, so deals are played in blocks of a fixed size, each with
-#: generators of its own. A result is then the same however the blocks are shared out.
-BLOCK = 65_536
-#: Games in play at once. Each row plays a fixed number of deals in turn, so short games are not favoured.
-ROWS = 8192
-#: Sets the arena's games apart from those of a training run with the same seed.
-_ARENA = 0xA2E7A
-#: A compiled bot is asked in Python, where its time can be taken, at one move in this many.
-_TIMED_EVERY = 32
 #: Within this many, every policy of a large block has been asked.
 _FIRST_ACTIONS = 4
-_JUDGED_AT_ONCE = 256
-
-
-@dataclass(frozen=True)
-class Block:
-    """Some deals, and who plays them: all that a worker needs."""
-
-    rules: Rules
-    seed: int
-    index: int
-    deals: int
-    #: (kinds of table, num_players): the policy in each seat, before the table is rotated. Deals take turns.
-    lineups: Ints
-    #: How many of its first deals to record.
-    recorded: int = 0
-    #: With one, luck is measured.
-    judge: Judge | None = None
-    #: Whether to keep the first policy's share of each deal.
-    keeps_outcomes: bool = False
-    #: Where it is a part of the block with this index, the number of its first deal in that.
-    first: int | None = None
-
-    def part(self, first: int, count: int) -> Block:
-        """Some of the same deals, with their seeds and their outcomes. The policies get generators of its own."""
-        lineups, recorded = np.roll(self.lineups, -first, axis=0), min(max(self.recorded - first, 0), count)
-        return dataclasses.replace(
-            self, deals=count, lineups=lineups, recorded=recorded, keeps_outcomes=True, first=first
-        )
-
-    def lineup_of_each_deal(self) -> Ints:
-        return self.lineups[np.arange(self.deals) % len(self.lineups)]
-
-
-def blocks(rules: Rules, seed: int, deals: int, lineups: Ints, recorded: int = 0, **options: Any) -> Iterator[Block]:
-    for index, first in enumerate(range(0, deals, BLOCK)):
-        turned = np.roll(lineups, -first, axis=0)
-        yield Block(rules, seed, index, min(BLOCK, deals - first), turned, recorded if index == 0 else 0, **options)
 
 
 def play(block: Block, policies: Sequence[AnyPolicy], progress: OnGames | None = None) -> Tally:
@@ -86,20 +30,20 @@ def play_apart(block: Block, policies: Sequence[AnyPolicy], progress: OnGames | 
     return [_tally(block, rotations, slice(deal, deal + 1)) for deal in range(block.deals)]
 
 
-def _played(block: Block, policies: Sequence[AnyPolicy], progress: OnGames | None, apart: bool) -> list[_Rotation]:
+def _played(block: Block, policies: Sequence[AnyPolicy], progress: OnGames | None, apart: bool) -> list[Rotation]:
     seats = block.rules.num_players
     is_large = block.deals >= ROWS // 8 or block.judge is not None
     side_by_side = is_large and all(map(_is_thread_safe, policies))
     threads = max(1, available_cores() // seats) if side_by_side else available_cores()
-    rotations = [_Rotation(block, policies, turned, threads, apart) for turned in range(seats)]
+    rotations = [Rotation(block, policies, turned, threads, apart) for turned in range(seats)]
     with one_blas_thread():
-        for ended in _side_by_side(rotations) if side_by_side else itertools.chain(*map(_Rotation.play, rotations)):
+        for ended in _side_by_side(rotations) if side_by_side else itertools.chain(*map(Rotation.play, rotations)):
             if progress and ended:
                 progress(ended)
     return rotations
 
 
-def _tally(block: Block, rotations: list[_Rotation], deals: slice) -> Tally:
+def _tally(block: Block, rotations: list[Rotation], deals: slice) -> Tally:
     seats, (tally, *others) = block.rules.num_players, (rotation.tally(deals) for rotation in rotations)
     for other in others:
         tally.add(other)
@@ -128,7 +72,7 @@ def _count_outcomes(tally: Tally, outcomes: Ints) -> None:
         tally.outcomes[tuple(outcome)] += count
 
 
-def _side_by_side(rotations: list[_Rotation]) -> Iterator[int]:
+def _side_by_side(rotations: list[Rotation]) -> Iterator[int]:
     """Play each on a thread. This one only reports, so Ctrl-C reaches it at once."""
     stop, reported, plays = threading.Event(), 0, [rotation.play() for rotation in rotations]
     for _ in itertools.islice(plays[0], _FIRST_ACTIONS):  # compiling cannot be stopped on another thread
@@ -145,120 +89,3 @@ def _side_by_side(rotations: list[_Rotation]) -> Iterator[int]:
                 reported = ended
         finally:
             stop.set()
-
-
-class _Rotation:
-    """A block's deals, with every lineup turned by some seats."""
-
-    def __init__(self, block: Block, policies: Sequence[AnyPolicy], turned: int, threads: int, apart: bool) -> None:
-        self._block, self._policies, self._threads = block, policies, threads
-        lineups = block.lineup_of_each_deal()
-        self._seated = np.roll(lineups, turned, axis=1)
-        key = [_ARENA, block.seed, block.index]
-        part = [] if block.first is None else [1 + block.first]
-        self._rngs = [np.random.default_rng([*key, 1 + turned, index, *part]) for index in range(len(policies))]
-        self._seed = int(np.random.default_rng(key).integers(2**63))  # the same in every rotation
-        #: Games so far.
-        self.ended = 0
-        #: For each deal: the seat that started, and for each seat its final coins and whether it won.
-        self._starters = np.empty(block.deals, np.int64)
-        self._coins = np.empty(lineups.shape, np.int64)
-        self.won = np.empty(lineups.shape, bool)
-        self.luck = np.zeros(lineups.shape)
-        #: For each deal and seat, a `TextPolicy`'s default moves and all its choices.
-        self._defaults = np.zeros((*lineups.shape, 2), np.int64)
-        #: What the seating counts over all deals. With `apart`, the actions are counted here for each deal.
-        self._overall = Tally.empty(len(policies), block.rules.num_players)
-        self._counts = np.zeros((block.deals, *self._overall.counts.shape), np.int64) if apart else None
-        self._recorded: list[Game] = []
-
-    def play(self) -> Iterator[int]:
-        """After each action in all games, the number of games that it ended."""
-        block = self._block
-        batch = GameBatch(block.rules, min(ROWS, block.deals), self._seed, self._threads)
-        seating, games, live = Seating(batch, self._policies, Pace.ACTION), batch.games, batch.every
-        deals = batch.every.copy()  # the one in each row
-        self._begin(seating, live, deals)
-        self._recorded = [Game(block.rules, int(seed), record=True) for seed in games.seeds[: block.recorded]]
-        for action in itertools.count():
-            if not len(live):
-                break
-            self._choose(seating, live, deals)
-            for game, chosen in zip(self._recorded, seating.actions, strict=False):
-                if not game.is_over:
-                    game.step(chosen)
-            is_timed = action % _TIMED_EVERY == 0 or not all(player.decisions for player in seating.players)
-            before = (games[live], seating.actions[live]) if block.judge else None
-            seating.move(live, ask_all=is_timed)
-            if before:
-                yield from self._note_luck(deals[live], *before, games[live])
-            ended = live[seating.asked[live] == GAME_OVER]
-            if len(ended):
-                self._note_endings(games, ended, deals[ended])
-                deals[ended] += len(games)
-                again = ended[deals[ended] < block.deals]
-                self._begin(seating, again, deals[again])
-                live = live if len(again) == len(ended) else live[deals[live] < block.deals]
-            yield len(ended)
-        if self._counts is None:
-            self._overall.counts += seating.counts
-        self._overall.seconds += [player.seconds for player in seating.players]
-        self._overall.decisions += [player.decisions for player in seating.players]
-
-    def tally(self, deals: slice) -> Tally:
-        """After `play`: of all deals, or with `apart` of any."""
-        seats, lineup, won = self._block.rules.num_players, self._seated[deals], self.won[deals]
-        tally = Tally.empty(len(self._policies), seats)
-        if deals.start == 0:
-            tally.add(self._overall)
-        if self._counts is not None:
-            tally.counts += self._counts[deals].sum(axis=0)
-        places = (np.arange(seats) - self._starters[deals, None]) % seats
-        np.add.at(tally.seats, (lineup, places), 1)
-        np.add.at(tally.wins, (lineup[won], places[won]), 1)
-        np.add.at(tally.coins, lineup, self._coins[deals] - STARTING_COINS)
-        if self._defaults[deals].any():
-            np.add.at(tally.defaults, lineup, self._defaults[deals])
-        tally.truncated += len(won) - int(won.sum())
-        tally.games += map(self._recording, range(len(self._recorded))[deals])
-        return tally
-
-    def _recording(self, deal: int) -> RecordedGame:
-        lineup = self._seated[deal].tolist()
-        rates = [
-            invalid_rate_of(self._policies[policy], defaults, choices)
-            for policy, (defaults, choices) in zip(lineup, self._defaults[deal].tolist(), strict=True)
-        ]
-        return RecordedGame((self._block.first or 0) + deal, self._recorded[deal], lineup, rates)
-
-    def _choose(self, seating: Seating, live: Ints, deals: Ints) -> None:
-        """Get the live rows' actions, and count what the seating does not."""
-        games, asked = seating.games, seating.asked[live]
-        for index, (policy, rng) in enumerate(zip(self._policies, self._rngs, strict=True)):
-            if len(rows := live[asked == index]):
-                seating.actions[rows] = seating.ask(index, rows, rng)
-                if isinstance(policy, TextPolicy):
-                    self._defaults[deals[rows], games.to_act[rows], 0] += policy.last_defaults
-                    self._defaults[deals[rows], games.to_act[rows], 1] += 1
-        if self._counts is not None:
-            movers = self._seated[deals[live], games.to_act[live]]
-            self._counts[deals[live], movers, seating.actions[live]] += 1
-            self._counts[deals[live], movers, BUSTS] += games.phase[live] == Phase.BUST
-
-    def _begin(self, seating: Seating, rows: Ints, deals: Ints) -> None:
-        episodes, places = np.divmod((self._block.first or 0) + deals, ROWS)
-        seating.start(rows, self._seated[deals], seating.batch.seeds_at(places, episodes))
-        self._starters[deals] = seating.games.to_act[rows]
-
-    def _note_luck(self, deals: Ints, before: Positions, actions: Ints, after: Positions) -> Iterator[int]:
-        """Some games at a time, so that it can be stopped."""
-        assert self._block.judge is not None
-        for first in range(0, len(deals), _JUDGED_AT_ONCE):
-            part = slice(first, first + _JUDGED_AT_ONCE)
-            self.luck[deals[part]] += luck_of(before[part], actions[part], after[part], self._block.judge)
-            yield 0
-
-    def _note_endings(self, games: Positions, rows: Ints, deals: Ints) -> None:
-        self._coins[deals] = games.coins[rows]
-        self.won[deals] = games.winner[rows, None] == np.arange(games.rules.num_players)
-        self.ended += len(rows)

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from bonny_agents.arena import deals, identity
+from bonny_agents.arena.block import BLOCK, Block
 from bonny_agents.arena.identity import Identity
 from bonny_agents.arena.journal_lines import Line, line_of, tally_in
 from bonny_agents.arena.tally import Tally
@@ -31,7 +32,7 @@ MAX_DEALS = 1_000_000
 
 
 def play(
-    path: Path, blocks: Iterable[deals.Block], policies: Sequence[AnyPolicy], progress: deals.OnGames | None
+    path: Path, blocks: Iterable[Block], policies: Sequence[AnyPolicy], progress: deals.OnGames | None
 ) -> Iterator[Tally]:
     """The tallies of all deals, in order: from the file, or else played now and added to it."""
     journal = None
@@ -50,7 +51,7 @@ def play(
 
 
 class _Journal:
-    def __init__(self, path: Path, block: deals.Block, policies: Sequence[AnyPolicy]) -> None:
+    def __init__(self, path: Path, block: Block, policies: Sequence[AnyPolicy]) -> None:
         self._path, self._policies = path, policies
         #: By the number of its first deal and its number of deals: a line's number and its text.
         self._lines: dict[int, dict[int, tuple[int, str]]] = defaultdict(dict)
@@ -67,7 +68,7 @@ class _Journal:
             if self._lines:
                 self._check(block)
 
-    def find(self, block: deals.Block, first: int) -> Tally | None:
+    def find(self, block: Block, first: int) -> Tally | None:
         """The most deals of the block, from this one on, that one line has."""
         lines = self._lines.get(_number(block, first), {})
         count = max((count for count in lines if first + count <= block.deals), default=0)
@@ -80,7 +81,7 @@ class _Journal:
             raise ValueError(f"{self._path} has deals that were played without record, and so has no replays of them")
         return tally
 
-    def play(self, block: deals.Block, first: int, progress: deals.OnGames | None) -> list[Tally]:
+    def play(self, block: Block, first: int, progress: deals.OnGames | None) -> list[Tally]:
         """The missing deals from this one on, as far as they are played together."""
         stop = min(first - first % PART + PART, block.deals)
         stop = next((deal for deal in range(first + 1, stop) if _number(block, deal) in self._lines), stop)
@@ -100,7 +101,7 @@ class _Journal:
         except ValueError as error:
             raise ValueError(f"{self._path}: {error}") from None
 
-    def _begin(self, block: deals.Block) -> None:
+    def _begin(self, block: Block) -> None:
         self._header = {"kind": "journal", "format": FORMAT, "rules": block.rules.to_dict(), **_settings(block)}
         self._header["policies"] = [name_of(each) for each in self._policies]
         self._header["identities"] = [Identity.of(each, block.rules).to_dict() for each in self._policies]
@@ -133,7 +134,7 @@ class _Journal:
                     self._lines[deal].setdefault(count, (number, text))
         return header
 
-    def _tally(self, number: int, text: str, part: deals.Block) -> Tally:
+    def _tally(self, number: int, text: str, part: Block) -> Tally:
         line = _parsed(text)
         try:
             if ("check" in line or self._header["format"] > 1) and line["check"] != self._checksum(line):
@@ -142,7 +143,7 @@ class _Journal:
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise ValueError(f"line {number} is damaged ({error}): delete it to play it again") from None
 
-    def _check(self, block: deals.Block) -> None:
+    def _check(self, block: Block) -> None:
         """Raise `ValueError` unless the stored deals are known to be this match's."""
         header, policies = self._header, self._policies
         changed = list(Rules.from_dict(header.get("rules", "none")).differences(block.rules))
@@ -157,7 +158,7 @@ class _Journal:
         for stored, policy, name in zip(header["identities"], policies, header["policies"], strict=True):
             Identity.from_dict(stored).check(policy, block.rules, name)
 
-    def _check_format_1(self, block: deals.Block) -> None:
+    def _check_format_1(self, block: Block) -> None:
         """It has names and weights alone. Where those leave a doubt, its first deals must come out as they did."""
         doubted, header = [], self._header
         for policy, name, weights in zip(self._policies, header["policies"], header["weights"], strict=True):
@@ -181,7 +182,7 @@ class _Journal:
                 raise identity.unknown_policy(policy)
 
 
-def _settings(block: deals.Block) -> dict[str, Any]:
+def _settings(block: Block) -> dict[str, Any]:
     judge = block.judge and [block.judge.name, getattr(block.judge, "digest", None)]
     return {"seed": block.seed, "tables": block.lineups.tolist(), "judge": judge}
 
@@ -197,8 +198,8 @@ def _figures(tally: Tally) -> list[Any]:
     return [tally.counts.tolist(), tally.coins.tolist(), tally.outcomes]
 
 
-def _number(block: deals.Block, deal: int) -> int:
-    return block.index * deals.BLOCK + deal
+def _number(block: Block, deal: int) -> int:
+    return block.index * BLOCK + deal
 
 
 def _parsed(text: str) -> dict[str, Any]:

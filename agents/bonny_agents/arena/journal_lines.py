@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bonny_agents.arena.deals import Block
+from bonny_agents.arena.block import Block
 from bonny_agents.arena.tally import RecordedGame, Tally
 from bonny_env import Replay
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from bonny_agents.arena import deals
+from bonny_agents.arena.block import Block
 from bonny_agents.arena.tally import Tally
 from bonny_env import PolicyError
 from bonny_env.policy import AnyPolicy
@@ -12,7 +13,7 @@ from bonny_env.support.ray_session import connected
 
 
 def play_on_ray(
-    blocks: Iterator[deals.Block],
+    blocks: Iterator[Block],
     policies: Sequence[AnyPolicy],
     workers: int | None,
     address: str | None,

@@ -1,17 +1,16 @@
 """Intervals and ratings. The games of one deal share their seed, so a deal is the unit of both."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-Array = NDArray[Any]
+from bonny_env.support.arrays import Array
 
 ELO = 400 / np.log(10)
 RESAMPLES = 1000
-IMAGINED_SQUARE = 0.04
+#: The square of the extra deviation in `mean_interval`.
+PRIOR_SQUARE = 0.04
 #: The mixture is tightest after about ten times this much summed variance. Before that it is a floor for that sum.
 MIXTURE = 2.0
 
@@ -25,8 +24,8 @@ def win_interval(wins: Array, games: Array, deals: Array) -> tuple[float, float]
     total = deals[games > 0].sum()
     rate, size = (deals @ wins) / (deals @ games), (deals @ games) / total
     smoothed = (rate * total + 0.5) / (total + 1)
-    imagined = (smoothed**2 + (1 - smoothed) ** 2) / 2
-    variance = (deals @ ((wins - smoothed * games) / size) ** 2 + imagined) / (total + 1)
+    prior = (smoothed**2 + (1 - smoothed) ** 2) / 2
+    variance = (deals @ ((wins - smoothed * games) / size) ** 2 + prior) / (total + 1)
     reach = stdtrit(total, 0.975) ** 2 * variance / (total * smoothed * (1 - smoothed))
     centre = (rate + reach / 2) / (1 + reach)
     half = np.sqrt(reach * rate * (1 - rate) + reach**2 / 4) / (1 + reach)
@@ -36,9 +35,9 @@ def win_interval(wins: Array, games: Array, deals: Array) -> tuple[float, float]
 def mean_interval(mean: float, squares: float, deals: int) -> tuple[float, float]:
     """A 95% interval by Student's t, from the sum of the deals' squared distances from their mean.
 
-    An imagined deal joins that sum, since a few deals can miss the rare ones that lie far out.
+    The sum includes one extra deviation of 0.2, since a few deals can miss the rare ones that lie far out.
     """
-    half = float(stdtrit(max(deals - 1, 1), 0.975) * np.sqrt((squares + IMAGINED_SQUARE) / max(deals - 1, 1) / deals))
+    half = float(stdtrit(max(deals - 1, 1), 0.975) * np.sqrt((squares + PRIOR_SQUARE) / max(deals - 1, 1) / deals))
     return as_share(mean - half), as_share(mean + half)
 
 
@@ -76,7 +75,7 @@ def ratings(seats: Array, wins: Array, deals: Array, seed: int) -> tuple[Array, 
     """
     tables, table = np.unique(seats, axis=0, return_inverse=True)
     table = table.reshape(-1)
-    # The Bayesian bootstrap, with one imagined deal for each policy at a table of all, swept by that
+    # The Bayesian bootstrap, with one prior deal for each policy at a table of all, swept by that
     # policy. It keeps a rating finite, and its interval open, where a policy wins or loses everything.
     rng, policies = np.random.default_rng(seed), seats.shape[1]
     tables = np.vstack([tables, np.ones(policies)])

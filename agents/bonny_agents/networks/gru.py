@@ -12,7 +12,7 @@ import numpy as np
 
 from bonny_agents.networks.layers import MAX_WIDTH, Network, Shapes, Tensor, layer_shapes, relu_of_sum, width
 from bonny_agents.networks.mlp import Mlp
-from bonny_env import history, observation as observations
+from bonny_env import history
 from bonny_env.support import checks
 from bonny_env.support.arrays import Array
 
@@ -35,10 +35,10 @@ class Gru(Network):
         }
 
     def __call__(self, observation: Tensor, state: Tensor, flags: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
-        """(B, 70) action logits and the next states. `flags` and `rows` are those of `policies.recurrent.News`."""
+        """(B, 70) action logits and the next states. `flags` and `rows` are those of the news, as `PackedEvents`."""
         xp, weights, size = observation.__array_namespace__(), self.weights, state.shape[1]
         embedded = relu_of_sum(self.product("events", flags), weights["events.bias"])
-        first = self.product("hidden.0", observation[:, : observations.used_size(self.seats)])
+        first = self.product("hidden.0", self.seated(observation))
         first += self.product("news", NEWS_SCALE * segment_sum(embedded, rows, state.shape[0]))
         first = self.activate(first, weights["hidden.0.bias"])
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bonny_agents.networks.layers import Network, Shapes, Tensor, trunk_shapes, width
+from bonny_agents.networks.layers import Network, Shapes, Tensor, batch_of, trunk_shapes, width
 from bonny_env import observation
 from bonny_env.components import MAX_PLAYERS, NUM_CARDS
 from bonny_env.odds.tables import MEASURES
@@ -21,7 +21,9 @@ class Judge(Network):
 
     def __call__(self, inputs: Tensor) -> Tensor:
         """(B, num_players) logits of who wins, in the order of the seat to act."""
-        return self.linear("value", self.through(self.hidden, inputs))
+        return self.linear(
+            "value", self.through(self.hidden, batch_of("a judge's inputs", inputs, input_size(self.seats)))
+        )
 
 
 def input_size(seats: int) -> int:

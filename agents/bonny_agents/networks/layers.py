@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from bonny_env import Rules
+from bonny_env import Rules, observation as observations
 from bonny_env.compiler.jit import kernel, rows_from
 from bonny_env.support import checks
 from bonny_env.support.arrays import Array, plain
@@ -49,6 +49,10 @@ class Network(abc.ABC):
     def shapes(cls, architecture: Mapping[str, Any], has_value: bool) -> Shapes:
         """Of the weights in a file, by their names. A matrix is (outputs, inputs), as in Torch."""
 
+    def seated(self, observation: Tensor) -> Tensor:
+        """Observations without their empty seats."""
+        return batch_of("float observations", observation, observations.SIZE)[:, : observations.used_size(self.seats)]
+
     def product(self, name: str, x: Tensor) -> Tensor:
         """A layer without its bias. Inputs that `x` leaves out at the end count as 0."""
         return x @ self.weights[f"{name}.weight"][: x.shape[1], :]
@@ -66,6 +70,12 @@ class Network(abc.ABC):
         for name in layers:
             x = self.activate(self.product(name, x), self.weights[f"{name}.bias"])
         return x
+
+
+def batch_of(what: str, inputs: Tensor, size: int) -> Tensor:
+    if inputs.ndim != 2 or inputs.shape[1] != size:
+        raise ValueError(f"this network takes {what} of shape (B, {size}), not {inputs.shape}")
+    return inputs
 
 
 def width(architecture: Mapping[str, Any], key: str) -> int:

@@ -17,6 +17,6 @@ class Mlp(Network):
 
     def __call__(self, observation: Tensor) -> tuple[Tensor, Tensor | None]:
         """(B, 70) action logits, and with a value head (B, num_players) logits of who wins."""
-        x = self.through(self.hidden, observation[:, : observations.used_size(self.seats)])
+        x = self.through(self.hidden, self.seated(observation))
         values = self.linear("value", x)[:, : self.seats] if "value.weight" in self.weights else None
         return self.linear("policy", x), values

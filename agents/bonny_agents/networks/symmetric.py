@@ -74,7 +74,7 @@ class Symmetric(Network):
         """(B, 70) action logits, and (B, num_players) logits of who wins."""
         xp, count, rivals = observation.__array_namespace__(), observation.shape[0], self.seats - 1
         by_rival, flat = (count, rivals, self._width), (count * rivals, self._width)
-        blocks = xp.reshape(observation[:, OWN_SIZE : OWN_SIZE + rivals * SEAT_SIZE], (count * rivals, SEAT_SIZE))
+        blocks = xp.reshape(self.seated(observation)[:, OWN_SIZE:], (count * rivals, SEAT_SIZE))
         codes = self.activate(
             xp.reshape(self.product("rival", blocks), (count, rivals * self._width)), self._rival_biases
         )

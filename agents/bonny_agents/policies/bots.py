@@ -13,7 +13,7 @@ from bonny_env.engine import FLOATS
 from bonny_env.odds import rerolls
 from bonny_env.odds.turn_values import turn_values
 from bonny_env.policy import Floats, Mask
-from bonny_env.seating import Choice
+from bonny_env.seating import CompiledPolicy
 from bonny_env.support.arrays import Array
 from bonny_env.support.threads import available_cores, run_rows
 
@@ -61,10 +61,10 @@ class _CompiledBot:
         run_rows(kind._moves, len(floats), self._threads, *arguments, min_rows=_MIN_ROWS)
         return chosen
 
-    def compiled_choice(self) -> Choice | None:
+    def compiled_form(self) -> CompiledPolicy | None:
         if getattr(self.act, "__func__", None) is not _COMPILED_ACT:
             return None
-        return Choice(type(self)._chooser(), type(self)._settings_for(self.rules))
+        return CompiledPolicy(type(self)._chooser(), type(self)._settings_for(self.rules))
 
 
 _COMPILED_ACT = _CompiledBot.act

@@ -112,10 +112,8 @@ def read_network(policy: str | os.PathLike[str], rules: Rules) -> PolicyFile:
 
 def from_file(stored: PolicyFile, rules: Rules, name: str, temperature: float = 0.0) -> Any:
     """A stored network as a policy under these rules, with no warning if they are not its own."""
-    try:
+    with checks.errors_about(name):
         forward, architecture = stored.forward(rules), ARCHITECTURES[stored.architecture["kind"]]
-    except ValueError as error:
-        raise ValueError(f"{name}: {error}") from None
     policy: LogitPolicy
     if not architecture.plays:
         raise ValueError(f"{name} is a judge, which sees all hands and so may not play: pass it as adjust, or --judge")

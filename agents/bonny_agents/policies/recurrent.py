@@ -12,7 +12,7 @@ from bonny_env import Rules, history
 from bonny_env.policy import Events, Floats, Mask
 
 
-class News(NamedTuple):
+class PackedEvents(NamedTuple):
     """The events of many rows, without padding."""
 
     #: (events,), ascending: the row that each belongs to.
@@ -21,24 +21,24 @@ class News(NamedTuple):
     pairs: Events
 
     @classmethod
-    def of(cls, events: Events) -> "News":
+    def of(cls, events: Events) -> "PackedEvents":
         padded = np.pad(events, ((0, 0), (1, 0), (0, 0)), constant_values=-1)
         rows, places = np.nonzero(events[:, :, 0] >= 0)
         return cls(rows, padded[rows[:, None], places[:, None] + np.arange(2)])
 
     @classmethod
-    def joined(cls, parts: Sequence["News"], sizes: Sequence[int]) -> "News":
+    def joined(cls, parts: Sequence["PackedEvents"], sizes: Sequence[int]) -> "PackedEvents":
         """Of batches that have these numbers of rows."""
         rows = [part.rows + first for part, first in zip(parts, np.cumsum([0, *sizes]), strict=False)]
         return cls(np.concatenate(rows), np.concatenate([part.pairs for part in parts]))
 
-    def at(self, rows: NDArray[np.int64]) -> "News":
+    def at(self, rows: NDArray[np.int64]) -> "PackedEvents":
         """Those of some rows, which are numbered anew in the order given."""
         starts, ends = np.searchsorted(self.rows, rows), np.searchsorted(self.rows, rows, side="right")
         lengths = ends - starts
         owners = np.arange(len(rows)).repeat(lengths)
         within_row = np.arange(len(owners)) - (lengths.cumsum() - lengths)[owners]
-        return News(owners, self.pairs[starts[owners] + within_row])
+        return PackedEvents(owners, self.pairs[starts[owners] + within_row])
 
     def flags(self, rules: Rules) -> Floats:
         return history.encode(self.pairs, rules).reshape(len(self.rows), 2 * history.EVENT_SIZE)
@@ -61,6 +61,6 @@ class RecurrentPolicy(LogitPolicy):
     ) -> tuple[NDArray[np.int64], Floats]:
         floats = as_observations(observation)
         masks = as_masks(action_mask, len(floats))
-        news = News.of(np.asarray(events))
+        news = PackedEvents.of(np.asarray(events))
         logits, state = self._step(floats, state, news.flags(self.rules), news.rows)
         return self._choose(logits, masks, rng), state

@@ -20,7 +20,7 @@ from bonny_env.support.arrays import Array
 SIMULATIONS = 1000
 MAX_SIMULATIONS = 1_000_000
 #: A move replaces the guide's own only if it leads by this many standard errors.
-CAUTION = 0.7
+MIN_STANDARD_ERRORS = 0.7
 #: Worlds in memory at once.
 _WORLDS = 65_536
 
@@ -54,7 +54,7 @@ class _Leads:
 
 
 class Search:
-    """Tries each legal move in the same imagined worlds, and lets a guide play on from there.
+    """Tries each legal move in the same determinized worlds, and lets a guide play on from there.
 
     The budget goes to the moves that stay in the running, by successive halving.
 
@@ -70,7 +70,7 @@ class Search:
     ) -> None:
         self.rules = rules
         self._simulations = checks.whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
-        self.guide = without_memory(load(guide, rules), "as a guide, since imagined worlds have no past")
+        self.guide = without_memory(load(guide, rules), "as a guide, since determinized worlds have no past")
         self._judge = self.guide if isinstance(self.guide, ValuePolicy) else None
         if depth and self._judge is None:
             raise ValueError(f"depth needs a guide with `values`, which {name_of(self.guide)} has not")
@@ -143,7 +143,7 @@ class Search:
             better_half = np.maximum(1, challengers.sum(axis=1, keepdims=True) // 2)
             challengers &= rank < better_half
         best = mean.argmax(axis=1)
-        is_clear = mean[every, best] > CAUTION * leads.standard_error()[every, best]
+        is_clear = mean[every, best] > MIN_STANDARD_ERRORS * leads.standard_error()[every, best]
         return np.where(is_clear, best, usual)
 
     def _try(self, roots: Positions, running: Mask, usual: Array, worlds: Array, rng: np.random.Generator) -> _Trials:

@@ -1,4 +1,4 @@
-"""Playouts: a guide plays many imagined games on."""
+"""Playouts: a guide plays many determinized games on."""
 
 from collections.abc import Mapping
 from typing import Any

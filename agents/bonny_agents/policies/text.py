@@ -137,10 +137,8 @@ class TextPolicy:
         return teaching.rulebook_text(self.rules)
 
     def _situation(self, observation: Floats, events: Events, legal: list[int]) -> Situation:
-        try:
+        with checks.errors_about("a TextPolicy needs the game's own rules, as TextPolicy(..., rules)"):
             game = Game.from_observation(observation, self.rules, seed=0)
-        except ValueError as error:
-            raise ValueError(f"a TextPolicy needs the game's own rules, as TextPolicy(..., rules): {error}") from None
         view, seats = game.view(0), self.rules.num_players
         lines = history.narrate(text.in_plain_words(event, seats) for event in history.decode(events, 0, self.rules))
         table = game.to_text(0).removeprefix("Turn 1. ")  # an observation has no turn number

@@ -53,7 +53,7 @@ class PolicyFile:
     def forward(self, rules: Rules | None = None, xp: Any = np) -> Any:
         """The network as a function on arrays of a namespace, such as `jax.numpy`, for the file's rules or others.
 
-        Without memory, it maps (B, 160) float32 observations to action logits and to logits of who wins.
+        For `mlp` and `symmetric`, it maps (B, 160) float32 observations to action logits and to logits of who wins.
         """
         self.check()
         return self._network()(self.architecture, self.weights, self.rules if rules is None else as_rules(rules), xp)
@@ -96,10 +96,8 @@ class PolicyFile:
         if not path.exists():
             raise FileNotFoundError(f"no such policy file or run: {path}")
         description, weights = tensor_file.read(path, "policy", FORMAT)
-        try:
+        with checks.errors_about(path):
             return cls._checked(description, weights)
-        except ValueError as error:
-            raise ValueError(f"{path}: {error}") from None
 
     @classmethod
     def _checked(cls, description: Mapping[str, Any], weights: tensor_file.Arrays) -> PolicyFile:

@@ -41,8 +41,6 @@ def read(path: Path, kind: str, newest: int, with_arrays: bool = True) -> tuple[
     if found != kind:
         hint = ", but a checkpoint: name its run's folder" if found == "checkpoint" else ""
         raise ValueError(f"{path} is not a Bonny {kind} file{hint}")
-    try:
+    with checks.errors_about(path):
         checks.format_version(kind, description.get("format"), newest)
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
     return description, arrays

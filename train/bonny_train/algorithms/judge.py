@@ -13,7 +13,7 @@ from bonny_agents.storage.tensor_file import Arrays
 from bonny_env import SelfPlayEnv
 from bonny_env.policy import AnyPolicy, without_memory
 from bonny_train.algorithms.optimizer import by_name, optimizers, set_learning_rate
-from bonny_train.algorithms.rollout import RolloutBuffer
+from bonny_train.algorithms.rollout import RolloutBuffer, restored
 from bonny_train.algorithms.targets import estimate
 from bonny_train.networks.state import Parts, arrays_of, load_arrays, prefixed, under
 from bonny_train.networks.trainable import Trainable, module_of
@@ -34,13 +34,13 @@ class JudgeLearner:
         self._lineups = rng.integers(len(opponents), size=(config.games, config.rules.num_players))
         self._decisions = self._env.reset()
         if config.standardize:
-            self._network.standardize(self._play()[0])
+            self._network.standardize(self._play(rng)[0])
 
     def improve(self, update: int, done: float) -> tuple[int, dict[str, float]]:
         config, rng = self._config, np.random.default_rng([self._config.seed, update + 1])
         learning_rate, _ = config.schedules(done)
         set_learning_rate(self._optimizers, learning_rate)
-        inputs, buffer = self._play()
+        inputs, buffer = self._play(rng)
         with torch.no_grad():
             logits = torch.cat([self._network(part) for part in inputs.split(config.games)])
         targets, losses = estimate(buffer, logits, config.td_lambda, own_seat=False), []
@@ -66,14 +66,12 @@ class JudgeLearner:
 
     def restore(self, arrays: Arrays) -> None:
         load_arrays(self._parts(), arrays)
-        fresh = self._env.snapshot()
-        unstored = {name: fresh[name] for name in ("generator", "opponent", "learner_seat")}  # up to version 0.2
-        self._decisions = self._env.restore(unstored | under("games", arrays))
+        self._decisions = restored(self._env, under("games", arrays), "opponent", "learner_seat")
 
     def _parts(self) -> Parts:
         return {"network": self._network, **by_name(self._optimizers)}
 
-    def _play(self) -> tuple[Tensor, RolloutBuffer]:
+    def _play(self, rng: np.random.Generator) -> tuple[Tensor, RolloutBuffer]:
         """Every position on the way, forced moves included, and what happened between them."""
         env, config, seats = self._env, self._config, self._config.rules.num_players
         buffer = RolloutBuffer(config.rollout, config.games, seats, config.dice_odds)
@@ -82,7 +80,7 @@ class JudgeLearner:
             if move < config.rollout:
                 movers, actions = self._lineups[self._decisions.game, self._decisions.seat], np.zeros(config.games, int)
                 for index, player in enumerate(self._players):
-                    actions[movers == index] = env.ask(player, movers == index)
+                    actions[movers == index] = env.ask(player, rng, movers == index)
                 self._decisions, result = env.step(actions)
                 buffer.add_result(move, result)
                 buffer.final[move, result.truncated] = buffer.decision[move, result.truncated]

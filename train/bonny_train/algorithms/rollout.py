@@ -1,10 +1,11 @@
 """The moves that one update learns from."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from bonny_env import Decisions, StepResult
+from bonny_env import Decisions, SelfPlayEnv, StepResult
 from bonny_env.odds.tables import MEASURES
 from bonny_env.policy import Mask
 from bonny_env.support.arrays import Array
@@ -71,3 +72,9 @@ class RolloutBuffer:
         self._opponents.append(decisions.opponent)
         self._count += len(decisions.game)
         return np.arange(self._count - len(decisions.game), self._count)
+
+
+def restored(env: SelfPlayEnv, arrays: Mapping[str, Array], *unstored: str) -> Decisions:
+    """Restore an env from a checkpoint. Those up to version 0.2 lack some arrays, which then stay as they are."""
+    fresh = env.snapshot()
+    return env.restore({name: fresh[name] for name in ("generator", "opponent_share", *unstored)} | dict(arrays))

@@ -25,7 +25,7 @@ class Counters(NamedTuple):
 class Checkpoint(NamedTuple):
     counters: Counters
     #: The name of the run's learner, and its fixed settings. Version 0.1 stored neither.
-    marks: dict[str, Any]
+    metadata: dict[str, Any]
     arrays: Arrays
 
 
@@ -40,7 +40,7 @@ class Checkpoints:
         path = self.path / f"{checkpoint.counters.updates:010}.safetensors"
         if path.exists() and not self._is_own(path):
             files.set_aside(path, "is no whole checkpoint of this run")
-        description = checkpoint.counters._asdict() | checkpoint.marks | {"run": self._run_id}
+        description = checkpoint.counters._asdict() | checkpoint.metadata | {"run": self._run_id}
         tensor_file.write(path, "checkpoint", FORMAT, description, checkpoint.arrays)
         older = [each for each in self._numbered() if each < path and self._is_own(each)]
         fallbacks = KEPT - 1
@@ -81,8 +81,8 @@ class Checkpoints:
         counters = [description.get(name) for name in Counters._fields]
         if not all(isinstance(each, int | float) for each in counters):
             raise ValueError(f"{path} is damaged: it lacks its counters")
-        marks: dict[str, Any] = {key: description[key] for key in ("learner", "settings") if key in description}
-        return Checkpoint(Counters._make(counters), marks, arrays)
+        metadata: dict[str, Any] = {key: description[key] for key in ("learner", "settings") if key in description}
+        return Checkpoint(Counters._make(counters), metadata, arrays)
 
     def _is_own(self, path: Path) -> bool:
         try:

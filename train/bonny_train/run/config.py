@@ -122,9 +122,7 @@ class Config:
     final_entropy: float = setting(0.01, real(0, 100), "That weight at the end.")
 
     # Opponents
-    opponents: tuple[str, ...] = setting(
-        (), _list_of(_text), "FrozenPolicy policies to meet as well: names, files or past."
-    )
+    opponents: tuple[str, ...] = setting((), _list_of(_text), "Frozen policies to meet as well: names, files or past.")
     opponent_share: float = setting(
         0.25, real(0, 1), "The share of games in which one of them fills all seats but one."
     )

@@ -122,7 +122,7 @@ class RunFolder:
         )
         files.write_atomically(self.config, _as_toml(config))
 
-    def go_on(self, config: Config) -> None:
+    def resume(self, config: Config) -> None:
         """Note what has changed since the run was last here, and nothing else."""
         for partial in self.path.glob(f"**/.*{files.PARTIAL}"):
             partial.unlink()
@@ -141,7 +141,7 @@ class RunFolder:
         if stored and not now.items() <= stored.items() and now not in stored.get("resumed_with", []):
             self._write_versions(stored | {"resumed_with": [*stored.get("resumed_with", []), now]})
 
-    def make_way_for(self, policy: PolicyFile) -> None:
+    def keep_other_policy(self, policy: PolicyFile) -> None:
         """The policy of the checkpoint that the run goes on from. A later one, or somebody else's, is kept."""
         if self.policy.exists() and not holds(self.policy, policy):
             files.set_aside(self.policy, "is not the policy of the checkpoint that the run goes on from")

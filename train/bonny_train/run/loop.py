@@ -19,7 +19,7 @@ from bonny_train.run.process_group import ProcessGroup
 from bonny_train.run.signals import Interruption
 
 #: An update can be long, and is given up at a signal. The run then saves a state that is at most this much older.
-HOLD_SECONDS = 1.0
+CAPTURE_SECONDS = 1.0
 
 
 class _State(NamedTuple):
@@ -35,9 +35,9 @@ class Loop:
         self._now = Counters()
         self._writing, self._is_closed = threading.Lock(), False
         self._resume()
-        self._held = self._hold()
+        self._captured = self._capture()
         if group.rank == 0:
-            folder.make_way_for(self._held.policy.file)
+            folder.keep_other_policy(self._captured.policy.file)
         self._save()
 
     @property
@@ -57,11 +57,11 @@ class Loop:
                     return
                 stop = self._group.gather(monitor is not None and self._report(monitor, metrics, callback))[0]
                 stop = stop or interruption.has_come  # a library may have swallowed the exception
-                self._keep_up(stop or self._done >= 1, interruption)
+                self._save_if_due(stop or self._done >= 1, interruption)
         except KeyboardInterrupt:
             interruption.has_come = True
             if is_between_updates:
-                self._held = self._hold()
+                self._captured = self._capture()
             self.close()
         except FloatingPointError as error:
             raise FloatingPointError(
@@ -70,7 +70,7 @@ class Loop:
             ) from None
 
     def close(self) -> None:
-        """Save the state that is held, and nothing after it. Another thread may call this."""
+        """Save the state that was last captured, and nothing after it. Another thread may call this."""
         self._save(is_last=True)
 
     @property
@@ -94,11 +94,11 @@ class Loop:
             return False
         return callback(Progress(self._now.steps, self._now.seconds, self._done, metrics, policy().player)) is False
 
-    def _keep_up(self, is_ending: bool, interruption: Interruption) -> None:
+    def _save_if_due(self, is_ending: bool, interruption: Interruption) -> None:
         seconds = self._now.seconds
         is_due = is_ending or seconds - self._saved.checkpoint.counters.seconds >= self._config.checkpoint_seconds
-        if is_due or seconds - self._held.checkpoint.counters.seconds >= HOLD_SECONDS:
-            self._held = self._hold()
+        if is_due or seconds - self._captured.checkpoint.counters.seconds >= CAPTURE_SECONDS:
+            self._captured = self._capture()
         if is_due:
             with interruption.deferred():
                 self._save()
@@ -110,23 +110,23 @@ class Loop:
             self._learner.policy(), {"algo": self._name, "seed": self._config.seed, "steps": self._now.steps}
         )
 
-    def _hold(self) -> _State:
+    def _capture(self) -> _State:
         """Every worker must call this, for each has games of its own."""
         arrays = {name: np.array(array) for name, array in self._learner.snapshot().items()}
-        marks = {"learner": self._name, "settings": self._config.fixed_settings()}
-        return _State(Checkpoint(self._now, marks, arrays), self._freeze())
+        metadata = {"learner": self._name, "settings": self._config.fixed_settings()}
+        return _State(Checkpoint(self._now, metadata, arrays), self._freeze())
 
     def _save(self, is_last: bool = False) -> None:
         with self._writing:
-            held = self._held
+            captured = self._captured
             if self._is_closed:
                 return
-            self._is_closed, stored = is_last, held.policy.file  # which raises if the weights are NaN
+            self._is_closed, stored = is_last, captured.policy.file  # which raises if the weights are NaN
             if self._group.rank == 0:
-                if held.checkpoint.arrays:
-                    self._folder.checkpoints.save(held.checkpoint)
+                if captured.checkpoint.arrays:
+                    self._folder.checkpoints.save(captured.checkpoint)
                 stored.save(self._folder.policy)
-            self._saved = held
+            self._saved = captured
 
     def _resume(self) -> None:
         checkpoint = self._folder.checkpoints.newest()

@@ -18,7 +18,7 @@ from bonny_train.run.folder import holds
 
 
 class OpponentFiles(NamedTuple):
-    #: FrozenPolicy policies that the learner meets. Its own past is not among them.
+    #: Frozen policies that the learner meets. Its own past is not among them.
     opponents: list[AnyPolicy]
     #: Those that it is measured against, by their labels.
     rivals: dict[str, AnyPolicy]
@@ -46,9 +46,11 @@ class OpponentFiles(NamedTuple):
                 raise ValueError(f"opponents: {error}. Otherwise start a new run with --init") from None
 
 
-def anchored(config: Config) -> Config:
+def with_absolute_names(config: Config) -> Config:
     """With absolute paths to policies, which name the copies, and with the champion's version."""
-    return _renamed(config, lambda _, name: _anchor(name)).updated({"init": config.init and _anchor(config.init)})
+    return _renamed(config, lambda _, name: _absolute_name(name)).updated(
+        {"init": config.init and _absolute_name(config.init)}
+    )
 
 
 def keep_copies(config: Config, copies: Path) -> None:
@@ -65,7 +67,7 @@ def as_stored(config: Config, stored: Config, copies: Path) -> Config:
 
     def known_name(key: str, name: str) -> str:
         known = getattr(stored, key)
-        if name == PAST or _anchor(name) in known or not is_file(name):
+        if name == PAST or _absolute_name(name) in known or not is_file(name):
             return name
         policy, path = PolicyFile.load(name), as_path(name).resolve()
         same = (each for each in known if Path(each) == path or holds(_copy_of(each, copies), policy))
@@ -79,7 +81,7 @@ def _renamed(config: Config, rename: Callable[[str, str], str]) -> Config:
     return config.updated({key: [rename(key, name) for name in getattr(config, key)] for key in keys})
 
 
-def _anchor(name: str) -> str:
+def _absolute_name(name: str) -> str:
     """An absolute path stays as it is, whatever has become of the folders in it."""
     if (shipped := shipped_name(name)) and SHIPPED[shipped] is None:
         return shipped
@@ -88,7 +90,7 @@ def _anchor(name: str) -> str:
 
 
 def _copy_of(name: str, copies: Path) -> Path:
-    return copies / f"{hashlib.sha256(_anchor(name).encode()).hexdigest()[:16]}.safetensors"
+    return copies / f"{hashlib.sha256(_absolute_name(name).encode()).hexdigest()[:16]}.safetensors"
 
 
 def _load(name: str, rules: Rules, copies: Path | None) -> Any:

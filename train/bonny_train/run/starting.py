@@ -49,13 +49,15 @@ def resumed(config: Config, learner: str, method: Method) -> Config:
         if not _names_another_init(config, stored.init):
             config = config.updated({"init": stored.init})
     checkpoint = folder.checkpoints.newest(with_arrays=False)
-    marks = checkpoint.marks if checkpoint else {}
-    if marks.get("learner", learner) != learner:
-        raise ValueError(f"this run's learner is {marks['learner']}, not {learner}: resume it with that as learner=")
+    metadata = checkpoint.metadata if checkpoint else {}
+    if metadata.get("learner", learner) != learner:
+        raise ValueError(f"this run's learner is {metadata['learner']}, not {learner}: resume it with that as learner=")
     _refuse_another_method(folder.recorded_method(), method)
     # The checkpoint's settings come first, since config.toml may have been edited.
-    before = Config().updated(AS_IN_FORMAT_1 | marks["settings"]) if "settings" in marks else stored
-    then, now = (opponent_files.anchored(each).fixed_settings() | {"init": each.init} for each in (before, config))
+    before = Config().updated(AS_IN_FORMAT_1 | metadata["settings"]) if "settings" in metadata else stored
+    then, now = (
+        opponent_files.with_absolute_names(each).fixed_settings() | {"init": each.init} for each in (before, config)
+    )
     for key in (key for key in then | now if then.get(key) != now.get(key)):
         was = before.rules.differences(config.rules) if key == "rules" else getattr(before, key)
         raise ValueError(f"{key} cannot change when a run is resumed (it was {was}): start a new one with --init")
@@ -66,7 +68,7 @@ def _names_another_init(config: Config, began_with: str) -> bool:
     """A run needs its `init` no more, so the file may have gone, or moved."""
     if (
         config.init is None
-        or opponent_files.anchored(config).init == began_with
+        or opponent_files.with_absolute_names(config).init == began_with
         or str(as_path(config.init).resolve()) == began_with
     ):
         return False

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from bonny_agents.policies.recurrent import News
+from bonny_agents.policies.recurrent import PackedEvents
 from bonny_env import Decisions, SelfPlayEnv
 from bonny_env.policy import Floats
 from bonny_train.algorithms.ppo.on_device import DeviceOps
@@ -19,7 +19,7 @@ class RecurrentInputs(NamedTuple):
     """For a network with memory: its state before each decision, and the events since the last."""
 
     state: Floats
-    news: News
+    news: PackedEvents
 
 
 class Samples(NamedTuple):
@@ -50,7 +50,7 @@ def collect(
 
         decisions, result = env.step(actions, state)
         buffer.add_result(move, result)
-        if result.final is not None:  # truncation is no loss: the game is worth its last position's value
+        if result.final is not None:  # truncation is no loss: the game is worth what would have come next
             buffer.add_final(move, result.final, act(network, result.final, ops, rng)[0])
 
     buffer.add_decisions(config.rollout, decisions, act(network, decisions, ops, rng)[0])  # to bootstrap from
@@ -65,7 +65,7 @@ def act(
     if decisions.state is None or decisions.events is None:
         logits, value_logits = network(ops.floats(observation))
     else:
-        memory = RecurrentInputs(decisions.state, news := News.of(decisions.events))
+        memory = RecurrentInputs(decisions.state, news := PackedEvents.of(decisions.events))
         logits, value_logits, after = network(ops.floats(observation), memory.state, news.flags(ops.rules), news.rows)
         state = after.cpu().numpy()
     action, log_probability = ops.sample(logits, mask, rng)
@@ -78,7 +78,7 @@ def joined(batches: Sequence[Samples]) -> Samples:
     memory = None
     if memories[0] is not None:
         states, news = zip(*memories, strict=True)
-        memory = RecurrentInputs(np.concatenate(states), News.joined(news, [len(state) for state in states]))
+        memory = RecurrentInputs(np.concatenate(states), PackedEvents.joined(news, [len(state) for state in states]))
     samples = Samples._make([*map(torch.cat, tensors), memory])
     if not (samples.log_probability.sum() + samples.value_logits.sum()).isfinite():
         raise FloatingPointError("the network's policy or value is NaN")

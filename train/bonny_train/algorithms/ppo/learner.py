@@ -21,6 +21,7 @@ from bonny_train.algorithms.ppo.collector import collect, joined
 from bonny_train.algorithms.ppo.minibatches import Rollout
 from bonny_train.algorithms.ppo.on_device import DeviceOps
 from bonny_train.algorithms.ppo.update import update as take_steps
+from bonny_train.algorithms.rollout import restored
 from bonny_train.algorithms.targets import estimate
 from bonny_train.networks.modules import TorchPolicy, device_of, from_head, frozen_copy
 from bonny_train.networks.standardized import sample_observations
@@ -119,8 +120,7 @@ class Ppo:
 
     def restore(self, arrays: Arrays) -> None:
         load_arrays(self._parts(), arrays)
-        unstored = {"generator": self.env.snapshot()["generator"]}  # checkpoints up to version 0.2 have none
-        self._decisions = self.env.restore(unstored | under(f"games.{self._group.rank}", arrays))
+        self._decisions = restored(self.env, under(f"games.{self._group.rank}", arrays))
 
     def _parts(self) -> Parts:
         return {"network": self.network, "pool": self._pool, **by_name(self._optimizers)}
