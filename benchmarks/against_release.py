@@ -26,7 +26,7 @@ from bonny_agents import match
 from bonny_env import Rules
 
 ROOT, RELEASE = Path(__file__).parents[1], "215ee94"
-ROUNDS, SEEDS, STEPS, GAMES = 9, (0, 1, 2), 4_000_000, 100_000
+ROUNDS, SEEDS, STEPS, GAMES = 9, range(10), 4_000_000, 100_000
 TRAINING = {
     "training": {},
     "training with opponents": {"opponents": ["heuristic-v0", "champion-v1", "past"]},

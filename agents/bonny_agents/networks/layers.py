@@ -27,6 +27,7 @@ class Network(abc.ABC):
     def __init__(self, architecture: Mapping[str, Any], weights: Mapping[str, Array], rules: Rules, xp: Any) -> None:
         self.weights = {name: xp.asarray(array.T.copy()) for name, array in weights.items()}
         self.seats, self._is_relu = rules.num_players, architecture["activation"] == "relu"
+        self._used = observations.used_size(self.seats)
         self.hidden = [f"hidden.{index}" for index in range(len(architecture["hidden"]))]
 
     @classmethod
@@ -51,7 +52,7 @@ class Network(abc.ABC):
 
     def seated(self, observation: Tensor) -> Tensor:
         """Observations without their empty seats."""
-        return batch_of("float observations", observation, observations.SIZE)[:, : observations.used_size(self.seats)]
+        return batch_of("float observations", observation, observations.SIZE)[:, : self._used]
 
     def product(self, name: str, x: Tensor) -> Tensor:
         """A layer without its bias. Inputs that `x` leaves out at the end count as 0."""

@@ -15,8 +15,8 @@ class Mlp(Network):
         heads = {"policy": NUM_ACTIONS} | ({"value": MAX_PLAYERS} if has_value else {})
         return trunk_shapes(observations.SIZE, architecture["hidden"], heads)
 
-    def __call__(self, observation: Tensor) -> tuple[Tensor, Tensor | None]:
+    def __call__(self, observation: Tensor, with_values: bool = True) -> tuple[Tensor, Tensor | None]:
         """(B, 70) action logits, and with a value head (B, num_players) logits of who wins."""
         x = self.through(self.hidden, self.seated(observation))
-        values = self.linear("value", x)[:, : self.seats] if "value.weight" in self.weights else None
+        values = self.linear("value", x)[:, : self.seats] if with_values and "value.weight" in self.weights else None
         return self.linear("policy", x), values

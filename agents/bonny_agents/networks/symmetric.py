@@ -70,7 +70,7 @@ class Symmetric(Network):
             **layer_shapes("threat", 1, rival),
         }
 
-    def __call__(self, observation: Tensor) -> tuple[Tensor, Tensor]:
+    def __call__(self, observation: Tensor, with_values: bool = True) -> tuple[Tensor, Tensor | None]:
         """(B, 70) action logits, and (B, num_players) logits of who wins."""
         xp, count, rivals = observation.__array_namespace__(), observation.shape[0], self.seats - 1
         by_rival, flat = (count, rivals, self._width), (count * rivals, self._width)
@@ -78,13 +78,15 @@ class Symmetric(Network):
         codes = self.activate(
             xp.reshape(self.product("rival", blocks), (count, rivals * self._width)), self._rival_biases
         )
-        pooled = sum(xp.reshape(codes, by_rival)[:, rival, :] for rival in range(rivals))
-        x = self.through(self.hidden, xp.concat([observation[:, :OWN_SIZE], pooled], axis=1))
+        first, *others = (codes[:, start : start + self._width] for start in range(0, codes.shape[1], self._width))
+        x = self.through(self.hidden, xp.concat([observation[:, :OWN_SIZE], sum(others, first)], axis=1))
 
         aims = xp.reshape(self.product("target", xp.reshape(codes, flat)), by_rival)
         aims += self.product("context", x)[:, None, :]
         aims = self.activate(xp.reshape(aims, flat), self.weights["context.bias"])
         aimed = xp.reshape(self.linear("aim", aims), (count, rivals * PER_RIVAL))
-        threats = xp.reshape(self.linear("threat", aims), (count, rivals))
         logits = xp.take(xp.concat([self.linear("policy", x), aimed], axis=1), self._columns, axis=1)
+        if not with_values:
+            return logits, None
+        threats = xp.reshape(self.linear("threat", aims), (count, rivals))
         return logits, xp.concat([self.linear("value", x), threats], axis=1)

@@ -14,8 +14,8 @@ from bonny_env.policy import Floats, Mask
 from bonny_env.support import checks
 from bonny_env.support.arrays import plain
 
-#: (B, size) observations to (B, 70) action logits and, if there are any, (B, num_players) value logits.
-Forward = Callable[[Floats], tuple[Floats, Any]]
+#: From (B, size) observations and whether values are wanted, to (B, 70) action logits and any value logits.
+Forward = Callable[[Floats, bool], tuple[Floats, Any]]
 
 
 class LogitPolicy:
@@ -65,14 +65,14 @@ class NetworkPolicy(LogitPolicy):
     def _logits(self, observation: Floats, action_mask: Mask) -> tuple[Floats, Mask]:
         floats = as_observations(observation)
         masks = as_masks(action_mask, len(floats))
-        return self._forward(floats)[0], masks
+        return self._forward(floats, False)[0], masks
 
 
 class ValueNetworkPolicy(NetworkPolicy):
     """A `NetworkPolicy` that also knows each seat's chance to win."""
 
     def values(self, observation: Floats) -> Floats:
-        return np.asarray(softmax(self._forward(as_observations(observation))[1], axis=1))
+        return np.asarray(softmax(self._forward(as_observations(observation), True)[1], axis=1))
 
 
 def likeliest(logits: Floats, masks: Mask) -> NDArray[np.int64]:

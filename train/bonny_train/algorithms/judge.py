@@ -42,7 +42,7 @@ class JudgeLearner:
         set_learning_rate(self._optimizers, learning_rate)
         inputs, buffer = self._play(rng)
         with torch.no_grad():
-            logits = torch.cat([self._network(part) for part in inputs.split(config.games)])
+            logits = torch.cat([self._network(part) for part in inputs.split(config.minibatch)])
         targets, losses = estimate(buffer, logits, config.td_lambda, own_seat=False), []
         order = torch.from_numpy(rng.permutation(len(targets.rows))).to(inputs.device)
         for picked in order.tensor_split(max(1, round(len(order) / config.minibatch))):
@@ -84,4 +84,4 @@ class JudgeLearner:
                 self._decisions, result = env.step(actions)
                 buffer.add_result(move, result)
                 buffer.final[move, result.truncated] = buffer.decision[move, result.truncated]
-        return torch.from_numpy(np.concatenate(buffer.samples)).to(config.device), buffer
+        return torch.cat(list(map(torch.from_numpy, buffer.samples))).to(config.device), buffer

@@ -87,10 +87,10 @@ class TorchPolicy(ValueNetworkPolicy):
         return PolicyFile(self.rules, {"kind": OWN_MODULE, "class": kind.__qualname__}, state)
 
     @torch.no_grad()
-    def _run(self, floats: Floats) -> tuple[Floats, Floats]:
+    def _run(self, floats: Floats, with_values: bool) -> tuple[Floats, Floats | None]:
         logits, values = self.network(torch.from_numpy(floats).to(device_of(self.network)))
         logits = nn.functional.pad(logits, (0, actions.NUM_ACTIONS - logits.shape[1]))
-        return logits.cpu().numpy(), values[:, : self._seats].cpu().numpy()
+        return logits.cpu().numpy(), values[:, : self._seats].cpu().numpy() if with_values else None
 
 
 def load_module(path: str | os.PathLike[str], network: nn.Module, temperature: float = 0.0) -> TorchPolicy:
