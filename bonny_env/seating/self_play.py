@@ -126,11 +126,9 @@ class SelfPlayEnv(SeatedEnv):
         seating.move(self._batch.every)
         rewards, terminated, truncated = seating.games.results()
         luck, final = None if self._luck is None else self._luck.copy(), self._final(truncated.nonzero()[0])
-        result = StepResult(
-            rewards, terminated, truncated, luck, seating.lineups == CALLER, self._opponent.copy(), final
-        )
+        is_yours, opponent = seating.lineups == CALLER, self._opponent.copy()
         self._restart((seating.asked == GAME_OVER).nonzero()[0])
-        return self._next_decisions(), result
+        return self._next_decisions(), StepResult(rewards, terminated, truncated, luck, is_yours, opponent, final)
 
     def winning_actions(self) -> Mask:
         """(decisions, 70): the legal actions that win at once, before chance or a rival has a say."""
@@ -178,10 +176,8 @@ class SelfPlayEnv(SeatedEnv):
             raise ValueError("the snapshot's 'learner_seat' is no seat")
         if (snapshots.stored(arrays, "phase", self._batch.games.phase) == Phase.OVER).any():
             raise ValueError("the snapshot has a game that is over, and here every game has a move")
-        if (
-            unused := {name for name in arrays if name.startswith(("states", "memory."))}
-            - self._storable_states().keys()
-        ):
+        states_in_it = {name for name in arrays if name.startswith(("states", "memory."))}
+        if unused := states_in_it - self._storable_states().keys():
             raise ValueError(f"the snapshot has memory that this env does not keep: {min(unused)!r}")
         share = checks.number("opponent_share", snapshots.stored(arrays, "opponent_share", np.zeros(1))[0], 0, 1)
         memories = [(own, snapshots.stored(arrays, name, own)) for name, own in self._storable_states().items()]
