@@ -267,7 +267,7 @@ class BatchEnv:
         picked = self._batch.every if where is None else np.flatnonzero(self._where(where))
         games, rows = (self._batch.final(picked), np.arange(len(picked))) if final else (self._batch.games, picked)
         if seats is None:
-            return games, rows, games.viewers()[rows]
+            return games, rows, games.viewers(rows)
         given, last = np.asarray(seats), self.rules.num_players - 1
         well_formed = given.shape in ((), (self._count,)) and given.dtype.kind in "iu"
         viewers = np.broadcast_to(given, self._count)[picked] if well_formed else None

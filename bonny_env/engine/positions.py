@@ -102,9 +102,10 @@ class Positions:
     def seeds(self) -> Array:
         return self.records["seed"]
 
-    def viewers(self) -> Array:
+    def viewers(self, rows: Array) -> Array:
         """The seat to act, or the one that had the last turn."""
-        return np.where(self.to_act < 0, self.active, self.to_act)
+        to_act = self.to_act[rows]
+        return np.where(to_act < 0, self.active[rows], to_act)
 
     def results(self) -> tuple[Array, Array, Array]:
         """The (games, seats) rewards, and which games have terminated and which were truncated."""

@@ -105,9 +105,8 @@ class Seating:
             self.move(rows)
 
     def _link(self) -> None:
-        self._compiled = [
-            compiled_form_of(player.policy) for player in self.players
-        ]  # which keeps their settings alive
+        #: Kept, so that the settings at these addresses stay alive.
+        self._compiled = [compiled_form_of(player.policy) for player in self.players]
         addresses = [(each.address, each.settings.ctypes.data) if each else (0, 0) for each in [*self._compiled, None]]
         self._choosers = np.array(addresses, np.int64)
 
