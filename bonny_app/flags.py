@@ -39,7 +39,9 @@ def with_rules(command: Command) -> Command:
 
 def with_settings(*left_out: str) -> Callable[[Command], Command]:
     """Adds a flag for each field of `Config`. The command gets those that were given as the dict `settings`."""
-    return lambda command: _with_flags(command, "settings", _flags_for(Config, "rules", *left_out), _settings)
+    return lambda command: _with_flags(
+        command, "settings", _flags_for(Config, "rules", "hold_out", "vary", *left_out), _settings
+    )
 
 
 def rules_from(rule_flags: Given, policies: Sequence[str] = (), fallback: Rules | None = None) -> Rules:

@@ -20,6 +20,7 @@ from .policy import (
     ValuePolicy as ValuePolicy,
 )
 from .replay import Replay as Replay
+from .rule_range import RuleRange as RuleRange
 from .rules import Rules as Rules
 from .seating.self_play import Decisions as Decisions, SelfPlayEnv as SelfPlayEnv, StepResult as StepResult
 from .seating.transitions import Choices as Choices, TransitionEnv as TransitionEnv, Transitions as Transitions

@@ -10,14 +10,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from bonny_env import history as histories
 from bonny_env.actions import NUM_ACTIONS
+from bonny_env.batch_rules import BatchRules, RulesOrList
 from bonny_env.engine import GameBatch, Positions
 from bonny_env.errors import IllegalActionError
 from bonny_env.formats import position, snapshot as snapshots
 from bonny_env.game import Game
 from bonny_env.observation import form_named
-from bonny_env.rules import Rules, as_rules
 from bonny_env.support import checks
-from bonny_env.support.arrays import as_actions, as_flags
+from bonny_env.support.arrays import Array, as_actions, as_flags
 
 MAX_GAMES = 10_000_000
 #: Games times the length of their history.
@@ -33,7 +33,7 @@ class BatchStep(NamedTuple):
     action_mask: NDArray[np.bool_]
     #: (B,). -1 for a finished game that waits.
     to_act: NDArray[np.int64]
-    #: (B, num_players), by seat. Non-zero only in the step that ends a game.
+    #: (B, num_players), by seat, with the largest table's columns. Non-zero only in the step that ends a game.
     rewards: NDArray[np.float32]
     #: (B,). Somebody has won. Stays set while a finished game waits.
     terminated: NDArray[np.bool_]
@@ -42,10 +42,11 @@ class BatchStep(NamedTuple):
 
 
 class BatchEnv:
-    """A batch of independent games under the same rules. Call `reset` first.
+    """A batch of independent games. Call `reset` first.
 
     Args:
         num_games: 1 to 10,000,000.
+        rules: those of all games, or a list, of which row i plays `rules[i % len(rules)]`.
         seed: each game's seed is a hash of this, its row and its episode. None takes a fresh one.
         threads: all cores by default. Results do not depend on it.
         skip_forced: play on wherever a seat has one legal action, except at a game's first step.
@@ -60,7 +61,7 @@ class BatchEnv:
     def __init__(
         self,
         num_games: int,
-        rules: Rules | None = None,
+        rules: RulesOrList = None,
         seed: int | None = None,
         threads: int | None = None,
         skip_forced: bool = False,
@@ -72,7 +73,11 @@ class BatchEnv:
         self._count = checks.whole_number("num_games", num_games, 1, MAX_GAMES)
         self._history = history_length(history, self._count)
         self._batch = GameBatch(
-            as_rules(rules), self._count, checks.seed_or_fresh(seed), checks.thread_count(threads), self._history
+            BatchRules(rules, self._count),
+            self._count,
+            checks.seed_or_fresh(seed),
+            checks.thread_count(threads),
+            self._history,
         )
         self._skip_forced = checks.flag("skip_forced", skip_forced)
         self._autoreset = checks.flag("autoreset", autoreset)
@@ -85,8 +90,9 @@ class BatchEnv:
         return self._count
 
     @property
-    def rules(self) -> Rules:
-        return self._batch.rules
+    def rules(self) -> Any:
+        """The `Rules`, or a tuple of them where a list was given."""
+        return self._batch.rules.given
 
     def __len__(self) -> int:
         return self._count
@@ -119,7 +125,9 @@ class BatchEnv:
             game_seeds = self._batch.seeds_at(rows, self._batch.episodes[rows] * (seed is None), batch_seed)
         else:
             game_seeds = _as_seeds(self._pick("seeds", seeds, rows))
-        starts = None if games is None else self._starts(self._pick("games", games, rows), game_seeds, seeds is None)
+        starts = (
+            None if games is None else self._starts(self._pick("games", games, rows), rows, game_seeds, seeds is None)
+        )
         if batch_seed is not None:
             self._batch.seed[0], self._batch.episodes[:] = batch_seed, 0
         if starts is None:
@@ -219,7 +227,7 @@ class BatchEnv:
         return out
 
     def _outputs(self, out: BatchStep | None) -> BatchStep:
-        count, seats = self._count, self.rules.num_players
+        count, seats = self._count, self._batch.games.seats
         shapes = ((count, len(self._form.high)), (count, NUM_ACTIONS), (count,), (count, seats), (count,), (count,))
         dtypes = (self._form.high.dtype, np.bool_, np.int64, np.float32, np.bool_, np.bool_)
         if out is None:
@@ -244,12 +252,17 @@ class BatchEnv:
             raise ValueError(f"{key} must have one entry for each of the {self._count} games")
         return values[rows] if isinstance(values, np.ndarray) else [values[row] for row in rows]
 
-    def _starts(self, games: Sequence[Any], game_seeds: NDArray[np.uint64], keep_own_seeds: bool) -> Positions:
-        starts, rules = Positions.blank(self.rules, len(games)), self.rules
+    def _starts(
+        self, games: Sequence[Any], rows: Array, game_seeds: NDArray[np.uint64], keep_own_seeds: bool
+    ) -> Positions:
+        starts = self._batch.games[rows]
         for row, given in enumerate(games):
+            rules = self._batch.rules[rows[row]]
             game = given if isinstance(given, Game) else Game.from_positions(position.read_under(given, rules, None))
             if game.rules != rules:
-                raise ValueError(f"games[{row}] has other rules than the batch: {game.rules.differences(rules)}")
+                raise ValueError(
+                    f"games[{row}] has other rules than its row of the batch: {game.rules.differences(rules)}"
+                )
             if game.is_chance:
                 raise ValueError(f"games[{row}] waits for chance, and a batch has no explicit chance")
             if game.is_over and self._autoreset:
@@ -268,11 +281,12 @@ class BatchEnv:
         games, rows = (self._batch.final(picked), np.arange(len(picked))) if final else (self._batch.games, picked)
         if seats is None:
             return games, rows, games.viewers(rows)
-        given, last = np.asarray(seats), self.rules.num_players - 1
+        given, last = np.asarray(seats), self._batch.rules.seats_in(picked) - 1
         well_formed = given.shape in ((), (self._count,)) and given.dtype.kind in "iu"
         viewers = np.broadcast_to(given, self._count)[picked] if well_formed else None
         if viewers is None or ((viewers < 0) | (viewers > last)).any():
-            raise ValueError(f"seats must be a seat from 0 to {last}, or one for each game, not {checks.shown(seats)}")
+            seat = f"a seat from 0 to {last}" if isinstance(last, int) else "a seat that every table has"
+            raise ValueError(f"seats must be {seat}, or one for each game, not {checks.shown(seats)}")
         return games, rows, viewers
 
     def _need_games(self) -> None:

@@ -6,8 +6,7 @@ __all__ = ["PRINTED_DECK", "SIDES", "Card", "Colour", "Face", "Phase"]
 
 MAX_PLAYERS = 5
 DICE_PER_SEAT = 4
-STARTING_COINS = 2
-STARTING_CARDS = 3
+SIDES_PER_DIE = 6
 SKULLS_TO_BUST = 3
 SKULLS_CARD_COINS = 3
 
@@ -68,7 +67,7 @@ NO_FACE = NUM_FACES
 ALL_SLOTS = 2**DICE_PER_SEAT - 1
 SEAT_PHASES = tuple(phase for phase in Phase if phase <= Phase.OVER)
 
-#: How many of a die's six sides show each face, by colour.
+#: How many of a printed die's six sides show each face, by colour.
 SIDES = ((3, 1, 1, 1), (2, 1, 1, 2), (1, 1, 1, 3))
 #: How many green, black and red dice a seat starts with.
 STARTING_DICE = (1, 2, 1)

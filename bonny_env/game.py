@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from bonny_env import actions
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.components import Phase
-from bonny_env.engine import NOBODY, Positions, SingleGame, reward
+from bonny_env.engine import NOBODY, Positions, SingleGame, reward, with_rules
 from bonny_env.errors import IllegalActionError
 from bonny_env.formats import position
 from bonny_env.history import Event
@@ -78,7 +78,7 @@ class Game:
 
     def to_positions(self) -> Positions:
         """For Bonny's own modules: a copy, as the engine's `Positions`."""
-        return Positions(self._rules, np.frombuffer(bytearray(self._single.raw), self._single.record.dtype))
+        return Positions(np.frombuffer(bytearray(self._single.raw), self._single.record.dtype), self._rules.num_players)
 
     @classmethod
     def from_observation(
@@ -279,6 +279,7 @@ class Game:
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         raw, rules, explicit_chance, events, start = state
+        raw = with_rules(raw, rules)
         self._open(raw, rules, explicit_chance)
         if events is not None:
             self._recorder, self._start = EventRecorder(raw, rules.num_players, explicit_chance, events), start

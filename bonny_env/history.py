@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bonny_env import actions
 from bonny_env.actions import Kind
+from bonny_env.batch_rules import BatchRules
 from bonny_env.components import (
     DICE_PER_SEAT,
     FIRST_CARD_OUTCOME,
@@ -96,7 +97,7 @@ EVENT_SIZE = sum(FEATURES.values())
 
 def decode(events: ArrayLike, seat: int, rules: Rules) -> list[Event]:
     """One game's events, (N, 4), as that seat's `Game.history` has them. Their words are `actions.name`'s."""
-    numbers, seats = _checked(events), rules.num_players
+    numbers, seats = checked(events), rules.num_players
     _catalogue(seats).index_of(numbers)  # it refuses what is no event
     viewer = checks.whole_number("seat", seat, 0, seats - 1)
     if numbers.ndim != 2:
@@ -114,10 +115,27 @@ def decode(events: ArrayLike, seat: int, rules: Rules) -> list[Event]:
     ]
 
 
-def encode(events: ArrayLike, rules: Rules) -> NDArray[np.float32]:
-    """(..., 4) events as (..., EVENT_SIZE) flags, which a network can take as they are."""
-    catalogue = _catalogue(rules.num_players)
-    return catalogue.flags.take(catalogue.index_of(_checked(events)), axis=0)
+def encode(events: ArrayLike, rules: Rules | Sequence[Rules]) -> NDArray[np.float32]:
+    """(..., 4) events as (..., EVENT_SIZE) flags, which a network can take as they are.
+
+    With a batch's list of rules, row i of the (B, N, 4) events is from a game under `rules[i % len(rules)]`.
+    """
+    numbers = checked(events)
+    if isinstance(rules, Rules):
+        return encode_for(numbers, rules.num_players)
+    if numbers.ndim != 3:
+        raise ValueError(f"with a list of rules, events must have the shape (B, N, 4), not {numbers.shape}")
+    return encode_for(numbers, BatchRules(rules, len(numbers)).seats_in(np.arange(len(numbers))))
+
+
+def encode_for(events: Array, seats: int | Array) -> NDArray[np.float32]:
+    """For tables of one size, or of a size for each row."""
+    if not isinstance(seats, np.ndarray):
+        return _catalogue(seats).flags.take(_catalogue(seats).index_of(events), axis=0)
+    flags = np.empty((*events.shape[:-1], EVENT_SIZE), np.float32)
+    for size in np.unique(seats).tolist():
+        flags[seats == size] = encode_for(events[seats == size], size)
+    return flags
 
 
 def as_numbers(events: Iterable[Event], seat: int, rules: Rules, length: int | None = None) -> NDArray[np.int8]:
@@ -137,8 +155,9 @@ def extended(window: NDArray[np.int8], events: NDArray[np.int8]) -> NDArray[np.i
 
 def read(batch: GameBatch, rows: Array, seats: Array, wanted: Array, length: int) -> NDArray[np.int8]:
     """(rows, length, 4): the last `wanted` events of each of these games, as one seat of each saw them."""
-    meanings = _catalogue(batch.rules.num_players).meanings
-    packed = batch.log.read(rows, seats.astype(np.uint8), wanted.astype(np.int64), meanings, length, batch.threads)
+    viewpoints = (batch.rules.seats_in(rows) - batch.rules.sizes[0]) * MAX_PLAYERS + seats.astype(np.uint8)
+    meanings = _meanings(batch.rules.sizes[0], batch.rules.most_seats)
+    packed = batch.log.read(rows, viewpoints.astype(np.uint8), wanted.astype(np.int64), meanings, length, batch.threads)
     return packed.view(np.int8).reshape(len(rows), length, len(COLUMNS))
 
 
@@ -176,6 +195,13 @@ class _Catalogue:
 _catalogue = functools.cache(_Catalogue)
 
 
+@functools.cache
+def _meanings(fewest: int, most: int) -> Array:
+    """Those of these table sizes in turn, with `MAX_PLAYERS` rows for each."""
+    sizes = range(fewest, most + 1)
+    return np.concatenate([np.pad(_catalogue(size).meanings, ((0, MAX_PLAYERS - size), (0, 0))) for size in sizes])
+
+
 def _all_events(seats: int) -> Iterator[Event]:
     cards = range(FIRST_CARD_OUTCOME, NUM_OUTCOMES)
     ids: dict[str, Iterable[int]] = {
@@ -208,7 +234,7 @@ def _flags(numbers: list[int], seats: int) -> list[bool]:
     return [index in raised.get(group, ()) for group, size in FEATURES.items() for index in range(size)]
 
 
-def _checked(events: ArrayLike) -> Array:
+def checked(events: ArrayLike) -> Array:
     numbers = np.asarray(events)
     if numbers.ndim < 2 or numbers.shape[-1] != len(COLUMNS) or numbers.dtype.kind != "i":
         raise ValueError(f"events must be integers of shape (..., N, 4), not {numbers.dtype} of shape {numbers.shape}")

@@ -23,6 +23,7 @@ from bonny_env.layout import (
     Field,
     used_size,
 )
+from bonny_env.rule_features import RULE_FIELDS, RULES_SIZE, rule_features
 from bonny_env.rules import Rules
 from bonny_env.support import checks
 from bonny_env.support.arrays import plain
@@ -34,6 +35,8 @@ __all__ = [
     "COMPACT_FIELDS",
     "COMPACT_SIZE",
     "FIELDS",
+    "RULES_SIZE",
+    "RULE_FIELDS",
     "SIZE",
     "STATE_FIELDS",
     "STATE_SIZE",
@@ -42,6 +45,7 @@ __all__ = [
     "decode",
     "expand",
     "fields",
+    "rule_features",
     "used_size",
 ]
 

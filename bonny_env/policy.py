@@ -1,7 +1,8 @@
 """What a policy is. It is handed what its seat sees, and never a game."""
 
+import functools
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from importlib.metadata import entry_points
 from os import PathLike
 from typing import Any, Protocol, TypeAlias, TypeGuard, runtime_checkable
@@ -9,7 +10,7 @@ from typing import Any, Protocol, TypeAlias, TypeGuard, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from bonny_env.errors import RulesMismatchWarning
+from bonny_env.errors import PolicyError, RulesMismatchWarning
 from bonny_env.rules import Rules
 
 Floats: TypeAlias = NDArray[np.float32]
@@ -72,10 +73,39 @@ def resolve(given: PolicyLike, rules: Rules) -> AnyPolicy:
     if is_policy(given):
         warn_of_other_rules(name_of(given), rules_of(given), rules)
         return given
+    return _loader()(given, rules)
+
+
+@functools.cache
+def _loader() -> Callable[[PolicyLike, Rules], AnyPolicy]:
     for loader in entry_points(group="bonny_env.loader"):
-        policy: AnyPolicy = loader.load()(given, rules)
-        return policy
-    raise ValueError(f"cannot load the policy {given!r}: bonny-env is on the path but not installed, so pip install it")
+        return loader.load()  # type: ignore[no-any-return]
+    raise ValueError("cannot load a policy: bonny-env is on the path but not installed, so pip install it")
+
+
+def resolve_for_each(given: PolicyLike, distinct: Sequence[Rules]) -> tuple[list[AnyPolicy], list[int]]:
+    """The policies that serve these rules, and for each of the rules the index of its own.
+
+    Tables of one size share a policy where its method `rules_key(rules)`, if it has one, gives equal values.
+    """
+    loaded: dict[int, tuple[int, AnyPolicy]] = {}
+    key_of: dict[int, Callable[[Rules], Hashable]] = {}
+    by_key: dict[Hashable, int] = {}
+    indices = []
+    for rules in distinct:
+        seats = rules.num_players
+        if seats not in key_of or (key := (seats, key_of[seats](rules))) not in by_key:
+            policy = resolve(given, rules)
+            refuse_other_rules(policy, rules)
+            key = seats, key_of.setdefault(seats, getattr(policy, "rules_key", lambda each: each))(rules)
+            by_key[key] = loaded.setdefault(id(policy), (len(loaded), policy))[0]
+        indices.append(by_key[key])
+    return [policy for _, policy in loaded.values()], indices
+
+
+def refuse_other_rules(policy: AnyPolicy, rules: Rules) -> None:
+    if getattr(policy, "needs_own_rules", False) and rules_of(policy) != rules:
+        raise PolicyError(f"policy {name_of(policy)!r} needs the game's own rules: make it with those")
 
 
 def without_memory(policy: AnyPolicy, where: str) -> Policy:

@@ -3,49 +3,56 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from bonny_env.components import MAX_PLAYERS, PRINTED_DECK, Card
+from bonny_env.components import MAX_PLAYERS, NUM_FACES, PRINTED_DECK, SIDES, SIDES_PER_DIE, Card, Colour, Face
 from bonny_env.support import checks
+from bonny_env.support.frozen_dict import FrozenDict
 from bonny_env.support.settings import check_fields, choice, setting, whole
 
 MAX_COPIES = 25
+MAX_STARTING_CARDS = 10
 MAX_TARGET = 99
 MAX_TURNS = 1_000_000
 SKULLS_CARD_READINGS = ("both", "coins", "die")
 
 
-class Deck(dict[str, int]):
-    """Card name to count, frozen and hashable. A name left out keeps its printed count.
-
-    It is a dict so that `dataclasses.asdict` gives JSON values, which Gymnasium's specs rely on.
-    """
+class Deck(FrozenDict):
+    """Card name to count. A name left out keeps its printed count."""
 
     def __init__(self, counts: Mapping[str, int] | Iterator[tuple[str, int]]) -> None:
-        printed = {card.word: PRINTED_DECK[card] for card in Card}
-        with checks.errors_about("deck"):
-            given = checks.known_keys("card", dict(counts) if isinstance(counts, Iterator) else counts, printed)
-        super().__init__(
-            (name, checks.whole_number(f"deck[{name!r}]", count, 0, MAX_COPIES))
-            for name, count in (printed | given).items()
-        )
-
-    def __hash__(self) -> int:  # type: ignore[override]
-        return hash(tuple(self.values()))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Deck, (dict(self),)
+        given = _over_the_printed("deck", "card", counts, {card.word: PRINTED_DECK[card] for card in Card})
+        super().__init__((name, checks.whole_number(f"deck[{name!r}]", given[name], 0, MAX_COPIES)) for name in given)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Reads the `Rules` that version 0.1 pickled, which kept the counts in an attribute."""
-        super().update(state["_counts"])
+        dict.update(self, state["_counts"])
 
-    def _refuse(self, *_: Any, **__: Any) -> Any:
-        raise TypeError("rules are frozen: use rules.replace(deck=...)")
 
-    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+class Sides(FrozenDict):
+    """Colour name to the die's `coin`, `card`, `bomb` and `skull` sides. A colour left out stays as printed."""
+
+    def __init__(self, dice: Mapping[str, Sequence[int]] | Iterator[tuple[str, Sequence[int]]]) -> None:
+        given = _over_the_printed("sides", "colour", dice, {colour.word: SIDES[colour] for colour in Colour})
+        super().__init__((name, as_die(f"sides[{name!r}]", given[name])) for name in given)
+
+
+def as_die(key: str, sides: Any) -> tuple[int, ...]:
+    listed = sides.tolist() if hasattr(sides, "tolist") else sides
+    if isinstance(listed, list | tuple) and len(listed) == NUM_FACES:
+        counts = tuple(checks.whole_number(f"each count in {key}", count, 0, SIDES_PER_DIE) for count in listed)
+        if sum(counts) == SIDES_PER_DIE:
+            return counts
+    raise ValueError(
+        f"{key} must be four counts that sum to 6 (coin, card, bomb and skull sides), not {checks.shown(sides)}"
+    )
+
+
+def _over_the_printed(field: str, what: str, given: Any, printed: dict[str, Any]) -> dict[str, Any]:
+    with checks.errors_about(field):
+        return printed | checks.known_keys(what, dict(given) if isinstance(given, Iterator) else given, printed)
 
 
 @dataclass(frozen=True)
@@ -63,12 +70,23 @@ class Rules:
     skulls_card_is_free: bool = setting(False, checks.flag, "The skulls card neither needs nor spends the allowance.")
     card_after_bust: bool = setting(False, checks.flag, "A card may be played after a bust.")
     forbidden_stops_rotation: bool = setting(True, checks.flag, "One forbidden cancels a whole rotation.")
+    sides: Mapping[str, Sequence[int]] = setting(
+        Sides({}), lambda _, dice: Sides(dice), "Each colour's coin, card, bomb and skull sides, which sum to 6."
+    )
+    starting_coins: int = setting(2, whole(0, MAX_TARGET - 1), "Each seat's coins at the start, below the target.")
+    starting_cards: int = setting(3, whole(0, MAX_STARTING_CARDS), "Cards dealt to each seat, 0 to 10.")
 
     def __post_init__(self) -> None:
         check_fields(self)
         if self.first_player is not None:
             seat = checks.whole_number("first_player", self.first_player, 0, self.num_players - 1)
             object.__setattr__(self, "first_player", seat)
+        elif all(die[Face.COIN] in (0, SIDES_PER_DIE) for die in self.sides.values()):
+            raise ValueError("sides: if every die has no coin side or six, the roll-off never ends: set first_player")
+        if self.starting_coins >= self.target_coins:
+            raise ValueError(
+                f"starting_coins must be below target_coins ({self.target_coins}), not {self.starting_coins}"
+            )
 
     @classmethod
     def dice_only(cls, **fields: Any) -> Rules:
@@ -82,7 +100,8 @@ class Rules:
 
     def to_dict(self) -> dict[str, Any]:
         """Every field, as plain JSON values."""
-        return {name: getattr(self, name) for name in FIELD_NAMES} | {"deck": dict(self.deck)}
+        tables = {"deck": dict(self.deck), "sides": {colour: list(die) for colour, die in self.sides.items()}}
+        return {name: getattr(self, name) for name in FIELD_NAMES} | tables
 
     def replace(self, **fields: Any) -> Rules:
         """A copy with some fields changed."""

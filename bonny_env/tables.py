@@ -3,7 +3,7 @@
 import numpy as np
 
 from bonny_env.actions import MOVES
-from bonny_env.components import DICE_PER_SEAT
+from bonny_env.components import DICE_PER_SEAT, NUM_FACES, SIDES_PER_DIE
 
 #: The fields of `actions.MOVES`, by action id.
 KIND = np.array([move.kind for move in MOVES], np.uint8)
@@ -17,4 +17,9 @@ TAKE = np.array([move.take or 0 for move in MOVES], np.uint8)
 COLOUR_IN_SLOT = np.fromfunction(
     lambda greens, blacks, slot: (slot >= greens).astype(np.uint8) + (slot >= greens + blacks),
     (DICE_PER_SEAT + 1, DICE_PER_SEAT + 1, DICE_PER_SEAT),
+)
+
+#: Every die that there can be: how many of its sides show each face.
+DIE_KINDS = np.array(
+    [die for die in np.ndindex((SIDES_PER_DIE + 1,) * NUM_FACES) if sum(die) == SIDES_PER_DIE], np.uint8
 )

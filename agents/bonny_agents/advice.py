@@ -63,7 +63,9 @@ def bust_risks(game: Game) -> dict[int, float]:
     colours = tuple(Colour[word.upper()] for word in view["dice"][view["active"]])
     faces = tuple(Face[word.upper()] for word in view["faces"])
     return {
-        action: rerolls.bust_risk(colours, faces, action) for action in game.legal_actions() if action != actions.STOP
+        action: rerolls.bust_risk(colours, faces, action, game.rules)
+        for action in game.legal_actions()
+        if action != actions.STOP
     }
 
 

@@ -19,7 +19,7 @@ from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
 from bonny_env import Rules, actions
-from bonny_env.components import STARTING_COINS, STARTING_DICE, Face, Phase
+from bonny_env.components import STARTING_DICE, Face, Phase
 from bonny_env.engine import Positions
 from bonny_env.odds import rerolls
 from bonny_env.odds.rerolls import FACES, IS_BUST, SHOWING, Table
@@ -72,7 +72,7 @@ class DiceGame:
     def __init__(self, rules: Rules) -> None:
         self.rules, target = rules, rules.target_coins
         self.size = target * target
-        self.start = STARTING_COINS * target + STARTING_COINS
+        self.start = rules.starting_coins * target + rules.starting_coins
         self.chunks = np.array_split(np.arange(self.size), -(-self.size // _CHUNK))
 
     def after(self, situations: Table) -> Table:

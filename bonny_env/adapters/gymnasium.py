@@ -20,6 +20,7 @@ from bonny_env.adapters.single_seat_rows import (
     one_of,
     seed_rows,
 )
+from bonny_env.batch_rules import RulesOrList
 from bonny_env.game import as_action
 from bonny_env.policy import Floats, Mask
 from bonny_env.rules import Rules
@@ -53,14 +54,17 @@ class BonnyEnv(OneGame, gymnasium.Env[Any, Any]):
         observation: "float" or "compact", as in `BatchEnv`.
         history: if above 0, an observation is `{"observation", "history"}`, with this many of the last events.
             They are encoded as floats where the observation is.
+        rule_features: append `observation.rule_features(rules)` to the floats.
         max_episode_steps: truncate after this many of the learner's steps.
     """
 
     metadata = METADATA
 
     def __init__(self, rules: Rules | None = None, *, render_mode: str | None = None, **options: Any) -> None:
+        if isinstance(rules, list | tuple):
+            raise TypeError("a single env has one Rules: a list is for a vector env, from gymnasium.make_vec")
         self._batch, self._row = SingleSeatBatch(1, rules, **options), 0
-        self.rules, self.render_mode = self._batch.rules, shared.render_mode(render_mode)
+        self.rules, self.render_mode = self._batch.rules[0], shared.render_mode(render_mode)
         self.observation_space, self.action_space = observation_space(self._batch), shared.action_space()
 
     def set_opponents(self, opponents: Opponents) -> None:
@@ -92,6 +96,7 @@ class BonnyEnv(OneGame, gymnasium.Env[Any, Any]):
 class BonnyVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
     """`num_envs` of `BonnyEnv`, whose arguments it takes, in one batch.
 
+    `rules` may be a list, of which env i plays `rules[i % len(rules)]`.
     `autoreset_mode` is next step, same step or disabled, as an `AutoresetMode` or its value.
     """
 
@@ -102,14 +107,14 @@ class BonnyVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
     def __init__(
         self,
         num_envs: int = 1,
-        rules: Rules | None = None,
+        rules: RulesOrList = None,
         *,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
         self._batch = SingleSeatBatch(num_envs, rules, **options)
-        self.num_envs, self.rules, self.render_mode = num_envs, self._batch.rules, shared.render_mode(render_mode)
+        self.num_envs, self.rules, self.render_mode = num_envs, self._batch.rules.given, shared.render_mode(render_mode)
         modes = {checks.spelled(word): mode for mode in AutoresetMode for word in (mode.name, mode.value)}
         word = getattr(autoreset_mode, "name", autoreset_mode)
         self.metadata = self.metadata | {

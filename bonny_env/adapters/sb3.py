@@ -18,8 +18,8 @@ from bonny_env.adapters.single_seat_rows import (
     own_generators,
     seed_rows,
 )
+from bonny_env.batch_rules import RulesOrList
 from bonny_env.policy import Floats, Mask
-from bonny_env.rules import Rules
 from bonny_env.seating.opponents import Opponents
 from bonny_env.seating.single_seat import Report, SingleSeatBatch
 from bonny_env.support import checks
@@ -36,13 +36,14 @@ __all__ = ["BonnyVecEnv", "SB3Policy"]
 class BonnyVecEnv(VecEnv):
     """`num_envs` of `BonnyEnv`, whose arguments it takes, in one batch. `MaskablePPO` finds its masks.
 
+    `rules` may be a list, of which env i plays `rules[i % len(rules)]`.
     An info's "action_mask" always goes with the observation returned, also where a game has just restarted.
     """
 
     def __init__(
         self,
         num_envs: int,
-        rules: Rules | None = None,
+        rules: RulesOrList = None,
         opponents: Opponents = "heuristic-v0",
         seed: int | None = None,
         *,
@@ -50,7 +51,7 @@ class BonnyVecEnv(VecEnv):
         **settings: Any,
     ) -> None:
         self._batch = SingleSeatBatch(num_envs, rules, opponents=opponents, **settings)
-        self.rules, self.render_mode = self._batch.rules, options.render_mode(render_mode)
+        self.rules, self.render_mode = self._batch.rules.given, options.render_mode(render_mode)
         super().__init__(num_envs, observation_space(self._batch), options.action_space())
         self.metadata = dict(METADATA)
         self._seed: int | list[int | None] | None = None if seed is None else checks.seed_or_fresh(seed)

@@ -8,6 +8,7 @@ from gymnasium import spaces
 
 from bonny_env.adapters import options
 from bonny_env.game import Game
+from bonny_env.observation import RULES_SIZE, SIZE
 from bonny_env.policy import Mask
 from bonny_env.seating.single_seat import SingleSeatBatch
 from bonny_env.support import checks
@@ -17,7 +18,7 @@ METADATA: dict[str, Any] = {"render_modes": options.RENDER_MODES, "render_fps": 
 
 
 def observation_space(batch: SingleSeatBatch) -> spaces.Space[Any]:
-    view = options.view_space(batch.form)
+    view = spaces.Box(0, 1, (SIZE + RULES_SIZE,), np.float32) if batch.shows_rules else options.view_space(batch.form)
     if not batch.history:
         return view
     return spaces.Dict(observation=view, history=options.history_space(batch.history, batch.form))
@@ -25,6 +26,8 @@ def observation_space(batch: SingleSeatBatch) -> spaces.Space[Any]:
 
 def observations(batch: SingleSeatBatch, views: Array) -> Any:
     """A report's, as the space has them."""
+    if batch.shows_rules:
+        views = np.concatenate([views, batch.rules.features_in(batch.every)], axis=1)
     return {"history": batch.histories(), "observation": views} if batch.history else views
 
 
@@ -92,7 +95,7 @@ class Row(OneGame):
 
     @property
     def rules(self) -> Any:
-        return self._batch.rules
+        return self._batch.rules[self._row]
 
     @property
     def metadata(self) -> dict[str, Any]:

@@ -11,11 +11,12 @@ from .log import KINDS as KINDS, NUM_CODES as NUM_CODES, code_of as code_of
 
 # Facts of the rules, for the bots, the odds and the explanations
 from .legal import REROLLS as REROLLS, skulls_allowed as skulls_allowed
-from .records import skulls_payout as skulls_payout
+from .rule_fields import skulls_payout as skulls_payout
 from .chance import below as below, keyed as keyed
 
 # For the seating's kernels and the file formats, which alone work on records
 from .state import NOBODY as NOBODY, STORED_FIELDS as STORED_FIELDS, State as State, States as States
+from .rule_fields import with_rules as with_rules
 from .play import play_move as play_move
 from .episodes import ending as ending, reward as reward
 from .legal import (

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from bonny_env.compiler.jit import byte, rule, wide
-from bonny_env.components import DICE_PER_SEAT, FIRST_CARD_OUTCOME, NUM_CARDS, NUM_FACES, SIDES, Phase
-from bonny_env.engine.dice import colour_in_slot
+from bonny_env.components import DICE_PER_SEAT, FIRST_CARD_OUTCOME, NUM_CARDS, NUM_FACES, Phase
+from bonny_env.engine.dice import die_in_slot
 from bonny_env.engine.state import LOWEST_BIT, State
+from bonny_env.tables import DIE_KINDS
 
-# Every colour has its faces in one order, so the same random bits are good, or bad, on any die.
-FACE_ON_SIDE = np.array([np.repeat(np.arange(NUM_FACES), sides) for sides in SIDES], np.uint8)
-_SIDES = np.array(SIDES, np.uint8)
+# Every die has its faces in one order, so the same random bits are good, or bad, on any die.
+FACE_ON_SIDE = np.array([np.repeat(np.arange(NUM_FACES), sides) for sides in DIE_KINDS], np.uint8)
 #: Every way in which four dice can land.
 SIDES_UP = np.array(list(np.ndindex((FACE_ON_SIDE.shape[1],) * DICE_PER_SEAT)), np.uint8)
 
@@ -65,7 +65,7 @@ def drawn_sides(game: State) -> Any:
 
 @rule
 def face_on(game: State, slot: int, sides: Any) -> int:
-    return byte(FACE_ON_SIDE[colour_in_slot(game, game.active, slot), SIDES_UP[sides, slot]])
+    return byte(FACE_ON_SIDE[die_in_slot(game, slot), SIDES_UP[sides, slot]])
 
 
 @rule
@@ -90,6 +90,6 @@ def ways_to(game: State, outcome: int) -> int:
     if game.phase <= Phase.OVER or (game.falling != 0) != (outcome < FIRST_CARD_OUTCOME):
         return 0
     if game.falling:
-        return wide(_SIDES[colour_in_slot(game, game.active, LOWEST_BIT[game.falling]), outcome])
+        return wide(DIE_KINDS[die_in_slot(game, LOWEST_BIT[game.falling]), outcome])
     card = outcome - FIRST_CARD_OUTCOME
     return wide(game.hands[game.to_act, card] if game.phase == Phase.THEFT else game.deck[card])

@@ -7,8 +7,8 @@ import numpy as np
 from bonny_env import layout
 from bonny_env.actions import MOVES, NUM_ATTACKS, PASS
 from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NO_FACE, NUM_COLOURS, Phase
-from bonny_env.engine import records
-from bonny_env.engine.state import NOBODY, States
+from bonny_env.engine import rule_fields
+from bonny_env.engine.state import NOBODY, STATE, States
 from bonny_env.float_tables import CARDS
 from bonny_env.rules import Rules
 
@@ -23,7 +23,7 @@ def decoded(views: Any, rules: Rules, turn: int) -> States:
     """Unchecked records, from an array of dtype `VIEW`. Unseen cards fill the other hands in no random way."""
     n = rules.num_players
     seats = views["seats"][:, :n]
-    games = records.blank(rules, len(views))
+    games = np.tile(rule_fields.blank([rules]).view(np.uint8), len(views)).view(STATE)
     phase = games["phase"] = views["phase"].argmax(axis=1)
     active = games["active"] = seats["active"].argmax(axis=1)
     to_act = games["to_act"] = np.where(phase == Phase.OVER, NOBODY, seats["to_act"].argmax(axis=1))

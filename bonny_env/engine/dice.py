@@ -9,8 +9,10 @@ from bonny_env.tables import COLOUR_IN_SLOT
 
 
 @rule
-def colour_in_slot(game: State, seat: int, slot: int) -> int:
-    return byte(COLOUR_IN_SLOT[game.dice[seat, Colour.GREEN], game.dice[seat, Colour.BLACK], slot])
+def die_in_slot(game: State, slot: int) -> int:
+    """The active seat's, as a row of `DIE_KINDS`."""
+    dice = game.dice[game.active]
+    return byte(game.die_kinds[COLOUR_IN_SLOT[dice[Colour.GREEN], dice[Colour.BLACK], slot]])
 
 
 @rule

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bonny_env.batch_rules import BatchRules
 from bonny_env.compiler.intrinsics import copy_record, fetch_ahead
 from bonny_env.compiler.jit import bound, kernel, rows_from, wide
 from bonny_env.components import Phase
@@ -39,13 +40,16 @@ class GameBatch:
     Its arrays are changed in place, and never replaced.
     """
 
-    def __init__(self, rules: Rules, count: int, seed: int, threads: int, events: int = 0) -> None:
-        self.rules, self.threads, self.every = rules, threads, np.arange(count)
+    def __init__(self, rules: Rules | BatchRules, count: int, seed: int, threads: int, events: int = 0) -> None:
+        self.rules = rules if isinstance(rules, BatchRules) else BatchRules(rules, count)
+        self.threads, self.every = threads, np.arange(count)
+        #: A row without a game for each entry of the rules.
+        self.blanks = Positions.blanks(self.rules.listed)
         self.seed = np.array([seed], np.uint64)
-        self.games, self.log = Positions.blank(rules, count), EventLog(count, events)
+        self.games, self.log = self.blanks[self.rules.entry], EventLog(count, events)
         #: Whether a row's last `step` ended its game and began another, and if so, how the old one ended.
         self.restarted = np.zeros(count, bool)
-        self.endings = Positions(rules, np.zeros(count, self.games.records.dtype))
+        self.endings = Positions(np.zeros(count, self.games.records.dtype), self.games.seats)
         #: Games begun in each row.
         self.episodes = np.zeros(count, np.int64)
         self._arrays = _Arrays(
@@ -66,6 +70,10 @@ class GameBatch:
         seeds = self.seeds_at(rows, self.episodes[rows]) if seeds is None else seeds
         arguments = (self._arrays, self.log.rings, seeds, rows)
         run_rows(bound(_start, self.log.rings is None, *arguments, 0, 0), len(rows), self.threads, *arguments)
+
+    def change_rules(self, rows: Array, entries: Array) -> None:
+        """Their games are gone, so these rows must then `start`."""
+        self.rules.entry[rows], self.games[rows] = entries, self.blanks[entries]
 
     def start_from(self, rows: Array, positions: Positions) -> None:
         self.games[rows] = positions

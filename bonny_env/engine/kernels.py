@@ -5,7 +5,7 @@ from bonny_env.compiler.jit import byte, kernel, rows_from, wide
 from bonny_env.components import Phase
 from bonny_env.engine.cards import count_cards
 from bonny_env.engine.compact import COMPACT_HIGH
-from bonny_env.engine.dice_luck import entry_for
+from bonny_env.engine.dice_luck import expected_dice
 from bonny_env.engine.episodes import ending, reward
 from bonny_env.engine.floats import encode_floats, encode_secrets, seat_in_view
 from bonny_env.engine.forms import write_view
@@ -87,8 +87,8 @@ def write_results(games: States, rewards: Array, terminated: Array, truncated: A
 
 
 @kernel
-def look_up_dice(games: States, table: Array, found: Array) -> None:
+def look_up_dice(games: States, tables: Array, seats: int, found: Array) -> None:
     for row in range(len(games)):
         game = games[row]
         if game.phase == Phase.KEEP or game.phase == Phase.BUST:
-            found[row, 0], found[row, 1] = entry_for(table, game, game.thrown)
+            found[row, 0], found[row, 1] = expected_dice(tables[seats - game.num_players], game)

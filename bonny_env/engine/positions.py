@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bonny_env.actions import NUM_ACTIONS
-from bonny_env.engine import decode, kernels, outcomes, records
+from bonny_env.engine import consistency, decode, kernels, outcomes, rule_fields
 from bonny_env.engine.certainty import TurnSearch
 from bonny_env.engine.forms import FLOATS, FORMS, Form
 from bonny_env.engine.state import NOBODY, STATE, States
@@ -37,17 +37,23 @@ class Branches(NamedTuple):
 class Positions:
     """Indexing copies rows, as in NumPy. Wherever a method takes `rows`, that is an array of int64 indices."""
 
-    def __init__(self, rules: Rules, records: States) -> None:
-        self.rules, self.records = rules, records
+    def __init__(self, records: States, seats: int) -> None:
+        #: Each record holds its own rules. An array by seat has `seats` columns, which is enough for every row.
+        self.records, self.seats = records, seats
 
     @classmethod
     def blank(cls, rules: Rules, count: int = 1) -> Positions:
         """Rows that hold the rules and no game yet."""
-        return cls(rules, records.blank(rules, count))
+        return cls(np.tile(rule_fields.blank([rules]).view(np.uint8), count).view(STATE), rules.num_players)
+
+    @classmethod
+    def blanks(cls, listed: Sequence[Rules]) -> Positions:
+        """One such row for each of these rules."""
+        return cls(rule_fields.blank(listed), max(rules.num_players for rules in listed))
 
     @classmethod
     def joined(cls, parts: Sequence[Positions]) -> Positions:
-        return cls(parts[0].rules, np.concatenate([part.records.view(_RAW) for part in parts]).view(STATE))
+        return cls(np.concatenate([part.records.view(_RAW) for part in parts]).view(STATE), parts[0].seats)
 
     @classmethod
     def seen_in(cls, observations: ArrayLike, rules: Rules, turn: int = 0) -> Positions:
@@ -58,7 +64,7 @@ class Positions:
         with checks.errors_about("this observation is from no game under these rules"):
             if not ((floats >= 0) & (floats <= 1)).all():
                 raise ValueError("its numbers must be from 0 to 1")
-            games = cls(rules, decode.decoded(floats.view(VIEW)[:, 0], rules, turn)).checked()
+            games = cls(decode.decoded(floats.view(VIEW)[:, 0], rules, turn), rules.num_players).checked()
             if not np.allclose(games.observe(np.zeros(len(games))), floats, rtol=0, atol=1e-3):
                 raise ValueError("its fields disagree")
         return games
@@ -67,12 +73,25 @@ class Positions:
         return len(self.records)
 
     def __getitem__(self, rows: Any) -> Positions:
-        return Positions(self.rules, self.records.view(_RAW)[rows].view(STATE))
+        return Positions(self.records.view(_RAW)[rows].view(STATE), self.seats)
 
     def __setitem__(self, rows: Any, others: Positions) -> None:
         self.records.view(_RAW)[rows] = others.records.view(_RAW)
 
     # Asking
+
+    @property
+    def rules(self) -> Rules:
+        """Those of the first row."""
+        return rule_fields.rules_in(self.records)
+
+    @property
+    def num_players(self) -> Array:
+        return self.records["num_players"].view(np.int8)
+
+    @property
+    def target_coins(self) -> Array:
+        return self.records["target_coins"]
 
     @property
     def to_act(self) -> Array:
@@ -96,7 +115,7 @@ class Positions:
     @property
     def coins(self) -> Array:
         """(games, seats)"""
-        return self.records["coins"][:, : self.rules.num_players]
+        return self.records["coins"][:, : self.seats]
 
     @property
     def seeds(self) -> Array:
@@ -109,7 +128,7 @@ class Positions:
 
     def results(self) -> tuple[Array, Array, Array]:
         """The (games, seats) rewards, and which games have terminated and which were truncated."""
-        rewards, flags = np.empty((len(self), self.rules.num_players), np.float32), np.empty((2, len(self)), bool)
+        rewards, flags = np.zeros((len(self), self.seats), np.float32), np.empty((2, len(self)), bool)
         kernels.write_results(self.records, rewards, flags[0], flags[1])
         return rewards, flags[0], flags[1]
 
@@ -139,10 +158,10 @@ class Positions:
         """The first index whose action is illegal in its row, or -1."""
         return kernels.first_illegal(self.records, rows, actions)
 
-    def look_up_dice(self, table: Array) -> Array:
-        """(games, 2): the entries in one of `odds.tables`, and 0 where no dice wait to be resolved."""
+    def expected_dice(self, tables: Array) -> Array:
+        """(games, 2): the entries in `odds.tables.expectation_tables`, and 0 where no dice wait to be resolved."""
         found = np.zeros((len(self), 2), np.float32)
-        kernels.look_up_dice(self.records, table, found)
+        kernels.look_up_dice(self.records, tables, self.seats, found)
         return found
 
     # Looking ahead
@@ -159,7 +178,7 @@ class Positions:
         found, chances, rows, row = np.zeros(_ROOM, STATE), np.zeros(_ROOM), np.zeros(_ROOM, np.int64), 0
         while row < len(self):
             row, count = outcomes.branch(self.records, actions, row, found, chances, rows)
-            yield Branches(Positions(self.rules, found[:count]), chances[:count], rows[:count])
+            yield Branches(Positions(found[:count], self.seats), chances[:count], rows[:count])
 
     def is_decided(self, viewer: int | None = None, known: Array | None = None, action: int | None = None) -> bool:
         """For one position: whether the active seat can force a win in this turn, now or after a legal action.
@@ -179,13 +198,13 @@ class Positions:
         """Set fields of the position format to numbers, such as (games, seats, cards) `hands`. Nothing is checked."""
         for name, values in fields.items():
             is_by_seat = name in ("coins", "dice", "hands")
-            self.records[name][np.s_[:, : self.rules.num_players] if is_by_seat else ...] = values
+            self.records[name][np.s_[:, : self.seats] if is_by_seat else ...] = values
         kernels.complete(self.records)
         return self
 
     def checked(self) -> Positions:
         """For records that were filled from outside. A contradiction raises `ValueError`."""
-        records.check(self.records, self.rules)
+        consistency.check(self.records)
         return self.update()
 
     def reseed(self, seeds: ArrayLike, rows: Any = ...) -> Positions:

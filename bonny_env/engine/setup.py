@@ -1,16 +1,7 @@
 """A new game: the deal and the roll-off."""
 
 from bonny_env.compiler.jit import rule
-from bonny_env.components import (
-    ALL_SLOTS,
-    NUM_CARDS,
-    NUM_COLOURS,
-    STARTING_CARDS,
-    STARTING_COINS,
-    STARTING_DICE,
-    Face,
-    Phase,
-)
+from bonny_env.components import ALL_SLOTS, NUM_CARDS, NUM_COLOURS, STARTING_DICE, Face, Phase
 from bonny_env.engine.cards import count_cards, take_from_deck
 from bonny_env.engine.dice import showing
 from bonny_env.engine.state import LOWEST_BIT, NOBODY, State, seat_after
@@ -27,14 +18,14 @@ def set_up(game: State, seed: int) -> None:
     for card in range(NUM_CARDS):
         game.discard[card] = 0
     for seat in range(game.num_players):
-        game.coins[seat] = STARTING_COINS
+        game.coins[seat] = game.starting_coins
         for colour in range(NUM_COLOURS):
             game.dice[seat, colour] = STARTING_DICE[colour]
         for card in range(NUM_CARDS):
             game.hands[seat, card] = 0
     count_cards(game)
     game.phase = Phase.DEAL
-    if game.deck_size == 0:
+    if game.starting_cards == 0 or game.deck_size == 0:
         find_first_player(game)
 
 
@@ -43,7 +34,7 @@ def deal(game: State, card: int) -> None:
     take_from_deck(game, game.to_act, card)
     game.draws += 1
     game.to_act = seat_after(game, game.to_act, 1)
-    if game.draws == STARTING_CARDS * game.num_players or game.deck_size == 0:
+    if game.draws == game.starting_cards * game.num_players or game.deck_size == 0:
         find_first_player(game)
 
 

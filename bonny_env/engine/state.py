@@ -71,12 +71,18 @@ WORKING_FIELDS: list[tuple[Any, ...]] = [
     ("contenders", u8),  # the seats still in the roll-off
     ("leaders", u8),  # those of them with the most coins so far
     ("most_coins", u8),
-    ("legal", np.int64, (2,)),  # see `legal.py`
 ]
+#: A pickled `Game` holds its record's bytes, so no field may move. These lie in what was padding.
+MORE_RULE_FIELDS: list[tuple[Any, ...]] = [
+    ("die_kinds", u8, (NUM_COLOURS,)),  # rows of `tables.DIE_KINDS`
+    ("starting_coins", u8),
+    ("starting_cards", u8),
+]
+LEGAL_FIELD = ("legal", np.int64, (2,))  # see `legal.py`
 #: What a snapshot keeps. The rest follows from these and the rules.
 STORED_FIELDS = [field[0] for field in (*CHANCE_FIELDS, *POSITION_FIELDS)]
-STATE = record_type([*CHANCE_FIELDS, *POSITION_FIELDS, *RULE_FIELDS, *WORKING_FIELDS])
-LEGAL = record_type(WORKING_FIELDS[-1:])
+STATE = record_type([*CHANCE_FIELDS, *POSITION_FIELDS, *RULE_FIELDS, *WORKING_FIELDS, *MORE_RULE_FIELDS, LEGAL_FIELD])
+LEGAL = record_type([LEGAL_FIELD])
 
 #: Bit sets of up to eight members: how many there are, and the lowest.
 BIT_COUNT = np.array([bits.bit_count() for bits in range(256)], u8)

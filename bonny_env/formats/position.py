@@ -13,7 +13,6 @@ from bonny_env.components import (
     NUM_CARDS,
     NUM_COLOURS,
     SEAT_PHASES,
-    STARTING_COINS,
     STARTING_DICE,
     Card,
     Colour,
@@ -144,7 +143,7 @@ def _read_turn(game: Any, data: dict[str, Any], rules: Rules) -> None:
 
 def _read_seats(game: Any, data: dict[str, Any], rules: Rules) -> None:
     seats = rules.num_players
-    for seat, coins in enumerate(_list("coins", data.get("coins", [STARTING_COINS] * seats), seats)):
+    for seat, coins in enumerate(_list("coins", data.get("coins", [rules.starting_coins] * seats), seats)):
         game["coins"][seat] = checks.whole_number("coins", coins, 0, rules.target_coins)
     for seat, dice in enumerate(_list("dice", data.get("dice", [_spell_out(Colour, STARTING_DICE)] * seats), seats)):
         colours = _names("dice", dice, Colour, DICE_PER_SEAT)

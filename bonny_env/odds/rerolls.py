@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bonny_env import actions
-from bonny_env.components import ALL_SLOTS, DICE_PER_SEAT, NUM_FACES, SIDES, SKULLS_TO_BUST, Face
+from bonny_env.components import ALL_SLOTS, DICE_PER_SEAT, NUM_FACES, SIDES_PER_DIE, SKULLS_TO_BUST, Face
 from bonny_env.engine import REROLLS
 from bonny_env.rules import Rules
 from bonny_env.tables import COLOUR_IN_SLOT, SLOTS
@@ -28,7 +28,6 @@ SHOWING = (FACES[:, :, None] == np.arange(NUM_FACES)).sum(axis=1)
 IS_BUST = SHOWING[:, Face.SKULL] >= SKULLS_TO_BUST
 
 _SKULL_SLOTS = (FACES == Face.SKULL) @ (1 << np.arange(DICE_PER_SEAT))
-_ODDS = np.array(SIDES) / np.sum(SIDES, axis=1, keepdims=True)
 _TIE = 1e-12
 
 
@@ -52,21 +51,13 @@ def plan(worth: Table, colours: tuple[int, ...], rules: Rules) -> Table:
     return best
 
 
-def luck(worth: Table, colours: tuple[int, ...], rules: Rules) -> Table:
-    """How much better than expected a throw has landed, (thrown, 256, situations), for a seat that follows `plan`."""
-    found = np.zeros((ALL_SLOTS + 1, *worth.shape))
-    for thrown, _, value in _solve(worth, colours, rules):
-        found[thrown] = value - _average(value, colours, thrown)
-    return found
-
-
 def expected_values(worth: Table, colours: tuple[int, ...], rules: Rules) -> Table:
     """The worth to expect after a throw, (thrown, 256, situations), for a seat that follows `plan`. 0 is no throw."""
     return np.array([worth, *(value for _, _, value in _solve(worth, colours, rules))])
 
 
 def for_all_dice(solve: Callable[[Table, tuple[int, ...], Rules], Table], worth: Table, rules: Rules) -> Table:
-    """`plan`, `luck` or `expected_values` as (greens, blacks, *situations, thrown, 256). Situations can have axes."""
+    """`plan` or `expected_values` as (greens, blacks, *situations, thrown, 256). Situations can have axes."""
     counts, flat = range(DICE_PER_SEAT + 1), worth.reshape(len(worth), -1)
     tables = [
         np.moveaxis(solve(flat, tuple(COLOUR_IN_SLOT[greens, blacks]), rules), 2, 0)
@@ -78,23 +69,24 @@ def for_all_dice(solve: Callable[[Table, tuple[int, ...], Rules], Table], worth:
 def _solve(worth: Table, colours: tuple[int, ...], rules: Rules) -> Iterator[tuple[int, Table, Table]]:
     """For each throw: its slots, the best action in each row, and the worth to expect from that."""
     expected: dict[int, Table] = {}
+    dice = _dice(colours, rules)
     for thrown in range(1, ALL_SLOTS + 1):  # a reroll is a proper subset, so it has been solved already
         value, best = worth.copy(), np.full(worth.shape, actions.STOP, np.uint8)
         for action, allowed in options(rules, thrown):
             better = (expected[SLOTS[action]] > value + _TIE) & allowed[:, None]
             np.copyto(value, expected[SLOTS[action]], where=better)
             best[better] = action
-        expected[thrown] = _average(value, colours, thrown)
+        expected[thrown] = _average(value, dice, thrown)
         yield thrown, best, value
 
 
 def endings(choices: Choices, colours: tuple[int, ...], rules: Rules, situations: int) -> Table:
     """The chance of ending the turn on each row."""
-    ended = np.zeros((len(FACES), situations))
+    ended, dice = np.zeros((len(FACES), situations)), _dice(colours, rules)
     rerolled = {ALL_SLOTS: np.full_like(ended, 1 / len(FACES))}
     for thrown in range(ALL_SLOTS, 0, -1):
         if thrown in rerolled:
-            reached = _scatter(rerolled.pop(thrown), colours, thrown)
+            reached = _scatter(rerolled.pop(thrown), dice, thrown)
             ended += reached
             possible = list(options(rules, thrown))
             if not possible:
@@ -108,28 +100,33 @@ def endings(choices: Choices, colours: tuple[int, ...], rules: Rules, situations
     return ended
 
 
-def bust_risk(colours: tuple[int, ...], faces: tuple[int, ...], action: int) -> float:
+def bust_risk(colours: tuple[int, ...], faces: tuple[int, ...], action: int, rules: Rules) -> float:
     """The chance that this one reroll busts."""
-    risk = _average(IS_BUST[:, None].astype(float), colours, int(SLOTS[action]))
+    risk = _average(IS_BUST[:, None].astype(float), _dice(colours, rules), int(SLOTS[action]))
     return float(risk[np.ravel_multi_index(faces, _CUBE), 0])
 
 
-def _odds(colours: tuple[int, ...], thrown: int) -> Table:
+def _dice(colours: tuple[int, ...], rules: Rules) -> Table:
+    """(slots, faces): the chance of each face on each slot's die."""
+    return np.array(list(rules.sides.values()))[list(colours)] / SIDES_PER_DIE
+
+
+def _odds(dice: Table, thrown: int) -> Table:
     odds = np.ones((1,) * (DICE_PER_SEAT + 1))
     for slot in actions.slots_in(thrown):
-        odds = odds * _ODDS[colours[slot]].reshape([-1 if axis == slot else 1 for axis in range(odds.ndim)])
+        odds = odds * dice[slot].reshape([-1 if axis == slot else 1 for axis in range(odds.ndim)])
     return odds
 
 
-def _average(value: Table, colours: tuple[int, ...], thrown: int) -> Table:
+def _average(value: Table, dice: Table, thrown: int) -> Table:
     """For each row, the expected value once these slots are thrown again."""
     cube = value.reshape(*_CUBE, -1)
-    mean = (cube * _odds(colours, thrown)).sum(axis=actions.slots_in(thrown), keepdims=True)
+    mean = (cube * _odds(dice, thrown)).sum(axis=actions.slots_in(thrown), keepdims=True)
     return np.broadcast_to(mean, cube.shape).reshape(value.shape)
 
 
-def _scatter(chance: Table, colours: tuple[int, ...], thrown: int) -> Table:
+def _scatter(chance: Table, dice: Table, thrown: int) -> Table:
     """Where chance that lies on each row goes once these slots are thrown again."""
     pooled = chance.reshape(*_CUBE, -1).sum(axis=actions.slots_in(thrown), keepdims=True)
-    scattered: Table = (pooled * _odds(colours, thrown)).reshape(chance.shape)
+    scattered: Table = (pooled * _odds(dice, thrown)).reshape(chance.shape)
     return scattered

@@ -8,18 +8,7 @@ from collections.abc import Collection
 from typing import Any
 
 from bonny_env.actions import MOVES, Kind, Move
-from bonny_env.components import (
-    SIDES,
-    SKULLS_CARD_COINS,
-    SKULLS_TO_BUST,
-    STARTING_CARDS,
-    STARTING_COINS,
-    STARTING_DICE,
-    Card,
-    Colour,
-    Face,
-    seat_name,
-)
+from bonny_env.components import SKULLS_CARD_COINS, SKULLS_TO_BUST, STARTING_DICE, Card, Colour, Face, seat_name
 from bonny_env.engine import skulls_allowed, skulls_payout
 from bonny_env.render.text import counted, listed
 from bonny_env.rules import Rules
@@ -51,20 +40,20 @@ def card_texts(rules: Rules) -> dict[str, tuple[str, str]]:
 def rulebook(rules: Rules) -> dict[str, list[str]]:
     """Sentences, by their headings."""
     starts = "All throw their dice once, and the most coins start. Ties throw again."
-    is_short = sum(rules.deck.values()) < STARTING_CARDS * rules.num_players
-    cards = f" and {'up to ' * is_short}{STARTING_CARDS} cards" if rules.has_cards else ""
+    is_short = sum(rules.deck.values()) < rules.starting_cards * rules.num_players
+    cards = f" and {'up to ' * is_short}{counted(rules.starting_cards, 'card')}" if rules.has_cards else ""
     dice = listed([f"{STARTING_DICE[colour]} {colour.word}" for colour in Colour])
     sections = {
         "The goal": [
             f"The first to hold {rules.target_coins} coins wins at once. "
             f"After {rules.max_turns:,} turns in all, the game ends and nobody wins.",
-            f"Everybody begins with four dice ({dice}), {STARTING_COINS} coins{cards}. "
+            f"Everybody begins with four dice ({dice}), {counted(rules.starting_coins, 'coin')}{cards}. "
             + (starts if rules.first_player is None else "A fixed seat starts."),
         ],
         "Your turn": _turn(rules),
         "The dice": [
-            f"A {colour.word} die has " + listed([counted(SIDES[colour][face], face.word) for face in Face]) + "."
-            for colour in Colour
+            f"A {colour} die has " + listed([counted(die[face], face.word) for face in Face if die[face]]) + "."
+            for colour, die in rules.sides.items()
         ],
         "The cards": _cards(rules),
     }

@@ -25,14 +25,15 @@ class RowGenerators:
         self.own.clear()
         self.use(rng, is_seeded=True)
 
-    def draw(self, rows: Array, limit: int) -> Array:
-        """For each of these rows, a number from 0 to `limit` - 1."""
-        shared = self._spare or self.rng
-        if limit == 1:  # NumPy would use up no randomness either
+    def draw(self, rows: Array, limit: int | Array) -> Array:
+        """For each of these rows, a number below `limit`, or below its own entry in it."""
+        shared, is_one_limit = self._spare or self.rng, isinstance(limit, int)
+        if is_one_limit and limit == 1:  # NumPy would use up no randomness either
             return np.zeros(len(rows), np.int64)
         if not self.own:
             return shared.integers(limit, size=len(rows))
-        return np.array([self.own.get(row, shared).integers(limit) for row in rows.tolist()], np.int64)
+        limits = zip(rows.tolist(), [limit] * len(rows) if is_one_limit else limit, strict=True)  # type: ignore[arg-type]
+        return np.array([self.own.get(row, shared).integers(each) for row, each in limits], np.int64)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Without a seed, a copy deals other games than its original. Its opponents finish the present ones alike."""

@@ -13,7 +13,7 @@ from bonny_env.support.arrays import Array
 
 #: In a lineup, in place of a policy's index: whoever drives the seating moves for this seat.
 CALLER = -1
-#: In place of who is asked: the row's action is known, or its game is over.
+#: In place of who is asked: the row's action is known, or its game is over. In a lineup, no one has an empty seat.
 NO_ONE, GAME_OVER = -2, -3
 NO_ACTION = -1
 #: A policy's counts have a column for each action, and then one for its busts.

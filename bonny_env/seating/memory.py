@@ -32,7 +32,7 @@ class Memory:
         if not isinstance(example, np.ndarray) or example.shape[:1] != (1,):
             raise ValueError("initial_state(count) must give one array, whose leading axis is count")
         #: (games, seats, ...). An entry means something only once its seat has been told of its game.
-        self.states = np.zeros((len(batch), batch.rules.num_players, *example.shape[1:]), example.dtype)
+        self.states = np.zeros((len(batch), batch.games.seats, *example.shape[1:]), example.dtype)
 
     def recall(self, rows: Array, seats: Array) -> MemoryInputs:
         log = self._batch.log

@@ -5,10 +5,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from bonny_env.policy import PolicyLike, resolve
-from bonny_env.rules import Rules
+from bonny_env.batch_rules import BatchRules
+from bonny_env.policy import AnyPolicy, PolicyLike, resolve_for_each
 from bonny_env.seating.generators import RowGenerators
-from bonny_env.seating.kernels import CALLER
+from bonny_env.seating.kernels import CALLER, NO_ONE
 from bonny_env.support import checks
 from bonny_env.support.arrays import Array
 
@@ -24,30 +24,46 @@ class OpponentPool:
     """
 
     def __init__(
-        self, opponents: Opponents | None, rules: Rules, share: float | None = None, weights: Any = None
+        self, opponents: Opponents | None, rules: BatchRules, share: float | None = None, weights: Any = None
     ) -> None:
         listed: Any = [] if opponents is None else opponents if isinstance(opponents, list | tuple) else [opponents]
         self.share, self._chances = share, None if weights is None else _chances(weights, len(listed))
-        self.policies = [resolve(each, rules) for each in listed]
-        #: The lineup for each opponent and each seat of the learner. The last, where `CALLER` points, is self-play.
-        self.lineups = np.where(
-            np.eye(rules.num_players), CALLER, np.array([*range(len(listed)), CALLER])[:, None, None]
-        )
+        self._rules, self.count = rules, len(listed)
+        #: One for each opponent, or in a mixed batch as many as its rules need.
+        self.policies: list[AnyPolicy] = []
+        #: By opponent and entry of the rules. In this and the next two, `CALLER` points at the last row: self-play.
+        self._policy_of, owners = np.full((len(listed) + 1, len(rules.listed)), CALLER), []
+        for opponent, given in enumerate(listed):
+            loaded, indices = resolve_for_each(given, rules.distinct)
+            self._policy_of[opponent] = len(self.policies) + rules.by_entry(indices)
+            self.policies += loaded
+            owners += [opponent] * len(loaded)
+        #: By policy.
+        self.opponent_of = np.array([*owners, CALLER])
+        #: By policy, size of the table and seat of the learner.
+        seats, policies = np.arange(rules.most_seats), np.array([*range(len(owners)), CALLER])[:, None, None, None]
+        is_seated = seats < np.arange(rules.most_seats + 1)[:, None, None]
+        self._lineups = np.where(is_seated, np.where(seats == seats[:, None], CALLER, policies), NO_ONE)
 
     def draw(self, rows: Array, generators: RowGenerators, seats: Array | int | None = None) -> Array:
         """(rows, seats): lineups for new games, with the learner in these seats, or else in one that is drawn."""
-        if not self.policies:
-            return np.full((len(rows), self.lineups.shape[1]), CALLER)
+        if not self.count:
+            return self.lineups(rows, CALLER, 0)
         is_self_play = None if self.share is None else generators.rng.random(len(rows)) >= self.share
         if self._chances is None:
-            opponents = generators.draw(rows, len(self.policies))
+            opponents = generators.draw(rows, self.count)
         else:
             opponents = self._chances.searchsorted(generators.rng.random(len(rows)), side="right")
         if is_self_play is not None:
             opponents[is_self_play] = CALLER
-        return np.asarray(
-            self.lineups[opponents, generators.draw(rows, self.lineups.shape[1]) if seats is None else seats]
+        return self.lineups(
+            rows, opponents, generators.draw(rows, self._rules.seats_in(rows)) if seats is None else seats
         )
+
+    def lineups(self, rows: Array, opponents: Array | int, seats: Array | int) -> Array:
+        """(rows, seats): with these opponents, and the learner in these seats."""
+        policies = self._policy_of[opponents, self._rules.entry[rows]]
+        return np.asarray(self._lineups[policies, self._rules.seats_in(rows), seats])
 
 
 def _chances(weights: Any, count: int) -> Array:

@@ -9,30 +9,35 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bonny_env import observation as observations
+from bonny_env.batch_rules import BatchRules
 from bonny_env.compiler.jit import running_time
 from bonny_env.engine import Positions
 from bonny_env.errors import PolicyError
-from bonny_env.policy import AnyPolicy, MemoryPolicy, form_of, name_of, rules_of
+from bonny_env.policy import AnyPolicy, MemoryPolicy, form_of, name_of, refuse_other_rules
 from bonny_env.rules import Rules
 from bonny_env.seating.memory import MemoryInputs, state_fault
 from bonny_env.support.arrays import Array, plain
 
 
 class Player:
-    """A policy at a table with these rules."""
+    """A policy under these rules, or in a mixed batch. There, one that `takes_rule_features` gets each row's."""
 
-    def __init__(self, policy: AnyPolicy, rules: Rules, threads: int = 1) -> None:
-        if getattr(policy, "needs_own_rules", False) and rules_of(policy) != rules:
-            raise PolicyError(f"policy {name_of(policy)!r} needs the game's own rules: make it with those")
+    def __init__(self, policy: AnyPolicy, rules: Rules | BatchRules, threads: int = 1) -> None:
+        self._mixed = rules if isinstance(rules, BatchRules) and rules.is_mixed else None
+        if self._mixed is None:
+            refuse_other_rules(policy, rules if isinstance(rules, Rules) else rules.listed[0])
         self.policy: Any = policy
         self.remembers = isinstance(policy, MemoryPolicy)
         #: How many choices it was asked for, and its time for them, without compiling.
         self.decisions, self.seconds = 0, 0.0
-        self._rules, self._threads, self._form = rules, threads, observations.form_named(form_of(policy))
+        self._threads, self._form = threads, observations.form_named(form_of(policy))
 
     def look(self, games: Positions, rows: Array | None = None) -> tuple[Array, Array]:
         """New observations, in the policy's form, and masks, for the seats to act."""
-        return games.choices(rows, self._form, self._threads)
+        seen, masks = games.choices(rows, self._form, self._threads)
+        if self._mixed is not None and rows is not None and getattr(self.policy, "takes_rule_features", False):
+            seen = np.concatenate([seen, self._mixed.features_in(rows)], axis=1)
+        return seen, masks
 
     def ask(self, games: Positions, rng: np.random.Generator, rows: Array | None = None) -> NDArray[np.int64]:
         """Legal actions for the seats to act in these rows, or in all. A `PolicyError` has what the policy saw."""
@@ -76,7 +81,7 @@ class Player:
 
     def values(self, games: Positions, rows: Array) -> Array:
         """(rows, num_players): each seat's chance to win, in the order of the seat to act."""
-        values, shape = np.asarray(self.policy.values(self.look(games, rows)[0])), (len(rows), self._rules.num_players)
+        values, shape = np.asarray(self.policy.values(self.look(games, rows)[0])), (len(rows), games.seats)
         if values.ndim != 2 or len(values) != shape[0] or values.shape[1] < shape[1]:
             raise self._fault(f"must give values of shape {shape}, not {values.shape}")
         if not np.isfinite(values).all():
@@ -121,7 +126,7 @@ class Player:
     def _fault_at(self, games: Positions, row: int, fault: str) -> PolicyError:
         """It looks anew, since the policy may have changed the arrays that it was given."""
         (seen,), (mask,) = self.look(games, np.array([row]))
-        view = observations.decode(games.choices(np.array([row]))[0][0], self._rules)
+        view = observations.decode(games.choices(np.array([row]))[0][0], games[[row]].rules)
         legal = np.flatnonzero(mask).tolist()
         error = self._fault(f"{fault}. Legal actions: {legal}. Its view of the position, as seat 0: {view}")
         error.observation, error.action_mask = seen, mask

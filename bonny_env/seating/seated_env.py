@@ -3,11 +3,11 @@
 import numpy as np
 
 from bonny_env.batch import MAX_GAMES
+from bonny_env.batch_rules import BatchRules, RulesOrList
 from bonny_env.engine import GameBatch
 from bonny_env.errors import IllegalActionError
 from bonny_env.game import Game
 from bonny_env.observation import form_named
-from bonny_env.rules import Rules, as_rules
 from bonny_env.seating.generators import RowGenerators
 from bonny_env.support import checks
 from bonny_env.support.arrays import Array
@@ -15,10 +15,14 @@ from bonny_env.support.arrays import Array
 
 class SeatedEnv:
     def __init__(
-        self, num_games: int, rules: Rules | None, seed: int | None, observation: str, threads: int | None
+        self, num_games: int, rules: RulesOrList, seed: int | None, observation: str, threads: int | None
     ) -> None:
-        count, self.rules = checks.whole_number("num_games", num_games, 1, MAX_GAMES), as_rules(rules)
-        self._batch = GameBatch(self.rules, count, checks.seed_or_fresh(seed), checks.thread_count(threads))
+        count = checks.whole_number("num_games", num_games, 1, MAX_GAMES)
+        self._batch = GameBatch(
+            BatchRules(rules, count), count, checks.seed_or_fresh(seed), checks.thread_count(threads)
+        )
+        #: The `Rules`, or a tuple of them where a list was given.
+        self.rules = self._batch.rules.given
         self._form, self._generators = form_named(observation), RowGenerators()
         self._generators.seed_all(np.random.default_rng(self._batch.seed))
         #: False while opponents move, so that if one fails, its move does not fall to the caller.

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bonny_env.actions import NUM_ACTIONS, PASS
+from bonny_env.batch_rules import RulesOrList
 from bonny_env.components import Phase
 from bonny_env.formats import snapshot as snapshots
-from bonny_env.odds.tables import MEASURES, expectation_table, luck_table
-from bonny_env.policy import Events, Floats, Mask, PolicyLike, resolve, without_memory
-from bonny_env.rules import Rules
+from bonny_env.odds.tables import MEASURES, expectation_tables, mixed_expectation_tables
+from bonny_env.policy import Events, Floats, Mask, PolicyLike, resolve_for_each, without_memory
 from bonny_env.seating.kernels import CALLER, GAME_OVER, Pace
 from bonny_env.seating.memory import Memory, state_fault
 from bonny_env.seating.opponents import OpponentPool, Opponents
@@ -36,6 +36,8 @@ class Decisions(NamedTuple):
     #: With `initial_state`, the seat's state and the events since its last decision, as a `MemoryPolicy` gets them.
     state: NDArray[Any] | None = None
     events: Events | None = None
+    #: With a list of rules, the index in it of the game's own.
+    rules_index: NDArray[np.int32] | None = None
 
 
 class StepResult(NamedTuple):
@@ -54,6 +56,15 @@ class StepResult(NamedTuple):
     final: Decisions | None
 
 
+class _Asked(NamedTuple):
+    """A policy that `ask` was given, as it was loaded."""
+
+    given: PolicyLike
+    players: list[Player]
+    #: For each entry of the rules, an index into those.
+    player_of: Array
+
+
 class SelfPlayEnv(SeatedEnv):
     """Games that restart by themselves, in which you play every seat, or one against an opponent. Call `reset` first.
 
@@ -65,12 +76,13 @@ class SelfPlayEnv(SeatedEnv):
         skip_forced: if False, you are also asked where you have one legal action.
         initial_state: gives the states of that many seats, as a `MemoryPolicy`'s does. The env then keeps your memory.
         luck: measure the luck of the dice, which is a control variate for returns.
+        draw_rules: draw each new game's rules from the list, where otherwise each row keeps its own.
     """
 
     def __init__(
         self,
         num_games: int,
-        rules: Rules | None = None,
+        rules: RulesOrList = None,
         seed: int | None = None,
         *,
         opponents: Opponents | None = None,
@@ -81,20 +93,22 @@ class SelfPlayEnv(SeatedEnv):
         skip_forced: bool = True,
         initial_state: Callable[[int], NDArray[Any]] | None = None,
         luck: bool = False,
+        draw_rules: bool = False,
     ) -> None:
         super().__init__(num_games, rules, seed, observation, threads)
-        self._pool = OpponentPool(opponents, self.rules, weights=opponent_weights)
+        self._draws_rules = checks.flag("draw_rules", draw_rules)
+        self._pool = OpponentPool(opponents, self._batch.rules, weights=opponent_weights)
         self.opponent_share, self._skip_forced = opponent_share, checks.flag("skip_forced", skip_forced)
-        shape = (self.num_games, self.rules.num_players, MEASURES)
+        shape = (self.num_games, self._batch.games.seats, MEASURES)
         self._luck = np.zeros(shape, np.float32) if checks.flag("luck", luck) else None
         self._seating = Seating(
             self._batch,
             self._pool.policies,
             Pace.CHOICE if skip_forced else Pace.ACTION,
-            None if self._luck is None else (luck_table(self.rules), self._luck),
+            None if self._luck is None else (self._dice_tables(), self._luck),
         )
         self._memory = None if initial_state is None else Memory(initial_state, self._batch)
-        self._opponent, self._recently_asked = np.full(self.num_games, CALLER), deque[Player](maxlen=32)
+        self._opponent, self._recently_asked = np.full(self.num_games, CALLER), deque[_Asked](maxlen=32)
 
     @property
     def opponent_share(self) -> float:
@@ -144,25 +158,29 @@ class SelfPlayEnv(SeatedEnv):
     def expected_dice(self) -> Floats:
         """(decisions, 2): what the dice on the table come to with good rerolls, in the two measures of `luck`."""
         self._need_games()
-        return self._batch.games[self._rows].look_up_dice(expectation_table(self.rules))
+        return self._batch.games[self._rows].expected_dice(self._dice_tables())
 
     def ask(self, policy: PolicyLike, rng: np.random.Generator, where: ArrayLike | None = None) -> NDArray[np.int64]:
         """What a policy without memory would play at your decisions, or at those that `where` marks."""
         self._need_games()
-        if (player := next((each for each in self._recently_asked if each.policy is policy), None)) is None:
-            player = Player(without_memory(resolve(policy, self.rules), "in ask"), self.rules, self._batch.threads)
-            self._recently_asked.append(player)
+        batch = self._batch
+        if (asked := next((each for each in self._recently_asked if each.given is policy), None)) is None:
+            loaded, indices = resolve_for_each(policy, batch.rules.distinct)
+            players = [Player(without_memory(each, "in ask"), batch.rules, batch.threads) for each in loaded]
+            self._recently_asked.append(asked := _Asked(policy, players, batch.rules.by_entry(indices)))
         rows = self._rows if where is None else self._rows[as_flags(where, len(self._rows))]
         actions, is_choice = self._seating.actions[rows], self._seating.asked[rows] == CALLER
-        if is_choice.any():
-            actions[is_choice] = player.ask(self._batch.games, rng, rows[is_choice])
+        player_of = asked.player_of[batch.rules.entry[rows]]
+        for index in np.bincount(player_of[is_choice]).nonzero()[0].tolist():
+            is_own = is_choice & (player_of == index)
+            actions[is_own] = asked.players[index].ask(batch.games, rng, rows[is_own])
         return np.asarray(actions)
 
     def snapshot(self) -> dict[str, NDArray[Any]]:
         """The games, their opponents, all memories and the env's generator, as plain numeric arrays."""
         self._need_games()
         memories = {name: states.copy() for name, states in self._storable_states().items()}
-        drawn = {"opponent": self._opponent.copy(), "learner_seat": self._seating.lineups.argmin(axis=1)}
+        drawn = {"opponent": self._opponent.copy(), "learner_seat": (self._seating.lineups == CALLER).argmax(axis=1)}
         drawn["opponent_share"] = np.array([self.opponent_share])
         generator = {"generator": snapshots.json_bytes(self._generators.rng.bit_generator.state)}
         return snapshots.write(self._batch) | drawn | memories | generator
@@ -170,9 +188,10 @@ class SelfPlayEnv(SeatedEnv):
     def restore(self, arrays: Mapping[str, ArrayLike]) -> Decisions:
         """Go on from a snapshot of an env with the same arguments. One that does not fit raises `ValueError`."""
         opponents, seats = (snapshots.stored(arrays, name, self._opponent) for name in ("opponent", "learner_seat"))
-        if opponents.min() < CALLER or opponents.max() >= len(self._pool.policies):
+        if opponents.min() < CALLER or opponents.max() >= self._pool.count:
             raise ValueError("the snapshot's games have other opponents")
-        if seats.min() < 0 or seats.max() >= self.rules.num_players:
+        sizes = self._batch.rules.seats[snapshots.rules_index(self._batch, arrays, self._draws_rules)]
+        if ((seats < 0) | (seats >= sizes)).any():
             raise ValueError("the snapshot's 'learner_seat' is no seat")
         if (snapshots.stored(arrays, "phase", self._batch.games.phase) == Phase.OVER).any():
             raise ValueError("the snapshot has a game that is over, and here every game has a move")
@@ -182,9 +201,9 @@ class SelfPlayEnv(SeatedEnv):
         share = checks.number("opponent_share", snapshots.stored(arrays, "opponent_share", np.zeros(1))[0], 0, 1)
         memories = [(own, snapshots.stored(arrays, name, own)) for name, own in self._storable_states().items()]
         rng = snapshots.stored_generator(arrays, "generator")
-        snapshots.restore(self._batch, arrays)
+        snapshots.restore(self._batch, arrays, self._draws_rules)
         self._generators.rng, self._opponent, self.opponent_share = rng, opponents, share
-        self._seating.seat(self._batch.every, self._pool.lineups[opponents, seats])
+        self._seating.seat(self._batch.every, self._pool.lineups(self._batch.every, opponents, seats))
         for own, states in memories:
             own[:] = states
         for index, memory in self._memories().items():
@@ -203,8 +222,10 @@ class SelfPlayEnv(SeatedEnv):
 
     def _restart(self, rows: Array) -> None:
         if len(rows):
+            if self._draws_rules:
+                self._batch.change_rules(rows, self._generators.draw(rows, len(self._batch.rules.listed)))
             lineups = self._pool.draw(rows, self._generators)
-            self._opponent[rows] = lineups.max(axis=1)
+            self._opponent[rows] = self._pool.opponent_of[lineups.max(axis=1)]
             self._seating.start(rows, lineups)
 
     def _next_decisions(self) -> Decisions:
@@ -221,15 +242,21 @@ class SelfPlayEnv(SeatedEnv):
         if not len(rows):
             return None
         games, lineups = self._batch.games[rows], self._seating.lineups[rows]
-        following = (games.active + 1) % self.rules.num_players
+        following = (games.active + 1) % games.num_players
         games.update(phase=Phase.BEFORE_ROLL, active=following, to_act=following)
-        seats = np.where(self._opponent[rows] == CALLER, following, lineups.argmin(axis=1))
+        seats = np.where(self._opponent[rows] == CALLER, following, (lineups == CALLER).argmax(axis=1))
         only_pass = np.tile(np.arange(NUM_ACTIONS) == PASS, (len(rows), 1))
         return self._decisions(rows, seats, games.observe(seats, form=self._form), only_pass)
 
     def _decisions(self, rows: Array, seats: Array, seen: Array, masks: Mask) -> Decisions:
         state, events = (None, None) if self._memory is None else self._memory.recall(rows, seats)
-        return Decisions(seen, masks, rows.copy(), seats.astype(np.int64), self._opponent[rows], state, events)
+        index = self._batch.rules.entry[rows] if isinstance(self.rules, tuple) else None
+        return Decisions(seen, masks, rows.copy(), seats.astype(np.int64), self._opponent[rows], state, events, index)
+
+    def _dice_tables(self) -> Array:
+        rules = self._batch.rules
+        is_list = isinstance(rules.given, tuple)
+        return mixed_expectation_tables(rules.most_seats) if is_list else expectation_tables(rules.given)
 
     def _memories(self) -> dict[int, Memory]:
         return self._seating.memories | ({} if self._memory is None else {CALLER: self._memory})

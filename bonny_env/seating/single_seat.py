@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from bonny_env import history as histories
 from bonny_env.actions import NUM_ACTIONS, PASS
 from bonny_env.batch import MAX_GAMES, history_length
+from bonny_env.batch_rules import BatchRules, RulesOrList
 from bonny_env.compiler.jit import bound
 from bonny_env.engine import FLOATS, GameBatch
 from bonny_env.errors import IllegalActionError
@@ -16,7 +17,6 @@ from bonny_env.formats import position as positions
 from bonny_env.game import Game
 from bonny_env.observation import form_named
 from bonny_env.policy import AnyPolicy, Floats, Mask
-from bonny_env.rules import Rules, as_rules
 from bonny_env.seating import learner_kernels as kernels
 from bonny_env.seating.generators import RowGenerators
 from bonny_env.seating.kernels import CALLER, Pace
@@ -47,7 +47,7 @@ class SingleSeatBatch:
     def __init__(
         self,
         num_games: int,
-        rules: Rules | None = None,
+        rules: RulesOrList = None,
         *,
         opponents: Opponents = "heuristic-v0",
         seat: int | None = None,
@@ -57,13 +57,17 @@ class SingleSeatBatch:
         threads: int | None = None,
         observation: str = "float",
         history: int = 0,
+        rule_features: bool = False,
         max_episode_steps: int | None = None,
         **fields: Any,
     ) -> None:
         count = checks.whole_number("num_games", num_games, 1, MAX_GAMES)
-        self.rules, self.form = as_rules(rules, **fields), form_named(observation)
+        self.rules, self.form = BatchRules(rules, count, **fields), form_named(observation)
+        self.shows_rules = checks.flag("rule_features", rule_features)
+        if self.shows_rules and self.form is not FLOATS:
+            raise ValueError('rule_features are floats, and so need observation="float"')
         self.history = history_length(history, count)
-        self._fixed_seat = None if seat is None else checks.whole_number("seat", seat, 0, self.rules.num_players - 1)
+        self._fixed_seat = None if seat is None else checks.whole_number("seat", seat, 0, self.rules.sizes[0] - 1)
         self._shaping, self._gamma = checks.number("shaping", shaping, 0), checks.number("gamma", gamma, 0, 1)
         self._on_illegal = ON_ILLEGAL.index(checks.one_of("illegal_action", illegal_action, ON_ILLEGAL))
         is_limited = max_episode_steps not in (None, -1)  # to Gymnasium, -1 is no limit
@@ -107,7 +111,7 @@ class SingleSeatBatch:
         events = histories.read(
             self._batch, self.every, self.seats, np.full(len(self.every), self.history), self.history
         )
-        return histories.encode(events, self.rules) if self.form is FLOATS else events
+        return histories.encode_for(events, self.rules.seats_in(self.every)) if self.form is FLOATS else events
 
     def chooser_for(self, policy: AnyPolicy) -> Callable[[np.random.Generator], Array]:
         """What gives a policy's actions in the learner's place, for `act` with `skip_ended`."""
@@ -129,14 +133,15 @@ class SingleSeatBatch:
         """Begin new games. `starts` is empty, or has for each of these rows a position or None."""
         if not self._is_dealt and len(rows) < len(self.every):
             raise ValueError("the first reset must start every game")
-        distinct = {id(start): start for start in starts if start is not None}
-        read = {key: positions.read_start(start, self.rules, 0) for key, start in distinct.items()}
+        keys = [(id(start), self.rules[row]) for start, row in zip(starts, rows, strict=False)]
+        distinct = {key: start for key, start in zip(keys, starts, strict=True) if start is not None}
+        read = {key: positions.read_start(start, key[1], 0) for key, start in distinct.items()}
         game_seeds = self.generators.draw(rows, 2**63).view(np.uint64)
         self._batch.start(rows, game_seeds)
         for index, start in enumerate(starts):
             if start is not None:
-                self._batch.start_from(rows[index : index + 1], read[id(start)].reseed(game_seeds[index]))
-        seats = self.generators.draw(rows, self.rules.num_players) if self._fixed_seat is None else self._fixed_seat
+                self._batch.start_from(rows[index : index + 1], read[keys[index]].reseed(game_seeds[index]))
+        seats = self.generators.draw(rows, self.rules.seats_in(rows)) if self._fixed_seat is None else self._fixed_seat
         self.seats[rows], self._stages[rows], self._episodes.steps[rows], self._is_dealt = seats, WAITING, 0, True
         if self._seating.seat(rows, self._pool.draw(rows, self.generators, seats)):
             self._let_opponents_play(rows)
@@ -188,7 +193,7 @@ class SingleSeatBatch:
 
     def _shape(self, rows: Array, has_moved: Mask, out: Report) -> None:
         """The potential is the learner's lead over its richest rival, as a share of the target, times `shaping`."""
-        shares = self._games.coins[rows].astype(np.float32) / np.float32(self.rules.target_coins)
+        shares = self._games.coins[rows].astype(np.float32) / self._games.target_coins[rows, None]
         is_own = np.arange(shares.shape[1]) == self.seats[rows, None]
         lead = shares[is_own] - np.where(is_own, 0, shares).max(axis=1)
         potential = self._shaping * lead * ~(has_moved & out.terminated[rows])

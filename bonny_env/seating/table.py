@@ -18,6 +18,8 @@ from bonny_env.support.threads import run_rows
 
 #: A thread's mask is padded to this, so that it shares no cache line with another's.
 _MASK_BYTES = 256
+#: Among more policies than this, it pays to find out first which are asked.
+_FEW = 4
 
 
 class Seating:
@@ -29,7 +31,7 @@ class Seating:
     distinct int64 indices.
 
     Args:
-        luck: `odds.tables.luck_table` and (games, seats, 2) float32 totals, to which every throw's luck is added.
+        luck: a stack of `odds.tables` and (games, seats, 2) float32 totals, to which every throw's luck is added.
     """
 
     #: A second thread pays from this many rows each.
@@ -39,7 +41,7 @@ class Seating:
         self, batch: GameBatch, policies: Sequence[AnyPolicy], pace: Pace, luck: tuple[Array, Array] | None = None
     ) -> None:
         self.batch, self.games, self._pace, self._luck = batch, batch.games, int(pace), luck
-        self.lineups = np.full((len(batch), batch.rules.num_players), CALLER, np.int64)
+        self.lineups = np.full((len(batch), batch.games.seats), CALLER, np.int64)
         self.actions = np.full(len(batch), NO_ACTION, np.int64)
         self.asked = np.full(len(batch), GAME_OVER, np.int64)
         self._seats = Seats(self.lineups, self.actions, self.asked)
@@ -84,9 +86,9 @@ class Seating:
     def choose(self, rows: Array, rngs: Sequence[np.random.Generator]) -> None:
         """Ask each policy once, with its generator, for all its actions that are missing in these rows."""
         asked = self.asked[rows]
-        for index, rng in enumerate(rngs):
+        for index in np.bincount(asked[asked >= 0]).nonzero()[0].tolist() if len(rngs) > _FEW else range(len(rngs)):
             if len(own := rows[asked == index]):
-                self.actions[own] = self.ask(index, own, rng)
+                self.actions[own] = self.ask(index, own, rngs[index])
 
     def ask(self, index: int, rows: Array, rng: np.random.Generator) -> Array:
         """One policy's actions for the seats to act in these rows, which it then remembers having been asked for."""

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bonny_env.actions import NUM_ACTIONS, PASS
+from bonny_env.batch_rules import RulesOrList
 from bonny_env.compiler.jit import bound
 from bonny_env.policy import Floats, Mask
-from bonny_env.rules import Rules
 from bonny_env.seating import transition_kernels as kernels
 from bonny_env.seating.kernels import CALLER, GAME_OVER, NO_ACTION, Pace
 from bonny_env.seating.opponents import OpponentPool, Opponents
@@ -64,7 +64,7 @@ class TransitionEnv(SeatedEnv):
     def __init__(
         self,
         num_games: int,
-        rules: Rules | None = None,
+        rules: RulesOrList = None,
         seed: int | None = None,
         *,
         opponents: Opponents | None = None,
@@ -74,7 +74,7 @@ class TransitionEnv(SeatedEnv):
         copy: bool = True,
     ) -> None:
         super().__init__(num_games, rules, seed, observation, threads)
-        self._pool = OpponentPool(opponents, self.rules, checks.number("opponent_share", opponent_share, 0, 1))
+        self._pool = OpponentPool(opponents, self._batch.rules, checks.number("opponent_share", opponent_share, 0, 1))
         self._seating, self._copy = Seating(self._batch, self._pool.policies, Pace.FREE), checks.flag("copy", copy)
         shape = self._seating.lineups.shape
         self._open = kernels.OpenTransitions(

@@ -27,7 +27,7 @@ from bonny_train.run.opponent_files import OpponentFiles
 from bonny_train.run.process_group import ProcessGroup
 from bonny_train.run.result import Run
 from bonny_train.run.signals import Interruption
-from bonny_train.run.starting import fitted_to_init, resumed
+from bonny_train.run.starting import fitted_to_init, resumed, with_rules_in_range
 from bonny_train.run.threads import torch_threads
 
 
@@ -63,7 +63,8 @@ def train_against(
     """`train`, with policies in memory in place of those that the config names."""
     # What can be wrong is found now, before a folder is made or changed for it.
     name, make = choose_algorithm(config, network, resume, learner)
-    check_network(network, config.rules, count_value_heads(config), "cpu" if config.ray_address else config.device)
+    config = with_rules_in_range(config)
+    check_network(network, config.rule_range, count_value_heads(config), "cpu" if config.ray_address else config.device)
     method = method_of(name, learner, network)
     named = resumed(config, name, method) if resume else fitted_to_init(config)
     config, stored = opponent_files.with_absolute_names(named), RunFolder(as_path(named.out or "")) if resume else None
@@ -84,12 +85,18 @@ def train_against(
         if config.is_on_ray:
             counters, policy = _run_on_ray(config, folder, callback, interruption)
         else:
-            loop = Loop(config, folder, make(folder.config_for_learner(config), others.opponents), name, ProcessGroup())
+            loop = Loop(
+                config,
+                folder,
+                make(folder.config_for_learner(config), others.for_learner(config)),
+                name,
+                ProcessGroup(),
+            )
             loop.run(others.rivals, callback, interruption)
             counters, last = loop.saved
             policy = load(folder.policy) if last.file.architecture["kind"] in PLAYING else last.player
             if network is not None and not interruption.has_come:  # or it may be in mid-update
-                policy = TorchPolicy(network, config.rules)
+                policy = TorchPolicy(network, config.rules, rule_range=config.rule_range)
         results = _close(config, folder, policy, others, interruption)
     finished = config.progress(counters.steps, counters.seconds) >= 1
     return Run(

@@ -49,7 +49,7 @@ class ChanceEstimator:
 
     def __init__(self, replay: Replay, judge: Judge, seed: int = 0, viewer: int | None = None) -> None:
         self._replay, self._rules, self._viewer = replay, replay.rules, viewer
-        is_judged = values_hold(getattr(judge, "trained_rules", None), replay.rules, replay.game().view(None)["turn"])
+        is_judged = values_hold(getattr(judge, "rule_range", None), replay.rules, replay.game().view(None)["turn"])
         self.judge = judge if is_judged else None
         self._playouts = _playouts_for(replay)
         # The same at every move, so that their noise cancels in a difference.

@@ -10,7 +10,7 @@ from bonny_agents.storage.policy_file import PolicyFile
 from bonny_agents.storage.shipped import JUDGE, NETWORKS
 from bonny_env import Rules
 from bonny_env.engine import Positions
-from bonny_env.odds.tables import expectation_table
+from bonny_env.odds.tables import expectation_tables, mixed_expectation_tables
 from bonny_env.support.arrays import Array
 
 
@@ -39,16 +39,19 @@ class NetworkJudge:
     def __init__(self, stored: PolicyFile, rules: Rules, name: str) -> None:
         if stored.architecture["kind"] != "judge":
             raise ValueError(f"{name} is a policy, and no judge: train one with algo = 'judge'")
-        if stored.weights["value.bias"].shape != (rules.num_players,):
-            raise ValueError(f"{name} judges games of {stored.rules.num_players} players, not {rules.num_players}")
-        if stored.architecture["inputs"] != input_size(rules.num_players):
-            raise ValueError(f"{name} must have {input_size(rules.num_players)} inputs")
-        self.name, self.rules, self.trained_rules, self.digest = name, rules, stored.rules, stored.digest()
-        self._forward = stored.forward(rules)
+        seats = self._input_seats = len(stored.weights["value.bias"])
+        if rules.num_players > seats or rules.num_players not in (*stored.rule_range.table_sizes, seats):
+            sizes = " or ".join(map(str, stored.rule_range.table_sizes))
+            raise ValueError(f"{name} judges games of {sizes} players, not {rules.num_players}")
+        if stored.architecture["inputs"] != input_size(seats):
+            raise ValueError(f"{name} must have {input_size(seats)} inputs")
+        self.name, self.rules, self.rule_range, self.digest = name, rules, stored.rule_range, stored.digest()
+        self._forward, self._is_varied = stored.forward(rules), bool(stored.vary)
 
     def chances(self, games: Positions) -> Array:
         seats = self.rules.num_players
-        inputs = judge_inputs(games.states(games.to_act), games.look_up_dice(expectation_table(self.rules)), seats)
+        tables = mixed_expectation_tables(seats) if self._is_varied else expectation_tables(self.rules)  # as it learned
+        inputs = judge_inputs(games.states(games.to_act), games.expected_dice(tables), self._input_seats)
         odds = self._forward(inputs).T.copy()  # NumPy is slow along short rows
         odds = np.exp(odds - odds.max(axis=0))
         places = (np.arange(seats)[:, None] - games.to_act) % seats

@@ -8,7 +8,6 @@ import numpy as np
 
 from bonny_agents.arena.judge import Judge, NetworkJudge
 from bonny_env import Replay, Rules
-from bonny_env.components import STARTING_CARDS
 from bonny_env.engine import Positions
 from bonny_env.support.arrays import Array
 
@@ -43,7 +42,7 @@ def _mean_over_chance(games: Positions, actions: Array, judge: Judge, fewest: in
         is_wanted = np.bincount(found.rows)[found.rows] >= fewest
         rows = found.rows[is_wanted]
         shares = judged(found.games[is_wanted], judge) * found.chances[is_wanted, None]
-        for seat in range(games.rules.num_players):
+        for seat in range(games.seats):
             expected[:, seat] += np.bincount(rows, shares[:, seat], len(games))
         is_judged[rows] = True
     return expected, is_judged
@@ -61,13 +60,13 @@ def luck_by_move(replay: Replay, games: Positions, judge: Judge) -> tuple[Array,
 def is_dealt_evenly(rules: Rules, start: object) -> bool:
     """Whether the set-up treats all seats alike, so that before it each has the fair share."""
     cards = sum(rules.deck.values())
-    has_even_hands = cards >= STARTING_CARDS * rules.num_players or cards % rules.num_players == 0
+    has_even_hands = cards >= rules.starting_cards * rules.num_players or cards % rules.num_players == 0
     return start is None and rules.first_player is None and has_even_hands
 
 
 def judged(games: Positions, judge: Judge) -> Array:
     """(games, seats): the judge's chances, or the result of a game that is over."""
-    chances: Array = (games.winner[:, None] == np.arange(games.rules.num_players)).astype(float)
+    chances: Array = (games.winner[:, None] == np.arange(games.seats)).astype(float)
     live = np.flatnonzero(games.to_act >= 0)
     for first in range(0, len(live), _AT_ONCE):
         rows = live[first : first + _AT_ONCE]

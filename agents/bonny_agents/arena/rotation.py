@@ -10,7 +10,7 @@ from bonny_agents.arena.luck import luck_of
 from bonny_agents.arena.tally import Ints, RecordedGame, Tally
 from bonny_agents.policies.text import TextPolicy, invalid_rate_of
 from bonny_env import Game
-from bonny_env.components import STARTING_COINS, Phase
+from bonny_env.components import Phase
 from bonny_env.engine import GameBatch, Positions
 from bonny_env.policy import AnyPolicy
 from bonny_env.seating import BUSTS, GAME_OVER, Pace, Seating
@@ -93,7 +93,7 @@ class Rotation:
         places = (np.arange(seats) - self._starters[deals, None]) % seats
         np.add.at(tally.seats, (lineup, places), 1)
         np.add.at(tally.wins, (lineup[won], places[won]), 1)
-        np.add.at(tally.coins, lineup, self._coins[deals] - STARTING_COINS)
+        np.add.at(tally.coins, lineup, self._coins[deals] - self._block.rules.starting_coins)
         if self._defaults[deals].any():
             np.add.at(tally.defaults, lineup, self._defaults[deals])
         tally.truncated += len(won) - int(won.sum())
@@ -137,5 +137,5 @@ class Rotation:
 
     def _note_endings(self, games: Positions, rows: Ints, deals: Ints) -> None:
         self._coins[deals] = games.coins[rows]
-        self.won[deals] = games.winner[rows, None] == np.arange(games.rules.num_players)
+        self.won[deals] = games.winner[rows, None] == np.arange(games.seats)
         self.ended += len(rows)

@@ -10,10 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from bonny_agents.networks.layers import MAX_WIDTH, Network, Shapes, Tensor, layer_shapes, relu_of_sum, width
+from bonny_agents.networks.layers import Network, Shapes, Tensor, first_width, layer_shapes, relu_of_sum, width
 from bonny_agents.networks.mlp import Mlp
 from bonny_env import history
-from bonny_env.support import checks
 from bonny_env.support.arrays import Array
 
 #: The sum over the news is scaled by this, since a choice follows about that many events' worth.
@@ -24,7 +23,7 @@ class Gru(Network):
     @classmethod
     def shapes(cls, architecture: Mapping[str, Any], has_value: bool) -> Shapes:
         """`memory.*` is as in Torch's GRU."""
-        first = checks.whole_number("the first hidden width", [*architecture["hidden"], 0][0], 1, MAX_WIDTH)
+        first = first_width(architecture)
         events, memory = width(architecture, "events"), width(architecture, "memory")
         return {
             **Mlp.shapes(architecture, has_value),
@@ -38,7 +37,7 @@ class Gru(Network):
         """(B, 70) action logits and the next states. `flags` and `rows` are those of the news, as `PackedEvents`."""
         xp, weights, size = observation.__array_namespace__(), self.weights, state.shape[1]
         embedded = relu_of_sum(self.product("events", flags), weights["events.bias"])
-        first = self.product("hidden.0", self.seated(observation))
+        first = self.first_product(self.seated(observation), observation)
         first += self.product("news", NEWS_SCALE * segment_sum(embedded, rows, state.shape[0]))
         first = self.activate(first, weights["hidden.0.bias"])
 

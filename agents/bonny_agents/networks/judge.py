@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bonny_agents.networks.layers import Network, Shapes, Tensor, batch_of, trunk_shapes, width
+from bonny_agents.networks.layers import Network, Shapes, Tensor, trunk_shapes, width
 from bonny_env import observation
 from bonny_env.components import MAX_PLAYERS, NUM_CARDS
 from bonny_env.odds.tables import MEASURES
@@ -20,10 +20,10 @@ class Judge(Network):
         return trunk_shapes(width(architecture, "inputs"), architecture["hidden"], {"value": seats})
 
     def __call__(self, inputs: Tensor) -> Tensor:
-        """(B, num_players) logits of who wins, in the order of the seat to act."""
-        return self.linear(
-            "value", self.through(self.hidden, batch_of("a judge's inputs", inputs, input_size(self.seats)))
-        )
+        """(B, num_players) logits of who wins, in the order of the seat to act. The inputs are for the file's seats."""
+        size = self.weights["hidden.0.weight" if self.hidden else "value.weight"].shape[0]
+        x = self.through(self.hidden, self.checked("a judge's inputs", inputs, size))
+        return self.linear("value", x)[:, : self.seats]
 
 
 def input_size(seats: int) -> int:

@@ -15,6 +15,8 @@ from bonny_env.support.arrays import Array, plain
 
 MAX_LAYERS, MAX_WIDTH = 32, 2**16
 ACTIVATIONS = ("relu", "tanh")
+#: A network that learned a range of rules has this layer, from `rule_features` into its first hidden layer.
+RULES_LAYER = "hidden_rules"
 
 #: An array of any namespace.
 Tensor: TypeAlias = Any
@@ -22,10 +24,15 @@ Shapes: TypeAlias = dict[str, tuple[int, ...]]
 
 
 class Network(abc.ABC):
-    """A policy file's network under some rules, with its weights as arrays of the namespace `xp`."""
+    """A policy file's network under some rules, with its weights as arrays of the namespace `xp`.
 
-    def __init__(self, architecture: Mapping[str, Any], weights: Mapping[str, Array], rules: Rules, xp: Any) -> None:
-        self.weights = {name: xp.asarray(array.T.copy()) for name, array in weights.items()}
+    If it has a `RULES_LAYER`, its observations may be followed by each row's own `rule_features`.
+    """
+
+    def __init__(self, architecture: Mapping[str, Any], weights: dict[str, Array], rules: Rules, xp: Any) -> None:
+        self.weights = {name: xp.asarray(array.T.copy()) for name, array in (weights | folded(weights, rules)).items()}
+        self.takes_rule_features = f"{RULES_LAYER}.weight" in weights
+        self._features = xp.asarray(observations.rule_features(rules))
         self.seats, self._is_relu = rules.num_players, architecture["activation"] == "relu"
         self._used = observations.used_size(self.seats)
         self.hidden = [f"hidden.{index}" for index in range(len(architecture["hidden"]))]
@@ -38,7 +45,10 @@ class Network(abc.ABC):
             raise ValueError(f"its activation must be one of {ACTIVATIONS}")
         if not isinstance(hidden, list) or len(hidden) > MAX_LAYERS:
             raise ValueError(f"its hidden layers must be a list of at most {MAX_LAYERS} widths")
-        for name, wanted in cls.shapes(architecture, "value.weight" in weights).items():
+        shapes = cls.shapes(architecture, "value.weight" in weights)
+        if any(name.startswith(RULES_LAYER) for name in weights):
+            shapes |= layer_shapes(RULES_LAYER, first_width(architecture), observations.RULES_SIZE)
+        for name, wanted in shapes.items():
             array = weights.get(name)
             if array is None or array.shape != wanted or array.dtype != np.float32:
                 raise ValueError(f"{name} must be float32 of shape {checks.shown(wanted)}")
@@ -52,7 +62,27 @@ class Network(abc.ABC):
 
     def seated(self, observation: Tensor) -> Tensor:
         """Observations without their empty seats."""
-        return batch_of("float observations", observation, observations.SIZE)[:, : self._used]
+        longer = observations.SIZE + observations.RULES_SIZE * self.takes_rule_features
+        return self.checked("float observations", observation, observations.SIZE, longer)[:, : self._used]
+
+    def checked(self, what: str, inputs: Tensor, *sizes: int) -> Tensor:
+        if inputs.ndim != 2 or inputs.shape[1] not in sizes:
+            raise ValueError(f"this network takes {what} of shape (B, {sizes[0]}), not {inputs.shape}")
+        return inputs
+
+    def first_product(self, x: Tensor, observation: Tensor) -> Tensor:
+        """The first hidden layer without its bias, and corrected for the rows' own rules if they state them."""
+        y = self.product(self.hidden[0], x)
+        if observation.shape[1] > observations.SIZE:
+            y += self.product(RULES_LAYER, observation[:, observations.SIZE :] - self._features)
+        return y
+
+    def trunk(self, x: Tensor, observation: Tensor) -> Tensor:
+        """All hidden layers."""
+        if not self.hidden:
+            return x
+        first = self.activate(self.first_product(x, observation), self.weights["hidden.0.bias"])
+        return self.through(self.hidden[1:], first)
 
     def product(self, name: str, x: Tensor) -> Tensor:
         """A layer without its bias. Inputs that `x` leaves out at the end count as 0."""
@@ -73,10 +103,17 @@ class Network(abc.ABC):
         return x
 
 
-def batch_of(what: str, inputs: Tensor, size: int) -> Tensor:
-    if inputs.ndim != 2 or inputs.shape[1] != size:
-        raise ValueError(f"this network takes {what} of shape (B, {size}), not {inputs.shape}")
-    return inputs
+def folded(weights: dict[str, Array], rules: Rules) -> dict[str, Array]:
+    """The weights of the ordinary network for these rules: what their features add is part of the first bias."""
+    if f"{RULES_LAYER}.weight" not in weights:
+        return weights
+    added = weights[f"{RULES_LAYER}.weight"] @ observations.rule_features(rules) + weights[f"{RULES_LAYER}.bias"]
+    others = {name: array for name, array in weights.items() if not name.startswith(RULES_LAYER)}
+    return others | {"hidden.0.bias": weights["hidden.0.bias"] + added}
+
+
+def first_width(architecture: Mapping[str, Any]) -> int:
+    return checks.whole_number("the first hidden width", [*architecture["hidden"], 0][0], 1, MAX_WIDTH)
 
 
 def width(architecture: Mapping[str, Any], key: str) -> int:

@@ -17,6 +17,6 @@ class Mlp(Network):
 
     def __call__(self, observation: Tensor, with_values: bool = True) -> tuple[Tensor, Tensor | None]:
         """(B, 70) action logits, and with a value head (B, num_players) logits of who wins."""
-        x = self.through(self.hidden, self.seated(observation))
+        x = self.trunk(self.seated(observation), observation)
         values = self.linear("value", x)[:, : self.seats] if with_values and "value.weight" in self.weights else None
         return self.linear("policy", x), values

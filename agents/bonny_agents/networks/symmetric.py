@@ -50,7 +50,7 @@ def columns(seats: int) -> Array:
 
 
 class Symmetric(Network):
-    def __init__(self, architecture: Mapping[str, Any], weights: Mapping[str, Array], rules: Rules, xp: Any) -> None:
+    def __init__(self, architecture: Mapping[str, Any], weights: dict[str, Array], rules: Rules, xp: Any) -> None:
         super().__init__(architecture, weights, rules, xp)
         self._width, self._columns = architecture["rival"], xp.asarray(columns(self.seats))
         by_place = self.product("place", xp.asarray(places(self.seats))) + self.weights["rival.bias"]
@@ -79,7 +79,7 @@ class Symmetric(Network):
             xp.reshape(self.product("rival", blocks), (count, rivals * self._width)), self._rival_biases
         )
         first, *others = (codes[:, start : start + self._width] for start in range(0, codes.shape[1], self._width))
-        x = self.through(self.hidden, xp.concat([observation[:, :OWN_SIZE], sum(others, first)], axis=1))
+        x = self.trunk(xp.concat([observation[:, :OWN_SIZE], sum(others, first)], axis=1), observation)
 
         aims = xp.reshape(self.product("target", xp.reshape(codes, flat)), by_rival)
         aims += self.product("context", x)[:, None, :]

@@ -7,7 +7,7 @@ import numpy as np
 from bonny_env import actions
 from bonny_env.compiler.intrinsics import laid_over
 from bonny_env.compiler.jit import kernel, rows_from, rule, wide
-from bonny_env.components import ALL_SLOTS, DICE_PER_SEAT, NUM_FACES, Card, Colour, Face, Phase
+from bonny_env.components import ALL_SLOTS, DICE_PER_SEAT, NUM_COLOURS, NUM_FACES, Card, Colour, Face, Phase
 from bonny_env.engine import skulls_allowed
 from bonny_env.layout import View
 from bonny_env.seating import chooser
@@ -15,7 +15,7 @@ from bonny_env.support.arrays import Array
 from bonny_env.tables import GIVE, TAKE, TARGET
 
 #: What a bot knows of the rules. `plans` is the heuristic's action in `keep`, by its greens, its blacks, whether
-#: it could play `skulls`, the slots thrown and the faces.
+#: it could play `skulls`, the slots thrown and the faces. `quality` ranks the colours, in units of `QUALITY_STEP`.
 SETTINGS = np.dtype(
     (
         np.record,
@@ -23,14 +23,15 @@ SETTINGS = np.dtype(
             ("seats", np.int64),
             ("target_coins", np.int64),
             ("skulls_card_is_free", np.uint8),
+            ("quality", np.int64, (NUM_COLOURS,)),
             ("plans", np.uint8, (DICE_PER_SEAT + 1, DICE_PER_SEAT + 1, 2, ALL_SLOTS + 1, NUM_FACES**DICE_PER_SEAT)),
         ],
     )
 )
 Settings: TypeAlias = Any
 
-#: A die's part in a seat's (greens - reds).
-QUALITY = np.array([1, 0, -1])
+#: What each face adds to a die's quality, and how far apart that puts the printed green, black and red dice.
+FACE_QUALITY, QUALITY_STEP = (2, 1, 2, -2), 4
 
 
 @rule
@@ -44,8 +45,11 @@ def coins_to_go(view: View, target_coins: int) -> int:
 
 
 @rule
-def dice_quality(view: View, place: int) -> int:
-    return quarters(view.seats[place].dice[Colour.GREEN]) - quarters(view.seats[place].dice[Colour.RED])
+def dice_quality(view: View, place: int, quality: Array) -> int:
+    total = 0
+    for colour in range(NUM_COLOURS):
+        total += quarters(view.seats[place].dice[colour]) * quality[colour]
+    return total
 
 
 @rule
@@ -70,38 +74,38 @@ def obvious_move(view: View, mask: Array, seats: int) -> int:
 
 
 @rule
-def best_trade(view: View, mask: Array, seats: int) -> tuple[int, int]:
-    """The trade or rotation that gains most in (greens - reds), the lowest id on a tie, and that gain."""
-    best, most = actions.PASS, 0
-    mine = dice_quality(view, 0)
+def best_trade(view: View, mask: Array, settings: Settings) -> tuple[int, int]:
+    """The trade or rotation that gains most in quality, the lowest id on a tie, and that gain."""
+    best, most, seats, quality = actions.PASS, 0, settings.seats, settings.quality
+    mine = dice_quality(view, 0, quality)
     if mask[actions.ROTATE_NEXT]:
         for action, giver in ((actions.ROTATE_NEXT, seats - 1), (actions.ROTATE_PREVIOUS, 1)):
-            if dice_quality(view, giver) - mine > most:
-                best, most = action, dice_quality(view, giver) - mine
+            if dice_quality(view, giver, quality) - mine > most:
+                best, most = action, dice_quality(view, giver, quality) - mine
     if mask[actions.FIRST_SWAP_ALL]:
         for action in range(actions.FIRST_SWAP_ALL, actions.FIRST_SWAP_ALL + seats - 1):
-            if dice_quality(view, TARGET[action]) - mine > most:
-                best, most = action, dice_quality(view, TARGET[action]) - mine
+            if dice_quality(view, TARGET[action], quality) - mine > most:
+                best, most = action, dice_quality(view, TARGET[action], quality) - mine
     if view.holds[Card.SWAP_DIE] > 0:
         for action in range(actions.FIRST_SWAP_DIE, actions.FIRST_SWAP_DIE + actions.SWAPS_PER_TARGET * (seats - 1)):
-            gain = (QUALITY[TAKE[action]] - QUALITY[GIVE[action]]) * int(mask[action])
+            gain = (quality[TAKE[action]] - quality[GIVE[action]]) * int(mask[action])
             if gain > most:
                 best, most = action, gain
     return best, most
 
 
 @rule
-def card_after_roll(view: View, mask: Array, seats: int, to_go: int) -> int:
+def card_after_roll(view: View, mask: Array, settings: Settings, to_go: int) -> int:
     """The card worth most. Worths are in tenths of a coin, so that ties are exact."""
     best, most = actions.PASS, 0
     if mask[actions.COIN]:
         best, most = actions.COIN, 100 if to_go == 1 else 10
     elif mask[actions.FIRST_STEAL_CARD]:
-        victim = richest(view, seats, True)
+        victim = richest(view, settings.seats, True)
         if victim > 0:
             best, most = actions.FIRST_STEAL_CARD + victim - 1, 8
-    trade, gain = best_trade(view, mask, seats)
-    return trade if gain * to_go > most else best
+    trade, gain = best_trade(view, mask, settings)
+    return trade if gain * to_go > QUALITY_STEP * most else best
 
 
 @rule
@@ -128,12 +132,12 @@ def heuristic_move(view: View, mask: Array, settings: Settings) -> int:
     if view.phase[Phase.KEEP] > 0:
         return reroll_or_stop(view, settings, to_go)
     if view.phase[Phase.AFTER_ROLL] > 0:
-        return card_after_roll(view, mask, seats, to_go)
+        return card_after_roll(view, mask, settings, to_go)
     if view.phase[Phase.BEFORE_ROLL] > 0:
         if view.holds[Card.SKULLS] > 0:
             return actions.ROLL
-        trade, gain = best_trade(view, mask, seats)
-        return trade if gain * to_go > 10 else actions.ROLL
+        trade, gain = best_trade(view, mask, settings)
+        return trade if gain * to_go > QUALITY_STEP * 10 else actions.ROLL
     return obvious_move(view, mask, seats)
 
 

@@ -1,6 +1,7 @@
 """The bots that follow fixed rules. They act on whole batches, in compiled code."""
 
 import functools
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,9 @@ from bonny_env.support.threads import available_cores, run_rows
 
 #: These bots are so quick that a second thread pays only on this many rows each.
 _MIN_ROWS = 2048
+#: The rules that both bots read, and those that the heuristic's rerolls follow besides.
+_BOTS_READ = ("num_players", "target_coins", "skulls_card_is_free")
+_PLANS_FOLLOW = ("num_players", "reserve_exactly_one", "skull_counts_as_reserve", "sides")
 
 
 class RandomBot:
@@ -41,6 +45,9 @@ class RandomBot:
         masks = as_masks(action_mask)
         return np.asarray(masks / np.maximum(masks.sum(axis=1, keepdims=True), 1))
 
+    def rules_key(self, rules: Rules) -> Hashable:
+        return None
+
 
 class _CompiledBot:
     """The seating asks it from within its kernel, unless somebody has replaced `act`."""
@@ -49,6 +56,7 @@ class _CompiledBot:
     _moves: Any
     _chooser: Any
     _settings_for: Any
+    _reads: tuple[str, ...]
 
     def __init__(self, rules: Rules, threads: int | None = None) -> None:
         self.rules, self._threads = rules, threads or available_cores()
@@ -60,6 +68,10 @@ class _CompiledBot:
         arguments = (floats, FLOATS.marker, masks, kind._settings_for(self.rules), chosen)
         run_rows(kind._moves, len(floats), self._threads, *arguments, min_rows=_MIN_ROWS)
         return chosen
+
+    def rules_key(self, rules: Rules) -> Hashable:
+        """A subclass may read any rule."""
+        return tuple(getattr(rules, name) for name in self._reads) if "_reads" in vars(type(self)) else rules
 
     def compiled_form(self) -> CompiledPolicy | None:
         if getattr(self.act, "__func__", None) is not _COMPILED_ACT:
@@ -82,14 +94,21 @@ def _plain_settings(rules: Rules) -> Array:
 def _heuristic_settings(rules: Rules) -> Array:
     """Version 0 takes `skulls` to pay both its coins and the die, whatever the rules say."""
     settings = _plain_settings(rules).copy()
-    settings["plans"] = rerolls.for_all_dice(rerolls.plan, turn_values(rules.replace(skulls_card="both")), rules)
+    settings["quality"] = np.array(list(rules.sides.values())) @ bot_moves.FACE_QUALITY
+    settings["plans"] = _plans(Rules(first_player=0, **{name: getattr(rules, name) for name in _PLANS_FOLLOW}))
     return settings
+
+
+@functools.lru_cache(maxsize=64)
+def _plans(rules: Rules) -> Array:
+    return rerolls.for_all_dice(rerolls.plan, turn_values(rules), rules)
 
 
 class GreedyBot(_CompiledBot):
     """Never rerolls, bombs the richest seat, and plays `coin`, `skulls` and `forbidden` whenever it can."""
 
     name = "greedy-v0"
+    _reads = _BOTS_READ
     _moves, _chooser, _settings_for = bot_moves.greedy_moves, bot_moves.greedy_chooser, _plain_settings
 
 
@@ -97,4 +116,5 @@ class HeuristicBot(_CompiledBot):
     """Rerolls for the best expected turn, and plays the card that is worth most. `docs/arena.md` defines it."""
 
     name = "heuristic-v0"
+    _reads = _BOTS_READ + _PLANS_FOLLOW
     _moves, _chooser, _settings_for = bot_moves.heuristic_moves, bot_moves.heuristic_chooser, _heuristic_settings

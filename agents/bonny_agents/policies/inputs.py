@@ -5,15 +5,15 @@ from numpy.typing import ArrayLike
 
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.layout import SIZE
-from bonny_env.observation import as_floats
+from bonny_env.observation import RULES_SIZE, as_floats
 from bonny_env.policy import Floats, Mask
 from bonny_env.support.arrays import plain
 
 
-def as_observations(observation: ArrayLike) -> Floats:
+def as_observations(observation: ArrayLike, takes_rule_features: bool = False) -> Floats:
     """Floats, from either form."""
     floats = plain(as_floats(observation), np.float32)
-    if floats.ndim != 2 or floats.shape[1] != SIZE:
+    if floats.ndim != 2 or floats.shape[1] not in (SIZE, SIZE + RULES_SIZE * takes_rule_features):
         raise ValueError(f"policies take batches: observation must have shape (B, {SIZE}), not {floats.shape}")
     return floats
 

@@ -6,7 +6,7 @@ import inspect
 import itertools
 import os
 import re
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Hashable, Iterable
 from importlib.metadata import entry_points
 from typing import Any
 
@@ -48,12 +48,16 @@ _USAGE = (
 class FunctionPolicy:
     """A plain function of one observation and one mask, as a batched policy."""
 
-    def __init__(self, function: Callable[[Floats, Mask], Any], name: str) -> None:
+    def __init__(self, function: Callable[[Floats, Mask], Any], name: str, is_made: bool = False) -> None:
         self.name = name
-        self._function = function
+        self._function, self._is_made = function, is_made
 
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.integer[Any]]:
         return np.array([self._function(*row) for row in zip(observation, action_mask, strict=True)])
+
+    def rules_key(self, rules: Rules) -> Hashable:
+        """A function that a maker gave may know its rules."""
+        return rules if self._is_made else None
 
 
 def load(policy: PolicyLike | PolicyFile | dict[str, Any], rules: Rules | None = None, **options: Any) -> Any:
@@ -123,7 +127,8 @@ def from_file(stored: PolicyFile, rules: Rules, name: str, temperature: float = 
         policy = (ValueNetworkPolicy if "value.weight" in stored.weights else NetworkPolicy)(
             forward, rules, name, temperature
         )
-    policy.trained_rules, policy.is_thread_safe, policy.digest = stored.rules, True, stored.digest()
+    policy.rule_range, policy.is_thread_safe, policy.digest = stored.rule_range, True, stored.digest()
+    policy.takes_rule_features = forward.takes_rule_features
     return policy
 
 
@@ -145,7 +150,7 @@ def _from_name(name: str, rules: Rules, options: dict[str, Any]) -> Any:
 
 def _from_file(stored: PolicyFile, name: str, rules: Rules | None, options: dict[str, Any]) -> Any:
     _refuse_unknown(name, options, ["temperature"])
-    warn_of_other_rules(name, stored.rules, rules)
+    stored.warn_if_unfit(name, rules)
     return from_file(stored, rules or stored.rules, name, **options)
 
 
@@ -176,7 +181,7 @@ def _from_object(found: Any, name: str, rules: Rules | None, options: dict[str, 
     if takes_position:
         return _from_object(FunctionPolicy(found, name), name, rules, options)
     made = _make(found, name, rules, options)
-    return _from_object(made if is_policy(made) else FunctionPolicy(made, name), name, None, {})
+    return _from_object(made if is_policy(made) else FunctionPolicy(made, name, is_made=True), name, None, {})
 
 
 def _make(maker: Callable[..., Any], name: str, rules: Rules | None, options: dict[str, Any]) -> Any:

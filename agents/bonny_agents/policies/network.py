@@ -1,6 +1,6 @@
 """Trained networks as policies."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from bonny_agents.policies.inputs import as_masks, as_observations
 from bonny_agents.policies.sampling import choose_by_logits, choose_likeliest
-from bonny_env import Rules
+from bonny_env import RuleRange, Rules
 from bonny_env.policy import Floats, Mask
 from bonny_env.support import checks
 from bonny_env.support.arrays import plain
@@ -22,7 +22,9 @@ class LogitPolicy:
     """Plays a network's likeliest move, or with a temperature above 0 samples from it."""
 
     #: The rules that it learned, where they are known.
-    trained_rules: Rules | None = None
+    rule_range: RuleRange | None = None
+    #: Whether each observation may be followed by the `rule_features` of its own game, at a table of this size.
+    takes_rule_features = False
     is_thread_safe = False
     #: Of its weights, where they are from a file.
     digest: str | None = None
@@ -30,6 +32,10 @@ class LogitPolicy:
     def __init__(self, rules: Rules, name: str, temperature: float = 0.0) -> None:
         self.rules, self.temperature = rules, checks.number("temperature", temperature, 0, 1e6)
         self.name = f"{name}(temperature={temperature:g})" if temperature else name
+
+    def rules_key(self, rules: Rules) -> Hashable:
+        """It plays alike under all. Those that it did not learn are loaded apart, so that it warns of them."""
+        return self.rule_range is None or rules in self.rule_range
 
     def _choose(self, logits: Floats, masks: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
         if self.temperature == 0:
@@ -63,7 +69,7 @@ class NetworkPolicy(LogitPolicy):
         return np.asarray(softmax(_masked(*self._logits(observation, action_mask)).astype(np.float64), axis=1))
 
     def _logits(self, observation: Floats, action_mask: Mask) -> tuple[Floats, Mask]:
-        floats = as_observations(observation)
+        floats = as_observations(observation, self.takes_rule_features)
         masks = as_masks(action_mask, len(floats))
         return self._forward(floats, False)[0], masks
 
@@ -72,7 +78,8 @@ class ValueNetworkPolicy(NetworkPolicy):
     """A `NetworkPolicy` that also knows each seat's chance to win."""
 
     def values(self, observation: Floats) -> Floats:
-        return np.asarray(softmax(self._forward(as_observations(observation), True)[1], axis=1))
+        floats = as_observations(observation, self.takes_rule_features)
+        return np.asarray(softmax(self._forward(floats, True)[1], axis=1))
 
 
 def likeliest(logits: Floats, masks: Mask) -> NDArray[np.int64]:

@@ -40,8 +40,10 @@ class PackedEvents(NamedTuple):
         within_row = np.arange(len(owners)) - (lengths.cumsum() - lengths)[owners]
         return PackedEvents(owners, self.pairs[starts[owners] + within_row])
 
-    def flags(self, rules: Rules) -> Floats:
-        return history.encode(self.pairs, rules).reshape(len(self.rows), 2 * history.EVENT_SIZE)
+    def flags(self, seats: int | NDArray[np.int64]) -> Floats:
+        """For tables of one size, or of a size for each row."""
+        sizes = seats if isinstance(seats, int) else seats[self.rows]
+        return history.encode_for(self.pairs, sizes).reshape(len(self.rows), 2 * history.EVENT_SIZE)
 
 
 #: From observations, (B, memory) states and the news' flags and rows, to (B, 70) action logits and the next states.
@@ -59,8 +61,8 @@ class RecurrentPolicy(LogitPolicy):
     def act_from(
         self, state: Floats, observation: Floats, action_mask: Mask, events: Events, rng: np.random.Generator
     ) -> tuple[NDArray[np.int64], Floats]:
-        floats = as_observations(observation)
+        floats = as_observations(observation, self.takes_rule_features)
         masks = as_masks(action_mask, len(floats))
-        news = PackedEvents.of(np.asarray(events))
-        logits, state = self._step(floats, state, news.flags(self.rules), news.rows)
+        news = PackedEvents.of(history.checked(events))
+        logits, state = self._step(floats, state, news.flags(self.rules.num_players), news.rows)
         return self._choose(logits, masks, rng), state

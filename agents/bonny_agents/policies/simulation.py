@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bonny_env import Rules, ValuePolicy
+from bonny_env import RuleRange, Rules, ValuePolicy
 from bonny_env.engine import GameBatch, Positions
 from bonny_env.policy import Policy, rules_of
 from bonny_env.seating import Pace, Seating
@@ -22,13 +22,13 @@ _AMPLE_TURNS = 3
 
 def can_judge(policy: object, rules: Rules, turn: int) -> bool:
     """Whether a policy has `values` that hold here."""
-    own = getattr(policy, "trained_rules", None) or rules_of(policy)
+    own = getattr(policy, "rule_range", None) or RuleRange(rules_of(policy) or rules, {})
     return isinstance(policy, ValuePolicy) and values_hold(own, rules, turn)
 
 
-def values_hold(trained_rules: Rules | None, rules: Rules, turn: int) -> bool:
+def values_hold(learned: RuleRange | None, rules: Rules, turn: int) -> bool:
     """A network's values know neither other rules, nor that time may run out."""
-    knows_rules = (trained_rules or rules).differences(rules).keys() <= {"first_player", "max_turns"}
+    knows_rules = learned is None or rules in learned
     return knows_rules and rules.max_turns - turn >= _AMPLE_TURNS * rules.target_coins * rules.num_players
 
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import base64
+import functools
 import hashlib
 import os
 import pkgutil
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,14 +17,19 @@ import numpy as np
 import safetensors.numpy
 
 from bonny_agents.networks.architectures import ARCHITECTURES
+from bonny_agents.networks.layers import folded
 from bonny_agents.storage import tensor_file
 from bonny_agents.storage.shipped import shipped_name, weights_of
 from bonny_env import Rules, observation
+from bonny_env.errors import RulesMismatchWarning
 from bonny_env.formats.files import as_path
+from bonny_env.policy import warn_of_other_rules
+from bonny_env.rule_range import RuleRange, as_vary, plain
 from bonny_env.rules import as_rules
 from bonny_env.support import checks
 
-FORMAT = 1
+#: A file with `vary` is of format 2, and any other of format 1.
+FORMAT = 2
 #: The kind of a file that holds a Torch module of the user's.
 OWN_MODULE = "torch"
 #: In a run's folder.
@@ -44,6 +51,27 @@ class PolicyFile:
     weights: tensor_file.Arrays
     #: How it was made, for people to read.
     origin: dict[str, Any] = field(default_factory=dict)
+    #: If it learned a range of rules, how those differed from `rules`: see `RuleRange`.
+    vary: Mapping[str, Any] = field(default_factory=dict)
+
+    @functools.cached_property
+    def rule_range(self) -> RuleRange:
+        """All the rules that it learned."""
+        return RuleRange(self.rules, self.vary)
+
+    def for_rules(self, rules: Rules) -> PolicyFile:
+        """The ordinary file that plays as this one does under these rules."""
+        if self.vary and self.architecture.get("kind") == OWN_MODULE:
+            raise ValueError("a module of your own reads the rules in its own way, which cannot be folded into it")
+        return PolicyFile(as_rules(rules), self.architecture, folded(self.weights, as_rules(rules)), self.origin)
+
+    def warn_if_unfit(self, name: str, rules: Rules | None) -> None:
+        """With a `RulesMismatchWarning`, if it has not learned these rules."""
+        if not self.vary:
+            warn_of_other_rules(name, self.rules, rules)
+        elif rules is not None and (outside := self.rule_range.outside(rules)):
+            values = "; ".join(f"{key} {value}" for key, value in rules.to_dict().items() if key in outside)
+            warnings.warn(f"{name} was made for other rules: its range lacks {values}", RulesMismatchWarning, 1)
 
     def check(self) -> None:
         """Raise `ValueError` unless the weights are those that the architecture needs."""
@@ -63,12 +91,12 @@ class PolicyFile:
         return hashlib.sha256(b"".join(self.weights[name].tobytes() for name in sorted(self.weights))).hexdigest()[:16]
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        tensor_file.write(as_path(path), "policy", FORMAT, self._description(), self.weights)
+        tensor_file.write(as_path(path), "policy", self._format(), self._description(), self.weights)
 
     def to_dict(self) -> dict[str, Any]:
         """The whole file as JSON values, for a place that can name no file, such as an env's spec."""
         weights = base64.b64encode(safetensors.numpy.save(tensor_file.packed(self.weights))).decode()
-        return {"kind": "policy", "format": FORMAT, **self._description(), "weights": weights}
+        return {"kind": "policy", "format": self._format(), **self._description(), "weights": weights}
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> PolicyFile:
@@ -84,7 +112,7 @@ class PolicyFile:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], rules: Rules | None = None) -> PolicyFile:
-        """Read a file, the one in a run's folder, or a champion by its name, for `rules.num_players`.
+        """Read a file, the one in a run's folder, or a shipped network by its name, for `rules.num_players`.
 
         What is wrong with it raises `ValueError`.
         """
@@ -112,7 +140,13 @@ class PolicyFile:
             raise ValueError("it describes no architecture")
         kind = checks.one_of("architecture", architecture.get("kind"), (*ARCHITECTURES, OWN_MODULE))
         rules = Rules.from_dict(description.get("rules", "none"))
-        stored = cls(rules, architecture | {"kind": kind}, weights, description.get("origin", {}))
+        stored = cls(
+            rules,
+            architecture | {"kind": kind},
+            weights,
+            description.get("origin", {}),
+            as_vary(description.get("vary", {})),
+        )
         stored.check()
         return stored
 
@@ -131,7 +165,11 @@ class PolicyFile:
             "rules": self.rules.to_dict(),
             "architecture": self.architecture,
             "origin": self.origin,
+            **({"vary": plain(self.vary)} if self.vary else {}),
         }
+
+    def _format(self) -> int:
+        return FORMAT if self.vary else 1
 
 
 def snapshots_in(folder: Path) -> list[Path]:

@@ -12,7 +12,7 @@ from bonny_train.run.config import NATIVE_ONLY, PAST, Config
 from bonny_train.run.learner import MakeLearner
 
 #: The only ones among `NATIVE_ONLY` that mean something to algo = "judge".
-JUDGES_TOO = ("standardize", "optimizer", "dice_odds")
+JUDGES_TOO = ("standardize", "optimizer", "dice_odds", "vary", "hold_out")
 
 
 def choose_algorithm(

@@ -11,10 +11,11 @@ from bonny_agents import PolicyFile
 from bonny_agents.networks.judge import judge_inputs
 from bonny_agents.storage.tensor_file import Arrays
 from bonny_env import SelfPlayEnv
-from bonny_env.policy import AnyPolicy, without_memory
+from bonny_env.batch_rules import BatchRules
+from bonny_env.policy import PolicyLike
 from bonny_train.algorithms.optimizer import by_name, optimizers, set_learning_rate
 from bonny_train.algorithms.rollout import RolloutBuffer, restored
-from bonny_train.algorithms.targets import estimate
+from bonny_train.algorithms.targets import estimate, log_chances_of
 from bonny_train.networks.state import Parts, arrays_of, load_arrays, prefixed, under
 from bonny_train.networks.trainable import Trainable, module_of
 from bonny_train.run.config import Config
@@ -23,15 +24,17 @@ from bonny_train.run.config import Config
 class JudgeLearner:
     """A `Learner`. Each seat of each row keeps one of the `opponents`, and a step is one position."""
 
-    def __init__(self, config: Config, opponents: Sequence[AnyPolicy]) -> None:
+    def __init__(self, config: Config, opponents: Sequence[PolicyLike]) -> None:
         self._config, rng = config, np.random.default_rng([config.seed, 0])
         torch.manual_seed(config.seed)
-        self._network: Trainable = module_of("judge")(config.rules, config.hidden, 1).to(config.device)
+        self._network: Trainable = module_of("judge")(config.rule_range, config.hidden, 1).to(config.device)
         self._optimizers = optimizers(self._network, config.optimizer, config.learning_rate)
-        self._players = [without_memory(each, "in a judge's training") for each in opponents]
+        self._players = opponents
         options: Any = {"observation": "compact", "threads": 1, "skip_forced": False, "luck": config.dice_odds}
-        self._env = SelfPlayEnv(config.games, config.rules, int(rng.integers(2**63)), **options)
-        self._lineups = rng.integers(len(opponents), size=(config.games, config.rules.num_players))
+        rules, seed = config.draw_rules(), int(rng.integers(2**63))
+        self._rules = BatchRules(rules, 1)
+        self._env = SelfPlayEnv(config.games, rules, seed, draw_rules=bool(config.vary), **options)
+        self._lineups = rng.integers(len(opponents), size=(config.games, self._rules.most_seats))
         self._decisions = self._env.reset()
         if config.standardize:
             self._network.standardize(self._play(rng)[0])
@@ -43,10 +46,14 @@ class JudgeLearner:
         inputs, buffer = self._play(rng)
         with torch.no_grad():
             logits = torch.cat([self._network(part) for part in inputs.split(config.minibatch)])
-        targets, losses = estimate(buffer, logits, config.td_lambda, own_seat=False), []
+        sizes = torch.from_numpy(self._rules.seats[buffer.rules_index]).to(inputs.device) if config.vary else None
+        targets, losses = estimate(buffer, logits, config.td_lambda, own_seat=False, num_players=sizes), []
         order = torch.from_numpy(rng.permutation(len(targets.rows))).to(inputs.device)
         for picked in order.tensor_split(max(1, round(len(order) / config.minibatch))):
-            log_chances = self._network(inputs.index_select(0, targets.rows[picked])).T.log_softmax(dim=0)
+            rows = targets.rows[picked]
+            log_chances = log_chances_of(
+                self._network(inputs.index_select(0, rows)), None if sizes is None else sizes[rows]
+            )
             loss = -(targets.value[picked].T * log_chances).sum() / len(picked)
             self._network.zero_grad()
             loss.backward()
@@ -73,10 +80,13 @@ class JudgeLearner:
 
     def _play(self, rng: np.random.Generator) -> tuple[Tensor, RolloutBuffer]:
         """Every position on the way, forced moves included, and what happened between them."""
-        env, config, seats = self._env, self._config, self._config.rules.num_players
+        env, config, seats = self._env, self._config, self._rules.most_seats
         buffer = RolloutBuffer(config.rollout, config.games, seats, config.dice_odds)
         for move in range(config.rollout + 1):
-            buffer.add_decisions(move, self._decisions, judge_inputs(env.state(), env.expected_dice(), seats))
+            inputs = judge_inputs(env.state(), env.expected_dice(), seats)
+            if config.vary:
+                inputs = np.concatenate([inputs, self._rules.features[self._decisions.rules_index]], axis=1)
+            buffer.add_decisions(move, self._decisions, inputs)
             if move < config.rollout:
                 movers, actions = self._lineups[self._decisions.game, self._decisions.seat], np.zeros(config.games, int)
                 for index, player in enumerate(self._players):

@@ -35,6 +35,7 @@ class RolloutBuffer:
         self.samples: list[Any] = []
         self._seats: list[Array] = []
         self._opponents: list[Array] = []
+        self._rules_indices: list[Any] = []
         self._count = 0
 
     def add_decisions(self, move: int, decisions: Decisions, samples: Any) -> None:
@@ -63,6 +64,11 @@ class RolloutBuffer:
         return np.concatenate(self._opponents)
 
     @property
+    def rules_index(self) -> Array | None:
+        """By decision, if the env has a list of rules."""
+        return None if self._rules_indices[0] is None else np.concatenate(self._rules_indices)
+
+    @property
     def ended(self) -> Array:
         return np.asarray((self.winner != NONE) | (self.final != NONE))
 
@@ -70,6 +76,7 @@ class RolloutBuffer:
         self.samples.append(samples)
         self._seats.append(decisions.seat)
         self._opponents.append(decisions.opponent)
+        self._rules_indices.append(decisions.rules_index)
         self._count += len(decisions.game)
         return np.arange(self._count - len(decisions.game), self._count)
 

@@ -44,12 +44,18 @@ class _Links(NamedTuple):
 
 
 def estimate(
-    buffer: RolloutBuffer, value_logits: Tensor, td_lambda: float, own_seat: bool, haste: float = 0.0
+    buffer: RolloutBuffer,
+    value_logits: Tensor,
+    td_lambda: float,
+    own_seat: bool,
+    haste: float = 0.0,
+    num_players: Tensor | None = None,
 ) -> Targets:
     """Each decision bootstraps from the next one of the same seat, or else of any seat that learns.
 
     Only the same seat knows the cards that the mover kept. A decision after which no such one has
     come yet serves as a bootstrap and is not learned from. `value_logits` is (decisions, seats).
+    Where tables differ in size, `num_players` has each decision's.
     """
     seats, count, device, movers = buffer.seats, len(value_logits), value_logits.device, buffer.seat
     links = _linked(buffer, movers if own_seat else np.zeros_like(movers))
@@ -59,8 +65,8 @@ def estimate(
         return torch.from_numpy(array).to(device)
 
     following, rows, places = sent(links.following), sent(learned), torch.arange(seats, device=device)[:, None]
-    mover, seat_at = sent(movers), (places + places.T) % seats
-    believed = value_logits.T.softmax(dim=0)
+    mover, seat_at = sent(movers) + seats * (seats if num_players is None else num_players), sent(_seat_at(seats))
+    believed = log_chances_of(value_logits, num_players).exp()
     by_seat = torch.empty_like(believed).scatter_(0, _at(seat_at, mover), believed)
     chances = torch.cat([by_seat, places == sent(buffer.winner.take(links.cell[count:]))], dim=1)
 
@@ -76,6 +82,20 @@ def estimate(
     # Winning at once is never worse than another move, so this penalty changes no best policy.
     advantage = rise[0] - haste * sent(buffer.missed_win.take(links.cell[learned]))
     return Targets(rows, (_at(believed, rows) + rise).T.contiguous(), advantage, luck_share)
+
+
+def log_chances_of(value_logits: Tensor, num_players: Tensor | None) -> Tensor:
+    """(seats, decisions), since Torch is slow along short rows. A seat that a table lacks has no chance."""
+    logits = value_logits.T
+    if num_players is not None:
+        logits = logits - 1e4 * (torch.arange(len(logits), device=logits.device)[:, None] >= num_players)
+    return logits.log_softmax(dim=0)
+
+
+def _seat_at(seats: int) -> Array:
+    """The seat in each place, counted from the mover. The columns are `num_players * seats + mover`."""
+    places, (size, mover) = np.arange(seats)[:, None], np.divmod(np.arange((seats + 1) * seats), seats)
+    return np.where(places < size, (places + mover) % size.clip(1), places)
 
 
 def _at(values: Tensor, indices: Tensor) -> Tensor:

@@ -3,10 +3,11 @@
 import torch
 from torch import Tensor, nn
 
-from bonny_env import Rules, float_tables, observation
+from bonny_env import float_tables, observation
+from bonny_env.batch_rules import BatchRules, RulesOrList
 from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NUM_FACES, Colour, Face, Phase
 from bonny_env.layout import COMPACT
-from bonny_env.rules import as_rules
+from bonny_env.rules import MAX_TARGET
 
 _TABLES = ("phase", "colours", "faces", "thrown", "pending", "given", "taken", "cards", "to_go", "near", "lead")
 
@@ -15,17 +16,15 @@ class Expand(nn.Module):
     """`observation.expand` as a module: from (..., COMPACT_SIZE) uint8 to (..., 160) float32, bit for bit.
 
     It only looks up the compiled encoder's own tables, and never waits for the device, so it does not check the
-    bytes: they must be from games under these rules.
+    bytes: they must be from games under these rules, or under a list of them.
     """
 
-    def __init__(self, rules: Rules | None = None) -> None:
+    def __init__(self, rules: RulesOrList = None) -> None:
         super().__init__()
-        rules = as_rules(rules)
-        self._seats, self._target = rules.num_players, rules.target_coins
-        shares = float_tables.QUARTERS / float_tables.QUARTERS[self._target]
-        for name, table in (
-            {name: getattr(float_tables, name.upper()) for name in _TABLES} | {"shares": shares}
-        ).items():
+        self._seats = BatchRules(rules, 1).most_seats
+        tables = {name: getattr(float_tables, name.upper()) for name in _TABLES}
+        shares = float_tables.QUARTERS[: MAX_TARGET + 1] / float_tables.QUARTERS[: MAX_TARGET + 1, None].clip(1e-9)
+        for name, table in (tables | {"shares": shares}).items():
             self.register_buffer(name, torch.tensor(table), persistent=False)
 
     def forward(self, compact: Tensor) -> Tensor:
@@ -42,7 +41,8 @@ class Expand(nn.Module):
         turn, seats = self._turn(fields), self._seats_of(fields)
         shared = [_columns(turn[field.name], 1) for field in observation.FIELDS if not field.per_seat]
         blocks = torch.cat([_columns(seats[field.name], 2) for field in observation.FIELDS if field.per_seat], dim=2)
-        blocks = nn.functional.pad(blocks, (0, 0, 0, MAX_PLAYERS - self._seats))
+        is_seated = torch.arange(self._seats, device=blocks.device) < fields["num_players"][:, None]
+        blocks = nn.functional.pad(blocks * is_seated[:, :, None], (0, 0, 0, MAX_PLAYERS - self._seats))
         return torch.cat([*shared, blocks.flatten(1)], dim=1).reshape(*compact.shape[:-1], observation.SIZE)
 
     def _turn(self, fields: dict[str, Tensor]) -> dict[str, Tensor]:
@@ -55,7 +55,7 @@ class Expand(nn.Module):
             **{name: table(name)[fields["pending"]] for name in ("pending", "given", "taken")},
             "colours": table("colours")[dice[:, Colour.GREEN], dice[:, Colour.BLACK]],
             "showing": showing / DICE_PER_SEAT,
-            "enough": (fields["phase"] == Phase.KEEP) & (in_reach >= self._target),
+            "enough": (fields["phase"] == Phase.KEEP) & (in_reach >= fields["target_coins"]),
             "bombs": fields["bombs"] / DICE_PER_SEAT,
             "card_played": fields["card_played"] > 0,
             "holds": hand > 0,
@@ -67,15 +67,16 @@ class Expand(nn.Module):
     def _seats_of(self, fields: dict[str, Tensor]) -> dict[str, Tensor]:
         table, places = self.get_buffer, torch.arange(self._seats, device=fields["phase"].device)
         coins, cards = fields["coins"][:, : self._seats], fields["hand_size"][:, : self._seats]
+        target = fields["target_coins"][:, None]
         most, second = coins.topk(2, dim=1).values.split(1, dim=1)
         richest_rival = torch.where(coins == most, second, most)
         return {
             "active": fields["active"][:, None] == places,
             "to_act": fields["to_act"][:, None] == places,
             "shielded": fields["shielded"][:, None] >> places & 1,
-            "coins": table("shares")[coins],
-            "to_go": table("to_go")[self._target - coins],
-            "near": table("near")[self._target - coins],
+            "coins": table("shares")[target, coins],
+            "to_go": table("to_go")[target - coins],
+            "near": table("near")[target - coins],
             "lead": table("lead")[float_tables.LEVEL + coins - richest_rival],
             "dice": fields["dice"][:, : self._seats] / DICE_PER_SEAT,
             "cards": table("cards")[cards],

@@ -1,17 +1,19 @@
 """The MLP with a memory. `bonny_agents.networks.gru` describes it, and computes the same without Torch."""
 
+import functools
 from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from bonny_agents import PolicyFile
 from bonny_agents.networks.gru import NEWS_SCALE
 from bonny_agents.policies.recurrent import RecurrentPolicy
-from bonny_env import Rules, actions, history
+from bonny_agents.storage.tensor_file import Arrays
+from bonny_env import RuleRange, Rules, actions, history
 from bonny_env.policy import Floats
 from bonny_train.networks.mlp import Mlp
+from bonny_train.networks.modules import with_features
 
 EVENTS, MEMORY = 32, 64
 
@@ -19,7 +21,7 @@ EVENTS, MEMORY = 32, 64
 class Gru(Mlp):
     WIDTHS: ClassVar = {"events": EVENTS, "memory": MEMORY}
 
-    def __init__(self, rules: Rules, hidden: tuple[int, ...], value_heads: int) -> None:
+    def __init__(self, rules: Rules | RuleRange, hidden: tuple[int, ...], value_heads: int) -> None:
         super().__init__(rules, hidden, value_heads)
         self.events = nn.Linear(2 * history.EVENT_SIZE, EVENTS)
         self.news = nn.Linear(EVENTS, hidden[0], bias=False)
@@ -28,12 +30,11 @@ class Gru(Mlp):
         with torch.no_grad():
             self.memory.get_parameter("bias_hh_l0")[MEMORY : 2 * MEMORY] = 2  # the gate that keeps begins mostly open
 
-    @torch.no_grad()
-    def take_weights(self, stored: PolicyFile) -> None:
+    def _take_weights(self, weights: Arrays) -> None:
         """From an MLP's, it starts out computing what that does."""
         self.news.weight.zero_()
         self.recall.weight.zero_()
-        super().take_weights(stored)
+        super()._take_weights(weights)
 
     def forward(  # type: ignore[override]
         self, observation: Any, state: Any, flags: Any, rows: Any, alive: list[int] | None = None
@@ -69,11 +70,13 @@ class Gru(Mlp):
     def initial_state(self, count: int) -> Floats:
         return np.zeros((count, MEMORY), np.float32)
 
-    def as_policy(self, name: str, temperature: float) -> RecurrentPolicy:
+    def as_policy(self, rules: Rules, name: str, temperature: float) -> RecurrentPolicy:
         """It shares the module's weights."""
-        return RecurrentPolicy(self._step, MEMORY, self.rules, name, temperature)
+        policy = RecurrentPolicy(functools.partial(self._step, rules), MEMORY, rules, name, temperature)
+        policy.takes_rule_features = bool(self.rule_range.vary)
+        return policy
 
     @torch.no_grad()
-    def _step(self, *inputs: Any) -> tuple[Floats, Floats]:
-        logits, _, after = self(*inputs)
+    def _step(self, rules: Rules, floats: Floats, *memory: Any) -> tuple[Floats, Floats]:
+        logits, _, after = self(with_features(floats, rules) if self.rule_range.vary else floats, *memory)
         return nn.functional.pad(logits, (0, actions.NUM_ACTIONS - logits.shape[1])).cpu().numpy(), after.cpu().numpy()

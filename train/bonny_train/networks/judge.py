@@ -6,24 +6,26 @@ from typing import Any
 from torch import Tensor, nn
 
 from bonny_agents.networks.judge import input_size
-from bonny_env import Rules
+from bonny_env import RuleRange, Rules
 from bonny_train.networks.standardized import Standardized
 from bonny_train.networks.trainable import Trainable
 
 
 class Judge(Trainable):
-    def __init__(self, rules: Rules, hidden: tuple[int, ...], value_heads: int) -> None:
+    def __init__(self, rules: Rules | RuleRange, hidden: tuple[int, ...], value_heads: int) -> None:
         super().__init__(rules, hidden)
         self._widths |= {"inputs": input_size(self.seats), "seats": self.seats}
         first = Standardized(input_size(self.seats), hidden[0])
         self.hidden = nn.ModuleList([first, *(nn.Linear(a, b) for a, b in itertools.pairwise(hidden))])
         self.value = nn.Linear(hidden[-1], self.seats * value_heads)
 
-    def forward(self, x: Tensor) -> Any:
-        for layer in self.hidden:
+    def forward(self, inputs: Tensor) -> Any:
+        first, *later = self.hidden
+        x = self.with_rules(first(inputs[:, : input_size(self.seats)]), inputs).relu_()
+        for layer in later:
             x = layer(x).relu_()
         return self.value(x)
 
-    def standardize(self, sample: Tensor) -> None:
+    def _standardize(self, sample: Tensor) -> None:
         first: Any = self.hidden[0]
-        first.fit(sample)
+        first.fit(sample[:, : input_size(self.seats)])

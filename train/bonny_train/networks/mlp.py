@@ -10,7 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from bonny_agents import PolicyFile
-from bonny_env import Rules, actions, observation
+from bonny_agents.storage.tensor_file import Arrays
+from bonny_env import RuleRange, Rules, actions, observation
 from bonny_env.components import MAX_PLAYERS
 from bonny_train.networks.rival_symmetry import RivalSymmetry
 from bonny_train.networks.standardized import folded, mean_and_scale, unfold
@@ -29,7 +30,7 @@ class Mlp(Trainable):
     mean: Tensor
     scale: Tensor
 
-    def __init__(self, rules: Rules, hidden: tuple[int, ...], value_heads: int) -> None:
+    def __init__(self, rules: Rules | RuleRange, hidden: tuple[int, ...], value_heads: int) -> None:
         super().__init__(rules, hidden)
         widths = (observation.used_size(self.seats), *hidden)
         self.register_buffer("mean", torch.zeros(widths[0]))
@@ -45,7 +46,7 @@ class Mlp(Trainable):
 
     def begin(self, x: Tensor) -> Tensor:
         """The first hidden layer, before its activation."""
-        return nn.functional.linear(x[:, : len(self.mean)], *self.first_layer())
+        return self.with_rules(nn.functional.linear(x[:, : len(self.mean)], *self.first_layer()), x)
 
     def finish(self, x: Tensor) -> tuple[Tensor, Tensor]:
         for layer in itertools.islice(self.hidden, 1, None):
@@ -57,19 +58,18 @@ class Mlp(Trainable):
         return folded(first, self.mean, self.scale)
 
     def symmetrizer(self) -> Callable[[float], None] | None:
-        return RivalSymmetry(self).symmetrize if self.seats > 2 else None
+        return RivalSymmetry(self).symmetrize if self.seats > 2 and not self.rule_range.vary else None
 
-    def standardize(self, sample: Tensor) -> None:
+    def _standardize(self, sample: Tensor) -> None:
         self.mean[:], self.scale[:] = mean_and_scale(sample[:, : len(self.mean)])
 
-    @torch.no_grad()
-    def take_weights(self, stored: PolicyFile) -> None:
+    def _take_weights(self, weights: Arrays) -> None:
         for name, parameter in self.named_parameters():
-            if name in stored.weights:
-                weights = stored.weights[name]
+            if name in weights:
+                array = weights[name]
                 if name.startswith("value."):
-                    weights = weights[np.arange(len(parameter)) % self.seats]
-                parameter.copy_(torch.from_numpy(weights[tuple(map(slice, parameter.shape))].copy()))
+                    array = array[np.arange(len(parameter)) % self.seats]
+                parameter.copy_(torch.from_numpy(array[tuple(map(slice, parameter.shape))].copy()))
         first: Any = self.hidden[0]
         unfold(first, self.mean, self.scale)
 

@@ -2,7 +2,8 @@
 
 Any `nn.Module` can take the MLP's place. It maps (B, 160) observations to (B, 70) action logits and
 (B, num_players) logits of who wins, in the observer's order. With `opponent_values`, as many again
-follow for each different opponent. Further columns are ignored.
+follow for each different opponent. Further columns are ignored. With `vary`, each observation is followed by its
+`rule_features`, and `num_players` is that of the largest table.
 """
 
 import copy
@@ -10,14 +11,16 @@ import functools
 import os
 from typing import Any, cast
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from bonny_agents import PolicyFile
 from bonny_agents.policies.network import ValueNetworkPolicy
 from bonny_agents.storage.policy_file import OWN_MODULE
-from bonny_env import Rules, actions, observation
+from bonny_env import RuleRange, Rules, actions, observation
 from bonny_env.policy import Floats
+from bonny_env.rules import as_rules
 from bonny_train.networks.mlp import used_actions
 
 
@@ -28,16 +31,28 @@ def from_head(values: Tensor, head: Tensor, seats: int) -> Tensor:
     return values.gather(1, head[:, None] * seats + torch.arange(seats, device=head.device))
 
 
-def check_network(network: nn.Module | None, rules: Rules, value_heads: int, device: str) -> None:
+def with_features(floats: Floats, rules: Rules) -> Floats:
+    """Observations followed by the features of these rules, unless they have their own."""
+    if floats.shape[1] > observation.SIZE:
+        return floats
+    return np.concatenate([floats, np.tile(observation.rule_features(rules), (len(floats), 1))], axis=1)
+
+
+def check_network(network: nn.Module | None, rule_range: RuleRange, value_heads: int, device: str) -> None:
     """Raise `ValueError` unless the device works and the network, if any, gives what the trainer needs."""
+    size, seats = observation.SIZE + observation.RULES_SIZE * bool(rule_range.vary), rule_range.table_sizes[-1]
     try:
-        probe = torch.zeros(2, observation.SIZE, device=device)
+        probe = torch.zeros(2, size, device=device)
     except (RuntimeError, AssertionError, ImportError) as error:
         raise ValueError(f"device {device!r} cannot be used: {str(error).splitlines()[0]}") from None
     if network is None:
         return
-    outputs = network.to(device).eval()(probe)
-    needed = (used_actions(rules.num_players), rules.num_players * value_heads)
+    try:
+        outputs = network.to(device).eval()(probe)
+    except RuntimeError as error:
+        inputs = "the observation and, with vary, its rule_features" if rule_range.vary else "the observation"
+        raise ValueError(f"the network must take (B, {size}) floats, {inputs}: {str(error).splitlines()[0]}") from error
+    needed = (used_actions(seats), seats * value_heads)
     shapes = [tuple(each.shape) for each in outputs] if isinstance(outputs, tuple | list) else []
     fits = [len(shape) == 2 and shape[1] >= width for shape, width in zip(shapes, needed, strict=False)]
     if len(shapes) != 2 or not all(fits):
@@ -72,9 +87,18 @@ class _WithOldWeights(nn.Module):
 class TorchPolicy(ValueNetworkPolicy):
     """A module in memory as a policy. It shares the module's weights."""
 
-    def __init__(self, network: nn.Module, rules: Rules, name: str = "network", temperature: float = 0.0) -> None:
+    def __init__(
+        self,
+        network: nn.Module,
+        rules: Rules,
+        name: str = "network",
+        temperature: float = 0.0,
+        *,
+        rule_range: RuleRange | None = None,
+    ) -> None:
         super().__init__(self._run, rules, name, temperature)
         self.network, self._seats = network, rules.num_players
+        self.rule_range, self.takes_rule_features = rule_range, bool(rule_range and rule_range.vary)
 
     def to_file(self) -> PolicyFile:
         """With the weights as they are now."""
@@ -84,20 +108,26 @@ class TorchPolicy(ValueNetworkPolicy):
             Any, (network.kind, network.weights) if is_wrapped else (type(network), network.state_dict())
         )
         state = {name: tensor.cpu().numpy().copy() for name, tensor in tensors.items()}
-        return PolicyFile(self.rules, {"kind": OWN_MODULE, "class": kind.__qualname__}, state)
+        learned = self.rule_range or RuleRange(self.rules, {})
+        return PolicyFile(learned.rules, {"kind": OWN_MODULE, "class": kind.__qualname__}, state, vary=learned.vary)
 
     @torch.no_grad()
     def _run(self, floats: Floats, with_values: bool) -> tuple[Floats, Floats | None]:
+        floats = with_features(floats, self.rules) if self.takes_rule_features else floats
         logits, values = self.network(torch.from_numpy(floats).to(device_of(self.network)))
         logits = nn.functional.pad(logits, (0, actions.NUM_ACTIONS - logits.shape[1]))
         return logits.cpu().numpy(), values[:, : self._seats].cpu().numpy() if with_values else None
 
 
-def load_module(path: str | os.PathLike[str], network: nn.Module, temperature: float = 0.0) -> TorchPolicy:
-    """Fill a module of your own from the policy file that training it left, and make it a policy."""
+def load_module(
+    path: str | os.PathLike[str], network: nn.Module, temperature: float = 0.0, *, rules: Rules | None = None
+) -> TorchPolicy:
+    """Fill a module of your own from the policy file that training it left, as a policy for its rules or for these."""
     stored = PolicyFile.load(path)
+    rules = stored.rules if rules is None else as_rules(rules)
+    stored.warn_if_unfit(os.fspath(path), rules)
     try:
         network.load_state_dict({name: torch.from_numpy(array.copy()) for name, array in stored.weights.items()})
     except RuntimeError as error:
         raise ValueError(f"{path} does not fit this module: {' '.join(str(error).split())}") from None
-    return TorchPolicy(network.eval(), stored.rules, os.fspath(path), temperature)
+    return TorchPolicy(network.eval(), rules, os.fspath(path), temperature, rule_range=stored.rule_range)

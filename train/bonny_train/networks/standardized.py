@@ -5,16 +5,19 @@ import torch
 from torch import Tensor, nn
 
 from bonny_agents.policies.bots import HeuristicBot, RandomBot
-from bonny_env import BatchEnv, Rules
+from bonny_env import BatchEnv, Rules, observation
 
 
-def sample_observations(rules: Rules, seed: int) -> Tensor:
-    """Observations from games between bots."""
+def sample_observations(rules: Rules | list[Rules], seed: int) -> Tensor:
+    """Observations from games between bots. Under a list of rules they play at random, and have their features."""
     batch, rng = BatchEnv(256, rules, seed, skip_forced=True), np.random.default_rng(seed)
-    bots, out, seen = (HeuristicBot(rules), RandomBot()), batch.reset(), []
+    bots, out, seen = (HeuristicBot(rules) if isinstance(rules, Rules) else RandomBot(), RandomBot()), batch.reset(), []
     for step in range(256):
         out = batch.step(bots[step % 4 == 0].act(out.observation, out.action_mask, rng))
         seen.append(out.observation)
+    if isinstance(rules, list):
+        features = [observation.rule_features(rules[row % len(rules)]) for row in range(len(batch))]
+        seen = [np.concatenate([each, features], axis=1) for each in seen]
     return torch.from_numpy(np.concatenate(seen)).double()
 
 

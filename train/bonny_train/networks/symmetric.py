@@ -3,12 +3,15 @@
 import itertools
 from typing import Any, ClassVar
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from bonny_agents import PolicyFile
 from bonny_agents.networks.symmetric import OWN_SIZE, PER_RIVAL, PLACE_SIZE, PLAIN, SEAT_SIZE, columns, places
-from bonny_env import Rules
+from bonny_agents.storage.tensor_file import Arrays
+from bonny_env import RuleRange, Rules
+from bonny_env.observation import SIZE
+from bonny_env.rule_features import TABLE_SIZES
 from bonny_train.networks.mlp import used_actions
 from bonny_train.networks.standardized import Standardized, unfold
 from bonny_train.networks.trainable import Trainable
@@ -20,12 +23,21 @@ class Symmetric(Trainable):
     WIDTHS: ClassVar = {"rival": RIVAL}
     places: Tensor
     columns: Tensor
+    is_seated: Tensor
 
-    def __init__(self, rules: Rules, hidden: tuple[int, ...], value_heads: int) -> None:
+    def __init__(self, rules: Rules | RuleRange, hidden: tuple[int, ...], value_heads: int) -> None:
         super().__init__(rules, hidden)
         self.rivals = self.seats - 1
-        self.register_buffer("places", torch.tensor(places(self.seats)), persistent=False)
-        self.register_buffer("columns", torch.tensor(columns(self.seats)[: used_actions(self.seats)]), False)
+        sizes, fewest = range(self.rule_range.table_sizes[0], self.seats + 1), self.rule_range.table_sizes[0]
+        # These three have an entry for each size of table, from the smallest.
+        by_size = {
+            "places": [np.pad(places(size), ((0, self.seats - size), (0, 0))) for size in sizes],
+            "columns": [columns(size)[: used_actions(self.seats)] for size in sizes],
+            "is_seated": [(np.arange(1, self.seats) < size).astype(np.float32) for size in sizes],
+        }
+        for name, entries in by_size.items():
+            self.register_buffer(name, torch.tensor(np.array(entries)), persistent=False)
+        self._size_flags = slice(SIZE + TABLE_SIZES.index(fewest), SIZE + TABLE_SIZES.index(self.seats) + 1)
         self.rival, self.place = Standardized(SEAT_SIZE, RIVAL), nn.Linear(PLACE_SIZE, RIVAL, bias=False)
         later = (nn.Linear(a, b) for a, b in itertools.pairwise(hidden))
         self.hidden = nn.ModuleList([Standardized(OWN_SIZE + RIVAL, hidden[0]), *later])
@@ -38,25 +50,34 @@ class Symmetric(Trainable):
                 head.weight *= 0.01  # start from even play
 
     def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
-        codes = self.rival(self._blocks(observation)).add_(self.place(self.places)[:, None]).relu_()
-        x = torch.cat([observation[:, :OWN_SIZE], codes.sum(dim=0)], dim=1)
-        for layer in self.hidden:
+        codes = self.rival(self._blocks(observation))
+        if len(self.places) == 1:
+            codes = codes.add_(self.place(self.places[0])[:, None]).relu_()
+            pooled, order = codes.sum(dim=0), self.columns.expand(len(observation), -1)
+        else:  # each row's rule features say how many seats it has
+            flags = observation[:, self._size_flags]
+            codes = codes.baddbmm(flags.expand(self.rivals, -1, -1), self.place(self.places).transpose(0, 1)).relu_()
+            pooled = (codes * (flags @ self.is_seated).T[:, :, None]).sum(dim=0)
+            order = self.columns.index_select(0, flags.argmax(dim=1))
+        first, *later = self.hidden
+        x = self.with_rules(first(torch.cat([observation[:, :OWN_SIZE], pooled], dim=1)), observation).relu_()
+        for layer in later:
             x = layer(x).relu_()
         aims = self.target(codes).add_(self.context(x)).relu_()
         logits = torch.cat([self.policy(x), *self.aim(aims)], dim=1)
         values = torch.stack([self.value(x), *self.threat(aims)], dim=2)
-        return logits.gather(1, self.columns.expand(len(x), -1)), values.flatten(1)
+        return logits.gather(1, order), values.flatten(1)
 
-    def standardize(self, sample: Tensor) -> None:
+    def _standardize(self, sample: Tensor) -> None:
         first: Any = self.hidden[0]
         first.fit(sample[:, :OWN_SIZE])
         first.scale[OWN_SIZE:] = 1 / self.rivals**0.5
-        self.rival.fit(self._blocks(sample).flatten(0, 1))
+        blocks = self._blocks(sample).flatten(0, 1)
+        self.rival.fit(blocks[blocks.any(dim=1)])  # without the empty seats
 
-    @torch.no_grad()
-    def take_weights(self, stored: PolicyFile) -> None:
+    def _take_weights(self, weights: Arrays) -> None:
         for name, parameter in self.named_parameters():
-            parameter.copy_(torch.tensor(stored.weights[name]))
+            parameter.copy_(torch.tensor(weights[name]))
         first: Any = self.hidden[0]
         for layer in (self.rival, first):
             unfold(layer, layer.mean, layer.scale)

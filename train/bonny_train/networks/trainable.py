@@ -5,27 +5,49 @@ import pkgutil
 from collections.abc import Callable
 from typing import Any, ClassVar
 
+import torch
 from torch import Tensor, nn
 
 from bonny_agents import PolicyFile
 from bonny_agents.networks.architectures import ARCHITECTURES
-from bonny_env import Rules
-from bonny_train.networks.standardized import Standardized
+from bonny_agents.networks.layers import RULES_LAYER
+from bonny_agents.storage.tensor_file import Arrays
+from bonny_env import RuleRange, Rules
+from bonny_env.observation import RULES_SIZE
+from bonny_train.networks.standardized import Standardized, unfold
 
 
 class Trainable(nn.Module, abc.ABC):
-    """A subclass is made from the rules, the widths of the hidden layers and the number of value heads."""
+    """A subclass is made from the rules, the widths of the hidden layers and the number of value heads.
+
+    Given a range of rules, it takes inputs that are followed by `rule_features`, and has room for the largest table.
+    """
 
     #: What its files state besides `hidden`. It can start only from a file that agrees.
     WIDTHS: ClassVar[dict[str, int]] = {}
 
-    def __init__(self, rules: Rules, hidden: tuple[int, ...]) -> None:
+    def __init__(self, rules: Rules | RuleRange, hidden: tuple[int, ...]) -> None:
         super().__init__()
-        self.rules, self.seats, self._widths = rules, rules.num_players, {"hidden": list(hidden), **self.WIDTHS}
+        self.rule_range = rules if isinstance(rules, RuleRange) else RuleRange(rules, {})
+        self.seats, self._widths = self.rule_range.table_sizes[-1], {"hidden": list(hidden), **self.WIDTHS}
+        self.hidden_rules = Standardized(RULES_SIZE, hidden[0]) if self.rule_range.vary else None
 
-    @abc.abstractmethod
+    def with_rules(self, first_layer: Tensor, inputs: Tensor) -> Tensor:
+        """Adds what the features of the rules, if any, bring to the first hidden layer before its activation."""
+        if self.hidden_rules is None:
+            return first_layer
+        weight, bias = self.hidden_rules.folded()
+        return first_layer.addmm_(inputs[:, -RULES_SIZE:], weight.T).add_(bias)
+
     def standardize(self, sample: Tensor) -> None:
         """Centre and scale its inputs, by the mean and the spread of a sample of them."""
+        if self.hidden_rules is not None:
+            self.hidden_rules.fit(sample[:, -RULES_SIZE:])
+        self._standardize(sample)
+
+    @abc.abstractmethod
+    def _standardize(self, sample: Tensor) -> None:
+        """The same for the layers of the subclass."""
 
     def file_weights(self) -> dict[str, Tensor]:
         """Weights that take raw inputs. A subclass keeps only its first value head."""
@@ -35,8 +57,20 @@ class Trainable(nn.Module, abc.ABC):
                 tensors[f"{name}.weight"], tensors[f"{name}.bias"] = layer.folded()
         return tensors
 
+    @torch.no_grad()
     def take_weights(self, stored: PolicyFile) -> None:
         """Compute what a stored network of the same layers does. Every value head starts as the stored one."""
+        if self.hidden_rules is None:
+            self._take_weights(stored.for_rules(self.rule_range.rules).weights)
+        else:
+            blank = {
+                f"{RULES_LAYER}.{name}": 0 * each.detach().numpy()
+                for name, each in self.hidden_rules.named_parameters()
+            }
+            self._take_weights(blank | stored.weights)
+            unfold(self.hidden_rules, self.hidden_rules.mean, self.hidden_rules.scale)
+
+    def _take_weights(self, weights: Arrays) -> None:
         raise ValueError(f"init: a {type(self).__name__} cannot start from a file")
 
     def symmetrizer(self) -> Callable[[float], None] | None:
@@ -46,7 +80,8 @@ class Trainable(nn.Module, abc.ABC):
     def to_file(self) -> PolicyFile:
         kind = next(kind for kind in ARCHITECTURES if module_of(kind) is type(self))
         weights = {name: tensor.detach().cpu().numpy().copy() for name, tensor in self.file_weights().items()}
-        return PolicyFile(self.rules, {"kind": kind, "activation": "relu", **self._widths}, weights)
+        architecture = {"kind": kind, "activation": "relu", **self._widths}
+        return PolicyFile(self.rule_range.rules, architecture, weights, vary=self.rule_range.vary)
 
 
 def module_of(kind: str) -> Any:

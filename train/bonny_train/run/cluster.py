@@ -134,7 +134,7 @@ def _work(config: Config, folder: RunFolder, notes: _MessageFiles, make: MakeWor
         with torch_threads(config.threads):
             others = OpponentFiles.named_in(config, folder.opponents)
             own = dataclasses.replace(folder.config_for_learner(config), device=str(device))
-            learner = make(own, others.opponents, group)
+            learner = make(own, others.for_learner(config), group)
             if group.rank == 0:
                 notes.writing.touch()
             if not notes.interrupt.exists():

@@ -10,6 +10,8 @@ from typing import Any
 
 from bonny_agents.networks.architectures import PLAYING
 from bonny_env import Rules, observation
+from bonny_env.batch_rules import MAX_RULES
+from bonny_env.rule_range import RuleRange, as_vary, plain
 from bonny_env.rules import as_rules
 from bonny_env.support import checks
 from bonny_env.support.settings import Check, check_fields, choice, real, setting
@@ -21,6 +23,7 @@ PAST = "past"
 NATIVE_ONLY = (
     *("architecture", "standardize", "rivals_alike", "bootstrap", "dice_odds", "haste", "learn_share", "optimizer"),
     *("value_weight", "opponent_share", "final_opponent_share", "opponent_values", "pool_every"),
+    *("vary", "hold_out"),
 )
 #: Settings that `init` supplies.
 LAYERS = ("hidden", "architecture")
@@ -29,6 +32,8 @@ FREE_ON_RESUME = (
     *("out", "minutes", "steps", "learning_rate", "threads", "device", "ray_address", "snapshot_steps"),
     *("eval_against", "eval_seconds", "eval_steps", "eval_games", "final_games", "checkpoint_seconds"),
 )
+#: With `vary`, a run draws this many rules for each of its `games`, and at least the second number in all.
+RULES_PER_GAME, FEWEST_RULES = 8, 256
 MAX_PARAMETERS = 50_000_000
 MAX_ROLLOUT = 4_194_304
 #: Minibatch times the network's summed widths: what a backward pass keeps in memory.
@@ -57,12 +62,25 @@ def _list_of(each: Check, least: int = 0) -> Check:
     return check
 
 
+def _listed_rules(name: str, value: Any) -> tuple[Rules, ...]:
+    if not isinstance(value, list | tuple) or not all(isinstance(each, Rules | Mapping) for each in value):
+        raise ValueError(f"{name} must be a list of rules, not {checks.shown(value)}")
+    with checks.errors_about(name):
+        return tuple(map(as_rules, value))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Config:
     """The settings of a run. A bad value raises `ValueError`."""
 
     # The run
     rules: Rules = setting(Rules(), lambda _, value: as_rules(value), "The game to learn.")
+    vary: Mapping[str, Any] = setting(
+        as_vary({}), lambda _, value: as_vary(value), "Rules that are drawn for each game, with their values."
+    )
+    hold_out: tuple[Rules, ...] = setting(
+        (), _listed_rules, "Rules that vary must never give, as changes from the defaults."
+    )
     algo: str = setting(
         "ppo",
         choice("ppo", "sb3", "judge"),
@@ -156,6 +174,8 @@ class Config:
         check_fields(self)
         if self.minutes is not None and self.steps is not None:
             raise ValueError("give minutes or steps, not both")
+        if self.hold_out and not self.vary:
+            raise ValueError("hold_out keeps rules out of those that vary gives, so it needs vary")
         if self.games * self.rollout > MAX_ROLLOUT:
             raise ValueError(f"games times rollout must be at most {MAX_ROLLOUT:,}")
         if sum(a * b for a, b in zip((observation.SIZE, *self.hidden), self.hidden, strict=False)) > MAX_PARAMETERS:
@@ -184,9 +204,22 @@ class Config:
         """What `updated` takes, without the values that are None, since TOML has no such thing."""
         rules = {name: value for name, value in self.rules.to_dict().items() if value is not None}
         settings = {name: getattr(self, name) for name in KEYS if name != "rules"}
-        return {name: list(v) if isinstance(v, tuple) else v for name, v in settings.items() if v is not None} | {
-            "rules": rules
+        settings |= {
+            "vary": self.vary or None,
+            "hold_out": [each.differences(Rules()) for each in self.hold_out] or None,
         }
+        return {name: plain(value) for name, value in settings.items() if value is not None} | {"rules": rules}
+
+    @property
+    def rule_range(self) -> RuleRange:
+        return RuleRange(self.rules, self.vary)
+
+    def draw_rules(self, worker: int = 0) -> Rules | list[Rules]:
+        """What a learner gives its env: the `rules`, or with `vary` a list from which to draw each game's."""
+        if not self.vary:
+            return self.rules
+        count = min(max(RULES_PER_GAME * self.games, FEWEST_RULES), MAX_RULES)
+        return self.rule_range.draw(count, [self.seed, worker, count], self.hold_out)
 
     def progress(self, steps: int, seconds: float) -> float:
         """How much of the run is done, from 0 to 1."""

@@ -24,6 +24,8 @@ class OpponentFiles(NamedTuple):
     rivals: dict[str, AnyPolicy]
     #: Whether the config's names load these, and are not mere labels.
     is_named: bool = True
+    #: The folder with the copies of their files, if the run has one already.
+    copies: Path | None = None
 
     @classmethod
     def named_in(cls, config: Config, copies: Path | None = None) -> "OpponentFiles":
@@ -32,7 +34,14 @@ class OpponentFiles(NamedTuple):
         return cls(
             [_load(name, config.rules, copies) for name in config.opponents if name != PAST],
             dict(zip(distinct_labels(map(name_of, rivals)), rivals, strict=True)),
+            copies=copies,
         )
+
+    def for_learner(self, config: Config) -> list[Any]:
+        """The opponents, or with `vary` a function for each that loads it for any rules. The envs take either."""
+        if not (config.vary and self.is_named):
+            return self.opponents
+        return [_loader(name, self.copies) for name in config.opponents if name != PAST]
 
     def identities(self, rules: Rules) -> list[Any]:
         """For `versions.json`: each opponent's name, and what tells it from another policy of that name."""
@@ -91,6 +100,14 @@ def _absolute_name(name: str) -> str:
 
 def _copy_of(name: str, copies: Path) -> Path:
     return copies / f"{hashlib.sha256(_absolute_name(name).encode()).hexdigest()[:16]}.safetensors"
+
+
+def _loader(name: str, copies: Path | None) -> Callable[[Rules], Any]:
+    def load_for(rules: Rules) -> Any:
+        return _load(name, rules, copies)
+
+    load_for.__name__ = name
+    return load_for
 
 
 def _load(name: str, rules: Rules, copies: Path | None) -> Any:

@@ -6,13 +6,19 @@ from bonny_agents.networks.architectures import ARCHITECTURES, PLAYING
 from bonny_agents.policies.loading import read_network
 from bonny_agents.storage.shipped import shipped_name
 from bonny_env.formats.files import as_path
-from bonny_env.policy import warn_of_other_rules
 from bonny_train.networks.trainable import module_of
 from bonny_train.run import opponent_files
 from bonny_train.run.config import LAYERS, Config
 from bonny_train.run.config_file import AS_IN_FORMAT_1
 from bonny_train.run.folder import RunFolder
 from bonny_train.run.method import FIXED, Method
+
+
+def with_rules_in_range(config: Config) -> Config:
+    """A run is measured under its `rules`, so with `vary` they must be among those that it learns."""
+    rule_range = config.rule_range
+    rule_range.draw(1, 0, config.hold_out)  # raises if there are none
+    return config.updated({"rules": rule_range.rules, "vary": rule_range.vary})
 
 
 def fitted_to_init(config: Config) -> Config:
@@ -31,7 +37,7 @@ def fitted_to_init(config: Config) -> Config:
             raise ValueError(f"init: {config.init} must have {width} units for {key!r}")
     if list(config.hidden) not in (list(Config().hidden), stored.architecture["hidden"]):
         warnings.warn(f"hidden is {stored.architecture['hidden']}, as in {config.init}", stacklevel=1)
-    warn_of_other_rules(config.init, stored.rules, config.rules)
+    stored.warn_if_unfit(config.init, config.rules)
     return config.updated({"hidden": stored.architecture["hidden"], "architecture": architecture})
 
 
@@ -59,7 +65,7 @@ def resumed(config: Config, learner: str, method: Method) -> Config:
         opponent_files.with_absolute_names(each).fixed_settings() | {"init": each.init} for each in (before, config)
     )
     for key in (key for key in then | now if then.get(key) != now.get(key)):
-        was = before.rules.differences(config.rules) if key == "rules" else getattr(before, key)
+        was = before.rules.differences(config.rules) if key == "rules" else before.to_dict().get(key)
         raise ValueError(f"{key} cannot change when a run is resumed (it was {was}): start a new one with --init")
     return config
 

@@ -33,6 +33,8 @@ class Samples(NamedTuple):
     #: Of who wins, in the mover's order, from all value heads.
     value_logits: Tensor
     memory: RecurrentInputs | None
+    #: With `vary`, the index of the game's rules.
+    rules_index: Tensor | None = None
 
 
 @torch.no_grad()
@@ -40,7 +42,7 @@ def collect(
     network: nn.Module, env: SelfPlayEnv, decisions: Decisions, config: Config, ops: DeviceOps, rng: np.random.Generator
 ) -> tuple[RolloutBuffer, Decisions]:
     """Play `config.rollout` moves on from these decisions. Returns them, and the decisions that are then open."""
-    buffer = RolloutBuffer(config.rollout, config.games, config.rules.num_players, config.dice_odds)
+    buffer = RolloutBuffer(config.rollout, config.games, ops.most_seats, config.dice_odds)
     for move in range(config.rollout):
         samples, state = act(network, decisions, ops, rng)
         actions = samples.action.cpu().numpy()
@@ -62,24 +64,27 @@ def act(
 ) -> tuple[Samples, Floats | None]:
     """Sample an action for each decision. A network with memory gives its next state too."""
     observation, mask, memory, state = ops.sent(decisions.observation), ops.sent(decisions.action_mask), None, None
+    rules_index = None if decisions.rules_index is None else ops.sent(decisions.rules_index)
+    floats = ops.floats(observation, rules_index)
     if decisions.state is None or decisions.events is None:
-        logits, value_logits = network(ops.floats(observation))
+        logits, value_logits = network(floats)
     else:
         memory = RecurrentInputs(decisions.state, news := PackedEvents.of(decisions.events))
-        logits, value_logits, after = network(ops.floats(observation), memory.state, news.flags(ops.rules), news.rows)
+        flags = news.flags(ops.seats(decisions.rules_index))
+        logits, value_logits, after = network(floats, memory.state, flags, news.rows)
         state = after.cpu().numpy()
     action, log_probability = ops.sample(logits, mask, rng)
-    return Samples(observation, mask, action, log_probability, value_logits, memory), state
+    return Samples(observation, mask, action, log_probability, value_logits, memory, rules_index), state
 
 
 def joined(batches: Sequence[Samples]) -> Samples:
     """A buffer's samples as one, in the order of the decisions' numbers."""
-    *tensors, memories = zip(*batches, strict=True)
+    *tensors, memories, indices = zip(*batches, strict=True)
     memory = None
     if memories[0] is not None:
         states, news = zip(*memories, strict=True)
         memory = RecurrentInputs(np.concatenate(states), PackedEvents.joined(news, [len(state) for state in states]))
-    samples = Samples._make([*map(torch.cat, tensors), memory])
+    samples = Samples._make([*map(torch.cat, tensors), memory, None if indices[0] is None else torch.cat(indices)])
     if not (samples.log_probability.sum() + samples.value_logits.sum()).isfinite():
         raise FloatingPointError("the network's policy or value is NaN")
     return samples

@@ -1,6 +1,7 @@
 """A network in training, with all that its next update depends on."""
 
 import copy
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -13,9 +14,9 @@ from bonny_agents import PolicyFile
 from bonny_agents.networks.architectures import ARCHITECTURES
 from bonny_agents.policies.loading import read_network
 from bonny_agents.storage.tensor_file import Arrays
-from bonny_env import SelfPlayEnv
+from bonny_env import Rules, SelfPlayEnv
 from bonny_env.compiler.jit import running_time
-from bonny_env.policy import AnyPolicy
+from bonny_env.policy import PolicyLike
 from bonny_train.algorithms.optimizer import by_name, optimizers, set_learning_rate
 from bonny_train.algorithms.ppo.collector import collect, joined
 from bonny_train.algorithms.ppo.minibatches import Rollout
@@ -37,16 +38,17 @@ class Ppo:
     def __init__(
         self,
         config: Config,
-        opponents: Sequence[AnyPolicy],
+        opponents: Sequence[PolicyLike],
         group: ProcessGroup | None = None,
         network: nn.Module | None = None,
     ) -> None:
         self._config, self._group, self._is_users = config, group or ProcessGroup(), network is not None
-        self._has_memory = ARCHITECTURES[config.architecture].has_memory
+        self._has_memory, self._range = ARCHITECTURES[config.architecture].has_memory, config.rule_range
+        rules = config.draw_rules(self._group.rank)
         module: Any = build_network(config) if network is None else network
         self.network = module.to(config.device).eval()
         self._optimizers = optimizers(self.network, config.optimizer, config.learning_rate)
-        self._ops = DeviceOps(config.rules, device_of(self.network))
+        self._ops = DeviceOps(rules, device_of(self.network))
         self._symmetrize_rate, is_new = config.rivals_alike, network is None and config.init is None
         if config.rivals_alike and is_new and (symmetrize := self.network.symmetrizer()):
             self._optimizers[-1].register_step_post_hook(lambda *_: symmetrize(self._symmetrize_rate))
@@ -58,15 +60,16 @@ class Ppo:
         self._heads = np.array([*map(value_heads(config).get, names), 0])
         self.env = SelfPlayEnv(
             config.games,
-            config.rules,
+            rules,
             int(self._rng(0).integers(2**63)),
-            opponents=[*opponents, *map(self._past_policy, self._pool)],
+            opponents=[*opponents, *(functools.partial(self._past_policy, each) for each in self._pool)],
             opponent_weights=[config.opponents.count(PAST) / versions if name == PAST else 1 for name in names],
             opponent_share=config.opponent_share,
             observation="compact",
             threads=config.threads,
             initial_state=self.network.initial_state if self._has_memory else None,
             luck=config.dice_odds,
+            draw_rules=bool(config.vary),
         )
         self._decisions = self.env.reset()
 
@@ -86,7 +89,9 @@ class Ppo:
         collected = running_time()
 
         value_logits = from_head(samples.value_logits, heads, buffer.seats)
-        targets = estimate(buffer, value_logits, config.td_lambda, config.bootstrap == "own_seat", config.haste)
+        num_players = self._ops.sent(self._ops.seats(buffer.rules_index)) if config.vary else None
+        is_own_seat = config.bootstrap == "own_seat"
+        targets = estimate(buffer, value_logits, config.td_lambda, is_own_seat, config.haste, num_players)
 
         counts, losses = self._group.gather(len(targets.rows)), {}
         if fewest := min(counts):  # every worker takes the same number of steps
@@ -109,7 +114,9 @@ class Ppo:
         }
 
     def policy(self) -> PolicyFile | TorchPolicy:
-        return TorchPolicy(frozen_copy(self.network), self._config.rules) if self._is_users else self.network.to_file()
+        if not self._is_users:
+            return self.network.to_file()  # type: ignore[no-any-return]
+        return TorchPolicy(frozen_copy(self.network), self._config.rules, rule_range=self._range)
 
     def snapshot(self) -> Arrays:
         """Every worker must call this, for each has games of its own."""
@@ -125,9 +132,11 @@ class Ppo:
     def _parts(self) -> Parts:
         return {"network": self.network, "pool": self._pool, **by_name(self._optimizers)}
 
-    def _past_policy(self, network: Any) -> Any:
+    def _past_policy(self, network: Any, rules: Rules) -> Any:
         """It samples, and shares the network's weights."""
-        return network.as_policy(PAST, 1.0) if self._has_memory else TorchPolicy(network, self._config.rules, PAST, 1.0)
+        if self._has_memory:
+            return network.as_policy(rules, PAST, 1.0)
+        return TorchPolicy(network, rules, PAST, 1.0, rule_range=self._range)
 
     def _rng(self, update: int) -> np.random.Generator:
         return np.random.default_rng([self._config.seed, self._group.rank, update])
@@ -145,9 +154,10 @@ def count_value_heads(config: Config) -> int:
 def build_network(config: Config) -> Trainable:
     """With the weights of `init`, or else random ones."""
     torch.manual_seed(config.seed)
-    network: Trainable = module_of(config.architecture)(config.rules, config.hidden, count_value_heads(config))
+    network: Trainable = module_of(config.architecture)(config.rule_range, config.hidden, count_value_heads(config))
     if config.standardize:
-        network.standardize(sample_observations(config.rules, config.seed))
+        rules = config.rule_range.draw(256, config.seed, config.hold_out) if config.vary else config.rules
+        network.standardize(sample_observations(rules, config.seed))
     if config.init is not None:
         network.take_weights(read_network(config.init, config.rules))
     return network

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from bonny_env.layout import COMPACT
 from bonny_env.support.arrays import Array
 from bonny_train.algorithms.ppo.collector import RecurrentInputs, Samples
 from bonny_train.algorithms.ppo.on_device import DeviceOps
@@ -16,6 +17,8 @@ from bonny_train.run.config import Config
 
 #: A decision is drawn as if its advantage were this many times the mean one larger, so that none is left out.
 FLOOR = 0.25
+#: The byte of a compact observation that has this.
+_NUM_PLAYERS = (COMPACT.fields or {})["num_players"][1]
 
 
 class Minibatch(NamedTuple):
@@ -37,6 +40,8 @@ class Minibatch(NamedTuple):
     weight: Tensor
     #: What a network with memory takes after the observation.
     memory: tuple[Any, ...]
+    #: With `vary`, the number of seats in its game.
+    num_players: Tensor | None = None
 
 
 class Rollout:
@@ -67,20 +72,23 @@ class Rollout:
 
         A minibatch is a run of such chains, in a random order. A chain that it cuts begins from its stored state.
         """
-        numbers = self._targets.rows.cpu().numpy()
+        numbers, rules_index = self._targets.rows.cpu().numpy(), self._buffer.rules_index
         chains = _chain_of_each_decision(self._buffer)[numbers]
         shuffled = rng.permutation(chains.max() + 1)[chains]
         for part in np.array_split(np.argsort(shuffled, kind="stable"), count):
             picked, alive = _packed(part, shuffled[part])
             rows, news = numbers[picked], memory.news.at(numbers[picked])
-            inputs = (memory.state[rows[: alive[0]]], news.flags(self._ops.rules), news.rows, alive)
+            flags = news.flags(self._ops.seats(None if rules_index is None else rules_index[rows]))
+            inputs = (memory.state[rows[: alive[0]]], flags, news.rows, alive)
             yield self._minibatch(self._ops.sent(picked), self._advantage.new_full([len(rows)], 1 / len(rows)), inputs)
 
     def _minibatch(self, picked: Tensor, weight: Tensor, memory: tuple[Any, ...] = ()) -> Minibatch:
         """`picked` are indices into the targets."""
         samples, rows = self._samples, self._targets.rows[picked]
+        compact = samples.observation.index_select(0, rows)
+        rules_index = None if samples.rules_index is None else samples.rules_index.index_select(0, rows)
         return Minibatch(
-            observation=self._ops.floats(samples.observation.index_select(0, rows)),
+            observation=self._ops.floats(compact, rules_index),
             action_mask=samples.action_mask.index_select(0, rows),
             action=samples.action.index_select(0, rows),
             log_probability=samples.log_probability.index_select(0, rows),
@@ -89,6 +97,7 @@ class Rollout:
             head=self._heads.index_select(0, rows),
             weight=weight,
             memory=memory,
+            num_players=None if rules_index is None else compact[:, _NUM_PLAYERS],
         )
 
 

@@ -1,11 +1,14 @@
 """The two operations that also have a compiled form for the CPU, where Torch takes several times as long."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from bonny_agents.policies.network import sample
-from bonny_env import Rules, observation
+from bonny_env import observation
+from bonny_env.batch_rules import BatchRules, RulesOrList
 from bonny_env.support.arrays import Array
 from bonny_train.networks.expand import Expand
 
@@ -14,19 +17,26 @@ COMPILED_FOR = ("cpu",)
 
 
 class DeviceOps:
-    def __init__(self, rules: Rules, device: torch.device) -> None:
-        self.rules, self.device, self._is_compiled = rules, device, device.type in COMPILED_FOR
-        self._expand = Expand(rules).to(device)
+    def __init__(self, rules: RulesOrList, device: torch.device) -> None:
+        self.device, self._is_compiled = device, device.type in COMPILED_FOR
+        self._expand, self._rules = Expand(rules).to(device), BatchRules(rules, 1)
+        self.most_seats = self._rules.most_seats
+        self._features = self.sent(self._rules.features)
+
+    def seats(self, rules_index: Array | None) -> Any:
+        """The number of seats under each of these rules, or one int for all."""
+        return self.most_seats if rules_index is None else self._rules.seats[rules_index]
 
     def sent(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self.device)
 
-    def floats(self, compact: Tensor) -> Tensor:
-        return (
-            torch.from_numpy(observation.expand(compact.numpy(), threads=1))
-            if self._is_compiled
-            else self._expand.forward(compact)
-        )
+    def floats(self, compact: Tensor, rules_index: Tensor | None = None) -> Tensor:
+        """What the network reads: the observations, followed by the features of their rules where those vary."""
+        if self._is_compiled:
+            floats = torch.from_numpy(observation.expand(compact.numpy(), threads=1))
+        else:
+            floats = self._expand.forward(compact)
+        return floats if rules_index is None else torch.cat([floats, self._features.index_select(0, rules_index)], 1)
 
     def sample(self, logits: Tensor, masks: Tensor, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
         """An action from each row's softmax over its legal actions, and that action's log-probability."""

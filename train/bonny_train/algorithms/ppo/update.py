@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from bonny_train.algorithms.ppo.minibatches import Minibatch
+from bonny_train.algorithms.targets import log_chances_of
 from bonny_train.networks.mlp import used_actions
 from bonny_train.networks.modules import from_head
 from bonny_train.run.config import Config
@@ -42,7 +43,7 @@ def ppo_loss(
     batch: Minibatch, outputs: Sequence[Tensor], config: Config, entropy_weight: float
 ) -> tuple[Tensor, dict[str, Tensor]]:
     logits, value_logits, *_ = outputs
-    seats = config.rules.num_players
+    seats = batch.value_target.shape[1]
     log_probabilities = masked_log_softmax(logits, batch.action_mask, used_actions(seats))
     log_ratio = log_probabilities.gather(1, batch.action[:, None])[:, 0] - batch.log_probability
     ratio = log_ratio.exp()
@@ -51,8 +52,8 @@ def ppo_loss(
     clipped_ratio = ratio.clamp(1 - config.clip, 1 + config.clip)
     policy_loss = -torch.minimum(ratio * batch.advantage, clipped_ratio * batch.advantage) @ batch.weight
 
-    # The cross-entropy of who wins. Seats come first, since Torch is slow along short rows.
-    log_chances = from_head(value_logits, batch.head, seats).T.log_softmax(dim=0)
+    # The cross-entropy of who wins.
+    log_chances = log_chances_of(from_head(value_logits, batch.head, seats), batch.num_players)
     value_loss = -(batch.value_target.T * log_chances).sum(dim=0) @ batch.weight
 
     # The clamp spares exp its slow path for tiny results.

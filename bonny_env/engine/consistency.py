@@ -1,68 +1,43 @@
-"""Makes records, and checks those that were not reached by play before compiled code may see them."""
+"""Checks records that were not reached by play, before compiled code may see them."""
 
-import functools
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from bonny_env.actions import NUM_ACTIONS, NUM_ATTACKS, PASS, Kind
-from bonny_env.components import ALL_SLOTS, DICE_PER_SEAT, MAX_PLAYERS, NO_FACE, SKULLS_TO_BUST, Face, Phase
-from bonny_env.engine.dice import skulls_coins, skulls_resolves_die
-from bonny_env.engine.state import NOBODY, STATE, SkullsCard, States
-from bonny_env.rules import SWITCHES, Rules
+from bonny_env.components import ALL_SLOTS, DICE_PER_SEAT, MAX_PLAYERS, NO_FACE, SKULLS_TO_BUST, Card, Face, Phase
+from bonny_env.engine.state import NOBODY, SkullsCard, States
 from bonny_env.tables import CARD, GIVE, KIND, TAKE, TARGET
 
 Fault = tuple[str, Any]
 
 
-def blank(rules: Rules, count: int = 1) -> States:
-    """Records that hold the rules and no game yet."""
-    return np.tile(_blank_bytes(rules), count).view(STATE)
-
-
-@functools.lru_cache(maxsize=256)
-def _blank_bytes(rules: Rules) -> States:
-    game = np.zeros(1, STATE)
-    for name in ("num_players", "target_coins", "max_turns", *SWITCHES):
-        game[name] = getattr(rules, name)
-    game["first_player"] = NOBODY if rules.first_player is None else rules.first_player
-    game["winner"] = NOBODY
-    game["skulls_card"] = SkullsCard[rules.skulls_card.upper()]
-    game["copies"] = list(rules.deck.values())
-    return game.view(np.uint8)
-
-
-def skulls_payout(rules: Rules) -> tuple[int, bool]:
-    """The coins that a `skulls` card pays under these rules, and whether it resolves the fourth die."""
-    game = blank(rules)[0]
-    return skulls_coins(game), skulls_resolves_die(game)
-
-
-def check(games: States, rules: Rules) -> None:
+def check(games: States) -> None:
     """Raise `ValueError` if a record's stored fields contradict each other."""
     for faults in (_out_of_range, _about_the_end, _about_the_dice, _about_the_attack):
-        for message, bad in faults(games, rules):
+        for message, bad in faults(games):
             if bad.any():
                 row = f" (game {np.argwhere(bad)[0][0]})" if len(games) > 1 else ""
                 raise ValueError(message + row)
 
 
-def _out_of_range(games: States, rules: Rules) -> Iterator[Fault]:
-    seats = rules.num_players
-    seated = np.arange(MAX_PLAYERS) < seats
+def _out_of_range(games: States) -> Iterator[Fault]:
+    seats = games["num_players"]
+    seated = np.arange(MAX_PLAYERS) < seats[:, None]
     yield "phase: no such phase", games["phase"] > Phase.OVER
     yield "active: no such seat", games["active"] >= seats
-    yield "turn: must be from 0 to max_turns", (games["turn"] < 0) | (games["turn"] > rules.max_turns)
+    yield "turn: must be from 0 to max_turns", (games["turn"] < 0) | (games["turn"] > games["max_turns"])
     yield "luck: its counts are out of range", (games["throws"] < 0) | (games["throws"] > 99) | (games["draws"] > 99)
-    yield "coins: more than target_coins", games["coins"] > seated * rules.target_coins
+    yield "coins: more than target_coins", games["coins"] > seated * games["target_coins"][:, None]
     yield "dice: each seat has four", games["dice"].sum(axis=2) != seated * DICE_PER_SEAT
-    yield "hands: no such seat", games["hands"][:, seats:] > 0
+    yield "hands: no such seat", games["hands"].any(axis=2) & ~seated
     held = games["hands"].sum(axis=1)
-    for card, (word, copies) in enumerate(rules.deck.items()):
-        yield f"hands: more {word!r} cards than the {copies} that exist", held[:, card] > copies
+    for card, copies in zip(Card, games["copies"].T, strict=True):
         too_many = held[:, card] + games["discard"][:, card] > copies
-        yield f"discard: with the hands, more {word!r} cards than the {copies} that exist", too_many
+        excess = f"more {card.word!r} cards than the {copies[too_many][:1].sum()} that exist"
+        yield f"hands: {excess}", too_many & (held[:, card] > copies)
+        yield f"discard: with the hands, {excess}", too_many
     unthrown = games["faces"] == NO_FACE
     yield "faces: no such face", (games["faces"] > NO_FACE) | (unthrown != unthrown[:, :1])
     yield "thrown: no such slot", games["thrown"] > ALL_SLOTS
@@ -70,16 +45,16 @@ def _out_of_range(games: States, rules: Rules) -> Iterator[Fault]:
     yield "pending: no such action", games["pending"] >= NUM_ACTIONS
 
 
-def _about_the_end(games: States, rules: Rules) -> Iterator[Fault]:
+def _about_the_end(games: States) -> Iterator[Fault]:
     over, won = games["phase"] == Phase.OVER, games["winner"] != NOBODY
     yield "winner: there is none until the phase is 'over'", won & ~over
     yield "winner: only the active seat can win", won & (games["winner"] != games["active"])
     is_winner = np.arange(MAX_PLAYERS) == games["winner"][:, None]
     yield (
         "coins: the winner, and only the winner, has target_coins",
-        is_winner != (games["coins"] == rules.target_coins),
+        is_winner != (games["coins"] == games["target_coins"][:, None]),
     )
-    out_of_time = games["turn"] == rules.max_turns
+    out_of_time = games["turn"] == games["max_turns"]
     yield "winner: a game that is over has one, unless its turn is max_turns", over & ~won & ~out_of_time
     yield "turn: at max_turns the game is over, with no winner", out_of_time & (won | ~over)
     yield "card_played: must be false in 'over'", over & (games["card_played"] > 0)
@@ -88,8 +63,8 @@ def _about_the_end(games: States, rules: Rules) -> Iterator[Fault]:
     yield "to_act: outside 'respond' it is the active seat, and null in 'over'", misplaced
 
 
-def _about_the_dice(games: States, rules: Rules) -> Iterator[Fault]:
-    phase, spent = games["phase"], games["card_played"] > 0
+def _about_the_dice(games: States) -> Iterator[Fault]:
+    phase, spent, is_free = games["phase"], games["card_played"] > 0, games["skulls_card_is_free"] > 0
     rolled = games["faces"][:, 0] != NO_FACE
     bombing = (phase == Phase.RESPOND) & (KIND[games["pending"]] == Kind.BOMB)
     needs_faces = bombing | np.isin(phase, (Phase.KEEP, Phase.BUST, Phase.BOMB, Phase.AFTER_ROLL))
@@ -108,20 +83,19 @@ def _about_the_dice(games: States, rules: Rules) -> Iterator[Fault]:
     yield "bombs: must be 0 unless bombs are being aimed", ~aiming & (bombs > 0)
     yield "bombs: 'bomb' needs at least one", aiming & (bombs == 0)
     yield "bombs: more than the faces show", bombs > (games["faces"] == Face.BOMB).sum(axis=1)
-    saved = (spent | rules.skulls_card_is_free) & (rules.skulls_card != "coins")
+    saved = (spent | is_free) & (games["skulls_card"] != SkullsCard.COINS)
     yield "faces: after three skulls, only a 'skulls' card lets a bomb go off", aiming & bust & ~saved
 
     after_roll = phase == Phase.AFTER_ROLL
     yield "card_played: 'after_roll' needs the allowance unspent", after_roll & spent
     hand = games["hands"][np.arange(len(games)), games["active"]]
     yield "hands: 'after_roll' needs a card in the active seat's hand", after_roll & ~hand.any(axis=1)
-    if not (rules.card_after_bust or rules.skulls_card_is_free):
-        playing = after_roll | ((phase == Phase.RESPOND) & ~bombing)
-        yield "faces: under these rules no card follows three skulls", playing & bust
+    playing, may_play = after_roll | ((phase == Phase.RESPOND) & ~bombing), (games["card_after_bust"] > 0) | is_free
+    yield "faces: under these rules no card follows three skulls", playing & bust & ~may_play
 
 
-def _about_the_attack(games: States, rules: Rules) -> Iterator[Fault]:
-    seats, rows = rules.num_players, np.arange(len(games))
+def _about_the_attack(games: States) -> Iterator[Fault]:
+    seats, rows = games["num_players"].astype(int), np.arange(len(games))
     responding, pending = games["phase"] == Phase.RESPOND, games["pending"]
     kind, active = KIND[pending], games["active"].astype(int)
     yield "pending: must be null outside 'respond'", ~responding & (pending != PASS)
@@ -132,7 +106,7 @@ def _about_the_attack(games: States, rules: Rules) -> Iterator[Fault]:
 
     is_card = responding & (kind != Kind.BOMB)
     yield "pending: the deck has no such card", is_card & (games["copies"][rows, CARD[pending]] == 0)
-    yield "card_played: there are no cards", (games["card_played"] > 0) & (not rules.has_cards)
+    yield "card_played: there are no cards", (games["card_played"] > 0) & ~games["copies"].any(axis=1)
 
     rotation = np.isin(kind, (Kind.ROTATE_NEXT, Kind.ROTATE_PREVIOUS))
     asked = games["to_act"].astype(int)
@@ -145,9 +119,9 @@ def _about_the_attack(games: States, rules: Rules) -> Iterator[Fault]:
     yield "pending: it trades a colour that the seat does not have", (kind == Kind.SWAP_DIE) & missing
 
     bits = np.arange(8)
-    places = (bits - active[:, None]) % seats
-    answered = (bits < seats) & (places > 0) & (places < distance[:, None])
-    may_be = answered & rotation[:, None] & (not rules.forbidden_stops_rotation)
+    places = (bits - active[:, None]) % seats[:, None]
+    answered = (bits < seats[:, None]) & (places > 0) & (places < distance[:, None])
+    may_be = answered & (rotation & (games["forbidden_stops_rotation"] == 0))[:, None]
     yield (
         "shielded: only seats that have answered a rotation, with forbidden_stops_rotation false",
         (games["shielded"][:, None] >> bits & 1 == 1) & ~may_be,

@@ -1,0 +1,67 @@
+"""Which rules each game of a batch is played under."""
+
+import functools
+import json
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from bonny_env.rule_features import rule_features
+from bonny_env.rules import Rules, as_rules
+from bonny_env.support import checks
+from bonny_env.support.arrays import Array
+
+#: Different rules in one batch.
+MAX_RULES = 65_536
+#: What a batch takes as its rules: the same for all games, or a list.
+RulesOrList: TypeAlias = Rules | Sequence[Rules] | None
+
+
+class BatchRules:
+    """Row i begins with the entry `i % len(listed)`. Rule keywords apply to every entry."""
+
+    def __init__(self, rules: RulesOrList, count: int, **fields: Any) -> None:
+        is_list = isinstance(rules, list | tuple)
+        entries: Any = rules if is_list else [rules]
+        if not entries or (is_list and any(each is None for each in entries)):
+            raise ValueError(f"a list of rules needs at least one entry, and no None, not {checks.shown(rules)}")
+        self.listed = tuple(as_rules(each, **fields) for each in entries)
+        #: As an env shows them: in the form in which they were given.
+        self.given: Any = self.listed if is_list else self.listed[0]
+        numbers: dict[Rules, int] = {}
+        self._distinct_index = np.array([numbers.setdefault(each, len(numbers)) for each in self.listed])
+        self.distinct, self.is_mixed = tuple(numbers), len(numbers) > 1
+        if len(numbers) > MAX_RULES:
+            raise ValueError(f"rules: a batch holds at most {MAX_RULES:,} different ones, not {len(numbers):,}")
+        #: For each row, its index in `listed`.
+        self.entry = np.arange(count, dtype=np.int32) % len(self.listed)
+        #: The numbers of seats that occur, ascending, the largest of them, and each entry's.
+        self.sizes = sorted({each.num_players for each in self.distinct})
+        self.most_seats, self.seats = self.sizes[-1], self.by_entry([each.num_players for each in self.distinct])
+
+    def __getitem__(self, row: Any) -> Rules:
+        return self.listed[self.entry[row]]
+
+    def by_entry(self, values: Any) -> Array:
+        """From a value for each of the `distinct` rules, an array with one for each entry."""
+        return np.asarray(np.asarray(values)[self._distinct_index])
+
+    def seats_in(self, rows: Array) -> Any:
+        """The number of seats in each of these rows, or one int if all tables are of one size."""
+        return self.most_seats if len(self.sizes) == 1 else self.seats[self.entry[rows]]
+
+    def features_in(self, rows: Array) -> Array:
+        """(rows, RULES_SIZE)"""
+        return self.features.take(self.entry[rows], axis=0)
+
+    @functools.cached_property
+    def features(self) -> Array:
+        """(entries, RULES_SIZE)"""
+        return self.by_entry([rule_features(each) for each in self.distinct])
+
+    @functools.cached_property
+    def as_json(self) -> bytes:
+        """A list of each entry's fields that are not at their defaults."""
+        defaults = Rules()
+        return json.dumps([each.differences(defaults) for each in self.listed], separators=(",", ":")).encode()

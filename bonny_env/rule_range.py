@@ -1,0 +1,187 @@
+"""A distribution over rules: what a training run draws its games from, and what its policy has then seen."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+
+from bonny_env.components import NUM_FACES, SIDES, SIDES_PER_DIE, Colour
+from bonny_env.rules import FIELD_NAMES, MAX_COPIES, Rules, as_die
+from bonny_env.support import checks
+from bonny_env.support.frozen_dict import FrozenDict
+from bonny_env.support.settings import Check, whole
+
+#: Entries in one list.
+MAX_ENTRIES = 1000
+#: A policy cannot see these, so no value of theirs is outside a range.
+UNSEEN = ("max_turns", "first_player")
+_SPAN = re.compile(r"\s*(\d{1,7})\s*\.\.\s*(\d{1,7})\s*")
+_TABLES = {"deck": "card", "sides": "colour"}
+_CHECKS = {field.name: field.metadata["check"] for field in dataclasses.fields(Rules)} | {"first_player": whole(0, 4)}
+_PRINTED = {colour.word: SIDES[colour] for colour in Colour}
+#: Draws in a row that may be impossible or held out.
+_MOST_TRIES = 1000
+
+
+def as_vary(vary: Any) -> FrozenDict:
+    """Checked and frozen: for each field of `Rules` that it names, a tuple of entries.
+
+    An entry is a value, or a span of whole numbers such as "5..40". For `deck` and `sides` it is a table, with such
+    entries for each card or colour. A die is four counts, or else how many sides of the printed die are changed.
+    """
+    with checks.errors_about("vary"):
+        given = checks.known_keys("rule", vary, FIELD_NAMES)
+        return FrozenDict((name, _entries(name, given[name], _check_of(name))) for name in FIELD_NAMES if name in given)
+
+
+def plain(value: Any) -> Any:
+    """What `as_vary` gives, as JSON values."""
+    if isinstance(value, Mapping):
+        return {name: plain(each) for name, each in value.items()}
+    return [plain(each) for each in value] if isinstance(value, tuple) else value
+
+
+class RuleRange:
+    """The `rules`, with each field in `vary` drawn on its own: an entry, all equally likely, and then a value in it.
+
+    Impossible combinations are drawn again. `rules in range` says whether they can come up.
+    """
+
+    def __init__(self, rules: Rules, vary: Mapping[str, Any]) -> None:
+        tables = {
+            name: [{key: [value] for key, value in getattr(rules, name).items()} | each for each in entries]
+            for name, entries in as_vary(vary).items()
+            if name in _TABLES
+        }
+        #: Its tables name every card and every colour.
+        self.vary, self.rules = as_vary(as_vary(vary) | tables), rules
+        outside = [name for name, entries in self.vary.items() if not _holds(entries, getattr(rules, name), name)]
+        if outside:  # `rules` must be a member, since it stands for the range where one game is needed
+            self.rules = self._drawn(np.random.default_rng(0), (), outside)
+
+    def __contains__(self, rules: Rules) -> bool:
+        return not self.outside(rules)
+
+    def outside(self, rules: Rules) -> list[str]:
+        """The fields in which these rules leave the range."""
+
+        def is_inside(name: str) -> bool:
+            value = getattr(rules, name)
+            return _holds(self.vary[name], value, name) if name in self.vary else value == getattr(self.rules, name)
+
+        return [name for name in FIELD_NAMES if name not in UNSEEN and not is_inside(name)]
+
+    def draw(self, count: int, seed: Any = None, hold_out: Collection[Rules] = ()) -> list[Rules]:
+        """That many rules, none of which is in `hold_out`. `seed` is anything that NumPy's `default_rng` takes."""
+        rng, held_out = np.random.default_rng(seed), frozenset(hold_out)
+        return [self._drawn(rng, held_out, self.vary) for _ in range(checks.whole_number("count", count, 0, 10**6))]
+
+    def _drawn(self, rng: np.random.Generator, hold_out: Collection[Rules], names: Collection[str]) -> Rules:
+        for _ in range(_MOST_TRIES):
+            try:
+                rules = dataclasses.replace(self.rules, **{name: _pick(self.vary[name], rng) for name in names})
+            except ValueError as error:
+                reason = str(error)
+                continue
+            if rules not in hold_out:
+                return rules
+            reason = "they are in hold_out"
+        raise ValueError(f"vary: all rules that it gives are impossible, or nearly all: {reason}")
+
+    @property
+    def table_sizes(self) -> list[int]:
+        """The numbers of players in it, ascending."""
+        entries = self.vary.get("num_players", (self.rules.num_players,))
+        return sorted({size for entry in entries for size in _values(entry)})
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, RuleRange) and (self.rules, self.vary) == (other.rules, other.vary)
+
+    def __hash__(self) -> int:
+        return hash((self.rules, self.vary))
+
+    def __repr__(self) -> str:
+        return f"RuleRange({self.rules!r}, {plain(self.vary)})"
+
+
+def _check_of(name: str) -> Check:
+    if name not in _TABLES:
+        return _CHECKS[name]  # type: ignore[no-any-return]
+
+    def table(key: str, given: Any) -> FrozenDict:
+        names, check = getattr(Rules(), name), whole(0, MAX_COPIES) if name == "deck" else _die_or_changes
+        with checks.errors_about(key):
+            parts = checks.known_keys(_TABLES[name], given, names)
+        return FrozenDict((each, _entries(f"{key}.{each}", parts[each], check)) for each in names if each in parts)
+
+    return table
+
+
+def _die_or_changes(key: str, value: Any) -> Any:
+    return as_die(key, value) if isinstance(value, list | tuple) else checks.whole_number(key, value, 0, SIDES_PER_DIE)
+
+
+def _entries(key: str, given: Any, check: Check) -> tuple[Any, ...]:
+    """One entry stands for a list of it, and so do the four counts of one die."""
+    if isinstance(given, range) and given.step == 1:
+        given = f"{given.start}..{given.stop - 1}"
+    listed = given.tolist() if hasattr(given, "tolist") else given
+    is_die = check is _die_or_changes and _is_die(listed)
+    listed = listed if isinstance(listed, list | tuple | range) and not is_die else [listed]
+    if not 1 <= len(listed) <= MAX_ENTRIES:
+        raise ValueError(f"{key} needs 1 to {MAX_ENTRIES:,} entries, not {len(listed):,}")
+    return tuple(_entry(key, each, check) for each in listed)
+
+
+def _is_die(numbers: Any) -> bool:
+    is_four = isinstance(numbers, list | tuple) and len(numbers) == NUM_FACES
+    return is_four and all(isinstance(each, int) for each in numbers)
+
+
+def _entry(key: str, given: Any, check: Check) -> Any:
+    if not (span := isinstance(given, str) and _SPAN.fullmatch(given)):
+        return check(key, given)
+    low, high = (check(key, int(end)) for end in span.groups())
+    if low > high:
+        raise ValueError(f"{key}: a span goes from its lowest number to its highest, not {given!r}")
+    return f"{low}..{high}"
+
+
+def _values(entry: Any) -> Any:
+    if isinstance(entry, str) and ".." in entry:
+        low, high = entry.split("..")
+        return range(int(low), int(high) + 1)
+    return (entry,)
+
+
+def _pick(entries: tuple[Any, ...], rng: np.random.Generator, key: str = "") -> Any:
+    values = _values(entries[int(rng.random() * len(entries))])
+    value = values[int(rng.random() * len(values))]
+    if isinstance(value, Mapping):
+        return {name: _pick(each, rng, name) for name, each in value.items()}
+    return _changed(_PRINTED[key], value, rng) if key in _PRINTED and isinstance(value, int) else value
+
+
+def _changed(die: tuple[int, ...], count: int, rng: np.random.Generator) -> tuple[int, ...]:
+    """That many of its sides each get one of the other three faces."""
+    if not count:
+        return die
+    faces = rng.permutation(np.repeat(np.arange(NUM_FACES), die))
+    faces[:count] += rng.integers(1, NUM_FACES, count)
+    return tuple(np.bincount(faces % NUM_FACES, minlength=NUM_FACES).tolist())
+
+
+def _holds(entries: tuple[Any, ...], value: Any, key: str) -> bool:
+    def holds(entry: Any) -> bool:
+        if isinstance(entry, Mapping):
+            return all(_holds(each, value[name], name) for name, each in entry.items())
+        if key in _PRINTED and not isinstance(entry, tuple):
+            changed = sum(max(0, new - old) for new, old in zip(value, _PRINTED[key], strict=True))
+            return bool(changed <= max(_values(entry)))  # two changes can undo each other
+        return value in _values(entry)
+
+    return any(map(holds, entries))
