@@ -55,6 +55,7 @@ notebooks: .venv/has-dev
 
 benchmark: .venv/has-benchmark
 	$(BIN)/python benchmarks/throughput.py docs/images/throughput.png
+	$(BIN)/python benchmarks/mixed_rules.py
 	$(BIN)/python benchmarks/interfaces.py
 	$(BIN)/python benchmarks/footprint.py
 	$(BIN)/python benchmarks/scaling.py

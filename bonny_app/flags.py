@@ -9,7 +9,7 @@ from typing import Annotated, Any, get_type_hints
 
 import typer
 
-from bonny_app import terminal
+from bonny_app import compound_flags, terminal
 from bonny_env import Rules
 from bonny_env.components import Card
 from bonny_env.support import checks
@@ -21,10 +21,6 @@ Given = dict[str, Any]
 #: A flag's type and its help, by its name.
 Flags = dict[str, tuple[Any, str]]
 
-_FOR_THE_DECK: Flags = {
-    "deck": (list[str], "CARD=COUNT, such as forbidden=0. Repeat it, or use commas."),
-    "dice_only": (bool, "Play without cards."),
-}
 _SPELLINGS = {
     "num_players": ("--players", "--num-players"),
     "dice_only": ("--dice-only",),
@@ -34,14 +30,15 @@ _SPELLINGS = {
 
 def with_rules(command: Command) -> Command:
     """Adds the rule flags. The command gets those that were given as the dict `rule_flags`."""
-    return _with_flags(command, "rule_flags", _flags_for(Rules) | _FOR_THE_DECK, _rule_fields)
+    return _with_flags(command, "rule_flags", _flags_for(Rules) | compound_flags.FOR_RULES, _rule_fields)
 
 
 def with_settings(*left_out: str) -> Callable[[Command], Command]:
     """Adds a flag for each field of `Config`. The command gets those that were given as the dict `settings`."""
-    return lambda command: _with_flags(
-        command, "settings", _flags_for(Config, "rules", "hold_out", "vary", *left_out), _settings
-    )
+    flags = {
+        key: compound_flags.FOR_TRAINING.get(key, flag) for key, flag in _flags_for(Config, "rules", *left_out).items()
+    }
+    return lambda command: _with_flags(command, "settings", flags, _settings)
 
 
 def rules_from(rule_flags: Given, policies: Sequence[str] = (), fallback: Rules | None = None) -> Rules:
@@ -50,7 +47,9 @@ def rules_from(rule_flags: Given, policies: Sequence[str] = (), fallback: Rules 
 
     terminal.announce_compiling()
     base = rules_for(policies, fallback)
-    return base.replace(**rule_flags | {"deck": dict(base.deck) | rule_flags.get("deck", {})})
+    return base.replace(
+        **rule_flags | {name: {**getattr(base, name), **rule_flags.get(name, {})} for name in ("deck", "sides")}
+    )
 
 
 def whole_number(text: str | int) -> int:
@@ -109,14 +108,14 @@ def _settings(given: Given) -> Given:
     settings = {key: entries(value) if isinstance(value, list) else value for key, value in given.items()}
     if "hidden" in settings:
         settings["hidden"] = [int(width) if width.isdecimal() else width for width in settings["hidden"]]
-    return settings
+    readers = {"vary": compound_flags.vary, "hold_out": compound_flags.hold_out}
+    return settings | {key: read(given[key]) for key, read in readers.items() if key in given}
 
 
 def _rule_fields(given: Given) -> Given:
     deck = {card.word: 0 for card in Card} if given.pop("dice_only", False) else {}
-    for entry in entries(given.pop("deck", [])):
-        card, _, count = (part.strip() for part in entry.partition("="))
-        if not count.isdecimal():
-            raise ValueError(f"--deck takes CARD=COUNT, such as forbidden=0, not {entry!r}")
-        deck[str(checks.spelled(card))] = int(count)
-    return given | ({"deck": deck} if deck else {})
+    tables = {
+        "deck": deck | compound_flags.deck(given.pop("deck", [])),
+        "sides": compound_flags.sides(given.pop("sides", [])),
+    }
+    return given | {name: table for name, table in tables.items() if table}

@@ -41,7 +41,7 @@ class BatchRules:
         self.most_seats, self.seats = self.sizes[-1], self.by_entry([each.num_players for each in self.distinct])
 
     def __getitem__(self, row: Any) -> Rules:
-        return self.listed[self.entry[row]]
+        return self.listed[int(self.entry[row])]
 
     def by_entry(self, values: Any) -> Array:
         """From a value for each of the `distinct` rules, an array with one for each entry."""

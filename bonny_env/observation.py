@@ -85,6 +85,13 @@ def expand(observation: ArrayLike, rules: Rules | None = None, *, threads: int |
     return engine.expanded(compacts, checks.thread_count(threads)).reshape(*given.shape[:-1], SIZE)
 
 
+def with_rule_features(floats: NDArray[np.float32], rules: Rules) -> NDArray[np.float32]:
+    """(B, SIZE) observations followed by the features of these rules, unless they have their own already."""
+    if floats.shape[1] > SIZE:
+        return floats
+    return np.concatenate([floats, np.tile(rule_features(rules), (len(floats), 1))], axis=1)
+
+
 def is_compact(observation: Any) -> bool:
     return (
         isinstance(observation, np.ndarray)

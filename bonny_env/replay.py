@@ -130,7 +130,7 @@ class Replay:
         moves = [[move.action, list(move.outcomes), *([move.check] if move.check else [])] for move in self.moves]
         newer = {"truncated": self.truncated, "invalid_rates": list(self.invalid_rates)}
         newer = {key: value for key, value in newer.items() if value}
-        head = {"kind": "replay", "format": FORMAT if newer else 1, "rules": self.rules.to_dict()}
+        head = {"kind": "replay", "format": FORMAT if newer else 1, "rules": self.rules.to_stored()}
         table = {"names": list(self.names), "start": self.start, "forfeit": self.forfeit}
         return head | table | newer | {"length": len(moves), "moves": moves}
 

@@ -27,7 +27,7 @@ def rule_features(rules: Rules) -> NDArray[np.float32]:
     """(RULES_SIZE,) numbers from 0 to 1. They tell any two rules apart, but for `max_turns` and `first_player`."""
     rules = as_rules(rules)
     target, cards = rules.target_coins, sum(rules.deck.values())
-    values = {
+    values: dict[str, list[float]] = {
         "num_players": [rules.num_players == size for size in TABLE_SIZES],
         "target_coins": [target / MAX_TARGET, target / (target + TO_GO_HALF)],
         "deck": [copies / (copies + CARDS_HALF) for copies in rules.deck.values()],

@@ -21,7 +21,9 @@ MAX_ENTRIES = 1000
 UNSEEN = ("max_turns", "first_player")
 _SPAN = re.compile(r"\s*(\d{1,7})\s*\.\.\s*(\d{1,7})\s*")
 _TABLES = {"deck": "card", "sides": "colour"}
-_CHECKS = {field.name: field.metadata["check"] for field in dataclasses.fields(Rules)} | {"first_player": whole(0, 4)}
+_CHECKS: dict[str, Check] = {field.name: field.metadata["check"] for field in dataclasses.fields(Rules)} | {
+    "first_player": whole(0, 4)
+}
 _PRINTED = {colour.word: SIDES[colour] for colour in Colour}
 #: Draws in a row that may be impossible or held out.
 _MOST_TRIES = 1000
@@ -110,7 +112,7 @@ class RuleRange:
 
 def _check_of(name: str) -> Check:
     if name not in _TABLES:
-        return _CHECKS[name]  # type: ignore[no-any-return]
+        return _CHECKS[name]
 
     def table(key: str, given: Any) -> FrozenDict:
         names, check = getattr(Rules(), name), whole(0, MAX_COPIES) if name == "deck" else _die_or_changes

@@ -103,6 +103,10 @@ class Rules:
         tables = {"deck": dict(self.deck), "sides": {colour: list(die) for colour, die in self.sides.items()}}
         return {name: getattr(self, name) for name in FIELD_NAMES} | tables
 
+    def to_stored(self) -> dict[str, Any]:
+        """`to_dict` for a file. It leaves out the newer fields at their defaults, so that older versions can read it."""
+        return {name: value for name, value in self.to_dict().items() if name not in _NEWER or value != _DEFAULTS[name]}
+
     def replace(self, **fields: Any) -> Rules:
         """A copy with some fields changed."""
         return Rules.from_dict(self.to_dict() | checks.known_keys("rule", fields, FIELD_NAMES))
@@ -118,6 +122,8 @@ class Rules:
 
 
 FIELD_NAMES = tuple(field.name for field in dataclasses.fields(Rules))
+#: The fields that version 0.2 lacks.
+_NEWER, _DEFAULTS = ("sides", "starting_coins", "starting_cards"), Rules().to_dict()
 SWITCHES = tuple(field.name for field in dataclasses.fields(Rules) if isinstance(field.default, bool))
 
 

@@ -63,7 +63,7 @@ def adjusted() -> None:
     """1,000 matches of 40 games, in a game whose true rate is known, and whose rules the judge has never seen."""
     rules = Rules.dice_only(target_coins=6)
     truth, pair = exact.win_rate("heuristic", "greedy", rules), (load("heuristic", rules), load("greedy", rules))
-    for judge in (load_judge(True, rules), Nonsense()):
+    for judge in (load_judge("judge-v0", rules), Nonsense()):
         found = [match(*pair, rules, 40, seed, adjust=judge).adjusted for seed in range(1000)]
         rates, covered = (
             np.array([each.win_rate for each in found]),

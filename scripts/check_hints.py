@@ -12,19 +12,19 @@ import itertools
 import json
 import sys
 import time
-import warnings
 from collections.abc import Iterator
 
 import numpy as np
 
-from bonny_agents import RulesMismatchWarning, advise, load, review
+from bonny_agents import advise, load, review
 from bonny_agents.analysis import hint
 from bonny_agents.policies.simulation import simulate
+from bonny_agents.storage.shipped import default_policy
 from bonny_env import Game, Replay, Rules, actions
 
 TABLES = {"default": Rules(), "target-8": Rules(target_coins=8), "five-seats": Rules(5)}
-#: Who sits in seat 0, game by game. The champion has the other seats.
-PLAYERS = ("heuristic", "champion", "greedy", "random")
+#: Who sits in seat 0, game by game. None is the default policy, which has the other seats too.
+PLAYERS = ("heuristic", None, "greedy", "random")
 POSITIONS, MISTAKES, LONG_PLAYOUTS = 3000, 150, 20_000
 policy = functools.cache(load)
 
@@ -33,7 +33,7 @@ def games(rules: Rules) -> Iterator[Replay]:
     for seed in itertools.count():
         game, rng = Game(rules, seed, record=True), np.random.default_rng(seed)
         while game.to_act is not None:
-            player = policy(PLAYERS[seed % len(PLAYERS)] if game.to_act == 0 else "champion", rules)
+            player = policy((game.to_act == 0 and PLAYERS[seed % len(PLAYERS)]) or default_policy(rules), rules)
             game.step(player.act(game.observe(game.to_act)[None], game.action_mask()[None], rng)[0])
         yield Replay.of(game)
 
@@ -100,16 +100,11 @@ def played_out(game: Game, moves: list[int], guide: str, count: int) -> np.ndarr
     )
 
 
-def guides(rules: Rules) -> list[str]:
-    """The first is the one that hints assume."""
-    return ["champion"] if rules == Rules(rules.num_players) else ["heuristic", "champion"]
-
-
 def figures(rules: Rules) -> bool:
     errors, gaps, same = [], [], 0
     for game in itertools.islice(choices(rules), 0, 7 * 100, 7):
         hinted, advice = hint(game), advise(game)
-        errors.append(abs(hinted.chance - played_out(game, [hinted.action], guides(rules)[0], 10_000).mean()))
+        errors.append(abs(hinted.chance - played_out(game, [hinted.action], default_policy(rules), 10_000).mean()))
         gaps.append(abs(hinted.chance - advice[0].win_chance))
         same += advice[0].action == hinted.action
     print(
@@ -128,15 +123,12 @@ def mistakes(rules: Rules) -> bool:
             if number in found:
                 assert found[number].best == hint(game).action
                 moves = [found[number].best, replay.moves[number].action]
-                leads.append(
-                    [np.subtract(*played_out(game, moves, each, LONG_PLAYOUTS)).mean() for each in guides(rules)]
-                )
+                leads.append(np.subtract(*played_out(game, moves, default_policy(rules), LONG_PLAYOUTS)).mean())
         if len(leads) >= MISTAKES:
             break
-    shares = (np.array(leads) > 0).mean(axis=0)
-    held = " and ".join(f"{share:.1%} by {guide}'s" for share, guide in zip(shares, guides(rules), strict=True))
-    print(f"  {len(leads)} mistakes in {reviewed} games: worse in {held} playouts")
-    return shares.min() >= 0.95
+    held = np.array(leads) > 0
+    print(f"  {len(leads)} mistakes in {reviewed} games: {held.sum()} are worse in whole playouts too")
+    return held.mean() >= 0.95
 
 
 def seconds(function, *arguments) -> float:
@@ -157,7 +149,6 @@ def times(rules: Rules) -> bool:
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore", RulesMismatchWarning)
     met = []
     for part in (each for each in (certainty, figures, mistakes, times) if each.__name__ in sys.argv):
         for label in [each for each in TABLES if each in sys.argv] or TABLES:

@@ -81,7 +81,9 @@ def pages() -> dict[Path, str]:
     environment, training = DOCS / "environment.md", DOCS / "training.md"
     text = with_block(environment.read_text("utf-8"), "observation", fields(observation.FIELDS, 0))
     text = with_block(text, "compact", fields(observation.COMPACT_FIELDS, 0))
+    across = DOCS / "across-rules.md"
     return {
+        across: with_block(across.read_text("utf-8"), "features", fields(observation.RULE_FIELDS, 0)),
         DOCS / "api.md": with_block((DOCS / "api.md").read_text("utf-8"), "api", api()),
         environment: with_block(text, "state", fields(observation.STATE_FIELDS, observation.SIZE)),
         training: with_block(training.read_text("utf-8"), "settings", settings()),

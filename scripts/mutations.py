@@ -36,6 +36,9 @@ MUTATIONS = (
     ("a shield does not hold", "attacks", "if not has_bit(game.shielded, seat):", "if True:"),
     ("the discards are never shuffled back", "cards", "if draws > 0 and game.deck_size == 0:", "if False:"),
     ("a tie in the roll-off goes to the first seat", "setup", "if leaders & (leaders - 1) == 0:", "if True:"),
+    ("all dice are green", "dice", "game.die_kinds[COLOUR_IN_SLOT[", "game.die_kinds[0 * COLOUR_IN_SLOT["),
+    ("everybody starts with two coins", "setup", "= game.starting_coins", "= 2"),
+    ("cards are dealt though none are due", "setup", "game.starting_cards == 0 or ", ""),
     ("the winner keeps coins beyond the target", "turn", "+ coins, game.target_coins)", "+ coins, 255)"),
     ("a game lasts one turn too long", "turn", "game.turn >= game.max_turns", "game.turn > game.max_turns"),
 )

@@ -16,7 +16,7 @@ GAMES = 1024
 
 
 def all_rules(rng: np.random.Generator) -> list[Rules]:
-    """Every combination of players and switches, in a random order, with all sorts of decks and targets."""
+    """Every combination of players and switches, in a random order, with all sorts of decks, dice and starts."""
     combinations = list(itertools.product((2, 3, 4, 5), SKULLS_CARD_READINGS, *[(False, True)] * len(SWITCHES)))
     rules = []
     for index in rng.permutation(len(combinations)):
@@ -24,6 +24,9 @@ def all_rules(rng: np.random.Generator) -> list[Rules]:
         most = rng.choice([0, 1, 3, 10, 25])
         deck = {card: int(rng.integers(most + 1)) for card in Rules().deck} if most != 10 else {}
         sizes = {"target_coins": int(rng.choice([3, 8, 20, 99])), "max_turns": int(rng.choice([20, 1000]))}
+        start = {"starting_coins": int(rng.integers(sizes["target_coins"])), "starting_cards": int(rng.integers(11))}
+        sides = {colour: rng.multinomial(4, [0.25] * 4) + np.array([1, 0, 0, 1]) for colour in Rules().sides}
+        sizes |= start | {"sides": sides} if index % 2 else {}
         rules.append(
             Rules(players, deck=deck, skulls_card=reading, **sizes, **dict(zip(SWITCHES, switches, strict=True)))
         )

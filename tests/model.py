@@ -10,7 +10,6 @@ from itertools import combinations
 COLOURS = ["green", "black", "red"]
 FACES = ["coin", "card", "bomb", "skull"]
 CARDS = ["coin", "swap_die", "skulls", "steal_card", "rotate", "swap_all", "forbidden"]
-SIDES = {"green": [3, 1, 1, 1], "black": [2, 1, 1, 2], "red": [1, 1, 1, 3]}
 
 
 class Won(Exception):
@@ -20,7 +19,7 @@ class Won(Exception):
 class Model:
     def __init__(self, rules):
         self.rules, self.n = rules, rules.num_players
-        self.coins = [2] * self.n
+        self.coins = [rules.starting_coins] * self.n
         self.dice = [["green", "black", "black", "red"] for _ in range(self.n)]
         self.hands = [[] for _ in range(self.n)]
         self.deck = [card for card in CARDS for _ in range(rules.deck[card])]
@@ -54,7 +53,7 @@ class Model:
         }
 
     def play(self):
-        for seat in list(range(self.n)) * 3:
+        for seat in list(range(self.n)) * self.rules.starting_cards:
             yield from self.draw(seat)
         tied = list(range(self.n)) if self.rules.first_player is None else [self.rules.first_player]
         while len(tied) > 1:
@@ -84,7 +83,7 @@ class Model:
         return (yield sorted(legal))
 
     def die(self, colour):
-        return FACES[(yield {face: sides / 6 for face, sides in enumerate(SIDES[colour])})]
+        return FACES[(yield {face: sides / 6 for face, sides in enumerate(self.rules.sides[colour]) if sides})]
 
     def pick(self, pile):
         card = CARDS[(yield {4 + CARDS.index(card): count / len(pile) for card, count in Counter(pile).items()}) - 4]

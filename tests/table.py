@@ -10,6 +10,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
+from hypothesis import strategies as st
 
 from bonny_agents.policies.bots import RandomBot
 from bonny_env import Game, Replay, Rules
@@ -38,6 +39,38 @@ MANY_RULES = [Rules(num_players=players, **switch) for switch in SWITCHES for pl
 #: As parameters, of which `make test` takes every fifth.
 SOME_RULES_THEN_ALL = [
     pytest.param(rules, marks=[pytest.mark.slow] if index % 5 else []) for index, rules in enumerate(MANY_RULES)
+]
+
+
+@st.composite
+def any_rules(draw, **fixed):
+    """Over the whole range of every field, but for games that stay short."""
+    die = st.lists(st.integers(0, 3), min_size=6, max_size=6).map(lambda faces: [faces.count(f) for f in range(4)])
+    players, target = fixed.get("num_players") or draw(st.integers(2, 5)), draw(st.integers(3, 12))
+    sides = {colour: draw(die) for colour in Rules().sides}
+    can_roll_off = any(0 < die[0] < 6 for die in sides.values())
+    fields = {
+        "num_players": players,
+        "target_coins": target,
+        "max_turns": draw(st.integers(1, 30)),
+        "first_player": None if can_roll_off and draw(st.booleans()) else draw(st.integers(0, players - 1)),
+        "deck": draw(st.dictionaries(st.sampled_from(list(Rules().deck)), st.integers(0, 25))),
+        "skulls_card": draw(st.sampled_from(["both", "coins", "die"])),
+        "sides": sides,
+        "starting_coins": draw(st.integers(0, target - 1)),
+        "starting_cards": draw(st.integers(0, 10)),
+    }
+    switches = {name: draw(st.booleans()) for name, value in Rules().to_dict().items() if isinstance(value, bool)}
+    return Rules(**fields | switches | fixed)
+
+
+#: Tables of every size, with other dice, decks and starts.
+MIXED = [
+    Rules(target_coins=5),
+    Rules(5, target_coins=6, sides={"red": (2, 1, 1, 2)}, starting_cards=5, card_after_bust=True),
+    Rules.dice_only(num_players=3, target_coins=4, starting_coins=0),
+    Rules(4, target_coins=7, max_turns=6, sides={"green": (0, 0, 3, 3)}, forbidden_stops_rotation=False),
+    Rules(target_coins=4, reserve_exactly_one=True, starting_cards=0),
 ]
 
 

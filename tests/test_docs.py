@@ -91,14 +91,16 @@ def test_the_written_tables_agree_with_the_code():
     assert listed == list(range(actions.NUM_ACTIONS))
     assert {name: int(copies) for name, copies, _ in rows("rules.md", "card")} == Rules().deck
     assert tuple(tuple(map(int, row[1:])) for row in rows("rules.md", "sides")) == components.SIDES
-    defaults = {name: repr(value) for name, value in Rules().to_dict().items()} | {"deck": "as above"}
+    defaults = {name: repr(value) for name, value in Rules().to_dict().items()} | dict.fromkeys(
+        ("deck", "sides"), "as above"
+    )
     assert {name: default for name, default, _ in rows("rules.md", "field")} == defaults
     assert tuple(row[0] for row in rows("formats.md", "key")) == position.KEYS
 
 
 PROMISED = {
     "bonny_env": "Choices Decisions SelfPlayEnv StepResult MemoryPolicy TransitionEnv Transitions history "
-    "BatchEnv BatchStep Event Game IllegalActionError MissingExtraError Policy PolicyError Replay Rules "
+    "BatchEnv BatchStep Event Game IllegalActionError MissingExtraError Policy PolicyError Replay RuleRange Rules "
     "StochasticPolicy ValuePolicy actions bonny_v0 components observation",
     "bonny_agents": "Advice PolicyFile Recording Result RulesMismatchWarning Search Standing "
     "advise exact load match tournament write_dataset "
@@ -109,7 +111,7 @@ PROMISED = {
     "bomb name reroll steal_card swap_all swap_die",
     "bonny_env.components": "PRINTED_DECK SIDES Card Colour Face Phase",
     "bonny_env.observation": "FIELDS SIZE STATE_FIELDS STATE_SIZE VERSION Field decode fields used_size "
-    "COMPACT_FIELDS COMPACT_SIZE expand",
+    "COMPACT_FIELDS COMPACT_SIZE expand RULES_SIZE RULE_FIELDS rule_features",
     "bonny_env.history": "COLUMNS EVENT_SIZE FEATURES KINDS Event as_numbers decode encode extended",
     "bonny_env.bonny_v0": "env parallel_env raw_env",
     "bonny_env.adapters.gymnasium": "BonnyEnv BonnyVectorEnv",

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bonny_agents.analysis import Analysis, champion
+from bonny_agents.analysis import Analysis, default_adviser
 from bonny_agents.policies.loading import load
 from bonny_agents.policies.network import NetworkPolicy
 from bonny_agents.policies.search import MAX_SIMULATIONS, Search
@@ -31,25 +31,26 @@ class Advice(NamedTuple):
     bust_risk: float | None
 
 
-def advise(game: Game, policy: PolicyLike = "champion", simulations: int = 20_000, seed: int = 0) -> list[Advice]:
+def advise(game: Game, policy: PolicyLike | None = None, simulations: int = 20_000, seed: int = 0) -> list[Advice]:
     """Every legal move, in the order of the policy's preference. It uses only what the seat to act knows.
 
-    A move that is certain to win comes first, and one that is certain to lose comes last. With the champion, the
-    first is the table's hint. A policy with memory needs a game that keeps its history, and the champion then
-    plays on in the simulations.
+    A move that is certain to win comes first, and one that is certain to lose comes last. The default policy is
+    the champion under its own rules, and else the generalist. With that, the first move is the table's hint. A policy
+    with memory needs a game that keeps its history, and the default policy then plays on in the simulations.
     """
-    adviser, seed = load(policy, game.rules), checks.seed_or_fresh(seed)
+    usual = default_adviser(game.rules)
+    adviser, seed = usual if policy is None else load(policy, game.rules), checks.seed_or_fresh(seed)
     simulations = checks.whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
-    is_champion = getattr(adviser, "digest", None) == champion(game.rules).digest
+    is_usual = getattr(adviser, "digest", None) == usual.digest
     guide = adviser.guide if isinstance(adviser, Search) else adviser
-    choice = Analysis(game, seed, None if is_champion or isinstance(guide, MemoryPolicy) else guide)
+    choice = Analysis(game, seed, None if is_usual or isinstance(guide, MemoryPolicy) else guide)
     legal, risks = game.legal_actions(), bust_risks(game)
     preferences = _preferences(adviser, game, np.random.default_rng(seed))
     advice = [
         Advice(action, game.describe(action), float(preferences[action]), chance, risks.get(action))
         for action, chance in zip(legal, choice.chances(legal, max(2, simulations // len(legal))), strict=True)
     ]
-    hinted = choice.best if is_champion else None
+    hinted = choice.best if is_usual else None
     return sorted(
         advice, key=lambda each: (each.action != hinted, choice.rank(each.action), -each.preference, -each.win_chance)
     )

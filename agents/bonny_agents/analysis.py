@@ -14,6 +14,7 @@ import numpy as np
 from bonny_agents.policies.bots import HeuristicBot
 from bonny_agents.policies.loading import load
 from bonny_agents.policies.simulation import can_judge, simulate, turns_to_go
+from bonny_agents.storage.shipped import default_policy
 from bonny_env import Game, Policy, Rules, actions
 from bonny_env.engine import Positions
 from bonny_env.errors import RulesMismatchWarning
@@ -57,11 +58,11 @@ class Lead(NamedTuple):
 
 
 @functools.lru_cache(maxsize=16)
-def champion(rules: Rules) -> Any:
-    """The champion as an adviser. It warns of other rules only where somebody has named it."""
+def default_adviser(rules: Rules) -> Any:
+    """The champion under its own rules, and else the generalist. It does not warn, since nobody has named it."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RulesMismatchWarning)
-        return load("champion", rules)
+        return load(default_policy(rules), rules)
 
 
 def hint(game: Game) -> Hint:
@@ -74,7 +75,7 @@ class Analysis:
     """The choice of the seat to act.
 
     Args:
-        guide: plays on for every seat. By default that is the champion, or `heuristic` where the champion's values
+        guide: plays on for every seat. By default that is the `default_adviser`, or `heuristic` where its values
             do not hold.
     """
 
@@ -82,10 +83,10 @@ class Analysis:
         if game.to_act is None:
             raise ValueError("nobody is to act in this position: the game is over, or waits for chance")
         self._game, self._seat, self._seed, self._view = game, game.to_act, seed, game.view(None)
-        rules, self._knowledge, self._champion = game.rules, game.knowledge(self._seat), champion(game.rules)
-        self._has_values = can_judge(guide or self._champion, rules, self._view["turn"])
+        rules, self._knowledge, self._adviser = game.rules, game.knowledge(self._seat), default_adviser(game.rules)
+        self._has_values = can_judge(guide or self._adviser, rules, self._view["turn"])
         self._is_bot_guided = guide is None and not self._has_values
-        self._guide = HeuristicBot(rules) if self._is_bot_guided else guide or self._champion
+        self._guide = HeuristicBot(rules) if self._is_bot_guided else guide or self._adviser
 
         #: The chance to win after each move that decides the game within this turn: 1 or 0.
         self.certain = dict.fromkeys(self._knowledge.deciding_actions(), float(self._seat == self._view["active"]))
@@ -100,9 +101,9 @@ class Analysis:
 
     @functools.cached_property
     def best(self) -> int:
-        """A move that is certain to win. Without one, the champion's, unless another clearly beats it in playouts."""
+        """A move that is certain to win. Without one, the adviser's, unless another clearly beats it in playouts."""
         game = self._game
-        preferences = self._champion.preferences(game.observe(self._seat)[None], game.action_mask()[None])[0]
+        preferences = self._adviser.preferences(game.observe(self._seat)[None], game.action_mask()[None])[0]
         ranked = sorted(game.legal_actions(), key=lambda action: (self.rank(action), -preferences[action]))
         if self.certain or len(ranked) == 1:  # a seat that can lose for certain has one other move at most
             return ranked[0]
@@ -146,10 +147,10 @@ class Analysis:
         return actions.ROTATE_NEXT if action == actions.ROTATE_PREVIOUS and len(view["coins"]) == 2 else action
 
     def _lead(self, action: int, other: int, budget: float, stream: int) -> Lead:
-        """Where the bot stands in for the champion, neither knows the rules well, so a clear lead needs both."""
+        """Where the bot stands in for the adviser, neither knows the rules well, so a clear lead needs both."""
         lead = self._lead_under(self._guide, [action, other], budget, stream)
         if lead.is_clear and self._is_bot_guided:
-            second = self._lead_under(self._champion, [action, other], budget, stream)
+            second = self._lead_under(self._adviser, [action, other], budget, stream)
             return lead if second.mean > second.error else second
         return lead
 

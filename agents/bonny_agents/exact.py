@@ -25,8 +25,10 @@ def exploitability(policy: PolicyLike, rules: Rules | None = None) -> float:
     theirs = game.turns_of(_chances_of(policy, rules))
     waiting = solve(rules).table.reshape(-1)  # the policy's chance when it is to move; any start will do
     while True:
-        moving, next_waiting = chances_between(game.best_turns(waiting), theirs)
+        response = game.best_turns(waiting)
+        moving, next_waiting = chances_between(response, theirs)
         if np.abs(next_waiting - waiting).max() < TOLERANCE:
+            game.refuse_truncation(response, theirs)
             return max(0.0, float(moving[game.start] - next_waiting[game.start]) / 2)
         waiting = next_waiting
 
@@ -35,7 +37,9 @@ def win_rate(a: PolicyLike, b: PolicyLike, rules: Rules | None = None) -> float:
     """The exact chance that `a` beats `b`, averaged over both starting seats."""
     rules = solvable(rules)
     game = DiceGame(rules)
-    first, second = chances_between(game.turns_of(_chances_of(a, rules)), game.turns_of(_chances_of(b, rules)))
+    turns = game.turns_of(_chances_of(a, rules)), game.turns_of(_chances_of(b, rules))
+    game.refuse_truncation(*turns)
+    first, second = chances_between(*turns)
     return float(first[game.start] + 1 - second[game.start]) / 2
 
 

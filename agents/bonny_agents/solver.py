@@ -23,6 +23,7 @@ from bonny_env.components import STARTING_DICE, Face, Phase
 from bonny_env.engine import Positions
 from bonny_env.odds import rerolls
 from bonny_env.odds.rerolls import FACES, IS_BUST, SHOWING, Table
+from bonny_env.odds.turn_values import pace
 from bonny_env.rules import as_rules
 from bonny_env.support import checks
 
@@ -35,11 +36,14 @@ TOLERANCE = 1e-11
 _TURNS_PER_COIN = 10
 #: Situations are taken this many at a time, so that the tables stay in the processor's cache.
 _CHUNK = 128
+#: A larger share of truncated games would make a figure wrong. It is followed for at most so many turns.
+_MOST_TRUNCATED, _MOST_TURNS_FOLLOWED = 1e-5, 20_000
 
 
 def is_solvable(rules: Rules) -> bool:
     """Whether this is the two-player game without cards, with so many turns that their limit does not matter."""
-    return rules.num_players == 2 and not rules.has_cards and rules.max_turns >= _TURNS_PER_COIN * rules.target_coins
+    has_time = rules.max_turns * pace(rules) >= _TURNS_PER_COIN * rules.target_coins
+    return rules.num_players == 2 and not rules.has_cards and has_time
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,7 @@ class Solution:
 
 
 def solve(rules: Rules | None = None) -> Solution:
-    """Solve `Rules.dice_only()`, with any target and reroll rule."""
+    """Solve `Rules.dice_only()`, with any target, dice and reroll rule."""
     return _solve(solvable(rules))
 
 
@@ -95,6 +99,15 @@ class DiceGame:
 
     def turns_of(self, chances_in: Chances) -> _Turns:
         return self._turns(lambda situations: functools.partial(self._ask, chances_in, situations))
+
+    def refuse_truncation(self, first: _Turns, second: _Turns) -> None:
+        """Raise `ValueError` if games between these two ways to play can reach `max_turns`."""
+        ours = theirs = np.ones(self.size)
+        for _ in range(min(self.rules.max_turns, _MOST_TURNS_FOLLOWED)):
+            ours, theirs = first @ theirs, second @ ours  # the chance that the game goes on, by who began it
+            if (going_on := (ours[self.start] + theirs[self.start]) / 2) < _MOST_TRUNCATED:
+                return
+        raise ValueError(f"{going_on:.3%} of these games reach max_turns, which exact figures leave out: raise that")
 
     def _turns(self, choices: Callable[[Table], rerolls.Choices]) -> _Turns:
         parts = []
@@ -146,6 +159,6 @@ def solvable(rules: Rules | None) -> Rules:
     if not is_solvable(rules):
         raise ValueError(
             "only the two-player game without cards is solved (Rules.dice_only(), or --dice-only), "
-            f"with max_turns at least {_TURNS_PER_COIN} times target_coins"
+            f"with max_turns at least {_TURNS_PER_COIN} times target_coins, and more with dice that bring fewer coins"
         )
     return rules

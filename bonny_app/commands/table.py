@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import bonny_agents
+from bonny_agents.storage.shipped import default_policy
 from bonny_app import flags, terminal
 from bonny_env.formats import files
 from bonny_env.support import checks
@@ -26,7 +27,10 @@ Seed = Annotated[
 @flags.with_rules
 def play(
     opponents: Annotated[
-        list[str] | None, typer.Argument(help="One policy for all other seats, or one for each. Default: champion.")
+        list[str] | None,
+        typer.Argument(
+            help="One policy for all other seats, or one for each. Default: champion, or under other rules generalist."
+        ),
     ] = None,
     seed: Seed = None,
     record: Record = None,
@@ -37,8 +41,9 @@ def play(
     from bonny_app import console_game
     from bonny_app.human_session import HumanSession
 
-    names = opponents or ["champion"]
+    names = opponents or []
     rules = flags.rules_from(({"num_players": len(names) + 1} if len(names) > 1 else {}) | rule_flags, names)
+    names = names or [default_policy(rules)]
     if len(names) not in (1, rules.num_players - 1):
         raise ValueError(f"{rules.num_players} players need one opponent or {rules.num_players - 1}, not {len(names)}")
     policies = [bonny_agents.load(name, rules) for name in names] * ((rules.num_players - 1) // len(names))
@@ -105,7 +110,9 @@ def advise(
     move: Annotated[
         int | None, typer.Option(help="Rate the choice that was this move of the replay.", show_default=False)
     ] = None,
-    policy: Annotated[str, typer.Option(help="Whom to ask.")] = "champion",
+    policy: Annotated[
+        str | None, typer.Option(help="Whom to ask. Default: champion, or under other rules generalist.")
+    ] = None,
     simulations: Annotated[int, flags.count("For the chances to win, over all moves.")] = 20_000,
     seed: int = 0,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,

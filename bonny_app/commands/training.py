@@ -32,12 +32,15 @@ def train(
     from bonny_agents.arena.results import as_percent
 
     from_file = read_settings(config, KEYS) if config else {}
-    chosen = Config().updated(from_file, config).updated(settings)
+    chosen = (
+        Config().updated(from_file, config).updated({key: settings[key] for key in ("out", "init") if key in settings})
+    )
     if resume and chosen.out is not None:
         base = bonny_train.stored_config(chosen.out)
     else:
         base = Config(rules=flags.rules_from({}, [chosen.init] if chosen.init else []))
-    chosen = base.updated(from_file, config).updated(settings)
+    chosen = base.updated(from_file, config)
+    chosen = chosen.updated(settings | {"vary": {**chosen.vary, **settings.get("vary", {})}})
     chosen = chosen.updated({"rules": flags.rules_from(rule_flags, fallback=chosen.rules)})
     _refuse_other_layers(chosen, settings, resume)
     with terminal.Bar("Training") as bar:
@@ -74,6 +77,8 @@ def curves(
 @flags.with_rules
 @flags.with_settings(
     "algo",
+    "vary",
+    "hold_out",
     "games",
     "opponents",
     "opponent_share",

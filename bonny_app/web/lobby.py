@@ -12,7 +12,8 @@ from weakref import WeakKeyDictionary
 from fastapi import HTTPException
 
 from bonny_agents import exact, load
-from bonny_agents.analysis import champion
+from bonny_agents.analysis import default_adviser
+from bonny_agents.storage.shipped import is_champions_game
 from bonny_app.human_session import PERSON, HumanSession
 from bonny_app.web.frames import Json, live_frame
 from bonny_app.web.replay_session import ReplaySession, position_for
@@ -25,10 +26,20 @@ MAX_GAMES = 100
 #: The shipped opponents, strongest first. The figures are the leaderboard's.
 STRENGTHS = {
     "champion": "Strongest. A trained network: one on one, it beats heuristic in 7 games of 10.",
+    "generalist": "Nearly as strong. A network that has learned many other rules as well.",
     "search": "Strong. It tries its moves in imagined games, and beats heuristic in 2 of 3.",
     "heuristic": "A fair match. It knows the odds of the dice, and bombs whoever is richest.",
     "greedy": "Easy. It never rerolls, and beats heuristic in 1 game of 6.",
     "random": "Easiest. It plays any legal move, and beats heuristic in 1 game of 20.",
+}
+#: Those figures hold under the printed rules alone.
+STRENGTHS_ELSEWHERE = {
+    "generalist": "Strongest. A network that has learned many rules.",
+    "champion": "A network that has learned only the printed rules, and may be weak under these.",
+    "search": "Strong. It tries its moves in imagined games.",
+    "heuristic": STRENGTHS["heuristic"],
+    "greedy": "Easy. It never rerolls.",
+    "random": "Easiest. It plays any legal move.",
 }
 _OPTIMAL = {"optimal": "Perfect. Without cards, the game for two is solved."}
 
@@ -40,7 +51,9 @@ class Lobby:
         self, rules: Rules, named: Sequence[str] = (), seed: int | None = None, record: Path | None = None
     ) -> None:
         self.rules = rules
-        shipped = STRENGTHS | (_OPTIMAL if exact.is_solvable(rules) else {})
+        shipped = (STRENGTHS if is_champions_game(rules) else STRENGTHS_ELSEWHERE) | (
+            _OPTIMAL if exact.is_solvable(rules) else {}
+        )
         self.strengths = dict.fromkeys(named, "Your own. Rate it with bonny arena.") | shipped
         self.offered = list(self.strengths)
         self._seeds = itertools.repeat(None) if seed is None else itertools.count(checks.seed_or_fresh(seed))
@@ -53,7 +66,7 @@ class Lobby:
             record.mkdir(parents=True, exist_ok=True)
         for name in named:  # a mistake shows now, in the terminal
             self._policy(name, rules)
-        warm_up = HumanSession(rules, [champion(rules)] * (rules.num_players - 1))
+        warm_up = HumanSession(rules, [default_adviser(rules)] * (rules.num_players - 1))
         list(warm_up.play(None))  # so that no click waits for the compiler
         live_frame(warm_up, [])
 

@@ -18,7 +18,6 @@ from bonny_app.web.frames import Json
 from bonny_app.web.lobby import Lobby
 from bonny_app.web.replay_session import ReplaySession
 from bonny_env import PolicyError, Rules
-from bonny_env.components import SIDES, Colour
 from bonny_env.render import art, teaching
 from bonny_env.replay import Replay
 
@@ -118,7 +117,7 @@ def _finished(app: FastAPI, rules: Rules, setup: Json) -> FastAPI:
     @app.get("/api/setup")
     def describe() -> Response:
         colours = {"dice": art.DIE_COLOURS, "seats": art.SEAT_COLOURS}
-        sides = {colour.word: SIDES[colour] for colour in Colour}
+        sides = rules.to_dict()["sides"]
         words = {"cards": teaching.card_texts(rules), "rulebook": teaching.rulebook(rules)}
         return JSONResponse(setup | words | {"icons": art.ICONS, "colours": colours, "sides": sides, "server": server})
 

@@ -1,7 +1,7 @@
 """Importing this registers `bonny` with OpenSpiel: `pyspiel.load_game("bonny(players=3)")`.
 
-The other parameters are the fields of `Rules`, with `first_player=-1` for the roll-off, and
-`deck_coin` and so on for the deck. `window` is the number of events in an information state's tensor.
+The other parameters are the fields of `Rules`, with `first_player=-1` for the roll-off, `deck_coin` and so on for the
+deck, and `sides_red_skull` and so on for the dice. `window` is the number of events in an information state's tensor.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ import numpy as np
 from bonny_env import history, observation
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.adapters.openspiel_players import BonnyBot, BonnySpielPolicy, OpenSpielPolicy
-from bonny_env.components import FIRST_CARD_OUTCOME, MAX_PLAYERS, NUM_OUTCOMES, Card, Face
+from bonny_env.components import FIRST_CARD_OUTCOME, MAX_PLAYERS, NUM_OUTCOMES, Card, Colour, Face
 from bonny_env.game import Game
 from bonny_env.history_resampling import complete_history
 from bonny_env.rules import Rules
@@ -30,7 +30,7 @@ __all__ = ["BonnyBot", "BonnyGame", "BonnySpielPolicy", "BonnyState", "OpenSpiel
 #: More than the actions, and than the chance events, of any one turn.
 _LONGEST_TURN = 32
 #: Ties can prolong the roll-off without end, and OpenSpiel needs a bound. So a set-up of more chance events raises an
-#: error. Play gets there with a chance below 1e-50.
+#: error. Play gets there with a chance below 1e-15, whatever the dice.
 _LONGEST_SET_UP = 1200
 #: A walk of the whole tree follows the ties at once. It is told why it must fail, before Python's stack overflows.
 _DEEPEST_WALK = 400
@@ -39,6 +39,9 @@ _TERMINAL, _CHANCE = pyspiel.PlayerId.TERMINAL, pyspiel.PlayerId.CHANCE
 
 _DEFAULTS: dict[str, Any] = Rules().to_dict() | {"first_player": -1, "window": 32}
 _DEFAULTS |= {f"deck_{card}": count for card, count in _DEFAULTS.pop("deck").items()}
+_DEFAULTS |= {
+    f"sides_{colour}_{face.word}": die[face] for colour, die in _DEFAULTS.pop("sides").items() for face in Face
+}
 _DEFAULTS["players"] = _DEFAULTS.pop("num_players")
 _TYPE = pyspiel.GameType(
     short_name="bonny",
@@ -218,6 +221,9 @@ def _rules(params: dict[str, Any]) -> Rules:
     fields = _DEFAULTS | params
     checks.whole_number("window", fields.pop("window"), 0, history.MAX_HISTORY)
     fields["deck"] = {card.word: fields.pop(f"deck_{card.word}") for card in Card}
+    fields["sides"] = {
+        colour.word: [fields.pop(f"sides_{colour.word}_{face.word}") for face in Face] for colour in Colour
+    }
     fields["num_players"] = fields.pop("players")
     fields["first_player"] = None if fields["first_player"] == -1 else fields["first_player"]
     return Rules.from_dict(fields)

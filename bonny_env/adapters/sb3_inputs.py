@@ -10,11 +10,12 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnvW
 
 from bonny_env import history, observation as observations
 from bonny_env.components import DICE_PER_SEAT
-from bonny_env.engine import FORMS
+from bonny_env.engine import FLOATS, FORMS
 from bonny_env.policy import Events, Mask
 from bonny_env.rules import Rules
 from bonny_env.support.arrays import Array
 
+_WITH_RULES = observations.SIZE + observations.RULES_SIZE
 _PASS_ENV = "pass env=, with the wrappers that it was trained under"
 _UNKNOWN_WRAPPER = (
     "SB3Policy cannot repeat what {} may do to observations or actions: if that is nothing, pass env= without it"
@@ -29,9 +30,17 @@ class Inputs:
         view = space if keys is None else space.get("observation")
         self._shape = getattr(view, "shape", None) or (1,)
         fitting = [form for form in FORMS.values() if self._shape[-1] % len(form.high) == 0]
+        #: Whether each frame is followed by the features of its rules, and those that it is to play under.
+        self.reads_rules = self._shape[-1] % _WITH_RULES == 0
+        self.rules: Rules | None = None
+        fitting = [FLOATS] if self.reads_rules else fitting
         if not fitting or (keys is not None and not keys <= {"observation", "history", "action_mask"}):
             raise ValueError(f"this model's observations are not those of a Bonny env, but {space}")
-        self.form, self._size, self._keys = fitting[0].name, len(fitting[0].high), keys
+        self.form, self._size, self._keys = (
+            fitting[0].name,
+            _WITH_RULES if self.reads_rules else len(fitting[0].high),
+            keys,
+        )
         self._frames = int(np.prod(self._shape)) // self._size
         self._events = space["history"].shape[0] if keys and "history" in keys else 0
         if keys is not None and self._frames > 1:
@@ -79,6 +88,8 @@ class Inputs:
         if self.form == "compact" and not observations.is_compact(observation):
             raise ValueError('this model reads compact observations: use observation="compact"')
         seen: Any = observations.as_floats(observation) if self.form == "float" else observation
+        if self.rules is not None and self.reads_rules:
+            seen = observations.with_rule_features(seen, self.rules)
         if self._keys is not None:
             past = self._history(state, seen, events) if self._events else None
             parts = {"observation": seen, "history": past, "action_mask": np.asarray(action_mask, np.int8)}
@@ -101,7 +112,7 @@ class Inputs:
         state["has_begun"], state["events"] = True, history.extended(state["events"], events)
         if self.form == "compact":
             return np.array(state["events"])
-        seats = int((observations.fields(seen[0])["seats"]["dice"].sum(axis=1) > 0).sum())
+        seats = int((observations.fields(seen[0, : observations.SIZE])["seats"]["dice"].sum(axis=1) > 0).sum())
         return history.encode(state["events"], Rules(seats))
 
     def _check_against_training(self, model: Any, is_env_given: bool) -> None:
@@ -120,7 +131,7 @@ class Inputs:
     def _is_plain(self, inputs: Any) -> bool:
         """Whether their newest frames can be observations."""
         rows = np.asarray(inputs["observation"] if isinstance(inputs, dict) else inputs)
-        frames = rows.reshape(len(rows), -1)[:, -self._size :]
+        frames = rows.reshape(len(rows), -1)[:, -self._size :][:, : observations.SIZE]
         if not ((frames >= 0) & (frames <= FORMS[self.form].high)).all():
             return False
         if self.form == "compact":
@@ -148,7 +159,7 @@ class Inputs:
         )
         if of_weight is None or not (of_bias > 0).any():
             return None
-        flag = int(observations.fields(np.arange(self._size))["seats"]["to_act"][0]) - self._size
+        flag = int(observations.fields(np.arange(observations.SIZE))["seats"]["to_act"][0]) - self._size
         ratios = (of_weight[:, flag] / of_bias)[of_bias > 0]
         return True if (ratios - 1).abs().median() < 0.02 else False if ratios.median() < 0.01 else None
 

@@ -9,6 +9,7 @@ from scipy.special import softmax
 
 from bonny_env.adapters.sb3_inputs import Inputs
 from bonny_env.policy import DefaultName, Events, Floats, Mask
+from bonny_env.rules import Rules, as_rules
 from bonny_env.support.arrays import Array
 
 
@@ -21,6 +22,7 @@ class SB3Policy:
     Args:
         env: the `VecEnv` that it was trained on, for its wrappers. By default the model's. Where the model's inputs
             cannot be made as they were in training, `ValueError` says so.
+        rules: those that it is to play under. A model that was trained with `rule_features=True` needs them.
     """
 
     observation_form: str
@@ -32,7 +34,15 @@ class SB3Policy:
         remembers = model is not None and (hasattr(network, "lstm_actor") or Inputs(network.observation_space).has_past)
         return object.__new__(_RememberingPolicy if remembers and cls is SB3Policy else cls)
 
-    def __init__(self, model: Any, deterministic: bool = True, name: str | None = None, *, env: Any = None) -> None:
+    def __init__(
+        self,
+        model: Any,
+        deterministic: bool = True,
+        name: str | None = None,
+        *,
+        env: Any = None,
+        rules: Rules | None = None,
+    ) -> None:
         self.name = name or DefaultName(type(model).__name__)
         self._network, self._deterministic = getattr(model, "policy", model), deterministic
         self._inputs = Inputs(self._network.observation_space)
@@ -40,6 +50,10 @@ class SB3Policy:
             raise ValueError(
                 "a recurrent model from the parallel env saw every step, and a policy sees only its choices"
             )
+        self.rules = self._inputs.rules = None if rules is None else as_rules(rules)
+        if self._inputs.reads_rules and rules is None:
+            raise ValueError("this model reads rule_features: pass rules=, with those that it is to play under")
+        self.needs_own_rules = self._inputs.reads_rules
         self._inputs.follow(model, env)
         self.observation_form = self._inputs.form
 

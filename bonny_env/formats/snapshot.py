@@ -18,7 +18,7 @@ FORMAT = 2
 def write(batch: GameBatch) -> dict[str, NDArray[Any]]:
     games, endings = batch.games.records, batch.endings[batch.restarted].records
     if isinstance(batch.rules.given, Rules):
-        rules = {"format": np.array([1]), "rules": json_bytes(batch.rules.given.to_dict())}
+        rules = {"format": np.array([1]), "rules": json_bytes(batch.rules.given.to_stored())}
     else:
         listed = np.frombuffer(bytearray(batch.rules.as_json), np.uint8)
         rules = {"format": np.array([2]), "rules": listed, "rules_index": batch.rules.entry.copy()}

@@ -108,7 +108,7 @@ def bust_risk(colours: tuple[int, ...], faces: tuple[int, ...], action: int, rul
 
 def _dice(colours: tuple[int, ...], rules: Rules) -> Table:
     """(slots, faces): the chance of each face on each slot's die."""
-    return np.array(list(rules.sides.values()))[list(colours)] / SIDES_PER_DIE
+    return np.asarray(np.array(list(rules.sides.values()))[list(colours)] / SIDES_PER_DIE)
 
 
 def _odds(dice: Table, thrown: int) -> Table:

@@ -1,5 +1,6 @@
 """Self-play with opponents and memory, a move at a time. The native trainers collect their games from this."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -167,7 +168,9 @@ class SelfPlayEnv(SeatedEnv):
         if (asked := next((each for each in self._recently_asked if each.given is policy), None)) is None:
             loaded, indices = resolve_for_each(policy, batch.rules.distinct)
             players = [Player(without_memory(each, "in ask"), batch.rules, batch.threads) for each in loaded]
-            self._recently_asked.append(asked := _Asked(policy, players, batch.rules.by_entry(indices)))
+            asked = _Asked(policy, players, batch.rules.by_entry(indices))
+            if not isinstance(policy, str | os.PathLike):  # a file may change
+                self._recently_asked.append(asked)
         rows = self._rows if where is None else self._rows[as_flags(where, len(self._rows))]
         actions, is_choice = self._seating.actions[rows], self._seating.asked[rows] == CALLER
         player_of = asked.player_of[batch.rules.entry[rows]]

@@ -164,3 +164,47 @@ def test_any_text_is_printed_in_any_encoding(bonny, monkeypatch):
     monkeypatch.setattr("sys.stdout", ascii_only := io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True))
     assert bonny("arena", "heuristic", "random", "--games", 4)[0] == bonny("replay", "game.json")[0] == 0
     assert b"time a move" in ascii_only.buffer.getvalue() and rb"\xc4nne" in ascii_only.buffer.getvalue()
+
+
+def test_the_flags_of_a_range_reach_the_run_and_its_file(bonny):
+    Path("my.toml").write_text("[vary]\nstarting_cards = [0, 5]\ntarget_coins = [30]\n")
+    vary = [
+        "players=2,3",
+        "Target-Coins=4..6, 9",
+        "deck.skulls=0,10",
+        "sides.red=2/1/1/2,0",
+        "card_after_bust=true,False",
+    ]
+    flags = [part for each in vary for part in ("--vary", each)] + ["--hold-out", "players=3,sides.red=2/1/1/2"]
+    assert (
+        bonny("train", "--config", "my.toml", *flags, "--sides", "green=1,1,1,3", "--steps", 1, "--out", "run", *QUICK)[
+            0
+        ]
+        == 0
+    )
+    assert bonny("train", "--resume", "--out", "run", "--steps", 600)[0] == 0
+    drawn = PolicyFile.load("run").rule_range.draw(200, seed=0)
+    for name, values in (("num_players", {2, 3}), ("target_coins", {4, 5, 6, 9}), ("starting_cards", {0, 5})):
+        assert {getattr(rules, name) for rules in drawn} == values
+    assert {(*rules.sides.values(),)[::2] for rules in drawn} == {
+        ((1, 1, 1, 3), red) for red in ((2, 1, 1, 2), (1, 1, 1, 3))
+    }
+    assert {(rules.deck["skulls"], rules.card_after_bust) for rules in drawn} == {
+        (a, b) for a in (0, 10) for b in (False, True)
+    }
+    assert stored_config("run").hold_out == (Rules(3, sides={"red": (2, 1, 1, 2)}),)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["arena", "greedy", "random", "--sides", "red=1,1,1"], "sides['red'] must be four counts"),
+        (["arena", "greedy", "random", "--sides", "2,1,1,2"], "--sides takes COLOUR="),
+        (["arena", "greedy", "random", "--starting-coins", 20], "starting_coins must be below"),
+        (["train", "--vary", "target_coins"], "--vary takes RULE=VALUES"),
+        (["train", "--vary", "target_coins=5-40"], "vary: target_coins must be a whole number"),
+    ],
+)
+def test_a_bad_rule_flag_names_its_fault(bonny, arguments, message):
+    status, _, errors = bonny(*arguments)
+    assert status == 2 and message in errors

@@ -2,47 +2,62 @@ import random
 
 import numpy as np
 import pytest
+from hypothesis import given, strategies as st
 from scipy.stats import chisquare
 
 from bonny_env import BatchEnv, Game, Rules, actions
 from tests.model import Model
-from tests.table import MANY_RULES, finished, label, position, random_actions
+from tests.table import MANY_RULES, any_rules, finished, label, position, random_actions
 
 
 @pytest.mark.parametrize("rules", MANY_RULES, ids=label)
 @pytest.mark.parametrize("seeds", [range(1), pytest.param(range(1, 15), marks=pytest.mark.slow)], ids=len)
 def test_the_engine_and_the_model_agree_at_every_step(rules, seeds):
     for seed in seeds:
-        game, model, rng = Game(rules, explicit_chance=True), Model(rules), random.Random(seed)
-        steps = model.play()
-        offer = next(steps)
-        while True:
-            if isinstance(offer, dict):
-                assert dict(game.chance_outcomes()) == offer
-                choice = rng.choices(list(offer), offer.values())[0]
-                game.apply_chance(choice)
-            else:
-                assert game.legal_actions() == offer
-                expected, actual = model.position(), game.to_dict()
-                assert {key: actual[key] for key in expected} == expected
-                if not offer:
-                    break
-                choice = rng.choice(offer)
-                game.step(choice)
-            offer = steps.send(choice)
-        assert game.is_over
+        compare_with_the_model(rules, seed)
+
+
+@given(any_rules(), st.integers(0, 99))
+def test_they_agree_under_any_rules(rules, seed):
+    compare_with_the_model(rules, seed)
+    follow_with_the_model(rules, seed)
+
+
+def compare_with_the_model(rules, seed):
+    game, model, rng = Game(rules, explicit_chance=True), Model(rules), random.Random(seed)
+    steps = model.play()
+    offer = next(steps)
+    while True:
+        if isinstance(offer, dict):
+            assert dict(game.chance_outcomes()) == offer
+            choice = rng.choices(list(offer), offer.values())[0]
+            game.apply_chance(choice)
+        else:
+            assert game.legal_actions() == offer
+            expected, actual = model.position(), game.to_dict()
+            assert {key: actual[key] for key in expected} == expected
+            if not offer:
+                break
+            choice = rng.choice(offer)
+            game.step(choice)
+        offer = steps.send(choice)
+    assert game.is_over
 
 
 @pytest.mark.parametrize("rules", MANY_RULES[::3], ids=label)
 def test_a_game_on_its_own_luck_takes_only_steps_that_the_model_allows(rules):
-    game, model = finished(rules, 1, record=True), Model(rules)
+    follow_with_the_model(rules, 1)
+
+
+def follow_with_the_model(rules, seed):
+    game, model = finished(rules, seed, record=True), Model(rules)
     steps = model.play()
     offer = next(steps)
     for event in game.events():
         assert event.id in offer
         offer = steps.send(event.id)
     assert model.position().items() <= game.to_dict().items()
-    assert game.to_dict() == finished(rules, 1).to_dict()
+    assert game.to_dict() == finished(rules, seed).to_dict()
 
 
 @pytest.mark.slow
@@ -72,6 +87,13 @@ def test_the_four_dice_of_a_throw_are_fair_and_independent():
     faces = after(actions.ROLL, position())["faces"]
     odds = np.einsum("a,b,c,d", [3, 1, 1, 1], [2, 1, 1, 2], [2, 1, 1, 2], [1, 1, 1, 3])
     assert fits(np.bincount(faces @ [64, 16, 4, 1]), odds)
+
+
+def test_other_dice_fall_by_their_own_sides():
+    faces = after(actions.ROLL, position({"sides": {"green": [1, 2, 2, 1], "red": [2, 2, 1, 1]}}))["faces"]
+    assert fits(
+        np.bincount(faces @ [64, 16, 4, 1]), np.einsum("a,b,c,d", [1, 2, 2, 1], *[[2, 1, 1, 2]] * 2, [2, 2, 1, 1])
+    )
 
 
 def test_a_reroll_is_independent_of_the_throw_before_it():

@@ -94,6 +94,8 @@ def exploit(
     """
     rules = rules_for([policy], rules or (config.rules if config and config.rules != Rules() else None))
     games = checks.whole_number("games", games, 1, MAX_GAMES)
+    if config is not None and config.vary:
+        raise ValueError("vary: a best response is trained and judged under one set of rules")
     target = load(policy, rules)
     if exact.is_solvable(rules) and not isinstance(target, MemoryPolicy):
         gain = exact.exploitability(target, rules)

@@ -14,6 +14,7 @@ from bonny_agents.arena.judge import JudgeLike, load_judge
 from bonny_agents.arena.results import Adjusted, Recording, Result, standing
 from bonny_agents.arena.tally import Ints, Tally
 from bonny_agents.policies.loading import distinct_labels, load, stored_rules
+from bonny_agents.storage.shipped import JUDGE
 from bonny_env import Rules
 from bonny_env.components import MAX_PLAYERS
 from bonny_env.formats.files import as_path, side_output
@@ -155,7 +156,10 @@ def _contest(
         recorded = checks.whole_number("record_deals", options.record_deals, 1, MAX_RECORDED_DEALS)
         as_path(options.record).mkdir(parents=True, exist_ok=True)
 
-    judge = None if options.adjust is False else load_judge(options.adjust, rules)
+    began_with_it = (
+        options.adjust is True and options.journal is not None and journals.has_judge(options.journal, JUDGE)
+    )
+    judge = None if options.adjust is False else load_judge(JUDGE if began_with_it else options.adjust, rules)
     keeps_outcomes = checks.flag("keep_outcomes", options.keep_outcomes)
     if keeps_outcomes and count > MAX_KEPT_DEALS:
         raise ValueError(f"keep_outcomes holds at most {MAX_KEPT_DEALS:,} deals")

@@ -50,6 +50,14 @@ def play(
                 yield tally if block.keeps_outcomes else dataclasses.replace(tally, shares=[])
 
 
+def has_judge(path: str | os.PathLike[str], name: str) -> bool:
+    """Whether this journal was begun with that judge. Its match goes on with it, whichever is now the default."""
+    path = files.as_path(path)
+    first = next((text for text in files.read_lines(path) if text.strip()), "") if path.is_file() else ""
+    judge = _parsed(first).get("judge")
+    return isinstance(judge, list) and judge[:1] == [name]
+
+
 class _Journal:
     def __init__(self, path: Path, block: Block, policies: Sequence[AnyPolicy]) -> None:
         self._path, self._policies = path, policies

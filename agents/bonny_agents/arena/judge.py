@@ -7,7 +7,7 @@ import numpy as np
 
 from bonny_agents.networks.judge import input_size, judge_inputs
 from bonny_agents.storage.policy_file import PolicyFile
-from bonny_agents.storage.shipped import JUDGE, NETWORKS
+from bonny_agents.storage.shipped import GENERALIST_JUDGE, JUDGE, is_champions_game, weights_of
 from bonny_env import Rules
 from bonny_env.engine import Positions
 from bonny_env.odds.tables import expectation_tables, mixed_expectation_tables
@@ -21,13 +21,15 @@ class Judge(Protocol):
         """(games, num_players), by seat, for games that are not over."""
 
 
-#: True for the shipped judge, or the file or the run of another.
+#: True for the shipped judge that suits the rules, or else a judge's name, file or run.
 JudgeLike: TypeAlias = bool | str | os.PathLike[str] | Judge
 
 
 def load_judge(judge: JudgeLike, rules: Rules) -> Judge:
     if judge is True:
-        return NetworkJudge(PolicyFile.load(NETWORKS / f"{JUDGE}-{rules.num_players}p.safetensors"), rules, JUDGE)
+        judge = JUDGE if is_champions_game(rules) else GENERALIST_JUDGE
+    if isinstance(judge, str | os.PathLike) and (name := os.fspath(judge).lower()) in (JUDGE, GENERALIST_JUDGE):
+        return NetworkJudge(PolicyFile.load(weights_of(name, rules)), rules, name)
     if isinstance(judge, str | os.PathLike):
         return NetworkJudge(PolicyFile.load(judge), rules, os.fspath(judge))
     if isinstance(judge, bool) or not hasattr(judge, "chances"):

@@ -7,6 +7,7 @@ import numpy as np
 
 from bonny_env import RuleRange, Rules, ValuePolicy
 from bonny_env.engine import GameBatch, Positions
+from bonny_env.odds.turn_values import pace
 from bonny_env.policy import Policy, rules_of
 from bonny_env.seating import Pace, Seating
 from bonny_env.support.arrays import Array
@@ -16,7 +17,8 @@ from bonny_env.support.threads import available_cores
 _MIN_ROWS = 32
 #: Worlds in one call of compiled code, during which Ctrl-C must wait.
 _AT_ONCE = 4096
-#: With this many turns left for each seat and each coin of the target, even random play ends in time.
+#: With this many turns left for each seat and each coin of the target, even random play ends in time. Slower
+#: dice need more.
 _AMPLE_TURNS = 3
 
 
@@ -29,12 +31,14 @@ def can_judge(policy: object, rules: Rules, turn: int) -> bool:
 def values_hold(learned: RuleRange | None, rules: Rules, turn: int) -> bool:
     """A network's values know neither other rules, nor that time may run out."""
     knows_rules = learned is None or rules in learned
-    return knows_rules and rules.max_turns - turn >= _AMPLE_TURNS * rules.target_coins * rules.num_players
+    return (
+        knows_rules and (rules.max_turns - turn) * pace(rules) >= _AMPLE_TURNS * rules.target_coins * rules.num_players
+    )
 
 
 def turns_to_go(rules: Rules, view: Mapping[str, Any]) -> float:
-    """Roughly how long a game that is not over will last. A good turn gains about one and a half coins."""
-    rounds = 1 + (rules.target_coins - max(view["coins"])) / 1.5
+    """Roughly how long a game that is not over will last. With the printed dice, a good turn gains 1.5 coins."""
+    rounds = 1 + (rules.target_coins - max(view["coins"])) / (1.5 * max(pace(rules), 0.01))
     return float(max(1, min(rounds * rules.num_players, rules.max_turns - view["turn"])))
 
 

@@ -162,7 +162,7 @@ class PolicyFile:
     def _description(self) -> dict[str, Any]:
         return {
             "observation_version": observation.VERSION,
-            "rules": self.rules.to_dict(),
+            "rules": self.rules.to_stored(),
             "architecture": self.architecture,
             "origin": self.origin,
             **({"vary": plain(self.vary)} if self.vary else {}),

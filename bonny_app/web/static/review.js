@@ -49,7 +49,7 @@ export function drawReview(game, goTo) {
   const method = [
     "Figures are points of the chance to win.",
     game.areHandsOpen ? "The curve sees all hands. A choice is judged only on what its seat could see." : "All rest on what this seat could see.",
-    review.judged_by === "playouts" && "The champion and the judge do not know these rules, so the figures come from games that a bot plays out. They are rougher.",
+    review.judged_by === "playouts" && "The networks' values do not hold under these rules, so the figures come from games that a bot plays out. They are rougher.",
   ];
   const notes = [review.ending, review.invalid_rate !== null && `This seat gave no legal answer at ${percent(review.invalid_rate)} of its choices`];
   $("review").replaceChildren(

@@ -11,9 +11,9 @@ from bonny_agents.networks.gru import NEWS_SCALE
 from bonny_agents.policies.recurrent import RecurrentPolicy
 from bonny_agents.storage.tensor_file import Arrays
 from bonny_env import RuleRange, Rules, actions, history
+from bonny_env.observation import with_rule_features
 from bonny_env.policy import Floats
 from bonny_train.networks.mlp import Mlp
-from bonny_train.networks.modules import with_features
 
 EVENTS, MEMORY = 32, 64
 
@@ -78,5 +78,5 @@ class Gru(Mlp):
 
     @torch.no_grad()
     def _step(self, rules: Rules, floats: Floats, *memory: Any) -> tuple[Floats, Floats]:
-        logits, _, after = self(with_features(floats, rules) if self.rule_range.vary else floats, *memory)
+        logits, _, after = self(with_rule_features(floats, rules) if self.rule_range.vary else floats, *memory)
         return nn.functional.pad(logits, (0, actions.NUM_ACTIONS - logits.shape[1])).cpu().numpy(), after.cpu().numpy()

@@ -11,7 +11,6 @@ import functools
 import os
 from typing import Any, cast
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -29,13 +28,6 @@ def from_head(values: Tensor, head: Tensor, seats: int) -> Tensor:
     if values.shape[1] == seats:
         return values
     return values.gather(1, head[:, None] * seats + torch.arange(seats, device=head.device))
-
-
-def with_features(floats: Floats, rules: Rules) -> Floats:
-    """Observations followed by the features of these rules, unless they have their own."""
-    if floats.shape[1] > observation.SIZE:
-        return floats
-    return np.concatenate([floats, np.tile(observation.rule_features(rules), (len(floats), 1))], axis=1)
 
 
 def check_network(network: nn.Module | None, rule_range: RuleRange, value_heads: int, device: str) -> None:
@@ -113,7 +105,7 @@ class TorchPolicy(ValueNetworkPolicy):
 
     @torch.no_grad()
     def _run(self, floats: Floats, with_values: bool) -> tuple[Floats, Floats | None]:
-        floats = with_features(floats, self.rules) if self.takes_rule_features else floats
+        floats = observation.with_rule_features(floats, self.rules) if self.takes_rule_features else floats
         logits, values = self.network(torch.from_numpy(floats).to(device_of(self.network)))
         logits = nn.functional.pad(logits, (0, actions.NUM_ACTIONS - logits.shape[1]))
         return logits.cpu().numpy(), values[:, : self._seats].cpu().numpy() if with_values else None

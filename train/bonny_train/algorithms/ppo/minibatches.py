@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bonny_env.layout import COMPACT
+from bonny_env import observation
 from bonny_env.support.arrays import Array
 from bonny_train.algorithms.ppo.collector import RecurrentInputs, Samples
 from bonny_train.algorithms.ppo.on_device import DeviceOps
@@ -18,7 +18,7 @@ from bonny_train.run.config import Config
 #: A decision is drawn as if its advantage were this many times the mean one larger, so that none is left out.
 FLOOR = 0.25
 #: The byte of a compact observation that has this.
-_NUM_PLAYERS = (COMPACT.fields or {})["num_players"][1]
+_NUM_PLAYERS = int(observation.fields(np.arange(observation.COMPACT_SIZE, dtype=np.uint8))["num_players"])
 
 
 class Minibatch(NamedTuple):

@@ -1,0 +1,82 @@
+"""Reads the flags whose values have parts: `--deck`, `--sides`, `--vary` and `--hold-out`."""
+
+import re
+from typing import Any
+
+from bonny_env.support import checks
+
+#: A flag's type and its help, by its name.
+FOR_RULES = {
+    "deck": (list[str], "CARD=COUNT, such as forbidden=0. Repeat it, or use commas."),
+    "dice_only": (bool, "Play without cards."),
+    "sides": (list[str], "COLOUR=COIN,CARD,BOMB,SKULL, such as red=2,1,1,2. Repeat it for other colours."),
+}
+FOR_TRAINING = {
+    "vary": (
+        list[str],
+        "RULE=VALUES to draw for each game, such as target_coins=5..40 or deck.skulls=0,10. Repeat it.",
+    ),
+    "hold_out": (list[str], "Rules that --vary must never give, such as num_players=3,target_coins=8. Repeat it."),
+}
+_DIE = r"\d+(?:\s*/\s*\d+)+"
+
+
+def deck(texts: list[str]) -> dict[str, Any]:
+    counts = _assignments("--deck", "CARD=COUNT, such as forbidden=0", texts)
+    return {card: _one("--deck", card, values) for card, values in counts.items()}
+
+
+def sides(texts: list[str]) -> dict[str, Any]:
+    dice = _assignments("--sides", "COLOUR=COIN,CARD,BOMB,SKULL, such as red=2,1,1,2", texts)
+    return {colour: values[0] if len(values) == 1 else values for colour, values in dice.items()}
+
+
+def vary(texts: list[str]) -> dict[str, Any]:
+    return _nested(_assignments("--vary", "RULE=VALUES, such as num_players=2,3,4", texts))
+
+
+def hold_out(texts: list[str]) -> list[dict[str, Any]]:
+    listed = (_assignments("--hold-out", "RULE=VALUE, such as num_players=3,target_coins=8", [text]) for text in texts)
+    return [_nested({rule: _one("--hold-out", rule, values) for rule, values in each.items()}) for each in listed]
+
+
+def _assignments(flag: str, usage: str, texts: list[str]) -> dict[str, list[Any]]:
+    """From "a=1,2,b=3" to {"a": [1, 2], "b": [3]}. A name that comes again replaces its earlier values."""
+    found: dict[str, list[Any]] = {}
+    for text in texts:
+        values = None
+        for part in filter(str.strip, text.split(",")):
+            name, is_named, value = part.rpartition("=")
+            if is_named:
+                values = found[str(checks.spelled(name))] = []
+            if values is None or not value.strip():
+                raise ValueError(f"{flag} takes {usage}, not {checks.shown(text)}")
+            values.append(_value(value.strip()))
+    return found
+
+
+def _value(text: str) -> Any:
+    """A number, true or false, a die such as 2/1/1/2, or else the text."""
+    if re.fullmatch(_DIE, text):
+        return [int(count) for count in text.split("/")]
+    if text.isdecimal():
+        return int(text)
+    return {"true": True, "false": False}.get(text.lower(), text)
+
+
+def _one(flag: str, name: str, values: list[Any]) -> Any:
+    if len(values) > 1:
+        raise ValueError(f"{flag} takes one value for {checks.shown(name)}, not {checks.shown(values)}")
+    return values[0]
+
+
+def _nested(flat: dict[str, Any]) -> dict[str, Any]:
+    """With "deck.coin" as "coin" in a table "deck", and with "players" as it is in `Rules`."""
+    nested: dict[str, Any] = {}
+    for name, value in flat.items():
+        table, dot, key = name.partition(".")
+        if dot and isinstance(nested.setdefault(table, {}), dict):
+            nested[table][key] = value
+        else:
+            nested["num_players" if name == "players" else name] = value
+    return nested
