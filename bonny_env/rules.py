@@ -104,7 +104,7 @@ class Rules:
         return {name: getattr(self, name) for name in FIELD_NAMES} | tables
 
     def to_stored(self) -> dict[str, Any]:
-        """`to_dict` for a file. It leaves out the newer fields at their defaults, so that older versions can read it."""
+        """`to_dict` for a file. Newer fields are left out at their defaults, so that older versions can read it."""
         return {name: value for name, value in self.to_dict().items() if name not in _NEWER or value != _DEFAULTS[name]}
 
     def replace(self, **fields: Any) -> Rules:
