@@ -32,7 +32,14 @@ def sides(texts: list[str]) -> dict[str, Any]:
 
 
 def vary(texts: list[str]) -> dict[str, Any]:
-    return _nested(_assignments("--vary", "RULE=VALUES, such as num_players=2,3,4", texts))
+    entries: dict[str, list[Any]] = {}
+    for text in texts:
+        for rule, values in _assignments("--vary", "RULE=VALUES, such as num_players=2,3,4", [text]).items():
+            entries.setdefault(rule, []).extend(values)
+    for rule, values in entries.items():
+        if rule.startswith("sides.") and [type(value) for value in values] == [int] * 4:
+            raise ValueError(f"--vary {rule}: write a die as 2/1/1/2, and a number of changed sides as 0..3")
+    return _nested(entries)
 
 
 def hold_out(texts: list[str]) -> list[dict[str, Any]]:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bonny_env import engine
+from bonny_env.batch_rules import BatchRules, RulesOrList
 from bonny_env.layout import (
     COMPACT,
     COMPACT_FIELDS,
@@ -24,7 +25,7 @@ from bonny_env.layout import (
     used_size,
 )
 from bonny_env.rule_features import RULE_FIELDS, RULES_SIZE, rule_features
-from bonny_env.rules import Rules
+from bonny_env.rules import Rules, as_rules
 from bonny_env.support import checks
 from bonny_env.support.arrays import plain
 
@@ -64,24 +65,25 @@ def decode(observation: ArrayLike, rules: Rules) -> dict[str, Any]:
     """What one observation says, as `Game.view` gives it but without `turn`. The observer is seat 0."""
     from bonny_env.formats import position
 
-    view = position.hide(position.write(engine.Positions.seen_in([as_floats(observation)], rules)), 0)
+    view = position.hide(position.write(engine.Positions.seen_in([as_floats(observation)], as_rules(rules))), 0)
     del view["turn"]
     return view
 
 
-def expand(observation: ArrayLike, rules: Rules | None = None, *, threads: int | None = None) -> NDArray[np.float32]:
+def expand(observation: ArrayLike, rules: RulesOrList = None, *, threads: int | None = None) -> NDArray[np.float32]:
     """(..., COMPACT_SIZE) uint8 as (..., SIZE) float32, bit for bit as the float form has it.
 
-    An observation carries its number of players and its target. If `rules` has others, that raises `ValueError`.
-    Large batches use all cores, unless `threads` says otherwise.
+    An observation carries its number of players and its target. If `rules`, or each in a list, has others, that raises
+    `ValueError`. Large batches use all cores, unless `threads` says otherwise.
     """
     given = np.asarray(observation)
     if not is_compact(given):
         raise ValueError(f"a compact observation is {COMPACT_SIZE} uint8, not {given.dtype} of shape {given.shape}")
     compacts = plain(given.reshape(-1, COMPACT_SIZE), np.uint8)
     for name in ("num_players", "target_coins") if rules is not None else ():
-        if (fields(compacts)[name] != getattr(rules, name)).any():
-            raise ValueError(f"this compact observation is from no game with {name} {getattr(rules, name)}")
+        allowed = sorted({getattr(each, name) for each in BatchRules(rules, 1).distinct})
+        if not np.isin(fields(compacts)[name], allowed).all():
+            raise ValueError(f"this compact observation is from no game with {name} {' or '.join(map(str, allowed))}")
     return engine.expanded(compacts, checks.thread_count(threads)).reshape(*given.shape[:-1], SIZE)
 
 

@@ -13,6 +13,9 @@ from numpy.typing import NDArray
 from bonny_env.errors import PolicyError, RulesMismatchWarning
 from bonny_env.rules import Rules
 
+#: Other packages add policies under this entry-point group, each a function from `Rules` to a policy.
+ENTRY_POINTS = "bonny_env.policies"
+
 Floats: TypeAlias = NDArray[np.float32]
 Mask: TypeAlias = NDArray[np.bool_]
 Events: TypeAlias = NDArray[np.int8]
@@ -87,25 +90,33 @@ def resolve_for_each(given: PolicyLike, distinct: Sequence[Rules]) -> tuple[list
     """The policies that serve these rules, and for each of the rules the index of its own.
 
     Tables of one size share a policy where its method `rules_key(rules)`, if it has one, gives equal values.
+    A user's function may give quite another policy for other rules, so there only its own `rules_key` counts.
     """
     loaded: dict[int, tuple[int, AnyPolicy]] = {}
     key_of: dict[int, Callable[[Rules], Hashable]] = {}
     by_key: dict[Hashable, int] = {}
-    indices = []
+    indices, is_function = [], _may_be_a_function(given)
     for rules in distinct:
         seats = rules.num_players
         if seats not in key_of or (key := (seats, key_of[seats](rules))) not in by_key:
             policy = resolve(given, rules)
             refuse_other_rules(policy, rules)
-            key = seats, key_of.setdefault(seats, getattr(policy, "rules_key", lambda each: each))(rules)
+            rules_key = getattr(given if is_function else policy, "rules_key", lambda each: each)
+            key = seats, key_of.setdefault(seats, rules_key)(rules)
             by_key[key] = loaded.setdefault(id(policy), (len(loaded), policy))[0]
         indices.append(by_key[key])
     return [policy for _, policy in loaded.values()], indices
 
 
+def _may_be_a_function(given: PolicyLike) -> bool:
+    if isinstance(given, str):
+        return ":" in given or given in entry_points(group=ENTRY_POINTS).names
+    return callable(given) and not isinstance(given, type) and not is_policy(given)
+
+
 def refuse_other_rules(policy: AnyPolicy, rules: Rules) -> None:
     if getattr(policy, "needs_own_rules", False) and rules_of(policy) != rules:
-        raise PolicyError(f"policy {name_of(policy)!r} needs the game's own rules: make it with those")
+        raise PolicyError(f"policy {name_of(policy)!r} needs the game's own rules: make it with those as its `rules`")
 
 
 def without_memory(policy: AnyPolicy, where: str) -> Policy:
@@ -141,6 +152,6 @@ def rules_of(policy: object) -> Rules | None:
 
 def warn_of_other_rules(name: str, own: Rules | None, rules: Rules | None) -> None:
     if own is not None and rules is not None and own != rules:
-        now = rules.to_dict()
-        changes = "; ".join(f"{key} {value}, and not {now[key]}" for key, value in own.differences(rules).items())
+        then, now = own.to_flat_dict(), rules.to_flat_dict()
+        changes = "; ".join(f"{key} {value}, and not {now[key]}" for key, value in then.items() if value != now[key])
         warnings.warn(f"{name} was made for other rules: {changes}", RulesMismatchWarning, stacklevel=1)

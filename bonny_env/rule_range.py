@@ -62,8 +62,11 @@ class RuleRange:
         #: Its tables name every card and every colour.
         self.vary, self.rules = as_vary(as_vary(vary) | tables), rules
         outside = [name for name, entries in self.vary.items() if not _holds(entries, getattr(rules, name), name)]
-        if outside:  # `rules` must be a member, since it stands for the range where one game is needed
-            self.rules = self._drawn(np.random.default_rng(0), (), outside)
+        # `rules` stands for the range where one game is needed, and so must be in it.
+        try:
+            self.rules = dataclasses.replace(rules, **{name: _pick(self.vary[name], None) for name in outside})
+        except ValueError:
+            self.rules = self._drawn(np.random.default_rng(0), ())
 
     def __contains__(self, rules: Rules) -> bool:
         return not self.outside(rules)
@@ -79,17 +82,21 @@ class RuleRange:
 
     def draw(self, count: int, seed: Any = None, hold_out: Collection[Rules] = ()) -> list[Rules]:
         """That many rules, none of which is in `hold_out`. `seed` is anything that NumPy's `default_rng` takes."""
-        rng, held_out = np.random.default_rng(seed), frozenset(hold_out)
-        return [self._drawn(rng, held_out, self.vary) for _ in range(checks.whole_number("count", count, 0, 10**6))]
+        for rules in hold_out:
+            if fixed := [name for name in self.outside(rules) if name not in self.vary]:
+                wanted = {name: self.rules.to_dict()[name] for name in fixed}
+                raise ValueError(f"hold_out: {rules.differences(Rules())} would hold nothing out: add {wanted} to it")
+        rng, held_out = np.random.default_rng(seed), frozenset(map(_seen, hold_out))
+        return [self._drawn(rng, held_out) for _ in range(checks.whole_number("count", count, 0, 10**6))]
 
-    def _drawn(self, rng: np.random.Generator, hold_out: Collection[Rules], names: Collection[str]) -> Rules:
+    def _drawn(self, rng: np.random.Generator, held_out: Collection[tuple[Any, ...]]) -> Rules:
         for _ in range(_MOST_TRIES):
             try:
-                rules = dataclasses.replace(self.rules, **{name: _pick(self.vary[name], rng) for name in names})
+                rules = dataclasses.replace(self.rules, **{name: _pick(each, rng) for name, each in self.vary.items()})
             except ValueError as error:
                 reason = str(error)
                 continue
-            if rules not in hold_out:
+            if _seen(rules) not in held_out:
                 return rules
             reason = "they are in hold_out"
         raise ValueError(f"vary: all rules that it gives are impossible, or nearly all: {reason}")
@@ -116,6 +123,8 @@ def _check_of(name: str) -> Check:
 
     def table(key: str, given: Any) -> FrozenDict:
         names, check = getattr(Rules(), name), whole(0, MAX_COPIES) if name == "deck" else _die_or_changes
+        if not isinstance(given, Mapping):
+            raise ValueError(f"{key} takes a table with entries for each {_TABLES[name]}, such as {key}.{[*names][-1]}")
         with checks.errors_about(key):
             parts = checks.known_keys(_TABLES[name], given, names)
         return FrozenDict((each, _entries(f"{key}.{each}", parts[each], check)) for each in names if each in parts)
@@ -146,6 +155,8 @@ def _is_die(numbers: Any) -> bool:
 
 def _entry(key: str, given: Any, check: Check) -> Any:
     if not (span := isinstance(given, str) and _SPAN.fullmatch(given)):
+        if isinstance(given, str) and re.fullmatch(r"\d+-\d+", given):
+            raise ValueError(f"{key}: write a span with two dots, as {checks.shown(given.replace('-', '..'))}")
         return check(key, given)
     low, high = (check(key, int(end)) for end in span.groups())
     if low > high:
@@ -160,12 +171,19 @@ def _values(entry: Any) -> Any:
     return (entry,)
 
 
-def _pick(entries: tuple[Any, ...], rng: np.random.Generator, key: str = "") -> Any:
-    values = _values(entries[int(rng.random() * len(entries))])
-    value = values[int(rng.random() * len(values))]
+def _seen(rules: Rules) -> tuple[Any, ...]:
+    return tuple(getattr(rules, name) for name in FIELD_NAMES if name not in UNSEEN)
+
+
+def _pick(entries: tuple[Any, ...], rng: np.random.Generator | None, key: str = "") -> Any:
+    """Without a generator, the first value."""
+    values = _values(entries[int(rng.random() * len(entries)) if rng else 0])
+    value = values[int(rng.random() * len(values)) if rng else 0]
     if isinstance(value, Mapping):
         return {name: _pick(each, rng, name) for name, each in value.items()}
-    return _changed(_PRINTED[key], value, rng) if key in _PRINTED and isinstance(value, int) else value
+    if key in _PRINTED and isinstance(value, int):
+        return _changed(_PRINTED[key], value, rng or np.random.default_rng(0))
+    return value
 
 
 def _changed(die: tuple[int, ...], count: int, rng: np.random.Generator) -> tuple[int, ...]:
@@ -183,7 +201,8 @@ def _holds(entries: tuple[Any, ...], value: Any, key: str) -> bool:
             return all(_holds(each, value[name], name) for name, each in entry.items())
         if key in _PRINTED and not isinstance(entry, tuple):
             changed = sum(max(0, new - old) for new, old in zip(value, _PRINTED[key], strict=True))
-            return bool(changed <= max(_values(entry)))  # two changes can undo each other
+            most = max(_values(entry))
+            return changed in _values(entry) or (changed < most and most > 1)  # two changes can undo each other
         return value in _values(entry)
 
     return any(map(holds, entries))

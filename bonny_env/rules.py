@@ -103,6 +103,12 @@ class Rules:
         tables = {"deck": dict(self.deck), "sides": {colour: list(die) for colour, die in self.sides.items()}}
         return {name: getattr(self, name) for name in FIELD_NAMES} | tables
 
+    def to_flat_dict(self) -> dict[str, Any]:
+        """For messages: `to_dict`, with keys such as "deck.coin" in place of its two tables."""
+        flat = {name: value for name, value in self.to_dict().items() if not isinstance(value, dict)}
+        tables = {name: value for name, value in self.to_dict().items() if name not in flat}
+        return flat | {f"{name}.{key}": value for name, table in tables.items() for key, value in table.items()}
+
     def to_stored(self) -> dict[str, Any]:
         """`to_dict` for a file. Newer fields are left out at their defaults, so that older versions can read it."""
         return {name: value for name, value in self.to_dict().items() if name not in _NEWER or value != _DEFAULTS[name]}

@@ -215,7 +215,8 @@ def test_absurd_files_are_refused(read, tmp_path):
     ("change", "message"),
     [
         ({"observation_version": 1}, "observation version 1"),
-        ({"format": 2}, "format 2"),
+        ({"format": 3}, "format 3"),
+        ({"vary": {"target_coins": []}}, "vary: target_coins"),
         ({"kind": "checkpoint"}, "not a Bonny policy"),
     ],
 )

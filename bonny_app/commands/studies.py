@@ -101,7 +101,7 @@ def review(
     as_json: reports.AsJson = False,
 ) -> None:
     """Show what each choice of a seat cost, and what luck gave it."""
-    from bonny_agents.arena.reviews import seating_of
+    from bonny_agents.arena.reviews import BY_PLAYOUTS, seating_of
 
     terminal.announce_compiling()
     with terminal.Bar("Reviewing") as bar:
@@ -122,4 +122,4 @@ def review(
     )
     terminal.say(f"For player_{found.seat}, where {seating_of(found.names)}.\n")
     terminal.show_table(("move", "chance after it", "luck", "cost", "a mistake; better was"), rows)
-    terminal.say(f"\n{found.totals()}")
+    terminal.say(f"\n{found.totals()}" + f"\n{BY_PLAYOUTS}" * (found.judged_by == "playouts"))

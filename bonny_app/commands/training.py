@@ -9,6 +9,7 @@ import typer
 
 import bonny_train
 from bonny_app import flags, terminal
+from bonny_env import Rules
 from bonny_env.support.extras import needs_extra
 from bonny_train.run.config import KEYS, LAYERS, Config
 from bonny_train.run.config_file import read_settings
@@ -29,6 +30,7 @@ def train(
     rule_flags: flags.Given,
 ) -> None:
     """Train a policy by self-play. Ctrl-C keeps what was learned."""
+    from bonny_agents import PolicyFile
     from bonny_agents.arena.results import as_percent
 
     from_file = read_settings(config, KEYS) if config else {}
@@ -48,6 +50,9 @@ def train(
 
     outcome = "The run is complete" if run.finished else "Stopped early"
     terminal.say(f"{outcome}, after {run.steps:,} steps in {run.seconds:.0f} s.")
+    if run.results and chosen.vary:
+        measured = PolicyFile.load(run.policy_path).rules.differences(Rules())
+        terminal.say(f"Measured under the default rules{f', but for {measured}' if measured else ''}:")
     if run.results:
         rows = [
             (name, as_percent(result.win_rate, result.interval), f"{result.games:,}")

@@ -89,7 +89,8 @@ class BonnyEnv(OneGame, gymnasium.Env[Any, Any]):
         if self.render_mode == "human":
             self.render()
         batch = self._batch
-        seen = one_of(observations(batch, report.observation), 0) if batch.history else report.observation[0]
+        seen = observations(batch, report.observation)
+        seen = one_of(seen, 0) if batch.history else seen[0]
         return seen, {"action_mask": report.action_mask[0], "seat": batch.seats.item()}
 
 

@@ -31,7 +31,7 @@ class Inputs:
         self._shape = getattr(view, "shape", None) or (1,)
         fitting = [form for form in FORMS.values() if self._shape[-1] % len(form.high) == 0]
         #: Whether each frame is followed by the features of its rules, and those that it is to play under.
-        self.reads_rules = self._shape[-1] % _WITH_RULES == 0
+        self.reads_rules = self._shape[-1] % _WITH_RULES == 0 and getattr(view, "dtype", None) != np.uint8
         self.rules: Rules | None = None
         fitting = [FLOATS] if self.reads_rules else fitting
         if not fitting or (keys is not None and not keys <= {"observation", "history", "action_mask"}):

@@ -165,12 +165,11 @@ class SelfPlayEnv(SeatedEnv):
         """What a policy without memory would play at your decisions, or at those that `where` marks."""
         self._need_games()
         batch = self._batch
-        if (asked := next((each for each in self._recently_asked if each.given is policy), None)) is None:
+        asked = next((each for each in self._recently_asked if each.given is policy), None)
+        if asked is None or (isinstance(policy, str | os.PathLike) and not batch.rules.is_mixed):  # a file may change
             loaded, indices = resolve_for_each(policy, batch.rules.distinct)
             players = [Player(without_memory(each, "in ask"), batch.rules, batch.threads) for each in loaded]
-            asked = _Asked(policy, players, batch.rules.by_entry(indices))
-            if not isinstance(policy, str | os.PathLike):  # a file may change
-                self._recently_asked.append(asked)
+            self._recently_asked.append(asked := _Asked(policy, players, batch.rules.by_entry(indices)))
         rows = self._rows if where is None else self._rows[as_flags(where, len(self._rows))]
         actions, is_choice = self._seating.actions[rows], self._seating.asked[rows] == CALLER
         player_of = asked.player_of[batch.rules.entry[rows]]

@@ -28,7 +28,7 @@ def inputs_for(architecture, rules):
     news = PackedEvents.of(decisions.events)
     return [
         decisions.observation,
-        *([decisions.state, news.flags(rules), news.rows] if architecture.has_memory else []),
+        *([decisions.state, news.flags(rules.num_players), news.rows] if architecture.has_memory else []),
     ]
 
 

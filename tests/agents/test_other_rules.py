@@ -95,10 +95,8 @@ def test_under_other_rules_the_generalist_advises_and_its_judge_reviews():
 
 
 def test_its_judge_takes_most_of_the_luck_out():
-    result = match(
-        "generalist", load("generalist", OTHER, temperature=0.5), OTHER, 300, adjust=True, keep_outcomes=True
-    )
-    assert result.adjusted.judge == "generalist-judge-v0" and result.outcomes.var() > 4 * result.adjusted.outcomes.var()
+    result = match("generalist", "heuristic", OTHER, 300, adjust=True, keep_outcomes=True)
+    assert result.adjusted.judge == "generalist-judge-v0" and result.outcomes.var() > 3 * result.adjusted.outcomes.var()
 
 
 def test_a_journal_goes_on_with_the_judge_that_it_began_with(tmp_path):

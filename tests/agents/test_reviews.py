@@ -25,14 +25,17 @@ def beginning(rules, moves=25):
     return dataclasses.replace(whole, moves=whole.moves[:moves])
 
 
-@pytest.mark.parametrize("rules", [{}, {"card_after_bust": True}])
-def test_it_finds_a_blunder_from_the_seats_view_alone(rules):
+@pytest.mark.parametrize(
+    ("rules", "judge"),
+    [({}, "judge-v0"), ({"card_after_bust": True}, "generalist-judge-v0"), ({"deck": {"coin": 25}}, "playouts")],
+)
+def test_it_finds_a_blunder_from_the_seats_view_alone(rules, judge):
     keys = {"phase": "keep", "coins": [17, 18], "faces": ["coin", "coin", "coin", "skull"]}
     found, other = (one_move(actions.reroll(0, 1, 2), [[], [card]], rules, **keys) for card in ("coin", "rotate"))
     (mistake,) = found.mistakes
     assert mistake.choice.best == actions.STOP and found.cost == mistake.choice.cost > 0.2
     assert other.moves[1].choice == mistake.choice
-    assert found.judged_by == ("playouts" if rules else "judge-v0")
+    assert found.judged_by == judge and ("are rough" in str(found)) == (judge == "playouts")
     assert not one_move(actions.STOP, [[], []], rules, **keys).mistakes
 
 

@@ -202,7 +202,7 @@ def test_the_flags_of_a_range_reach_the_run_and_its_file(bonny):
         (["arena", "greedy", "random", "--sides", "2,1,1,2"], "--sides takes COLOUR="),
         (["arena", "greedy", "random", "--starting-coins", 20], "starting_coins must be below"),
         (["train", "--vary", "target_coins"], "--vary takes RULE=VALUES"),
-        (["train", "--vary", "target_coins=5-40"], "vary: target_coins must be a whole number"),
+        (["train", "--vary", "target_coins=5-40"], "write a span with two dots, as '5..40'"),
     ],
 )
 def test_a_bad_rule_flag_names_its_fault(bonny, arguments, message):

@@ -3,11 +3,13 @@ import pickle
 import gymnasium
 import numpy as np
 import pytest
+import torch
+from sb3_contrib import MaskablePPO
 
 from bonny_agents import RulesMismatchWarning, load
 from bonny_env import BatchEnv, Game, Rules, SelfPlayEnv, TransitionEnv, batch_rules, history, observation
 from bonny_env.adapters.gymnasium import BonnyEnv, BonnyVectorEnv
-from bonny_env.adapters.sb3 import BonnyVecEnv
+from bonny_env.adapters.sb3 import BonnyVecEnv, SB3Policy
 from tests.table import MIXED, random_actions
 
 ROWS = 2 * len(MIXED) + 1
@@ -171,6 +173,31 @@ def test_a_function_of_the_rules_is_called_for_each_and_meets_only_its_own_games
     for _ in range(60):
         decisions, _ = env.step(decisions.action_mask.argmax(axis=1))
     assert met == set(MIXED)
+
+
+def test_a_function_may_give_another_kind_of_policy_for_other_rules():
+    asked = []
+    listed = [Rules(target_coins=target) for target in (8, 20, 30)]
+    TransitionEnv(3, listed, opponents=lambda rules: asked.append(rules) or load("random"))
+    assert asked == listed
+
+
+def test_a_single_env_appends_the_features_too():
+    env = gymnasium.make("Bonny-v0", rules=MIXED[1], rule_features=True, illegal_action="default")
+    for seen in (env.reset(seed=0)[0], env.step(0)[0]):
+        assert np.array_equal(seen[observation.SIZE :], observation.rule_features(MIXED[1]))
+
+
+def test_an_sb3_model_that_read_the_features_plays_as_it_predicts():
+    env = BonnyVecEnv(len(MIXED), MIXED, "random", seed=0, rule_features=True)
+    model = MaskablePPO("MlpPolicy", env, n_steps=4, batch_size=20, n_epochs=1, seed=0).learn(20)
+    with pytest.raises(ValueError, match="pass rules="):
+        SB3Policy(model)
+    seen, masks = env.reset(), env.action_masks()
+    expected = model.policy.get_distribution(torch.tensor(seen), masks).distribution.probs.detach().numpy()
+    for row, rules in enumerate(MIXED):
+        found = SB3Policy(model, False, rules=rules).probabilities(seen[[row], : observation.SIZE], masks[[row]])
+        assert found[0] == pytest.approx(expected[row], abs=1e-6)
 
 
 def test_drawn_rules_change_between_games_and_come_back_with_a_snapshot():

@@ -101,6 +101,19 @@ def test_a_range_draws_each_entry_alike_and_holds_what_it_draws():
         assert found.outside(inside.replace(**changes)) == list(changes)
 
 
+def test_the_rules_that_stand_for_a_range_have_its_first_values_where_they_must():
+    assert RuleRange(Rules(3), {"num_players": [2, 3], "target_coins": "5..9"}).rules == Rules(3, target_coins=5)
+    assert RuleRange(Rules(), {"target_coins": [20, 40], "starting_coins": [25]}).rules.target_coins == 40
+    assert Rules() not in RuleRange(Rules(), {"sides": {"red": 1}})
+
+
+def test_holding_out_ignores_what_a_policy_cannot_see_and_refuses_what_could_never_match():
+    vary = {"num_players": [2, 3]}
+    assert {each.num_players for each in RuleRange(Rules(max_turns=50), vary).draw(30, 0, [Rules(3)])} == {2}
+    with pytest.raises(ValueError, match=r"would hold nothing out: add {'target_coins': 9}"):
+        RuleRange(Rules(target_coins=9), vary).draw(1, 0, [Rules(3)])
+
+
 def test_impossible_and_held_out_rules_are_drawn_again():
     found = RuleRange(Rules(), {"target_coins": [4, 9], "starting_coins": [0, 5]})
     drawn = found.draw(60, 0, hold_out=[Rules(target_coins=9, starting_coins=0)])
@@ -117,7 +130,7 @@ def test_impossible_and_held_out_rules_are_drawn_again():
         ({"target_coins": "5..100"}, "target_coins must be"),
         ({"card_after_bust": "0..1"}, "card_after_bust must be true or false"),
         ({"deck": {"coin": "0..26"}}, "deck.coin must be"),
-        ({"deck": [3]}, "deck: expected cards"),
+        ({"deck": [3]}, "deck takes a table with entries for each card"),
         ({"sides": {"red": [1, 1, 1, 1]}}, "sides.red must be four counts that sum to 6"),
         ({"target_coins": [3], "starting_coins": [5]}, "impossible, or nearly all: starting_coins must be below"),
     ],

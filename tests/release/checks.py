@@ -2,10 +2,15 @@
 
 import pytest
 
+#: Defaults that the changelog replaces. Advice was the champion's under all rules, and is now so under its own.
+CHANGED_DEFAULTS = {("bonny_agents", "advise", "policy"), ("advise", "--policy")}
+
 
 def assert_kept(then, now, place=()):
     """A mapping may have gained keys. All else is as it was."""
-    if isinstance(then, dict):
+    if place in CHANGED_DEFAULTS:
+        assert now == "None", place
+    elif isinstance(then, dict):
         assert then.keys() <= now.keys(), place
         for key in then:
             assert_kept(then[key], now[key], (*place, key))
@@ -27,6 +32,7 @@ def assert_callable_as_before(then, now, place=()):
         positional = [each for each in then if each[1] == "POSITIONAL_OR_KEYWORD"]
         assert [each[:2] for each in now[: len(positional)]] == [each[:2] for each in positional], place
         old, new = ({name: default for name, _, default in listed} for listed in (then, now))
+        old |= {name: None for name in old if (*place, name) in CHANGED_DEFAULTS}
         assert all(name in new and default in (None, new[name]) for name, default in old.items()), place
         assert all(name in old or default or kind.startswith("VAR") for name, kind, default in now), place
     else:

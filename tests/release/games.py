@@ -34,7 +34,7 @@ def play_game(game):
     while not game.is_over:
         game.step(pick(game.action_mask(), len(seen)))
         seen.append([game.state(), game.rewards])
-    return [seen, game.events(), game.history(1), game.to_dict()]
+    return [seen, game.events(), game.history(1), game.to_dict() | {"rules": game.rules.to_stored()}]
 
 
 def play_batch(batch):

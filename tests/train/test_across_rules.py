@@ -131,7 +131,7 @@ def test_expand_takes_a_mixed_batch():
     out, expand = batch.reset(), Expand(MIXED)
     for _ in range(40):
         out = batch.step(random_actions(out, rng))
-        assert np.array_equal(expand(torch.tensor(out.observation)).numpy(), observation.expand(out.observation))
+        assert np.array_equal(expand(torch.tensor(out.observation)).numpy(), observation.expand(out.observation, MIXED))
 
 
 def test_held_out_rules_are_never_drawn():
@@ -151,6 +151,14 @@ def test_what_cannot_work_is_refused_before_a_folder_is_made(tmp_path, settings,
     with pytest.raises(ValueError, match=message):
         train(settings | {"out": tmp_path / "run"})
     assert not (tmp_path / "run").exists()
+
+
+def test_rules_without_any_choice_end_the_run(tmp_path):
+    rules = Rules.dice_only(sides=dict.fromkeys(Rules().sides, (0, 0, 0, 6)), first_player=0, max_turns=2)
+    with pytest.raises(ValueError, match="no seat ever has a choice"):
+        train(
+            TINY | {"rules": rules, "games": 1, "rollout": 600, "opponents": [], "standardize": False, "out": tmp_path}
+        )
 
 
 def test_a_best_response_takes_no_range():

@@ -31,8 +31,8 @@ def test_a_file_computes_what_its_network_does():
         PackedEvents.of(batch.history() | -(np.arange(9) == 4)[:, None, None].astype(np.int8)),
     )
     state = np.random.default_rng(0).normal(size=(9, 64)).astype(np.float32)
-    logits, _, after = network(seen, state, news.flags(config.rules), news.rows)
-    file_logits, file_after = network.to_file().forward()(seen, state, news.flags(config.rules), news.rows)
+    logits, _, after = network(seen, state, news.flags(config.rules.num_players), news.rows)
+    file_logits, file_after = network.to_file().forward()(seen, state, news.flags(config.rules.num_players), news.rows)
     np.testing.assert_allclose(file_after, after.detach(), atol=1e-5)
     np.testing.assert_allclose(file_logits[:, : logits.shape[1]], logits.detach(), atol=1e-4)
 

@@ -1,6 +1,7 @@
 """Several runs in one picture, with a band over seeds."""
 
 import os
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from bonny_agents import PolicyFile
 from bonny_agents.arena.chart import chart_format, new_figure, save_figure
+from bonny_env import Rules
 from bonny_env.formats.files import as_path
 from bonny_env.render.text import counted
 from bonny_env.support.arrays import Array
@@ -21,6 +23,8 @@ Folder = str | os.PathLike[str]
 Rows = list[dict[str, Any]]
 #: Settings that make no run another variant.
 _INCIDENTAL = {"seed", *FREE_ON_RESUME} - {"learning_rate", "steps", "minutes"}
+#: Characters in a line of the legend.
+_LABEL_WIDTH = 56
 
 
 class Band(NamedTuple):
@@ -58,7 +62,8 @@ def draw_curves(
         for index, (label, group) in enumerate(logs.items()):
             for number, found in enumerate(drawn := bands(group, metric)):
                 count = sum(len(each.values) for each in drawn)
-                name = f"{one_line(str(label))} ({counted(count, 'run')})".replace("$", r"\$")
+                text = textwrap.fill(one_line(str(label)), _LABEL_WIDTH, max_lines=3, placeholder=" ...")
+                name = f"{text} ({counted(count, 'run')})".replace("$", r"\$")
                 style = f"C{index}-{'o' if len(found.steps) < 30 else ''}"
                 axes.plot(found.steps, found.values.mean(axis=0), style, markersize=3, label=None if number else name)
                 low, high = found.values.min(axis=0), found.values.max(axis=0)
@@ -123,5 +128,11 @@ def _settings_of(folder: RunFolder) -> dict[str, Any]:
             f"{folder.path} does not say how it was trained: give the runs by label, or restore its policy"
         )
     method = method or method_shown_by(PolicyFile.load(folder.policy))
+    rules = Rules.from_dict(config.pop("rules")).to_flat_dict()
+    config |= {f"vary.{name}": entries for name, entries in config.pop("vary", {}).items()}
     del config["algo"]  # the learner's name has it
-    return {key: method[key] for key in ("learner", "network") if key in method} | dict(config.pop("rules")) | config
+    return (
+        {key: method[key] for key in ("learner", "network") if key in method}
+        | {key: value for key, value in rules.items() if value is not None}
+        | config
+    )

@@ -23,6 +23,8 @@ from bonny_env.seating import BUSTS
 from bonny_env.support.printing import as_cell, one_line
 
 FORMAT = 1
+#: These follow all others, so that no column of an older report has moved.
+_NEWER_COLUMNS = ("rules.sides", "rules.starting_")
 
 
 @dataclass(frozen=True)
@@ -187,7 +189,8 @@ def as_csv(rows: list[dict[str, Any]]) -> str:
     """Nested values get dotted columns. The first row has them all."""
     flat = [dict(_flatten("", row)) for row in rows]
     text = io.StringIO()
-    writer = csv.DictWriter(text, flat[0], lineterminator="\n")
+    columns = sorted(flat[0], key=lambda name: name.startswith(_NEWER_COLUMNS))
+    writer = csv.DictWriter(text, columns, lineterminator="\n")
     writer.writeheader()
     writer.writerows(flat)
     return text.getvalue()

@@ -17,6 +17,9 @@ FORMAT = 1
 MAX_MOVES = 20_000
 #: Turns of playouts, which the choices that differ from the hint share.
 BUDGET = 400_000
+BY_PLAYOUTS = (
+    "No judge holds under these rules, so the chances come from games that heuristic plays out, and are rough."
+)
 
 
 @dataclass(frozen=True)
@@ -103,7 +106,7 @@ class Review:
             for move in self.mistakes
             if move.choice
         ]
-        return "\n".join([*lines, self.totals()])
+        return "\n".join([*lines, self.totals(), *[BY_PLAYOUTS] * (self.judged_by == "playouts")])
 
 
 def review(

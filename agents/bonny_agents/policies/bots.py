@@ -60,12 +60,12 @@ class _CompiledBot:
 
     def __init__(self, rules: Rules, threads: int | None = None) -> None:
         self.rules, self._threads = rules, threads or available_cores()
-        type(self)._settings_for(rules)  # now, and not in its first move
+        self._settings = type(self)._settings_for(rules)
 
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
         kind, floats = type(self), as_observations(observation)
         masks, chosen = as_masks(action_mask, len(floats)), np.empty(len(floats), np.int64)
-        arguments = (floats, FLOATS.marker, masks, kind._settings_for(self.rules), chosen)
+        arguments = (floats, FLOATS.marker, masks, self._settings, chosen)
         run_rows(kind._moves, len(floats), self._threads, *arguments, min_rows=_MIN_ROWS)
         return chosen
 
@@ -76,7 +76,7 @@ class _CompiledBot:
     def compiled_form(self) -> CompiledPolicy | None:
         if getattr(self.act, "__func__", None) is not _COMPILED_ACT:
             return None
-        return CompiledPolicy(type(self)._chooser(), type(self)._settings_for(self.rules))
+        return CompiledPolicy(type(self)._chooser(), self._settings)
 
 
 _COMPILED_ACT = _CompiledBot.act

@@ -6,7 +6,7 @@ import inspect
 import itertools
 import os
 import re
-from collections.abc import Callable, Container, Hashable, Iterable
+from collections.abc import Callable, Container, Iterable
 from importlib.metadata import entry_points
 from typing import Any
 
@@ -22,6 +22,7 @@ from bonny_env import PolicyError, Rules
 from bonny_env.errors import RulesMismatchWarning as RulesMismatchWarning
 from bonny_env.formats.files import as_path
 from bonny_env.policy import (
+    ENTRY_POINTS,
     AnyPolicy,
     DefaultName,
     Floats,
@@ -36,8 +37,6 @@ from bonny_env.rules import as_rules
 from bonny_env.support import checks
 from bonny_env.support.printing import one_line
 
-#: Other packages add policies under this entry-point group, each a function from `Rules` to a policy.
-ENTRY_POINTS = "bonny_env.policies"
 _IMPORT_PATH = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
 _USAGE = (
     "a policy has `act` or `act_from`, takes (observation, action_mask), or takes (rules) and returns a policy; "
@@ -48,16 +47,12 @@ _USAGE = (
 class FunctionPolicy:
     """A plain function of one observation and one mask, as a batched policy."""
 
-    def __init__(self, function: Callable[[Floats, Mask], Any], name: str, is_made: bool = False) -> None:
+    def __init__(self, function: Callable[[Floats, Mask], Any], name: str) -> None:
         self.name = name
-        self._function, self._is_made = function, is_made
+        self._function = function
 
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.integer[Any]]:
         return np.array([self._function(*row) for row in zip(observation, action_mask, strict=True)])
-
-    def rules_key(self, rules: Rules) -> Hashable:
-        """A function that a maker gave may know its rules."""
-        return rules if self._is_made else None
 
 
 def load(policy: PolicyLike | PolicyFile | dict[str, Any], rules: Rules | None = None, **options: Any) -> Any:
@@ -181,7 +176,7 @@ def _from_object(found: Any, name: str, rules: Rules | None, options: dict[str, 
     if takes_position:
         return _from_object(FunctionPolicy(found, name), name, rules, options)
     made = _make(found, name, rules, options)
-    return _from_object(made if is_policy(made) else FunctionPolicy(made, name, is_made=True), name, None, {})
+    return _from_object(made if is_policy(made) else FunctionPolicy(made, name), name, None, {})
 
 
 def _make(maker: Callable[..., Any], name: str, rules: Rules | None, options: dict[str, Any]) -> Any:

@@ -60,6 +60,8 @@ def simulate(
         judged_after: after this many more choices of the viewer's, take the guide's `values` at its next.
         cut_off_share: what a game that runs out of turns counts as, for every seat.
     """
+    if not len(roots):
+        return np.zeros((0, roots.seats))
     rules, worlds = roots.rules, GameBatch(roots.rules, len(roots), 0, available_cores())
     worlds.start_from(worlds.every, roots)
     seating = Seating(worlds, [guide], Pace.FREE)

@@ -63,6 +63,8 @@ class PolicyFile:
         """The ordinary file that plays as this one does under these rules."""
         if self.vary and self.architecture.get("kind") == OWN_MODULE:
             raise ValueError("a module of your own reads the rules in its own way, which cannot be folded into it")
+        if self.vary and self.architecture.get("kind") == "judge":
+            raise ValueError("a judge that learned a range reads the dice in its own way: use its file as it is")
         return PolicyFile(as_rules(rules), self.architecture, folded(self.weights, as_rules(rules)), self.origin)
 
     def warn_if_unfit(self, name: str, rules: Rules | None) -> None:

@@ -174,8 +174,6 @@ class Config:
         check_fields(self)
         if self.minutes is not None and self.steps is not None:
             raise ValueError("give minutes or steps, not both")
-        if self.hold_out and not self.vary:
-            raise ValueError("hold_out keeps rules out of those that vary gives, so it needs vary")
         if self.games * self.rollout > MAX_ROLLOUT:
             raise ValueError(f"games times rollout must be at most {MAX_ROLLOUT:,}")
         if sum(a * b for a, b in zip((observation.SIZE, *self.hidden), self.hidden, strict=False)) > MAX_PARAMETERS:

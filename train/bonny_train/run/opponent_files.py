@@ -38,10 +38,11 @@ class OpponentFiles(NamedTuple):
         )
 
     def for_learner(self, config: Config) -> list[Any]:
-        """The opponents, or with `vary` a function for each that loads it for any rules. The envs take either."""
+        """The opponents. With `vary` they are names or files, which an env loads for each of its rules."""
         if not (config.vary and self.is_named):
             return self.opponents
-        return [_loader(name, self.copies) for name in config.opponents if name != PAST]
+        named = ((name, self.copies and _copy_of(name, self.copies)) for name in config.opponents if name != PAST)
+        return [copy if copy and copy.exists() else name for name, copy in named]
 
     def identities(self, rules: Rules) -> list[Any]:
         """For `versions.json`: each opponent's name, and what tells it from another policy of that name."""
@@ -100,14 +101,6 @@ def _absolute_name(name: str) -> str:
 
 def _copy_of(name: str, copies: Path) -> Path:
     return copies / f"{hashlib.sha256(_absolute_name(name).encode()).hexdigest()[:16]}.safetensors"
-
-
-def _loader(name: str, copies: Path | None) -> Callable[[Rules], Any]:
-    def load_for(rules: Rules) -> Any:
-        return _load(name, rules, copies)
-
-    load_for.__name__ = name
-    return load_for
 
 
 def _load(name: str, rules: Rules, copies: Path | None) -> Any:

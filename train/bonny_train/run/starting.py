@@ -16,6 +16,8 @@ from bonny_train.run.method import FIXED, Method
 
 def with_rules_in_range(config: Config) -> Config:
     """A run is measured under its `rules`, so with `vary` they must be among those that it learns."""
+    if config.hold_out and not config.vary:
+        raise ValueError("hold_out keeps rules out of those that vary gives, so it needs vary")
     rule_range = config.rule_range
     rule_range.draw(1, 0, config.hold_out)  # raises if there are none
     return config.updated({"rules": rule_range.rules, "vary": rule_range.vary})

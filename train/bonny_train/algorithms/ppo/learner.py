@@ -1,7 +1,6 @@
 """A network in training, with all that its next update depends on."""
 
 import copy
-import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -22,7 +21,7 @@ from bonny_train.algorithms.ppo.collector import collect, joined
 from bonny_train.algorithms.ppo.minibatches import Rollout
 from bonny_train.algorithms.ppo.on_device import DeviceOps
 from bonny_train.algorithms.ppo.update import update as take_steps
-from bonny_train.algorithms.rollout import restored
+from bonny_train.algorithms.rollout import NONE, restored
 from bonny_train.algorithms.targets import estimate
 from bonny_train.networks.modules import TorchPolicy, device_of, from_head, frozen_copy
 from bonny_train.networks.standardized import sample_observations
@@ -30,6 +29,9 @@ from bonny_train.networks.state import Parts, arrays_of, load_arrays, prefixed, 
 from bonny_train.networks.trainable import Trainable, module_of
 from bonny_train.run.config import PAST, Config
 from bonny_train.run.process_group import ProcessGroup
+
+#: Moves of all games in a row without one decision.
+MAX_IDLE_MOVES = 1000
 
 
 class Ppo:
@@ -62,7 +64,7 @@ class Ppo:
             config.games,
             rules,
             int(self._rng(0).integers(2**63)),
-            opponents=[*opponents, *(functools.partial(self._past_policy, each) for each in self._pool)],
+            opponents=[*opponents, *map(self._past_policy, self._pool)],
             opponent_weights=[config.opponents.count(PAST) / versions if name == PAST else 1 for name in names],
             opponent_share=config.opponent_share,
             observation="compact",
@@ -71,7 +73,7 @@ class Ppo:
             luck=config.dice_odds,
             draw_rules=bool(config.vary),
         )
-        self._decisions = self.env.reset()
+        self._decisions, self._idle_moves = self.env.reset(), 0
 
     def improve(self, update: int, done: float) -> tuple[int, dict[str, float]]:
         """Collect, estimate, update."""
@@ -100,6 +102,9 @@ class Ppo:
             means = take_steps(self.network.train(), self._optimizers, minibatches, config, entropy_weight, self._group)
             losses = {name: float(mean) for name, mean in means.items()}
             self.network.eval()
+        self._idle_moves = 0 if (buffer.decision != NONE).any() else self._idle_moves + config.rollout
+        if self._idle_moves > MAX_IDLE_MOVES:
+            raise ValueError("under these rules no seat ever has a choice, so there is nothing to learn")
         if not all(map(math.isfinite, losses.values())):
             raise FloatingPointError("the loss or its gradient is NaN or infinite")
 
@@ -132,11 +137,16 @@ class Ppo:
     def _parts(self) -> Parts:
         return {"network": self.network, "pool": self._pool, **by_name(self._optimizers)}
 
-    def _past_policy(self, network: Any, rules: Rules) -> Any:
-        """It samples, and shares the network's weights."""
-        if self._has_memory:
-            return network.as_policy(rules, PAST, 1.0)
-        return TorchPolicy(network, rules, PAST, 1.0, rule_range=self._range)
+    def _past_policy(self, network: Any) -> Any:
+        """A function of the rules. Its policy samples, and shares the network's weights."""
+
+        def policy_for(rules: Rules) -> Any:
+            if self._has_memory:
+                return network.as_policy(rules, PAST, 1.0)
+            return TorchPolicy(network, rules, PAST, 1.0, rule_range=self._range)
+
+        vars(policy_for)["rules_key"] = lambda _: None  # it reads each game's rules, so one serves a size of table
+        return policy_for
 
     def _rng(self, update: int) -> np.random.Generator:
         return np.random.default_rng([self._config.seed, self._group.rank, update])
