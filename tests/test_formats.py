@@ -101,6 +101,18 @@ def test_a_stored_run_plays_and_resumes(tmp_path):
     assert run.finished and steps == sorted(set(steps)) and PolicyFile.load(POLICY).origin["steps"] in steps
 
 
+def test_a_stored_mixed_batch_and_a_run_across_rules_go_on(tmp_path):
+    rules = Rules(3, sides={"red": (2, 1, 1, 2)})
+    batch = BatchEnv(3, [Rules(target_coins=4), rules.replace(starting_cards=1)])
+    batch.restore(safetensors.numpy.load_file(SAMPLES / "snapshot-format-2.safetensors"))
+    assert batch.game(1).view(None)["coins"] == [4, 4, 3]
+
+    folder = shutil.copytree(SAMPLES / "run-across-rules", tmp_path / "run")
+    values = load(folder, rules).values(Game(rules, 0).observe(0)[None])
+    assert values[0] == pytest.approx([0.46848, 0.28333, 0.24819], abs=1e-4)
+    assert train(stored_config(folder), resume=True).finished and not list(folder.glob("*-kept-*"))
+
+
 def test_a_stored_history_a_run_with_memory_and_a_dataset_open(tmp_path, monkeypatch):
     batch = BatchEnv(2, Rules(3), history=8)
     batch.restore(safetensors.numpy.load_file(SAMPLES / "snapshot-with-history.safetensors"))

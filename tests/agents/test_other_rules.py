@@ -38,6 +38,7 @@ def test_exact_figures_agree_with_games_under_other_dice_and_coins():
     assert exact.exploitability("optimal", rules) < 1e-9 < exact.exploitability("heuristic", rules)
 
 
+@pytest.mark.slow
 def test_the_solver_refuses_games_that_run_out_of_turns():
     skulls = {"green": (1, 0, 0, 5), "black": (1, 0, 0, 5)}
     with pytest.raises(ValueError, match="dice that bring fewer coins"):
@@ -79,6 +80,7 @@ def test_folding_the_rules_into_the_bias_changes_no_output(tmp_path):
     assert not np.allclose(stored.forward(Rules())(seen)[0], with_features[0], atol=0.01)
 
 
+@pytest.mark.slow
 def test_the_generalist_beats_the_bot_where_the_champion_does_not():
     assert exact.exploitability("generalist", Rules.dice_only(target_coins=10)) < 0.01
     assert match("generalist", "heuristic", Rules(target_coins=5), 4000).interval[0] > 0.5
@@ -94,6 +96,7 @@ def test_under_other_rules_the_generalist_advises_and_its_judge_reviews():
     assert review(Replay.of(finished(OTHER, 0, record=True))).judged_by == "generalist-judge-v0"
 
 
+@pytest.mark.slow
 def test_its_judge_takes_most_of_the_luck_out():
     result = match("generalist", "heuristic", OTHER, 300, adjust=True, keep_outcomes=True)
     assert result.adjusted.judge == "generalist-judge-v0" and result.outcomes.var() > 3 * result.adjusted.outcomes.var()

@@ -166,3 +166,10 @@ def test_a_headline_says_what_happened():
     assert "unfinished" in last(Game(seed=0, record=True))["headline"]
     bust = Game.from_dict({"phase": "bust", "faces": ["skull"] * 4}, record=True)
     assert move_log.headline(bust.view(None)).startswith("4 skulls")
+
+
+def test_under_other_rules_the_generalist_comes_first_and_the_page_gets_those_dice():
+    other = Lobby(Rules(sides={"red": (2, 1, 1, 2)}, starting_coins=0))
+    setup = TestClient(table_app(other), base_url="http://127.0.0.1:8000").get("/api/setup").json()
+    assert (setup["offered"][0], setup["sides"]["red"]) == ("generalist", [2, 1, 1, 2])
+    assert "0 coins and 3 cards" in setup["rulebook"]["The goal"][1] and Lobby(Rules(3)).offered[0] == "champion"

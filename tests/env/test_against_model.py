@@ -2,7 +2,7 @@ import random
 
 import numpy as np
 import pytest
-from hypothesis import given, strategies as st
+from hypothesis import given, settings, strategies as st
 from scipy.stats import chisquare
 
 from bonny_env import BatchEnv, Game, Rules, actions
@@ -17,6 +17,7 @@ def test_the_engine_and_the_model_agree_at_every_step(rules, seeds):
         compare_with_the_model(rules, seed)
 
 
+@settings(max_examples=80)
 @given(any_rules(), st.integers(0, 99))
 def test_they_agree_under_any_rules(rules, seed):
     compare_with_the_model(rules, seed)

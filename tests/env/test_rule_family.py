@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pyspiel
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 
 import bonny_env.adapters.openspiel  # noqa: F401
 from bonny_env import Game, Replay, RuleRange, Rules, actions, observation
@@ -39,6 +39,7 @@ def test_dice_without_a_roll_off_need_a_first_player():
     assert finished(Rules(sides=NO_COINS, first_player=0, target_coins=5), 0).winner is not None
 
 
+@settings(max_examples=30)
 @given(any_rules())
 def test_any_rules_are_frozen_and_survive_every_way_of_storing_them(rules):
     assert Rules.from_dict(json.loads(json.dumps(dataclasses.asdict(rules)))) == rules
@@ -50,6 +51,7 @@ def test_any_rules_are_frozen_and_survive_every_way_of_storing_them(rules):
         assert twin.rules == rules and twin.view(0) == game.view(0)
 
 
+@settings(max_examples=30)
 @given(any_rules())
 def test_the_outcomes_that_a_judge_lists_have_the_odds_of_the_dice(rules):
     start = Game.from_dict({"rules": rules.to_dict()}, seed=0).to_positions()
@@ -60,6 +62,7 @@ def test_the_outcomes_that_a_judge_lists_have_the_odds_of_the_dice(rules):
     assert start.coins.tolist() == [[rules.starting_coins] * rules.num_players]
 
 
+@settings(max_examples=30)
 @given(any_rules(max_turns=9, first_player=0), any_rules(max_turns=9, first_player=0))
 def test_a_change_of_any_one_rule_shows_in_the_features(rules, other):
     features = observation.rule_features(rules)

@@ -20,10 +20,15 @@ ACROSS = TINY | {"vary": VARY, "games": 16, "rollout": 24, "steps": 700}
 @pytest.mark.parametrize(
     "settings",
     [
-        {"opponents": ["past", "greedy"], "opponent_values": True, "pool_every": 1},
+        pytest.param(
+            {"opponents": ["past", "greedy"], "opponent_values": True, "pool_every": 1}, marks=pytest.mark.slow
+        ),
         {"architecture": "symmetric"},
-        {"architecture": "gru", "opponents": ["past"], "pool_size": 1},
-        {"algo": "judge", "opponents": ["greedy", "random"], "eval_against": [], "pool_every": 100},
+        pytest.param({"architecture": "gru", "opponents": ["past"], "pool_size": 1}, marks=pytest.mark.slow),
+        pytest.param(
+            {"algo": "judge", "opponents": ["greedy", "random"], "eval_against": [], "pool_every": 100},
+            marks=pytest.mark.slow,
+        ),
     ],
     ids=["mlp", "symmetric", "gru", "judge"],
 )

@@ -149,6 +149,14 @@ def test_a_policy_with_memory_plays_on_workers_as_it_does_here(cluster, tmp_path
     assert results[0]["interval"] == results[1]["interval"]
 
 
+def test_workers_train_across_rules_and_resume(cluster, tmp_path):
+    flags = ["--vary", "num_players=2,3", "--opponents", "greedy", "--games", 16, "--hidden", 8, "--final-games", 0]
+    output(bonny("train", *flags, "--steps", 1, "--out", tmp_path, *cluster[0]))
+    output(bonny("train", "--resume", "--steps", 5000, "--out", tmp_path, *cluster[0]))
+    stored = PolicyFile.load(tmp_path)
+    assert stored.origin["steps"] >= 5000 and stored.rule_range.table_sizes == [2, 3]
+
+
 def test_sigterm_stops_a_run_and_saves_it(cluster, tmp_path):
     flags = [
         "--minutes",
