@@ -128,7 +128,7 @@ def test_whole_games_by_clicking_and_their_review(address, seats, width, height)
         assert Replay.load(download.value.path()).game().is_over
         page.get_by_text("Review the game").click()
         expect(page.locator("#review")).to_contain_text("Luck of dice and cards", timeout=60_000)
-        expect(page.locator("#review")).to_contain_text("do not know these rules")
+        expect(page.locator("#review")).to_contain_text("do not hold under these rules")
         assert page.locator("#curve polyline").count() == seats and "hands=open" in page.url
 
 

@@ -78,8 +78,8 @@ def test_an_edit_to_any_rule_reaches_a_cached_kernel_and_no_cache_is_needed(tmp_
     code = """
 from bonny_env import Rules
 from bonny_env.engine import kernels
-from bonny_env.engine import records
-games = records.blank(Rules())
+from bonny_env.engine import rule_fields
+games = rule_fields.blank([Rules()])
 kernels.complete(games)
 print(games["deck_size"][0], kernels.complete.stats.cache_path is not None)
 """
@@ -141,14 +141,13 @@ def test_dice_that_were_changed_in_memory_do_not_reach_later_processes(tmp_path)
     code = """
 import sys
 from bonny_env import components
-if sys.argv[1] == "skulls":
-    components.SIDES = ((0, 0, 0, 6),) * 3
+if sys.argv[1] == "green":
+    components.STARTING_DICE = (4, 0, 0)
 from bonny_env import Game, Rules
 game = Game(Rules(first_player=0), 0)
-game.step(1)
-print(game.view(0)["faces"].count("skull"))
+print(game.view(0)["dice"][0].count("green"))
 """
-    assert [python(code, dice, NUMBA_CACHE_DIR=str(tmp_path)) == "4" for dice in ("skulls", "printed")] == [True, False]
+    assert [python(code, dice, NUMBA_CACHE_DIR=str(tmp_path)) == "4" for dice in ("green", "printed")] == [True, False]
 
 
 @pytest.mark.slow

@@ -37,7 +37,7 @@ def test_an_update_never_waits_for_its_device(architecture):
     (buffer, samples), meta = collected(settings), torch.device("meta")
     *tensors, luck_share = targets_of(buffer, samples)
     targets = Targets(*(each.to(meta) for each in tensors), luck_share)
-    samples = Samples(*(each.to(meta) for each in samples[:-1]), memory=None)
+    samples = Samples(*(each.to(meta) for each in samples[:-2]), memory=None)
     config = Config().updated(QUICK | settings | {"learn_share": 0.25})
     network, minibatches = build_network(config).to(meta), minibatches_of(buffer, samples, targets, 2, config)
     means = update(network, [Muon([network.hidden[0].weight], 0.01)], minibatches, config, 0.1, ProcessGroup())
