@@ -55,7 +55,7 @@ def exploitability() -> bool:
 def judge() -> bool:
     """Target: five times less variance between near equals, with two players and a target of 8."""
     rules, cuts = Rules(target_coins=8), []
-    rivals = "champion-v1", load(POLICY, rules, temperature=1), "heuristic-v0"
+    rivals = load(POLICY, rules, temperature=1), "heuristic-v0", "champion-v1"
     for rival in rivals:
         for name in ("generalist-judge-v0", "judge-v0"):
             result = match(POLICY, rival, rules, 4000, adjust=name, keep_outcomes=True)

@@ -62,10 +62,12 @@ def test_the_bots_are_frozen(name, moves):
     [
         ("champion-v1", "d630b71444bce754 c17566b29ecb6fcf f5f0c67a1bf9ab30 38a6cf91657144ec"),
         ("judge-v0", "c2763d0491036caa 0fe81fdba437aaa3 9f805563e5f84119 719f6696c45fd5cf"),
+        ("generalist-v0", "2481a759cfaa187e"),
+        ("generalist-judge-v0", "3355ba96a774aa31"),
     ],
 )
 def test_the_later_networks_are_frozen(name, digests):
-    stored = [path.read_bytes() for path in sorted(shipped.NETWORKS.glob(f"{name}-*"))]
+    stored = [path.read_bytes() for path in sorted(shipped.NETWORKS.glob(f"{name}[-.]*"))]
     assert [hashlib.sha256(each).hexdigest()[:16] for each in stored] == digests.split()
 
 
