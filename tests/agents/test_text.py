@@ -51,7 +51,8 @@ def test_it_asks_again_with_the_reason_and_then_plays_the_default_and_counts_it(
     assert policy.invalid_rate == 0.5 and "gave the number 99" in prompts[1] and "was empty" in prompts[3]
     mute = TextPolicy(lambda _: "?", SHORT)
     result = match(mute, [mute, "random"], SHORT, 3)
-    assert "no legal answer at 100.0%" in str(result) and result.to_csv().splitlines()[1].endswith(",1.0")
+    assert "no legal answer at 100.0%" in str(result)
+    assert next(csv.DictReader(result.to_csv().splitlines()))["invalid_rate"] == "1.0"
 
 
 def test_a_failed_call_is_made_again_after_a_growing_pause_and_is_never_a_move():
