@@ -80,8 +80,9 @@ def expand(observation: ArrayLike, rules: RulesOrList = None, *, threads: int | 
     if not is_compact(given):
         raise ValueError(f"a compact observation is {COMPACT_SIZE} uint8, not {given.dtype} of shape {given.shape}")
     compacts = plain(given.reshape(-1, COMPACT_SIZE), np.uint8)
-    for name in ("num_players", "target_coins") if rules is not None else ():
-        allowed = sorted({getattr(each, name) for each in BatchRules(rules, 1).distinct})
+    listed = () if rules is None else BatchRules(rules, 1).distinct
+    for name in ("num_players", "target_coins") if listed else ():
+        allowed = sorted({getattr(each, name) for each in listed})
         if not np.isin(fields(compacts)[name], allowed).all():
             raise ValueError(f"this compact observation is from no game with {name} {' or '.join(map(str, allowed))}")
     return engine.expanded(compacts, checks.thread_count(threads)).reshape(*given.shape[:-1], SIZE)

@@ -95,7 +95,7 @@ def resolve_for_each(given: PolicyLike, distinct: Sequence[Rules]) -> tuple[list
     loaded: dict[int, tuple[int, AnyPolicy]] = {}
     key_of: dict[int, Callable[[Rules], Hashable]] = {}
     by_key: dict[Hashable, int] = {}
-    indices, is_function = [], _may_be_a_function(given)
+    indices, is_function = [], len(distinct) > 1 and _may_be_a_function(given)
     for rules in distinct:
         seats = rules.num_players
         if seats not in key_of or (key := (seats, key_of[seats](rules))) not in by_key:

@@ -105,8 +105,8 @@ class Rules:
 
     def to_flat_dict(self) -> dict[str, Any]:
         """For messages: `to_dict`, with keys such as "deck.coin" in place of its two tables."""
-        flat = {name: value for name, value in self.to_dict().items() if not isinstance(value, dict)}
-        tables = {name: value for name, value in self.to_dict().items() if name not in flat}
+        flat = self.to_dict()
+        tables = {name: flat.pop(name) for name in ("deck", "sides")}
         return flat | {f"{name}.{key}": value for name, table in tables.items() for key, value in table.items()}
 
     def to_stored(self) -> dict[str, Any]:

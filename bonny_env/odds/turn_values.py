@@ -32,7 +32,7 @@ def turn_coins(rules: Rules) -> Table:
 
 def pace(rules: Rules) -> float:
     """How fast these dice bring coins to the table, as a share of the printed dice's: from 0 to at most 1."""
-    return float(np.clip(_coins_a_throw(rules.sides) / _coins_a_throw(Rules().sides), 0, 1))
+    return float(np.clip(_coins_a_throw(rules.sides) / _coins_a_throw(Rules.sides), 0, 1))
 
 
 @functools.lru_cache(maxsize=256)

@@ -62,7 +62,8 @@ def simulate(
     """
     if not len(roots):
         return np.zeros((0, roots.seats))
-    rules, worlds = roots.rules, GameBatch(roots.rules, len(roots), 0, available_cores())
+    rules = roots.rules
+    worlds = GameBatch(rules, len(roots), 0, available_cores())
     worlds.start_from(worlds.every, roots)
     seating = Seating(worlds, [guide], Pace.FREE)
     seating.lineups[:], seating.actions[:], seating.min_rows = 0, moves, _MIN_ROWS
