@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from bonny_env import history as histories
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.batch_rules import BatchRules, RulesOrList
-from bonny_env.engine import GameBatch, Positions
+from bonny_env.compiler.jit import IS_COMPILED
+from bonny_env.engine import Positions, ScalarBatch, VectorBatch
 from bonny_env.errors import IllegalActionError
 from bonny_env.formats import position, snapshot as snapshots
 from bonny_env.game import Game
@@ -72,13 +73,14 @@ class BatchEnv:
     ) -> None:
         self._count = checks.whole_number("num_games", num_games, 1, MAX_GAMES)
         self._history = history_length(history, self._count)
-        self._batch = GameBatch(
+        arguments = (
             BatchRules(rules, self._count),
             self._count,
             checks.seed_or_fresh(seed),
             checks.thread_count(threads),
-            self._history,
         )
+        needs_scalar_rules = self._history or not IS_COMPILED
+        self._batch = ScalarBatch(*arguments, self._history) if needs_scalar_rules else VectorBatch(*arguments)
         self._skip_forced = checks.flag("skip_forced", skip_forced)
         self._autoreset = checks.flag("autoreset", autoreset)
         self._form = form_named(observation)
@@ -147,12 +149,10 @@ class BatchEnv:
         """
         self._need_games()
         chosen, moving, out = as_actions(actions, self._count), self._where(where), self._outputs(out)
-        if chosen.base is not None:  # it might lie in `out`, and change once it has been checked
-            chosen = chosen.copy()
-        row = self._batch.first_illegal(chosen, moving)
+        row = self._batch.accept(chosen, moving)
         if row >= 0:
             raise IllegalActionError(f"game {row}: {self.game(row).refusal(np.asarray(actions)[row])}")
-        self._batch.step(chosen, moving, self._skip_forced, self._autoreset, self._form, out)
+        self._batch.step(self._skip_forced, self._autoreset, self._form, out)
         return out
 
     def observe(
@@ -223,11 +223,11 @@ class BatchEnv:
             self.restore(state["snapshot"])
 
     def _report(self, out: BatchStep) -> BatchStep:
-        self._batch.step(self._batch.every, ~self._everywhere, False, False, self._form, out)  # no game moves
+        self._batch.report(self._form, out)
         return out
 
     def _outputs(self, out: BatchStep | None) -> BatchStep:
-        count, seats = self._count, self._batch.games.seats
+        count, seats = self._count, self._batch.rules.most_seats
         shapes = ((count, len(self._form.high)), (count, NUM_ACTIONS), (count,), (count, seats), (count,), (count,))
         dtypes = (self._form.high.dtype, np.bool_, np.int64, np.float32, np.bool_, np.bool_)
         if out is None:

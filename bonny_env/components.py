@@ -9,6 +9,8 @@ DICE_PER_SEAT = 4
 SIDES_PER_DIE = 6
 SKULLS_TO_BUST = 3
 SKULLS_CARD_COINS = 3
+#: In place of a seat.
+NOBODY = 255
 
 
 class Named(IntEnum):
@@ -40,6 +42,14 @@ class Card(Named):
     ROTATE = 4
     SWAP_ALL = 5
     FORBIDDEN = 6
+
+
+class SkullsCard(Named):
+    """What the `skulls` card pays."""
+
+    BOTH = 0
+    COINS = 1
+    DIE = 2
 
 
 class Phase(Named):

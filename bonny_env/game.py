@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from bonny_env import actions
 from bonny_env.actions import NUM_ACTIONS
-from bonny_env.components import Phase
-from bonny_env.engine import NOBODY, Positions, SingleGame, reward, with_rules
+from bonny_env.components import NOBODY, Phase
+from bonny_env.engine import Positions, SingleGame, reward, with_rules
 from bonny_env.errors import IllegalActionError
 from bonny_env.formats import position
 from bonny_env.history import Event

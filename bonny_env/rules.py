@@ -7,7 +7,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from bonny_env.components import MAX_PLAYERS, NUM_FACES, PRINTED_DECK, SIDES, SIDES_PER_DIE, Card, Colour, Face
+from bonny_env.components import (
+    MAX_PLAYERS,
+    NUM_FACES,
+    PRINTED_DECK,
+    SIDES,
+    SIDES_PER_DIE,
+    Card,
+    Colour,
+    Face,
+    SkullsCard,
+)
 from bonny_env.support import checks
 from bonny_env.support.frozen_dict import FrozenDict
 from bonny_env.support.settings import check_fields, choice, setting, whole
@@ -16,7 +26,7 @@ MAX_COPIES = 25
 MAX_STARTING_CARDS = 10
 MAX_TARGET = 99
 MAX_TURNS = 1_000_000
-SKULLS_CARD_READINGS = ("both", "coins", "die")
+SKULLS_CARD_READINGS = tuple(reading.word for reading in SkullsCard)
 
 
 class Deck(FrozenDict):

@@ -1,4 +1,4 @@
-"""Facts about the actions and the dice, as arrays that compiled code can index."""
+"""Facts about the actions, the dice and chance, in the form that compiled code takes."""
 
 import numpy as np
 
@@ -23,3 +23,9 @@ COLOUR_IN_SLOT = np.fromfunction(
 DIE_KINDS = np.array(
     [die for die in np.ndindex((SIDES_PER_DIE + 1,) * NUM_FACES) if sum(die) == SIDES_PER_DIE], np.uint8
 )
+
+#: SplitMix64's increment, and the two multipliers of its output function.
+SPLITMIX_STEP = np.uint64(0x9E3779B97F4A7C15)
+SPLITMIX_FIRST, SPLITMIX_SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+#: Where the keys of a resampled deal begin, which is beyond every place in a game.
+REDEAL_KEY = 1 << 62

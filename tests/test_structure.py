@@ -6,7 +6,7 @@ from bonny_env import engine
 from tests.table import ROOT
 
 #: What only the modules of `bonny_env` may take from the engine, and the attribute that has the records.
-RECORD_LEVEL = {"records", "State", "States", "STORED_FIELDS", "NOBODY", "play_move", "write_view", "write_mask"}
+RECORD_LEVEL = {"records", "State", "States", "STORED_FIELDS", "play_move", "write_view", "write_mask"}
 
 
 def names_in(path):

@@ -13,10 +13,11 @@ from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
 from bonny_env.compiler.jit import INLINED, F, rule, wide
+from bonny_env.support.arrays import CACHE_LINE
 
 #: Bits in a word.
 WORD = 64
-CACHE_LINE, ROWS_AHEAD = 64, 8
+ROWS_AHEAD = 8
 
 
 def lowered_as(generate: Callable[..., Any], returns: Any = types.none) -> Callable[[F], F]:
@@ -108,6 +109,12 @@ def pack_bits(flags: Any, start: int) -> Any:
 def count_bits(bits: Any, among: Any) -> int:
     """How many ones two 64-bit numbers have in common."""
     return (int(bits) & int(among)).bit_count()
+
+
+@rule
+def lowest_bit(bits: Any) -> int:
+    """Of a uint64 that is not 0."""
+    return count_bits(~bits, bits - np.uint64(1))
 
 
 def _prefetch(builder: Any, array: Any, offset: Any) -> None:

@@ -2,6 +2,8 @@
 # The core: ask about games, play many, or play one
 from .positions import Positions as Positions
 from .game_batch import GameBatch as GameBatch
+from .scalar_batch import ScalarBatch as ScalarBatch
+from .vector_batch import VectorBatch as VectorBatch
 from .single_game import EventContext as EventContext, SingleGame as SingleGame
 
 # Observations and events
@@ -15,7 +17,7 @@ from .rule_fields import skulls_payout as skulls_payout
 from .chance import below as below, keyed as keyed
 
 # For the seating's kernels and the file formats, which alone work on records
-from .state import NOBODY as NOBODY, STORED_FIELDS as STORED_FIELDS, State as State, States as States
+from .state import STORED_FIELDS as STORED_FIELDS, State as State, States as States
 from .rule_fields import with_rules as with_rules
 from .play import play_move as play_move
 from .episodes import ending as ending, reward as reward

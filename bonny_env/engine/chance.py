@@ -11,7 +11,7 @@ from bonny_env.compiler.jit import byte, rule, wide
 from bonny_env.components import DICE_PER_SEAT, FIRST_CARD_OUTCOME, NUM_CARDS, NUM_FACES, Phase
 from bonny_env.engine.dice import die_in_slot
 from bonny_env.engine.state import LOWEST_BIT, State
-from bonny_env.tables import DIE_KINDS
+from bonny_env.tables import DIE_KINDS, SPLITMIX_FIRST, SPLITMIX_SECOND, SPLITMIX_STEP
 
 # Every die has its faces in one order, so the same random bits are good, or bad, on any die.
 FACE_ON_SIDE = np.array([np.repeat(np.arange(NUM_FACES), sides) for sides in DIE_KINDS], np.uint8)
@@ -24,15 +24,15 @@ u64 = np.uint64
 @rule
 def scramble(bits: Any) -> Any:
     """SplitMix64's output function. The ufuncs wrap round silently in plain Python too."""
-    bits = np.multiply(bits ^ (bits >> u64(30)), u64(0xBF58476D1CE4E5B9))
-    bits = np.multiply(bits ^ (bits >> u64(27)), u64(0x94D049BB133111EB))
+    bits = np.multiply(bits ^ (bits >> u64(30)), SPLITMIX_FIRST)
+    bits = np.multiply(bits ^ (bits >> u64(27)), SPLITMIX_SECOND)
     return bits ^ (bits >> u64(31))
 
 
 @rule
 def keyed(seed: Any, key: Any) -> Any:
     """64 random bits for each pair of seed and key."""
-    return scramble(np.add(scramble(u64(seed)), np.multiply(u64(key) + u64(1), u64(0x9E3779B97F4A7C15))))
+    return scramble(np.add(scramble(u64(seed)), np.multiply(u64(key) + u64(1), SPLITMIX_STEP)))
 
 
 @rule

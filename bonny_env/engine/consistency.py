@@ -6,8 +6,19 @@ from typing import Any
 import numpy as np
 
 from bonny_env.actions import NUM_ACTIONS, NUM_ATTACKS, PASS, Kind
-from bonny_env.components import ALL_SLOTS, DICE_PER_SEAT, MAX_PLAYERS, NO_FACE, SKULLS_TO_BUST, Card, Face, Phase
-from bonny_env.engine.state import NOBODY, SkullsCard, States
+from bonny_env.components import (
+    ALL_SLOTS,
+    DICE_PER_SEAT,
+    MAX_PLAYERS,
+    NO_FACE,
+    NOBODY,
+    SKULLS_TO_BUST,
+    Card,
+    Face,
+    Phase,
+    SkullsCard,
+)
+from bonny_env.engine.state import States
 from bonny_env.tables import CARD, GIVE, KIND, TAKE, TARGET
 
 Fault = tuple[str, Any]

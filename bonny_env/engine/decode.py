@@ -6,9 +6,9 @@ import numpy as np
 
 from bonny_env import layout
 from bonny_env.actions import MOVES, NUM_ATTACKS, PASS
-from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NO_FACE, NUM_COLOURS, Phase
+from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NO_FACE, NOBODY, NUM_COLOURS, Phase
 from bonny_env.engine import rule_fields
-from bonny_env.engine.state import NOBODY, STATE, States
+from bonny_env.engine.state import STATE, States
 from bonny_env.float_tables import CARDS
 from bonny_env.rules import Rules
 

@@ -1,9 +1,9 @@
 """Throwing the dice, resolving them, and busts."""
 
 from bonny_env.compiler.jit import byte, rule
-from bonny_env.components import DICE_PER_SEAT, SKULLS_CARD_COINS, SKULLS_TO_BUST, Card, Colour, Face, Phase
+from bonny_env.components import DICE_PER_SEAT, SKULLS_CARD_COINS, SKULLS_TO_BUST, Card, Colour, Face, Phase, SkullsCard
 from bonny_env.engine.cards import discard, owe_draws
-from bonny_env.engine.state import BIT_COUNT, SkullsCard, State
+from bonny_env.engine.state import BIT_COUNT, State
 from bonny_env.engine.turn import carry_on, gain_coins
 from bonny_env.tables import COLOUR_IN_SLOT
 

@@ -3,12 +3,12 @@
 from typing import Any
 
 from bonny_env.compiler.jit import rule
-from bonny_env.components import Phase
+from bonny_env.components import NOBODY, Phase
 from bonny_env.engine.chance import keyed
 from bonny_env.engine.log import Log, clear_log
 from bonny_env.engine.play import draw_chance
 from bonny_env.engine.setup import set_up
-from bonny_env.engine.state import NOBODY, State
+from bonny_env.engine.state import State
 
 
 @rule

@@ -11,9 +11,9 @@ import numpy as np
 from bonny_env import float_tables as tables
 from bonny_env.compiler.intrinsics import copy_record, fill
 from bonny_env.compiler.jit import byte, rule
-from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NUM_FACES, Colour, Face, Phase
+from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NOBODY, NUM_FACES, Colour, Face, Phase
 from bonny_env.engine.card_counts import write_any, write_counts
-from bonny_env.engine.state import NOBODY, State, seat_after
+from bonny_env.engine.state import State, seat_after
 from bonny_env.layout import SEAT_VIEW, View
 
 EMPTY_SEAT = np.zeros(1, SEAT_VIEW)

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bonny_env.actions import NUM_ACTIONS
+from bonny_env.components import NOBODY
 from bonny_env.engine import consistency, decode, kernels, outcomes, rule_fields
 from bonny_env.engine.certainty import TurnSearch
 from bonny_env.engine.forms import FLOATS, FORMS, Form
-from bonny_env.engine.state import NOBODY, STATE, States
+from bonny_env.engine.state import STATE, States
 from bonny_env.layout import OPEN_VIEW, SIZE, STATE_SIZE, VIEW
 from bonny_env.rules import Rules
 from bonny_env.support import checks

@@ -6,8 +6,7 @@ from bonny_env.engine.cards import take_from_deck
 from bonny_env.engine.chance import below, keyed, nth_card
 from bonny_env.engine.legal import find_legal
 from bonny_env.engine.state import State, seat_after
-
-REDEAL_KEY = 1 << 62  # beyond every place in a game
+from bonny_env.tables import REDEAL_KEY
 
 
 @rule

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from bonny_env.components import Card, Colour
+from bonny_env.components import NOBODY, Card, Colour, SkullsCard
 from bonny_env.engine.dice import skulls_coins, skulls_resolves_die
-from bonny_env.engine.state import MORE_RULE_FIELDS, NOBODY, RULE_FIELDS, STATE, SkullsCard, States
+from bonny_env.engine.state import MORE_RULE_FIELDS, RULE_FIELDS, STATE, States
 from bonny_env.rules import SWITCHES, Rules
 from bonny_env.tables import DIE_KINDS
 

@@ -1,10 +1,10 @@
 """A new game: the deal and the roll-off."""
 
 from bonny_env.compiler.jit import rule
-from bonny_env.components import ALL_SLOTS, NUM_CARDS, NUM_COLOURS, STARTING_DICE, Face, Phase
+from bonny_env.components import ALL_SLOTS, NOBODY, NUM_CARDS, NUM_COLOURS, STARTING_DICE, Face, Phase
 from bonny_env.engine.cards import count_cards, take_from_deck
 from bonny_env.engine.dice import showing
-from bonny_env.engine.state import LOWEST_BIT, NOBODY, State, seat_after
+from bonny_env.engine.state import LOWEST_BIT, State, seat_after
 from bonny_env.engine.turn import clear_table, start_turn
 
 

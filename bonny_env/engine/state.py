@@ -1,6 +1,5 @@
 """The record that holds one game, its rules included."""
 
-from enum import IntEnum
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,15 +15,6 @@ capacity.check()
 #: One record of dtype `STATE`, and an array of them.
 State: TypeAlias = Any
 States: TypeAlias = NDArray[Any]
-
-NOBODY = 255
-
-
-class SkullsCard(IntEnum):
-    BOTH = 0
-    COINS = 1
-    DIE = 2
-
 
 u8 = np.uint8
 RULE_FIELDS: list[tuple[Any, ...]] = [

@@ -2,8 +2,8 @@
 
 from bonny_env.actions import PASS
 from bonny_env.compiler.jit import rule
-from bonny_env.components import DICE_PER_SEAT, NO_FACE, Phase
-from bonny_env.engine.state import NOBODY, State, seat_after
+from bonny_env.components import DICE_PER_SEAT, NO_FACE, NOBODY, Phase
+from bonny_env.engine.state import State, seat_after
 
 
 @rule

@@ -10,6 +10,7 @@ from bonny_env.components import (
     ALL_SLOTS,
     DICE_PER_SEAT,
     NO_FACE,
+    NOBODY,
     NUM_CARDS,
     NUM_COLOURS,
     SEAT_PHASES,
@@ -20,7 +21,7 @@ from bonny_env.components import (
     Named,
     Phase,
 )
-from bonny_env.engine import NOBODY, Positions
+from bonny_env.engine import Positions
 from bonny_env.rules import MAX_COPIES, Rules
 from bonny_env.support import checks
 

@@ -1,5 +1,6 @@
 """NumPy arrays in the form that compiled code takes."""
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from bonny_env.errors import IllegalActionError
 
 Array: TypeAlias = np.ndarray[Any, Any]
+CACHE_LINE = 64
 
 
 def plain(values: Any, dtype: Any) -> Array:
@@ -31,3 +33,10 @@ def as_flags(where: Any, count: int, key: str = "where") -> Array:
     if flags.shape != (count,) or flags.dtype != bool:
         raise ValueError(f"{key} must be bools of shape ({count},), not {flags.dtype} of shape {flags.shape}")
     return flags
+
+
+def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
+    """As `np.empty`, but it begins on a cache line, so that no vector that is stored to it straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    room = np.empty(size + CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, room, -room.ctypes.data % CACHE_LINE)

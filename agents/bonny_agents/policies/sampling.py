@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bonny_env.actions import NUM_ACTIONS
-from bonny_env.compiler.intrinsics import WORD, count_bits, pack_bits
+from bonny_env.compiler.intrinsics import WORD, count_bits, lowest_bit, pack_bits
 from bonny_env.compiler.jit import byte, kernel, rows_from, rule, wide
 from bonny_env.engine import below, keyed
 from bonny_env.support.arrays import Array
@@ -37,11 +37,6 @@ def nth_legal(mask: Any, position: int) -> int:
         action += is_higher * width
         bits >>= np.uint64(is_higher * width)
     return action + wide(NTH_BIT[byte(bits & np.uint64(255)), byte(position)])
-
-
-@rule
-def lowest_bit(bits: Any) -> int:
-    return count_bits(~bits & (bits - np.uint64(1)), EVERY_BIT)
 
 
 @rule

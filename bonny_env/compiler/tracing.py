@@ -1,0 +1,111 @@
+"""Lets kernels call code that is written on `Lanes`, and moves lanes to and from memory."""
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numba.np.numpy_support import as_dtype
+
+from bonny_env.compiler.lanes import WIDTH, Lanes, vector_type
+
+#: Vectors are transposed in squares of this many bytes a side, which every processor can shuffle quickly.
+PIECE = 16
+
+
+class Memory(NamedTuple):
+    """A record, or the start of a contiguous array, in the function that `builder` is writing."""
+
+    builder: Any
+    start: Any
+    dtype: np.dtype[Any]
+
+    def after(self, index: Any, size: int) -> "Memory":
+        """So many times `size` bytes further on. The index is an LLVM integer."""
+        return self._replace(start=self.builder.gep(self.start, [self.builder.mul(index, index.type(size))]))
+
+    def pointer(self, offset: int, kind: Any) -> Any:
+        return self.builder.bitcast(self.builder.gep(self.start, [cgutils.intp_t(offset)]), kind.as_pointer())
+
+    def load(self, offset: int, dtype: Any, count: int) -> Lanes:
+        return Lanes(self.builder, self.builder.load(self.pointer(offset, vector_type(dtype, count)), align=1))
+
+    def store(self, offset: int, lanes: Lanes) -> None:
+        value = (lanes.astype(np.uint8) if lanes.dtype == bool else lanes).value
+        self.builder.store(value, self.pointer(offset, value.type), align=1)
+
+
+def traced(function: Callable[..., Lanes | None]) -> Callable[..., Any]:
+    """A function that kernels can call, and that runs only while they are compiled.
+
+    It gets each record and array as `Memory`, and each integer as an LLVM one. If it returns a mask, the kernel gets
+    that as a uint64 with a bit for each lane.
+    """
+
+    def typed(_: Any, *kinds: Any) -> Any:
+        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            pairs = zip(kinds, cgutils.unpack_tuple(builder, values[0]), strict=True)
+            mask = function(*(_argument(context, builder, kind, value) for kind, value in pairs))
+            return ir.IntType(64)(0) if mask is None else builder.zext(mask.as_bits(), ir.IntType(64))
+
+        return types.uint64(types.StarArgTuple.from_types(kinds)), lower
+
+    typed.__name__, typed.__qualname__ = function.__name__, function.__qualname__
+    return intrinsic(typed)  # type: ignore[no-any-return]
+
+
+def _argument(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    if isinstance(kind, types.Array):
+        kind, value = kind.dtype, context.make_array(kind)(context, builder, value).data
+    elif not isinstance(kind, types.Record):
+        return value
+    return Memory(builder, builder.bitcast(value, cgutils.voidptr_t), as_dtype(kind))
+
+
+@contextlib.contextmanager
+def each_lane(groups: Sequence[Sequence[Lanes]], count: Any) -> Iterator[tuple[Any, list[Lanes]]]:
+    """Write a loop over the first `count` lanes of byte vectors, which come in groups of `PIECE`.
+
+    It gives the lane's index, and for each group one short vector with that lane's bytes.
+    """
+    builder, size = groups[0][0].builder, PIECE * WIDTH
+    room = cgutils.alloca_once(builder, vector_type(np.uint8, WIDTH), size=len(groups) * PIECE)
+    staged = Memory(builder, builder.bitcast(room, cgutils.voidptr_t), np.dtype(np.uint8))
+    for group, vectors in enumerate(groups):
+        for row, vector in enumerate(_transposed(vectors)):
+            staged.store(group * size + row * WIDTH, vector)
+    with cgutils.for_range(builder, count) as loop:
+        row, square = builder.urem(loop.index, count.type(PIECE)), builder.udiv(loop.index, count.type(PIECE))
+        own = staged.after(row, WIDTH).after(square, PIECE)
+        yield loop.index, [own.load(group * size, np.uint8, PIECE) for group in range(len(groups))]
+
+
+def store_rows(columns: Sequence[Lanes], rows: Memory, count: Any) -> None:
+    """Write the first `count` lanes of at least `PIECE` byte vectors, each lane as a row of bytes."""
+    starts = [min(start, len(columns) - PIECE) for start in range(0, len(columns), PIECE)]
+    with each_lane([columns[start : start + PIECE] for start in starts], count) as (lane, pieces):
+        for start, piece in zip(starts, pieces, strict=True):
+            rows.after(lane, len(columns)).store(start, piece)
+
+
+def _transposed(vectors: Sequence[Lanes]) -> list[Lanes]:
+    """Each square on its own. A round of interleaving moves one bit of a byte's row number into its column number."""
+    builder, values, half = vectors[0].builder, [each.value for each in vectors], PIECE // 2
+    for _ in range(half.bit_length()):
+        pairs = zip(values[:half], values[half:], strict=True)
+        values = [builder.shuffle_vector(*pair, _interleaving(start)) for pair in pairs for start in (0, half)]
+    return [Lanes(builder, value) for value in values]
+
+
+@functools.cache
+def _interleaving(start: int) -> Any:
+    """Takes bytes from two vectors in turn, from this one on in each square."""
+    order = [
+        square + start + byte // 2 + byte % 2 * WIDTH for square in range(0, WIDTH, PIECE) for byte in range(PIECE)
+    ]
+    return vector_type(np.uint32, WIDTH)(order)

@@ -1,0 +1,108 @@
+"""`BatchEnv`'s step by the scalar rules, which can keep a history and can run without the compiler."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bonny_env.actions import FIRST_SWAP_DIE, NUM_ACTIONS
+from bonny_env.array_rules.moves import NO_ACTION
+from bonny_env.batch_rules import BatchRules
+from bonny_env.compiler.intrinsics import copy_record, fetch_ahead
+from bonny_env.compiler.jit import bound, kernel, rows_from, wide
+from bonny_env.compiler.lanes import WIDTH
+from bonny_env.components import Phase
+from bonny_env.engine.episodes import ending, episode_seed, reward, start_game
+from bonny_env.engine.floats import seat_in_view
+from bonny_env.engine.forms import Form, write_view
+from bonny_env.engine.game_batch import GameBatch
+from bonny_env.engine.legal import write_mask
+from bonny_env.engine.log import log_of
+from bonny_env.engine.play import play_move
+from bonny_env.engine.state import LEGAL, States
+from bonny_env.support.arrays import Array
+from bonny_env.support.threads import run_rows
+
+
+class StepArrays(NamedTuple):
+    """What a step reads and writes, besides the games and its outputs."""
+
+    endings: States
+    restarted: Array
+    episodes: Array
+    seed: Array
+    #: The legal actions as of the last `step` or `report`: a dense copy, so that checking actions is quick.
+    legal: States
+    #: Those that were accepted, as bytes, and padded to whole vectors.
+    actions: Array
+
+
+class ScalarBatch(GameBatch):
+    """Call `accept` and then `step`. After any other change to the games, call `report` first."""
+
+    def __init__(self, rules: BatchRules, count: int, seed: int, threads: int, events: int = 0) -> None:
+        super().__init__(rules, count, seed, threads, events)
+        legal, actions = np.zeros(count, LEGAL), np.full(count + WIDTH, NO_ACTION, np.uint8)
+        self._arrays = StepArrays(self.endings.records, self.restarted, self.episodes, self.seed, legal, actions)
+        self._legal_words = legal.view(np.uint64)
+
+    def accept(self, actions: Array, where: Array) -> int:
+        """Take the int64 actions of the games that `where` picks. Returns the first row whose is illegal, or -1."""
+        arguments = (self._legal_words, actions, where, self._arrays.actions)
+        return bound(_accept, None, *arguments)(*arguments)
+
+    def step(self, skip_forced: bool, autoreset: bool, form: Form, out: Any) -> None:
+        """Play the accepted actions, and fill `out`, which is a `BatchStep`."""
+        arguments = (self.games.records, self._arrays, self.log.rings, (skip_forced, autoreset), form.marker, out)
+        step = bound(_step, (form.name, self.log.rings is None), *arguments, 0, 0)
+        run_rows(step, len(self), self.threads, *arguments)
+
+    def report(self, form: Form, out: Any) -> None:
+        """Fill `out` without moving any game."""
+        self._arrays.actions[:] = NO_ACTION
+        self.step(False, False, form, out)
+
+
+@kernel
+def _accept(legal_words: Array, actions: Array, where: Array, accepted: Array) -> int:
+    """It has no branch, so that LLVM makes vector code of it."""
+    first = count = len(actions)
+    for row in range(count):
+        plain, swaps, action = legal_words[2 * row], legal_words[2 * row + 1], np.uint64(actions[row])
+        word, bit = (plain, action) if action < FIRST_SWAP_DIE else (swaps, action - np.uint64(FIRST_SWAP_DIE))
+        is_legal = (action < np.uint64(NUM_ACTIONS)) & (word >> (bit & np.uint64(63)) & np.uint64(1) != 0)
+        moves = where[row] & (plain != 0)  # a game that is over has no legal action
+        accepted[row] = action if moves else np.uint64(NO_ACTION)
+        first = min(first, row if moves & (not is_legal) else count)
+    return first if first < count else -1
+
+
+@kernel
+def _step(
+    games: States, batch: StepArrays, logs: Any, options: Any, marker: Array, out: Any, start: int, stop: int
+) -> None:
+    """Move the games and report on them, in one pass over each."""
+    skip_forced, autoreset = options
+    out.rewards[start:stop] = 0
+    for row in rows_from(start, stop):
+        fetch_ahead(games, row)
+        fetch_ahead(out.observation, row)
+        fetch_ahead(out.action_mask, row)
+        game, log = games[row], log_of(logs, row)
+        moves = batch.actions[row] != NO_ACTION
+        if moves:
+            batch.restarted[row] = False
+            play_move(game, wide(batch.actions[row]), skip_forced, log, None)
+        out.terminated[row], out.truncated[row] = ending(game)
+        if moves and game.phase == Phase.OVER:
+            for seat in range(game.num_players):
+                out.rewards[row, seat] = reward(game, seat)
+            if autoreset:
+                copy_record(batch.endings[row], game)
+                start_game(game, episode_seed(batch.seed[0], row, batch.episodes[row]), log)
+                batch.restarted[row] = True
+                batch.episodes[row] += 1
+        out.to_act[row] = -1 if game.phase == Phase.OVER else wide(game.to_act)
+        batch.legal[row].legal[0] = game.legal[0]
+        batch.legal[row].legal[1] = game.legal[1]
+        write_mask(game, out.action_mask[row])
+        write_view(game, seat_in_view(game), out.observation[row], marker)
