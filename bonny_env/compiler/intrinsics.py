@@ -117,12 +117,15 @@ def lowest_bit(bits: Any) -> int:
     return count_bits(~bits, bits - np.uint64(1))
 
 
-def _prefetch(builder: Any, array: Any, offset: Any) -> None:
-    pointer, int32 = ir.IntType(8).as_pointer(), ir.IntType(32)
-    kind = ir.FunctionType(ir.VoidType(), [pointer, int32, int32, int32])
+def prefetch_line(builder: Any, address: Any) -> None:
+    int32 = ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, int32, int32, int32])
     function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    address = builder.gep(builder.bitcast(array.data, pointer), [offset])
     builder.call(function, [address, int32(0), int32(2), int32(1)])  # data, into the second-level cache
+
+
+def _prefetch(builder: Any, array: Any, offset: Any) -> None:
+    prefetch_line(builder, builder.gep(builder.bitcast(array.data, cgutils.voidptr_t), [offset]))
 
 
 @lowered_as(_prefetch)

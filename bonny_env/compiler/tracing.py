@@ -12,7 +12,9 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numba.np.numpy_support import as_dtype
 
+from bonny_env.compiler.intrinsics import prefetch_line
 from bonny_env.compiler.lanes import WIDTH, Lanes, vector_type
+from bonny_env.support.arrays import CACHE_LINE
 
 #: Vectors are transposed in squares of this many bytes a side, which every processor can shuffle quickly.
 PIECE = 16
@@ -34,6 +36,10 @@ class Memory(NamedTuple):
 
     def load(self, offset: int, dtype: Any, count: int) -> Lanes:
         return Lanes(self.builder, self.builder.load(self.pointer(offset, vector_type(dtype, count)), align=1))
+
+    def prefetch(self, offset: int, size: int) -> None:
+        for line in range(offset, offset + size, CACHE_LINE):
+            prefetch_line(self.builder, self.pointer(line, ir.IntType(8)))
 
     def store(self, offset: int, lanes: Lanes) -> None:
         value = (lanes.astype(np.uint8) if lanes.dtype == bool else lanes).value

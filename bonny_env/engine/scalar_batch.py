@@ -8,7 +8,7 @@ from bonny_env.actions import FIRST_SWAP_DIE, NUM_ACTIONS
 from bonny_env.array_rules.moves import NO_ACTION
 from bonny_env.batch_rules import BatchRules
 from bonny_env.compiler.intrinsics import copy_record, fetch_ahead
-from bonny_env.compiler.jit import bound, kernel, rows_from, wide
+from bonny_env.compiler.jit import bound, kernel, rows_from, rule, wide
 from bonny_env.compiler.lanes import WIDTH
 from bonny_env.components import Phase
 from bonny_env.engine.episodes import ending, episode_seed, reward, start_game
@@ -16,9 +16,9 @@ from bonny_env.engine.floats import seat_in_view
 from bonny_env.engine.forms import Form, write_view
 from bonny_env.engine.game_batch import GameBatch
 from bonny_env.engine.legal import write_mask
-from bonny_env.engine.log import log_of
+from bonny_env.engine.log import Log, log_of
 from bonny_env.engine.play import play_move
-from bonny_env.engine.state import LEGAL, States
+from bonny_env.engine.state import LEGAL, State, States
 from bonny_env.support.arrays import Array
 from bonny_env.support.threads import run_rows
 
@@ -92,17 +92,25 @@ def _step(
         if moves:
             batch.restarted[row] = False
             play_move(game, wide(batch.actions[row]), skip_forced, log, None)
-        out.terminated[row], out.truncated[row] = ending(game)
         if moves and game.phase == Phase.OVER:
-            for seat in range(game.num_players):
-                out.rewards[row, seat] = reward(game, seat)
-            if autoreset:
-                copy_record(batch.endings[row], game)
-                start_game(game, episode_seed(batch.seed[0], row, batch.episodes[row]), log)
-                batch.restarted[row] = True
-                batch.episodes[row] += 1
+            end_episode(game, batch, out, row, autoreset, log)
+        else:
+            out.terminated[row], out.truncated[row] = ending(game)
         out.to_act[row] = -1 if game.phase == Phase.OVER else wide(game.to_act)
         batch.legal[row].legal[0] = game.legal[0]
         batch.legal[row].legal[1] = game.legal[1]
         write_mask(game, out.action_mask[row])
         write_view(game, seat_in_view(game), out.observation[row], marker)
+
+
+@rule
+def end_episode(game: State, batch: StepArrays, out: Any, row: int, autoreset: bool, log: Log) -> None:
+    """Report on a game that has just ended, and with `autoreset` deal the next."""
+    out.terminated[row], out.truncated[row] = ending(game)
+    for seat in range(game.num_players):
+        out.rewards[row, seat] = reward(game, seat)
+    if autoreset:
+        copy_record(batch.endings[row], game)
+        start_game(game, episode_seed(batch.seed[0], row, batch.episodes[row]), log)
+        batch.restarted[row] = True
+        batch.episodes[row] += 1

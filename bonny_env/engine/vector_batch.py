@@ -4,21 +4,21 @@ from typing import Any
 
 import numpy as np
 
+from bonny_env.actions import NUM_ACTIONS
 from bonny_env.array_rules.moves import NO_ACTION
 from bonny_env.batch_rules import BatchRules
-from bonny_env.compiler.intrinsics import lowest_bit
-from bonny_env.compiler.jit import bound, kernel, rows_from, wide
+from bonny_env.compiler.intrinsics import lowest_bit, prefetch
+from bonny_env.compiler.jit import bound, kernel, rows_from, rule, wide
 from bonny_env.compiler.lanes import WIDTH
 from bonny_env.components import NOBODY, Phase
 from bonny_env.engine import vector_code
 from bonny_env.engine.blocks import new_blocks, rule_blocks
-from bonny_env.engine.episodes import ending, episode_seed, reward
 from bonny_env.engine.forms import Form
 from bonny_env.engine.legal import forced_action, write_mask
 from bonny_env.engine.positions import Positions
-from bonny_env.engine.scalar_batch import ScalarBatch, StepArrays
+from bonny_env.engine.scalar_batch import ScalarBatch, StepArrays, end_episode
 from bonny_env.engine.state import States
-from bonny_env.support.arrays import Array
+from bonny_env.support.arrays import CACHE_LINE, Array
 from bonny_env.support.threads import run_rows
 
 #: A step is so quick that a second thread pays only from this many games each.
@@ -31,7 +31,6 @@ class VectorBatch(ScalarBatch):
     def __init__(self, rules: BatchRules, count: int, seed: int, threads: int) -> None:
         super().__init__(rules, count, seed, threads)
         self._blocks, self._rule_blocks = new_blocks(count, rules.most_seats), rule_blocks(rules)
-        self.endings[:] = self._games  # a block has no rules to copy there
         self._are_records_current = True
 
     @property
@@ -43,7 +42,7 @@ class VectorBatch(ScalarBatch):
 
     def step(self, skip_forced: bool, autoreset: bool, form: Form, out: Any) -> None:
         self._are_records_current = False
-        self._run(_step, self._rule_blocks, self._arrays, (skip_forced, autoreset), out, form=form)
+        self._run(_step, self._rule_blocks, self._games.records, self._arrays, (skip_forced, autoreset), out, form=form)
 
     def report(self, form: Form, out: Any) -> None:
         self._run(_to_blocks, self.games.records)
@@ -69,51 +68,64 @@ def _to_records(blocks: Array, legal: States, games: States, start: int, stop: i
 
 
 @kernel
-def _step(blocks: Array, rule_blocks: Array, batch: StepArrays, options: Any, out: Any, start: int, stop: int) -> None:
+def _step(
+    blocks: Array, rule_blocks: Array, games: States, batch: StepArrays, options: Any, out: Any, start: int, stop: int
+) -> None:
     """Move the games and report on them, in one pass over each of these blocks."""
     skip_forced, autoreset = options
-    seats = out.rewards.shape[1]
-    rewards = out.rewards.reshape(-1)
     for index in range(start, stop):
         block, rules, first = blocks[index], rule_blocks[min(index, len(rule_blocks) - 1)], index * WIDTH
-        count = min(WIDTH, len(batch.legal) - first)
-        actions, restarted, terminated, truncated = (
-            batch.actions[first:],
-            batch.restarted[first:],
-            out.terminated[first:],
-            out.truncated[first:],
-        )
-        for lane in rows_from(0, count):
-            restarted[lane] &= actions[lane] == NO_ACTION
-            terminated[lane] = block.winner[lane] != NOBODY
-            truncated[lane] = (block.phase[lane] == Phase.OVER) & (block.winner[lane] == NOBODY)
-        for each in rows_from(first * seats, (first + count) * seats):
-            rewards[each] = 0
+        count, actions, legal = min(WIDTH, len(games) - first), batch.actions[first:], batch.legal[first:]
+        clear_results(block, batch, out, first, count)
         any_moves = True
         while any_moves:
             ended = vector_code.play_block(block, rules, actions)
             while ended:
                 lane, ended = lowest_bit(ended), ended & (ended - np.uint64(1))
-                row = first + lane
-                game, actions[lane] = batch.endings[row], NO_ACTION
-                vector_code.lane_to_record(block, lane, game)
-                terminated[lane], truncated[lane] = ending(game)
-                for seat in range(game.num_players):
-                    out.rewards[row, seat] = reward(game, seat)
-                if autoreset:
-                    vector_code.start_lane(block, rules, lane, episode_seed(batch.seed[0], row, batch.episodes[row]))
-                    restarted[lane] = True
-                    batch.episodes[row] += 1
-            vector_code.find_legal_block(block, rules, batch.legal[first:], count)
-            any_moves = False
-            if skip_forced:
-                for lane in rows_from(0, count):
-                    forced = forced_action(batch.legal[first + wide(lane)])
-                    actions[lane] = forced if forced >= 0 and actions[lane] != NO_ACTION else NO_ACTION
-                    any_moves |= actions[lane] != NO_ACTION
-        to_act, legal, masks = out.to_act[first:], batch.legal[first:], out.action_mask[first:]
+                row, actions[lane] = first + lane, NO_ACTION
+                vector_code.lane_to_record(block, lane, games[row])
+                games[row].legal[0] = games[row].legal[1] = 0
+                end_episode(games[row], batch, out, row, autoreset, None)
+                vector_code.record_to_lane(block, lane, games[row])
+            vector_code.find_legal_block(block, rules, legal, count)
+            any_moves = skip_forced and find_forced(legal, actions, count)
+        to_act, masks = out.to_act[first:], out.action_mask[first:]
         for lane in rows_from(0, count):
-            to_act[lane] = np.int8(block.to_act[lane])
+            to_act[lane] = np.int8(block.to_act[lane])  # which makes `NOBODY` -1
         for lane in rows_from(0, count):
+            fetch_share(blocks, (index + 1) * WIDTH + wide(lane), blocks.itemsize // WIDTH)
+            fetch_share(masks, wide(lane) + WIDTH, NUM_ACTIONS)
+            fetch_share(out.observation, first + wide(lane), CACHE_LINE - 10)
             write_mask(legal[lane], masks[lane])
         vector_code.observe_block(block, rules, out.observation[first:], count)
+
+
+@rule
+def fetch_share(array: Array, index: int, size: int) -> None:
+    prefetch(array, index * size)
+    prefetch(array, index * size + size // 2)
+
+
+@rule
+def clear_results(block: Any, batch: StepArrays, out: Any, first: int, count: int) -> None:
+    """Report as if no game ended in this step. One that ended earlier keeps its flag."""
+    actions, restarted = batch.actions[first:], batch.restarted[first:]
+    terminated, truncated = out.terminated[first:], out.truncated[first:]
+    for lane in rows_from(0, count):
+        restarted[lane] &= actions[lane] == NO_ACTION
+        terminated[lane] = block.winner[lane] != NOBODY
+        truncated[lane] = (block.phase[lane] == Phase.OVER) & (block.winner[lane] == NOBODY)
+    rewards, seats = out.rewards.reshape(-1), out.rewards.shape[1]
+    for each in rows_from(first * seats, (first + count) * seats):
+        rewards[each] = 0
+
+
+@rule
+def find_forced(legal: States, actions: Array, count: int) -> bool:
+    """The next action of each game that has just moved, if it has only one. Returns whether any has."""
+    is_found = False
+    for lane in rows_from(0, count):
+        forced = forced_action(legal[lane])
+        actions[lane] = forced if (forced >= 0) & (actions[lane] != NO_ACTION) else NO_ACTION
+        is_found |= actions[lane] != NO_ACTION
+    return is_found

@@ -10,8 +10,8 @@ from bonny_env.array_rules import ops, views
 from bonny_env.array_rules.legal import legal_actions
 from bonny_env.array_rules.moves import NO_ACTION
 from bonny_env.array_rules.play import play_move
-from bonny_env.array_rules.setup import start_game
 from bonny_env.compiler import lanes
+from bonny_env.compiler.intrinsics import ROWS_AHEAD
 from bonny_env.compiler.lanes import WIDTH, Lanes
 from bonny_env.compiler.tracing import PIECE, Memory, each_lane, store_rows, traced
 from bonny_env.components import Phase
@@ -28,13 +28,6 @@ def play_block(block: Memory, rules: Memory, actions: Memory) -> Lanes:
     games = play_move(Block(block).games(Block(rules)), action)
     Block(block).set_games(games)
     return (action != NO_ACTION) & (games.phase == Phase.OVER)  # type: ignore[no-any-return]
-
-
-@traced
-def start_lane(block: Memory, rules: Memory, lane: Any, seed: Any) -> None:
-    """Few games end in a step, so each is dealt on its own."""
-    own, seeds = Block(block, lane), Lanes(block.builder, block.builder.bitcast(seed, lanes.vector_type(np.uint64, 1)))
-    own.set_games(start_game(Block(rules, lane).rules(), seeds, own.seats))
 
 
 @traced
@@ -68,6 +61,7 @@ def observe_block(block: Memory, rules: Memory, observations: Memory, count: Any
     numerators = views.numerators(games, views.seat_in_view(games))
     with each_lane([numerators[start : start + PIECE] for start in range(0, len(numerators), PIECE)], count) as row:
         lane, pieces = row
+        observations.after(lane, 4 * SIZE).prefetch(ROWS_AHEAD * 4 * SIZE, 4 * SIZE)
         _store_floats(pieces, Block(rules, lane).read("target_coins"), observations.after(lane, 4 * SIZE))
 
 

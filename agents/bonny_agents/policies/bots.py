@@ -36,9 +36,9 @@ class RandomBot:
 
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
         masks = as_masks(action_mask)
-        chosen = np.empty(len(masks), np.int64)
+        chosen, room = np.empty(len(masks), np.int64), np.empty(len(masks), np.uint8)
         key = rng.bit_generator.random_raw() >> 1
-        run_rows(sampling.choose_evenly, len(masks), self._threads, masks, key, chosen, min_rows=_MIN_ROWS)
+        run_rows(sampling.choose_evenly, len(masks), self._threads, masks, key, chosen, room, min_rows=_MIN_ROWS)
         return chosen
 
     def probabilities(self, observation: Floats, action_mask: Mask) -> NDArray[np.float64]:

@@ -6,37 +6,23 @@ from typing import Any
 import numpy as np
 
 from bonny_env.actions import NUM_ACTIONS
-from bonny_env.compiler.intrinsics import WORD, count_bits, lowest_bit, pack_bits
-from bonny_env.compiler.jit import byte, kernel, rows_from, rule, wide
+from bonny_env.compiler.intrinsics import WORD, count_bits, lowest_bit, pack_bits, prefetch
+from bonny_env.compiler.jit import kernel, rows_from, rule, wide
 from bonny_env.engine import below, keyed
 from bonny_env.support.arrays import Array
 
-#: Where the n-th one of a byte is.
-NTH_BIT = np.argsort(1 - (np.arange(256)[:, None] >> np.arange(8) & 1), axis=1, kind="stable").astype(np.uint8)
 #: A mask is read as two words that overlap. These bits of the second are beyond the first.
 OVERLAP = NUM_ACTIONS - WORD
 EVERY_BIT, LAST_BITS = np.uint64(2**WORD - 1), np.uint64(2**WORD - 2 ** (WORD - OVERLAP))
+LAST_SHIFT, ROWS_AT_ONCE = np.uint64(WORD - OVERLAP), 128
 
 
 @rule
-def count_legal(mask: Any) -> int:
-    return count_bits(pack_bits(mask, 0), EVERY_BIT) + count_bits(pack_bits(mask, OVERLAP), LAST_BITS)
-
-
-@rule
-def nth_legal(mask: Any, position: int) -> int:
-    """By halving, and by arithmetic, since no branch here could be predicted."""
-    bits, action = pack_bits(mask, 0), 0
-    if position >= count_bits(bits, EVERY_BIT):  # only with five players
-        position -= count_bits(bits, EVERY_BIT)
-        bits, action = pack_bits(mask, OVERLAP) & LAST_BITS, OVERLAP
-    for width in (32, 16, 8):
-        lower = count_bits(bits, np.uint64((1 << width) - 1))
-        is_higher = int(position >= lower)
-        position -= is_higher * lower
-        action += is_higher * width
-        bits >>= np.uint64(is_higher * width)
-    return action + wide(NTH_BIT[byte(bits & np.uint64(255)), byte(position)])
+def narrow_down(bits: Any, position: int, action: int, width: int) -> tuple[Any, int, int]:
+    """In search of the one at this position among the ones, skip the lowest `width` bits unless it is there."""
+    lower = count_bits(bits, np.uint64((1 << width) - 1))
+    skips = -wide(position >= lower)
+    return bits >> np.uint64(width & skips), position - (lower & skips), action + (width & skips)
 
 
 @rule
@@ -53,10 +39,21 @@ def likeliest_in(logits: Any, mask: Any) -> int:
 
 
 @kernel
-def choose_evenly(masks: Array, key: int, actions: Array, start: int, stop: int) -> None:
-    for row in rows_from(start, stop):
-        count = count_legal(masks[row])
-        actions[row] = nth_legal(masks[row], below(keyed(key, row), count)) if count else 0
+def choose_evenly(masks: Array, key: int, actions: Array, last_bits: Array, start: int, stop: int) -> None:
+    """`last_bits` is room for a byte a row. The second loop has no branch, so that LLVM makes vector code of it."""
+    for first in range(start, stop, ROWS_AT_ONCE):
+        rows = rows_from(first, min(first + ROWS_AT_ONCE, stop))
+        for row in rows:
+            prefetch(masks, (wide(row) + ROWS_AT_ONCE) * NUM_ACTIONS)
+            actions[row], last_bits[row] = pack_bits(masks[row], 0), pack_bits(masks[row], OVERLAP) >> LAST_SHIFT
+        for row in rows:
+            low, high = np.uint64(actions[row]), np.uint64(last_bits[row])
+            in_low, in_high = count_bits(low, EVERY_BIT), count_bits(high, EVERY_BIT)
+            position = below(keyed(key, row), in_low + in_high)
+            search = (low, position, 0) if position < in_low else (high, position - in_low, WORD)
+            search = narrow_down(*narrow_down(*narrow_down(*search, 32), 16), 8)
+            search = narrow_down(*narrow_down(*narrow_down(*search, 4), 2), 1)
+            actions[row] = search[2] if in_low + in_high else 0
 
 
 @kernel
