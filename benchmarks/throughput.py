@@ -14,7 +14,8 @@ from timing import Side, compare, machine, rates
 
 from bonny_agents.policies.bots import RandomBot
 from bonny_env import BatchEnv, Rules
-from bonny_env.support.threads import available_cores, run_rows
+from bonny_env.compiler.workers import run_rows
+from bonny_env.support.threads import available_cores
 
 SIZES = (64, 256, 1024, 4096, 16_384, 65_536, 262_144, 1_000_000)
 PGX_SIZES = (1024, 4096, 16_384, 65_536)

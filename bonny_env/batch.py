@@ -136,7 +136,6 @@ class BatchEnv:
             self._batch.start(rows, game_seeds)
         else:
             self._batch.start_from(rows, starts)
-        self._dealt = True
         return self._report(out)
 
     def step(self, actions: ArrayLike, *, where: ArrayLike | None = None, out: BatchStep | None = None) -> BatchStep:
@@ -206,7 +205,6 @@ class BatchEnv:
     def restore(self, arrays: Mapping[str, ArrayLike]) -> BatchStep:
         """Go on from a snapshot of a batch of this size, rules and history. Returns where its games stand."""
         snapshots.restore(self._batch, arrays)
-        self._dealt = True
         return self._report(self._outputs(None))
 
     def __getstate__(self) -> dict[str, Any]:
@@ -223,7 +221,9 @@ class BatchEnv:
             self.restore(state["snapshot"])
 
     def _report(self, out: BatchStep) -> BatchStep:
+        self._dealt = False  # in case of Ctrl-C: a step needs what the report works out
         self._batch.report(self._form, out)
+        self._dealt = True
         return out
 
     def _outputs(self, out: BatchStep | None) -> BatchStep:

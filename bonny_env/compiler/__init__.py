@@ -1,1 +1,1 @@
-"""Tools for writing Numba code: decorators, a disk cache and vector instructions. They know nothing of the game."""
+"""Tools for writing Numba code: decorators, a disk cache, vector code and threads. They know nothing of the game."""

@@ -139,3 +139,28 @@ def fetch_ahead(array: Any, row: int) -> None:
     size = array.strides[0]
     for line in range(0, size, CACHE_LINE):
         prefetch(array, (wide(row) + ROWS_AHEAD) * size + line)
+
+
+def _poll(builder: Any, counters: Any, index: Any) -> Any:
+    if builder.module.triple.startswith("x86"):
+        pause = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(ir.VoidType(), []), "llvm.x86.sse2.pause"
+        )
+        builder.call(pause, [])
+    return builder.load_atomic(builder.gep(counters.data, [index]), "monotonic", 8)
+
+
+@lowered_as(_poll, types.int64)
+def poll(counters: Any, index: int) -> int:
+    """Read an int64 that another thread writes, after telling the processor that this is a wait."""
+    return int(counters[index])
+
+
+def _count_up(builder: Any, counters: Any, index: Any) -> None:
+    builder.atomic_rmw("add", builder.gep(counters.data, [index]), ir.IntType(64)(1), "monotonic")
+
+
+@lowered_as(_count_up)
+def count_up(counters: Any, index: int) -> None:
+    """Add 1 to an int64 that other threads add to as well."""
+    counters[index] += 1

@@ -6,6 +6,7 @@ import numpy as np
 
 from bonny_env.batch_rules import BatchRules
 from bonny_env.compiler.jit import bound, kernel
+from bonny_env.compiler.workers import run_rows
 from bonny_env.engine.episodes import episode_seed, start_game
 from bonny_env.engine.event_log import EventLog
 from bonny_env.engine.log import log_of
@@ -13,7 +14,6 @@ from bonny_env.engine.positions import Positions
 from bonny_env.engine.state import States
 from bonny_env.rules import Rules
 from bonny_env.support.arrays import Array
-from bonny_env.support.threads import run_rows
 
 
 class GameBatch:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bonny_env.actions import NUM_ACTIONS
+from bonny_env.compiler.workers import run_rows
 from bonny_env.components import NOBODY
 from bonny_env.engine import consistency, decode, kernels, outcomes, rule_fields
 from bonny_env.engine.certainty import TurnSearch
@@ -18,7 +19,6 @@ from bonny_env.layout import OPEN_VIEW, SIZE, STATE_SIZE, VIEW
 from bonny_env.rules import Rules
 from bonny_env.support import checks
 from bonny_env.support.arrays import Array, plain
-from bonny_env.support.threads import run_rows
 
 # NumPy would copy records field by field, which is many times slower than as plain bytes.
 _RAW = np.dtype((np.void, STATE.itemsize))

@@ -10,6 +10,7 @@ from bonny_env.batch_rules import BatchRules
 from bonny_env.compiler.intrinsics import copy_record, fetch_ahead
 from bonny_env.compiler.jit import bound, kernel, rows_from, rule, wide
 from bonny_env.compiler.lanes import WIDTH
+from bonny_env.compiler.workers import run_rows
 from bonny_env.components import Phase
 from bonny_env.engine.episodes import ending, episode_seed, reward, start_game
 from bonny_env.engine.floats import seat_in_view
@@ -20,7 +21,6 @@ from bonny_env.engine.log import Log, log_of
 from bonny_env.engine.play import play_move
 from bonny_env.engine.state import LEGAL, State, States
 from bonny_env.support.arrays import Array
-from bonny_env.support.threads import run_rows
 
 
 class StepArrays(NamedTuple):

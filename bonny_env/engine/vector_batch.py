@@ -10,6 +10,7 @@ from bonny_env.batch_rules import BatchRules
 from bonny_env.compiler.intrinsics import lowest_bit, prefetch
 from bonny_env.compiler.jit import bound, kernel, rows_from, rule, wide
 from bonny_env.compiler.lanes import WIDTH
+from bonny_env.compiler.workers import MIN_ROWS, run_rows
 from bonny_env.components import NOBODY, Phase
 from bonny_env.engine import vector_code
 from bonny_env.engine.blocks import new_blocks, rule_blocks
@@ -18,11 +19,8 @@ from bonny_env.engine.legal import forced_action, write_mask
 from bonny_env.engine.positions import Positions
 from bonny_env.engine.scalar_batch import ScalarBatch, StepArrays, end_episode
 from bonny_env.engine.state import States
-from bonny_env.support.arrays import CACHE_LINE, Array
-from bonny_env.support.threads import run_rows
-
-#: A step is so quick that a second thread pays only from this many games each.
-MIN_ROWS = 2048
+from bonny_env.layout import COMPACT_SIZE
+from bonny_env.support.arrays import Array
 
 
 class VectorBatch(ScalarBatch):
@@ -93,15 +91,17 @@ def _step(
         for lane in rows_from(0, count):
             to_act[lane] = np.int8(block.to_act[lane])  # which makes `NOBODY` -1
         for lane in rows_from(0, count):
-            fetch_share(blocks, (index + 1) * WIDTH + wide(lane), blocks.itemsize // WIDTH)
-            fetch_share(masks, wide(lane) + WIDTH, NUM_ACTIONS)
-            fetch_share(out.observation, first + wide(lane), CACHE_LINE - 10)
+            fetch_part(blocks, first + WIDTH + wide(lane), blocks.itemsize // WIDTH)
+            fetch_part(masks, WIDTH + wide(lane), NUM_ACTIONS)
+            if out.observation.itemsize == 1:  # floats are many, and are fetched as they are written
+                fetch_part(out.observation, first + wide(lane), COMPACT_SIZE)
             write_mask(legal[lane], masks[lane])
         vector_code.observe_block(block, rules, out.observation[first:], count)
 
 
 @rule
-def fetch_share(array: Array, index: int, size: int) -> None:
+def fetch_part(array: Array, index: int, size: int) -> None:
+    """Prefetch one of equal parts of up to two cache lines. Spread over a loop, the requests wait for nothing."""
     prefetch(array, index * size)
     prefetch(array, index * size + size // 2)
 

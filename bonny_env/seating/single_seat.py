@@ -11,6 +11,7 @@ from bonny_env.actions import NUM_ACTIONS, PASS
 from bonny_env.batch import MAX_GAMES, history_length
 from bonny_env.batch_rules import BatchRules, RulesOrList
 from bonny_env.compiler.jit import bound
+from bonny_env.compiler.workers import run_rows
 from bonny_env.engine import FLOATS, GameBatch
 from bonny_env.errors import IllegalActionError
 from bonny_env.formats import position as positions
@@ -25,7 +26,6 @@ from bonny_env.seating.opponents import OpponentPool, Opponents
 from bonny_env.seating.table import Seating
 from bonny_env.support import checks
 from bonny_env.support.arrays import Array, plain
-from bonny_env.support.threads import run_rows
 
 
 class Report(NamedTuple):
@@ -179,7 +179,10 @@ class SingleSeatBatch:
         )
         has_moved = self._stages[rows] < WAITING if self._shaping else None
         arguments = (self._games.records, self._episodes, self.form.marker, out, rows)
-        run_rows(bound(kernels.report, self.form.name, *arguments, 0, 0), len(rows), self._batch.threads, *arguments)
+        write = bound(kernels.report, self.form.name, *arguments, 0, 0)
+        run_rows(
+            write, len(rows), self._batch.threads, *arguments, min_rows=Seating.min_rows
+        )  # as they have just moved
         if has_moved is not None:
             self._shape(rows, has_moved, out)
         return out

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from bonny_env.compiler.jit import bound
+from bonny_env.compiler.workers import run_rows
 from bonny_env.engine import FLOATS, GameBatch
 from bonny_env.policy import AnyPolicy
 from bonny_env.seating import kernels
@@ -14,7 +15,6 @@ from bonny_env.seating.kernels import BUSTS, CALLER, GAME_OVER, NO_ACTION, Pace,
 from bonny_env.seating.memory import Memory
 from bonny_env.seating.player import Player
 from bonny_env.support.arrays import Array
-from bonny_env.support.threads import run_rows
 
 #: A thread's mask is padded to this, so that it shares no cache line with another's.
 _MASK_BYTES = 256

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from bonny_env.actions import NUM_ACTIONS, PASS
 from bonny_env.batch_rules import RulesOrList
 from bonny_env.compiler.jit import bound
+from bonny_env.compiler.workers import run_rows
 from bonny_env.policy import Floats, Mask
 from bonny_env.seating import transition_kernels as kernels
 from bonny_env.seating.kernels import CALLER, GAME_OVER, NO_ACTION, Pace
@@ -16,7 +17,6 @@ from bonny_env.seating.seated_env import SeatedEnv
 from bonny_env.seating.table import Seating
 from bonny_env.support import checks
 from bonny_env.support.arrays import Array, as_actions
-from bonny_env.support.threads import run_rows
 
 
 class Choices(NamedTuple):

@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 from bonny_agents.policies import bot_moves, sampling
 from bonny_agents.policies.inputs import as_masks, as_observations
 from bonny_env import Rules
+from bonny_env.compiler.workers import run_rows
 from bonny_env.engine import FLOATS
 from bonny_env.odds import rerolls
 from bonny_env.odds.turn_values import turn_values
 from bonny_env.policy import Floats, Mask
 from bonny_env.seating import CompiledPolicy
 from bonny_env.support.arrays import Array
-from bonny_env.support.threads import available_cores, run_rows
+from bonny_env.support.threads import available_cores
 
 #: These bots are so quick that a second thread pays only on this many rows each.
 _MIN_ROWS = 2048
