@@ -3,6 +3,7 @@
 Each function here is plain Python, which is what runs without the compiler, and also has a form in LLVM IR.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -15,8 +16,8 @@ from numba.extending import intrinsic, overload
 from bonny_env.compiler.jit import INLINED, F, rule, wide
 from bonny_env.support.arrays import CACHE_LINE
 
-#: Bits in a word.
-WORD = 64
+#: In bits.
+WORD, BYTE = 64, 8
 ROWS_AHEAD = 8
 
 
@@ -82,27 +83,41 @@ def laid_over(numbers: Any, marker: Any) -> Any:
     return numbers.view(marker.dtype)[0]
 
 
-def _unpack(builder: Any, flags: Any, bits: Any) -> None:
-    spread = builder.zext(builder.bitcast(bits, ir.VectorType(ir.IntType(1), WORD)), ir.VectorType(ir.IntType(8), WORD))
-    builder.store(spread, vector_at(builder, flags, ir.IntType(8), WORD), align=1)
+def _unpack(count: int, builder: Any, flags: Any, bits: Any) -> None:
+    each = builder.bitcast(builder.trunc(bits, ir.IntType(count)), ir.VectorType(ir.IntType(1), count))
+    spread = builder.zext(each, ir.VectorType(ir.IntType(8), count))
+    builder.store(spread, vector_at(builder, flags, ir.IntType(8), count), align=1)
 
 
-@lowered_as(_unpack)
-def unpack_bits(flags: Any, bits: Any) -> None:
+@lowered_as(functools.partial(_unpack, WORD))
+def unpack_word(flags: Any, bits: Any) -> None:
     """Write a 64-bit number as the first 64 of these one-byte flags, lowest bit first."""
     flags[:WORD] = [int(bits) >> bit & 1 for bit in range(WORD)]
 
 
-def _pack(builder: Any, flags: Any, start: Any) -> Any:
-    vector = ir.VectorType(ir.IntType(8), WORD)
+@lowered_as(functools.partial(_unpack, BYTE))
+def unpack_byte(flags: Any, bits: Any) -> None:
+    """The same for its lowest 8 bits."""
+    flags[:BYTE] = [int(bits) >> bit & 1 for bit in range(BYTE)]
+
+
+def _pack(count: int, builder: Any, flags: Any, start: Any) -> Any:
+    vector = ir.VectorType(ir.IntType(8), count)
     loaded = builder.load(builder.bitcast(builder.gep(flags.data, [start]), vector.as_pointer()), align=1)
-    return builder.bitcast(builder.icmp_unsigned("!=", loaded, vector(None)), ir.IntType(WORD))
+    bits = builder.bitcast(builder.icmp_unsigned("!=", loaded, vector(None)), ir.IntType(count))
+    return builder.zext(bits, ir.IntType(WORD))
 
 
-@lowered_as(_pack, types.uint64)
-def pack_bits(flags: Any, start: int) -> Any:
+@lowered_as(functools.partial(_pack, WORD), types.uint64)
+def pack_word(flags: Any, start: int) -> Any:
     """The 64 one-byte flags from `start` on, as one number."""
     return np.uint64(sum(1 << bit for bit in range(WORD) if flags[start + bit]))
+
+
+@lowered_as(functools.partial(_pack, BYTE), types.uint64)
+def pack_byte(flags: Any, start: int) -> Any:
+    """The same for 8 flags."""
+    return np.uint64(sum(1 << bit for bit in range(BYTE) if flags[start + bit]))
 
 
 @lowered_as(lambda builder, bits, among: builder.ctpop(builder.and_(bits, among)), types.int64)

@@ -1,14 +1,14 @@
 """How large a game the records and bit sets can hold. A larger one fails at import, and not in silence."""
 
 from bonny_env.actions import FIRST_SWAP_DIE, NUM_ACTIONS
-from bonny_env.compiler.intrinsics import WORD
+from bonny_env.compiler.intrinsics import BYTE, WORD
 from bonny_env.components import MAX_PLAYERS, NUM_CARDS, NUM_FACES, NUM_OUTCOMES
 from bonny_env.rules import MAX_COPIES
 
 #: What is counted, how many there are, and the fewest and the most that fit.
 SIZES = (
-    ("actions, in the two words of `legal`", NUM_ACTIONS, WORD, FIRST_SWAP_DIE + WORD - 1),
-    ("actions before the swaps, in its first word", FIRST_SWAP_DIE, 1, WORD - 1),
+    ("actions, in a mask of a word and a byte", NUM_ACTIONS, WORD, WORD + BYTE),
+    ("actions before the swaps, in the first word of `legal`", FIRST_SWAP_DIE, 1, WORD - 1),
     ("cards in the largest deck, in a byte", NUM_CARDS * MAX_COPIES, 0, 255),
     ("chance outcomes, in a log's code", NUM_OUTCOMES, 0, 16),
     ("faces, in a tally of four bytes", NUM_FACES, 1, 4),

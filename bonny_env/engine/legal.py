@@ -9,7 +9,7 @@ import numpy as np
 
 from bonny_env import actions
 from bonny_env.actions import FIRST_SWAP_DIE, NUM_ACTIONS, SWAPS_PER_TARGET
-from bonny_env.compiler.intrinsics import WORD, count_bits, unpack_bits
+from bonny_env.compiler.intrinsics import BYTE, count_bits, unpack_byte, unpack_word
 from bonny_env.compiler.jit import rule, wide
 from bonny_env.components import ALL_SLOTS, NUM_COLOURS, Card, Face, Phase
 from bonny_env.engine.dice import slots_showing
@@ -41,8 +41,8 @@ def _reroll_table() -> np.ndarray:
 
 #: The legal rerolls, by `skull_counts_as_reserve`, `reserve_exactly_one`, thrown slots and skull slots.
 REROLLS = _reroll_table()
-#: A mask is written as two words that overlap. The second begins at this id.
-OVERLAP = NUM_ACTIONS - WORD
+#: A mask is written as a word and a byte, which overlap. The byte begins at this id.
+LAST_BYTE = NUM_ACTIONS - BYTE
 
 
 @rule
@@ -133,8 +133,8 @@ def forced_action(game: State) -> int:
 @rule
 def write_mask(game: State, mask: Any) -> None:
     low, high = np.uint64(game.legal[0]), np.uint64(game.legal[1])
-    unpack_bits(mask, low | high << np.uint64(FIRST_SWAP_DIE))
-    unpack_bits(mask[OVERLAP:], low >> np.uint64(OVERLAP) | high << np.uint64(FIRST_SWAP_DIE - OVERLAP))
+    unpack_word(mask, low | high << np.uint64(FIRST_SWAP_DIE))
+    unpack_byte(mask[LAST_BYTE:], high >> np.uint64(LAST_BYTE - FIRST_SWAP_DIE))
 
 
 @rule

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bonny_env.actions import FIRST_SWAP_DIE, NUM_ACTIONS
+from bonny_env.actions import FIRST_SWAP_DIE
 from bonny_env.array_rules.moves import NO_ACTION
 from bonny_env.batch_rules import BatchRules
-from bonny_env.compiler.intrinsics import copy_record, fetch_ahead
+from bonny_env.compiler.intrinsics import WORD, copy_record, fetch_ahead
 from bonny_env.compiler.jit import bound, kernel, rows_from, rule, wide
 from bonny_env.compiler.lanes import WIDTH
 from bonny_env.compiler.workers import run_rows
@@ -21,6 +21,9 @@ from bonny_env.engine.log import Log, log_of
 from bonny_env.engine.play import play_move
 from bonny_env.engine.state import LEGAL, State, States
 from bonny_env.support.arrays import Array
+
+#: In place of an illegal action.
+REFUSED = NO_ACTION - 1
 
 
 class StepArrays(NamedTuple):
@@ -43,12 +46,11 @@ class ScalarBatch(GameBatch):
         super().__init__(rules, count, seed, threads, events)
         legal, actions = np.zeros(count, LEGAL), np.full(count + WIDTH, NO_ACTION, np.uint8)
         self._arrays = StepArrays(self.endings.records, self.restarted, self.episodes, self.seed, legal, actions)
-        self._legal_words = legal.view(np.uint64)
 
     def accept(self, actions: Array, where: Array) -> int:
         """Take the int64 actions of the games that `where` picks. Returns the first row whose is illegal, or -1."""
-        arguments = (self._legal_words, actions, where, self._arrays.actions)
-        return bound(_accept, None, *arguments)(*arguments)
+        arguments = (self._arrays.legal, actions, where, self._arrays.actions)
+        return int((self._arrays.actions == REFUSED).argmax()) if bound(_accept, None, *arguments)(*arguments) else -1
 
     def step(self, skip_forced: bool, autoreset: bool, form: Form, out: Any) -> None:
         """Play the accepted actions, and fill `out`, which is a `BatchStep`."""
@@ -63,17 +65,22 @@ class ScalarBatch(GameBatch):
 
 
 @kernel
-def _accept(legal_words: Array, actions: Array, where: Array, accepted: Array) -> int:
-    """It has no branch, so that LLVM makes vector code of it."""
-    first = count = len(actions)
-    for row in range(count):
-        plain, swaps, action = legal_words[2 * row], legal_words[2 * row + 1], np.uint64(actions[row])
-        word, bit = (plain, action) if action < FIRST_SWAP_DIE else (swaps, action - np.uint64(FIRST_SWAP_DIE))
-        is_legal = (action < np.uint64(NUM_ACTIONS)) & (word >> (bit & np.uint64(63)) & np.uint64(1) != 0)
+def _accept(legal: States, actions: Array, where: Array, accepted: Array) -> bool:
+    """Returns whether any is refused. It has no branch, so that LLVM makes vector code of it."""
+    refuses = False
+    for row in rows_from(0, len(actions)):
+        plain, swaps, action = legal[row].legal[0], legal[row].legal[1], actions[row]
+        is_legal = (bit_of(plain, action) | bit_of(swaps, action - FIRST_SWAP_DIE)) != 0
         moves = where[row] & (plain != 0)  # a game that is over has no legal action
-        accepted[row] = action if moves else np.uint64(NO_ACTION)
-        first = min(first, row if moves & (not is_legal) else count)
-    return first if first < count else -1
+        accepted[row] = (action if is_legal else REFUSED) if moves else NO_ACTION
+        refuses |= moves & (not is_legal)
+    return refuses
+
+
+@rule
+def bit_of(word: int, index: int) -> int:
+    """0 for an index that is out of range, since the highest bit of these words is never set."""
+    return word >> wide(min(np.uint64(index), np.uint64(WORD - 1))) & 1
 
 
 @kernel

@@ -6,15 +6,20 @@ from typing import Any
 import numpy as np
 
 from bonny_env.actions import NUM_ACTIONS
-from bonny_env.compiler.intrinsics import WORD, count_bits, lowest_bit, pack_bits, prefetch
+from bonny_env.compiler.intrinsics import BYTE, WORD, count_bits, lowest_bit, pack_byte, pack_word, prefetch
 from bonny_env.compiler.jit import kernel, rows_from, rule, wide
 from bonny_env.engine import below, keyed
 from bonny_env.support.arrays import Array
 
-#: A mask is read as two words that overlap. These bits of the second are beyond the first.
-OVERLAP = NUM_ACTIONS - WORD
-EVERY_BIT, LAST_BITS = np.uint64(2**WORD - 1), np.uint64(2**WORD - 2 ** (WORD - OVERLAP))
-LAST_SHIFT, ROWS_AT_ONCE = np.uint64(WORD - OVERLAP), 128
+EVERY_BIT = np.uint64(2**WORD - 1)
+#: `choose_evenly` reads so many masks, and then chooses for them all.
+ROWS_AT_ONCE = 128
+
+
+@rule
+def words_of(mask: Any) -> tuple[Any, Any]:
+    """A bit for each of the first 64 actions, and one for each of the rest."""
+    return pack_word(mask, 0), pack_byte(mask, NUM_ACTIONS - BYTE) >> np.uint64(WORD + BYTE - NUM_ACTIONS)
 
 
 @rule
@@ -29,8 +34,8 @@ def narrow_down(bits: Any, position: int, action: int, width: int) -> tuple[Any,
 def likeliest_in(logits: Any, mask: Any) -> int:
     """The legal action with the highest logit, and the lowest id on a tie."""
     best, top = 0, -math.inf
-    for start, among in ((0, EVERY_BIT), (OVERLAP, LAST_BITS)):
-        bits = pack_bits(mask, start) & among
+    low, high = words_of(mask)
+    for start, bits in ((0, low), (WORD, high)):
         while bits:
             action, bits = start + lowest_bit(bits), bits & (bits - np.uint64(1))
             is_better = logits[action] > top or top == -math.inf
@@ -45,7 +50,7 @@ def choose_evenly(masks: Array, key: int, actions: Array, last_bits: Array, star
         rows = rows_from(first, min(first + ROWS_AT_ONCE, stop))
         for row in rows:
             prefetch(masks, (wide(row) + ROWS_AT_ONCE) * NUM_ACTIONS)
-            actions[row], last_bits[row] = pack_bits(masks[row], 0), pack_bits(masks[row], OVERLAP) >> LAST_SHIFT
+            actions[row], last_bits[row] = words_of(masks[row])
         for row in rows:
             low, high = np.uint64(actions[row]), np.uint64(last_bits[row])
             in_low, in_high = count_bits(low, EVERY_BIT), count_bits(high, EVERY_BIT)
@@ -61,8 +66,8 @@ def choose_by_logits(logits: Array, masks: Array, uniforms: Array, actions: Arra
     """Sample each row's softmax over its legal actions. `logits` may stop after the last legal one."""
     for row in rows_from(0, len(logits)):
         top, total, chosen, uniform = float(logits[row, likeliest_in(logits[row], masks[row])]), 0.0, 0, uniforms[row]
-        for start, among in ((0, EVERY_BIT), (OVERLAP, LAST_BITS)):
-            bits = pack_bits(masks[row], start) & among
+        low, high = words_of(masks[row])
+        for start, bits in ((0, low), (WORD, high)):
             while bits:
                 action, bits = start + lowest_bit(bits), bits & (bits - np.uint64(1))
                 weight = math.exp(logits[row, action] - top)
