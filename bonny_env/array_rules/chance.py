@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from bonny_env.array_rules.games import Games
-from bonny_env.array_rules.ops import Number, Numbers, byte, cast, count, wide
+from bonny_env.array_rules.ops import Number, Numbers, byte, cast, count, shared, wide
 from bonny_env.components import DICE_PER_SEAT, SIDES_PER_DIE
 from bonny_env.tables import SPLITMIX_FIRST, SPLITMIX_SECOND, SPLITMIX_STEP
 
@@ -37,7 +37,7 @@ def bits_at(game: Games, event: Number) -> Number:
 
 def nth_in(counts: Numbers, position: Number) -> Number:
     """The card at a position in a sorted pile, or the face on a side of a die."""
-    return count(passed <= byte(position) for passed in itertools.accumulate(counts[:-1]))
+    return shared(count(passed <= byte(position) for passed in itertools.accumulate(counts[:-1])))
 
 
 def sides_up(throw: Number) -> Numbers:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bonny_env.array_rules.ops import Mask, Number, Numbers, pick, where
-from bonny_env.components import NOBODY, SkullsCard
+from bonny_env.components import NOBODY, Card, Colour, SkullsCard
 from bonny_env.rules import SWITCHES, Rules
 from bonny_env.support.arrays import Array
 
@@ -111,6 +111,20 @@ def rule_arrays(listed: Sequence[Rules]) -> dict[str, Array]:
     dtypes: dict[str, Any] = {"max_turns": np.uint32} | dict.fromkeys(SWITCHES, np.bool_)
     arrays = {name: np.array([row[name] for row in rows], dtypes.get(name, np.uint8)) for name in GameRules._fields}
     return {name: np.moveaxis(array, 0, -1) for name, array in arrays.items()}
+
+
+def rules_of(rules: GameRules) -> Rules:
+    """Those of one game."""
+    fields = {name: np.array(field).tolist() for name, field in rules._asdict().items()}
+    return Rules.from_dict(
+        fields
+        | {
+            "first_player": None if rules.first_player == NOBODY else fields["first_player"],
+            "skulls_card": SkullsCard(fields["skulls_card"]).word,
+            "deck": {card.word: fields["deck"][card] for card in Card},
+            "sides": {colour.word: fields["sides"][colour] for colour in Colour},
+        }
+    )
 
 
 def nested(array: Any, levels: int) -> Any:

@@ -1,7 +1,7 @@
 """The few operations that the array rules are made of, besides the operators.
 
 They find their namespace through `__array_namespace__`. The array API has no loop, and JAX has no 64-bit integers,
-so a kind of array can register its own `repeat` and `wide`.
+so a kind of array can register its own `repeat`, `wide` and `shared`.
 """
 
 import functools
@@ -32,6 +32,12 @@ def byte(number: Number) -> Number:
 def wide(number: Number) -> Number:
     """As 64 bits."""
     return cast(number, np.uint64)
+
+
+@functools.singledispatch
+def shared(number: Any) -> Any:
+    """The same numbers, marked as costly and much used, for a compiler that would work them out anew for each use."""
+    return tuple(map(shared, number)) if isinstance(number, tuple) else number
 
 
 @functools.singledispatch

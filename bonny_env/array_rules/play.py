@@ -9,14 +9,15 @@ from bonny_env.array_rules.chance import THROWS, below, bits_at
 from bonny_env.array_rules.dice import accept_bust, land_dice, play_skulls, resolve_dice, throw_dice
 from bonny_env.array_rules.games import Games, update
 from bonny_env.array_rules.moves import NO_ACTION, slots_of
-from bonny_env.array_rules.ops import Number, cast, pick, where, while_any
+from bonny_env.array_rules.ops import Number, cast, pick, shared, where, while_any
 from bonny_env.array_rules.turn import CARRY_ON, carry_on, end_if_won, gain_coins, spend_allowance
 from bonny_env.components import Phase
 
 
 def play_move(game: Games, action: Number) -> Games:
     """Play each game's legal action and the chance after it. A game whose action is `NO_ACTION` stays as it is."""
-    return carry_on(draw_chance(end_if_won(apply_action(game, action))))
+    game = end_if_won(apply_action(game, shared(action)))
+    return carry_on(draw_chance(Games(game.rules, *shared(game[1:]))))
 
 
 def apply_action(game: Games, action: Number) -> Games:
@@ -40,7 +41,7 @@ def draw_chance(game: Games) -> Games:
     throws, steals = game.phase == Phase.THROW, game.phase == Phase.THEFT
     cards = cast(where(steals, pick(game.hand_size, game.to_act), game.deck_size), np.uint16)
     event = where(throws, game.throws, cast(game.draws, np.uint32))
-    outcome = below(bits_at(game, event), where(throws, THROWS, cards))
+    outcome = shared(below(bits_at(game, event), where(throws, THROWS, cards)))
     game = draw(steal(land_dice(game, outcome), outcome), outcome)
     return while_any(lambda game: game.phase == Phase.DRAW, draw_again, game)
 

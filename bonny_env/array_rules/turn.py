@@ -1,7 +1,7 @@
 """The order of a turn, coins, and the end of the game."""
 
 from bonny_env.actions import PASS
-from bonny_env.array_rules.games import Games, has_cards, is_seated, seat_after, update
+from bonny_env.array_rules.games import Games, has_cards, seat_after, update
 from bonny_env.array_rules.ops import Mask, Number, minimum, minus, one_hot, pick, put, where
 from bonny_env.components import DICE_PER_SEAT, NO_FACE, NOBODY, Phase
 
@@ -63,8 +63,3 @@ def ending(game: Games) -> tuple[Mask, Mask]:
     """Whether the game has terminated, which is by a win, and whether it was truncated at `max_turns`."""
     is_won = game.winner != NOBODY
     return is_won, (game.phase == Phase.OVER) & ~is_won
-
-
-def losers(game: Games) -> tuple[Mask, ...]:
-    """By seat: whether another has won."""
-    return tuple((game.winner != NOBODY) & (game.winner != seat) & is_seated(game, seat) for seat in game.seats)

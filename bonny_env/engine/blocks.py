@@ -12,21 +12,20 @@ from bonny_env.batch_rules import BatchRules
 from bonny_env.compiler.lanes import WIDTH
 from bonny_env.compiler.tracing import Memory
 from bonny_env.components import Phase
-from bonny_env.engine.state import STATE
+from bonny_env.engine.state import BY_SEAT, STATE
 from bonny_env.layout import record_type
 from bonny_env.rules import SWITCHES
 from bonny_env.support.arrays import Array, aligned
 
 #: A block of games has these fields of a record. The rules lie in blocks of their own, since they never change.
 FIELDS = Games._fields[1:]
-_BY_SEAT = ("coins", "dice", "hands", "hand_size")
 #: These are stored as bytes, since a Numba record can hold no array of bools.
 _MASKS = ("card_played", *SWITCHES)
 
 
 @functools.cache
 def block_type(seats: int) -> np.dtype[Any]:
-    shapes = {name: (seats, *STATE[name].shape[1:]) if name in _BY_SEAT else STATE[name].shape for name in FIELDS}
+    shapes = {name: (seats, *STATE[name].shape[1:]) if name in BY_SEAT else STATE[name].shape for name in FIELDS}
     return record_type([(name, f"u{STATE[name].base.itemsize}", (*shapes[name], WIDTH)) for name in FIELDS])
 
 

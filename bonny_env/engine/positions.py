@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bonny_env.actions import NUM_ACTIONS
+from bonny_env.array_rules.games import Games, as_game_rules, flat, nested, rule_arrays, rules_of
 from bonny_env.compiler.workers import run_rows
 from bonny_env.components import NOBODY
 from bonny_env.engine import consistency, decode, kernels, outcomes, rule_fields
 from bonny_env.engine.certainty import TurnSearch
 from bonny_env.engine.forms import FLOATS, FORMS, Form
-from bonny_env.engine.state import STATE, States
+from bonny_env.engine.state import BY_SEAT, STATE, States
 from bonny_env.layout import OPEN_VIEW, SIZE, STATE_SIZE, VIEW
 from bonny_env.rules import Rules
 from bonny_env.support import checks
@@ -51,6 +52,15 @@ class Positions:
     def blanks(cls, listed: Sequence[Rules]) -> Positions:
         """One such row for each of these rules."""
         return cls(rule_fields.blank(listed), max(rules.num_players for rules in listed))
+
+    @classmethod
+    def from_arrays(cls, game: Games) -> Positions:
+        """One game of the array rules, from NumPy scalars. A contradiction raises `ValueError`."""
+        games = cls.blank(rules_of(game.rules))
+        for name in Games._fields[1:]:
+            numbers = flat(getattr(game, name))
+            games.records[name].reshape(-1)[: len(numbers)] = numbers
+        return games.checked()
 
     @classmethod
     def joined(cls, parts: Sequence[Positions]) -> Positions:
@@ -121,6 +131,16 @@ class Positions:
     @property
     def seeds(self) -> Array:
         return self.records["seed"]
+
+    def to_arrays(self, seats: int) -> Games:
+        """These games for the array rules, in NumPy, with room for this many seats."""
+        rules = as_game_rules(rule_arrays([rule_fields.rules_in(self.records[row:]) for row in range(len(self))]))
+        fields = {
+            name: np.moveaxis(self.records[name].astype(f"u{STATE[name].base.itemsize}"), 0, -1)
+            for name in Games._fields[1:]
+        }
+        fields |= {name: fields[name][:seats] for name in BY_SEAT} | {"card_played": fields["card_played"] != 0}
+        return Games(rules, **{name: nested(field, field.ndim - 1) for name, field in fields.items()})
 
     def viewers(self, rows: Array) -> Array:
         """The seat to act, or the one that had the last turn."""
@@ -198,8 +218,7 @@ class Positions:
     def update(self, **fields: ArrayLike) -> Positions:
         """Set fields of the position format to numbers, such as (games, seats, cards) `hands`. Nothing is checked."""
         for name, values in fields.items():
-            is_by_seat = name in ("coins", "dice", "hands")
-            self.records[name][np.s_[:, : self.seats] if is_by_seat else ...] = values
+            self.records[name][np.s_[:, : self.seats] if name in BY_SEAT else ...] = values
         kernels.complete(self.records)
         return self
 

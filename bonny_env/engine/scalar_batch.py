@@ -50,7 +50,8 @@ class ScalarBatch(GameBatch):
     def accept(self, actions: Array, where: Array) -> int:
         """Take the int64 actions of the games that `where` picks. Returns the first row whose is illegal, or -1."""
         arguments = (self._arrays.legal, actions, where, self._arrays.actions)
-        return int((self._arrays.actions == REFUSED).argmax()) if bound(_accept, None, *arguments)(*arguments) else -1
+        refuses = run_rows(bound(_accept, None, *arguments, 0, 0), len(self), self.threads, *arguments, min_rows=4096)
+        return int((self._arrays.actions == REFUSED).argmax()) if refuses else -1
 
     def step(self, skip_forced: bool, autoreset: bool, form: Form, out: Any) -> None:
         """Play the accepted actions, and fill `out`, which is a `BatchStep`."""
@@ -65,10 +66,10 @@ class ScalarBatch(GameBatch):
 
 
 @kernel
-def _accept(legal: States, actions: Array, where: Array, accepted: Array) -> bool:
+def _accept(legal: States, actions: Array, where: Array, accepted: Array, start: int, stop: int) -> bool:
     """Returns whether any is refused. It has no branch, so that LLVM makes vector code of it."""
     refuses = False
-    for row in rows_from(0, len(actions)):
+    for row in rows_from(start, stop):
         plain, swaps, action = legal[row].legal[0], legal[row].legal[1], actions[row]
         is_legal = (bit_of(plain, action) | bit_of(swaps, action - FIRST_SWAP_DIE)) != 0
         moves = where[row] & (plain != 0)  # a game that is over has no legal action

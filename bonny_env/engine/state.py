@@ -72,6 +72,8 @@ LEGAL_FIELD = ("legal", np.int64, (2,))  # see `legal.py`
 #: What a snapshot keeps. The rest follows from these and the rules.
 STORED_FIELDS = [field[0] for field in (*CHANCE_FIELDS, *POSITION_FIELDS)]
 STATE = record_type([*CHANCE_FIELDS, *POSITION_FIELDS, *RULE_FIELDS, *WORKING_FIELDS, *MORE_RULE_FIELDS, LEGAL_FIELD])
+#: The fields whose first axis is the seat.
+BY_SEAT = ("coins", "dice", "hands", "hand_size")
 LEGAL = record_type([LEGAL_FIELD])
 
 #: Bit sets of up to eight members: how many there are, and the lowest.

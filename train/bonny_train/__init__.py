@@ -1,5 +1,6 @@
-"""How networks are made: self-play, best responses and checkpoints. Needs the [train] extra, except for `Config`.
+"""How networks are made: self-play, best responses and checkpoints. Needs the [train] extra.
 
+`Config` needs none, and for `RunRecorder` and `draw_curves` the [jax] extra will do.
 `__init__.pyi` lists the public names, which load on first use.
 """
 

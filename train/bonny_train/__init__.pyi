@@ -7,5 +7,6 @@ from .networks.state import arrays_of as arrays_of, load_arrays as load_arrays
 from .run.config import Config as Config
 from .run.learner import Learner as Learner
 from .run.monitor import Progress as Progress
+from .run.recorder import RunRecorder as RunRecorder
 from .run.result import Run as Run
 from .training import stored_config as stored_config, train as train

@@ -33,8 +33,8 @@ VERSIONS_FORMAT = 1
 
 
 class RunFolder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, framework: str = "torch") -> None:
+        self.path, self._framework = path, framework
         self.policy = path / FILE_NAME
         self.config = path / "config.toml"
         self.versions = path / "versions.json"
@@ -172,7 +172,8 @@ class RunFolder:
         return {}
 
     def _versions_now(self) -> dict[str, Any]:
-        return {"format": VERSIONS_FORMAT, "python": platform.python_version(), "torch": version("torch"), **versions()}
+        used = {"python": platform.python_version(), self._framework: version(self._framework), **versions()}
+        return {"format": VERSIONS_FORMAT} | used
 
     def _write_versions(self, used: dict[str, Any]) -> None:
         files.write_atomically(self.versions, json.dumps(used, indent=2).encode())

@@ -3,12 +3,13 @@
 import hashlib
 import inspect
 import re
-from typing import Any
-
-from torch import nn
+from typing import TYPE_CHECKING, Any
 
 from bonny_agents import PolicyFile
 from bonny_env.support import callables
+
+if TYPE_CHECKING:
+    from torch import nn
 
 #: The parts of a method that cannot change when its run is resumed, with their names in an error. How
 #: Torch prints a module can.
@@ -16,7 +17,7 @@ FIXED = {"learner": "learner", "layers": "network"}
 Method = dict[str, str]
 
 
-def method_of(name: str, own_learner: object, network: nn.Module | None) -> Method:
+def method_of(name: str, own_learner: object, network: "nn.Module | None") -> Method:
     method = {"learner": name}
     if own_learner is not None and not inspect.isclass(own_learner):  # its name does not say what it makes
         method["learner"] = _named(name, callables.describe(own_learner))

@@ -8,11 +8,11 @@ from bonny_agents import Result, match
 from bonny_env import Rules
 from bonny_env.formats.files import side_output
 from bonny_env.policy import AnyPolicy
+from bonny_train.run.board import Board
 from bonny_train.run.checkpoints import Counters
 from bonny_train.run.config import Config
 from bonny_train.run.folder import RunFolder
 from bonny_train.run.frozen import FrozenPolicy
-from bonny_train.run.metrics import Board
 
 #: Long runs log at most once in this share of their length, so that their files stay small.
 LOG_EVERY = 1 / 2000

@@ -1,0 +1,197 @@
+"""The env's functions. Each takes and gives one game, and works under `jit`, `vmap` and `scan`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from bonny_env.actions import NUM_ACTIONS
+from bonny_env.adapters.jax.dealing import deal_where
+from bonny_env.adapters.jax.namespace import Uint64
+from bonny_env.adapters.jax.state import State, fields_of, first_state, observation_of
+from bonny_env.array_rules.games import Games, as_game_rules, is_seated, rule_arrays
+from bonny_env.array_rules.moves import NO_ACTION
+from bonny_env.array_rules.play import play_move
+from bonny_env.array_rules.resampling import redeal
+from bonny_env.array_rules.setup import start_game
+from bonny_env.array_rules.turn import ending
+from bonny_env.batch_rules import BatchRules, RulesOrList
+from bonny_env.engine import Positions
+from bonny_env.game import Game
+from bonny_env.layout import SIZE, VERSION
+from bonny_env.support import checks
+
+
+def make(rules: RulesOrList = None, **fields: Any) -> "Env":
+    """An env for these rules, or for a list of them. Rule keywords apply to every entry."""
+    return Env(BatchRules(rules, 1, **fields))
+
+
+class Env:
+    """Use `make`. A state carries its own rules, so any env with as many seats can step it."""
+
+    id, version, num_actions, observation_shape = "bonny", f"v{VERSION}", NUM_ACTIONS, (SIZE,)
+
+    def __init__(self, rules: BatchRules) -> None:
+        self._rules, self._arrays = rules, as_game_rules(rule_arrays(rules.listed))
+        #: The `Rules`, or a tuple of them where a list was given.
+        self.rules = rules.given
+        #: Seats at the largest table.
+        self.num_players = rules.most_seats
+
+    def init(self, key: jax.Array, rules_index: Any = None) -> State:
+        """A new game. With a list of rules, it plays the entry with this index, or else one that the key draws."""
+        if rules_index is None:
+            count = len(self._rules.listed)
+            rules_index = jax.random.randint(key, (), 0, count) if count > 1 else 0
+        return self._begin(_seed_of(key), rules_index)
+
+    def from_seed(self, seed: Any, rules_index: Any = 0) -> State:
+        """The game that `Game(rules, seed)` is. A traced seed has JAX's 32 bits, and a Python one up to 64."""
+        if not isinstance(seed, jax.Array):
+            return self._begin(Uint64.of(checks.whole_number("seed", seed, 0, checks.MAX_SEED)), rules_index)
+        whole = _scalar("seed", seed, 2**64)
+        high = whole >> 32 if whole.itemsize > 4 else 0 * whole
+        return self._begin(Uint64(high.astype(jnp.uint32), whole.astype(jnp.uint32)), rules_index)
+
+    def from_game(self, game: Game) -> State:
+        """A `Game` under rules of this env, with its seed."""
+        if game.rules not in self._rules.listed:
+            raise ValueError(f"the game has other rules than this env: {game.rules.differences(self._rules.listed[0])}")
+        if game.is_chance:
+            raise ValueError("the game waits for chance, and a JAX env has no explicit chance")
+        arrays = jax.tree.map(lambda field: field[0], game.to_positions().to_arrays(self.num_players))
+        own = jax.tree.map(jnp.asarray, arrays._replace(seed=Uint64.of(arrays.seed)))
+        return jax.jit(first_state)(own, jnp.int32(self._rules.listed.index(game.rules)))  # type: ignore[no-any-return]
+
+    def step(self, state: State, action: Any, key: jax.Array | None = None) -> State:
+        """Play an action and the chance after it, which follows the key, or else the game's own seed.
+
+        A finished state stays as it is, and pays 0. An illegal action ends the game, and costs its seat 1.
+        """
+        return _step(_one(state), _scalar("action", action), None if key is None else _seed_of(key))
+
+    def restart(self, state: State, key: jax.Array) -> State:
+        """A new game under the same rules if this one is finished, and else this one. Rewards and flags are cleared."""
+        return _restart(_one(state), _seed_of(key))
+
+    def observe(self, state: State, player: Any = None) -> jax.Array:
+        """(160,) float32: what a seat sees, by default the one to act."""
+        return _observe(_one(state), state.current_player if player is None else self._seat(state, player))
+
+    def resample(self, state: State, player: Any, key: jax.Array) -> State:
+        """A game that this seat cannot tell from the real one: unseen cards are dealt anew, and the luck is new."""
+        return _resample(_one(state), self._seat(state, player), _seed_of(key))
+
+    def rule_features(self, state: State) -> jax.Array:
+        """(RULES_SIZE,) float32: those of the rules in this env's list that the game was begun with."""
+        return jnp.asarray(self._rules.features)[state._rules_index]
+
+    def to_game(self, state: State) -> Game:
+        """A copy as a `Game`, outside `jit`. After an illegal action, that is the position before it."""
+        game = jax.device_get(_one(state)._game)
+        seed = np.uint64(int(game.seed.high) << 32 | int(game.seed.low))
+        return Game.from_positions(Positions.from_arrays(game._replace(seed=seed)))
+
+    def _begin(self, seed: Uint64, rules_index: Any) -> State:
+        index = _scalar("rules_index", rules_index, len(self._rules.listed)) % len(self._rules.listed)
+        return _begin(self._arrays, index.astype(jnp.int32), seed, self.num_players)
+
+    def _seat(self, state: State, player: Any) -> jax.Array:
+        """A traced seat cannot be refused, so it is counted round the table."""
+        seats = state._game.rules.num_players
+        return _scalar("player", player, self.num_players if isinstance(seats, jax.core.Tracer) else int(seats)) % seats
+
+
+def auto_reset(env: Env) -> Callable[[State, Any, jax.Array], State]:
+    """`step(state, action, key)`, in which a game that ends is followed at once by a new one, as by `env.restart`.
+
+    Rewards and flags are then the old game's, and the rest is the new game's.
+    """
+
+    def step(state: State, action: Any, key: jax.Array) -> State:
+        old = env.step(state, action, key)
+        results = {"rewards": old.rewards, "terminated": old.terminated, "truncated": old.truncated}
+        return env.restart(old, key).replace(**results, _has_restarted=old._is_finished)
+
+    return step
+
+
+@jax.jit(static_argnums=3)
+def _begin(listed: Any, index: jax.Array, seed: Uint64, seats: int) -> State:
+    return first_state(start_game(jax.tree.map(lambda field: field[index], listed), seed, seats), index)
+
+
+@jax.jit
+def _step(state: State, action: jax.Array, seed: Uint64 | None) -> State:
+    game, plays = state._game, ~state._is_finished
+    is_legal = (action >= 0) & (action < NUM_ACTIONS) & state.legal_action_mask.at[action].get(mode="clip")
+    moves, forfeits = plays & is_legal, plays & ~is_legal
+    if seed is not None:
+        game = game._replace(seed=jax.tree.map(lambda new, old: jnp.where(moves, new, old), seed, game.seed))
+    game = play_move(game, jnp.where(moves, action.astype(jnp.uint8), np.uint8(NO_ACTION)))
+    is_won, is_cut_off = (moves & each for each in ending(game))
+    terminated, truncated = state.terminated & ~plays | is_won | forfeits, state.truncated & ~plays | is_cut_off
+    rewards = jnp.where(is_won, _win_for(game, game.winner), jnp.where(forfeits, -_win_for(game, game.to_act), 0))
+    return state.replace(
+        **fields_of(game, terminated | truncated),
+        rewards=rewards,
+        terminated=terminated,
+        truncated=truncated,
+        _step_count=state._step_count + plays,
+        _has_restarted=jnp.bool_(False),
+    )
+
+
+@jax.jit
+def _restart(state: State, seed: Uint64) -> State:
+    fresh = first_state(deal_where(state._is_finished, state._game, seed), state._rules_index)
+    return fresh.replace(_step_count=state._step_count * ~state._is_finished)
+
+
+@jax.jit
+def _observe(state: State, seat: jax.Array) -> jax.Array:
+    return observation_of(state._game, seat.astype(jnp.uint8))
+
+
+@jax.jit
+def _resample(state: State, seat: jax.Array, seed: Uint64) -> State:
+    game = redeal(state._game, seat.astype(jnp.uint8), seed)
+    return state.replace(**fields_of(game, state._is_finished))
+
+
+def _win_for(game: Games, seat: Any) -> jax.Array:
+    """1 for this seat, and -1 shared among the others."""
+    seats = jnp.arange(len(game.seats), dtype=jnp.uint8)
+    share = jnp.where(is_seated(game, seats), -1 / (game.rules.num_players - 1).astype(jnp.float32), 0)
+    return jnp.where(seats == seat, 1, share)
+
+
+def _seed_of(key: jax.Array) -> Uint64:
+    """The engine hashes its seed, so the key's own bits will do."""
+    words = jax.random.key_data(key)
+    if words.ndim != 1:
+        raise ValueError(f"this takes one key, not an array of shape {words.shape[:-1]}: use jax.vmap")
+    return Uint64(words[-2], words[-1])
+
+
+def _one(state: State) -> State:
+    if not isinstance(state, State):
+        raise TypeError(f"state must be a State, not {type(state).__name__}")
+    if jnp.ndim(state.terminated):
+        raise ValueError(
+            f"this takes one game, not a batch of shape {state.terminated.shape}: use jax.vmap, or index it"
+        )
+    return state
+
+
+def _scalar(name: str, value: Any, limit: int | None = None) -> jax.Array:
+    """One integer. Unless it is traced, it must be from 0 to below the limit."""
+    array = jnp.asarray(value)
+    if array.ndim or not jnp.issubdtype(array.dtype, jnp.integer):
+        raise ValueError(f"{name} must be one integer, not {array.dtype} of shape {array.shape}")
+    if limit is not None and not isinstance(value, jax.core.Tracer):
+        checks.whole_number(name, int(value), 0, limit - 1)
+    return array

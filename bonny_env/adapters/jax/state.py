@@ -1,0 +1,98 @@
+"""A game as a pytree, with what its seat to act sees."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from bonny_env.actions import NUM_ACTIONS
+from bonny_env.array_rules import views
+from bonny_env.array_rules.games import Games
+from bonny_env.array_rules.legal import legal_actions
+from bonny_env.array_rules.ops import any_of
+from bonny_env.array_rules.turn import ending
+from bonny_env.layout import SIZE
+
+#: Where the bytes of a 32-bit word begin.
+_SHIFTS = np.arange(0, 32, 8, dtype=np.uint32)
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, repr=False)
+class State:
+    """One game. Under `vmap`, every field has a leading axis of games."""
+
+    #: int32: the seat to act, or once the game is over, the one that had the last turn.
+    current_player: jax.Array
+    #: (160,) float32, as `current_player` sees it.
+    observation: jax.Array
+    #: (70,) bool. All true once the game is over.
+    legal_action_mask: jax.Array
+    #: (num_players,) float32, by seat. Non-zero only in the step that ends the game.
+    rewards: jax.Array
+    #: Somebody has won, or has played an illegal action.
+    terminated: jax.Array
+    #: The game ran out of turns.
+    truncated: jax.Array
+    _step_count: jax.Array
+    #: By `auto_reset`, so that the rewards and the flags are those of the game before.
+    _has_restarted: jax.Array
+    #: In the env's list of rules.
+    _rules_index: jax.Array
+    #: With its rules, its seed and every hand.
+    _game: Games
+
+    @property
+    def _is_finished(self) -> jax.Array:
+        return (self.terminated | self.truncated) & ~self._has_restarted
+
+    def replace(self, **fields: Any) -> State:
+        return dataclasses.replace(self, **fields)
+
+    def __repr__(self) -> str:
+        shown = (f"{name}={value}" for name, value in vars(self).items() if not name.startswith("_"))
+        return f"State({', '.join(shown)})"
+
+
+def first_state(game: Games, rules_index: Any) -> State:
+    """That of a game that has yet to be stepped."""
+    is_won, is_cut_off = ending(game)
+    return State(
+        **fields_of(game, is_won | is_cut_off),
+        rewards=jnp.zeros(len(game.seats), jnp.float32),
+        terminated=is_won,
+        truncated=is_cut_off,
+        _step_count=jnp.int32(0),
+        _has_restarted=jnp.bool_(False),
+        _rules_index=rules_index,
+    )
+
+
+def fields_of(game: Games, is_over: Any) -> dict[str, jax.Array]:
+    """The fields of a `State` that follow from its game, and that game."""
+    seat = views.seat_in_view(game)
+    return {
+        "_game": game,
+        "current_player": seat.astype(jnp.int32),
+        "observation": observation_of(game, seat),
+        "legal_action_mask": (_stacked(legal_actions(game), NUM_ACTIONS) != 0) | is_over,
+    }
+
+
+def observation_of(game: Games, seat: Any) -> jax.Array:
+    counts = _stacked(views.numerators(game, seat), SIZE).astype(jnp.float32)
+    constant, per_count, per_target = views.DENOMINATORS
+    return jnp.divide(counts, constant + per_count * counts + per_target * game.rules.target_coins)
+
+
+def _stacked(numbers: Sequence[Any], size: int) -> jax.Array:
+    """Bytes as one array, padded with 0. Under `vmap`, each part of a stack costs a pass, so they go as words."""
+    padded, per_word = [*numbers, *[np.uint8(0)] * (size - len(numbers))], len(_SHIFTS)
+    shifted = [number.astype(np.uint32) << _SHIFTS[index % per_word] for index, number in enumerate(padded)]
+    words = jnp.stack([any_of(shifted[start : start + per_word]) for start in range(0, size, per_word)])
+    return (words[:, None] >> _SHIFTS & 255).reshape(-1)[:size]
