@@ -5,7 +5,7 @@ INSTALL := -m pip install --quiet --disable-pip-version-check --no-compile
 PARALLEL := -n auto --dist worksteal
 FRAMEWORKS := .venv-torchrl .venv-tianshou .venv-rllib
 
-.PHONY: train serve test test-slow test-lowest test-newest lint format test-docs test-language-model test-frameworks test-ray test-package notebooks benchmark leaderboard $(FRAMEWORKS)
+.PHONY: train serve test test-slow test-lowest test-newest lint format test-docs test-language-model test-frameworks test-ray test-package notebooks benchmark benchmark-avx2 leaderboard $(FRAMEWORKS)
 
 train: .venv/has-train
 	$(BIN)/bonny train $(ARGS)
@@ -55,7 +55,9 @@ notebooks: .venv/has-dev
 
 benchmark: .venv/has-benchmark
 	$(BIN)/python benchmarks/throughput.py docs/images/throughput.png
+	$(BIN)/python benchmarks/vector_code.py
 	$(BIN)/python benchmarks/mixed_rules.py
+	$(BIN)/python benchmarks/on_device.py
 	$(BIN)/python benchmarks/interfaces.py
 	$(BIN)/python benchmarks/footprint.py
 	$(BIN)/python benchmarks/scaling.py
@@ -64,6 +66,13 @@ benchmark: .venv/has-benchmark
 	$(BIN)/python benchmarks/stopping.py
 	$(BIN)/python benchmarks/training.py
 	$(BIN)/python benchmarks/against_release.py
+
+# On x86: the same code, compiled as if the processor had AVX2 and no more. Pgx keeps all instructions.
+benchmark-avx2: export NUMBA_CPU_NAME = haswell
+benchmark-avx2: export NUMBA_CPU_FEATURES = +avx2,+bmi,+bmi2,+fma,+lzcnt,+popcnt
+benchmark-avx2: .venv/has-benchmark
+	$(BIN)/python benchmarks/throughput.py
+	$(BIN)/python benchmarks/interfaces.py make_vec
 
 leaderboard: .venv/has-plot
 	$(BIN)/python scripts/leaderboard.py

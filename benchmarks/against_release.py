@@ -18,7 +18,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import interfaces
-from throughput import bonny
+from interfaces import bonny
 from timing import Side, machine, rates
 
 import bonny_train

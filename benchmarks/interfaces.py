@@ -16,7 +16,6 @@ import numpy as np
 import pettingzoo
 import pyspiel
 from stable_baselines3.common.vec_env import DummyVecEnv
-from throughput import bonny
 from timing import Side, compare, machine, rates
 
 from bonny_agents import load
@@ -102,6 +101,17 @@ def warmed(step: Side) -> Side:
     for _ in range(150):
         step()
     return step
+
+
+def bonny(games: int, players: int = 2, threads: int | None = None, **options: Any) -> Side:
+    batch, bot = BatchEnv(games, Rules(players), seed=0, threads=threads, **options), RandomBot(threads=threads)
+    out, rng = batch.reset(), np.random.default_rng(0)
+
+    def step() -> int:
+        batch.step(bot.act(out.observation, out.action_mask, rng), out=out)
+        return games
+
+    return warmed(step)
 
 
 def vector(games: int, **options: Any) -> Side:

@@ -1,4 +1,4 @@
-"""`BatchEnv` against Pgx, against the limit of memory, and against itself on one thread.
+"""`BatchEnv` against Pgx, against filling its outputs, and against itself on one thread.
 
 Every step counts its observation, its mask and the choice of a random legal action.
 
@@ -10,39 +10,30 @@ from typing import Any
 
 import numba
 import numpy as np
+from interfaces import bonny
+from jax_sides import pgx_side
 from timing import Side, compare, machine, rates
 
-from bonny_agents.policies.bots import RandomBot
 from bonny_env import BatchEnv, Rules
+from bonny_env.compiler.lanes import WIDTH
 from bonny_env.compiler.workers import run_rows
 from bonny_env.support.threads import available_cores
 
 SIZES = (64, 256, 1024, 4096, 16_384, 65_536, 262_144, 1_000_000)
 PGX_SIZES = (1024, 4096, 16_384, 65_536)
 PGX_GAMES = {"tic_tac_toe": PGX_SIZES, "leduc_holdem": PGX_SIZES, "backgammon": (256, 1024)}
+LINES = {
+    f"{seats} players{', compact' * (form == 'compact')}": (seats, form)
+    for form in ("float", "compact")
+    for seats in (2, 4)
+}
 CORES = available_cores()
 
 
-def bonny(games: int, players: int = 2, threads: int = CORES, **options: Any) -> Side:
-    batch, bot, rng = (
-        BatchEnv(games, Rules(players), seed=0, threads=threads, **options),
-        RandomBot(threads=threads),
-        np.random.default_rng(0),
-    )
-    out = batch.reset()
-
-    def step() -> int:
-        batch.step(bot.act(out.observation, out.action_mask, rng), out=out)
-        return games
-
-    for _ in range(150):  # until the games are at all stages, and some end in every step
-        step()
-    return step
-
-
-def limit(games: int) -> Side:
+def limit(games: int, players: int, observation: str) -> Side:
     """No game at all: the output arrays are filled with a constant, on every core."""
-    arrays = [array.view(np.uint8).reshape(games, -1) for array in BatchEnv(games).reset()]
+    out = BatchEnv(games, Rules(players), observation=observation).reset()
+    arrays = [array.view(np.uint8).reshape(games, -1) for array in out]
 
     def fill(start: int, stop: int) -> None:
         for array in arrays:
@@ -72,39 +63,12 @@ def arithmetic(threads: int) -> Side:
     return step
 
 
-def pgx_side(name: str, games: int, steps: int) -> Side:
-    """Under jit and vmap. With `steps` above 1, that many run in one compiled loop."""
-    import jax
-    import pgx
-    from pgx.experimental import auto_reset
-
-    env = pgx.make(name)
-    advance = jax.vmap(auto_reset(env.step, env.init))
-
-    def one(_: Any, carried: Any) -> Any:
-        state, key = carried
-        key, choice, luck = jax.random.split(key, 3)
-        # One random number for each game, as on our side. It is quicker than Pgx's own `act_randomly`.
-        passed = state.legal_action_mask.cumsum(axis=1)
-        actions = (passed > jax.random.uniform(choice, (games, 1)) * passed[:, -1:]).argmax(axis=1)
-        return advance(state, actions, jax.random.split(luck, games)), key
-
-    run = jax.jit(lambda carried: one(0, carried) if steps == 1 else jax.lax.fori_loop(0, steps, one, carried))
-    carried = [(jax.jit(jax.vmap(env.init))(jax.random.split(jax.random.key(0), games)), jax.random.key(1))]
-
-    def step() -> int:
-        carried[0] = jax.block_until_ready(run(carried[0]))
-        return games * steps
-
-    return step
-
-
 def draw(measured: dict[Any, float], path: str) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()
-    for line in dict.fromkeys(name for name, _ in measured if name not in ("limit", "arithmetic")):
+    for line in dict.fromkeys(name for name, _ in measured if not name.startswith(("limit", "arithmetic"))):
         sizes = [size for name, size in measured if name == line]
         style = "--" if line.startswith("Pgx") else "-"
         axes.plot(sizes, [measured[line, size] / 1e6 for size in sizes], style, marker="o", markersize=4, label=line)
@@ -116,28 +80,28 @@ def draw(measured: dict[Any, float], path: str) -> None:
 
 
 def main() -> None:
-    print(machine())
+    print(f"{machine()}, vectors of {WIDTH} bytes")
     sides: dict[Any, Side] = {}
     for name, sizes in PGX_GAMES.items():
-        for size in sizes:
-            forms = {steps: pgx_side(name, size, steps) for steps in ((1, 8) if name == "tic_tac_toe" else (1,))}
-            tried = rates(forms, seconds=0.1, rounds=3)
-            sides[f"Pgx {name}", size] = forms[max(tried, key=tried.__getitem__)]
-    sides |= {("2 players", size): bonny(size) for size in SIZES}
-    for size in SIZES[:-2]:
-        sides |= {("4 players", size): bonny(size, players=4), ("2 players, 1 thread", size): bonny(size, threads=1)}
-        sides |= {(f"{seats} players, compact", size): bonny(size, seats, observation="compact") for seats in (2, 4)}
-    sides |= {("limit", size): limit(size) for size in PGX_SIZES[1:]}
+        sides |= {
+            (f"Pgx {name}", size): pgx_side(name, size, (1, 8) if name == "tic_tac_toe" else (1,)) for size in sizes
+        }
+    for line, (seats, form) in LINES.items():
+        sides |= {
+            (line, size): bonny(size, seats, observation=form) for size in SIZES[: None if line == "2 players" else -2]
+        }
+        sides |= {(f"limit, {line}", size): limit(size, seats, form) for size in PGX_SIZES[1:]}
+    sides |= {("2 players, 1 thread", size): bonny(size, threads=1) for size in SIZES[:-2]}
     sides |= {("arithmetic", threads): arithmetic(threads) for threads in (1, CORES)}
-    measured = rates(sides, seconds=0.25)
+    measured = rates(sides, seconds=0.2)
 
     def best(line: str) -> tuple[str, float]:
         rate, size = max((rate, size) for (name, size), rate in measured.items() if name == line)
         return f"{line}, {size:,} games", rate
 
-    for ours in ("2 players", "4 players", "2 players, compact", "4 players, compact"):
-        for name in PGX_GAMES:
-            compare(*best(ours), *best(f"Pgx {name}"))
+    for line in LINES:
+        for peer in (*(f"Pgx {name}" for name in PGX_GAMES), f"limit, {line}"):
+            compare(*best(line), *best(peer))
     compare("2 players, 4,096 games", measured["2 players", 4096], *best("Pgx tic_tac_toe"))
     compare(
         "2 players, 4,096 games",
@@ -145,7 +109,6 @@ def main() -> None:
         "Pgx tic_tac_toe, 4,096 games",
         measured["Pgx tic_tac_toe", 4096],
     )
-    compare(*best("2 players"), *best("limit"))
     compare(*best("2 players"), *best("2 players, 1 thread"))
     for size in SIZES[3:6]:
         compare(

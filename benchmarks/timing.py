@@ -38,4 +38,4 @@ def machine() -> str:
 
 
 def compare(what: str, ours: float, peer: str, theirs: float) -> None:
-    print(f"{what:34} {ours:>12,.0f}/s   {peer:34} {theirs:>12,.0f}/s   {ours / theirs:6.2f}x", flush=True)
+    print(f"{what:40} {ours:>12,.0f}/s   {peer:40} {theirs:>12,.0f}/s   {ours / theirs:6.2f}x", flush=True)

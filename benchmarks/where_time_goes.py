@@ -17,38 +17,38 @@ from timing import machine
 
 from bonny_agents.policies.bots import RandomBot
 from bonny_env import BatchEnv
-from bonny_env.components import Phase
-from bonny_env.engine import FORMS, play_move, write_mask, write_view
+from bonny_env.compiler.lanes import WIDTH
+from bonny_env.engine import FORMS, vector_code, write_mask
+from bonny_env.engine.blocks import new_blocks
 
 GAMES = 4096
 compiled = numba.njit(_nrt=False, error_model="numpy")
 
 
 @compiled
-def rules_alone(games: Any, actions: Any) -> None:
-    for row in range(len(games)):
-        if games[row].phase != Phase.OVER:
-            play_move(games[row], actions[row], False, None, None)
+def rules_alone(blocks: Any, rules: Any, actions: Any) -> None:
+    for index in range(len(blocks)):
+        vector_code.play_block(blocks[index], rules, actions[index * WIDTH :])
 
 
 @compiled
-def observations_alone(games: Any, views: Any, marker: Any) -> None:
-    for row in range(len(games)):
-        write_view(games[row], games[row].to_act, views[row], marker)
+def observations_alone(blocks: Any, rules: Any, views: Any) -> None:
+    for index in range(len(blocks)):
+        vector_code.observe_block(blocks[index], rules, views[index * WIDTH :], WIDTH)
 
 
 @compiled
-def masks_alone(games: Any, masks: Any) -> None:
-    for row in range(len(games)):
-        write_mask(games[row], masks[row])
+def masks_alone(blocks: Any, rules: Any, legal: Any, masks: Any) -> None:
+    for index in range(len(blocks)):
+        vector_code.find_legal_block(blocks[index], rules, legal[index * WIDTH :], WIDTH)
+        for row in range(index * WIDTH, (index + 1) * WIDTH):
+            write_mask(legal[row], masks[row])
 
 
-def step_parts() -> None:
-    batches = {name: BatchEnv(GAMES, seed=0, threads=1, observation=name) for name in FORMS}
-    outs = {name: batch.reset() for name, batch in batches.items()}
-    bot, rng, times = RandomBot(threads=1), np.random.default_rng(0), defaultdict(list)
-    positions, masks = batches["float"]._batch.games, outs["float"].action_mask
-    games = positions.records
+def step_parts(form: str) -> None:
+    env, bot = BatchEnv(GAMES, seed=0, threads=1, observation=form), RandomBot(threads=1)
+    out, rng, times, batch = env.reset(), np.random.default_rng(0), defaultdict(list), env._batch
+    blocks, rules, spare = batch._blocks, batch._rule_blocks[0], new_blocks(GAMES, 2)
 
     def timed(name: str, function: Any, *arguments: Any, **keywords: Any) -> Any:
         start = time.perf_counter()
@@ -57,16 +57,15 @@ def step_parts() -> None:
         return result
 
     for _ in range(500):
-        actions = timed("choosing an action", bot.act, None, masks, rng)
-        timed("the rules", rules_alone, positions[np.arange(GAMES)].records, actions)
-        timed("the mask", masks_alone, games, masks)
-        timed("filling the floats with a constant", outs["float"].observation.view(np.uint8).fill, 1)
-        for name, out in outs.items():
-            timed(f"the {name} observation", observations_alone, games, out.observation, FORMS[name].marker)
-        for name, out in outs.items():
-            timed(f"the whole of a {name} step", batches[name].step, actions, out=out)
+        actions = timed("choosing an action", bot.act, None, out.action_mask, rng)
+        timed("checking it", batch.accept, actions, np.ones(GAMES, bool))
+        spare.view(np.uint8)[:] = blocks.view(np.uint8)
+        timed("the rules", rules_alone, spare, rules, batch._arrays.actions)
+        timed("the mask", masks_alone, blocks, rules, batch._arrays.legal, out.action_mask)
+        timed("the observation", observations_alone, blocks, rules, out.observation)
+        timed("the whole step", env.step, actions, out=out)
     for name, seconds in times.items():
-        print(f"{name:36} {1e9 * statistics.median(seconds) / GAMES:5.0f} ns a game")
+        print(f"{form:8} {name:27} {1e9 * statistics.median(seconds) / GAMES:5.1f} ns a game")
 
 
 def update_parts() -> None:
@@ -95,6 +94,6 @@ def update_parts() -> None:
 
 if __name__ == "__main__":
     print(machine())
-    for word, part in (("step", step_parts), ("update", update_parts)):
+    for word, part in (("step", lambda: [step_parts(form) for form in FORMS]), ("update", update_parts)):
         if word in sys.argv or len(sys.argv) == 1:
             part()

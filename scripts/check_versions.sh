@@ -11,13 +11,13 @@ pytest() { "$work/venv/bin/pytest" -n auto --dist worksteal -p no:cacheprovider 
 
 case $1 in
   lowest)
-    install --resolution lowest-direct -r pyproject.toml --extra sb3 --extra openspiel --extra minari --extra web
+    install --resolution lowest-direct -r pyproject.toml --extra sb3 --extra jax --extra openspiel --extra minari --extra web
     .venv/bin/uv pip freeze --quiet --python "$work/venv" >"$work/floors.txt"
     install -c "$work/floors.txt" --no-deps -e .
     install -c "$work/floors.txt" pytest pytest-xdist hypothesis "httpx<0.28"
     "$work/venv/bin/bonny" train --steps 100000 --final-games 2000 --out "$work/run"
-    pytest tests/app/test_{cli,server}.py tests/agents/test_dataset.py tests/train/test_own_learner.py \
-      tests/env/test_{situations,gymnasium,sb3,openspiel}.py
+    pytest tests/app/test_{cli,server}.py tests/agents/test_dataset.py tests/train/test_{own_learner,selfplay_jax}.py \
+      tests/env/test_{situations,gymnasium,sb3,openspiel,jax}.py
     ;;
   newest)
     install -e ".[test]"

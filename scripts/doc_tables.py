@@ -19,8 +19,10 @@ MODULES = {
     **{f"bonny_env.{name}": "environment.md" for name in ("actions", "components", "observation", "bonny_v0")},
     "bonny_env.history": "your-own.md",
     **{f"bonny_env.adapters.{name}": "frameworks.md" for name in ("gymnasium", "sb3", "openspiel")},
+    "bonny_env.adapters.jax": "jax.md",
     "bonny_agents": "arena.md",
     "bonny_agents.exact": "arena.md",
+    "bonny_agents.jax": "jax.md",
     "bonny_train": "training.md",
 }
 

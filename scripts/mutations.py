@@ -1,6 +1,6 @@
 """Breaks one rule at a time, in a copy of the engine, and checks that the rule tests notice.
 
-python scripts/mutations.py
+python scripts/mutations.py [engine] [array_rules]
 
 The tests that pin digests and replays are left out, since they would notice any change at all.
 """
@@ -13,9 +13,8 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-TESTS = ("tests/env/test_situations.py", "tests/env/test_against_model.py")
 #: What goes wrong, and the file, the code and its replacement that do it.
-MUTATIONS = (
+OF_SCALAR_RULES = (
     ("three skulls are no bust", "dice", ">= SKULLS_TO_BUST", "> SKULLS_TO_BUST"),
     ("a bust costs no coin", "dice", "game.coins[game.active] -= 1", "game.coins[game.active] -= 0"),
     ("a free skulls card spends the allowance", "dice", "if not game.skulls_card_is_free:", "if True:"),
@@ -42,35 +41,82 @@ MUTATIONS = (
     ("the winner keeps coins beyond the target", "turn", "+ coins, game.target_coins)", "+ coins, 255)"),
     ("a game lasts one turn too long", "turn", "game.turn >= game.max_turns", "game.turn > game.max_turns"),
 )
+OF_ARRAY_RULES = (
+    ("three skulls are no bust", "dice", ">= SKULLS_TO_BUST", "> SKULLS_TO_BUST"),
+    ("a card may always follow a bust", "dice", "accepts & ~game.rules.card_after_bust", "accepts & ~accepts"),
+    ("all dice are green", "dice", "pick(game.rules.sides, colour)", "game.rules.sides[0]"),
+    ("skulls always pays coins", "dice", "plays & (game.rules.skulls_card != SkullsCard.DIE)", "plays"),
+    (
+        "a free skulls card spends the allowance",
+        "cards",
+        " | is_a(action, Kind.SKULLS) & game.rules.skulls_card_is_free",
+        "",
+    ),
+    ("the discards are shuffled back too early", "cards", "owes & (game.deck_size == 0)", "game.deck_size == 0"),
+    ("an empty purse pays", "turn", "must_pay & (pick(game.coins, seat) > 0)", "must_pay"),
+    ("the winner still draws", "turn", "phase=Phase.OVER, draws_owed=0", "phase=Phase.OVER"),
+    ("a game lasts one turn too long", "turn", "game.turn >= game.rules", "game.turn > game.rules"),
+    (
+        "rotations go the wrong way",
+        "attacks",
+        "is_a(game.pending, Kind.ROTATE_NEXT)",
+        "is_a(game.pending, Kind.ROTATE_PREVIOUS)",
+    ),
+    ("dice come from a shielded seat", "attacks", "for _ in game.seats[1:]:", "for _ in game.seats[1:2]:"),
+    ("a seat without cards is asked", "attacks", " & has_cards(game, seat)", ""),
+    ("a reroll need reserve nothing", "legal", "on_offer > dice", "on_offer >= dice"),
+    ("a die can be taken from an empty seat", "legal", "is_seated(game, places) & (dice > 0)", "dice > 0"),
+    (
+        "only one card is ever drawn",
+        "play",
+        "lambda game: game.phase == Phase.DRAW",
+        "lambda game: game.phase == Phase.DEAL",
+    ),
+    (
+        "a seat that is out of the roll-off still throws",
+        "setup",
+        "game = update(game, contends, throws=game.throws + 1)",
+        "game = game._replace(throws=game.throws + 1)",
+    ),
+    ("a seat sees the hand of the seat to act", "views", "pick(game.hands, observer)", "pick(game.hands, game.to_act)"),
+    ("a world keeps the real luck", "resampling", "seed=seed, ", ""),
+)
+#: By the rules' folder: their mutations, and the tests that must notice them.
+FORMS = {
+    "engine": (OF_SCALAR_RULES, ("tests/env/test_situations.py", "tests/env/test_against_model.py")),
+    "array_rules": (OF_ARRAY_RULES, ("tests/env/test_array_rules.py",)),
+}
 
 
-def first_failure(copy: Path) -> str | None:
-    command = [sys.executable, "-m", "pytest", "-xq", "-m", "", "--tb=no", "-p", "no:cacheprovider", *TESTS]
+def first_failure(copy: Path, tests: tuple[str, ...]) -> str | None:
+    command = [sys.executable, "-m", "pytest", "-xq", "-m", "", "--tb=no", "-p", "no:cacheprovider", *tests]
     done = subprocess.run(command, cwd=copy, env=os.environ | {"PYTHONPATH": str(copy)}, capture_output=True, text=True)
     if done.returncode > 1:
         sys.exit(f"the tests did not run:\n{done.stdout}{done.stderr}")
     return next((line.split()[1] for line in done.stdout.splitlines() if line.startswith("FAILED")), None)
 
 
-def main() -> None:
+def unnoticed(form: str) -> int:
+    mutations, tests = FORMS[form]
     with tempfile.TemporaryDirectory() as folder:
         copy, missed = Path(folder), 0
         for name in ("bonny_env", "tests"):
             shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("__pycache__"))
-        if failure := first_failure(copy):
+        if failure := first_failure(copy, tests):
             sys.exit(f"{failure} fails with nothing broken")
-        for fault, module, code, broken in MUTATIONS:
-            path = copy / "bonny_env" / "engine" / f"{module}.py"
+        for fault, module, code, broken in mutations:
+            path = copy / "bonny_env" / form / f"{module}.py"
             source = path.read_text("utf-8")
             if source.count(code) != 1:
                 sys.exit(f"{path.name} must hold {code!r} once")
             path.write_text(source.replace(code, broken), "utf-8")
-            failure = first_failure(copy)
+            failure = first_failure(copy, tests)
             path.write_text(source, "utf-8")
             missed += failure is None
-            print(f"{fault}: {failure or 'NOT NOTICED'}", flush=True)
-    sys.exit(f"{missed} of {len(MUTATIONS)} went unnoticed" if missed else 0)
+            print(f"{form}, {fault}: {failure or 'NOT NOTICED'}", flush=True)
+    return missed
 
 
 if __name__ == "__main__":
-    main()
+    missed = sum(map(unnoticed, sys.argv[1:] or FORMS))
+    sys.exit(f"{missed} went unnoticed" if missed else 0)

@@ -1,5 +1,7 @@
 """Random play over all player counts and switches, with every invariant checked at every step.
 
+The array rules play, as vector code, and the scalar rules must give the same at every step.
+
 python scripts/soak.py [STEPS]
 """
 
@@ -34,10 +36,17 @@ def all_rules(rng: np.random.Generator) -> list[Rules]:
 
 
 def soak(rules: Rules, steps: int, rng: np.random.Generator) -> None:
-    batch, bot, seats = BatchEnv(GAMES, rules, int(rng.integers(2**63))), RandomBot(), rules.num_players
-    out, games = batch.reset(), batch._batch.games.records  # a snapshot would work the deck out anew, and hide a fault
+    seed, bot, seats = int(rng.integers(2**63)), RandomBot(), rules.num_players
+    batch, scalar = (
+        BatchEnv(GAMES, rules, seed),
+        BatchEnv(GAMES, rules, seed, history=1),
+    )  # which needs the scalar rules
+    out, expected = batch.reset(), scalar.reset()
     for _ in range(steps):
-        batch.step(bot.act(out.observation, out.action_mask, rng), out=out)
+        actions = bot.act(out.observation, out.action_mask, rng)
+        assert all(map(np.array_equal, batch.step(actions, out=out), scalar.step(actions, out=expected))), rules
+        games = batch._batch.games.records  # a snapshot would work the deck out anew, and hide a fault
+        assert games.tobytes() == scalar._batch.games.records.tobytes(), rules
         cards = sum(games["hands"][:, seat].astype(int) for seat in range(seats)) + games["deck"] + games["discard"]
         dice = games["dice"][:, :seats].astype(int)
         assert (cards == list(rules.deck.values())).all(), rules

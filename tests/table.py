@@ -13,7 +13,8 @@ import pytest
 from hypothesis import strategies as st
 
 from bonny_agents.policies.bots import RandomBot
-from bonny_env import Game, Replay, Rules
+from bonny_env import BatchEnv, Game, Replay, Rules
+from bonny_env.array_rules.games import Games
 from bonny_env.history_resampling import complete_history
 
 ROOT = Path(__file__).parent.parent
@@ -62,6 +63,39 @@ def any_rules(draw, **fixed):
     }
     switches = {name: draw(st.booleans()) for name, value in Rules().to_dict().items() if isinstance(value, bool)}
     return Rules(**fields | switches | fixed)
+
+
+def random_rules(count, seats, seed):
+    """Over the whole range of every field, with up to this many seats. Half have scarce cards or many rotations."""
+    rng, listed = np.random.default_rng(seed), []
+    for index in range(count):
+        players, target = int(rng.integers(2, seats + 1)) if index % 2 else seats, int(rng.choice([3, 5, 9, 20, 99]))
+        deck = {card: int(rng.integers(rng.choice([2, 26]) if index % 4 else 2)) for card in Rules().deck}
+        sides = {colour: rng.multinomial(6, rng.dirichlet([2] * 4)) for colour in Rules().sides}
+        can_roll_off = any(0 < die[0] < 6 for die in sides.values())
+        fields = {
+            "max_turns": int(rng.choice([1, 6, 30, 1_000_000])),
+            "first_player": None if can_roll_off and rng.random() < 0.7 else int(rng.integers(players)),
+            "deck": deck | ({"rotate": 25, "forbidden": 15} if index % 4 == 2 else {}),
+            "skulls_card": str(rng.choice(["both", "coins", "die"])),
+            "starting_coins": int(rng.integers(target)),
+            "starting_cards": int(rng.integers(11)),
+        }
+        switches = {name: rng.random() < 0.5 for name, value in Rules().to_dict().items() if isinstance(value, bool)}
+        listed.append(Rules(players, target, sides=sides, **fields, **switches))
+    return listed
+
+
+def scalar_batch(*arguments, **options):
+    """A `BatchEnv` that steps by the scalar rules, which one with a history does."""
+    return BatchEnv(*arguments, **options, history=1)
+
+
+def assert_same_games(games, positions):
+    """The array rules' games, in NumPy, have every field of the engine's records."""
+    for name in Games._fields[1:]:
+        ours = np.moveaxis(np.array(getattr(games, name)), -1, 0)
+        assert np.array_equal(ours, positions.records[name][tuple(map(slice, ours.shape))]), name
 
 
 #: Tables of every size, with other dice, decks and starts.

@@ -106,7 +106,7 @@ PROMISED = {
     "advise exact load match tournament write_dataset "
     "Adjusted Crosstable Records Review Situation TextPolicy Verdict compare crossplay rate_replays review",
     "bonny_train": "Config Exploitation Progress Run TorchPolicy exploit load_module stored_config train "
-    "Expand Learner arrays_of load_arrays mlp_file draw_curves",
+    "Expand Learner arrays_of load_arrays mlp_file draw_curves RunRecorder",
     "bonny_env.actions": "COIN FORBIDDEN MOVES NUM_ACTIONS PASS ROLL ROTATE_NEXT ROTATE_PREVIOUS SKULLS STOP Kind Move "
     "bomb name reroll steal_card swap_all swap_die",
     "bonny_env.components": "PRINTED_DECK SIDES Card Colour Face Phase",
@@ -115,6 +115,8 @@ PROMISED = {
     "bonny_env.history": "COLUMNS EVENT_SIZE FEATURES KINDS Event as_numbers decode encode extended",
     "bonny_env.bonny_v0": "env parallel_env raw_env",
     "bonny_env.adapters.gymnasium": "BonnyEnv BonnyVectorEnv",
+    "bonny_env.adapters.jax": "Env State auto_reset make",
+    "bonny_agents.jax": "JaxPolicy load win_rate",
     "bonny_env.adapters.openspiel": "BonnyBot BonnyGame BonnySpielPolicy BonnyState OpenSpielPolicy",
     "bonny_env.adapters.sb3": "BonnyVecEnv SB3Policy",
     "bonny_agents.exact": "OptimalPolicy Solution exploitability is_solvable solve win_rate",

@@ -26,6 +26,7 @@ def run(*arguments, venv=None):
         ("batch_loop", "wins by seat"),
         ("own_policy", "Careful"),
         ("openspiel_ismcts", "returns"),
+        ("mctx_search 3", "The search won"),
         ("count_cards", "card counter: "),
         ("clone_champion --games 100 --epochs 1", "clone: "),
         ("openspiel_nfsp --episodes 100 --games 10", "NFSP: "),

@@ -263,6 +263,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     config, seeds = read_flags()
     out = Path(config.out or f"runs/{time.strftime('%Y%m%d-%H%M%S')}-{config.rules.num_players}p-jax")
+    RunRecorder(config.updated({"out": out}), "selfplay_jax", "jax")  # refuses a run's own folder too
     folders = {seed: out / f"seed-{seed}" if seeds > 1 else out for seed in range(config.seed, config.seed + seeds)}
     runs = [
         RunRecorder(config.updated({"seed": seed, "out": path}), "selfplay_jax", "jax")

@@ -104,4 +104,4 @@ def win_rate(env: Env, policy: Act, opponent: Act, key: jax.Array, games: int = 
 
     start = jax.vmap(env.init)(jax.random.split(dealing, games)), jnp.float32(0), choosing
     _, wins, _ = jax.lax.while_loop(lambda carried: ~(carried[0].terminated | carried[0].truncated).all(), play, start)
-    return wins / games
+    return jnp.divide(wins, games)

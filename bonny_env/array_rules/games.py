@@ -77,7 +77,7 @@ def update(game: Games, mask: Mask, **fields: Any) -> Games:
     return game._replace(**{name: where(mask, value, getattr(game, name)) for name, value in fields.items()})
 
 
-def is_seated(game: Games, seat: int) -> Mask:
+def is_seated(game: Games, seat: Number | int) -> Mask:
     return game.rules.num_players > seat
 
 

@@ -56,7 +56,9 @@ def seen_by(game: Games, observer: Number) -> Games:
         to_act=where(game.to_act == NOBODY, NOBODY, places_after(game, game.to_act, observer)),
         shielded=bit_set(pick(shielded, seat) for seat in order),
         hands=(pick(game.hands, observer),),
-        **{name: tuple(pick(getattr(game, name), seat) for seat in order) for name in ("coins", "hand_size", "dice")},
+        coins=tuple(pick(game.coins, seat) for seat in order),
+        hand_size=tuple(pick(game.hand_size, seat) for seat in order),
+        dice=tuple(pick(game.dice, seat) for seat in order),
     )
 
 

@@ -62,7 +62,7 @@ def traced(function: Callable[..., Lanes | None]) -> Callable[..., Any]:
         return types.uint64(types.StarArgTuple.from_types(kinds)), lower
 
     typed.__name__, typed.__qualname__ = function.__name__, function.__qualname__
-    return intrinsic(typed)  # type: ignore[no-any-return]
+    return intrinsic(typed)
 
 
 def _argument(context: Any, builder: Any, kind: Any, value: Any) -> Any:

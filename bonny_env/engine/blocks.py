@@ -63,7 +63,7 @@ class Block:
     def read(self, name: str) -> Any:
         field, count = self._memory.dtype[name], WIDTH if self._lane is None else 1
         vectors = np.empty(field.shape[:-1], object)
-        vectors.flat = [memory.load(offset, field.base, count) for memory, offset in self._places(name)]
+        vectors.flat[:] = [memory.load(offset, field.base, count) for memory, offset in self._places(name)]
         return (
             nested(vectors, vectors.ndim)
             if vectors.ndim
@@ -104,5 +104,6 @@ class Block:
 
 def _offsets(record: Memory, name: str) -> range:
     """Of each number in a field."""
-    field, start, *_ = (record.dtype.fields or {})[name]
+    fields: Any = record.dtype.fields
+    field, start, *_ = fields[name]
     return range(start, start + math.prod(field.shape) * field.base.itemsize, field.base.itemsize)

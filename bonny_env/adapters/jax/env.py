@@ -8,15 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 
 from bonny_env.actions import NUM_ACTIONS
-from bonny_env.adapters.jax.dealing import deal_where
+from bonny_env.adapters.jax import steps
 from bonny_env.adapters.jax.namespace import Uint64
-from bonny_env.adapters.jax.state import State, fields_of, first_state, observation_of
-from bonny_env.array_rules.games import Games, as_game_rules, is_seated, rule_arrays
-from bonny_env.array_rules.moves import NO_ACTION
-from bonny_env.array_rules.play import play_move
-from bonny_env.array_rules.resampling import redeal
-from bonny_env.array_rules.setup import start_game
-from bonny_env.array_rules.turn import ending
+from bonny_env.adapters.jax.state import State
+from bonny_env.array_rules.games import as_game_rules, rule_arrays
 from bonny_env.batch_rules import BatchRules, RulesOrList
 from bonny_env.engine import Positions
 from bonny_env.game import Game
@@ -64,26 +59,26 @@ class Env:
             raise ValueError("the game waits for chance, and a JAX env has no explicit chance")
         arrays = jax.tree.map(lambda field: field[0], game.to_positions().to_arrays(self.num_players))
         own = jax.tree.map(jnp.asarray, arrays._replace(seed=Uint64.of(arrays.seed)))
-        return jax.jit(first_state)(own, jnp.int32(self._rules.listed.index(game.rules)))  # type: ignore[no-any-return]
+        return steps.take_up(own, jnp.int32(self._rules.listed.index(game.rules)))
 
     def step(self, state: State, action: Any, key: jax.Array | None = None) -> State:
         """Play an action and the chance after it, which follows the key, or else the game's own seed.
 
         A finished state stays as it is, and pays 0. An illegal action ends the game, and costs its seat 1.
         """
-        return _step(_one(state), _scalar("action", action), None if key is None else _seed_of(key))
+        return steps.step(_one(state), _scalar("action", action), None if key is None else _seed_of(key))
 
     def restart(self, state: State, key: jax.Array) -> State:
         """A new game under the same rules if this one is finished, and else this one. Rewards and flags are cleared."""
-        return _restart(_one(state), _seed_of(key))
+        return steps.restart(_one(state), _seed_of(key))
 
     def observe(self, state: State, player: Any = None) -> jax.Array:
         """(160,) float32: what a seat sees, by default the one to act."""
-        return _observe(_one(state), state.current_player if player is None else self._seat(state, player))
+        return steps.observe(_one(state), state.current_player if player is None else self._seat(state, player))
 
     def resample(self, state: State, player: Any, key: jax.Array) -> State:
         """A game that this seat cannot tell from the real one: unseen cards are dealt anew, and the luck is new."""
-        return _resample(_one(state), self._seat(state, player), _seed_of(key))
+        return steps.resample(_one(state), self._seat(state, player), _seed_of(key))
 
     def rule_features(self, state: State) -> jax.Array:
         """(RULES_SIZE,) float32: those of the rules in this env's list that the game was begun with."""
@@ -97,12 +92,13 @@ class Env:
 
     def _begin(self, seed: Uint64, rules_index: Any) -> State:
         index = _scalar("rules_index", rules_index, len(self._rules.listed)) % len(self._rules.listed)
-        return _begin(self._arrays, index.astype(jnp.int32), seed, self.num_players)
+        return steps.begin(self._arrays, index.astype(jnp.int32), seed, self.num_players)
 
     def _seat(self, state: State, player: Any) -> jax.Array:
         """A traced seat cannot be refused, so it is counted round the table."""
         seats = state._game.rules.num_players
-        return _scalar("player", player, self.num_players if isinstance(seats, jax.core.Tracer) else int(seats)) % seats
+        limit = self.num_players if isinstance(seats, jax.core.Tracer) else int(seats)
+        return jnp.mod(_scalar("player", player, limit), seats)
 
 
 def auto_reset(env: Env) -> Callable[[State, Any, jax.Array], State]:
@@ -117,56 +113,6 @@ def auto_reset(env: Env) -> Callable[[State, Any, jax.Array], State]:
         return env.restart(old, key).replace(**results, _has_restarted=old._is_finished)
 
     return step
-
-
-@jax.jit(static_argnums=3)
-def _begin(listed: Any, index: jax.Array, seed: Uint64, seats: int) -> State:
-    return first_state(start_game(jax.tree.map(lambda field: field[index], listed), seed, seats), index)
-
-
-@jax.jit
-def _step(state: State, action: jax.Array, seed: Uint64 | None) -> State:
-    game, plays = state._game, ~state._is_finished
-    is_legal = (action >= 0) & (action < NUM_ACTIONS) & state.legal_action_mask.at[action].get(mode="clip")
-    moves, forfeits = plays & is_legal, plays & ~is_legal
-    if seed is not None:
-        game = game._replace(seed=jax.tree.map(lambda new, old: jnp.where(moves, new, old), seed, game.seed))
-    game = play_move(game, jnp.where(moves, action.astype(jnp.uint8), np.uint8(NO_ACTION)))
-    is_won, is_cut_off = (moves & each for each in ending(game))
-    terminated, truncated = state.terminated & ~plays | is_won | forfeits, state.truncated & ~plays | is_cut_off
-    rewards = jnp.where(is_won, _win_for(game, game.winner), jnp.where(forfeits, -_win_for(game, game.to_act), 0))
-    return state.replace(
-        **fields_of(game, terminated | truncated),
-        rewards=rewards,
-        terminated=terminated,
-        truncated=truncated,
-        _step_count=state._step_count + plays,
-        _has_restarted=jnp.bool_(False),
-    )
-
-
-@jax.jit
-def _restart(state: State, seed: Uint64) -> State:
-    fresh = first_state(deal_where(state._is_finished, state._game, seed), state._rules_index)
-    return fresh.replace(_step_count=state._step_count * ~state._is_finished)
-
-
-@jax.jit
-def _observe(state: State, seat: jax.Array) -> jax.Array:
-    return observation_of(state._game, seat.astype(jnp.uint8))
-
-
-@jax.jit
-def _resample(state: State, seat: jax.Array, seed: Uint64) -> State:
-    game = redeal(state._game, seat.astype(jnp.uint8), seed)
-    return state.replace(**fields_of(game, state._is_finished))
-
-
-def _win_for(game: Games, seat: Any) -> jax.Array:
-    """1 for this seat, and -1 shared among the others."""
-    seats = jnp.arange(len(game.seats), dtype=jnp.uint8)
-    share = jnp.where(is_seated(game, seats), -1 / (game.rules.num_players - 1).astype(jnp.float32), 0)
-    return jnp.where(seats == seat, 1, share)
 
 
 def _seed_of(key: jax.Array) -> Uint64:

@@ -73,7 +73,7 @@ def first_state(game: Games, rules_index: Any) -> State:
     )
 
 
-def fields_of(game: Games, is_over: Any) -> dict[str, jax.Array]:
+def fields_of(game: Games, is_over: Any) -> dict[str, Any]:
     """The fields of a `State` that follow from its game, and that game."""
     seat = views.seat_in_view(game)
     return {

@@ -1,0 +1,72 @@
+"""Stored networks as JAX functions."""
+
+import jax
+import numpy as np
+import pytest
+
+import bonny_agents
+import bonny_agents.jax
+from bonny_env import BatchEnv, Rules, observation
+from bonny_env.adapters import jax as bonny_jax
+from tests.table import SAMPLES, random_actions
+
+
+def seen_under(rules):
+    batch, rng = BatchEnv(200, rules, 0, skip_forced=True), np.random.default_rng(0)
+    out = batch.reset()
+    for _ in range(20):
+        out = batch.step(random_actions(out, rng))
+    return out.observation, out.action_mask
+
+
+@pytest.mark.parametrize(
+    ("name", "rules"),
+    [("champion-v0", Rules()), ("champion", Rules(5)), ("generalist", Rules(target_coins=10)), (SAMPLES / "run", None)],
+    ids=["mlp", "champion", "generalist", "run"],
+)
+def test_a_network_computes_in_jax_what_it_does_in_numpy(name, rules):
+    ours, theirs = bonny_agents.jax.load(name, rules), bonny_agents.load(name, rules)
+    seen, masks = seen_under(ours.rules)
+    chosen, logits, values = jax.jit(lambda *x: (ours(*x), ours.logits(*x), ours.values(x[0])))(seen, masks)
+    assert np.array_equal(chosen, theirs.act(seen, masks, None)) and ours.rules == theirs.rules
+    assert np.allclose(jax.nn.softmax(logits), theirs.preferences(seen, masks), atol=1e-4)
+    assert np.allclose(values, theirs.values(seen), atol=1e-5)
+
+
+def test_it_takes_any_leading_axes_rule_features_and_a_temperature():
+    rules, other = Rules(), Rules(target_coins=10)
+    (seen, masks), key = seen_under(other), jax.random.key(0)
+    policy = bonny_agents.jax.load("generalist", rules, temperature=2)
+    longer = np.concatenate([seen[3], observation.rule_features(other)])
+    assert np.allclose(policy.values(longer), bonny_agents.load("generalist", other).values(seen)[3], atol=1e-5)
+    drawn = jax.jit(policy)(np.tile(seen[3], (40, 100, 1)), np.tile(masks[3], (40, 100, 1)), key)
+    expected = bonny_agents.load("generalist", rules, temperature=2).probabilities(seen, masks)[3]
+    assert np.bincount(drawn.ravel(), minlength=70) / 4000 == pytest.approx(expected, abs=0.03)
+    with pytest.raises(ValueError, match="needs a key"):
+        policy(seen, masks)
+
+
+@pytest.mark.parametrize(
+    ("name", "words"), [("heuristic", "no network"), (SAMPLES / "run-with-memory", "memory")], ids=["bot", "gru"]
+)
+def test_what_cannot_run_in_jax_is_refused(name, words):
+    with pytest.raises(ValueError, match=words):
+        bonny_agents.jax.load(name)
+
+
+@pytest.mark.slow
+def test_a_match_on_the_device_agrees_with_the_arena_and_an_illegal_action_gives_no_figure():
+    rules, key = Rules(3, target_coins=5), jax.random.key(0)
+    env, policy = bonny_jax.make(rules), bonny_agents.jax.load("generalist", rules)
+
+    @jax.jit
+    def rate(cheats):
+        def rival(seen, masks, key):
+            return jax.random.categorical(key, jax.numpy.log(masks | cheats))
+
+        return bonny_agents.jax.win_rate(env, policy, rival, key, games=6000)
+
+    assert rate(False) == pytest.approx(
+        bonny_agents.match("generalist", "random", rules, 20_000, 0).win_rate, abs=0.025
+    )
+    assert np.isnan(rate(True))

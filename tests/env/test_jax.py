@@ -1,0 +1,196 @@
+"""The JAX env plays the engine's games, and keeps Pgx's convention."""
+
+import pickle
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from bonny_env import Game, Rules, actions, observation
+from bonny_env.adapters import jax as bonny_jax
+from bonny_env.adapters.jax.dealing import FEWEST
+from bonny_env.adapters.jax.namespace import Uint64
+from bonny_env.array_rules.chance import below, keyed
+from tests.table import assert_same_games, position, python, random_actions, random_game, random_rules, scalar_batch
+
+SHORT = Rules(target_coins=5, max_turns=12)
+ENV, KEY = bonny_jax.make(SHORT), jax.random.key(0)
+
+
+def same(first, second):
+    return jax.tree.all(jax.tree.map(np.array_equal, first, second))
+
+
+def in_numpy(games):
+    games = jax.device_get(games)
+    return games._replace(seed=games.seed.high.astype(np.uint64) << 32 | games.seed.low)
+
+
+def keys_of(seeds):
+    return jax.random.wrap_key_data(np.stack([seeds >> 32, seeds & 2**32 - 1], axis=1).astype(np.uint32))
+
+
+def test_the_hash_in_pairs_of_32_bits_is_the_one_in_64():
+    seeds, keys = np.random.default_rng(0).integers(2**64, size=(2, 1000), dtype=np.uint64)
+    keys[:2] = 2**64 - 1, 2**32 - 1
+    pairs = [Uint64(*jax.random.key_data(keys_of(each)).T) for each in (seeds, keys)]
+    assert np.array_equal(below(keyed(*pairs), 1296), below(keyed(seeds, keys), 1296))
+    assert not jax.config.jax_enable_x64
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seats", [3, 5])
+def test_under_vmap_it_plays_the_scalar_rules_games_whatever_each_ones_rules(seats):
+    listed = random_rules(300, seats, seed=seats)
+    env, batch, rng = bonny_jax.make(listed), scalar_batch(300, listed, 0, autoreset=False), np.random.default_rng(0)
+    out, positions = batch.reset(), batch._batch.games
+    states, step = jax.vmap(env.init)(keys_of(positions.seeds), jnp.arange(300)), jax.jit(jax.vmap(env.step))
+    for _ in range(150):
+        assert_same_games(in_numpy(states._game), positions)
+        is_over = out.to_act < 0
+        assert np.array_equal(states.legal_action_mask, out.action_mask | is_over[:, None])
+        assert np.array_equal(states.current_player, positions.viewers(np.arange(300)))
+        for name in ("observation", "rewards", "terminated", "truncated"):
+            assert np.array_equal(getattr(states, name), getattr(out, name)), name
+        chosen = random_actions(out, rng)
+        states, out = step(states, chosen), batch.step(chosen)
+    assert out.terminated.any() and out.truncated.any()
+    assert np.array_equal(jax.vmap(env.observe, (0, None))(states, 1), batch.observe(1))
+    assert np.array_equal(jax.vmap(env.rule_features)(states), [observation.rule_features(each) for each in listed])
+    assert [env.to_game(jax.tree.map(lambda x: x[7], states)).to_dict()] == [batch.game(7).to_dict()]
+
+
+@pytest.mark.parametrize("seed", [0, 7, 2**32 + 1, 2**64 - 1])
+def test_from_seed_is_the_game_of_that_seed_at_every_move(seed):
+    game, state, rng = Game(SHORT, seed), ENV.from_seed(seed), np.random.default_rng(0)
+    while not game.is_over:
+        assert ENV.to_game(state).to_dict() == game.to_dict() and state.current_player == game.to_act
+        assert np.array_equal(state.legal_action_mask, game.action_mask()) and not state.rewards.any()
+        assert all(np.array_equal(ENV.observe(state, seat), game.observe(seat)) for seat in (0, 1))
+        game.step(action := int(rng.choice(game.legal_actions())))
+        state = pickle.loads(pickle.dumps(ENV.step(state, action)))
+    assert ENV.to_game(state).to_dict() == game.to_dict() and state.rewards.tolist() == list(game.rewards)
+    assert state.legal_action_mask.all() and state.terminated != state.truncated
+    assert same(ENV.step(state, actions.ROLL), state.replace(rewards=jnp.zeros(2)))
+
+
+def test_a_state_has_pgxs_types():
+    state = ENV.init(KEY)
+    kinds = {name: (str(field.dtype), field.shape) for name, field in vars(state).items() if name[0] != "_"}
+    assert kinds == {
+        **{"current_player": ("int32", ()), "observation": ("float32", (160,)), "rewards": ("float32", (2,))},
+        **{"legal_action_mask": ("bool", (70,)), "terminated": ("bool", ()), "truncated": ("bool", ())},
+    }
+    assert same(state, ENV.init(jax.random.PRNGKey(0))) and same(state, ENV.from_seed(jnp.int32(0)))
+    shapes = jax.eval_shape(bonny_jax.auto_reset(ENV), state, 1, KEY), jax.eval_shape(lambda: state)
+    assert jax.tree.leaves(shapes[0]) == jax.tree.leaves(shapes[1])
+    with pytest.raises(AttributeError):
+        state.rewards = 0
+
+
+@pytest.mark.parametrize("action", [actions.STOP, -1, 70, 257, 2**31 - 1])
+def test_an_illegal_action_ends_the_game_against_the_offender(action):
+    state = ENV.from_seed(7)
+    after, offender = ENV.step(state, action), int(state.current_player)
+    assert after.terminated and after.rewards[offender] == -1 and after.rewards.sum() == 0
+    assert ENV.to_game(after).to_dict() == ENV.to_game(state).to_dict()
+    assert same(ENV.step(after, actions.ROLL), after.replace(rewards=jnp.zeros(2)))
+
+
+def test_any_game_can_be_taken_up():
+    for game in random_game(SHORT, 2**40):
+        state = ENV.from_game(game)
+        assert ENV.to_game(state).to_dict() == game.to_dict() and (state.terminated | state.truncated) == game.is_over
+
+
+def test_resampled_worlds_do_not_depend_on_hidden_cards_or_on_the_seed():
+    hands = [[["coin"], ["skulls", "rotate"]], [["coin"], ["forbidden", "forbidden"]]]
+    games = [position(SHORT.to_dict(), hands=each) for each in hands]
+    states = [ENV.from_game(Game.from_dict(game.to_dict(), seed)) for seed, game in enumerate(games)]
+    worlds = [ENV.resample(state, 0, jax.random.key(5)) for state in states]
+    assert same(*worlds) and np.array_equal(worlds[0].observation, states[0].observation)
+    assert ENV.to_game(worlds[0]).to_dict() == games[0].resample(0, 5).to_dict()
+    assert not same(worlds[0]._game.hands, ENV.resample(states[0], 0, jax.random.key(6))._game.hands)
+
+
+@pytest.mark.slow
+def test_a_key_gives_the_luck_whatever_the_seed():
+    states = [ENV.from_game(Game.from_dict({"rules": SHORT.to_dict()}, seed)) for seed in (1, 2)]
+    throw = jax.jit(jax.vmap(ENV.step, (None, None, 0)))
+    first, second = (throw(state, actions.ROLL, jax.random.split(KEY, 6000)) for state in states)
+    assert same(first, second)
+    assert np.mean(np.array(first._game.faces) == 0, axis=1) == pytest.approx([3 / 6, 2 / 6, 2 / 6, 1 / 6], abs=0.02)
+
+
+@pytest.mark.slow
+def test_auto_reset_keeps_the_result_and_deals_what_init_would_however_many_end():
+    env, count = bonny_jax.make([SHORT, Rules(max_turns=1, starting_cards=1)]), 200
+    indices = jnp.arange(count) % 2
+    states, init = jax.vmap(env.init)(jax.random.split(KEY, count), indices), jax.jit(jax.vmap(env.init))
+    both = jax.jit(jax.vmap(lambda *given: (bonny_jax.auto_reset(env)(*given), env.step(*given))))
+    counts = set()
+    for index in range(60):
+        keys = jax.random.split(jax.random.key(index), count)
+        states, old = both(states, states.legal_action_mask.argmax(axis=1), keys)
+        ended, fresh = np.asarray(old.terminated | old.truncated), init(keys, indices)
+        assert same(*((each.rewards, each.terminated, each.truncated) for each in (states, old)))
+        for rows, expected in ((ended, fresh), (~ended, old)):
+            parts = [
+                (each._game, each.observation, each.legal_action_mask, each._step_count) for each in (states, expected)
+            ]
+            assert same(*jax.tree.map(lambda x, rows=rows: np.asarray(x)[rows], parts))
+        counts.add(ended.sum())
+    assert min(counts) == 0 and max(counts) > FEWEST
+
+
+@pytest.mark.slow
+def test_restart_works_on_one_game_and_leaves_an_unfinished_one():
+    state = ENV.from_seed(7)
+    assert same(ENV.restart(state, KEY), state) and same(ENV.restart(ENV.step(state, -1), KEY), ENV.init(KEY))
+
+
+def test_it_lowers_for_cuda_and_never_calls_the_host():
+    def play(keys):
+        step = jax.vmap(bonny_jax.auto_reset(ENV))
+        states = jax.vmap(ENV.resample, (0, None, 0))(jax.vmap(ENV.init)(keys), 0, keys)
+        return jax.lax.scan(lambda s, _: (step(s, s.legal_action_mask.argmax(1), keys), s.rewards), states, length=3)[1]
+
+    text = jax.export.export(jax.jit(play), platforms=["cuda"])(
+        jax.random.key_data(jax.random.split(KEY, 64))
+    ).mlir_module()
+    assert "stablehlo.while" in text and "python_gpu_callback" not in text and "custom_call" not in text
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda s: ENV.step(s, 1.0), "action must be one integer"),
+        (lambda s: ENV.step(s, [1, 1]), "action must be one integer"),
+        (lambda s: ENV.step(s, 1, jax.random.split(KEY)), "one key"),
+        (lambda s: ENV.step(jax.tree.map(lambda x: x[None], s), 1), "use jax.vmap"),
+        (lambda s: ENV.observe(s, 2), "player"),
+        (lambda s: ENV.resample(s, -1, KEY), "player"),
+        (lambda s: ENV.init(KEY, 1), "rules_index"),
+        (lambda s: ENV.from_seed(-1), "seed"),
+        (lambda s: ENV.from_seed(2**64), "seed"),
+        (lambda s: ENV.from_game(Game()), "other rules"),
+        (lambda s: ENV.from_game(Game(SHORT, explicit_chance=True)), "chance"),
+        (lambda s: bonny_jax.make(num_players=6), "num_players"),
+    ],
+)
+def test_bad_input_names_its_cause(call, words):
+    with pytest.raises(ValueError, match=words):
+        call(ENV.from_seed(0))
+
+
+@pytest.mark.slow
+def test_without_jax_the_error_names_the_extra_and_its_64_bit_mode_plays_the_same():
+    code = "import sys; sys.modules['jax'] = None\ntry: import bonny_agents.jax\nexcept ImportError as e: print(e)"
+    assert "[jax]" in python(code)
+    code = """
+from tests.env.test_jax import *
+state = bonny_jax.auto_reset(ENV)(ENV.from_seed(jnp.uint32(7)), 1, KEY)
+print(ENV.to_game(state).to_dict(), state.observation.dtype, state.rewards.dtype, state._step_count.dtype)
+"""
+    assert python(code, JAX_ENABLE_X64="1") == python(code)
