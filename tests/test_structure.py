@@ -11,7 +11,7 @@ RECORD_LEVEL = {"records", "State", "States", "STORED_FIELDS", "play_move", "wri
 
 def names_in(path):
     for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-        if isinstance(node, ast.Attribute):
+        if isinstance(node, ast.Attribute) and getattr(node.value, "id", None) != "bonny_jax":  # it has a State too
             yield node.attr
         elif isinstance(node, ast.ImportFrom) and node.module == "bonny_env.engine":
             yield from (each.name for each in node.names)

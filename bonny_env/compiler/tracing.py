@@ -49,15 +49,15 @@ class Memory(NamedTuple):
 def traced(function: Callable[..., Lanes | None]) -> Callable[..., Any]:
     """A function that kernels can call, and that runs only while they are compiled.
 
-    It gets each record and array as `Memory`, and each integer as an LLVM one. If it returns a mask, the kernel gets
-    that as a uint64 with a bit for each lane.
+    It gets each record and array as `Memory`, of which no two may overlap, and each integer as an LLVM one. If it
+    returns a mask, the kernel gets that as a uint64 with a bit for each lane.
     """
 
     def typed(_: Any, *kinds: Any) -> Any:
         def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             pairs = zip(kinds, cgutils.unpack_tuple(builder, values[0]), strict=True)
-            mask = function(*(_argument(context, builder, kind, value) for kind, value in pairs))
-            return ir.IntType(64)(0) if mask is None else builder.zext(mask.as_bits(), ir.IntType(64))
+            given = [_passed(context, builder, kind, value) for kind, value in pairs]
+            return builder.call(_written(function, builder.module, kinds, given), given)
 
         return types.uint64(types.StarArgTuple.from_types(kinds)), lower
 
@@ -65,12 +65,30 @@ def traced(function: Callable[..., Lanes | None]) -> Callable[..., Any]:
     return intrinsic(typed)
 
 
-def _argument(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-    if isinstance(kind, types.Array):
-        kind, value = kind.dtype, context.make_array(kind)(context, builder, value).data
-    elif not isinstance(kind, types.Record):
+def _passed(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    """An integer as it is, and a record or an array as its address."""
+    if isinstance(kind, types.Integer):
         return value
-    return Memory(builder, builder.bitcast(value, cgutils.voidptr_t), as_dtype(kind))
+    address = context.make_array(kind)(context, builder, value).data if isinstance(kind, types.Array) else value
+    return builder.bitcast(address, cgutils.voidptr_t)
+
+
+def _written(function: Callable[..., Lanes | None], module: Any, kinds: Any, given: list[Any]) -> Any:
+    """As an LLVM function of its own. Inside a kernel's loops, so much code would be slow to compile."""
+    result = ir.IntType(64)
+    signature = ir.FunctionType(result, [value.type for value in given])
+    written = ir.Function(module, signature, module.get_unique_name(function.__name__))
+    written.linkage = "internal"
+    written.attributes.add("noinline")
+    builder, arguments = ir.IRBuilder(written.append_basic_block()), []
+    for kind, argument in zip(kinds, written.args, strict=True):
+        if not isinstance(kind, types.Integer):
+            argument.add_attribute("noalias")
+            argument = Memory(builder, argument, as_dtype(kind.dtype if isinstance(kind, types.Array) else kind))
+        arguments.append(argument)
+    mask = function(*arguments)
+    builder.ret(result(0) if mask is None else builder.zext(mask.as_bits(), result))
+    return written
 
 
 @contextlib.contextmanager

@@ -21,7 +21,12 @@ def seen_under(rules):
 
 @pytest.mark.parametrize(
     ("name", "rules"),
-    [("champion-v0", Rules()), ("champion", Rules(5)), ("generalist", Rules(target_coins=10)), (SAMPLES / "run", None)],
+    [
+        ("champion-v0", Rules()),
+        pytest.param("champion", Rules(5), marks=pytest.mark.slow),
+        ("generalist", Rules(target_coins=10)),
+        pytest.param(SAMPLES / "run", None, marks=pytest.mark.slow),
+    ],
     ids=["mlp", "champion", "generalist", "run"],
 )
 def test_a_network_computes_in_jax_what_it_does_in_numpy(name, rules):
@@ -33,6 +38,7 @@ def test_a_network_computes_in_jax_what_it_does_in_numpy(name, rules):
     assert np.allclose(values, theirs.values(seen), atol=1e-5)
 
 
+@pytest.mark.slow
 def test_it_takes_any_leading_axes_rule_features_and_a_temperature():
     rules, other = Rules(), Rules(target_coins=10)
     (seen, masks), key = seen_under(other), jax.random.key(0)

@@ -15,7 +15,8 @@ from bonny_env.array_rules.chance import below, keyed
 from tests.table import assert_same_games, position, python, random_actions, random_game, random_rules, scalar_batch
 
 SHORT = Rules(target_coins=5, max_turns=12)
-ENV, KEY = bonny_jax.make(SHORT), jax.random.key(0)
+#: The key is a raw one, so that collecting the tests starts none of JAX's threads.
+ENV, KEY = bonny_jax.make(SHORT), np.zeros(2, np.uint32)
 
 
 def same(first, second):
@@ -82,7 +83,7 @@ def test_a_state_has_pgxs_types():
         **{"current_player": ("int32", ()), "observation": ("float32", (160,)), "rewards": ("float32", (2,))},
         **{"legal_action_mask": ("bool", (70,)), "terminated": ("bool", ()), "truncated": ("bool", ())},
     }
-    assert same(state, ENV.init(jax.random.PRNGKey(0))) and same(state, ENV.from_seed(jnp.int32(0)))
+    assert same(state, ENV.init(jax.random.key(0))) and same(state, ENV.from_seed(jnp.int32(0)))
     shapes = jax.eval_shape(bonny_jax.auto_reset(ENV), state, 1, KEY), jax.eval_shape(lambda: state)
     assert jax.tree.leaves(shapes[0]) == jax.tree.leaves(shapes[1])
     with pytest.raises(AttributeError):
@@ -98,12 +99,14 @@ def test_an_illegal_action_ends_the_game_against_the_offender(action):
     assert same(ENV.step(after, actions.ROLL), after.replace(rewards=jnp.zeros(2)))
 
 
+@pytest.mark.slow
 def test_any_game_can_be_taken_up():
     for game in random_game(SHORT, 2**40):
         state = ENV.from_game(game)
         assert ENV.to_game(state).to_dict() == game.to_dict() and (state.terminated | state.truncated) == game.is_over
 
 
+@pytest.mark.slow
 def test_resampled_worlds_do_not_depend_on_hidden_cards_or_on_the_seed():
     hands = [[["coin"], ["skulls", "rotate"]], [["coin"], ["forbidden", "forbidden"]]]
     games = [position(SHORT.to_dict(), hands=each) for each in hands]
@@ -156,9 +159,7 @@ def test_it_lowers_for_cuda_and_never_calls_the_host():
         states = jax.vmap(ENV.resample, (0, None, 0))(jax.vmap(ENV.init)(keys), 0, keys)
         return jax.lax.scan(lambda s, _: (step(s, s.legal_action_mask.argmax(1), keys), s.rewards), states, length=3)[1]
 
-    text = jax.export.export(jax.jit(play), platforms=["cuda"])(
-        jax.random.key_data(jax.random.split(KEY, 64))
-    ).mlir_module()
+    text = jax.export.export(jax.jit(play), platforms=["cuda"])(jax.random.split(KEY, 64)).mlir_module()
     assert "stablehlo.while" in text and "python_gpu_callback" not in text and "custom_call" not in text
 
 

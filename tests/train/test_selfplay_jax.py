@@ -47,6 +47,7 @@ def test_a_move_bootstraps_from_the_same_seat_a_win_pays_all_and_a_truncation_is
     assert np.allclose(advantage[:4], [-0.15, 0.4, -0.7, -0.4])
 
 
+@pytest.mark.slow
 def test_the_whole_loop_for_several_seeds_lowers_for_cuda_with_no_callback():
     config = Config(games=64, rollout=4, minibatch=64)
     learners = jax.eval_shape(jax.vmap(functools.partial(script()["new_learner"], config)), np.arange(3))
