@@ -86,6 +86,8 @@ class BatchEnv:
         self._form = form_named(observation)
         self._everywhere = np.ones(self._count, bool)
         self._dealt = False
+        #: False from a change to the games until the report on it, which a step needs, and Ctrl-C can prevent.
+        self._is_reported = False
 
     @property
     def num_games(self) -> int:
@@ -130,6 +132,7 @@ class BatchEnv:
         starts = (
             None if games is None else self._starts(self._pick("games", games, rows), rows, game_seeds, seeds is None)
         )
+        self._is_reported = False
         if batch_seed is not None:
             self._batch.seed[0], self._batch.episodes[:] = batch_seed, 0
         if starts is None:
@@ -148,6 +151,8 @@ class BatchEnv:
         """
         self._need_games()
         chosen, moving, out = as_actions(actions, self._count), self._where(where), self._outputs(out)
+        if not self._is_reported:
+            self._report(self._outputs(None))
         row = self._batch.accept(chosen, moving)
         if row >= 0:
             raise IllegalActionError(f"game {row}: {self.game(row).refusal(np.asarray(actions)[row])}")
@@ -204,6 +209,7 @@ class BatchEnv:
 
     def restore(self, arrays: Mapping[str, ArrayLike]) -> BatchStep:
         """Go on from a snapshot of a batch of this size, rules and history. Returns where its games stand."""
+        self._is_reported = False
         snapshots.restore(self._batch, arrays)
         return self._report(self._outputs(None))
 
@@ -221,9 +227,8 @@ class BatchEnv:
             self.restore(state["snapshot"])
 
     def _report(self, out: BatchStep) -> BatchStep:
-        self._dealt = False  # in case of Ctrl-C: a step needs what the report works out
         self._batch.report(self._form, out)
-        self._dealt = True
+        self._dealt, self._is_reported = True, True
         return out
 
     def _outputs(self, out: BatchStep | None) -> BatchStep:

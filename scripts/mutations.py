@@ -54,7 +54,7 @@ OF_ARRAY_RULES = (
     ),
     ("the discards are shuffled back too early", "cards", "owes & (game.deck_size == 0)", "game.deck_size == 0"),
     ("an empty purse pays", "turn", "must_pay & (pick(game.coins, seat) > 0)", "must_pay"),
-    ("the winner still draws", "turn", "phase=Phase.OVER, draws_owed=0", "phase=Phase.OVER"),
+    ("the winner still draws", "turn", "winner=game.active, draws_owed=0", "winner=game.active"),
     ("a game lasts one turn too long", "turn", "game.turn >= game.rules", "game.turn > game.rules"),
     (
         "rotations go the wrong way",

@@ -9,6 +9,7 @@ import argparse
 import contextlib
 import functools
 import itertools
+import json
 import math
 import re
 import signal
@@ -35,7 +36,8 @@ DEFAULTS |= {"learning_rate": 0.008, "value_weight": 4.0, "entropy": 0.05, "fina
 DEFAULTS |= {"eval_seconds": 15.0, "eval_games": 4000}
 #: What it leaves out of `bonny train`'s method. The run's config records that.
 LEFT_OUT = {"standardize": False, "rivals_alike": 0, "dice_odds": False, "haste": 0, "final_games": 0}
-MAX_GRADIENT_NORM, MAX_SEEDS, VALUE_OUTPUTS = 0.5, 1024, 5
+MAX_GRADIENT_NORM, MAX_SEEDS, VALUE_OUTPUTS = 0.5, 256, 5
+NAME, RIVAL = "selfplay_jax", "heuristic-v0"
 
 #: Named and shaped as in a policy file, where a matrix is (outputs, inputs).
 Weights = dict[str, Array]
@@ -156,7 +158,7 @@ def update(config: Config, learner: Learner, done: Array) -> tuple[Learner, dict
     key, playing, shuffling = jax.random.split(learner.key, 3)
     games, decisions = collect(config, learner, playing)
     decisions, count = jax.tree.map(lambda x: jax.lax.collapse(x, 0, 2), decisions), config.games * config.rollout
-    entropy_weight = config.entropy + (config.final_entropy - config.entropy) * done
+    _, entropy_weight = config.schedules(done)
 
     def gradient_step(carried: tuple[Weights, Any], rows: Array) -> Any:
         (weights, state), batch = carried, jax.tree.map(lambda x: x[rows], decisions)
@@ -190,90 +192,80 @@ def training_loop(config: Config) -> Callable[..., tuple[Learner, dict[str, Arra
     return jax.jit(run)
 
 
-def train(config: Config, runs: list[RunRecorder]) -> None:
-    """Python takes over about once a second, to show progress, to measure and to save."""
-    print(f"Compiling for {jax.devices()[0].device_kind}", flush=True)
-    learners = jax.jit(jax.vmap(functools.partial(new_learner, config)))(config.seed + np.arange(len(runs), dtype="u4"))
-    loop, per_update = training_loop(config).lower(learners, 0, 0, 0).compile(), config.games * config.rollout
-    updates, seconds, reported, done = 0, 0.0, 0.0, 0.0
-
-    def save() -> list[PolicyFile]:
-        layers, weights = {"kind": "mlp", "hidden": list(config.hidden), "activation": "relu"}, learners.weights
-        files = []
+def save(config: Config, runs: list[RunRecorder], weights: Weights, steps: int) -> list[PolicyFile]:
+    layers, files = {"kind": "mlp", "hidden": list(config.hidden), "activation": "relu"}, []
+    with contextlib.ExitStack() as saving:  # if one seed has diverged, that raises once the others are saved
         for index, run in enumerate(runs):
-            origin = {"algo": "selfplay_jax", "seed": config.seed + index, "steps": updates * per_update}
+            own = {name: np.asarray(array)[index] for name, array in weights.items()}
             files.append(
-                PolicyFile(config.rules, layers, {k: np.asarray(w[index]) for k, w in weights.items()}, origin)
+                PolicyFile(config.rules, layers, own, {"algo": NAME, "seed": config.seed + index, "steps": steps})
             )
-            run.save(files[-1])
-        return files
+            saving.callback(run.save, files[-1])
+    return files
 
-    with contextlib.ExitStack() as stack:
+
+def train(config: Config, runs: list[RunRecorder]) -> None:
+    """Python takes over about once a second, to log, and now and then to measure and to save."""
+    print(f"Compiling for {jax.devices()[0].device_kind}", flush=True)
+    seeds, per_update = config.seed + np.arange(len(runs), dtype=np.uint32), config.games * config.rollout
+    learners = jax.jit(jax.vmap(functools.partial(new_learner, config)))(seeds)
+    loop = training_loop(config).lower(learners, 0, 0, 0).compile()
+    updates, seconds, measured_at, done = 0, 0.0, 0.0, 0.0
+    with contextlib.ExitStack() as at_the_end:  # which Ctrl-C also reaches
         for run in runs:
-            stack.enter_context(run)
-        stack.callback(save)  # on Ctrl-C too
+            at_the_end.enter_context(run)
+        print("Saving in", *(run.path for run in runs), flush=True)
+        at_the_end.callback(lambda: save(config, runs, learners.weights, updates * per_update))
         while done < 1:
             speed = updates / seconds if updates else 1
-            total = math.ceil(config.steps / per_update) if config.steps else int(speed * 60 * config.minutes)
-            total, started = max(total, updates + 1), time.perf_counter()
-            last = min(updates + math.ceil(speed), total)
-            (learners, metrics), updates = jax.block_until_ready(loop(learners, updates, last, total)), last
-            seconds += time.perf_counter() - started
-            steps = updates * per_update
-            done, rows = (
-                config.progress(steps, seconds),
-                [{k: v[i] for k, v in metrics.items()} for i in range(len(runs))],
-            )
-            if done >= 1 or 0 < config.eval_seconds <= seconds - reported:
-                for row, policy in zip(rows, save(), strict=True):
-                    row["win_rate/heuristic"] = match(
-                        policy, "heuristic", config.rules, config.eval_games, steps
-                    ).win_rate
-                rates, reported = " ".join(f"{row['win_rate/heuristic']:.1%}" for row in rows), seconds
+            total = math.ceil(config.steps / per_update if config.steps else speed * 60 * config.minutes)
+            last, started = max(min(updates + math.ceil(speed), total), updates + 1), time.perf_counter()
+            learners, metrics = jax.block_until_ready(loop(learners, updates, last, max(total, last)))
+            updates, steps, seconds = last, last * per_update, seconds + time.perf_counter() - started
+            done = config.progress(steps, seconds)
+            if done >= 1 or 0 < config.eval_seconds <= seconds - measured_at:
+                policies, measured_at = save(config, runs, learners.weights, steps), seconds
+                rates = [match(each, RIVAL, config.rules, config.eval_games, steps).win_rate for each in policies]
+                metrics[f"win_rate/{RIVAL}"], shown = rates, " ".join(f"{rate:.1%}" for rate in rates)
                 print(
-                    f"{done:4.0%} {steps:>14,} steps {steps / seconds:>12,.0f}/s  against heuristic: {rates}",
-                    flush=True,
+                    f"{done:4.0%} {steps:>14,} steps {steps / seconds:>12,.0f}/s  against {RIVAL}: {shown}", flush=True
                 )
-            for run, row in zip(runs, rows, strict=True):
-                run.log(steps, seconds, row)
+            for index, run in enumerate(runs):
+                run.log(steps, seconds, {name: values[index] for name, values in metrics.items()})
 
 
 def read_flags() -> tuple[Config, int]:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0], epilog="`bonny train --help` explains them.")
-    parser.add_argument("--players", type=int, default=2)
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--players", type=int, default=2, help="2 to 5, and by default 2")
+    parser.add_argument("--rules", type=json.loads, default={}, help='other rules, such as {"target_coins": 10}')
     parser.add_argument("--seeds", type=int, default=1, help="how many to train at once, from --seed on")
     parser.add_argument("--out", help="the run's folder; several seeds get a folder each inside it")
     parser.add_argument("--minutes", type=float, help="4, unless --steps is given")
     parser.add_argument("--steps", type=float, help="moves to learn from, for each seed")
-    parser.add_argument("--hidden", type=lambda text: [int(width) for width in text.split(",")], default=[128, 128])
+    parser.add_argument("--hidden", type=int, nargs="+", default=[128, 128], help="layers' widths. Default: 128 128")
     for name, default in DEFAULTS.items():
-        parser.add_argument(f"--{name.replace('_', '-')}", type=type(default), default=default, help=f"{default}")
+        meaning = f"{Config.__dataclass_fields__[name].metadata['meaning']} Default: {default}"
+        parser.add_argument(f"--{name.replace('_', '-')}", type=type(default), default=default, help=meaning)
     flags = vars(parser.parse_args())
-    rules, seeds = Rules(flags.pop("players")), flags.pop("seeds")
+    players, seeds = flags.pop("players"), flags.pop("seeds")
     length = {"minutes": 4} if flags["minutes"] is None and flags["steps"] is None else {}
-    config = Config(rules=rules, eval_against=("heuristic",), **flags | LEFT_OUT | length)
+    config = Config(rules=Rules(players), eval_against=[RIVAL]).updated(flags | LEFT_OUT | length)
     if not 1 <= seeds <= MAX_SEEDS or config.seed + seeds > 2**32:
-        raise ValueError(f"--seeds must be from 1 to {MAX_SEEDS:,}, and every seed below 2**32")
-    if config.games * config.rollout % config.minibatch:
-        raise ValueError("--minibatch must divide --games times --rollout")
+        raise ValueError(f"--seeds must be from 1 to {MAX_SEEDS}, and every seed below 2**32")
+    if (moves := config.games * config.rollout) % config.minibatch:
+        raise ValueError(f"--minibatch ({config.minibatch}) must divide --games times --rollout ({moves})")
     return config, seeds
 
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    config, seeds = read_flags()
-    out = Path(config.out or f"runs/{time.strftime('%Y%m%d-%H%M%S')}-{config.rules.num_players}p-jax")
-    RunRecorder(config.updated({"out": out}), "selfplay_jax", "jax")  # refuses a run's own folder too
-    folders = {seed: out / f"seed-{seed}" if seeds > 1 else out for seed in range(config.seed, config.seed + seeds)}
-    runs = [
-        RunRecorder(config.updated({"seed": seed, "out": path}), "selfplay_jax", "jax")
-        for seed, path in folders.items()
-    ]
-    try:
-        train(config, runs)
-    finally:
-        if (runs[0].path / "policy.safetensors").exists():
-            print(f"Saved in {out}")
+    config, count = read_flags()
+    out = Path(config.out or f"runs/{time.strftime('%Y%m%d-%H%M%S')}-{config.rules.num_players}p-jax").expanduser()
+    if any(out.glob("seed-*")) or (out / "config.toml").exists():
+        raise FileExistsError(f"{out} holds a run already: name another folder")
+    seeds = range(config.seed, config.seed + count)
+    configs = [config.updated({"seed": seed, "out": out / f"seed-{seed}" if count > 1 else out}) for seed in seeds]
+    train(config, [RunRecorder(each, NAME, "jax") for each in configs])
 
 
 if __name__ == "__main__":

@@ -84,12 +84,16 @@ def load(
 def win_rate(env: Env, policy: Act, opponent: Act, key: jax.Array, games: int = 4096) -> jax.Array:
     """The share of games that the policy wins, against the opponent in every other seat. It works under `jit`.
 
+    Each side is a function of (games, 160) observations, (games, 70) masks and one key, that gives (games,) actions.
     The policy takes each seat in turn, and every game is played to its end. One that is cut off is not won. If either
     side plays an illegal action, the result is NaN.
     """
     if not isinstance(env.rules, Rules):
         raise ValueError("win_rate takes an env with one set of rules, not a list")
     games = checks.whole_number("games", games, 1, MAX_GAMES)
+    for name, each in (("policy", policy), ("opponent", opponent)):
+        with checks.errors_about(name):
+            _check_player(each, env, games, key)
     own_seat, (dealing, choosing) = jnp.arange(games) % env.num_players, jax.random.split(key)
 
     def play(carried: tuple[State, jax.Array, jax.Array]) -> tuple[State, jax.Array, jax.Array]:
@@ -105,3 +109,14 @@ def win_rate(env: Env, policy: Act, opponent: Act, key: jax.Array, games: int = 
     start = jax.vmap(env.init)(jax.random.split(dealing, games)), jnp.float32(0), choosing
     _, wins, _ = jax.lax.while_loop(lambda carried: ~(carried[0].terminated | carried[0].truncated).all(), play, start)
     return jnp.divide(wins, games)
+
+
+def _check_player(act: Act, env: Env, games: int, key: jax.Array) -> None:
+    if not callable(act):
+        raise ValueError(f"it must be a JAX function, as from bonny_agents.jax.load, not {type(act).__name__}")
+    if isinstance(act, JaxPolicy) and act.rules.num_players != env.num_players:
+        raise ValueError(f"{act.name} was loaded for {act.rules.num_players} players, not for {env.num_players}")
+    seen = jax.ShapeDtypeStruct((games, *env.observation_shape), jnp.float32)
+    actions = jax.eval_shape(act, seen, jax.ShapeDtypeStruct((games, NUM_ACTIONS), jnp.bool_), key)
+    if getattr(actions, "shape", None) != (games,) or not jnp.issubdtype(actions.dtype, jnp.integer):
+        raise ValueError(f"it must give integers of shape ({games},) for a batch of that many games, not {actions}")

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from bonny_env.array_rules.games import Games
-from bonny_env.array_rules.ops import Number, Numbers, byte, cast, count, shared, wide
+from bonny_env.array_rules.ops import Number, Numbers, byte, cast, count, shared, uint64
 from bonny_env.components import DICE_PER_SEAT, SIDES_PER_DIE
 from bonny_env.tables import SPLITMIX_FIRST, SPLITMIX_SECOND, SPLITMIX_STEP
 
@@ -27,12 +27,12 @@ def keyed(seed: Number, key: Number) -> Number:
 
 def below(bits: Number, limit: Number | int) -> Number:
     """Random bits as a 16-bit number from 0 to `limit` - 1."""
-    return cast((bits >> 32) * (limit if isinstance(limit, int) else wide(limit)) >> 32, np.uint16)
+    return cast((bits >> 32) * (limit if isinstance(limit, int) else uint64(limit)) >> 32, np.uint16)
 
 
 def bits_at(game: Games, event: Number) -> Number:
     """The random bits for an event, by its number within this phase of this turn."""
-    return keyed(game.seed, wide(game.turn) << 40 | wide(game.phase) << 36 | wide(event))
+    return keyed(game.seed, uint64(game.turn) << 40 | uint64(game.phase) << 36 | uint64(event))
 
 
 def nth_in(counts: Numbers, position: Number) -> Number:

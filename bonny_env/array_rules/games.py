@@ -113,7 +113,7 @@ def rule_arrays(listed: Sequence[Rules]) -> dict[str, Array]:
     return {name: np.moveaxis(array, 0, -1) for name, array in arrays.items()}
 
 
-def rules_of(rules: GameRules) -> Rules:
+def as_plain_rules(rules: GameRules) -> Rules:
     """Those of one game."""
     fields = {name: np.array(field).tolist() for name, field in rules._asdict().items()}
     return Rules.from_dict(

@@ -5,7 +5,7 @@ from bonny_env.array_rules.ops import Mask, Number, any_of, count, where
 from bonny_env.components import ALL_SLOTS, MAX_PLAYERS, NUM_COLOURS
 
 #: For a game that does not move.
-NO_ACTION = 255
+NO_MOVE = 255
 #: The ids of a kind are consecutive.
 IDS = {kind: [action for action, move in enumerate(MOVES) if move.kind == kind] for kind in Kind}
 ROTATIONS = (Kind.ROTATE_NEXT, Kind.ROTATE_PREVIOUS)

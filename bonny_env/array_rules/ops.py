@@ -1,7 +1,7 @@
 """The few operations that the array rules are made of, besides the operators.
 
 They find their namespace through `__array_namespace__`. The array API has no loop, and JAX has no 64-bit integers,
-so a kind of array can register its own `repeat`, `wide` and `shared`.
+so a kind of array can register its own `repeat`, `uint64` and `shared`.
 """
 
 import functools
@@ -29,8 +29,7 @@ def byte(number: Number) -> Number:
 
 
 @functools.singledispatch
-def wide(number: Number) -> Number:
-    """As 64 bits."""
+def uint64(number: Number) -> Number:
     return cast(number, np.uint64)
 
 

@@ -8,22 +8,22 @@ from bonny_env.array_rules.cards import await_draw, draw, play_card, steal
 from bonny_env.array_rules.chance import THROWS, below, bits_at
 from bonny_env.array_rules.dice import accept_bust, land_dice, play_skulls, resolve_dice, throw_dice
 from bonny_env.array_rules.games import Games, update
-from bonny_env.array_rules.moves import NO_ACTION, slots_of
+from bonny_env.array_rules.moves import NO_MOVE, slots_of
 from bonny_env.array_rules.ops import Number, cast, pick, shared, where, while_any
-from bonny_env.array_rules.turn import CARRY_ON, carry_on, end_if_won, gain_coins, spend_allowance
+from bonny_env.array_rules.turn import CARRY_ON, carry_on, gain_coins, spend_allowance, stop_if_won
 from bonny_env.components import Phase
 
 
 def play_move(game: Games, action: Number) -> Games:
-    """Play each game's legal action and the chance after it. A game whose action is `NO_ACTION` stays as it is."""
-    game = end_if_won(apply_action(game, shared(action)))
+    """Play each game's legal action and the chance after it. A game whose action is `NO_MOVE` stays as it is."""
+    game = stop_if_won(apply_action(game, shared(action)))
     return carry_on(draw_chance(Games(game.rules, *shared(game[1:]))))
 
 
 def apply_action(game: Games, action: Number) -> Games:
     """Up to the next choice or chance event."""
     passes, phase = action == PASS, game.phase
-    game = play_card(update(game, action != NO_ACTION, phase=CARRY_ON), action)
+    game = play_card(update(game, action != NO_MOVE, phase=CARRY_ON), action)
     game = throw_dice(game, slots_of(action))
     game = resolve_dice(game, action == STOP)
     game = play_skulls(game, action == SKULLS)

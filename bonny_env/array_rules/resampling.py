@@ -3,7 +3,7 @@
 from bonny_env.array_rules.cards import take_from_deck
 from bonny_env.array_rules.chance import below, keyed
 from bonny_env.array_rules.games import Games, is_seated, seat_after
-from bonny_env.array_rules.ops import Mask, Number, any_of, pick, plus, where, while_any, wide
+from bonny_env.array_rules.ops import Mask, Number, any_of, pick, plus, uint64, where, while_any
 from bonny_env.components import NUM_CARDS
 from bonny_env.tables import REDEAL_KEY
 
@@ -21,7 +21,7 @@ def redeal(game: Games, observer: Number, seed: Number) -> Games:
         for places in reversed(game.seats[1:]):
             seat = seat_after(game, observer, places)
             taker = where(is_seated(game, places) & (pick(game.hand_size, seat) < pick(sizes, seat)), seat, taker)
-        position = below(keyed(game.seed, wide(game.deck_size) + REDEAL_KEY), game.deck_size)
+        position = below(keyed(game.seed, uint64(game.deck_size) + REDEAL_KEY), game.deck_size)
         return take_from_deck(game, taker, position, lacks_cards(game))
 
     game = game._replace(seed=seed, throws=game.throws * 0, draws=game.draws * 0)

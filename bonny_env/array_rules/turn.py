@@ -25,28 +25,28 @@ def spend_allowance(game: Games, spends: Mask) -> Games:
     return game._replace(card_played=game.card_played | spends)
 
 
-def end_if_won(game: Games) -> Games:
+def stop_if_won(game: Games) -> Games:
     """Once the active seat has the target, nothing more is resolved."""
-    wins = pick(game.coins, game.active) == game.rules.target_coins
-    return update(game, wins, winner=game.active, phase=Phase.OVER, draws_owed=0)
+    wins = (game.phase == CARRY_ON) & (pick(game.coins, game.active) == game.rules.target_coins)
+    return update(game, wins, winner=game.active, draws_owed=0)
 
 
 def carry_on(game: Games) -> Games:
     """Go on with the turn, once the dice, a card or an attack have been dealt with."""
     goes_on = game.phase == CARRY_ON
     may_play = ~game.card_played & has_cards(game, game.active)
-    has_rolled, has_bombs = game.faces[0] != NO_FACE, game.bombs > 0
+    has_rolled, has_bombs, has_won = game.faces[0] != NO_FACE, game.bombs > 0, game.winner != NOBODY
     phase = where(has_rolled, where(has_bombs, Phase.BOMB, Phase.AFTER_ROLL), Phase.BEFORE_ROLL)
     game = update(game, goes_on, phase=phase, to_act=game.active, pending=PASS, shielded=0)
-    return end_turn(game, goes_on & has_rolled & ~has_bombs & ~may_play)
+    return end_turn(game, goes_on & ~has_won & has_rolled & ~has_bombs & ~may_play, goes_on & has_won)
 
 
-def end_turn(game: Games, ends: Mask) -> Games:
-    """The next seat begins, unless the game has been won or has run out of turns."""
-    game = update(game, ends, turn=game.turn + 1)
-    is_over = (game.phase == Phase.OVER) | ends & (game.turn >= game.rules.max_turns)
-    game = start_turn(game, seat_after(game, game.active, 1), ends & ~is_over)
-    return clear_table(update(game, is_over, phase=Phase.OVER, to_act=NOBODY), ends | is_over)
+def end_turn(game: Games, completes: Mask, wins: Mask) -> Games:
+    """The next seat begins, unless the game has been won or has run out of turns. A winning turn is not counted."""
+    game = update(game, completes, turn=game.turn + 1)
+    ends_game = wins | completes & (game.turn >= game.rules.max_turns)
+    game = start_turn(game, seat_after(game, game.active, 1), completes & ~ends_game)
+    return clear_table(update(game, ends_game, phase=Phase.OVER, to_act=NOBODY), completes | wins)
 
 
 def start_turn(game: Games, seat: Number, starts: Mask) -> Games:
@@ -55,8 +55,7 @@ def start_turn(game: Games, seat: Number, starts: Mask) -> Games:
 
 def clear_table(game: Games, clears: Mask) -> Games:
     """Put away all that lasts for one turn only."""
-    game = update(game, clears, faces=(NO_FACE,) * DICE_PER_SEAT, thrown=0, bombs=0, card_played=False)
-    return update(game, clears, pending=PASS, shielded=0, throws=0, draws=0)
+    return update(game, clears, faces=(NO_FACE,) * DICE_PER_SEAT, bombs=0, card_played=False, throws=0, draws=0)
 
 
 def ending(game: Games) -> tuple[Mask, Mask]:

@@ -36,11 +36,12 @@ class _Pool:
         self.jobs: SimpleQueue[tuple[Callable[..., None], tuple[Any, ...], SimpleQueue[Any], int]] = SimpleQueue()
         self.counters = np.zeros(FINISHED + 1, np.int64)
         self.workers: list[threading.Thread] = []
+        self.spin: Callable[..., None] = _spin
         self._starting = threading.Lock()
 
     def grow_to(self, count: int) -> None:
         with self._starting:
-            self.spin = bound(_spin, None, self.counters, 0, 0, 0)
+            self.spin = bound(_spin, None, self.counters, 0, 0, 0)  # so that no worker compiles it
             while len(self.workers) < count:
                 worker = threading.Thread(target=self._work, name="bonny", daemon=True)
                 worker.start()
@@ -86,12 +87,16 @@ def run_rows(kernel: Callable[..., Any], rows: int, threads: int, *arguments: An
 
 @kernel
 def _spin(counters: Array, awaited: int, level: int, polls: int) -> None:
-    """Until a counter has reached a level. A worker counts its job as finished here, once it has let go of the GIL."""
-    if awaited == POSTED:
+    """Until a counter has reached a level, or for this many polls.
+
+    A worker awaits `POSTED`. It counts its last job as finished only here, when it has let go of the GIL.
+    """
+    is_worker = awaited == POSTED
+    if is_worker:
         count_up(counters, FINISHED)
     for _ in range(polls):
         if poll(counters, awaited) >= level:
-            for _ in range(POLLS_FOR_THE_GIL if awaited == POSTED else 0):
+            for _ in range(POLLS_FOR_THE_GIL if is_worker else 0):
                 poll(counters, awaited)
             return
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bonny_env.actions import NUM_ACTIONS
-from bonny_env.array_rules.games import Games, as_game_rules, flat, nested, rule_arrays, rules_of
+from bonny_env.array_rules.games import Games, as_game_rules, as_plain_rules, flat, nested, rule_arrays
 from bonny_env.compiler.workers import run_rows
 from bonny_env.components import NOBODY
 from bonny_env.engine import consistency, decode, kernels, outcomes, rule_fields
@@ -56,7 +56,7 @@ class Positions:
     @classmethod
     def from_arrays(cls, game: Games) -> Positions:
         """One game of the array rules, from NumPy scalars. A contradiction raises `ValueError`."""
-        games = cls.blank(rules_of(game.rules))
+        games = cls.blank(as_plain_rules(game.rules))
         for name in Games._fields[1:]:
             numbers = flat(getattr(game, name))
             games.records[name].reshape(-1)[: len(numbers)] = numbers

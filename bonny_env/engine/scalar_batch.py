@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bonny_env.actions import FIRST_SWAP_DIE
-from bonny_env.array_rules.moves import NO_ACTION
+from bonny_env.array_rules.moves import NO_MOVE
 from bonny_env.batch_rules import BatchRules
 from bonny_env.compiler.intrinsics import WORD, copy_record, fetch_ahead
 from bonny_env.compiler.jit import bound, kernel, rows_from, rule, wide
@@ -23,7 +23,7 @@ from bonny_env.engine.state import LEGAL, State, States
 from bonny_env.support.arrays import Array
 
 #: In place of an illegal action.
-REFUSED = NO_ACTION - 1
+REFUSED = NO_MOVE - 1
 
 
 class StepArrays(NamedTuple):
@@ -44,7 +44,7 @@ class ScalarBatch(GameBatch):
 
     def __init__(self, rules: BatchRules, count: int, seed: int, threads: int, events: int = 0) -> None:
         super().__init__(rules, count, seed, threads, events)
-        legal, actions = np.zeros(count, LEGAL), np.full(count + WIDTH, NO_ACTION, np.uint8)
+        legal, actions = np.zeros(count, LEGAL), np.full(count + WIDTH, NO_MOVE, np.uint8)
         self._arrays = StepArrays(self.endings.records, self.restarted, self.episodes, self.seed, legal, actions)
 
     def accept(self, actions: Array, where: Array) -> int:
@@ -61,7 +61,7 @@ class ScalarBatch(GameBatch):
 
     def report(self, form: Form, out: Any) -> None:
         """Fill `out` without moving any game."""
-        self._arrays.actions[:] = NO_ACTION
+        self._arrays.actions[:] = NO_MOVE
         self.step(False, False, form, out)
 
 
@@ -73,7 +73,7 @@ def _accept(legal: States, actions: Array, where: Array, accepted: Array, start:
         plain, swaps, action = legal[row].legal[0], legal[row].legal[1], actions[row]
         is_legal = (bit_of(plain, action) | bit_of(swaps, action - FIRST_SWAP_DIE)) != 0
         moves = where[row] & (plain != 0)  # a game that is over has no legal action
-        accepted[row] = (action if is_legal else REFUSED) if moves else NO_ACTION
+        accepted[row] = (action if is_legal else REFUSED) if moves else NO_MOVE
         refuses |= moves & (not is_legal)
     return refuses
 
@@ -96,7 +96,7 @@ def _step(
         fetch_ahead(out.observation, row)
         fetch_ahead(out.action_mask, row)
         game, log = games[row], log_of(logs, row)
-        moves = batch.actions[row] != NO_ACTION
+        moves = batch.actions[row] != NO_MOVE
         if moves:
             batch.restarted[row] = False
             play_move(game, wide(batch.actions[row]), skip_forced, log, None)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from bonny_env.actions import NUM_ACTIONS
-from bonny_env.array_rules.moves import NO_ACTION
+from bonny_env.array_rules.moves import NO_MOVE
 from bonny_env.batch_rules import BatchRules
 from bonny_env.compiler.intrinsics import lowest_bit, prefetch
 from bonny_env.compiler.jit import bound, kernel, rows_from, rule, wide
@@ -44,7 +44,7 @@ class VectorBatch(ScalarBatch):
 
     def report(self, form: Form, out: Any) -> None:
         self._run(_to_blocks, self.games.records)
-        super().report(form, out)
+        super().report(form, out)  # a `step` in which no game moves
         self._are_records_current = True
 
     def _run(self, function: Any, *arguments: Any, form: Form | None = None) -> None:
@@ -80,7 +80,7 @@ def _step(
             ended = vector_code.play_block(block, rules, actions)
             while ended:
                 lane, ended = lowest_bit(ended), ended & (ended - np.uint64(1))
-                row, actions[lane] = first + lane, NO_ACTION
+                row, actions[lane] = first + lane, NO_MOVE
                 vector_code.lane_to_record(block, lane, games[row])
                 games[row].legal[0] = games[row].legal[1] = 0
                 end_episode(games[row], batch, out, row, autoreset, None)
@@ -91,6 +91,7 @@ def _step(
         for lane in rows_from(0, count):
             to_act[lane] = np.int8(block.to_act[lane])  # which makes `NOBODY` -1
         for lane in rows_from(0, count):
+            # Meanwhile fetch the next block and its masks, and this block's observations.
             fetch_part(blocks, first + WIDTH + wide(lane), blocks.itemsize // WIDTH)
             fetch_part(masks, WIDTH + wide(lane), NUM_ACTIONS)
             if out.observation.itemsize == 1:  # floats are many, and are fetched as they are written
@@ -112,7 +113,7 @@ def clear_results(block: Any, batch: StepArrays, out: Any, first: int, count: in
     actions, restarted = batch.actions[first:], batch.restarted[first:]
     terminated, truncated = out.terminated[first:], out.truncated[first:]
     for lane in rows_from(0, count):
-        restarted[lane] &= actions[lane] == NO_ACTION
+        restarted[lane] &= actions[lane] == NO_MOVE
         terminated[lane] = block.winner[lane] != NOBODY
         truncated[lane] = (block.phase[lane] == Phase.OVER) & (block.winner[lane] == NOBODY)
     rewards, seats = out.rewards.reshape(-1), out.rewards.shape[1]
@@ -126,6 +127,6 @@ def find_forced(legal: States, actions: Array, count: int) -> bool:
     is_found = False
     for lane in rows_from(0, count):
         forced = forced_action(legal[lane])
-        actions[lane] = forced if (forced >= 0) & (actions[lane] != NO_ACTION) else NO_ACTION
-        is_found |= actions[lane] != NO_ACTION
+        actions[lane] = forced if (forced >= 0) & (actions[lane] != NO_MOVE) else NO_MOVE
+        is_found |= actions[lane] != NO_MOVE
     return is_found

@@ -8,7 +8,7 @@ from llvmlite import ir
 from bonny_env.actions import FIRST_SWAP_DIE
 from bonny_env.array_rules import ops, views
 from bonny_env.array_rules.legal import legal_actions
-from bonny_env.array_rules.moves import NO_ACTION
+from bonny_env.array_rules.moves import NO_MOVE
 from bonny_env.array_rules.play import play_move
 from bonny_env.compiler import lanes
 from bonny_env.compiler.intrinsics import ROWS_AHEAD
@@ -27,7 +27,7 @@ def play_block(block: Memory, rules: Memory, actions: Memory) -> Lanes:
     action = actions.load(0, np.uint8, WIDTH)
     games = play_move(Block(block).games(Block(rules)), action)
     Block(block).set_games(games)
-    return (action != NO_ACTION) & (games.phase == Phase.OVER)  # type: ignore[no-any-return]
+    return (action != NO_MOVE) & (games.phase == Phase.OVER)  # type: ignore[no-any-return]
 
 
 @traced

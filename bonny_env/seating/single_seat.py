@@ -180,9 +180,7 @@ class SingleSeatBatch:
         has_moved = self._stages[rows] < WAITING if self._shaping else None
         arguments = (self._games.records, self._episodes, self.form.marker, out, rows)
         write = bound(kernels.report, self.form.name, *arguments, 0, 0)
-        run_rows(
-            write, len(rows), self._batch.threads, *arguments, min_rows=Seating.min_rows
-        )  # as they have just moved
+        run_rows(write, len(rows), self._batch.threads, *arguments, min_rows=Seating.min_rows)
         if has_moved is not None:
             self._shape(rows, has_moved, out)
         return out

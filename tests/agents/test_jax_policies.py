@@ -60,6 +60,22 @@ def test_what_cannot_run_in_jax_is_refused(name, words):
         bonny_agents.jax.load(name)
 
 
+@pytest.mark.parametrize(
+    ("make", "words"),
+    [
+        (lambda: "champion", "bonny_agents.jax.load"),
+        (lambda: bonny_agents.jax.load("champion", Rules(2)), "loaded for 2 players"),
+        (lambda: lambda seen, masks, key: masks.argmax(), "integers of shape"),
+        (lambda: lambda seen, masks, key: seen[:, 0], "integers of shape"),
+    ],
+)
+def test_a_match_refuses_what_is_no_policy_for_its_table(make, words):
+    with pytest.raises(ValueError, match=f"opponent: .*{words}"):
+        bonny_agents.jax.win_rate(
+            bonny_jax.make(Rules(3)), lambda _, masks, key: masks.argmax(1), make(), jax.random.key(0)
+        )
+
+
 @pytest.mark.slow
 def test_a_match_on_the_device_agrees_with_the_arena_and_an_illegal_action_gives_no_figure():
     rules, key = Rules(3, target_coins=5), jax.random.key(0)

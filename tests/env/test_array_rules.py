@@ -5,7 +5,7 @@ import pytest
 
 from bonny_env import Rules, actions
 from bonny_env.array_rules import moves, views
-from bonny_env.array_rules.games import GameRules, as_game_rules, rule_arrays, rules_of
+from bonny_env.array_rules.games import GameRules, as_game_rules, as_plain_rules, rule_arrays
 from bonny_env.array_rules.legal import legal_actions
 from bonny_env.array_rules.play import play_move
 from bonny_env.array_rules.resampling import redeal
@@ -37,7 +37,7 @@ def test_they_deal_play_allow_and_show_what_the_scalar_rules_do(seats):
         if step % 5 == 0:
             assert_same_views(games, positions, rng.integers(positions.num_players).astype(np.uint8))
         chosen, moving = random_actions(out, rng), (rng.random(len(listed)) < 0.95) & (out.to_act >= 0)
-        games = play_move(games, np.where(moving, chosen, moves.NO_ACTION).astype(np.uint8))
+        games = play_move(games, np.where(moving, chosen, moves.NO_MOVE).astype(np.uint8))
         out = batch.step(chosen, where=moving)
         played |= {actions.MOVES[action].kind for action in chosen[moving]}
     assert played == set(actions.Kind) and out.terminated.any() and out.truncated.any()
@@ -59,7 +59,9 @@ def test_they_resample_as_the_scalar_rules_do(observer):
 def test_every_field_of_the_rules_is_data_and_comes_back():
     assert GameRules._fields == FIELD_NAMES
     for rules in [Rules(), *random_rules(30, 5, seed=1)]:
-        assert rules_of(GameRules(**{name: array[..., 0] for name, array in rule_arrays([rules]).items()})) == rules
+        assert (
+            as_plain_rules(GameRules(**{name: array[..., 0] for name, array in rule_arrays([rules]).items()})) == rules
+        )
 
 
 def test_the_arithmetic_on_ids_agrees_with_the_table_of_moves():

@@ -90,7 +90,7 @@ def test_a_state_has_pgxs_types():
         state.rewards = 0
 
 
-@pytest.mark.parametrize("action", [actions.STOP, -1, 70, 257, 2**31 - 1])
+@pytest.mark.parametrize("action", [actions.STOP, -1, 70, 257, 2**31 - 1, 2**40, np.int64(2**32 + 1), np.array(257)])
 def test_an_illegal_action_ends_the_game_against_the_offender(action):
     state = ENV.from_seed(7)
     after, offender = ENV.step(state, action), int(state.current_player)
@@ -195,3 +195,19 @@ state = bonny_jax.auto_reset(ENV)(ENV.from_seed(jnp.uint32(7)), 1, KEY)
 print(ENV.to_game(state).to_dict(), state.observation.dtype, state.rewards.dtype, state._step_count.dtype)
 """
     assert python(code, JAX_ENABLE_X64="1") == python(code)
+
+
+@pytest.mark.slow
+def test_it_runs_under_shard_map_and_under_strict_promotion():
+    code = """
+from tests.env.test_jax import *
+def play(keys):
+    states = jax.vmap(ENV.resample, (0, None, 0))(jax.vmap(ENV.init)(keys), 0, keys)
+    states = jax.vmap(bonny_jax.auto_reset(ENV), (0, None, 0))(states, 1, keys)
+    return states.observation, jax.vmap(ENV.observe, (0, None))(states, jnp.int32(1))
+games, keys = jax.P("games"), jax.random.split(KEY, 8)
+sharded = jax.shard_map(play, mesh=jax.sharding.Mesh(jax.devices(), "games"), in_specs=games, out_specs=games)
+print(jax.device_count(), same(jax.jit(sharded)(keys), jax.jit(play)(keys)))
+"""
+    strict = {"JAX_NUMPY_DTYPE_PROMOTION": "strict", "JAX_NUMPY_RANK_PROMOTION": "raise"}
+    assert python(code, JAX_NUM_CPU_DEVICES="2", **strict) == "2 True"

@@ -12,6 +12,7 @@ import numba
 import numpy as np
 import pytest
 
+from bonny_agents import load
 from bonny_env import BatchEnv, Rules
 from bonny_env.engine.state import STATE
 from tests.table import MANY_RULES, ROOT, finished, python, random_actions
@@ -32,11 +33,17 @@ def checksum(games=4096, rules=None):
 
 def many_games():
     games = [finished(rules, 2**63 + 5) for rules in MANY_RULES[::3]]
-    return [(game.to_dict(), game.state().tolist(), game.resample(1, 3).to_dict()) for game in games], checksum(4)
+    rng = np.random.default_rng(0)
+    chosen = load("random").act(None, rng.random((200, 70)) < 0.3, rng).tolist()
+    return (
+        [(game.to_dict(), game.state().tolist(), game.resample(1, 3).to_dict()) for game in games],
+        checksum(4),
+        chosen,
+    )
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.filterwarnings("ignore:.*fork.*")
 @pytest.mark.parametrize("method", ["fork", "spawn"])
 def test_workers_can_be_started_after_a_batch_has_stepped(method):
     expected = checksum()

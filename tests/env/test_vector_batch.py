@@ -4,6 +4,7 @@ import os
 import platform
 import subprocess
 import sys
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ import pytest
 from bonny_env import BatchEnv, IllegalActionError, Rules
 from bonny_env.compiler.lanes import WIDTH
 from bonny_env.engine import ScalarBatch, VectorBatch
-from tests.table import MANY_RULES, ROOT, python, random_actions, random_rules, scalar_batch
+from tests.table import MANY_RULES, ROOT, finished, python, random_actions, random_rules, scalar_batch
 
 SHORT = Rules(target_coins=5, max_turns=8)
 
@@ -72,6 +73,30 @@ def test_an_illegal_action_names_the_first_such_game_and_moves_none(action):
         batch.step(chosen, out=out)
     assert all(map(np.array_equal, out, before)) and np.array_equal(batch.observe(), before[0])
     assert not np.array_equal(batch.step(chosen, where=chosen == 1).observation, before[0])
+
+
+def test_a_finished_game_that_waits_keeps_every_byte():
+    data = finished(SHORT, 0).to_dict()
+    data["luck"] |= {"throws": 5, "draws": 2}
+    batch = BatchEnv(1, SHORT, 0, autoreset=False)
+    batch.reset(games=[data])
+    batch.step([0])
+    assert batch.game(0).to_dict() == data
+
+
+@pytest.mark.parametrize("history", [0, 1])
+def test_after_ctrl_c_in_a_reset_or_a_restore_the_games_that_are_shown_are_those_that_move(history):
+    batch = BatchEnv(3, SHORT, 0, history=history)
+    batch.reset()
+    snapshot = batch.snapshot()
+    batch.step([1] * 3)
+    for change in (batch.reset, lambda: batch.restore(snapshot)):
+        with mock.patch.object(batch._batch, "report", side_effect=KeyboardInterrupt), pytest.raises(KeyboardInterrupt):
+            change()
+        game = batch.game(0)
+        game.step(1)
+        batch.step([1] * 3)
+        assert batch.game(0).to_dict() == game.to_dict()
 
 
 @pytest.mark.slow

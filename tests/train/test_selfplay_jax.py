@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from bonny_agents import PolicyFile, match
+from bonny_agents.networks.mlp import Mlp
 from bonny_env import Rules
 from bonny_train import Config, RunRecorder, stored_config
 from tests.table import ROOT
@@ -63,17 +64,28 @@ def test_two_seeds_learn_without_torch_and_ctrl_c_leaves_runs_that_are_read_and_
             if "steps" in line and int(line.split()[1].replace(",", "")) > 400_000:
                 running.send_signal(signal.SIGINT)
                 break
-        assert "Saved in" in running.communicate(timeout=60)[0] and running.returncode == 130
+        assert "Traceback" not in running.communicate(timeout=60)[0] and running.returncode == 130
     runs = sorted((tmp_path / "run").iterdir())
     files = [PolicyFile.load(run) for run in runs]
     assert [stored_config(run).seed for run in runs] == [5, 6] and files[0].digest() != files[1].digest()
     assert all(match(run, "random", games=2000, seed=0).win_rate > 0.7 for run in runs)
+    assert "win_rate/heuristic-v0" in (runs[0] / "metrics.jsonl").read_text()  # as `bonny train` names it
     assert bonny("arena", runs[0], "heuristic", "--games", 10)[0] == 0
     drawing = without_torch("from bonny_app.cli import main; main(sys.argv)", "curves", *runs, "--out", "c.png")
     assert "Saved c.png" in drawing.communicate(timeout=120)[0]
-    for again in (flags, ["--out", runs[0]], ["--seeds", 2, "--out", runs[0]]):
+    for again in (flags, ["--out", runs[0].parent], ["--out", runs[0]], ["--seeds", 2, "--out", runs[0]]):
         assert "holds a run already" in trainer(*again).communicate(timeout=60)[0]
     assert [PolicyFile.load(run).digest() for run in runs] == [each.digest() for each in files]
+
+
+def test_a_seed_that_has_diverged_does_not_keep_the_others_from_being_saved(tmp_path):
+    config = Config(hidden=[4])
+    weights = {name: np.ones((3, *shape), np.float32) for name, shape in Mlp.shapes({"hidden": [4]}, True).items()}
+    weights["policy.bias"][1] = np.nan
+    runs = [RunRecorder(config.updated({"out": tmp_path / name}), "mine", "jax") for name in "abc"]
+    with runs[0], runs[1], runs[2], pytest.raises(ValueError, match="not finite"):
+        script()["save"](config, runs, weights, 0)
+    assert [(run.path / "policy.safetensors").exists() for run in runs] == [True, False, True]
 
 
 def test_a_recorder_writes_a_run_claims_its_folder_and_keeps_the_last_sound_policy(tmp_path):

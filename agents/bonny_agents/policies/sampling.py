@@ -45,12 +45,16 @@ def likeliest_in(logits: Any, mask: Any) -> int:
 
 @kernel
 def choose_evenly(masks: Array, key: int, actions: Array, last_bits: Array, start: int, stop: int) -> None:
-    """`last_bits` is room for a byte a row. The second loop has no branch, so that LLVM makes vector code of it."""
+    """The first loop keeps each mask as bits, in `actions` and in a byte of `last_bits`.
+
+    The second then has no branch, so that LLVM makes vector code of it.
+    """
     for first in range(start, stop, ROWS_AT_ONCE):
         rows = rows_from(first, min(first + ROWS_AT_ONCE, stop))
         for row in rows:
             prefetch(masks, (wide(row) + ROWS_AT_ONCE) * NUM_ACTIONS)
-            actions[row], last_bits[row] = words_of(masks[row])
+            low, high = words_of(masks[row])
+            actions[row], last_bits[row] = wide(low), high
         for row in rows:
             low, high = np.uint64(actions[row]), np.uint64(last_bits[row])
             in_low, in_high = count_bits(low, EVERY_BIT), count_bits(high, EVERY_BIT)

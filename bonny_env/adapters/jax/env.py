@@ -66,6 +66,8 @@ class Env:
 
         A finished state stays as it is, and pays 0. An illegal action ends the game, and costs its seat 1.
         """
+        if isinstance(action, int | np.integer) and not 0 <= action < NUM_ACTIONS:
+            action = -1  # or a large one might wrap around to a legal one
         return steps.step(_one(state), _scalar("action", action), None if key is None else _seed_of(key))
 
     def restart(self, state: State, key: jax.Array) -> State:
@@ -95,10 +97,10 @@ class Env:
         return steps.begin(self._arrays, index.astype(jnp.int32), seed, self.num_players)
 
     def _seat(self, state: State, player: Any) -> jax.Array:
-        """A traced seat cannot be refused, so it is counted round the table."""
+        """A traced seat cannot be refused, so it wraps around."""
         seats = state._game.rules.num_players
         limit = self.num_players if isinstance(seats, jax.core.Tracer) else int(seats)
-        return jnp.mod(_scalar("player", player, limit), seats)
+        return jnp.mod(_scalar("player", player, limit).astype(jnp.int32), seats.astype(jnp.int32))
 
 
 def auto_reset(env: Env) -> Callable[[State, Any, jax.Array], State]:
@@ -106,6 +108,9 @@ def auto_reset(env: Env) -> Callable[[State, Any, jax.Array], State]:
 
     Rewards and flags are then the old game's, and the rest is the new game's.
     """
+
+    if not isinstance(env, Env):
+        raise TypeError(f"auto_reset takes the env itself, as in auto_reset(env), not {type(env).__name__}")
 
     def step(state: State, action: Any, key: jax.Array) -> State:
         old = env.step(state, action, key)

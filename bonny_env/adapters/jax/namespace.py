@@ -44,7 +44,7 @@ class Uint64:
     def __mul__(self, other: Any) -> Uint64:
         other = Uint64.of(other)
         crossed = jnp.multiply(self.high, other.low) + jnp.multiply(self.low, other.high)
-        return Uint64(jax.lax.mulhi(self.low, other.low) + crossed, jnp.multiply(self.low, other.low))
+        return Uint64(_high_product(self.low, other.low) + crossed, jnp.multiply(self.low, other.low))
 
     def __xor__(self, other: Uint64) -> Uint64:
         return Uint64(self.high ^ other.high, self.low ^ other.low)
@@ -63,8 +63,17 @@ class Uint64:
         return Uint64(self.high << bits | self.low >> HALF - bits, self.low << bits)
 
 
+def _high_product(first: Any, second: Any) -> Any:
+    """The upper half of the product of two uint32s, from their 16-bit halves. `lax.mulhi` fails under `shard_map`."""
+    (a, b), (c, d) = ((jnp.right_shift(each, 16), jnp.bitwise_and(each, 0xFFFF)) for each in (first, second))
+    lower = a * d + (b * d >> 16)
+    return a * c + (lower >> 16) + (b * c + (lower & 0xFFFF) >> 16)
+
+
 def _repeat(_: Any, goes_on: Callable[[Any], Any], body: Callable[[Any], Any], carried: Any) -> Any:
-    return jax.lax.while_loop(goes_on, body, carried)
+    """Under `shard_map`, no part of the carry may begin to differ by device midway, so each is tied to all at first."""
+    tie = ops.any_of(leaf.astype(bool) for leaf in jax.tree.leaves(carried))
+    return jax.lax.while_loop(goes_on, body, jax.tree.map(lambda leaf: jax.lax.select(tie, leaf, leaf), carried))
 
 
 def _shared(number: Any) -> Any:
@@ -79,6 +88,6 @@ def _shared(number: Any) -> Any:
 
 
 for _kind in (jax.Array, jax.core.Tracer):
-    ops.wide.register(_kind, Uint64.of)
+    ops.uint64.register(_kind, Uint64.of)
     ops.shared.register(_kind, _shared)
     ops.repeat.register(_kind, _repeat)

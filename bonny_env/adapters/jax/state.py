@@ -51,6 +51,10 @@ class State:
     def _is_finished(self) -> jax.Array:
         return (self.terminated | self.truncated) & ~self._has_restarted
 
+    @property
+    def env_id(self) -> str:
+        return "bonny"
+
     def replace(self, **fields: Any) -> State:
         return dataclasses.replace(self, **fields)
 
@@ -87,7 +91,7 @@ def fields_of(game: Games, is_over: Any) -> dict[str, Any]:
 def observation_of(game: Games, seat: Any) -> jax.Array:
     counts = _stacked(views.numerators(game, seat), SIZE).astype(jnp.float32)
     constant, per_count, per_target = views.DENOMINATORS
-    return jnp.divide(counts, constant + per_count * counts + per_target * game.rules.target_coins)
+    return jnp.divide(counts, constant + per_count * counts + per_target * game.rules.target_coins.astype(jnp.float32))
 
 
 def _stacked(numbers: Sequence[Any], size: int) -> jax.Array:
@@ -95,4 +99,4 @@ def _stacked(numbers: Sequence[Any], size: int) -> jax.Array:
     padded, per_word = [*numbers, *[np.uint8(0)] * (size - len(numbers))], len(_SHIFTS)
     shifted = [number.astype(np.uint32) << _SHIFTS[index % per_word] for index, number in enumerate(padded)]
     words = jnp.stack([any_of(shifted[start : start + per_word]) for start in range(0, size, per_word)])
-    return (words[:, None] >> _SHIFTS & 255).reshape(-1)[:size]
+    return (words[:, None] >> _SHIFTS[None] & 255).reshape(-1)[:size]

@@ -13,7 +13,7 @@ from bonny_env.adapters.jax.dealing import deal_where
 from bonny_env.adapters.jax.namespace import Uint64
 from bonny_env.adapters.jax.state import State, fields_of, first_state, observation_of
 from bonny_env.array_rules.games import Games, is_seated
-from bonny_env.array_rules.moves import NO_ACTION
+from bonny_env.array_rules.moves import NO_MOVE
 from bonny_env.array_rules.play import play_move
 from bonny_env.array_rules.resampling import redeal
 from bonny_env.array_rules.setup import start_game
@@ -44,7 +44,7 @@ def step(state: State, action: jax.Array, seed: Uint64 | None) -> State:
     moves, forfeits = plays & is_legal, plays & ~is_legal
     if seed is not None:
         game = game._replace(seed=jax.tree.map(lambda new, old: jnp.where(moves, new, old), seed, game.seed))
-    game = play_move(game, jnp.where(moves, action.astype(jnp.uint8), np.uint8(NO_ACTION)))
+    game = play_move(game, jnp.where(moves, action.astype(jnp.uint8), np.uint8(NO_MOVE)))
     is_won, is_cut_off = (moves & each for each in ending(game))
     terminated, truncated = state.terminated & ~plays | is_won | forfeits, state.truncated & ~plays | is_cut_off
     rewards = jnp.where(is_won, _win_for(game, game.winner), jnp.where(forfeits, -_win_for(game, game.to_act), 0))
@@ -53,7 +53,7 @@ def step(state: State, action: jax.Array, seed: Uint64 | None) -> State:
         rewards=rewards,
         terminated=terminated,
         truncated=truncated,
-        _step_count=state._step_count + plays,
+        _step_count=state._step_count + plays.astype(jnp.int32),
         _has_restarted=jnp.bool_(False),
     )
 
@@ -61,7 +61,7 @@ def step(state: State, action: jax.Array, seed: Uint64 | None) -> State:
 @_compiled
 def restart(state: State, seed: Uint64) -> State:
     fresh = first_state(deal_where(state._is_finished, state._game, seed), state._rules_index)
-    return fresh.replace(_step_count=state._step_count * ~state._is_finished)
+    return fresh.replace(_step_count=jnp.where(state._is_finished, 0, state._step_count))
 
 
 @_compiled

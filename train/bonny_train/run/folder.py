@@ -101,9 +101,9 @@ class RunFolder:
         """Once there is a checkpoint, `init` has done its work, and need not exist any more."""
         return config if self.checkpoints.newest(with_arrays=False) is None else dataclasses.replace(config, init=None)
 
-    def refuse_if_taken(self) -> None:
+    def refuse_if_taken(self, advice: str = "continue it with --resume, or name another folder") -> None:
         if any(each.exists() for each in (self.config, self.policy, self.metrics.path, self.path / "checkpoints")):
-            raise FileExistsError(f"{self.path} holds a run already: continue it with --resume, or name another folder")
+            raise FileExistsError(f"{self.path} holds a run already: {advice}")
         for path in (self.versions, self.curve, self.snapshots, self.opponents):
             if path.exists():
                 raise FileExistsError(f"{path} is where a run would write: move it, or name another folder")

@@ -23,14 +23,14 @@ class RunRecorder:
     def __init__(self, config: Config, learner: str, framework: str) -> None:
         self._config, self._learner = config, learner
         self._folder = RunFolder(RunFolder.fresh(config.out, config.rules.num_players).path, framework)
-        self._folder.refuse_if_taken()
+        self._folder.refuse_if_taken("name another folder")
         self._held = contextlib.ExitStack()
         self.path = self._folder.path
 
     def __enter__(self) -> Self:
         with contextlib.ExitStack() as held:
             held.enter_context(self._folder.lock())
-            self._folder.refuse_if_taken()
+            self._folder.refuse_if_taken("name another folder")
             self._folder.begin(self._config, {"learner": self._learner}, [])
             self._held = held.pop_all()
         return self
