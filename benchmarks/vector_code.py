@@ -14,7 +14,7 @@ from timing import Side, compare, machine, rates
 from bonny_agents.policies.bots import RandomBot
 from bonny_env import BatchEnv, Rules
 from bonny_env.compiler.lanes import WIDTH
-from bonny_env.engine import ScalarBatch
+from bonny_env.engine import VectorBatch
 
 #: What a loop does besides stepping.
 Extra = Callable[[BatchEnv, Any], object]
@@ -51,7 +51,9 @@ if __name__ == "__main__":
     print(f"{machine()}, vectors of {WIDTH} bytes")
     for seats in (2, 5):
         for name, options in LINES.items():
-            with mock.patch("bonny_env.batch.VectorBatch", ScalarBatch):
-                scalar = side(seats, **options)
-            measured = rates({"vector": side(seats, **options), "scalar": scalar}, seconds=0.15)
-            compare(f"{seats}p {name}", measured["vector"], "the scalar rules", measured["scalar"])
+            sides = {}
+            for is_vector in (True, False):
+                with mock.patch.object(VectorBatch, "pays", return_value=is_vector):
+                    sides[is_vector] = side(seats, **options)
+            measured = rates(sides, seconds=0.15)
+            compare(f"{seats}p {name}", measured[True], "the scalar rules", measured[False])

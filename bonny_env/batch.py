@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike, NDArray
 from bonny_env import history as histories
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.batch_rules import BatchRules, RulesOrList
-from bonny_env.compiler.jit import IS_COMPILED
 from bonny_env.engine import Positions, ScalarBatch, VectorBatch
 from bonny_env.errors import IllegalActionError
 from bonny_env.formats import position, snapshot as snapshots
@@ -73,15 +72,10 @@ class BatchEnv:
     ) -> None:
         self._count = checks.whole_number("num_games", num_games, 1, MAX_GAMES)
         self._history = history_length(history, self._count)
-        arguments = (
-            BatchRules(rules, self._count),
-            self._count,
-            checks.seed_or_fresh(seed),
-            checks.thread_count(threads),
-        )
-        needs_scalar_rules = self._history or not IS_COMPILED
-        self._batch = ScalarBatch(*arguments, self._history) if needs_scalar_rules else VectorBatch(*arguments)
-        self._skip_forced = checks.flag("skip_forced", skip_forced)
+        each_rules, self._skip_forced = BatchRules(rules, self._count), checks.flag("skip_forced", skip_forced)
+        arguments = (each_rules, self._count, checks.seed_or_fresh(seed), checks.thread_count(threads))
+        is_vector = not self._history and VectorBatch.pays(each_rules.most_seats, self._skip_forced)
+        self._batch = VectorBatch(*arguments) if is_vector else ScalarBatch(*arguments, self._history)
         self._autoreset = checks.flag("autoreset", autoreset)
         self._form = form_named(observation)
         self._everywhere = np.ones(self._count, bool)

@@ -13,7 +13,7 @@ from numba.extending import intrinsic
 from numba.np.numpy_support import as_dtype
 
 from bonny_env.compiler.intrinsics import prefetch_line
-from bonny_env.compiler.lanes import WIDTH, Lanes, vector_type
+from bonny_env.compiler.lanes import WIDTH, Lanes, vector_type, where
 from bonny_env.support.arrays import CACHE_LINE
 
 #: Vectors are transposed in squares of this many bytes a side, which every processor can shuffle quickly.
@@ -109,12 +109,18 @@ def each_lane(groups: Sequence[Sequence[Lanes]], count: Any) -> Iterator[tuple[A
         yield loop.index, [own.load(group * size, np.uint8, PIECE) for group in range(len(groups))]
 
 
-def store_rows(columns: Sequence[Lanes], rows: Memory, count: Any) -> None:
-    """Write the first `count` lanes of at least `PIECE` byte vectors, each lane as a row of bytes."""
-    starts = [min(start, len(columns) - PIECE) for start in range(0, len(columns), PIECE)]
-    with each_lane([columns[start : start + PIECE] for start in starts], count) as (lane, pieces):
-        for start, piece in zip(starts, pieces, strict=True):
-            rows.after(lane, len(columns)).store(start, piece)
+def store_rows(columns: Sequence[Lanes | None], rows: Memory, count: Any) -> None:
+    """Write the first `count` lanes of at least `PIECE` byte vectors, each as a row. None leaves a column alone."""
+    filler = next(column for column in columns if column is not None)
+    starts = (min(start, len(columns) - PIECE) for start in range(0, len(columns), PIECE))
+    given = {start: [column is not None for column in columns[start : start + PIECE]] for start in starts}
+    given = {start: flags for start, flags in given.items() if any(flags)}
+    filled = [filler if column is None else column for column in columns]
+    with each_lane([filled[start : start + PIECE] for start in given], count) as (lane, pieces):
+        row = rows.after(lane, len(columns))
+        for (start, flags), piece in zip(given.items(), pieces, strict=True):
+            is_given = Lanes(rows.builder, vector_type(bool, PIECE)(flags))
+            row.store(start, where(is_given, piece, row.load(start, np.uint8, PIECE)))
 
 
 def _transposed(vectors: Sequence[Lanes]) -> list[Lanes]:

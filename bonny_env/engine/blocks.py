@@ -9,8 +9,8 @@ import numpy as np
 
 from bonny_env.array_rules.games import GameRules, Games, flat, nested, rule_arrays
 from bonny_env.batch_rules import BatchRules
-from bonny_env.compiler.lanes import WIDTH
-from bonny_env.compiler.tracing import Memory
+from bonny_env.compiler.lanes import WIDTH, Lanes
+from bonny_env.compiler.tracing import Memory, store_rows
 from bonny_env.components import Phase
 from bonny_env.engine.state import BY_SEAT, STATE
 from bonny_env.layout import record_type
@@ -89,6 +89,15 @@ class Block:
         for name in FIELDS:
             for offset, number in zip(_offsets(record, name), flat(self.read(name)), strict=False):
                 record.store(offset, number)
+
+    def copy_all_to(self, records: Memory, count: Any) -> None:
+        """The same for the first `count` lanes, by transposing. The records' other bytes stay."""
+        columns: list[Lanes | None] = [None] * records.dtype.itemsize
+        for name in FIELDS:
+            for offset, number in zip(_offsets(records, name), flat(self.read(name)), strict=False):
+                for index in range(number.dtype.itemsize):  # lowest first, as every supported processor has them
+                    columns[offset + index] = (number >> 8 * index if index else number).astype(np.uint8)
+        store_rows(columns, records, count)
 
     def copy_from(self, record: Memory) -> None:
         """For a lane."""

@@ -8,8 +8,9 @@ from bonny_env.actions import NUM_ACTIONS
 from bonny_env.array_rules.moves import NO_MOVE
 from bonny_env.batch_rules import BatchRules
 from bonny_env.compiler.intrinsics import lowest_bit, prefetch
-from bonny_env.compiler.jit import bound, kernel, rows_from, rule, wide
+from bonny_env.compiler.jit import IS_COMPILED, bound, kernel, rows_from, rule, wide
 from bonny_env.compiler.lanes import WIDTH
+from bonny_env.compiler.tracing import PIECE
 from bonny_env.compiler.workers import MIN_ROWS, run_rows
 from bonny_env.components import NOBODY, Phase
 from bonny_env.engine import vector_code
@@ -30,6 +31,11 @@ class VectorBatch(ScalarBatch):
         super().__init__(rules, count, seed, threads)
         self._blocks, self._rule_blocks = new_blocks(count, rules.most_seats), rule_blocks(rules)
         self._are_records_current = True
+
+    @staticmethod
+    def pays(seats: int, skip_forced: bool) -> bool:
+        """Whether it is quicker than the scalar rules here. With the narrowest vectors, only the least work is."""
+        return IS_COMPILED and (WIDTH > PIECE or (seats == 2 and not skip_forced))
 
     @property
     def games(self) -> Positions:
@@ -60,9 +66,12 @@ def _to_blocks(blocks: Array, games: States, start: int, stop: int) -> None:
 
 @kernel
 def _to_records(blocks: Array, legal: States, games: States, start: int, stop: int) -> None:
-    for row in range(start * WIDTH, min(stop * WIDTH, len(games))):
-        vector_code.lane_to_record(blocks[row // WIDTH], row % WIDTH, games[row])
-        games[row].legal[0], games[row].legal[1] = legal[row].legal[0], legal[row].legal[1]
+    for index in range(start, stop):
+        first, last = index * WIDTH, min((index + 1) * WIDTH, len(games))
+        vector_code.block_to_records(blocks[index], games[first:], last - first)
+        for row in rows_from(first, last):
+            fetch_part(blocks, wide(row) + WIDTH, blocks.itemsize // WIDTH)
+            games[row].legal[0], games[row].legal[1] = legal[row].legal[0], legal[row].legal[1]
 
 
 @kernel

@@ -36,6 +36,11 @@ def lane_to_record(block: Memory, lane: Any, record: Memory) -> None:
 
 
 @traced
+def block_to_records(block: Memory, records: Memory, count: Any) -> None:
+    Block(block).copy_all_to(records, count)
+
+
+@traced
 def record_to_lane(block: Memory, lane: Any, record: Memory) -> None:
     Block(block, lane).copy_from(record)
 

@@ -26,7 +26,8 @@ def assert_same(vector, scalar, ours, theirs):
 
 
 def play_both(games, rules, steps, **options):
-    vector, scalar = BatchEnv(games, rules, 3, **options), scalar_batch(games, rules, 3, **options)
+    with mock.patch.object(VectorBatch, "pays", return_value=True):
+        vector, scalar = BatchEnv(games, rules, 3, **options), scalar_batch(games, rules, 3, **options)
     ours, theirs, rng, ended = vector.reset(), scalar.reset(), np.random.default_rng(0), 0
     for step in range(steps):
         assert_same(None if step % 7 else vector, scalar, ours, theirs)
@@ -42,6 +43,7 @@ def play_both(games, rules, steps, **options):
 
 def test_it_is_the_default_and_a_history_takes_the_scalar_rules():
     assert type(BatchEnv(1)._batch) is VectorBatch and type(BatchEnv(1, history=1)._batch) is ScalarBatch
+    assert (type(BatchEnv(1, Rules(5), skip_forced=True)._batch) is VectorBatch) == (WIDTH >= 32)
 
 
 @pytest.mark.parametrize("options", [{}, {"skip_forced": True}, {"autoreset": False}], ids=str)
