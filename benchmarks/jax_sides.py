@@ -50,7 +50,7 @@ def compiled_side(functions: Functions, games: int, steps: int, sample: Callable
 
     started = time.perf_counter()
     carried = jax.jit(init)(jax.random.split(jax.random.key(0), games)), jax.random.key(1)
-    run = jax.jit(lambda carried: one(0, carried) if steps == 1 else jax.lax.fori_loop(0, steps, one, carried))
+    run = jax.jit(lambda old: one(0, old) if steps == 1 else jax.lax.fori_loop(0, steps, one, old), donate_argnums=0)
     step()
     return step, time.perf_counter() - started
 

@@ -19,7 +19,7 @@ from timing import compare, machine, rates
 from bonny_env.adapters import jax as bonny_jax
 
 ROOT, ON_CPU = Path(__file__).parents[1], jax.default_backend() == "cpu"
-SIZES = (4096, 16_384, 65_536) if ON_CPU else (16_384, 262_144, 1_048_576)
+SIZES = (16_384, 65_536) if ON_CPU else (16_384, 262_144, 1_048_576)
 #: Steps in one compiled call.
 LOOPS = (1, 8) if ON_CPU else (64,)
 PEERS = ("leduc_holdem", "tic_tac_toe")

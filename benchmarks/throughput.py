@@ -21,7 +21,7 @@ from bonny_env.support.threads import available_cores
 
 SIZES = (64, 256, 1024, 4096, 16_384, 65_536, 262_144, 1_000_000)
 PGX_SIZES = (1024, 4096, 16_384, 65_536)
-PGX_GAMES = {"tic_tac_toe": PGX_SIZES, "leduc_holdem": PGX_SIZES, "backgammon": (256, 1024)}
+PGX_GAMES = {"tic_tac_toe": (*PGX_SIZES, 262_144), "leduc_holdem": PGX_SIZES, "backgammon": (256, 1024)}
 LINES = {
     f"{seats} players{', compact' * (form == 'compact')}": (seats, form)
     for form in ("float", "compact")

@@ -16,8 +16,9 @@ from bonny_env.components import Phase
 
 def play_move(game: Games, action: Number) -> Games:
     """Play each game's legal action and the chance after it. A game whose action is `NO_MOVE` stays as it is."""
-    game = stop_if_won(apply_action(game, shared(action)))
-    return carry_on(draw_chance(Games(game.rules, *shared(game[1:]))))
+    acted = stop_if_won(apply_action(game, shared(action)))
+    acted = Games(*(new if new is old else shared(new) for new, old in zip(acted, game, strict=True)))
+    return carry_on(draw_chance(acted))
 
 
 def apply_action(game: Games, action: Number) -> Games:

@@ -10,7 +10,7 @@ from bonny_env.array_rules.games import Games
 from bonny_env.array_rules.setup import start_game
 
 #: One round deals to at most one game in so many, or to this number if that is more.
-ONE_IN, FEWEST = 32, 32
+ONE_IN, FEWEST = 64, 32
 
 
 @jax.custom_batching.custom_vmap

@@ -96,7 +96,8 @@ def observation_of(game: Games, seat: Any) -> jax.Array:
 
 def _stacked(numbers: Sequence[Any], size: int) -> jax.Array:
     """Bytes as one array, padded with 0. Under `vmap`, each part of a stack costs a pass, so they go as words."""
-    padded, per_word = [*numbers, *[np.uint8(0)] * (size - len(numbers))], len(_SHIFTS)
-    shifted = [number.astype(np.uint32) << _SHIFTS[index % per_word] for index, number in enumerate(padded)]
-    words = jnp.stack([any_of(shifted[start : start + per_word]) for start in range(0, size, per_word)])
+    per_word = len(_SHIFTS)
+    shifted = [number.astype(np.uint32) << _SHIFTS[index % per_word] for index, number in enumerate(numbers)]
+    used = [any_of(shifted[start : start + per_word])[None] for start in range(0, len(numbers), per_word)]
+    words = jnp.concatenate([*used, jnp.zeros(-(-size // per_word) - len(used), jnp.uint32)])
     return (words[:, None] >> _SHIFTS[None] & 255).reshape(-1)[:size]
