@@ -1,6 +1,6 @@
 """PPO by self-play in JAX. Games, network and updates run in one compiled loop, for several seeds at once.
 
-python train/selfplay_jax.py [--players 2] [--minutes 4] [--seeds 1] [--out runs/mine]
+python train/selfplay_jax.py [--players 2] [--minutes 3] [--seeds 1] [--out runs/mine]
 
 It needs the [jax] extra, and no Torch. Copy this file to start a study of your own.
 """
@@ -240,7 +240,7 @@ def read_flags() -> tuple[Config, int]:
     parser.add_argument("--rules", type=json.loads, default={}, help='other rules, such as {"target_coins": 10}')
     parser.add_argument("--seeds", type=int, default=1, help="how many to train at once, from --seed on")
     parser.add_argument("--out", help="the run's folder; several seeds get a folder each inside it")
-    parser.add_argument("--minutes", type=float, help="4, unless --steps is given")
+    parser.add_argument("--minutes", type=float, help="3, unless --steps is given")
     parser.add_argument("--steps", type=float, help="moves to learn from, for each seed")
     parser.add_argument("--hidden", type=int, nargs="+", default=[128, 128], help="layers' widths. Default: 128 128")
     for name, default in DEFAULTS.items():
@@ -248,7 +248,7 @@ def read_flags() -> tuple[Config, int]:
         parser.add_argument(f"--{name.replace('_', '-')}", type=type(default), default=default, help=meaning)
     flags = vars(parser.parse_args())
     players, seeds = flags.pop("players"), flags.pop("seeds")
-    length = {"minutes": 4} if flags["minutes"] is None and flags["steps"] is None else {}
+    length = {"minutes": 3} if flags["minutes"] is None and flags["steps"] is None else {}
     config = Config(rules=Rules(players), eval_against=[RIVAL]).updated(flags | LEFT_OUT | length)
     if not 1 <= seeds <= MAX_SEEDS or config.seed + seeds > 2**32:
         raise ValueError(f"--seeds must be from 1 to {MAX_SEEDS}, and every seed below 2**32")

@@ -100,8 +100,10 @@ def _step(
         for lane in rows_from(0, count):
             to_act[lane] = np.int8(block.to_act[lane])  # which makes `NOBODY` -1
         for lane in rows_from(0, count):
-            # Meanwhile fetch the next block and its masks, and this block's observations.
+            # Meanwhile fetch the next block, its rules and its masks, and this block's observations.
             fetch_part(blocks, first + WIDTH + wide(lane), blocks.itemsize // WIDTH)
+            if len(rule_blocks) > 1:
+                fetch_part(rule_blocks, first + WIDTH + wide(lane), rule_blocks.itemsize // WIDTH)
             fetch_part(masks, WIDTH + wide(lane), NUM_ACTIONS)
             if out.observation.itemsize == 1:  # floats are many, and are fetched as they are written
                 fetch_part(out.observation, first + wide(lane), COMPACT_SIZE)
