@@ -46,6 +46,7 @@ def test_a_plain_answer_is_read_at_the_first_try(layout):
 
 @settings(max_examples=1500)
 @given(st.data())
+@pytest.mark.slow
 def test_an_answer_among_other_moves_is_read_as_itself_or_asked_for_again(data):
     moves = data.draw(st.sampled_from(TABLES))
     chosen, other = data.draw(st.permutations(range(len(moves))))[:2]

@@ -105,6 +105,7 @@ def test_following_the_hints_keeps_every_certain_win_and_never_loses_by_a_choice
 
 
 @pytest.mark.parametrize("rules", [Rules(), Rules(4, target_coins=8)], ids=["champion", "playouts"])
+@pytest.mark.slow
 def test_advice_begins_with_the_hint_and_has_its_figure(rules):
     for game in list(map(Game.clone, random_game(rules, 3, record=True)))[2:40:8]:
         first, hinted = advise(game, simulations=1500 * len(game.legal_actions()))[0], hint(game)

@@ -71,6 +71,7 @@ def test_a_moves_luck_averages_exactly_nothing(judge, faces):
 
 
 @pytest.mark.parametrize("judge", [True, Noise(), Solver()], ids=["shipped", "noise", "solver"])
+@pytest.mark.slow
 def test_the_adjusted_rate_agrees_with_the_solver_whatever_the_judge(judge):
     truth = exact.win_rate("heuristic", "greedy", SHORT)
     plain, adjusted = (match("heuristic", "greedy", SHORT, 1500, 3, adjust=each) for each in (False, judge))

@@ -16,6 +16,7 @@ from tests.table import SAMPLES, finished, full_disk
 QUICK = ["--games", 16, "--rollout", 16, "--hidden", "8,8", "--final-games", 20, "--eval-seconds", 0, "--threads", 1]
 
 
+@pytest.mark.slow
 def test_train_makes_a_new_folder_each_time_and_flags_win_over_the_file(bonny):
     Path("my.toml").write_text("minutes = 5\nseed = 3\n[rules]\ntarget_coins = 9\nnum_players = 4\n")
     for _ in range(2):

@@ -36,6 +36,7 @@ def move(client, game, frame, action=None):
     return client.post(f"/api/games/{game['id']}/moves", json={"number": frame["number"], "action": chosen})
 
 
+@pytest.mark.slow
 def test_no_reply_holds_another_hand_the_deck_or_the_seed(client, lobby, tmp_path):
     reply = start(client, "random", "greedy")
     game = reply.json()

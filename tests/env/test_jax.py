@@ -91,6 +91,7 @@ def test_a_state_has_pgxs_types():
 
 
 @pytest.mark.parametrize("action", [actions.STOP, -1, 70, 257, 2**31 - 1, 2**40, np.int64(2**32 + 1), np.array(257)])
+@pytest.mark.slow
 def test_an_illegal_action_ends_the_game_against_the_offender(action):
     state = ENV.from_seed(7)
     after, offender = ENV.step(state, action), int(state.current_player)
@@ -153,6 +154,7 @@ def test_restart_works_on_one_game_and_leaves_an_unfinished_one():
     assert same(ENV.restart(state, KEY), state) and same(ENV.restart(ENV.step(state, -1), KEY), ENV.init(KEY))
 
 
+@pytest.mark.slow
 def test_it_lowers_for_cuda_and_never_calls_the_host():
     def play(keys):
         step = jax.vmap(bonny_jax.auto_reset(ENV))

@@ -132,7 +132,9 @@ def test_a_snapshot_a_copy_and_other_threads_play_the_same_games():
     env.opponent_share = other.opponent_share = 0.2
     other.ask("random", np.random.default_rng(0))
     restored.restore(safetensors.numpy.load(safetensors.numpy.save(env.snapshot())))
-    assert len({digest(play(each, decisions, 25)) for each in (copy.deepcopy(env), env, other, restored)}) == 1
+    first, *others = (play(each, decisions, 25) for each in (copy.deepcopy(env), env, other, restored))
+    for steps in others:
+        np.testing.assert_equal(steps, first)
 
 
 @pytest.mark.parametrize("name", ["opponent", "learner_seat", "opponent_share", "generator", "states", "coins"])

@@ -55,6 +55,7 @@ def test_training_symmetrizes_a_new_network_and_leaves_one_that_it_takes_over(tm
         | {"architecture": "symmetric", "final_opponent_share": 0, "learn_share": 0.25, "rules": {"num_players": 3}},
     ],
 )
+@pytest.mark.slow
 def test_it_resumes_to_the_same_weights(settings, tmp_path):
     whole = train(settings | {"out": tmp_path / "whole"})
     train(settings | {"out": tmp_path / "halves"}, callback=lambda progress: progress.done < 0.6)
