@@ -5,11 +5,13 @@ python scripts/mutations.py [engine] [array_rules]
 The tests that pin digests and replays are left out, since they would notice any change at all.
 """
 
+import contextlib
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -44,7 +46,7 @@ OF_SCALAR_RULES = (
 OF_ARRAY_RULES = (
     ("three skulls are no bust", "dice", ">= SKULLS_TO_BUST", "> SKULLS_TO_BUST"),
     ("a card may always follow a bust", "dice", "accepts & ~game.rules.card_after_bust", "accepts & ~accepts"),
-    ("all dice are green", "dice", "pick(game.rules.sides, colour)", "game.rules.sides[0]"),
+    ("dice are thrown as the wrong seat's", "dice", "pick(game.dice, game.active)", "game.dice[0]"),
     ("skulls always pays coins", "dice", "plays & (game.rules.skulls_card != SkullsCard.DIE)", "plays"),
     (
         "a free skulls card spends the allowance",
@@ -96,6 +98,18 @@ def first_failure(copy: Path, tests: tuple[str, ...]) -> str | None:
     return next((line.split()[1] for line in done.stdout.splitlines() if line.startswith("FAILED")), None)
 
 
+@contextlib.contextmanager
+def broken_module(path: Path, source: str) -> Iterator[None]:
+    """An array rule is tested in NumPy, so a package shadows its file, and the engine need not be compiled anew."""
+    original, shadow = path.read_text("utf-8"), path.with_suffix("")
+    if path.parent.name == "array_rules":
+        shadow.mkdir()
+    (shadow / "__init__.py" if shadow.exists() else path).write_text(source, "utf-8")
+    yield
+    shutil.rmtree(shadow, ignore_errors=True)
+    path.write_text(original, "utf-8")
+
+
 def unnoticed(form: str) -> int:
     mutations, tests = FORMS[form]
     with tempfile.TemporaryDirectory() as folder:
@@ -109,9 +123,8 @@ def unnoticed(form: str) -> int:
             source = path.read_text("utf-8")
             if source.count(code) != 1:
                 sys.exit(f"{path.name} must hold {code!r} once")
-            path.write_text(source.replace(code, broken), "utf-8")
-            failure = first_failure(copy, tests)
-            path.write_text(source, "utf-8")
+            with broken_module(path, source.replace(code, broken)):
+                failure = first_failure(copy, tests)
             missed += failure is None
             print(f"{form}, {fault}: {failure or 'NOT NOTICED'}", flush=True)
     return missed
