@@ -17,7 +17,7 @@ from bonny_env.components import Phase
 def play_move(game: Games, action: Number) -> Games:
     """Play each game's legal action and the chance after it. A game whose action is `NO_MOVE` stays as it is."""
     acted = stop_if_won(apply_action(game, shared(action)))
-    acted = Games(*(new if new is old else shared(new) for new, old in zip(acted, game, strict=True)))
+    acted = Games._make(new if new is old else shared(new) for new, old in zip(acted, game, strict=True))
     return carry_on(draw_chance(acted))
 
 
