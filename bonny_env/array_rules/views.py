@@ -1,5 +1,6 @@
 """What a seat sees: the bytes of the compact observation, and the floats as fractions."""
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -110,9 +111,7 @@ def turn_numerators(view: Games) -> dict[str, Any]:
 
 def seat_numerators(view: Games, seat: int) -> dict[str, Any]:
     coins, cards, to_go = view.coins[seat], view.hand_size[seat], view.rules.target_coins - view.coins[seat]
-    richest_rival, *others = (theirs for rival, theirs in enumerate(view.coins) if rival != seat)
-    for theirs in others:
-        richest_rival = maximum(richest_rival, theirs)
+    richest_rival = functools.reduce(maximum, (theirs for rival, theirs in enumerate(view.coins) if rival != seat))
     return {
         "active": view.active == seat,
         "to_act": view.to_act == seat,

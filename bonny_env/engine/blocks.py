@@ -56,10 +56,6 @@ class Block:
     def __init__(self, memory: Memory, lane: Any = None) -> None:
         self._memory, self._lane = memory, lane
 
-    @property
-    def seats(self) -> int:
-        return int(self._memory.dtype["coins"].shape[0])
-
     def read(self, name: str) -> Any:
         field, count = self._memory.dtype[name], WIDTH if self._lane is None else 1
         vectors = np.empty(field.shape[:-1], object)

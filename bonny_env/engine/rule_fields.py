@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from bonny_env.components import NOBODY, Card, Colour, SkullsCard
+from bonny_env.array_rules.games import GameRules, as_plain_rules
+from bonny_env.components import NOBODY, SkullsCard
 from bonny_env.engine.dice import skulls_coins, skulls_resolves_die
 from bonny_env.engine.state import MORE_RULE_FIELDS, RULE_FIELDS, STATE, States
 from bonny_env.rules import SWITCHES, Rules
@@ -59,13 +60,6 @@ def _decoded(rule_bytes: bytes) -> Rules:
     record = np.zeros(STATE.itemsize, np.uint8)
     record[_BYTES] = list(rule_bytes)
     game = record.view(STATE)[0]
-    return Rules.from_dict(
-        {
-            **{name: game[name] for name in _NUMBERS},
-            **{name: bool(game[name]) for name in SWITCHES},
-            "first_player": None if game["first_player"] == NOBODY else game["first_player"],
-            "skulls_card": SkullsCard(game["skulls_card"]).name,
-            "deck": {card.word: game["copies"][card] for card in Card},
-            "sides": {colour.word: DIE_KINDS[game["die_kinds"][colour]] for colour in Colour},
-        }
-    )
+    fields = {name: game[name] for name in (*_NUMBERS, "first_player", "skulls_card")}
+    switches = {name: bool(game[name]) for name in SWITCHES}
+    return as_plain_rules(GameRules(**fields, **switches, deck=game["copies"], sides=DIE_KINDS[game["die_kinds"]]))
