@@ -57,6 +57,7 @@ benchmark: .venv/has-benchmark
 	$(BIN)/python benchmarks/throughput.py docs/images/throughput.png
 	$(BIN)/python benchmarks/vector_code.py
 	$(BIN)/python benchmarks/mixed_rules.py
+	$(BIN)/python benchmarks/branching.py
 	$(BIN)/python benchmarks/on_device.py
 	$(BIN)/python benchmarks/interfaces.py
 	$(BIN)/python benchmarks/footprint.py

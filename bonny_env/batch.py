@@ -17,7 +17,7 @@ from bonny_env.formats import position, snapshot as snapshots
 from bonny_env.game import Game
 from bonny_env.observation import form_named
 from bonny_env.support import checks
-from bonny_env.support.arrays import Array, as_actions, as_flags
+from bonny_env.support.arrays import Array, as_actions, as_flags, as_rows
 
 MAX_GAMES = 10_000_000
 #: Games times the length of their history.
@@ -70,14 +70,22 @@ class BatchEnv:
         observation: str = "float",
         history: int = 0,
     ) -> None:
-        self._count = checks.whole_number("num_games", num_games, 1, MAX_GAMES)
+        count = checks.whole_number("num_games", num_games, 1, MAX_GAMES)
+        arguments = (checks.seed_or_fresh(seed), checks.thread_count(threads), skip_forced, autoreset)
+        self._open(BatchRules(rules, count), *arguments, observation, history)
+
+    def _open(
+        self, rules: BatchRules, seed: int, threads: int, skip_forced: bool, autoreset: bool, form: str, history: int
+    ) -> None:
+        self._count, self._form = len(rules.entry), form_named(form)
         self._history = history_length(history, self._count)
-        each_rules, self._skip_forced = BatchRules(rules, self._count), checks.flag("skip_forced", skip_forced)
-        arguments = (each_rules, self._count, checks.seed_or_fresh(seed), checks.thread_count(threads))
-        is_vector = not self._history and VectorBatch.pays(each_rules.most_seats, self._skip_forced)
+        self._skip_forced, self._autoreset = (
+            checks.flag("skip_forced", skip_forced),
+            checks.flag("autoreset", autoreset),
+        )
+        arguments = (rules, self._count, seed, threads)
+        is_vector = not self._history and VectorBatch.pays(rules.most_seats, self._skip_forced)
         self._batch = VectorBatch(*arguments) if is_vector else ScalarBatch(*arguments, self._history)
-        self._autoreset = checks.flag("autoreset", autoreset)
-        self._form = form_named(observation)
         self._everywhere = np.ones(self._count, bool)
         self._dealt = False
         #: False from a change to the games until the report on it, which a step needs, and Ctrl-C can prevent.
@@ -152,6 +160,46 @@ class BatchEnv:
             raise IllegalActionError(f"game {row}: {self.game(row).refusal(np.asarray(actions)[row])}")
         self._batch.step(self._skip_forced, self._autoreset, self._form, out)
         return out
+
+    def current(self, *, out: BatchStep | None = None) -> BatchStep:
+        """Where the games stand, as `reset` reports it. No game moves, and the rewards are 0."""
+        self._need_games()
+        return self._report(self._outputs(out))
+
+    def take(self, rows: ArrayLike, *, autoreset: bool | None = None) -> BatchEnv:
+        """A new batch with copies of these games, their luck and their histories. Rows may repeat.
+
+        Args:
+            rows: (N,) indices, or (B,) bools.
+            autoreset: that of the new batch, if it is to differ. A search wants False.
+        """
+        self._need_games()
+        picked, source, taken = as_rows(rows, self._count, MAX_GAMES), self._batch, object.__new__(BatchEnv)
+        options = (self._skip_forced, self._autoreset if autoreset is None else autoreset, self._form.name)
+        taken._open(source.rules.of_rows(picked), int(source.seed[0]), source.threads, *options, self._history)
+        taken._batch.copy_from(source, picked)
+        if autoreset and (over := picked[taken._batch.games.to_act < 0]).size:
+            raise ValueError(f"game {over[0]} is over, and with autoreset every game must have a move")
+        taken._dealt = True
+        return taken
+
+    def resample(
+        self, seats: ArrayLike | None = None, seed: int | None = None, *, out: BatchStep | None = None
+    ) -> BatchStep:
+        """Determinize in place: deal the cards that a seat cannot see anew, and give each game new luck.
+
+        With `history`, the cards agree with the events that the seat saw, and the events that it did not see change
+        to fit. Returns where the games then stand.
+
+        Args:
+            seats: one seat, or a seat for each game. By default the seat to act.
+            seed: each game's new seed is a hash of this and its row. None takes a fresh one.
+            out: as in `step`.
+        """
+        viewers, seed, out = self._viewpoints(seats, False, None)[2], checks.seed_or_fresh(seed), self._outputs(out)
+        self._is_reported = False
+        self._batch.resample(viewers, seed)
+        return self._report(out)
 
     def observe(
         self, seats: ArrayLike | None = None, *, final: bool = False, where: ArrayLike | None = None

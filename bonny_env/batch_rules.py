@@ -1,6 +1,7 @@
 """Which rules each game of a batch is played under."""
 
 import functools
+import itertools
 import json
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -26,26 +27,43 @@ class BatchRules:
         entries: Any = rules if is_list else [rules]
         if not entries or (is_list and any(each is None for each in entries)):
             raise ValueError(f"a list of rules needs at least one entry, and no None, not {checks.shown(rules)}")
-        self.listed = tuple(as_rules(each, **fields) for each in entries)
-        #: As an env shows them: in the form in which they were given.
-        self.given: Any = self.listed if is_list else self.listed[0]
+        listed = [as_rules(each, **fields) for each in entries]
         numbers: dict[Rules, int] = {}
-        self._distinct_index = np.array([numbers.setdefault(each, len(numbers)) for each in self.listed])
-        self.distinct, self.is_mixed = tuple(numbers), len(numbers) > 1
+        indices = np.array([numbers.setdefault(each, len(numbers)) for each in listed])
         if len(numbers) > MAX_RULES:
             raise ValueError(f"rules: a batch holds at most {MAX_RULES:,} different ones, not {len(numbers):,}")
+        self._fill(tuple(numbers), indices, count, is_list)
+
+    def _fill(self, distinct: tuple[Rules, ...], indices: Array, count: int, is_list: bool) -> None:
+        #: The different rules, and for each entry its index in them.
+        self.distinct, self.distinct_index, self.is_mixed = distinct, indices, len(distinct) > 1
+        self.listed: tuple[Rules, ...] = tuple(self.by_entry(np.array(distinct, object)).tolist())
+        #: As an env shows them: in the form in which they were given.
+        self.given: Any = self.listed if is_list else self.listed[0]
         #: For each row, its index in `listed`.
         self.entry = np.arange(count, dtype=np.int32) % len(self.listed)
         #: The numbers of seats that occur, ascending, the largest of them, and each entry's.
         self.sizes = sorted({each.num_players for each in self.distinct})
         self.most_seats, self.seats = self.sizes[-1], self.by_entry([each.num_players for each in self.distinct])
 
+    def of_rows(self, rows: Array) -> "BatchRules":
+        """For a batch of copies of these rows. Its largest table stays, so that arrays by seat keep their shape."""
+        if not self.is_mixed:
+            return BatchRules(self.given, len(rows))
+        entries = self.entry[rows]
+        if self.seats[entries].max() < self.most_seats:
+            entries = np.append(entries, self.seats.argmax())
+        indices, taken = self.distinct_index[entries], object.__new__(BatchRules)
+        is_used = np.bincount(indices) > 0
+        taken._fill(tuple(itertools.compress(self.distinct, is_used)), (is_used.cumsum() - 1)[indices], len(rows), True)
+        return taken
+
     def __getitem__(self, row: Any) -> Rules:
         return self.listed[int(self.entry[row])]
 
     def by_entry(self, values: Any) -> Array:
         """From a value for each of the `distinct` rules, an array with one for each entry."""
-        return np.asarray(np.asarray(values)[self._distinct_index])
+        return np.asarray(np.asarray(values)[self.distinct_index])
 
     def seats_in(self, rows: Array) -> Any:
         """The number of seats in each of these rows, or one int if all tables are of one size."""
@@ -64,4 +82,5 @@ class BatchRules:
     def as_json(self) -> bytes:
         """A list of each entry's fields that are not at their defaults."""
         defaults = Rules()
-        return json.dumps([each.differences(defaults) for each in self.listed], separators=(",", ":")).encode()
+        texts = [json.dumps(each.differences(defaults), separators=(",", ":")) for each in self.distinct]
+        return f"[{','.join(self.by_entry(np.array(texts, object)))}]".encode()

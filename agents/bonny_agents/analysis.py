@@ -6,7 +6,6 @@ determinized worlds. Every move is tried in the same worlds, so most of the luck
 
 import functools
 import warnings
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +15,6 @@ from bonny_agents.policies.loading import load
 from bonny_agents.policies.simulation import can_judge, simulate, turns_to_go
 from bonny_agents.storage.shipped import default_policy
 from bonny_env import Game, Policy, Rules, actions
-from bonny_env.engine import Positions
 from bonny_env.errors import RulesMismatchWarning
 from bonny_env.support.arrays import Array
 from bonny_env.support.threads import one_blas_thread
@@ -134,10 +132,6 @@ class Analysis:
         estimates = self._outcomes(moves, count, rng, self._guide).mean(axis=1).clip(max=HIGHEST_ESTIMATE)
         return [self.certain.get(move, float(estimate)) for move, estimate in zip(moves, estimates, strict=True)]
 
-    @functools.cached_property
-    def _worlds(self) -> Callable[[Any], Positions]:
-        return self._knowledge.sampler(self._seed)
-
     def _equivalence_key(self, action: int) -> object:
         """The same for moves that cannot differ: rerolls of like dice, and the two rotations of two players."""
         move, view = actions.MOVES[action], self._view
@@ -180,7 +174,7 @@ class Analysis:
         outcomes, at_once = np.empty((len(moves), count)), _AT_ONCE // len(moves)
         for first in range(0, count, at_once):
             part = outcomes[:, first : first + at_once]
-            worlds = self._worlds(rng.integers(2**63, size=part.shape[1]))
+            worlds = self._knowledge.worlds(rng.integers(2**63, size=part.shape[1]))
             roots, first_moves = worlds[np.arange(part.size) % len(worlds)], np.repeat(moves, len(worlds))
             judged_after = horizon if self._has_values else None
             with one_blas_thread():

@@ -10,6 +10,7 @@ from .single_game import EventContext as EventContext, SingleGame as SingleGame
 from .forms import FLOATS as FLOATS, FORMS as FORMS, Form as Form
 from .positions import expanded as expanded
 from .log import KINDS as KINDS, NUM_CODES as NUM_CODES, code_of as code_of
+from .card_history import DECK as DECK, DISCARDS as DISCARDS, UNSEEN as UNSEEN, sample_history as sample_history
 
 # Facts of the rules, for the bots, the odds and the explanations
 from .legal import REROLLS as REROLLS, skulls_allowed as skulls_allowed

@@ -41,7 +41,7 @@ def rule_blocks(rules: BatchRules) -> Array:
     """One for each block of games, or a single one for them all."""
     count = -(-len(rules.entry) // WIDTH) if rules.is_mixed else 1
     arrays = rule_arrays(rules.distinct)
-    indices = np.resize(rules.by_entry(range(len(rules.distinct)))[rules.entry[: count * WIDTH]], (count, WIDTH))
+    indices = np.resize(rules.distinct_index[rules.entry[: count * WIDTH]], (count, WIDTH))
     blocks = aligned(
         (count,), record_type([(name, f"u{a.itemsize}", (*a.shape[:-1], WIDTH)) for name, a in arrays.items()])
     )

@@ -10,23 +10,27 @@ from bonny_env.compiler.workers import run_rows
 from bonny_env.engine.episodes import episode_seed, start_game
 from bonny_env.engine.event_log import EventLog
 from bonny_env.engine.log import log_of
+from bonny_env.engine.log_resampling import resample_with_logs
 from bonny_env.engine.positions import Positions
 from bonny_env.engine.state import States
 from bonny_env.rules import Rules
 from bonny_env.support.arrays import Array
 
+#: No row gets this far, so a resampled game never has the luck of a real one, whatever the two seeds are.
+_NO_EPISODE = 2**62
+
 
 class GameBatch:
     """Each row plays one game after another. Wherever a method takes `rows`, that is an array of int64 indices.
 
-    Its arrays are changed in place, and never replaced.
+    Its arrays, apart from the log's, are changed in place and never replaced.
     """
 
     def __init__(self, rules: Rules | BatchRules, count: int, seed: int, threads: int, events: int = 0) -> None:
         self.rules = rules if isinstance(rules, BatchRules) else BatchRules(rules, count)
         self.threads, self.every = threads, np.arange(count)
         #: A row without a game for each entry of the rules.
-        self.blanks = Positions.blanks(self.rules.listed)
+        self.blanks = Positions.blanks(self.rules.distinct)[self.rules.distinct_index]
         self.seed = np.array([seed], np.uint64)
         self._games, self.log = self.blanks[self.rules.entry], EventLog(count, events)
         #: Whether a row's last `step` ended its game and began another, and if so, how the old one ended.
@@ -63,6 +67,24 @@ class GameBatch:
         self.restarted[rows] = False
         self.episodes[rows] += 1
         self.log.clear(rows)
+
+    def copy_from(self, source: "GameBatch", rows: Array) -> None:
+        """Make each row a copy of that row of a batch with a log of this size."""
+        self.games[:], self.episodes[:] = source.games[rows], source.episodes[rows]
+        self.restarted[:] = source.restarted[rows]
+        self.endings[self.restarted] = source.endings[rows[self.restarted]]
+        if self.log.size:
+            source.log.rings.take(rows, axis=0, out=self.log.rings, mode="clip")  # which NumPy does not buffer
+
+    def resample(self, viewers: Array, seed: int) -> None:
+        """Determinize each game for its viewer. With a log, the cards agree with what that seat saw in it."""
+        seeds = self.seeds_at(self.every, np.full(len(self), _NO_EPISODE), seed)
+        if not self.log.size:
+            self.games.resample(viewers, seeds, self.threads)
+            return
+        games, rings = self.games[self.every], self.log.rings.copy()  # so that an error changes nothing
+        resample_with_logs(games.records, rings, viewers.astype(np.int64), seeds)
+        self.games[:], self.log.rings = games, rings
 
     def final(self, rows: Array) -> Positions:
         """A copy of these rows' games, or where a row has just restarted, of the game that ended."""

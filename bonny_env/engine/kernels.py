@@ -64,9 +64,9 @@ def complete(games: States) -> None:
 
 
 @kernel
-def redeal_all(games: States, observer: int, seeds: Array) -> None:
-    for row in range(len(games)):
-        redeal(games[row], byte(observer), seeds[row])
+def redeal_all(games: States, observers: Array, seeds: Array, start: int, stop: int) -> None:
+    for row in rows_from(start, stop):
+        redeal(games[row], observers[row], seeds[row])
 
 
 @kernel

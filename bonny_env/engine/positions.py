@@ -232,9 +232,10 @@ class Positions:
         self.records["seed"][rows], self.records["throws"][rows], self.records["draws"][rows] = seeds, 0, 0
         return self
 
-    def resample(self, viewer: int, seeds: ArrayLike) -> Positions:
-        """Determinize: deal the cards that the viewer cannot see anew, and `reseed`."""
-        kernels.redeal_all(self.records, viewer, plain(seeds, np.uint64))
+    def resample(self, viewers: ArrayLike, seeds: ArrayLike, threads: int = 1) -> Positions:
+        """Determinize: deal the cards anew that one seat, or a seat for each row, cannot see, and `reseed`."""
+        seats = np.full(len(self), viewers, np.uint8)
+        run_rows(kernels.redeal_all, len(self), threads, self.records, seats, plain(seeds, np.uint64))
         return self
 
     def _all(self) -> Array:
