@@ -1,6 +1,8 @@
-"""Reads the flags whose values have parts: `--deck`, `--sides`, `--vary` and `--hold-out`."""
+"""Reads the flags whose values have parts: `--deck`, `--sides`, `--vary`, `--hold-out` and `--extra`."""
 
+import contextlib
 import re
+import tomllib
 from typing import Any
 
 from bonny_env.support import checks
@@ -17,6 +19,7 @@ FOR_TRAINING = {
         "RULE=VALUES to draw for each game, such as target_coins=5..40 or deck.skulls=0,10. Repeat it.",
     ),
     "hold_out": (list[str], "Rules that --vary must never give, such as num_players=3,target_coins=8. Repeat it."),
+    "extra": (list[str], "NAME=VALUE for a loss of your own, with the value as in TOML or as bare text. Repeat it."),
 }
 _DIE = r"\d+(?:\s*/\s*\d+)+"
 
@@ -45,6 +48,28 @@ def vary(texts: list[str]) -> dict[str, Any]:
 def hold_out(texts: list[str]) -> list[dict[str, Any]]:
     listed = (_assignments("--hold-out", "RULE=VALUE, such as num_players=3,target_coins=8", [text]) for text in texts)
     return [_nested({rule: _one("--hold-out", rule, values) for rule, values in each.items()}) for each in listed]
+
+
+def extra(texts: list[str]) -> dict[str, Any]:
+    settings = {}
+    for text in texts:
+        name, _, value = map(str.strip, text.partition("="))
+        if not name or not value:
+            raise ValueError(f"--extra takes NAME=VALUE, such as belief_weight=0.1, not {checks.shown(text)}")
+        settings[name] = _own_value(value, text)
+    return settings
+
+
+def _own_value(value: str, text: str) -> Any:
+    """Python's own spellings, such as .5 and True, would otherwise be taken for text."""
+    for read in (lambda: tomllib.loads(f"value = {value}")["value"], lambda: float(value)):
+        with contextlib.suppress(ValueError, RecursionError):
+            return read()
+    if "=" in value or "," in value:
+        raise ValueError(
+            f"--extra takes one NAME=VALUE, not {checks.shown(text)}: repeat it, or write [1,2] or '\"a,b\"'"
+        )
+    return {"true": True, "false": False}.get(value.lower(), value)
 
 
 def _assignments(flag: str, usage: str, texts: list[str]) -> dict[str, list[Any]]:

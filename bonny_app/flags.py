@@ -108,7 +108,7 @@ def _settings(given: Given) -> Given:
     settings = {key: entries(value) if isinstance(value, list) else value for key, value in given.items()}
     if "hidden" in settings:
         settings["hidden"] = [int(width) if width.isdecimal() else width for width in settings["hidden"]]
-    readers = {"vary": compound_flags.vary, "hold_out": compound_flags.hold_out}
+    readers = {"vary": compound_flags.vary, "hold_out": compound_flags.hold_out, "extra": compound_flags.extra}
     return settings | {key: read(given[key]) for key, read in readers.items() if key in given}
 
 

@@ -62,9 +62,16 @@ class MemoryPolicy(Protocol):
         """
 
 
+class Population:
+    """What the envs know of a `bonny_agents.Mixture`, loaded or not. They draw its members themselves."""
+
+    #: Each policy, with its chance to fill a seat. The chances are above 0, and sum to 1.
+    members: tuple[tuple[Any, float], ...]
+
+
 AnyPolicy: TypeAlias = Policy | MemoryPolicy
-#: A policy, a function of one observation and mask, a name, a path, or "module:attribute".
-PolicyLike: TypeAlias = AnyPolicy | Callable[..., Any] | str | PathLike[str]
+#: A policy, a mixture, a function of one observation and mask, a name, a path, or "module:attribute".
+PolicyLike: TypeAlias = AnyPolicy | Population | Callable[..., Any] | str | PathLike[str]
 
 
 def is_policy(given: object) -> TypeGuard[AnyPolicy]:
@@ -121,6 +128,8 @@ def refuse_other_rules(policy: AnyPolicy, rules: Rules) -> None:
 
 def without_memory(policy: AnyPolicy, where: str) -> Policy:
     """The policy, for a use that has no past to tell it. `where` names that use in the error."""
+    if isinstance(policy, Population):
+        raise ValueError(f"{name_of(policy)} is a mixture, which must remember its draw, and so cannot serve {where}")
     if isinstance(policy, MemoryPolicy):
         raise ValueError(f"{name_of(policy)} has memory, which cannot serve {where}")
     return policy
@@ -129,6 +138,11 @@ def without_memory(policy: AnyPolicy, where: str) -> Policy:
 def form_of(policy: object) -> str:
     """A policy's `observation_form` attribute: the form that it is handed."""
     return str(getattr(policy, "observation_form", "float"))
+
+
+def is_thread_safe(policy: object) -> bool:
+    """Only Bonny's own classes are known to be, and not their subclasses."""
+    return type(policy).__module__.startswith("bonny_") and getattr(policy, "is_thread_safe", False)
 
 
 def name_of(policy: object) -> str:

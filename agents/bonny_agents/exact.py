@@ -1,5 +1,8 @@
 """The two-player dice-only game, solved exactly, and exact figures for any policy in it."""
 
+import itertools
+from collections.abc import Sequence
+
 import numpy as np
 
 from bonny_agents.policies.loading import load
@@ -8,7 +11,7 @@ from bonny_agents.solver import TOLERANCE, Chances, DiceGame, Solution, chances_
 from bonny_env import PolicyError, Rules, StochasticPolicy
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.engine import Positions
-from bonny_env.policy import PolicyLike, name_of, without_memory
+from bonny_env.policy import AnyPolicy, PolicyLike, Population, name_of, without_memory
 from bonny_env.seating import Player
 from bonny_env.support.arrays import Array
 
@@ -37,10 +40,20 @@ def win_rate(a: PolicyLike, b: PolicyLike, rules: Rules | None = None) -> float:
     """The exact chance that `a` beats `b`, averaged over both starting seats."""
     rules = solvable(rules)
     game = DiceGame(rules)
-    turns = game.turns_of(_chances_of(a, rules)), game.turns_of(_chances_of(b, rules))
-    game.refuse_truncation(*turns)
-    first, second = chances_between(*turns)
-    return float(first[game.start] + 1 - second[game.start]) / 2
+    ours, theirs = (
+        [(game.turns_of(_chances_of(member, rules)), chance) for member, chance in _members(load(each, rules))]
+        for each in (a, b)
+    )
+    total = 0.0
+    for (own, own_chance), (other, other_chance) in itertools.product(ours, theirs):
+        game.refuse_truncation(own, other)
+        first, second = chances_between(own, other)
+        total += own_chance * other_chance * float(first[game.start] + 1 - second[game.start]) / 2
+    return total
+
+
+def _members(policy: AnyPolicy) -> Sequence[tuple[AnyPolicy, float]]:
+    return policy.members if isinstance(policy, Population) else [(policy, 1.0)]
 
 
 def _chances_of(given: PolicyLike, rules: Rules) -> Chances:

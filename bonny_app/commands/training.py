@@ -3,13 +3,14 @@
 import json
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import bonny_train
 from bonny_app import flags, terminal
 from bonny_env import Rules
+from bonny_env.support.callables import imported
 from bonny_env.support.extras import needs_extra
 from bonny_train.run.config import KEYS, LAYERS, Config
 from bonny_train.run.config_file import read_settings
@@ -25,6 +26,10 @@ ConfigFile = Annotated[Path | None, typer.Option(help="Settings as TOML. Flags o
 def train(
     config: ConfigFile = None,
     resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
+    loss: Annotated[str | None, typer.Option(help="A loss of your own, as module:function.")] = None,
+    network: Annotated[
+        str | None, typer.Option(help="A network of your own, as module:class, made without arguments.")
+    ] = None,
     *,
     settings: flags.Given,
     rule_flags: flags.Given,
@@ -42,11 +47,15 @@ def train(
     else:
         base = Config(rules=flags.rules_from({}, [chosen.init] if chosen.init else []))
     chosen = base.updated(from_file, config)
-    chosen = chosen.updated(settings | {"vary": {**chosen.vary, **settings.get("vary", {})}})
+    chosen = chosen.updated(
+        settings | {key: {**getattr(chosen, key), **settings.get(key, {})} for key in ("vary", "extra")}
+    )
     chosen = chosen.updated({"rules": flags.rules_from(rule_flags, fallback=chosen.rules)})
     _refuse_other_layers(chosen, settings, resume)
+    own_loss = None if loss is None else imported(loss, "the loss")
+    module = None if network is None else _made(network, chosen.seed)
     with terminal.Bar("Training") as bar:
-        run = bonny_train.train(chosen, callback=_shown_on(bar), resume=resume)
+        run = bonny_train.train(chosen, module, _shown_on(bar), resume=resume, loss=own_loss)
 
     outcome = "The run is complete" if run.finished else "Stopped early"
     terminal.say(f"{outcome}, after {run.steps:,} steps in {run.seconds:.0f} s.")
@@ -63,7 +72,8 @@ def train(
         terminal.say(note)
     terminal.say(f"Policy: {run.policy_path}")
     if not run.finished and chosen.algo != "sb3":
-        terminal.say(f"Continue with: bonny train --resume --out {shlex.quote(str(run.folder))}")
+        own = [part for flag, name in (("--loss", loss), ("--network", network)) if name for part in (flag, name)]
+        terminal.say(f"Continue with: {shlex.join(['bonny', 'train', '--resume', '--out', str(run.folder), *own])}")
 
 
 def curves(
@@ -84,6 +94,8 @@ def curves(
     "algo",
     "vary",
     "hold_out",
+    "keep_hands",
+    "extra",
     "games",
     "opponents",
     "opponent_share",
@@ -97,8 +109,9 @@ def curves(
     "final_games",
 )
 def exploit(
-    policy: Annotated[str, typer.Argument(help="A name, a policy file, a run or module:attribute.")],
+    policy: Annotated[str, typer.Argument(help="A name, a policy file, a run, module:attribute or a mixture.")],
     games: Annotated[int, flags.count("Fresh games that judge the response.")] = 100_000,
+    coalition: Annotated[int, typer.Option(help="Seats in a row that learn together, and share their wins.")] = 1,
     config: ConfigFile = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     *,
@@ -112,11 +125,23 @@ def exploit(
         rules = flags.rules_from(rule_flags, fallback=chosen.rules)
         _refuse_other_layers(chosen.updated({"rules": rules}), settings, resume=False)
         try:
-            found = bonny_train.exploit(policy, rules, chosen, games, _shown_on(bar))
+            found = bonny_train.exploit(policy, rules, chosen, games, _shown_on(bar), coalition=coalition)
         except KeyboardInterrupt as stop:
             terminal.note(f"Stopped: {stop}." if stop.args else "Stopped.")
             raise
     terminal.say(json.dumps(found.to_dict()) if as_json else str(found))
+
+
+def _made(network: str, seed: int) -> Any:
+    """With first weights that follow the run's seed."""
+    with needs_extra("train"):
+        import torch
+    maker = imported(network, "the network")
+    torch.manual_seed(seed)
+    try:
+        return maker()
+    except Exception as error:
+        raise ValueError(f"making the network {network} raised {type(error).__name__}: {error}") from error
 
 
 def _refuse_other_layers(config: Config, settings: flags.Given, resume: bool) -> None:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from bonny_env import history
 from bonny_env.history_resampling import complete_history
-from bonny_env.policy import DefaultName, Events, Floats, Mask, PolicyLike, StochasticPolicy, resolve
+from bonny_env.policy import DefaultName, Events, Floats, Mask, PolicyLike, Population, StochasticPolicy, resolve
 from bonny_env.rules import Rules
 from bonny_env.seating.follower import Follower
 from bonny_env.support import checks
@@ -54,7 +54,10 @@ class BonnySpielPolicy(SpielPolicy):  # type: ignore[misc]
 
     def __init__(self, game: Any, policy: PolicyLike) -> None:
         super().__init__(game, list(range(game.num_players())))
-        self._follower = Follower(resolve(policy, game.rules), game.rules)
+        loaded = resolve(policy, game.rules)
+        if isinstance(loaded, Population):
+            raise ValueError("an OpenSpiel policy cannot keep a mixture's member for a whole game: use BonnyBot")
+        self._follower = Follower(loaded, game.rules)
 
     def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
         game, player = state.game, self._follower.player

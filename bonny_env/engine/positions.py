@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.array_rules.games import Games, as_game_rules, as_plain_rules, flat, nested, rule_arrays
 from bonny_env.compiler.workers import run_rows
-from bonny_env.components import NOBODY
+from bonny_env.components import MAX_PLAYERS, NOBODY
 from bonny_env.engine import consistency, decode, kernels, outcomes, rule_fields
 from bonny_env.engine.certainty import TurnSearch
 from bonny_env.engine.forms import FLOATS, FORMS, Form
@@ -174,6 +174,12 @@ class Positions:
         states[:, :SIZE] = self.observe(seats, threads=threads)
         run_rows(kernels.reveal, len(self), threads, self.records, seats.astype(np.uint8), states.view(OPEN_VIEW)[:, 0])
         return states
+
+    def hands_seen_from(self, seats: Array, rows: Array) -> Array:
+        """(rows, 5, cards): all hands, counted from a seat of each of these rows. Empty seats come last."""
+        places, sizes = np.arange(MAX_PLAYERS), self.num_players[rows, None]
+        in_order = np.where(places < sizes, (seats[:, None] + places) % sizes, places)
+        return np.asarray(self.records["hands"][rows[:, None], in_order])
 
     def first_illegal(self, rows: Array, actions: Array) -> int:
         """The first index whose action is illegal in its row, or -1."""

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from bonny_env.batch_rules import BatchRules
-from bonny_env.policy import AnyPolicy, PolicyLike, resolve_for_each
+from bonny_env.policy import AnyPolicy, PolicyLike, Population, resolve, resolve_for_each
 from bonny_env.seating.generators import RowGenerators
 from bonny_env.seating.kernels import CALLER, NO_ONE
 from bonny_env.support import checks
@@ -14,41 +14,64 @@ from bonny_env.support.arrays import Array
 
 Opponents: TypeAlias = PolicyLike | Sequence[PolicyLike]
 
+#: In a table of chairs, where a lineup has a policy.
+_RIVAL = 0
+#: A mixture's member is drawn with a number below this.
+_FINENESS = 2**40
+
 
 class OpponentPool:
-    """In a game with an opponent, that one policy fills all seats but the learner's. The other games are self-play.
+    """In a game with an opponent, it fills all seats but the learner's. The other games are self-play.
+
+    An opponent has *members*: a mixture's are drawn for each seat, and any other opponent is its own only one.
 
     Args:
         share: of the games that have an opponent. With None all do, and no random number is spent on that.
         weights: in proportion to how often each is drawn.
+        coalition: the learner has this many seats in a row.
     """
 
     def __init__(
-        self, opponents: Opponents | None, rules: BatchRules, share: float | None = None, weights: Any = None
+        self,
+        opponents: Opponents | None,
+        rules: BatchRules,
+        share: float | None = None,
+        weights: Any = None,
+        coalition: int = 1,
     ) -> None:
         listed: Any = [] if opponents is None else opponents if isinstance(opponents, list | tuple) else [opponents]
         self.share, self._chances = share, None if weights is None else _chances(weights, len(listed))
         self._rules, self.count = rules, len(listed)
-        #: One for each opponent, or in a mixed batch as many as its rules need.
+        #: One for each member, or in a mixed batch as many as its rules need.
         self.policies: list[AnyPolicy] = []
-        #: By opponent and entry of the rules. In this and the next two, `CALLER` points at the last row: self-play.
-        self._policy_of, owners = np.full((len(listed) + 1, len(rules.listed)), CALLER), []
+        policy_of, owners, bounds, sizes = [], [], [], []
         for opponent, given in enumerate(listed):
-            loaded, indices = resolve_for_each(given, rules.distinct)
-            self._policy_of[opponent] = len(self.policies) + rules.by_entry(indices)
-            self.policies += loaded
-            owners += [opponent] * len(loaded)
+            members, chances = zip(*_members_of(given, rules), strict=True)
+            for member, each in enumerate(members):
+                loaded, indices = resolve_for_each(each, rules.distinct)
+                policy_of.append(len(self.policies) + rules.by_entry(indices))
+                self.policies += loaded
+                owners += [(opponent, member)] * len(loaded)
+            bounds += [*(opponent + np.cumsum(chances[:-1]).clip(max=1)), opponent + 1]
+            sizes.append(len(members))
+        # In each of these arrays, `CALLER` points at a last entry for self-play.
         #: By policy.
-        self.opponent_of = np.array([*owners, CALLER])
-        #: By policy, size of the table and seat of the learner.
-        seats, policies = np.arange(rules.most_seats), np.array([*range(len(owners)), CALLER])[:, None, None, None]
-        is_seated = seats < np.arange(rules.most_seats + 1)[:, None, None]
-        self._lineups = np.where(is_seated, np.where(seats == seats[:, None], CALLER, policies), NO_ONE)
+        self.opponent_of, self.member_of = np.array([*owners, (CALLER, 0)]).T.copy()
+        #: By opponent: its number of members, and the first of them among those of all.
+        self.sizes, self._first = np.array([*sizes, 1]), np.cumsum([0, *sizes])
+        #: By member among those of all, and by entry of the rules.
+        self._policy_of = np.array([*policy_of, np.full(len(rules.listed), CALLER)])
+        self._bounds, self.has_mixtures = np.array(bounds, float), len(bounds) > self.count
+        #: By size of the table and first seat of the learner.
+        size, first, seat = np.ogrid[: rules.most_seats + 1, : rules.most_seats, : rules.most_seats]
+        self._chairs = np.where(
+            seat < size, np.where((seat - first) % size.clip(1) < coalition, CALLER, _RIVAL), NO_ONE
+        )
 
     def draw(self, rows: Array, generators: RowGenerators, seats: Array | int | None = None) -> Array:
         """(rows, seats): lineups for new games, with the learner in these seats, or else in one that is drawn."""
         if not self.count:
-            return self.lineups(rows, CALLER, 0)
+            return self.lineups(rows, np.full(len(rows), CALLER), 0)
         is_self_play = None if self.share is None else generators.rng.random(len(rows)) >= self.share
         if self._chances is None:
             opponents = generators.draw(rows, self.count)
@@ -56,14 +79,27 @@ class OpponentPool:
             opponents = self._chances.searchsorted(generators.rng.random(len(rows)), side="right")
         if is_self_play is not None:
             opponents[is_self_play] = CALLER
-        return self.lineups(
-            rows, opponents, generators.draw(rows, self._rules.seats_in(rows)) if seats is None else seats
-        )
+        seats = generators.draw(rows, self._rules.seats_in(rows)) if seats is None else seats
+        return self.lineups(rows, opponents, seats, self._members(rows, opponents, generators))
 
-    def lineups(self, rows: Array, opponents: Array | int, seats: Array | int) -> Array:
-        """(rows, seats): with these opponents, and the learner in these seats."""
-        policies = self._policy_of[opponents, self._rules.entry[rows]]
-        return np.asarray(self._lineups[policies, self._rules.seats_in(rows), seats])
+    def lineups(self, rows: Array, opponents: Array, seats: Array | int, members: Array | int = 0) -> Array:
+        """(rows, seats): with these opponents and (rows, seats) members of theirs, and the learner from these seats."""
+        policies = self._policy_of[self._first[opponents, None] + members, self._rules.entry[rows, None]]
+        chairs = self._chairs[self._rules.seats_in(rows), seats]
+        return np.asarray(np.where(chairs == _RIVAL, policies, chairs))
+
+    def _members(self, rows: Array, opponents: Array, generators: RowGenerators) -> Array | int:
+        if not self.has_mixtures:
+            return 0
+        points = np.column_stack([generators.draw(rows, _FINENESS) for _ in range(self._rules.most_seats)]) / _FINENESS
+        among_all = self._bounds.searchsorted(opponents[:, None] + points, side="right")
+        return np.where(opponents[:, None] == CALLER, 0, among_all - self._first[opponents, None])
+
+
+def _members_of(given: PolicyLike, rules: BatchRules) -> Sequence[tuple[PolicyLike, float]]:
+    """A name may stand for a mixture. Under mixed rules it may for some alone, so there the loaded policy draws."""
+    found = given if isinstance(given, Population) or rules.is_mixed else resolve(given, rules.listed[0])
+    return found.members if isinstance(found, Population) else [(found, 1.0)]
 
 
 def _chances(weights: Any, count: int) -> Array:

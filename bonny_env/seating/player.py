@@ -1,8 +1,5 @@
 """Asks a policy, checks its answer, and names the cause where it fails."""
 
-import sys
-import traceback
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +14,7 @@ from bonny_env.policy import AnyPolicy, MemoryPolicy, form_of, name_of, refuse_o
 from bonny_env.rules import Rules
 from bonny_env.seating.memory import MemoryInputs, state_fault
 from bonny_env.support.arrays import Array, plain
+from bonny_env.support.callables import place_of
 
 
 class Player:
@@ -58,7 +56,9 @@ class Player:
             raise
         except Exception as error:
             row = rows[self._first_that_raises(memory, games, rows, rng)]
-            raise self._fault_at(games, row, f"raised {type(error).__name__}{_place(error)}: {error}") from error
+            raise self._fault_at(
+                games, row, f"raised {type(error).__name__}{place_of(error, __file__)}: {error}"
+            ) from error
         if actions.shape != rows.shape or actions.dtype.kind not in "iu":
             fault = f"must give integers of shape ({len(rows)},), not {actions.dtype} of shape {actions.shape}"
             raise self._fault_at(games, rows[0], fault)
@@ -74,7 +74,9 @@ class Player:
         try:
             state = self.policy.initial_state(count)
         except Exception as error:
-            raise self._fault(f"raised {type(error).__name__}{_place(error)} in initial_state: {error}") from error
+            raise self._fault(
+                f"raised {type(error).__name__}{place_of(error, __file__)} in initial_state: {error}"
+            ) from error
         if not isinstance(state, np.ndarray) or state.shape[:1] != (count,):
             raise self._fault(f"must give an array whose leading axis is {count} from initial_state({count})")
         return state
@@ -134,10 +136,3 @@ class Player:
 
     def _fault(self, fault: str) -> PolicyError:
         return PolicyError(f"policy {name_of(self.policy)!r} {fault}")
-
-
-def _place(error: Exception) -> str:
-    """The deepest line of the traceback that is not in an installed library."""
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename != __file__]
-    own = [frame for frame in frames if not frame.filename.startswith((sys.prefix, sys.base_prefix))] or frames
-    return f" at {Path(own[-1].filename).name}, line {own[-1].lineno}" if own else ""

@@ -39,6 +39,8 @@ class Decisions(NamedTuple):
     events: Events | None = None
     #: With a list of rules, the index in it of the game's own.
     rules_index: NDArray[np.int32] | None = None
+    #: With `coalition`, the seat's place among yours in order of play, from 0. In self-play it is 0.
+    place: NDArray[np.int64] | None = None
 
 
 class StepResult(NamedTuple):
@@ -78,6 +80,7 @@ class SelfPlayEnv(SeatedEnv):
         initial_state: gives the states of that many seats, as a `MemoryPolicy`'s does. The env then keeps your memory.
         luck: measure the luck of the dice, which is a control variate for returns.
         draw_rules: draw each new game's rules from the list, where otherwise each row keeps its own.
+        coalition: against an opponent, you play this many seats in a row.
     """
 
     def __init__(
@@ -95,10 +98,12 @@ class SelfPlayEnv(SeatedEnv):
         initial_state: Callable[[int], NDArray[Any]] | None = None,
         luck: bool = False,
         draw_rules: bool = False,
+        coalition: int = 1,
     ) -> None:
         super().__init__(num_games, rules, seed, observation, threads)
         self._draws_rules = checks.flag("draw_rules", draw_rules)
-        self._pool = OpponentPool(opponents, self._batch.rules, weights=opponent_weights)
+        self._coalition = checks.whole_number("coalition", coalition, 1, self._batch.rules.sizes[0] - 1)
+        self._pool = OpponentPool(opponents, self._batch.rules, weights=opponent_weights, coalition=self._coalition)
         self.opponent_share, self._skip_forced = opponent_share, checks.flag("skip_forced", skip_forced)
         shape = (self.num_games, self._batch.games.seats, MEASURES)
         self._luck = np.zeros(shape, np.float32) if checks.flag("luck", luck) else None
@@ -156,6 +161,11 @@ class SelfPlayEnv(SeatedEnv):
         games = self._batch.games[self._rows]
         return games.states(games.to_act, self._batch.threads)
 
+    def hands(self) -> NDArray[np.uint8]:
+        """(decisions, 5, 7): each seat's count of each card, in the decider's order. For a critic or a loss."""
+        self._need_games()
+        return self._batch.games.hands_seen_from(self._batch.games.to_act[self._rows], self._rows)
+
     def expected_dice(self) -> Floats:
         """(decisions, 2): what the dice on the table come to with good rerolls, in the two measures of `luck`."""
         self._need_games()
@@ -182,7 +192,9 @@ class SelfPlayEnv(SeatedEnv):
         """The games, their opponents, all memories and the env's generator, as plain numeric arrays."""
         self._need_games()
         memories = {name: states.copy() for name, states in self._storable_states().items()}
-        drawn = {"opponent": self._opponent.copy(), "learner_seat": (self._seating.lineups == CALLER).argmax(axis=1)}
+        drawn = {"opponent": self._opponent.copy(), "learner_seat": self._first_seats(self._batch.every)}
+        if self._pool.has_mixtures:
+            drawn["members"] = self._pool.member_of[self._seating.lineups.clip(CALLER)]
         drawn["opponent_share"] = np.array([self.opponent_share])
         generator = {"generator": snapshots.json_bytes(self._generators.rng.bit_generator.state)}
         return snapshots.write(self._batch) | drawn | memories | generator
@@ -192,6 +204,9 @@ class SelfPlayEnv(SeatedEnv):
         opponents, seats = (snapshots.stored(arrays, name, self._opponent) for name in ("opponent", "learner_seat"))
         if opponents.min() < CALLER or opponents.max() >= self._pool.count:
             raise ValueError("the snapshot's games have other opponents")
+        members = snapshots.stored(arrays, "members", self._seating.lineups) if self._pool.has_mixtures else 0
+        if np.any((members < 0) | (members >= self._pool.sizes[opponents, None])):
+            raise ValueError("the snapshot's games have other members of a mixture")
         sizes = self._batch.rules.seats[snapshots.rules_index(self._batch, arrays, self._draws_rules)]
         if ((seats < 0) | (seats >= sizes)).any():
             raise ValueError("the snapshot's 'learner_seat' is no seat")
@@ -205,7 +220,7 @@ class SelfPlayEnv(SeatedEnv):
         rng = snapshots.stored_generator(arrays, "generator")
         snapshots.restore(self._batch, arrays, self._draws_rules)
         self._generators.rng, self._opponent, self.opponent_share = rng, opponents, share
-        self._seating.seat(self._batch.every, self._pool.lineups(self._batch.every, opponents, seats))
+        self._seating.seat(self._batch.every, self._pool.lineups(self._batch.every, opponents, seats, members))
         for own, states in memories:
             own[:] = states
         for index, memory in self._memories().items():
@@ -243,17 +258,26 @@ class SelfPlayEnv(SeatedEnv):
     def _final(self, rows: Array) -> Decisions | None:
         if not len(rows):
             return None
-        games, lineups = self._batch.games[rows], self._seating.lineups[rows]
+        games = self._batch.games[rows]
         following = (games.active + 1) % games.num_players
         games.update(phase=Phase.BEFORE_ROLL, active=following, to_act=following)
-        seats = np.where(self._opponent[rows] == CALLER, following, (lineups == CALLER).argmax(axis=1))
+        seats = np.where(self._opponent[rows] == CALLER, following, self._first_seats(rows))
         only_pass = np.tile(np.arange(NUM_ACTIONS) == PASS, (len(rows), 1))
         return self._decisions(rows, seats, games.observe(seats, form=self._form), only_pass)
 
     def _decisions(self, rows: Array, seats: Array, seen: Array, masks: Mask) -> Decisions:
         state, events = (None, None) if self._memory is None else self._memory.recall(rows, seats)
         index = self._batch.rules.entry[rows] if isinstance(self.rules, tuple) else None
-        return Decisions(seen, masks, rows.copy(), seats.astype(np.int64), self._opponent[rows], state, events, index)
+        opponents, place = self._opponent[rows], None
+        if self._coalition > 1:
+            place = (seats - self._first_seats(rows)) % self._batch.rules.seats_in(rows) * (opponents != CALLER)
+        return Decisions(seen, masks, rows.copy(), seats.astype(np.int64), opponents, state, events, index, place)
+
+    def _first_seats(self, rows: Array) -> Array:
+        """Where your seats begin, or 0 in self-play. If they go round the table's end, that is the later beginning."""
+        is_yours = self._seating.lineups[rows] == CALLER
+        begins = is_yours[:, 1:] & ~is_yours[:, :-1]
+        return np.asarray((begins * np.arange(1, is_yours.shape[1])).max(axis=1))
 
     def _dice_tables(self) -> Array:
         rules = self._batch.rules

@@ -16,6 +16,6 @@ class FrozenDict(dict[str, Any]):
         return type(self), (dict(self),)
 
     def _refuse(self, *_: Any, **__: Any) -> Any:
-        raise TypeError("this is frozen: make a changed copy, as with rules.replace(deck=...)")
+        raise TypeError("this is frozen: make a changed copy, as with rules.replace or config.updated")
 
     __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse

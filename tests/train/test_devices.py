@@ -5,9 +5,10 @@ import pytest
 import torch
 
 from bonny_env import BatchEnv, Rules
-from bonny_train import Config, train
+from bonny_train import Config, ppo_loss, train
 from bonny_train.algorithms.optimizer import Muon
 from bonny_train.algorithms.ppo import on_device
+from bonny_train.algorithms.ppo.checked_loss import CheckedLoss
 from bonny_train.algorithms.ppo.collector import Samples
 from bonny_train.algorithms.ppo.learner import build_network
 from bonny_train.algorithms.ppo.update import update
@@ -37,10 +38,12 @@ def test_an_update_never_waits_for_its_device(architecture):
     (buffer, samples), meta = collected(settings), torch.device("meta")
     *tensors, luck_share = targets_of(buffer, samples)
     targets = Targets(*(each.to(meta) for each in tensors), luck_share)
-    samples = Samples(*(each.to(meta) for each in samples[:-2]), memory=None)
+    samples = Samples(*(each.to(meta) for each in samples[:5]), memory=None)
     config = Config().updated(QUICK | settings | {"learn_share": 0.25})
     network, minibatches = build_network(config).to(meta), minibatches_of(buffer, samples, targets, 2, config)
-    means = update(network, [Muon([network.hidden[0].weight], 0.01)], minibatches, config, 0.1, ProcessGroup())
+    means = update(
+        network, [Muon([network.hidden[0].weight], 0.01)], minibatches, CheckedLoss(ppo_loss), ProcessGroup()
+    )
     assert "policy_loss" in means and {mean.device for mean in means.values()} == {meta}
 
 

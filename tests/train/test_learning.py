@@ -9,9 +9,9 @@ from bonny_env import BatchEnv, Decisions, Game, Rules, ValuePolicy
 from bonny_train import Config, TorchPolicy, exploit, load_module, train
 from bonny_train.algorithms.ppo.collector import collect, joined
 from bonny_train.algorithms.ppo.learner import Ppo, build_network
+from bonny_train.algorithms.ppo.loss import ppo_loss
 from bonny_train.algorithms.ppo.minibatches import Minibatch, Rollout
 from bonny_train.algorithms.ppo.on_device import DeviceOps
-from bonny_train.algorithms.ppo.update import ppo_loss
 from bonny_train.algorithms.rollout import NONE, RolloutBuffer
 from bonny_train.algorithms.targets import estimate
 from bonny_train.run.opponent_files import OpponentFiles
@@ -82,8 +82,8 @@ def targets_of(buffer, samples, haste=0.0):
 def minibatches_of(buffer, samples, targets, count, config):
     device = targets.rows.device
     heads = torch.zeros(len(samples.action), dtype=torch.int64, device=device)
-    rollout = Rollout(buffer, samples, heads, targets, DeviceOps(config.rules, device))
-    return rollout.minibatches(count, config, np.random.default_rng(0))
+    rollout = Rollout(buffer, samples, heads, targets, DeviceOps(config.rules, device), config, 0.0)
+    return rollout.minibatches(count, np.random.default_rng(0))
 
 
 @pytest.mark.parametrize("own_seat", [False, True])
@@ -113,8 +113,12 @@ def test_the_loss_is_that_of_the_paper():
         head=torch.zeros(2, dtype=torch.int64),
         weight=torch.tensor([0.5, 0.5]),
         memory=(),
+        config=Config(clip=0.2, value_weight=4, entropy=0.2, final_entropy=0),
+        done=0.5,
+        hands=None,
+        num_players=None,
     )
-    loss, metrics = ppo_loss(batch, (logits, values.float()), Config(clip=0.2, value_weight=4), entropy_weight=0.1)
+    loss, metrics = ppo_loss(batch, (logits, values.float()))
     expected = {"policy_loss": (-1.2 + 2) / 2, "value_loss": np.log(8) / 2, "entropy": np.log(2)}
     expected |= {"approx_kl": (1 - np.log(2)) / 2, "clip_fraction": 0.5}
     assert {name: float(value) for name, value in metrics.items()} == pytest.approx(expected, abs=1e-5)

@@ -1,3 +1,5 @@
+from .algorithms.ppo.loss import masked_log_softmax as masked_log_softmax, ppo_loss as ppo_loss
+from .algorithms.ppo.minibatches import Minibatch as Minibatch
 from .best_response import Exploitation as Exploitation, exploit as exploit
 from .curves import draw_curves as draw_curves
 from .networks.expand import Expand as Expand

@@ -1,14 +1,15 @@
 """How much a policy can be beaten by."""
 
-import dataclasses
 import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bonny_agents import exact, load, match
+from bonny_agents import Mixture, exact, load
+from bonny_agents.arena import seatings
 from bonny_agents.arena.contests import MAX_GAMES, rules_for
 from bonny_agents.arena.results import invalid_notes, versions
+from bonny_agents.policies.text import InvalidRates
 from bonny_env import MemoryPolicy, Rules
 from bonny_env.policy import PolicyLike, name_of
 from bonny_env.support import checks
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Exploitation:
-    """What a best response, alone against copies of the policy, wins above its fair share of 1/n."""
+    """What a best response wins against copies of the policy, above its fair share of 1/n for each seat."""
 
     policy: str
     rules: Rules
@@ -38,18 +39,28 @@ class Exploitation:
     steps: int = 0
     #: False if the callback cut its training short.
     finished: bool = True
-    #: Of `games`, those that ran out of turns. The fair share is 1/n of the others.
+    #: Of `games`, those that ran out of turns. The fair share is a share of the others.
     truncated: int = 0
     #: If the policy is a `TextPolicy`, the share of its choices in `games` at which the default move was played.
     invalid_rate: float | None = None
+    #: The seats in a row that the response plays, and whose wins count as its own.
+    coalition: int = 1
+    #: The policy file for each of them, in order of play. The first is `response`.
+    responses: tuple[Path, ...] = ()
 
     @property
     def fair_share(self) -> float:
-        return (1 - self.truncated / max(self.games, 1)) / self.rules.num_players
+        return _fair_share(self.coalition, self.rules, self.truncated / max(self.games, 1))
 
     @property
     def win_rate(self) -> float:
         return self.fair_share + self.gain
+
+    @property
+    def policy_win_rate(self) -> float:
+        """What each seat of the policy is held to."""
+        won = self.fair_share * self.rules.num_players / self.coalition
+        return max(won - self.win_rate, 0.0) / (self.rules.num_players - self.coalition)
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -60,7 +71,8 @@ class Exploitation:
         """As JSON values."""
         intervals = {"gain_interval": list(self.gain_interval), "interval": list(self.interval)}
         plain = {"response": self.response and os.fspath(self.response), "rules": self.rules.to_dict(), **intervals}
-        return {"format": 1, **vars(self), "win_rate": self.win_rate, **plain, "versions": versions()}
+        shared = {"responses": [os.fspath(each) for each in self.responses], "policy_win_rate": self.policy_win_rate}
+        return {"format": 1, **vars(self), "win_rate": self.win_rate, **plain, **shared, "versions": versions()}
 
     def __str__(self) -> str:
         if self.is_exact:
@@ -70,30 +82,45 @@ class Exploitation:
         notes = [f"{self.truncated:,} of the games ran out of turns."] * bool(self.truncated)
         notes += invalid_notes({} if self.invalid_rate is None else {self.policy: self.invalid_rate})
         early = "" if self.finished else ", and stopped early,"
+        saved = ", ".join(map(str, self.responses))
+        who = "A response" if self.coalition == 1 else f"A coalition of {self.coalition} seats"
+        held = [f"It holds each seat of the policy to {self.policy_win_rate:.2%}."] * (self.coalition > 1)
         return (
-            f"A response trained against {self.policy} for {self.steps:,} steps"
+            f"{who} trained against {self.policy} for {self.steps:,} steps"
             f"{early} wins {self.win_rate:.1%} of {self.games:,} fresh games: "
             f"it gains {100 * self.gain:+.1f} points ({low:+.1f} to {high:+.1f}) over its fair share.\n"
-            + "".join(f"{note}\n" for note in notes)
-            + f"This is a lower bound: a better response may exist. It is saved as {self.response}."
+            + "".join(f"{note}\n" for note in held + notes)
+            + f"This is a lower bound: a better response may exist. It is saved as {saved}."
         )
 
 
 def exploit(
     policy: PolicyLike,
-    rules: Rules | None = None,
+    rules: Rules | Config | None = None,
     config: Config | None = None,
     games: int = 100_000,
     callback: "Callback | None" = None,
+    *,
+    coalition: int = 1,
 ) -> Exploitation:
-    """Train a response to a frozen policy, and judge it on `games` fresh games.
+    """Train a response to a frozen policy or a `Mixture`, and judge it on `games` fresh games.
 
-    `config` says how, and for how long; its rules serve where `rules` is None. In the two-player
-    dice-only game nothing is trained, and the figure is exact, unless the policy has memory.
-    Ctrl-C saves the response and passes on.
+    In the two-player dice-only game nothing is trained, and the figure is exact, unless the policy has memory or is
+    a mixture. Ctrl-C saves the response and passes on.
+
+    Args:
+        rules: by default the config's, or else the policy's own. The config itself may stand here.
+        config: how to train, and for how long.
+        coalition: this many seats in a row learn together, and share their wins.
     """
+    if isinstance(rules, Config):
+        if config is not None:
+            raise ValueError("exploit got two configs: give the rules first, or one config alone")
+        rules, config = None, rules
     rules = rules_for([policy], rules or (config.rules if config and config.rules != Rules() else None))
     games = checks.whole_number("games", games, 1, MAX_GAMES)
+    with checks.errors_about(f"with {rules.num_players} players"):
+        coalition = checks.whole_number("coalition", coalition, 1, rules.num_players - 1)
     if config is not None and config.vary:
         raise ValueError("vary: a best response is trained and judged under one set of rules")
     target = load(policy, rules)
@@ -101,27 +128,22 @@ def exploit(
         gain = exact.exploitability(target, rules)
         return Exploitation(name_of(target), rules, gain, (gain, gain), is_exact=True)
 
-    if config is not None and (config.algo != "ppo" or (config.is_on_ray and target is policy)):
-        raise ValueError("a response is trained by algo = 'ppo', and workers need the policy's name or path")
-    is_named = isinstance(policy, str | os.PathLike)
-    name = str(policy) if is_named else name_of(target)
-    config = dataclasses.replace(
-        config or Config(),
-        rules=rules,
-        opponents=(name,),
-        opponent_share=1.0,
-        final_opponent_share=None,
-        eval_against=(),
-        final_games=0,
+    named = (
+        policy.by_name() if isinstance(policy, Mixture) else policy if isinstance(policy, str | os.PathLike) else None
     )
+    if config is not None and (config.algo != "ppo" or (config.is_on_ray and named is None)):
+        raise ValueError("a response is trained by algo = 'ppo', and workers need the policy's name or path")
+    against = {"opponents": [named or name_of(target)], "opponent_share": 1.0, "final_opponent_share": None}
+    config = (config or Config()).updated(against | {"rules": rules, "eval_against": (), "final_games": 0})
     with needs_extra("train"):  # which the exact figure does without
-        from bonny_train.run.opponent_files import OpponentFiles
-        from bonny_train.training import train_against
-    run = train_against(config, OpponentFiles([target], {}, is_named), None, callback)
+        from bonny_train.responses import train_response
+    run, responses = train_response(config, target, named is not None, coalition, callback)
     if run.interrupted:
-        raise KeyboardInterrupt(f"the response is saved as {run.policy_path}, and has not been judged")
-    result = match(run.policy, target, rules, games, config.seed)
-    fair, (low, high) = (1 - result.truncated / result.games) / rules.num_players, result.interval
+        raise KeyboardInterrupt(f"the response is saved as {', '.join(map(str, responses))}, and has not been judged")
+
+    invalid = InvalidRates([target])
+    result = seatings.coalition_match([load(each, rules) for each in responses], target, rules, games, config.seed)
+    fair, (low, high) = _fair_share(coalition, rules, result.truncated / result.games), result.interval
     return Exploitation(
         name_of(target),
         rules,
@@ -134,5 +156,11 @@ def exploit(
         steps=run.steps,
         finished=run.finished,
         truncated=result.truncated,
-        invalid_rate=result.standings[1].invalid_rate,
+        invalid_rate=invalid.so_far()[0],
+        coalition=coalition,
+        responses=responses,
     )
+
+
+def _fair_share(coalition: int, rules: Rules, truncated_share: float) -> float:
+    return (1 - truncated_share) * coalition / rules.num_players

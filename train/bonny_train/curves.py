@@ -42,7 +42,7 @@ def draw_curves(
 
     Args:
         runs: their folders, by the variant's label. In a plain list, runs that differ only in their seed are a variant,
-            and another learner or network makes another.
+            and another learner, network or loss makes another.
         path: a PNG, SVG or PDF file to save. The Matplotlib figure is returned in any case.
         metrics: names from `metrics.jsonl`. By default the win rates.
     """
@@ -117,8 +117,15 @@ def _variants(folders: list[Folder]) -> dict[str, list[Folder]]:
     variants: dict[str, list[Folder]] = {}
     for folder, own in zip(folders, settings, strict=True):
         label = ", ".join(f"{key} {own[key]}" for key in differing if key in own)
-        variants.setdefault(label or (f"no {differing[0]}" if differing else "all seeds"), []).append(folder)
+        variants.setdefault(label or _without(differing), []).append(folder)
     return variants
+
+
+def _without(differing: list[str]) -> str:
+    """The label of runs that have none of the settings in which others differ."""
+    if not differing:
+        return "all seeds"
+    return f"the usual {differing[0]}" if differing[0] in ("network", "loss") else f"no {differing[0]}"
 
 
 def _settings_of(folder: RunFolder) -> dict[str, Any]:
@@ -129,10 +136,11 @@ def _settings_of(folder: RunFolder) -> dict[str, Any]:
         )
     method = method or method_shown_by(PolicyFile.load(folder.policy))
     rules = Rules.from_dict(config.pop("rules")).to_flat_dict()
-    config |= {f"vary.{name}": entries for name, entries in config.pop("vary", {}).items()}
+    for table in ("vary", "extra"):
+        config |= {f"{table}.{name}": value for name, value in config.pop(table, {}).items()}
     del config["algo"]  # the learner's name has it
     return (
-        {key: method[key] for key in ("learner", "network") if key in method}
+        {key: method[key] for key in ("learner", "network", "loss") if key in method}
         | {key: value for key, value in rules.items() if value is not None}
         | config
     )

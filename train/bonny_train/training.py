@@ -1,5 +1,6 @@
 """`train`: from a config to a policy file and its win rates."""
 
+import copy
 import dataclasses
 import os
 from collections.abc import Mapping
@@ -11,9 +12,10 @@ from bonny_agents import Result, load
 from bonny_agents.networks.architectures import PLAYING
 from bonny_env.formats.files import as_path, side_output
 from bonny_env.support.extras import import_extra
-from bonny_train.algorithms.choice import choose_algorithm
-from bonny_train.algorithms.ppo.learner import Ppo, count_value_heads
-from bonny_train.networks.modules import TorchPolicy, check_network
+from bonny_train.algorithms.choice import Changes, choose_algorithm
+from bonny_train.algorithms.ppo.learner import count_value_heads
+from bonny_train.algorithms.ppo.loss import Loss, ppo_loss
+from bonny_train.networks.modules import TorchPolicy, check_network, load_module
 from bonny_train.run import opponent_files
 from bonny_train.run.checkpoints import Counters
 from bonny_train.run.config import Config
@@ -37,6 +39,7 @@ def train(
     callback: Callback | None = None,
     *,
     resume: bool = False,
+    loss: Loss | None = None,
     learner: MakeLearner | None = None,
 ) -> Run:
     """Train by self-play. Ctrl-C ends the run early, and keeps what it has learned.
@@ -46,26 +49,28 @@ def train(
         network: a module of your own in place of the MLP; `bonny_train.networks.modules` says what it must compute.
         callback: gets a `Progress` after each update, and can stop the run by returning False.
         resume: continue the run in `config.out` from its last checkpoint.
+        loss: `loss(batch, outputs)` in place of `ppo_loss`. It gets a `Minibatch` and what the network returned for
+            it, and returns the number to minimise and a dict of metrics.
         learner: an algorithm of your own, such as a class that follows `Learner`. It is called with the
             config and the loaded `opponents`.
     """
-    return train_against(_as_config(config), None, network, callback, resume, learner)
+    changes = Changes(network, None if loss is ppo_loss else loss, learner)
+    return train_against(_as_config(config), None, changes, callback, resume)
 
 
 def train_against(
     config: Config,
     others: OpponentFiles | None,
-    network: nn.Module | None = None,
+    changes: Changes,
     callback: Callback | None = None,
     resume: bool = False,
-    learner: MakeLearner | None = None,
 ) -> Run:
     """`train`, with policies in memory in place of those that the config names."""
     # What can be wrong is found now, before a folder is made or changed for it.
-    name, make = choose_algorithm(config, network, resume, learner)
+    (name, make), network = choose_algorithm(config, changes, resume), changes.network
     config = with_rules_in_range(config)
     check_network(network, config.rule_range, count_value_heads(config), "cpu" if config.ray_address else config.device)
-    method = method_of(name, learner, network)
+    method = method_of(name, changes.learner, network, changes.loss)
     named = resumed(config, name, method) if resume else fitted_to_init(config)
     config, stored = opponent_files.with_absolute_names(named), RunFolder(as_path(named.out or "")) if resume else None
     others = others or OpponentFiles.named_in(named, stored.opponents if stored else None)
@@ -83,7 +88,7 @@ def train_against(
         if others.is_named:
             opponent_files.keep_copies(named, folder.opponents)
         if config.is_on_ray:
-            counters, policy = _run_on_ray(config, folder, callback, interruption)
+            counters, policy = _run_on_ray(config, folder, (name, make), network, callback, interruption)
         else:
             loop = Loop(
                 config,
@@ -116,16 +121,27 @@ def _as_config(config: Any) -> Config:
 
 
 def _run_on_ray(
-    config: Config, folder: RunFolder, callback: Callback | None, interruption: Interruption
+    config: Config,
+    folder: RunFolder,
+    algorithm: tuple[str, Any],
+    network: nn.Module | None,
+    callback: Callback | None,
+    interruption: Interruption,
 ) -> tuple[Counters, Any]:
+    """The workers train copies of a network of the user's own, which gets their weights at the end."""
+
+    def saved_policy() -> Any:
+        return load(folder.policy) if network is None else load_module(folder.policy, copy.deepcopy(network))
+
     try:
-        import_extra("bonny_train.run.cluster", "ray").run(config, folder, Ppo, callback)
+        import_extra("bonny_train.run.cluster", "ray").run(config, folder, *algorithm, saved_policy, callback)
     except KeyboardInterrupt:
         interruption.has_come = True
         if not folder.policy.exists():
             raise
     checkpoint = folder.checkpoints.newest(with_arrays=False)
-    return checkpoint.counters if checkpoint else Counters(), load(folder.policy)
+    policy = load(folder.policy) if network is None else load_module(folder.policy, network)
+    return checkpoint.counters if checkpoint else Counters(), policy
 
 
 def _close(

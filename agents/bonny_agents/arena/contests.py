@@ -13,7 +13,7 @@ from bonny_agents.arena.block import Block, blocks_of
 from bonny_agents.arena.judge import JudgeLike, load_judge
 from bonny_agents.arena.results import Adjusted, Recording, Result, standing
 from bonny_agents.arena.tally import Ints, Tally
-from bonny_agents.policies.loading import distinct_labels, load, stored_rules
+from bonny_agents.policies.loading import distinct_labels, load, special_rules
 from bonny_agents.storage.shipped import JUDGE
 from bonny_env import Rules
 from bonny_env.components import MAX_PLAYERS
@@ -103,8 +103,7 @@ def tournament(
 
 def rules_for(policies: Sequence[PolicyLike], rules: Rules | None = None) -> Rules:
     """`rules`, or else the first that a policy has and that are not the defaults, or else the defaults."""
-    special = (own for own in map(stored_rules, policies) if own not in (None, Rules()))
-    return as_rules(rules if rules is not None else next(special, None))
+    return as_rules(rules if rules is not None else special_rules(policies))
 
 
 def rivals_in(rivals: PolicyLike | Sequence[PolicyLike]) -> list[Any]:

@@ -10,7 +10,7 @@ import numpy as np
 from bonny_agents.arena.block import Block
 from bonny_agents.arena.rotation import ROWS, Rotation
 from bonny_agents.arena.tally import Ints, Tally
-from bonny_env.policy import AnyPolicy
+from bonny_env.policy import AnyPolicy, is_thread_safe
 from bonny_env.support.threads import available_cores, one_blas_thread
 
 #: Called with the number of games that have just ended.
@@ -33,7 +33,7 @@ def play_apart(block: Block, policies: Sequence[AnyPolicy], progress: OnGames | 
 def _played(block: Block, policies: Sequence[AnyPolicy], progress: OnGames | None, apart: bool) -> list[Rotation]:
     seats = block.rules.num_players
     is_large = block.deals >= ROWS // 8 or block.judge is not None
-    side_by_side = is_large and all(map(_is_thread_safe, policies))
+    side_by_side = is_large and all(map(is_thread_safe, policies))
     threads = max(1, available_cores() // seats) if side_by_side else available_cores()
     rotations = [Rotation(block, policies, turned, threads, apart) for turned in range(seats)]
     with one_blas_thread():
@@ -58,11 +58,6 @@ def _tally(block: Block, rotations: list[Rotation], deals: slice) -> Tally:
     if block.keeps_outcomes:
         tally.shares.append(shares)
     return tally
-
-
-def _is_thread_safe(policy: AnyPolicy) -> bool:
-    """Only Bonny's own classes are known to be, and not their subclasses."""
-    return type(policy).__module__.startswith("bonny_") and getattr(policy, "is_thread_safe", False)
 
 
 def _count_outcomes(tally: Tally, outcomes: Ints) -> None:

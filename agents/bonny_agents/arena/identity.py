@@ -1,8 +1,8 @@
 """Tells whether a policy is the one that a journal or a run was begun with.
 
-A shipped bot, a policy file and a search over those are known by their settings and weights. Any other policy is
-asked about fixed *probe* positions. Its moves there identify it if they repeat exactly. One that plays at random by
-itself, or is too slow for many probes, also needs a name that the user chose.
+A shipped bot, a policy file, and a search or a mixture of those are known by their settings and weights. Any other
+policy is asked about fixed *probe* positions. Its moves there identify it if they repeat exactly. One that plays at
+random by itself, or is too slow for many probes, also needs a name that the user chose.
 """
 
 import dataclasses
@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from bonny_agents.policies.bots import GreedyBot, HeuristicBot, RandomBot
+from bonny_agents.policies.mixture import MixturePolicy
 from bonny_agents.policies.network import LogitPolicy
 from bonny_agents.policies.optimal import OptimalPolicy
 from bonny_agents.policies.search import Search
@@ -113,6 +114,10 @@ def known_settings(policy: AnyPolicy, rules: Rules) -> dict[str, Any] | None:
         return settings | {"weights": policy.digest, "temperature": policy.temperature}
     if isinstance(policy, Search) and (guide := known_settings(policy.guide, rules)):
         return settings | policy.budget | {"guide": guide}
+    if isinstance(policy, MixturePolicy):
+        members = [known_settings(member, rules) for member, _ in policy.members]
+        chances = [round(chance, 12) for _, chance in policy.members]
+        return settings | {"members": members, "chances": chances} if all(members) else None
     return None
 
 

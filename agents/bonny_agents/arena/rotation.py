@@ -1,5 +1,6 @@
 """Plays a block's deals in one rotation of the table, and counts what happens."""
 
+import functools
 import itertools
 from collections.abc import Iterator, Sequence
 
@@ -14,14 +15,26 @@ from bonny_env.components import Phase
 from bonny_env.engine import GameBatch, Positions
 from bonny_env.policy import AnyPolicy
 from bonny_env.seating import BUSTS, GAME_OVER, Pace, Seating
+from bonny_env.support.arrays import Array
 
 #: Games in play at once. Each row plays a fixed number of deals in turn, so short games are not favoured.
 ROWS = 8192
 #: Sets the arena's games apart from those of a training run with the same seed.
-_ARENA = 0xA2E7A
+ARENA = 0xA2E7A
 #: A compiled bot is asked in Python, where its time can be taken, at one move in this many.
 _TIMED_EVERY = 32
 _JUDGED_AT_ONCE = 256
+
+
+def seeds_of(batch: GameBatch, seed: int, block: int, deals: Ints) -> Array:
+    """Those of some deals of a block, in any contest with this seed."""
+    episodes, places = np.divmod(deals, ROWS)
+    return batch.seeds_at(places, episodes, _block_seed(seed, block))
+
+
+@functools.lru_cache(maxsize=16)
+def _block_seed(seed: int, block: int) -> int:
+    return int(np.random.default_rng([ARENA, seed, block]).integers(2**63))
 
 
 class Rotation:
@@ -31,10 +44,9 @@ class Rotation:
         self._block, self._policies, self._threads = block, policies, threads
         lineups = block.lineup_of_each_deal()
         self._seated = np.roll(lineups, turned, axis=1)
-        key = [_ARENA, block.seed, block.index]
+        key = [ARENA, block.seed, block.index]
         part = [] if block.first is None else [1 + block.first]
         self._rngs = [np.random.default_rng([*key, 1 + turned, index, *part]) for index in range(len(policies))]
-        self._seed = int(np.random.default_rng(key).integers(2**63))  # the same in every rotation
         #: Games so far.
         self.ended = 0
         #: For each deal: the seat that started, and for each seat its final coins and whether it won.
@@ -52,7 +64,7 @@ class Rotation:
     def play(self) -> Iterator[int]:
         """After each action in all games, the number of games that it ended."""
         block = self._block
-        batch = GameBatch(block.rules, min(ROWS, block.deals), self._seed, self._threads)
+        batch = GameBatch(block.rules, min(ROWS, block.deals), 0, self._threads)
         seating, games, live = Seating(batch, self._policies, Pace.ACTION), batch.games, batch.every
         deals = batch.every.copy()  # the one in each row
         self._begin(seating, live, deals)
@@ -123,8 +135,9 @@ class Rotation:
             self._counts[deals[live], movers, BUSTS] += games.phase[live] == Phase.BUST
 
     def _begin(self, seating: Seating, rows: Ints, deals: Ints) -> None:
-        episodes, places = np.divmod((self._block.first or 0) + deals, ROWS)
-        seating.start(rows, self._seated[deals], seating.batch.seeds_at(places, episodes))
+        block = self._block
+        seeds = seeds_of(seating.batch, block.seed, block.index, (block.first or 0) + deals)
+        seating.start(rows, self._seated[deals], seeds)
         self._starters[deals] = seating.games.to_act[rows]
 
     def _note_luck(self, deals: Ints, before: Positions, actions: Ints, after: Positions) -> Iterator[int]:

@@ -1,7 +1,6 @@
 """Turns names, files, import paths and functions into policies."""
 
 import contextlib
-import importlib
 import inspect
 import itertools
 import os
@@ -14,6 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bonny_agents.networks.architectures import ARCHITECTURES
+from bonny_agents.policies.mixture import Mixture, MixturePolicy
+from bonny_agents.policies.mixture_text import weights_in
 from bonny_agents.policies.network import LogitPolicy, NetworkPolicy, ValueNetworkPolicy
 from bonny_agents.policies.recurrent import RecurrentPolicy
 from bonny_agents.storage.policy_file import PolicyFile
@@ -35,6 +36,7 @@ from bonny_env.policy import (
 )
 from bonny_env.rules import as_rules
 from bonny_env.support import checks
+from bonny_env.support.callables import imported
 from bonny_env.support.printing import one_line
 
 _IMPORT_PATH = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
@@ -60,12 +62,16 @@ def load(policy: PolicyLike | PolicyFile | dict[str, Any], rules: Rules | None =
 
     Args:
         policy: a name such as "heuristic", a `.safetensors` file, a run's folder, "module:attribute",
-            a function of one observation and mask, a `PolicyFile`, or a policy, which is returned as it is.
+            a function of one observation and mask, a `PolicyFile`, a `Mixture` or one in words such as
+            "greedy=1+runs/a=3", or a policy, which is returned as it is.
         rules: by default a file's own, or else `Rules()`.
         options: `temperature` for a network, which otherwise plays its likeliest move;
             `simulations`, `guide` and `depth` for "search".
     """
     rules = None if rules is None else as_rules(rules)
+    if mixture := as_mixture(policy):
+        _refuse_unknown("a mixture", options, [])
+        return MixturePolicy(mixture, as_rules(rules or stored_rules(mixture)))
     if isinstance(policy, PolicyFile | dict):  # a dataset's env has its opponents' files as dicts
         stored = policy if isinstance(policy, PolicyFile) else PolicyFile.from_dict(policy)
         return _from_file(stored, "network", rules, options)
@@ -82,7 +88,9 @@ def load(policy: PolicyLike | PolicyFile | dict[str, Any], rules: Rules | None =
     if is_file(policy):
         return _from_file(PolicyFile.load(path), text, rules, options)
     if _IMPORT_PATH.fullmatch(text):
-        return _from_object(_import(text), text, rules, options)
+        return _from_object(imported(text, "the policy"), text, rules, options)
+    if re.fullmatch(r"[\w.-]+=[\d.]+", text):
+        raise ValueError(f"unknown policy {text!r}: the members of a mixture are joined by +, as in greedy=1+random=3")
     looks_like_path = not isinstance(policy, str) or path.suffix or len(path.parts) > 1
     if looks_like_path:
         raise FileNotFoundError(f"no such policy file or run: {text}")
@@ -90,8 +98,22 @@ def load(policy: PolicyLike | PolicyFile | dict[str, Any], rules: Rules | None =
     return load(checks.one_of("policy", text, known), rules, **options)
 
 
+def as_mixture(policy: object) -> Mixture | None:
+    """The `Mixture` that this is, or that this text lists."""
+    if isinstance(policy, str) and (weights := weights_in(policy)):
+        return Mixture(weights)
+    return policy if isinstance(policy, Mixture) else None
+
+
+def special_rules(policies: Iterable[PolicyLike]) -> Rules | None:
+    """The first `stored_rules` that are not the defaults."""
+    return next((own for own in map(stored_rules, policies) if own not in (None, Rules())), None)
+
+
 def stored_rules(policy: PolicyLike) -> Rules | None:
     """The rules in a policy's file, or those that it was loaded for. None for a name."""
+    if mixture := as_mixture(policy):
+        return special_rules(member for member, _ in mixture.members)
     if not isinstance(policy, str | os.PathLike):
         return rules_of(policy)
     return PolicyFile.load(policy).rules if is_file(policy) else None
@@ -140,7 +162,7 @@ def _from_name(name: str, rules: Rules, options: dict[str, Any]) -> Any:
     maker = SHIPPED[name]
     if maker is None:
         return _from_file(read_network(name, rules), name, rules, options)
-    return _from_object(_import(maker), name, rules, options)
+    return _from_object(imported(maker, "the policy"), name, rules, options)
 
 
 def _from_file(stored: PolicyFile, name: str, rules: Rules | None, options: dict[str, Any]) -> Any:
@@ -149,19 +171,10 @@ def _from_file(stored: PolicyFile, name: str, rules: Rules | None, options: dict
     return from_file(stored, rules or stored.rules, name, **options)
 
 
-def _import(path: str) -> Any:
-    module, _, attribute = path.partition(":")
-    try:
-        found: Any = importlib.import_module(module)
-        for part in attribute.split("."):
-            found = getattr(found, part)
-    except Exception as error:
-        raise ValueError(f"cannot import the policy {path}: {type(error).__name__}: {error}") from error
-    return found
-
-
 def _from_object(found: Any, name: str, rules: Rules | None, options: dict[str, Any]) -> AnyPolicy:
     """A policy as it is; a function of two arguments, wrapped; a class or any other function, called."""
+    if isinstance(found, Mixture):
+        return load(found, rules, **options)  # type: ignore[no-any-return]
     if is_policy(found):
         _refuse_unknown(name, options, [])
         warn_of_other_rules(name_of(found), rules_of(found), rules)
@@ -176,6 +189,8 @@ def _from_object(found: Any, name: str, rules: Rules | None, options: dict[str, 
     if takes_position:
         return _from_object(FunctionPolicy(found, name), name, rules, options)
     made = _make(found, name, rules, options)
+    if isinstance(made, Mixture):
+        return _from_object(made, name, rules, {})
     return _from_object(made if is_policy(made) else FunctionPolicy(made, name), name, None, {})
 
 
@@ -191,7 +206,7 @@ def _make(maker: Callable[..., Any], name: str, rules: Rules | None, options: di
         if name in SHIPPED:
             raise
         raise PolicyError(f"making the policy {name} raised {type(error).__name__}: {error} ({_USAGE})") from error
-    if not is_policy(made) and not callable(made):
+    if not is_policy(made) and not callable(made) and not isinstance(made, Mixture):
         raise ValueError(f"{name} returned {checks.shown(made)}: {_USAGE}")
     return made
 

@@ -2,31 +2,45 @@
 
 import functools
 from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 from torch import nn
 
+from bonny_env.support import checks
 from bonny_env.support.extras import import_extra
 from bonny_train.algorithms.judge import JudgeLearner
 from bonny_train.algorithms.ppo.learner import Ppo
-from bonny_train.run.config import NATIVE_ONLY, PAST, Config
+from bonny_train.algorithms.ppo.loss import Loss, ppo_loss
+from bonny_train.run.config import NATIVE_ONLY, Config
+from bonny_train.run.config_values import PAST
 from bonny_train.run.learner import MakeLearner
 
 #: The only ones among `NATIVE_ONLY` that mean something to algo = "judge".
 JUDGES_TOO = ("standardize", "optimizer", "dice_odds", "vary", "hold_out")
 
 
-def choose_algorithm(
-    config: Config, network: nn.Module | None, resume: bool, learner: MakeLearner | None
-) -> tuple[str, MakeLearner]:
+class Changes(NamedTuple):
+    """How a run's algorithm differs from what its config describes."""
+
+    network: nn.Module | None = None
+    loss: Loss | None = None
+    learner: MakeLearner | None = None
+    coalition: int = 1
+
+
+def choose_algorithm(config: Config, changes: Changes, resume: bool) -> tuple[str, Any]:
     """The name of the run's learner, and what makes it."""
+    network, loss, learner, coalition = changes
     if learner is not None:
-        if network is not None or config.algo != "ppo" or config.is_on_ray:
-            raise ValueError("a learner of your own goes with neither network, workers nor algo = 'sb3'")
+        if network is not None or loss is not None or config.algo != "ppo" or config.is_on_ray:
+            raise ValueError("a learner of your own goes with neither network, loss, workers nor algo = 'sb3'")
         return getattr(learner, "__name__", type(learner).__name__), learner
-    if network is not None and (
-        config.init or config.algo != "ppo" or config.is_on_ray or config.architecture != "mlp"
-    ):
-        raise ValueError("a network of your own goes with neither init, architecture, workers nor algo = 'sb3'")
+    if network is not None and (config.init or config.algo != "ppo" or config.architecture != "mlp"):
+        raise ValueError("a network of your own goes with neither init, architecture nor algo = 'sb3'")
+    if loss is not None and (not callable(loss) or isinstance(loss, type)):
+        raise ValueError(f"loss must be a function of (batch, outputs), not {checks.shown(loss)}")
+    if loss is not None and config.algo != "ppo":
+        raise ValueError(f"a loss of your own is for the native trainer, not algo = {config.algo!r}")
     if config.algo == "sb3":
         if resume or config.is_on_ray or config.init:
             raise ValueError("resume, init and workers are for the native trainer, not algo = 'sb3'")
@@ -35,6 +49,8 @@ def choose_algorithm(
     if config.algo == "judge":
         if not config.opponents or PAST in config.opponents or config.eval_against:
             raise ValueError("a judge needs opponents whose games it watches, and plays none: set eval_against = []")
+        if not all(isinstance(each, str) for each in config.opponents):
+            raise ValueError("a judge draws each seat's policy from its opponents itself, and takes no mixture")
         unused = ("init", "workers", "ray_address", "epochs", "clip", "entropy", "final_entropy", "pool_size")
         _refuse_changes(config, [*unused, *(key for key in NATIVE_ONLY if key not in JUDGES_TOO)])
         return "judge", JudgeLearner
@@ -42,7 +58,8 @@ def choose_algorithm(
         if config.device.startswith("cuda:"):
             raise ValueError(f"Ray gives each worker a GPU of its own: set device to cuda, and not {config.device}")
         import_extra("bonny_train.run.cluster", "ray")
-    return "ppo", functools.partial(Ppo, network=network)
+    make = functools.partial(Ppo, network=network, loss=ppo_loss if loss is None else loss, coalition=coalition)
+    return "ppo" if coalition == 1 else f"ppo for a coalition of {coalition}", make
 
 
 def _refuse_changes(config: Config, keys: Iterable[str]) -> None:

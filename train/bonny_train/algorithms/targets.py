@@ -27,7 +27,7 @@ class Targets(NamedTuple):
     rows: Tensor
     #: (decisions, num_players): each seat's chance to win, in the mover's order.
     value: Tensor
-    #: How much the mover's own chance rose.
+    #: How much the chance of the mover, or of its coalition, rose.
     advantage: Tensor
     #: The share of the advantages' variance that was luck, and is gone.
     luck_share: float
@@ -50,12 +50,14 @@ def estimate(
     own_seat: bool,
     haste: float = 0.0,
     num_players: Tensor | None = None,
+    allies: Tensor | None = None,
 ) -> Targets:
     """Each decision bootstraps from the next one of the same seat, or else of any seat that learns.
 
     Only the same seat knows the cards that the mover kept. A decision after which no such one has
     come yet serves as a bootstrap and is not learned from. `value_logits` is (decisions, seats).
-    Where tables differ in size, `num_players` has each decision's.
+    Where tables differ in size, `num_players` has each decision's. In a coalition, `allies` has (seats, decisions)
+    flags, in the mover's order, for the seats whose wins count as its own.
     """
     seats, count, device, movers = buffer.seats, len(value_logits), value_logits.device, buffer.seat
     links = _linked(buffer, movers if own_seat else np.zeros_like(movers))
@@ -78,9 +80,11 @@ def estimate(
     levels = torch.cat(totals)
     ahead = _at(_summed(_at(levels, following) - levels, following, td_lambda, len(buffer.decision)), rows)
     in_movers_order = _at(seat_at, mover[rows]).expand_as(ahead)
-    rise, luck_share = _without_luck(ahead.gather(1, in_movers_order))
+    ahead = ahead.gather(1, in_movers_order)
+    own = ahead[:, 0] if allies is None else (ahead * _at(allies, rows)).sum(dim=1)
+    rise, own_rise, luck_share = _without_luck(ahead, own)
     # Winning at once is never worse than another move, so this penalty changes no best policy.
-    advantage = rise[0] - haste * sent(buffer.missed_win.take(links.cell[learned]))
+    advantage = own_rise - haste * sent(buffer.missed_win.take(links.cell[learned]))
     return Targets(rows, (_at(believed, rows) + rise).T.contiguous(), advantage, luck_share)
 
 
@@ -118,17 +122,18 @@ def _summed(errors: Tensor, following: Tensor, td_lambda: float, longest: int) -
     return errors
 
 
-def _without_luck(ahead: Tensor) -> tuple[Tensor, float]:
-    """From (1 + measures, seats, decisions): the rise in the chances less its best fit by the luck."""
-    rise, lucks = ahead[0], ahead[1:]
-    movers = ahead[:, 0]
-    moments = (movers @ movers.T).cpu().numpy().astype(float)
-    if not len(lucks) or not moments[0, 0]:
-        return rise, 0.0
+def _without_luck(ahead: Tensor, own: Tensor) -> tuple[Tensor, Tensor, float]:
+    """The rise in all chances and in the mover's own, less the luck that best fits the latter, and that luck's share.
+
+    `ahead` is (1 + measures, seats, decisions), and `own` the same without the seats.
+    """
+    rise, own_rise, moments = ahead[0], own[0], (own @ own.T).cpu().numpy().astype(float)
+    if len(ahead) == 1 or not moments[0, 0]:
+        return rise, own_rise, 0.0
     weights, *_ = np.linalg.lstsq(moments[1:, 1:], moments[1:, 0], rcond=1e-6)
-    for luck, weight in zip(lucks, weights.tolist(), strict=True):
-        rise = rise.add(luck, alpha=-weight)
-    return rise, float(weights @ moments[1:, 0] / moments[0, 0])
+    for luck, own_luck, weight in zip(ahead[1:], own[1:], weights.tolist(), strict=True):
+        rise, own_rise = rise.add(luck, alpha=-weight), own_rise.add(own_luck, alpha=-weight)
+    return rise, own_rise, float(weights @ moments[1:, 0] / moments[0, 0])
 
 
 def _linked(buffer: RolloutBuffer, chains: Array) -> _Links:

@@ -21,7 +21,7 @@ class Judge(Trainable):
 
     def forward(self, inputs: Tensor) -> Any:
         first, *later = self.hidden
-        x = self.with_rules(first(inputs[:, : input_size(self.seats)]), inputs).relu_()
+        x = self.with_context(first(inputs[:, : input_size(self.seats)]), inputs).relu_()
         for layer in later:
             x = layer(x).relu_()
         return self.value(x)

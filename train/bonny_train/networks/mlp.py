@@ -46,7 +46,7 @@ class Mlp(Trainable):
 
     def begin(self, x: Tensor) -> Tensor:
         """The first hidden layer, before its activation."""
-        return self.with_rules(nn.functional.linear(x[:, : len(self.mean)], *self.first_layer()), x)
+        return self.with_context(nn.functional.linear(x[:, : len(self.mean)], *self.first_layer()), x)
 
     def finish(self, x: Tensor) -> tuple[Tensor, Tensor]:
         for layer in itertools.islice(self.hidden, 1, None):

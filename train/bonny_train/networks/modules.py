@@ -2,8 +2,8 @@
 
 Any `nn.Module` can take the MLP's place. It maps (B, 160) observations to (B, 70) action logits and
 (B, num_players) logits of who wins, in the observer's order. With `opponent_values`, as many again
-follow for each different opponent. Further columns are ignored. With `vary`, each observation is followed by its
-`rule_features`, and `num_players` is that of the largest table.
+follow for each different opponent. Further columns are ignored, and further outputs go to the loss alone. With `vary`,
+each observation is followed by its `rule_features`, and `num_players` is that of the largest table.
 """
 
 import copy
@@ -20,6 +20,7 @@ from bonny_agents.storage.policy_file import OWN_MODULE
 from bonny_env import RuleRange, Rules, actions, observation
 from bonny_env.policy import Floats
 from bonny_env.rules import as_rules
+from bonny_env.support import checks
 from bonny_train.networks.mlp import used_actions
 
 
@@ -39,13 +40,15 @@ def check_network(network: nn.Module | None, rule_range: RuleRange, value_heads:
         raise ValueError(f"device {device!r} cannot be used: {str(error).splitlines()[0]}") from None
     if network is None:
         return
+    if not isinstance(network, nn.Module):
+        raise ValueError(f"network must be an instance of torch.nn.Module, not {checks.shown(network)}")
     try:
         outputs = network.to(device).eval()(probe)
     except RuntimeError as error:
         inputs = "the observation and, with vary, its rule_features" if rule_range.vary else "the observation"
         raise ValueError(f"the network must take (B, {size}) floats, {inputs}: {str(error).splitlines()[0]}") from error
     needed = (used_actions(seats), seats * value_heads)
-    shapes = [tuple(each.shape) for each in outputs] if isinstance(outputs, tuple | list) else []
+    shapes = [tuple(getattr(each, "shape", ())) for each in outputs[:2]] if isinstance(outputs, tuple | list) else []
     fits = [len(shape) == 2 and shape[1] >= width for shape, width in zip(shapes, needed, strict=False)]
     if len(shapes) != 2 or not all(fits):
         raise ValueError(f"the network must return logits of shapes (B, 70) and (B, {needed[1]}), not {shapes}")
@@ -106,7 +109,7 @@ class TorchPolicy(ValueNetworkPolicy):
     @torch.no_grad()
     def _run(self, floats: Floats, with_values: bool) -> tuple[Floats, Floats | None]:
         floats = observation.with_rule_features(floats, self.rules) if self.takes_rule_features else floats
-        logits, values = self.network(torch.from_numpy(floats).to(device_of(self.network)))
+        logits, values, *_ = self.network(torch.from_numpy(floats).to(device_of(self.network)))
         logits = nn.functional.pad(logits, (0, actions.NUM_ACTIONS - logits.shape[1]))
         return logits.cpu().numpy(), values[:, : self._seats].cpu().numpy() if with_values else None
 

@@ -60,7 +60,7 @@ class Symmetric(Trainable):
             pooled = (codes * (flags @ self.is_seated).T[:, :, None]).sum(dim=0)
             order = self.columns.index_select(0, flags.argmax(dim=1))
         first, *later = self.hidden
-        x = self.with_rules(first(torch.cat([observation[:, :OWN_SIZE], pooled], dim=1)), observation).relu_()
+        x = self.with_context(first(torch.cat([observation[:, :OWN_SIZE], pooled], dim=1)), observation).relu_()
         for layer in later:
             x = layer(x).relu_()
         aims = self.target(codes).add_(self.context(x)).relu_()

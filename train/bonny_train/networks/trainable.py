@@ -29,11 +29,19 @@ class Trainable(nn.Module, abc.ABC):
     def __init__(self, rules: Rules | RuleRange, hidden: tuple[int, ...]) -> None:
         super().__init__()
         self.rule_range = rules if isinstance(rules, RuleRange) else RuleRange(rules, {})
-        self.seats, self._widths = self.rule_range.table_sizes[-1], {"hidden": list(hidden), **self.WIDTHS}
+        self.seats = self.rule_range.table_sizes[-1]
+        self._widths: dict[str, Any] = {"hidden": list(hidden), **self.WIDTHS}
         self.hidden_rules = Standardized(RULES_SIZE, hidden[0]) if self.rule_range.vary else None
+        self.by_place: nn.Parameter | None = None
 
-    def with_rules(self, first_layer: Tensor, inputs: Tensor) -> Tensor:
-        """Adds what the features of the rules, if any, bring to the first hidden layer before its activation."""
+    def share_among(self, seats: int) -> None:
+        """Play for a coalition. Each input then ends in a flag for each place, which picks a bias of its own."""
+        self.by_place = nn.Parameter(torch.zeros(seats, self._widths["hidden"][0]))
+
+    def with_context(self, first_layer: Tensor, inputs: Tensor) -> Tensor:
+        """Adds what follows the observation, if anything, to the first hidden layer before its activation."""
+        if self.by_place is not None:
+            return first_layer.addmm_(inputs[:, -len(self.by_place) :], self.by_place)
         if self.hidden_rules is None:
             return first_layer
         weight, bias = self.hidden_rules.folded()
@@ -77,9 +85,12 @@ class Trainable(nn.Module, abc.ABC):
         """What moves its weights at a given rate toward treating rivals alike, if it has use for that."""
         return None
 
-    def to_file(self) -> PolicyFile:
+    def to_file(self, place: int = 0) -> PolicyFile:
+        """An ordinary policy. A coalition has one for each place."""
         kind = next(kind for kind in ARCHITECTURES if module_of(kind) is type(self))
         weights = {name: tensor.detach().cpu().numpy().copy() for name, tensor in self.file_weights().items()}
+        if self.by_place is not None:
+            weights["hidden.0.bias"] += weights.pop("by_place")[place]
         architecture = {"kind": kind, "activation": "relu", **self._widths}
         return PolicyFile(self.rule_range.rules, architecture, weights, vary=self.rule_range.vary)
 

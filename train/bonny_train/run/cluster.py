@@ -20,7 +20,6 @@ from ray.train import FailureConfig, RunConfig, ScalingConfig
 from ray.train.torch import TorchTrainer, get_device
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from bonny_agents import load
 from bonny_env.formats import files
 from bonny_env.policy import AnyPolicy
 from bonny_env.support.ray_session import connected
@@ -28,6 +27,7 @@ from bonny_train.run.config import Config
 from bonny_train.run.folder import RunFolder
 from bonny_train.run.learner import Learner
 from bonny_train.run.loop import Loop
+from bonny_train.run.metrics import Row
 from bonny_train.run.monitor import Callback, Progress
 from bonny_train.run.opponent_files import OpponentFiles
 from bonny_train.run.process_group import ProcessGroup
@@ -54,8 +54,22 @@ class _MessageFiles:
         self.writing, self.failure = folder / "writing", folder / "failure"
 
 
-def run(config: Config, folder: RunFolder, make: MakeWorker, callback: Callback | None) -> None:
-    """Each worker loads the opponents for itself. A `KeyboardInterrupt` passes through, once the run is saved."""
+def run(
+    config: Config,
+    folder: RunFolder,
+    name: str,
+    make: MakeWorker,
+    saved_policy: Callable[[], Any],
+    callback: Callback | None,
+) -> None:
+    """Each worker loads the opponents for itself. A `KeyboardInterrupt` passes through, once the run is saved.
+
+    The callback's policy is that of the last checkpoint.
+    """
+
+    def report(row: Row) -> object:
+        return callback and callback(_progress(config, row, saved_policy()))
+
     path = folder.path.resolve()
     notes = _MessageFiles(path / "ray" / uuid.uuid4().hex[:8])
     notes.folder.mkdir(parents=True)
@@ -68,9 +82,9 @@ def run(config: Config, folder: RunFolder, make: MakeWorker, callback: Callback 
         scaling = ScalingConfig(
             num_workers=workers, use_gpu=needs_gpu, resources_per_worker={"CPU": cores}, placement_strategy="SPREAD"
         )
-        fitting = _start_fitting(lambda: _work(config, RunFolder(path), notes, make), scaling, notes.folder)
+        fitting = _start_fitting(lambda: _work(config, RunFolder(path), notes, name, make), scaling, notes.folder)
         try:
-            _follow(fitting, config, folder, notes, callback, steps)
+            _follow(fitting, folder, notes, callback and report, steps)
         except BaseException:
             notes.interrupt.touch()
             deadline = time.monotonic() + _PATIENCE
@@ -106,7 +120,7 @@ def _has_ended(fitting: Any, seconds: float) -> bool:
 
 
 def _follow(
-    fitting: Any, config: Config, folder: RunFolder, notes: _MessageFiles, callback: Callback | None, seen: int
+    fitting: Any, folder: RunFolder, notes: _MessageFiles, callback: Callable[[Row], object] | None, seen: int
 ) -> None:
     """Hands the callback each row of metrics after the steps `seen`."""
     is_done = False
@@ -115,12 +129,12 @@ def _follow(
         if callback is not None and folder.policy.exists():
             for row in (row for row in folder.metrics.rows() if row["steps"] > seen):
                 seen = row["steps"]
-                if callback(_progress(config, folder, row)) is False:
+                if callback(row) is False:
                     notes.stop.touch()
     ray.get(fitting)
 
 
-def _work(config: Config, folder: RunFolder, notes: _MessageFiles, make: MakeWorker) -> None:
+def _work(config: Config, folder: RunFolder, notes: _MessageFiles, name: str, make: MakeWorker) -> None:
     """It learns on another thread, so that it can leave in mid-update, and while it waits for a worker that failed."""
     if not folder.config.exists():
         raise FileNotFoundError(
@@ -138,7 +152,7 @@ def _work(config: Config, folder: RunFolder, notes: _MessageFiles, make: MakeWor
             if group.rank == 0:
                 notes.writing.touch()
             if not notes.interrupt.exists():
-                loops.append(Loop(config, folder, learner, config.algo, group))
+                loops.append(Loop(config, folder, learner, name, group))
                 loops[0].run(others.rivals, lambda _: not notes.stop.exists(), Interruption())
 
     learning = _in_background(learn)
@@ -178,8 +192,7 @@ def _in_background(function: Callable[[], Any]) -> Future[Any]:
     return future
 
 
-def _progress(config: Config, folder: RunFolder, row: dict[str, float]) -> Progress:
-    """Its policy is that of the last checkpoint."""
+def _progress(config: Config, row: Row, policy: Any) -> Progress:
     steps, seconds = int(row["steps"]), row["seconds"]
     metrics = {name: value for name, value in row.items() if name not in ("format", "steps", "seconds")}
-    return Progress(steps, seconds, config.progress(steps, seconds), metrics, load(folder.policy))
+    return Progress(steps, seconds, config.progress(steps, seconds), metrics, policy)

@@ -14,16 +14,16 @@ from bonny_env.batch_rules import MAX_RULES
 from bonny_env.rule_range import RuleRange, as_vary, plain
 from bonny_env.rules import as_rules
 from bonny_env.support import checks
+from bonny_env.support.frozen_dict import FrozenDict
 from bonny_env.support.settings import Check, check_fields, choice, real, setting
 from bonny_train.run.config_file import read_settings
+from bonny_train.run.config_values import Named, list_of, listed_rules, own_settings, policies, text
 
-#: Among `opponents`, stands for the learner's own earlier versions.
-PAST = "past"
 #: Settings that mean nothing to algo = "sb3".
 NATIVE_ONLY = (
     *("architecture", "standardize", "rivals_alike", "bootstrap", "dice_odds", "haste", "learn_share", "optimizer"),
     *("value_weight", "opponent_share", "final_opponent_share", "opponent_values", "pool_every"),
-    *("vary", "hold_out"),
+    *("vary", "hold_out", "keep_hands"),
 )
 #: Settings that `init` supplies.
 LAYERS = ("hidden", "architecture")
@@ -47,28 +47,6 @@ def _whole(low: int, high: int) -> Check:
     )
 
 
-def _text(name: str, value: Any) -> str:
-    if not isinstance(value, str | os.PathLike) or not os.fspath(value):
-        raise ValueError(f"{name} must be text, not {checks.shown(value)}")
-    return str(os.fspath(value))
-
-
-def _list_of(each: Check, least: int = 0) -> Check:
-    def check(name: str, value: Any) -> tuple[Any, ...]:
-        if not isinstance(value, list | tuple) or not least <= len(value) <= 32:
-            raise ValueError(f"{name} must be a list of {least} to 32 entries, not {checks.shown(value)}")
-        return tuple(each(f"each entry of {name}", entry) for entry in value)
-
-    return check
-
-
-def _listed_rules(name: str, value: Any) -> tuple[Rules, ...]:
-    if not isinstance(value, list | tuple) or not all(isinstance(each, Rules | Mapping) for each in value):
-        raise ValueError(f"{name} must be a list of rules, not {checks.shown(value)}")
-    with checks.errors_about(name):
-        return tuple(map(as_rules, value))
-
-
 @dataclass(frozen=True, kw_only=True)
 class Config:
     """The settings of a run. A bad value raises `ValueError`."""
@@ -79,7 +57,7 @@ class Config:
         as_vary({}), lambda _, value: as_vary(value), "Rules that are drawn for each game, with their values."
     )
     hold_out: tuple[Rules, ...] = setting(
-        (), _listed_rules, "Rules that vary must never give, as changes from the defaults."
+        (), listed_rules, "Rules that vary must never give, as changes from the defaults."
     )
     algo: str = setting(
         "ppo",
@@ -93,8 +71,8 @@ class Config:
         _whole(1, 10**13),
         "Decisions to learn from, rounded up to a whole update. On the CPU, this repeats exactly.",
     )
-    out: str | None = setting(None, _text, "The run's folder. By default a new one under runs/.")
-    init: str | None = setting(None, _text, "A policy file, a run or champion to fine-tune, with its own layers.")
+    out: str | None = setting(None, text, "The run's folder. By default a new one under runs/.")
+    init: str | None = setting(None, text, "A policy file, a run or champion to fine-tune, with its own layers.")
 
     # The network
     architecture: str = setting(
@@ -102,7 +80,7 @@ class Config:
         choice(*PLAYING),
         "symmetric treats all rivals alike; gru adds a memory of events to the mlp.",
     )
-    hidden: tuple[int, ...] = setting((128, 128), _list_of(_whole(1, 65_536), 1), "The widths of the hidden layers.")
+    hidden: tuple[int, ...] = setting((128, 128), list_of(_whole(1, 65_536), 1), "The widths of the hidden layers.")
     standardize: bool = setting(True, checks.flag, "Centre and scale the network's inputs.")
     rivals_alike: float = setting(
         0.05, real(0, 1), "How far each step moves a new mlp or gru toward treating rivals alike. It falls to 0."
@@ -139,8 +117,14 @@ class Config:
     entropy: float = setting(0.1, real(0, 100), "The weight of the entropy bonus at the start.")
     final_entropy: float = setting(0.01, real(0, 100), "That weight at the end.")
 
+    # For code of your own
+    keep_hands: bool = setting(False, checks.flag, "Give your own loss the true hands of all seats.")
+    extra: Mapping[str, Any] = setting(FrozenDict(), own_settings, "Your own settings, for your loss or learner.")
+
     # Opponents
-    opponents: tuple[str, ...] = setting((), _list_of(_text), "Frozen policies to meet as well: names, files or past.")
+    opponents: tuple[Named, ...] = setting(
+        (), policies, "Frozen policies to meet as well: names, files, mixtures or past."
+    )
     opponent_share: float = setting(
         0.25, real(0, 1), "The share of games in which one of them fills all seats but one."
     )
@@ -152,7 +136,7 @@ class Config:
     pool_every: int = setting(100, _whole(1, 10**9), "Updates after which the oldest of them is replaced.")
 
     # Measuring and saving
-    eval_against: tuple[str, ...] = setting(("random", "heuristic"), _list_of(_text), "Policies to measure against.")
+    eval_against: tuple[Named, ...] = setting(("random", "heuristic"), policies, "Policies to measure against.")
     eval_seconds: float = setting(15.0, real(0, 1e9), "Seconds of training between measurements; 0 for none.")
     eval_steps: int | None = setting(
         None, _whole(1, 10**13), "Measure at the first update past each multiple of this, in place of eval_seconds."
@@ -166,9 +150,9 @@ class Config:
 
     # Hardware
     threads: int | None = setting(None, _whole(1, 256), "All cores by default. The same weights need the same number.")
-    device: str = setting("cpu", _text, "Passed to Torch.")
+    device: str = setting("cpu", text, "Passed to Torch.")
     workers: int | None = setting(None, _whole(1, 1024), "Train on this many Ray workers.")
-    ray_address: str | None = setting(None, _text, "The Ray cluster to join. By default a local one is started.")
+    ray_address: str | None = setting(None, text, "The Ray cluster to join. By default a local one is started.")
 
     def __post_init__(self) -> None:
         check_fields(self)
@@ -204,6 +188,7 @@ class Config:
         settings = {name: getattr(self, name) for name in KEYS if name != "rules"}
         settings |= {
             "vary": self.vary or None,
+            "extra": self.extra or None,
             "hold_out": [each.differences(Rules()) for each in self.hold_out] or None,
         }
         return {name: plain(value) for name, value in settings.items() if value is not None} | {"rules": rules}

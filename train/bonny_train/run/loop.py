@@ -14,6 +14,7 @@ from bonny_train.run.config import Config
 from bonny_train.run.folder import RunFolder
 from bonny_train.run.frozen import FrozenPolicy
 from bonny_train.run.learner import Learner
+from bonny_train.run.metrics import refuse_taken
 from bonny_train.run.monitor import Callback, Monitor, Progress
 from bonny_train.run.process_group import ProcessGroup
 from bonny_train.run.signals import Interruption
@@ -80,6 +81,7 @@ class Loop:
     def _improve(self) -> dict[str, float]:
         start, (steps, updates, seconds) = running_time(), self._now
         learned, metrics = self._learner.improve(updates, self._done)
+        refuse_taken(metrics)
         taken = self._group.gather(running_time() - start)[0]
         self._now = Counters(steps + int(learned), updates + 1, seconds + taken)
         return {name: float(value) for name, value in metrics.items()} | {

@@ -1,4 +1,4 @@
-"""What a run was, beyond its config: its learner, and any network of the user's own."""
+"""What a run was, beyond its config: its learner, and any network or loss of the user's own."""
 
 import hashlib
 import inspect
@@ -13,12 +13,15 @@ if TYPE_CHECKING:
 
 #: The parts of a method that cannot change when its run is resumed, with their names in an error. How
 #: Torch prints a module can.
-FIXED = {"learner": "learner", "layers": "network"}
+FIXED = {"learner": "learner", "layers": "network", "loss": "loss"}
 Method = dict[str, str]
 
 
-def method_of(name: str, own_learner: object, network: "nn.Module | None") -> Method:
+def method_of(name: str, own_learner: object, network: "nn.Module | None", own_loss: object = None) -> Method:
     method = {"learner": name}
+    if own_loss is not None:
+        described = _named(callables.name_of(own_loss), callables.describe(own_loss))
+        method["loss"] = str(getattr(own_loss, "recorded_as", described))
     if own_learner is not None and not inspect.isclass(own_learner):  # its name does not say what it makes
         method["learner"] = _named(name, callables.describe(own_learner))
     if network is not None:

@@ -2,13 +2,24 @@
 
 import contextlib
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from bonny_env.formats import files
+from bonny_env.support import checks
 
 FORMAT = 1
 Row = dict[str, Any]
+#: What every run writes into a row itself.
+_RUNS_OWN = ("format", "steps", "seconds", "steps_per_second")
+
+
+def refuse_taken(names: Iterable[Any], others: Iterable[str] = ()) -> None:
+    """Raise `ValueError` for a metric's name that is no text, or is the run's own or among the others."""
+    for name in names:
+        if not isinstance(name, str) or not name or name in (*_RUNS_OWN, *others):
+            raise ValueError(f"a metric needs a name that the run does not use itself, not {checks.shown(name)}")
 
 
 class Metrics:

@@ -2,18 +2,20 @@
 
 import dataclasses
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bonny_agents import PolicyFile, load
+from bonny_agents import Mixture, PolicyFile, load
 from bonny_agents.arena.identity import Identity
 from bonny_agents.policies.loading import distinct_labels, from_file, is_file
+from bonny_agents.policies.mixture_text import summed
 from bonny_agents.storage.shipped import SHIPPED, shipped_name
 from bonny_env import Rules
 from bonny_env.formats.files import as_path
 from bonny_env.policy import AnyPolicy, name_of
-from bonny_train.run.config import PAST, Config
+from bonny_train.run.config import Config
+from bonny_train.run.config_values import PAST, Named
 from bonny_train.run.folder import holds
 
 
@@ -30,9 +32,13 @@ class OpponentFiles(NamedTuple):
     @classmethod
     def named_in(cls, config: Config, copies: Path | None = None) -> "OpponentFiles":
         """A file's copy in that folder comes before the file."""
-        rivals = [_load(name, config.rules, copies) for name in config.eval_against]
+
+        def loaded(entry: Named) -> Any:
+            return load(_as_policy(entry, lambda name: _load(name, config.rules, copies)), config.rules)
+
+        rivals = list(map(loaded, config.eval_against))
         return cls(
-            [_load(name, config.rules, copies) for name in config.opponents if name != PAST],
+            [loaded(entry) for entry in config.opponents if entry != PAST],
             dict(zip(distinct_labels(map(name_of, rivals)), rivals, strict=True)),
             copies=copies,
         )
@@ -41,8 +47,11 @@ class OpponentFiles(NamedTuple):
         """The opponents. With `vary` they are names or files, which an env loads for each of its rules."""
         if not (config.vary and self.is_named):
             return self.opponents
-        named = ((name, self.copies and _copy_of(name, self.copies)) for name in config.opponents if name != PAST)
-        return [copy if copy and copy.exists() else name for name, copy in named]
+
+        def copy_or_name(name: str) -> Any:
+            return copy if self.copies and (copy := _copy_of(name, self.copies)).exists() else name
+
+        return [_as_policy(entry, copy_or_name) for entry in config.opponents if entry != PAST]
 
     def identities(self, rules: Rules) -> list[Any]:
         """For `versions.json`: each opponent's name, and what tells it from another policy of that name."""
@@ -64,7 +73,7 @@ def with_absolute_names(config: Config) -> Config:
 
 
 def keep_copies(config: Config, copies: Path) -> None:
-    for name in (*config.opponents, *config.eval_against):
+    for name in _names_in((*config.opponents, *config.eval_against)):
         copy = _copy_of(name, copies)
         if name != PAST and is_file(name) and not copy.exists():
             stored = PolicyFile.load(name)
@@ -76,7 +85,7 @@ def as_stored(config: Config, stored: Config, copies: Path) -> Config:
     """A policy file that has moved goes by the name that the run knows it by."""
 
     def known_name(key: str, name: str) -> str:
-        known = getattr(stored, key)
+        known = _names_in(getattr(stored, key))
         if name == PAST or _absolute_name(name) in known or not is_file(name):
             return name
         policy, path = PolicyFile.load(name), as_path(name).resolve()
@@ -87,8 +96,21 @@ def as_stored(config: Config, stored: Config, copies: Path) -> Config:
 
 
 def _renamed(config: Config, rename: Callable[[str, str], str]) -> Config:
+    def renamed(key: str, entry: Named) -> Named:
+        if isinstance(entry, str):
+            return rename(key, entry)
+        return summed((rename(key, name), weight) for name, weight in entry.items())
+
     keys = ("opponents", "eval_against")
-    return config.updated({key: [rename(key, name) for name in getattr(config, key)] for key in keys})
+    return config.updated({key: [renamed(key, entry) for entry in getattr(config, key)] for key in keys})
+
+
+def _names_in(entries: Iterable[Named]) -> list[str]:
+    return [name for entry in entries for name in ([entry] if isinstance(entry, str) else entry)]
+
+
+def _as_policy(entry: Named, member: Callable[[str], Any]) -> Any:
+    return member(entry) if isinstance(entry, str) else Mixture([(member(name), entry[name]) for name in entry])
 
 
 def _absolute_name(name: str) -> str:

@@ -26,7 +26,11 @@ class ProcessGroup:
     def average_gradients(self, network: nn.Module) -> None:
         """Replace each gradient by its mean over the workers, in one message."""
         if self.size > 1:
-            gradients = [parameter.grad for parameter in network.parameters() if parameter.grad is not None]
+            gradients = []
+            for parameter in (each for each in network.parameters() if each.requires_grad):
+                if parameter.grad is None:  # another worker's loss may have used it
+                    parameter.grad = torch.zeros_like(parameter)
+                gradients.append(parameter.grad)
             flat = torch.cat([gradient.reshape(-1) for gradient in gradients]) / self.size
             distributed.all_reduce(flat)
             for gradient, mean in zip(gradients, flat.split([each.numel() for each in gradients]), strict=True):

@@ -90,6 +90,7 @@ def _names_another_init(config: Config, began_with: str) -> bool:
 def _refuse_another_method(recorded: Method, now: Method) -> None:
     for key, what in FIXED.items():
         if recorded and recorded.get(key) != now.get(key):
-            raise ValueError(
-                f"this run began with another {what} ({recorded.get(key, 'the usual')}): resume it with that"
-            )
+            was = recorded.get(key, "the usual")
+            is_own_loss = key == "loss" and key in recorded and key in now
+            remedy = f". If this is that loss, corrected, set its attribute recorded_as to {was!r}" * is_own_loss
+            raise ValueError(f"this run began with another {what} ({was}): resume it with that{remedy}")

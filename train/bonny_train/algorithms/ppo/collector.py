@@ -33,8 +33,10 @@ class Samples(NamedTuple):
     #: Of who wins, in the mover's order, from all value heads.
     value_logits: Tensor
     memory: RecurrentInputs | None
-    #: With `vary`, the index of the game's rules.
-    rules_index: Tensor | None = None
+    #: The index of what follows the observation: with `vary` the game's rules, and in a coalition the seat's place.
+    context: Tensor | None = None
+    #: With `keep_hands`. The network never gets them.
+    hands: Tensor | None = None
 
 
 @torch.no_grad()
@@ -46,7 +48,9 @@ def collect(
     for move in range(config.rollout):
         samples, state = act(network, decisions, ops, rng)
         actions = samples.action.cpu().numpy()
-        buffer.add_decisions(move, decisions, samples)
+        buffer.add_decisions(
+            move, decisions, samples._replace(hands=ops.sent(env.hands())) if config.keep_hands else samples
+        )
         if config.haste:
             buffer.mark_missed_wins(move, decisions, actions, env.winning_actions())
 
@@ -64,27 +68,32 @@ def act(
 ) -> tuple[Samples, Floats | None]:
     """Sample an action for each decision. A network with memory gives its next state too."""
     observation, mask, memory, state = ops.sent(decisions.observation), ops.sent(decisions.action_mask), None, None
-    rules_index = None if decisions.rules_index is None else ops.sent(decisions.rules_index)
-    floats = ops.floats(observation, rules_index)
+    indices = decisions.place if decisions.rules_index is None else decisions.rules_index
+    context = None if indices is None else ops.sent(indices)
+    floats = ops.floats(observation, context)
     if decisions.state is None or decisions.events is None:
-        logits, value_logits = network(floats)
+        logits, value_logits, *_ = network(floats)
     else:
         memory = RecurrentInputs(decisions.state, news := PackedEvents.of(decisions.events))
         flags = news.flags(ops.seats(decisions.rules_index))
         logits, value_logits, after = network(floats, memory.state, flags, news.rows)
         state = after.cpu().numpy()
     action, log_probability = ops.sample(logits, mask, rng)
-    return Samples(observation, mask, action, log_probability, value_logits, memory, rules_index), state
+    return Samples(observation, mask, action, log_probability, value_logits, memory, context), state
 
 
 def joined(batches: Sequence[Samples]) -> Samples:
     """A buffer's samples as one, in the order of the decisions' numbers."""
-    *tensors, memories, indices = zip(*batches, strict=True)
-    memory = None
+    *tensors, memories, contexts, hands = zip(*batches, strict=True)
+    memory = all_hands = None
     if memories[0] is not None:
         states, news = zip(*memories, strict=True)
         memory = RecurrentInputs(np.concatenate(states), PackedEvents.joined(news, [len(state) for state in states]))
-    samples = Samples._make([*map(torch.cat, tensors), memory, None if indices[0] is None else torch.cat(indices)])
+    if hands[0] is not None:  # decisions that only give a value have none, and are not learned from
+        blanks = (hands[0].new_zeros(len(batch.action), *hands[0].shape[1:]) for batch in batches)
+        all_hands = torch.cat([blank if own is None else own for own, blank in zip(hands, blanks, strict=True)])
+    context = None if contexts[0] is None else torch.cat(contexts)
+    samples = Samples._make([*map(torch.cat, tensors), memory, context, all_hands])
     if not (samples.log_probability.sum() + samples.value_logits.sum()).isfinite():
         raise FloatingPointError("the network's policy or value is NaN")
     return samples

@@ -1,7 +1,6 @@
 """A network in training, with all that its next update depends on."""
 
 import copy
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,7 +16,9 @@ from bonny_env import Rules, SelfPlayEnv
 from bonny_env.compiler.jit import running_time
 from bonny_env.policy import PolicyLike
 from bonny_train.algorithms.optimizer import by_name, optimizers, set_learning_rate
+from bonny_train.algorithms.ppo.checked_loss import CheckedLoss
 from bonny_train.algorithms.ppo.collector import collect, joined
+from bonny_train.algorithms.ppo.loss import Loss, ppo_loss
 from bonny_train.algorithms.ppo.minibatches import Rollout
 from bonny_train.algorithms.ppo.on_device import DeviceOps
 from bonny_train.algorithms.ppo.update import update as take_steps
@@ -27,7 +28,8 @@ from bonny_train.networks.modules import TorchPolicy, device_of, from_head, froz
 from bonny_train.networks.standardized import sample_observations
 from bonny_train.networks.state import Parts, arrays_of, load_arrays, prefixed, under
 from bonny_train.networks.trainable import Trainable, module_of
-from bonny_train.run.config import PAST, Config
+from bonny_train.run.config import Config
+from bonny_train.run.config_values import PAST, Named
 from bonny_train.run.process_group import ProcessGroup
 
 #: Moves of all games in a row without one decision.
@@ -35,7 +37,10 @@ MAX_IDLE_MOVES = 1000
 
 
 class Ppo:
-    """A `Learner`. Its own randomness comes from the seed, the worker and the update's number."""
+    """A `Learner`. Its own randomness comes from the seed, the worker and the update's number.
+
+    In a `coalition`, that many seats in a row play against the opponents, and share their wins.
+    """
 
     def __init__(
         self,
@@ -43,15 +48,20 @@ class Ppo:
         opponents: Sequence[PolicyLike],
         group: ProcessGroup | None = None,
         network: nn.Module | None = None,
+        loss: Loss = ppo_loss,
+        coalition: int = 1,
     ) -> None:
         self._config, self._group, self._is_users = config, group or ProcessGroup(), network is not None
         self._has_memory, self._range = ARCHITECTURES[config.architecture].has_memory, config.rule_range
         rules = config.draw_rules(self._group.rank)
-        module: Any = build_network(config) if network is None else network
+        module: Any = build_network(config, coalition) if network is None else network
         self.network = module.to(config.device).eval()
         self._optimizers = optimizers(self.network, config.optimizer, config.learning_rate)
-        self._ops = DeviceOps(rules, device_of(self.network))
-        self._symmetrize_rate, is_new = config.rivals_alike, network is None and config.init is None
+        self._ops, self._coalition = DeviceOps(rules, device_of(self.network), coalition), coalition
+        self._loss = CheckedLoss(loss)
+        #: A loss that is a module has its state in the checkpoints.
+        self._loss_state = {"loss": loss.to(config.device)} if isinstance(loss, nn.Module) else {}
+        self._symmetrize_rate, is_new = config.rivals_alike, network is None and config.init is None and coalition == 1
         if config.rivals_alike and is_new and (symmetrize := self.network.symmetrizer()):
             self._optimizers[-1].register_step_post_hook(lambda *_: symmetrize(self._symmetrize_rate))
 
@@ -72,6 +82,7 @@ class Ppo:
             initial_state=self.network.initial_state if self._has_memory else None,
             luck=config.dice_odds,
             draw_rules=bool(config.vary),
+            coalition=coalition,
         )
         self._decisions, self._idle_moves = self.env.reset(), 0
 
@@ -92,21 +103,19 @@ class Ppo:
 
         value_logits = from_head(samples.value_logits, heads, buffer.seats)
         num_players = self._ops.sent(self._ops.seats(buffer.rules_index)) if config.vary else None
-        is_own_seat = config.bootstrap == "own_seat"
-        targets = estimate(buffer, value_logits, config.td_lambda, is_own_seat, config.haste, num_players)
+        is_own_seat, allies = config.bootstrap == "own_seat", self._allies(samples.context)
+        targets = estimate(buffer, value_logits, config.td_lambda, is_own_seat, config.haste, num_players, allies)
 
         counts, losses = self._group.gather(len(targets.rows)), {}
         if fewest := min(counts):  # every worker takes the same number of steps
-            rollout = Rollout(buffer, samples, heads, targets, self._ops)
-            minibatches = rollout.minibatches(max(1, round(fewest / config.minibatch)), config, rng)
-            means = take_steps(self.network.train(), self._optimizers, minibatches, config, entropy_weight, self._group)
-            losses = {name: float(mean) for name, mean in means.items()}
+            rollout = Rollout(buffer, samples, heads, targets, self._ops, config, done)
+            minibatches = rollout.minibatches(max(1, round(fewest / config.minibatch)), rng)
+            means = take_steps(self.network.train(), self._optimizers, minibatches, self._loss, self._group)
             self.network.eval()
+            losses = self._loss.as_numbers(means)
         self._idle_moves = 0 if (buffer.decision != NONE).any() else self._idle_moves + config.rollout
         if self._idle_moves > MAX_IDLE_MOVES:
             raise ValueError("under these rules no seat ever has a choice, so there is nothing to learn")
-        if not all(map(math.isfinite, losses.values())):
-            raise FloatingPointError("the loss or its gradient is NaN or infinite")
 
         version, since = divmod(update + 1, config.pool_every)
         if self._pool and since == 0:
@@ -135,7 +144,14 @@ class Ppo:
         self._decisions = restored(self.env, under(f"games.{self._group.rank}", arrays))
 
     def _parts(self) -> Parts:
-        return {"network": self.network, "pool": self._pool, **by_name(self._optimizers)}
+        return {"network": self.network, "pool": self._pool, **by_name(self._optimizers), **self._loss_state}
+
+    def _allies(self, places: Any) -> torch.Tensor | None:
+        """(seats, decisions), counted from the mover, who has this place in the coalition."""
+        if self._coalition == 1:
+            return None
+        seats = self._ops.most_seats
+        return (torch.arange(seats, device=places.device)[:, None] + places) % seats < self._coalition  # type: ignore[no-any-return]
 
     def _past_policy(self, network: Any) -> Any:
         """A function of the rules. Its policy samples, and shares the network's weights."""
@@ -152,7 +168,7 @@ class Ppo:
         return np.random.default_rng([self._config.seed, self._group.rank, update])
 
 
-def value_heads(config: Config) -> dict[str, int]:
+def value_heads(config: Config) -> dict[Named, int]:
     """The value head that judges games against each opponent. Head 0 is that of self-play, and the one that is kept."""
     return {name: head * config.opponent_values for head, name in enumerate(dict.fromkeys(config.opponents), 1)}
 
@@ -161,7 +177,7 @@ def count_value_heads(config: Config) -> int:
     return 1 + max(value_heads(config).values(), default=0)
 
 
-def build_network(config: Config) -> Trainable:
+def build_network(config: Config, coalition: int = 1) -> Trainable:
     """With the weights of `init`, or else random ones."""
     torch.manual_seed(config.seed)
     network: Trainable = module_of(config.architecture)(config.rule_range, config.hidden, count_value_heads(config))
@@ -170,4 +186,6 @@ def build_network(config: Config) -> Trainable:
         network.standardize(sample_observations(rules, config.seed))
     if config.init is not None:
         network.take_weights(read_network(config.init, config.rules))
+    if coalition > 1:
+        network.share_among(coalition)
     return network

@@ -22,10 +22,11 @@ _NUM_PLAYERS = int(observation.fields(np.arange(observation.COMPACT_SIZE, dtype=
 
 
 class Minibatch(NamedTuple):
-    """A row for each decision."""
+    """What a loss learns from. Each tensor has a row for each of B decisions, and lies on the network's device."""
 
-    #: The floats.
+    #: (B, 160) floats. With `vary`, the `rule_features` follow.
     observation: Tensor
+    #: (B, 70) bools.
     action_mask: Tensor
     action: Tensor
     #: Of the action, when it was played.
@@ -34,30 +35,48 @@ class Minibatch(NamedTuple):
     advantage: Tensor
     #: (B, num_players): each seat's chance to win, in the mover's order.
     value_target: Tensor
-    #: The value head that judges its game.
-    head: Tensor
     #: How many decisions each stands for, as a share of the minibatch. They sum to about 1.
     weight: Tensor
+    config: Config
+    #: The share of the run that is done.
+    done: float
+    #: With `keep_hands`, (B, 5, 7) floats: each seat's count of each card, in the mover's order.
+    hands: Tensor | None
+    #: With `vary`, the number of seats in its game.
+    num_players: Tensor | None
+    #: The value head that judges its game.
+    head: Tensor
     #: What a network with memory takes after the observation.
     memory: tuple[Any, ...]
-    #: With `vary`, the number of seats in its game.
-    num_players: Tensor | None = None
+
+    @property
+    def entropy_weight(self) -> float:
+        """Where the schedule from `entropy` to `final_entropy` stands."""
+        return self.config.schedules(self.done)[1]
 
 
 class Rollout:
     """All that an update learns from. `heads` has each decision's value head."""
 
     def __init__(
-        self, buffer: RolloutBuffer, samples: Samples, heads: Tensor, targets: Targets, ops: DeviceOps
+        self,
+        buffer: RolloutBuffer,
+        samples: Samples,
+        heads: Tensor,
+        targets: Targets,
+        ops: DeviceOps,
+        config: Config,
+        done: float,
     ) -> None:
+        self._config, self._done = config, done
         self._buffer, self._samples, self._heads, self._targets, self._ops = buffer, samples, heads, targets, ops
         self._advantage = (targets.advantage - targets.advantage.mean()) / (targets.advantage.std(correction=0) + 1e-8)
 
-    def minibatches(self, count: int, config: Config, rng: np.random.Generator) -> Iterator[Minibatch]:
+    def minibatches(self, count: int, rng: np.random.Generator) -> Iterator[Minibatch]:
         """`count` of them for each epoch."""
-        for _ in range(config.epochs):
+        for _ in range(self._config.epochs):
             if self._samples.memory is None:
-                yield from self._shuffled(count, config.learn_share, rng)
+                yield from self._shuffled(count, self._config.learn_share, rng)
             else:
                 yield from self._chains(count, self._samples.memory, rng)
 
@@ -86,18 +105,21 @@ class Rollout:
         """`picked` are indices into the targets."""
         samples, rows = self._samples, self._targets.rows[picked]
         compact = samples.observation.index_select(0, rows)
-        rules_index = None if samples.rules_index is None else samples.rules_index.index_select(0, rows)
+        context = None if samples.context is None else samples.context.index_select(0, rows)
         return Minibatch(
-            observation=self._ops.floats(compact, rules_index),
+            observation=self._ops.floats(compact, context),
             action_mask=samples.action_mask.index_select(0, rows),
             action=samples.action.index_select(0, rows),
             log_probability=samples.log_probability.index_select(0, rows),
             advantage=self._advantage.index_select(0, picked),
             value_target=self._targets.value.index_select(0, picked),
-            head=self._heads.index_select(0, rows),
             weight=weight,
+            config=self._config,
+            done=self._done,
+            hands=None if samples.hands is None else samples.hands.index_select(0, rows).float(),
+            num_players=compact[:, _NUM_PLAYERS].long() if self._config.vary else None,
+            head=self._heads.index_select(0, rows),
             memory=memory,
-            num_players=None if rules_index is None else compact[:, _NUM_PLAYERS],
         )
 
 

@@ -17,11 +17,11 @@ COMPILED_FOR = ("cpu",)
 
 
 class DeviceOps:
-    def __init__(self, rules: RulesOrList, device: torch.device) -> None:
+    def __init__(self, rules: RulesOrList, device: torch.device, coalition: int = 1) -> None:
         self.device, self._is_compiled = device, device.type in COMPILED_FOR
         self._expand, self._rules = Expand(rules).to(device), BatchRules(rules, 1)
         self.most_seats = self._rules.most_seats
-        self._features = self.sent(self._rules.features)
+        self._contexts = self.sent(self._rules.features if coalition == 1 else np.eye(coalition, dtype=np.float32))
 
     def seats(self, rules_index: Array | None) -> Any:
         """The number of seats under each of these rules, or one int for all."""
@@ -30,13 +30,13 @@ class DeviceOps:
     def sent(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self.device)
 
-    def floats(self, compact: Tensor, rules_index: Tensor | None = None) -> Tensor:
-        """What the network reads: the observations, followed by the features of their rules where those vary."""
+    def floats(self, compact: Tensor, context: Tensor | None = None) -> Tensor:
+        """What the network reads: observations, and then the features of rules that vary or a coalition's places."""
         if self._is_compiled:
             floats = torch.from_numpy(observation.expand(compact.numpy(), threads=1))
         else:
             floats = self._expand.forward(compact)
-        return floats if rules_index is None else torch.cat([floats, self._features.index_select(0, rules_index)], 1)
+        return floats if context is None else torch.cat([floats, self._contexts.index_select(0, context)], 1)
 
     def sample(self, logits: Tensor, masks: Tensor, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
         """An action from each row's softmax over its legal actions, and that action's log-probability."""

@@ -1,0 +1,139 @@
+"""`payoffs`: the game whose strategies are whole policies, which is known as the empirical game or the meta-game."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bonny_agents.arena import seatings
+from bonny_agents.arena.contests import MAX_GAMES, rules_for
+from bonny_agents.arena.deals import OnGames
+from bonny_agents.arena.results import conditions, invalid_notes
+from bonny_agents.arena.tally import Ints
+from bonny_agents.policies.loading import distinct_labels, load
+from bonny_agents.policies.text import InvalidRates
+from bonny_env import Rules
+from bonny_env.policy import PolicyLike, name_of
+from bonny_env.support import checks
+
+#: The number of policies to the power of the number of players.
+MAX_SEATINGS = 100_000
+#: A longer table is not printed.
+_SHOWN = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Payoffs:
+    """What `payoffs` found, for P policies at a table of n. An index has the policy in each seat, from seat 0."""
+
+    names: tuple[str, ...]
+    #: (P,) * n + (n,): each seat's win rate in each seating.
+    win_rates: NDArray[np.float64]
+    #: (P,) * n + (n, 2), each 95%.
+    intervals: NDArray[np.float64]
+    #: Behind each seating's rates.
+    games: int
+    rules: Rules
+    seed: int
+    #: (P,) * n: those of them that ran out of turns. They count as played, and as won by nobody.
+    truncated: NDArray[np.int64]
+    #: By name, each `TextPolicy`'s share of choices without a legal answer.
+    invalid_rates: dict[str, float]
+
+    @property
+    def by_seat(self) -> list[NDArray[np.float64]]:
+        """A (P,) * n table of win rates for each seat, as OpenSpiel's alpha-Rank and meta-solvers take them."""
+        return list(np.moveaxis(self.win_rates, -1, 0).copy())
+
+    def __str__(self) -> str:
+        shown = [
+            ", ".join(
+                f"{self.names[each]} {rate:.1%}" for each, rate in zip(seating, self.win_rates[seating], strict=True)
+            )
+            for seating in (np.ndindex(self.truncated.shape) if self.truncated.size <= _SHOWN else ())
+        ]
+        widest = 100 * np.abs(self.intervals - self.win_rates[..., None]).max()
+        cut_off = f"Up to {self.truncated.max():,} games of a seating were truncated, and so won by nobody."
+        notes = invalid_notes(self.invalid_rates) + [cut_off] * bool(self.truncated.any())
+        each = f"In each of {self.truncated.size:,} seatings: {conditions(self.rules, self.games, self.seed)}"
+        return "\n".join([*shown, *notes, f"{each}. 95% intervals within {widest:.1f} points"])
+
+
+def payoffs(
+    policies: Sequence[PolicyLike] | Mapping[str, PolicyLike],
+    rules: Rules | None = None,
+    games: int = 20_000,
+    seed: int = 0,
+    *,
+    progress: OnGames | None = None,
+) -> Payoffs:
+    """Play every way to seat these policies, copies included, on the same deals. There may be 100,000 such seatings.
+
+    Seatings that differ only by a rotation of the table share their games, unless the rules favour a seat.
+
+    Args:
+        policies: a list, or by name.
+        games: for each seating. It rounds up to whole deals.
+        rules, seed, progress: as in `match`.
+    """
+    is_one = isinstance(policies, str | os.PathLike) or not hasattr(policies, "__iter__")
+    entrants = [] if is_one else list(policies.values() if isinstance(policies, Mapping) else policies)
+    if not entrants:
+        raise ValueError(f"payoffs takes a list of policies, not {checks.shown(policies)}")
+    rules, seed = rules_for(entrants, rules), checks.whole_number("seed", seed, 0, checks.MAX_SEED)
+    seats, shape = rules.num_players, (len(entrants),) * rules.num_players
+    if len(entrants) ** seats > MAX_SEATINGS:
+        most = int((MAX_SEATINGS + 0.5) ** (1 / seats))
+        raise ValueError(
+            f"payoffs plays at most {MAX_SEATINGS:,} seatings, which with {seats} players is {most} policies, "
+            f"and got {len(entrants)}"
+        )
+    turns = seats if _treats_seats_alike(rules) else 1
+    deals = -(-checks.whole_number("games", games, 1, MAX_GAMES) // turns)
+    loaded = [load(each, rules) for each in entrants]
+    labels = distinct_labels(policies if isinstance(policies, Mapping) else map(name_of, loaded))
+
+    invalid, played = InvalidRates(loaded), _up_to_rotation(shape, turns)
+    alike = _alike_chairs(played, turns)
+    deals_by_wins, won = np.zeros((len(played), seats, turns + 1), np.int64), np.zeros(len(played), np.int64)
+    for indices, wins in seatings.play(loaded, played, rules, deals, seed, turns, progress):
+        np.add.at(deals_by_wins, (indices[:, None], np.arange(seats), (alike[indices] * wins[:, None]).sum(axis=2)), 1)
+        np.add.at(won, indices, wins.sum(axis=1))
+
+    rates, intervals = np.empty((len(played), seats)), np.empty((len(played), seats, 2))
+    for at in np.ndindex(rates.shape):
+        rates[at], intervals[at] = seatings.rate_and_interval(deals_by_wins[at], turns * alike[at].sum())
+    all_rates, all_intervals, truncated = np.empty((*shape, seats)), np.empty((*shape, seats, 2)), np.empty(shape, int)
+    for turned in range(turns):
+        cells = tuple(np.roll(played, turned, axis=1).T)
+        all_rates[cells], all_intervals[cells] = np.roll(rates, turned, axis=1), np.roll(intervals, turned, axis=1)
+        truncated[cells] = deals * turns - won
+    return Payoffs(
+        tuple(labels), all_rates, all_intervals, deals * turns, rules, seed, truncated, invalid.by_name(labels)
+    )
+
+
+def _treats_seats_alike(rules: Rules) -> bool:
+    """A fixed first player does not, and nor does a deck that runs out in mid-round of the deal."""
+    dealt = min(sum(rules.deck.values()), rules.starting_cards * rules.num_players)
+    return rules.first_player is None and dealt % rules.num_players == 0
+
+
+def _up_to_rotation(shape: tuple[int, ...], turns: int) -> Ints:
+    """(seatings, seats): the first of each set that the first `turns` rotations turn into each other."""
+    every = np.indices(shape).reshape(len(shape), -1)
+    numbers = [np.ravel_multi_index(tuple(np.roll(every, turned, axis=0)), shape) for turned in range(turns)]
+    return np.asarray(every.T[numbers[0] == np.min(numbers, axis=0)])
+
+
+def _alike_chairs(played: Ints, turns: int) -> NDArray[np.bool_]:
+    """(seatings, seats, seats): whether a rotation that leaves the seating as it is takes one chair to the other."""
+    chairs = np.eye(played.shape[1], dtype=bool)
+    return np.logical_or.reduce(  # type: ignore[no-any-return]
+        [
+            (np.roll(played, turned, axis=1) == played).all(axis=1)[:, None, None] & np.roll(chairs, turned, axis=1)
+            for turned in range(turns)
+        ]
+    )

@@ -1,0 +1,134 @@
+"""A population of policies, from which one is drawn for each seat of each game."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bonny_agents.policies import mixture_text
+from bonny_agents.policies.text import TextPolicy
+from bonny_env import MemoryPolicy, PolicyError, Rules, observation as observations
+from bonny_env.policy import (
+    DefaultName,
+    Events,
+    Mask,
+    PolicyLike,
+    Population,
+    form_of,
+    is_thread_safe,
+    name_of,
+    refuse_other_rules,
+    resolve,
+)
+from bonny_env.seating.memory import state_fault
+from bonny_env.support import checks
+from bonny_env.support.arrays import Array
+
+MAX_MEMBERS = 1000
+_NOT_DRAWN = -1
+
+
+class Mixture(Population):
+    """A mixed strategy: each seat of each game gets one of these policies, which plays the whole of that game.
+
+    It goes wherever a policy's name goes, and like a name it is loaded for the rules of each use.
+
+    Args:
+        members: weights by name or path, or a list of (policy, weight) with anything that `load` takes.
+            The chances are in proportion to the weights, and a policy of weight 0 is left out.
+        name: for reports. By default it lists the members and their chances.
+    """
+
+    def __init__(
+        self, members: Mapping[Any, float] | Iterable[tuple[PolicyLike, float]], name: str | None = None
+    ) -> None:
+        pairs = members.items() if isinstance(members, Mapping) else members
+        listed: list[Any] = list(pairs) if isinstance(pairs, Iterable) else [pairs]
+        if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in listed):
+            raise ValueError(f"a Mixture takes {{name: weight}} or [(policy, weight)], not {checks.shown(members)}")
+        weighted = [
+            (member, checks.number(f"the weight of {checks.shown(policy)}", weight, 0) * chance)
+            for policy, weight in listed
+            for member, chance in (policy.members if isinstance(policy, Population) else [(policy, 1.0)])
+        ]
+        total = sum(weight for _, weight in weighted)
+        if not total or len(weighted) > MAX_MEMBERS:
+            raise ValueError(f"a Mixture needs 1 to {MAX_MEMBERS:,} policies, and a weight above 0 among them")
+        self.members = tuple((policy, weight / total) for policy, weight in weighted if weight)
+        self.name = name
+        if any(isinstance(policy, TextPolicy) for policy, _ in self.members):
+            raise ValueError("a Mixture cannot hold a TextPolicy, since no report could give its invalid rate")
+
+    def by_name(self) -> dict[str, float] | None:
+        """The chances, as a config has them. None unless every member is a name or a path."""
+        if not all(isinstance(policy, str | os.PathLike) for policy, _ in self.members):
+            return None
+        return mixture_text.summed((os.fspath(policy), chance) for policy, chance in self.members)
+
+    def __repr__(self) -> str:
+        return f"Mixture({list(self.members)!r})"
+
+
+class MixturePolicy(Population):
+    """A `Mixture` that is loaded. It is a `MemoryPolicy`, whose state has the member and that member's own state."""
+
+    def __init__(self, mixture: Mixture, rules: Rules) -> None:
+        self.rules = rules
+        self.members = Mixture([(resolve(policy, rules), chance) for policy, chance in mixture.members]).members
+        self._policies, self._chances = zip(*self.members, strict=True)
+        self.name = mixture.name or DefaultName(
+            mixture_text.as_text(zip(map(name_of, self._policies), self._chances, strict=True), digits=3)
+        )
+        self.is_thread_safe = all(map(is_thread_safe, self._policies))
+        self.observation_form = "compact" if "compact" in map(form_of, self._policies) else "float"
+        for policy in self._policies:
+            refuse_other_rules(policy, rules)
+
+    def initial_state(self, count: int) -> Array:
+        """The member is drawn at the seat's first choice, where there is a generator."""
+        own = {
+            str(index): np.asarray(policy.initial_state(count))
+            for index, policy in enumerate(self._policies)
+            if isinstance(policy, MemoryPolicy)
+        }
+        state = np.zeros(
+            count, [("member", np.int32), *((key, each.dtype, each.shape[1:]) for key, each in own.items())]
+        )
+        for key, values in ({"member": _NOT_DRAWN} | own).items():
+            state[key] = values
+        return state
+
+    def act_from(
+        self, state: Array, observation: Array, action_mask: Mask, events: Events, rng: np.random.Generator
+    ) -> tuple[NDArray[np.int64], Array]:
+        state, actions = state.copy(), np.empty(len(state), np.int64)
+        members = state["member"]
+        if (is_new := members == _NOT_DRAWN).any():
+            members[is_new] = rng.choice(len(self._policies), is_new.sum(), p=self._chances)
+        for index in np.unique(members).tolist():
+            policy, rows, key = self._policies[index], np.flatnonzero(members == index), str(index)
+            seen = observation[rows] if form_of(policy) == "compact" else observations.as_floats(observation[rows])
+            if key in (state.dtype.names or ()):
+                before = state[key][rows]
+                answer, after = policy.act_from(before, seen, action_mask[rows], events[rows], rng)
+                self._refuse(policy, state_fault(after, before.shape, before.dtype))
+                state[key][rows] = after
+            else:
+                answer = policy.act(seen, action_mask[rows], rng)
+            self._refuse(policy, _fault_in(np.asarray(answer), action_mask[rows]))
+            actions[rows] = answer
+        return actions, state
+
+    def _refuse(self, member: object, fault: str | None) -> None:
+        if fault:
+            raise PolicyError(f"policy {name_of(member)!r}, in the mixture {self.name!r}, {fault}")
+
+
+def _fault_in(actions: Array, masks: Mask) -> str | None:
+    if actions.shape != (len(masks),) or actions.dtype.kind not in "iu":
+        return f"must give integers of shape ({len(masks)},), not {actions.dtype} of shape {actions.shape}"
+    is_legal = (actions >= 0) & (actions < masks.shape[1])
+    is_legal &= masks[np.arange(len(masks)), actions * is_legal].astype(bool)
+    return None if is_legal.all() else f"played the illegal action {actions[is_legal.argmin()]}"
