@@ -104,9 +104,10 @@ PROMISED = {
     "StochasticPolicy ValuePolicy actions bonny_v0 components observation",
     "bonny_agents": "Advice PolicyFile Recording Result RulesMismatchWarning Search Standing "
     "advise exact load match tournament write_dataset "
+    "Mixture Payoffs payoffs "
     "Adjusted Crosstable Records Review Situation TextPolicy Verdict compare crossplay rate_replays review",
     "bonny_train": "Config Exploitation Progress Run TorchPolicy exploit load_module stored_config train "
-    "Expand Learner arrays_of load_arrays mlp_file draw_curves RunRecorder",
+    "Expand Learner arrays_of load_arrays mlp_file draw_curves RunRecorder Minibatch masked_log_softmax ppo_loss",
     "bonny_env.actions": "COIN FORBIDDEN MOVES NUM_ACTIONS PASS ROLL ROTATE_NEXT ROTATE_PREVIOUS SKULLS STOP Kind Move "
     "bomb name reroll steal_card swap_all swap_die",
     "bonny_env.components": "PRINTED_DECK SIDES Card Colour Face Phase",

@@ -27,6 +27,7 @@ def run(*arguments, venv=None):
         ("own_policy", "Careful"),
         ("openspiel_ismcts", "returns"),
         ("mctx_search 3", "The search won"),
+        ("one_ply_search --games 64", "The search won"),
         ("count_cards", "card counter: "),
         ("clone_champion --games 100 --epochs 1", "clone: "),
         ("openspiel_nfsp --episodes 100 --games 10", "NFSP: "),
@@ -48,6 +49,29 @@ def test_example(script, words):
 def test_trainer(script, venv):
     assert venv != "rllib" or os.environ.get("BONNY_ISOLATED"), "run this through make test-ray"
     assert re.search(r"2 updates: .*% .* against random", run(f"examples/{script}.py", "--minutes", 0, venv=venv))
+
+
+def test_mirror_descent_gets_less_exploitable_than_the_heuristic(tmp_path):
+    printed = run("examples/magnetic_mirror_descent.py", "--steps", 500_000, "--out", tmp_path)
+    *_, learned, heuristic = map(float, re.findall(r"([\d.]+) points", printed))
+    assert learned < heuristic
+
+
+def test_the_belief_head_beats_the_decks_odds(tmp_path):
+    printed = run("examples/belief_head.py", "--steps", 700_000, "--out", tmp_path)
+    learned, odds = map(float, re.findall(r"([\d.]+) by the", printed))
+    assert learned < odds - 0.03
+
+
+def test_psro_prints_each_rounds_gain(tmp_path):
+    printed = run("examples/psro.py", "--rounds", 2, "--steps", 400_000, "--games", 600, "--out", tmp_path)
+    gains = list(map(float, re.findall(r"gains (\S+) points", printed)))
+    assert len(gains) == 2 and gains[0] > 5
+
+
+@pytest.mark.parametrize(("script", "lines"), [("magnetic_mirror_descent", 60), ("belief_head", 60), ("psro", 80)])
+def test_an_example_stays_as_short_as_the_docs_say(script, lines):
+    assert len((ROOT / "examples" / f"{script}.py").read_text("utf-8").splitlines()) < lines
 
 
 def test_the_dqn_example_learns(tmp_path):

@@ -14,8 +14,6 @@ from bonny_env.support.arrays import Array
 
 Opponents: TypeAlias = PolicyLike | Sequence[PolicyLike]
 
-#: In a table of chairs, where a lineup has a policy.
-_RIVAL = 0
 #: A mixture's member is drawn with a number below this.
 _FINENESS = 2**40
 
@@ -62,11 +60,10 @@ class OpponentPool:
         #: By member among those of all, and by entry of the rules.
         self._policy_of = np.array([*policy_of, np.full(len(rules.listed), CALLER)])
         self._bounds, self.has_mixtures = np.array(bounds, float), len(bounds) > self.count
-        #: By size of the table and first seat of the learner.
+        #: By policy, size of the table and first seat of the learner: the lineup in which that policy is every rival.
         size, first, seat = np.ogrid[: rules.most_seats + 1, : rules.most_seats, : rules.most_seats]
-        self._chairs = np.where(
-            seat < size, np.where((seat - first) % size.clip(1) < coalition, CALLER, _RIVAL), NO_ONE
-        )
+        is_learner, policies = (seat - first) % size.clip(1) < coalition, np.array([*range(len(owners)), CALLER])
+        self._lineups = np.where(seat < size, np.where(is_learner, CALLER, policies[:, None, None, None]), NO_ONE)
 
     def draw(self, rows: Array, generators: RowGenerators, seats: Array | int | None = None) -> Array:
         """(rows, seats): lineups for new games, with the learner in these seats, or else in one that is drawn."""
@@ -80,17 +77,19 @@ class OpponentPool:
         if is_self_play is not None:
             opponents[is_self_play] = CALLER
         seats = generators.draw(rows, self._rules.seats_in(rows)) if seats is None else seats
-        return self.lineups(rows, opponents, seats, self._members(rows, opponents, generators))
+        return self.lineups(
+            rows, opponents, seats, self._members(rows, opponents, generators) if self.has_mixtures else None
+        )
 
-    def lineups(self, rows: Array, opponents: Array, seats: Array | int, members: Array | int = 0) -> Array:
+    def lineups(self, rows: Array, opponents: Array, seats: Array | int, members: Array | None = None) -> Array:
         """(rows, seats): with these opponents and (rows, seats) members of theirs, and the learner from these seats."""
-        policies = self._policy_of[self._first[opponents, None] + members, self._rules.entry[rows, None]]
-        chairs = self._chairs[self._rules.seats_in(rows), seats]
-        return np.asarray(np.where(chairs == _RIVAL, policies, chairs))
+        first, entries = self._first[opponents], self._rules.entry[rows]
+        lineups: Array = self._lineups[self._policy_of[first, entries], self._rules.seats_in(rows), seats]
+        if members is None:
+            return lineups
+        return np.asarray(np.where(lineups < 0, lineups, self._policy_of[first[:, None] + members, entries[:, None]]))
 
-    def _members(self, rows: Array, opponents: Array, generators: RowGenerators) -> Array | int:
-        if not self.has_mixtures:
-            return 0
+    def _members(self, rows: Array, opponents: Array, generators: RowGenerators) -> Array:
         points = np.column_stack([generators.draw(rows, _FINENESS) for _ in range(self._rules.most_seats)]) / _FINENESS
         among_all = self._bounds.searchsorted(opponents[:, None] + points, side="right")
         return np.where(opponents[:, None] == CALLER, 0, among_all - self._first[opponents, None])

@@ -204,8 +204,8 @@ class SelfPlayEnv(SeatedEnv):
         opponents, seats = (snapshots.stored(arrays, name, self._opponent) for name in ("opponent", "learner_seat"))
         if opponents.min() < CALLER or opponents.max() >= self._pool.count:
             raise ValueError("the snapshot's games have other opponents")
-        members = snapshots.stored(arrays, "members", self._seating.lineups) if self._pool.has_mixtures else 0
-        if np.any((members < 0) | (members >= self._pool.sizes[opponents, None])):
+        members = snapshots.stored(arrays, "members", self._seating.lineups) if self._pool.has_mixtures else None
+        if members is not None and ((members < 0) | (members >= self._pool.sizes[opponents, None])).any():
             raise ValueError("the snapshot's games have other members of a mixture")
         sizes = self._batch.rules.seats[snapshots.rules_index(self._batch, arrays, self._draws_rules)]
         if ((seats < 0) | (seats >= sizes)).any():

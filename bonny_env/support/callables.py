@@ -56,7 +56,11 @@ def describe(function: Any, seen: tuple[object, ...] = ()) -> str:
     values = [*(code.__defaults__ or ()), *(code.__kwdefaults__ or {}).values()]
     values += [named[name] for name in sorted(named.keys() - state - {"training"})]
     helpers = [each for each in values if inspect.isfunction(each) and each.__module__ == code.__module__]
-    parts = [*_parts(instructions), *map(_setting, values), *(describe(each, (*seen, code)) for each in helpers)]
+    parts = [
+        *_parts(code.__code__, instructions),
+        *map(_setting, values),
+        *(describe(each, (*seen, code)) for each in helpers),
+    ]
     return f"{name_of(function)}({', '.join(filter(None, parts))})"
 
 
@@ -65,9 +69,9 @@ def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
         yield from _instructions(instruction.argval) if isinstance(instruction.argval, CodeType) else [instruction]
 
 
-def _parts(instructions: list[dis.Instruction]) -> Iterator[str]:
+def _parts(code: CodeType, instructions: list[dis.Instruction]) -> Iterator[str]:
     """Local variables count by the order in which they first come, so renaming one changes nothing."""
-    numbers: dict[str, int] = {}
+    numbers = {name: number for number, name in enumerate(code.co_varnames)}
     for each in instructions:
         if each.opname.endswith(("_CONST", "_SMALL_INT", "_GLOBAL", "_ATTR", "_METHOD")):
             yield _setting(each.argval)

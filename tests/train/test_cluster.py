@@ -12,9 +12,10 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
+from torch import nn
 
 from bonny_agents import PolicyFile
-from bonny_train import Config, train
+from bonny_train import Config, ppo_loss, train
 from bonny_train.run.folder import RunFolder
 
 pytestmark = pytest.mark.ray
@@ -155,6 +156,37 @@ def test_workers_train_across_rules_and_resume(cluster, tmp_path):
     output(bonny("train", "--resume", "--steps", 5000, "--out", tmp_path, *cluster[0]))
     stored = PolicyFile.load(tmp_path)
     assert stored.origin["steps"] >= 5000 and stored.rule_range.table_sizes == [2, 3]
+
+
+def test_workers_train_a_network_and_a_loss_of_the_users_own_and_report_its_fault(cluster, tmp_path):
+    class Believer(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.head = nn.Linear(160, 79)
+
+        def forward(self, seen):
+            return self.head(seen).split([70, 2, 7], dim=1)
+
+    def belief_loss(batch, outputs):
+        loss, metrics = ppo_loss(batch, outputs)
+        belief = (outputs[2] - batch.hands[:, 1]).square().mean()
+        return loss + batch.config.extra["weight"] * belief, metrics | {"belief": belief}
+
+    settings = {"games": 16, "steps": 5000, "keep_hands": True, "eval_against": [], "opponents": ["greedy=1+random=1"]}
+    settings |= {"workers": 2, "ray_address": cluster[0][-1]}
+    network, seen = Believer(), []
+    before = network.head.weight.detach().clone()
+    run = train(settings | {"extra": {"weight": 1}, "out": tmp_path / "good"}, network, seen.append, loss=belief_loss)
+    assert run.policy.network is network and not network.head.weight.equal(before) and "belief" in seen[-1].metrics
+    with pytest.raises(ValueError, match="the loss belief_loss raised KeyError"):
+        train(settings | {"out": tmp_path / "bad"}, Believer(), loss=belief_loss)
+    assert PolicyFile.load(tmp_path / "bad").origin["steps"] == 0
+
+
+def test_workers_train_a_coalition(cluster, tmp_path):
+    flags = ["--players", 3, "--coalition", 2, "--steps", 1, "--games", 100, "--out", tmp_path, "--json"]
+    found = json.loads(output(bonny("exploit", "greedy=1+random=1", *flags, *cluster[0])))
+    assert len({PolicyFile.load(each).digest() for each in found["responses"]}) == 2
 
 
 def test_sigterm_stops_a_run_and_saves_it(cluster, tmp_path):

@@ -1,0 +1,74 @@
+"""`payoffs` gives each seat's win rate in each seating."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from bonny_agents import TextPolicy, exact, match, payoffs
+from bonny_agents.arena import seatings
+from bonny_env import Rules
+
+
+def timid(seen, mask):
+    return mask.argmax()
+
+
+@pytest.mark.parametrize("seats", [2, 3, pytest.param(4, marks=pytest.mark.slow)])
+def test_an_entry_is_the_match_of_that_seating_on_the_same_deals(seats, monkeypatch):
+    monkeypatch.setattr(seatings, "_AT_ONCE", 100)  # so that a seating's deals are split
+    policies, rules = ["greedy", "heuristic", timid], Rules(seats, target_coins=4)
+    table = payoffs(policies, rules, 120, seed=3)
+    assert table.win_rates.shape == (3,) * seats + (seats,) and table.names == ("greedy-v0", "heuristic-v0", "timid")
+    assert np.allclose(table.win_rates.sum(axis=-1), 1) and table.games == 120
+    for seating in itertools.product(range(3), repeat=seats):
+        turned = seating[1:] + seating[:1]
+        assert np.array_equal(table.win_rates[turned], np.roll(table.win_rates[seating], -1))
+        result = match(policies[seating[0]], [policies[each] for each in seating[1:]], rules, 120, seed=3)
+        assert table.win_rates[seating][0] == pytest.approx(result.win_rate)
+        assert table.intervals[seating][0] == pytest.approx(result.interval)
+
+
+def test_rotations_are_played_once_and_copies_of_one_policy_win_alike():
+    ended = []
+    table = payoffs(["random", "greedy"], Rules(5, target_coins=3), 50, progress=ended.append)
+    assert sum(ended) == 8 * 50 and np.array_equal(table.win_rates[0, 0, 0, 0, 0], [0.2] * 5)
+
+
+def test_intervals_hold_the_exact_rate_about_as_often_as_they_say():
+    rules = Rules.dice_only(target_coins=4)
+    truth = exact.win_rate("random", "greedy", rules)
+    ends = np.array([payoffs(["random", "greedy"], rules, 100, seed).intervals[1, 0, 1] for seed in range(100)])
+    assert 0.9 <= ((ends[:, 0] <= truth) & (truth <= ends[:, 1])).mean() < 1
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [Rules(target_coins=3, first_player=0), Rules(target_coins=3, deck=dict.fromkeys(Rules().deck, 0) | {"coin": 1})],
+)
+def test_rules_that_favour_a_seat_show_it(rules):
+    table = payoffs(["greedy"], rules.replace(starting_coins=0), 4000)
+    assert table.intervals[0, 0, 0, 0] > 0.52 and table.intervals[0, 0, 1, 1] < 0.48
+
+
+def test_truncated_games_and_a_models_invalid_rate_are_reported():
+    rules = Rules(max_turns=2)
+    table = payoffs({"model": TextPolicy(lambda _: "", rules), "bot": "greedy"}, rules, 4)
+    assert (table.truncated == 4).all() and not table.win_rates.any() and table.invalid_rates == {"model": 1.0}
+    assert "truncated" in str(table) and "model gave" in str(table)
+
+
+@pytest.mark.parametrize(
+    ("policies", "words"), [([], "a list"), ("greedy", "a list"), (["greedy"] * 11, "is 10 policies")]
+)
+def test_too_few_or_too_many_policies_are_refused(policies, words):
+    with pytest.raises(ValueError, match=words):
+        payoffs(policies, Rules(5))
+
+
+@pytest.mark.slow
+def test_alpha_rank_takes_the_tables_as_they_are():
+    from open_spiel.python.egt import alpharank
+
+    stationary = alpharank.compute(payoffs(["random", "heuristic"], Rules(3), 600).by_seat, alpha=1)[2]
+    assert stationary[-1] > 0.9  # heuristic in every seat
