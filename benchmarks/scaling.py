@@ -45,6 +45,16 @@ def crossplay(games: int) -> int:
     return games
 
 
+def payoffs(games: int) -> int:
+    return bonny_agents.payoffs(["champion", "heuristic", "greedy"], Rules(3), games).games
+
+
+def branching(rows: int) -> int:
+    batch = BatchEnv(4096, seed=0, observation="compact")
+    batch.reset()
+    return len(batch.take(np.arange(rows) % len(batch)).resample(seed=0).to_act)
+
+
 def review(moves: int) -> int:
     """Of the first game between five random players that lasts so long."""
     rng = np.random.default_rng(0)
@@ -63,6 +73,8 @@ JOBS: dict[str, tuple[Callable[[int], int], int]] = {
     "dataset": (dataset, 10_000),
     "compare": (compare, 20_000),
     "crossplay": (crossplay, 20_000),
+    "payoffs": (payoffs, 2000),
+    "branching": (branching, 500_000),
     "review": (review, 30),
 }
 

@@ -83,7 +83,7 @@ class GameBatch:
             self.games.resample(viewers, seeds, self.threads)
             return
         games, rings = self.games[self.every], self.log.rings.copy()  # so that an error changes nothing
-        resample_with_logs(games.records, rings, viewers.astype(np.int64), seeds)
+        resample_with_logs(games.records, rings, viewers.astype(np.int64), seeds, self.threads)
         self.games[:], self.log.rings = games, rings
 
     def final(self, rows: Array) -> Positions:

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from bonny_env.actions import MOVES
-from bonny_env.compiler.jit import kernel, rule, wide
+from bonny_env.compiler.jit import kernel, rows_from, rule, wide
+from bonny_env.compiler.workers import run_rows
 from bonny_env.components import FIRST_CARD_OUTCOME, MAX_PLAYERS, NUM_CARDS
 from bonny_env.engine import card_history
 from bonny_env.engine.card_history import DECK, DISCARDS, START, TRANSFER, UNSEEN, Pass
@@ -33,16 +34,21 @@ def _meanings() -> Array:
 
 
 _MEANINGS = _meanings()
+_MOVES_A_CARD = _MEANINGS.any(axis=1)
 #: The codes of the set-up's events.
 _SET_UP = tuple(int(code_of(KINDS.index(kind), 0, 0, 0)) for kind in ("deal", "throw"))
 
 
-def resample_with_logs(games: States, logs: Array, viewers: Array, seeds: Array) -> None:
+def resample_with_logs(games: States, logs: Array, viewers: Array, seeds: Array, threads: int) -> None:
     """In place. A log that contradicts its game raises `ValueError`, with some rows changed."""
     events = logs.shape[1] - HEADER
-    room = (np.zeros(1, START), np.zeros(events, TRANSFER), Pass.for_transfers(events))
-    if (row := _resample(games, logs, viewers, seeds, *room)) >= 0:
-        raise ValueError(f"game {row}: its history does not lead to its position")
+
+    def resample_part(start: int, stop: int) -> None:
+        room = (np.zeros(1, START), np.zeros(events, TRANSFER), Pass.for_transfers(events))
+        if (row := _resample(*(each[start:stop] for each in (games, logs, viewers, seeds)), *room)) >= 0:
+            raise ValueError(f"game {start + row}: its history does not lead to its position")
+
+    run_rows(resample_part, len(games), threads)
 
 
 @kernel
@@ -82,14 +88,15 @@ def begins_in_set_up(log: Log) -> bool:
 def read_transfers(log: Log, viewer: int, transfers: Array) -> int:
     """List them as the viewer saw them. Returns their number."""
     count = 0
-    for event in range(first_event(log), log[COUNT]):
-        code = np.uint32(log[place_of(log, event)])
-        giver, taker, card = _MEANINGS[code, 0], _MEANINGS[code, 1], _MEANINGS[code, 2]
-        is_seen = (taker == DISCARDS) | (taker == viewer) | (giver == viewer)
-        transfer = transfers[count]
-        transfer.event, transfer.giver, transfer.taker = event, giver, taker
-        transfer.card = card if is_seen else UNSEEN
-        count += int(giver != taker)
+    for event in range(first_event(log), log[COUNT]):  # few move a card, so a branch here would be guessed wrong
+        transfers[np.uint64(count)].event = event
+        count += wide(_MOVES_A_CARD[np.uint32(log[place_of(log, event)])])
+    for index in rows_from(0, count):
+        transfer = transfers[index]
+        code = np.uint32(log[place_of(log, transfer.event)])
+        transfer.giver, transfer.taker = _MEANINGS[code, 0], _MEANINGS[code, 1]
+        is_seen = (transfer.taker == DISCARDS) | (transfer.taker == viewer) | (transfer.giver == viewer)
+        transfer.card = _MEANINGS[code, 2] if is_seen else UNSEEN
     return count
 
 

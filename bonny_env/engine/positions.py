@@ -84,7 +84,8 @@ class Positions:
         return len(self.records)
 
     def __getitem__(self, rows: Any) -> Positions:
-        return Positions(self.records.view(_RAW)[rows].view(STATE), self.seats)
+        raw, are_indices = self.records.view(_RAW), isinstance(rows, np.ndarray) and rows.dtype.kind == "i"
+        return Positions((raw.take(rows) if are_indices else raw[rows]).view(STATE), self.seats)  # `take` is quicker
 
     def __setitem__(self, rows: Any, others: Positions) -> None:
         self.records.view(_RAW)[rows] = others.records.view(_RAW)
