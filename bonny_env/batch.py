@@ -329,8 +329,13 @@ class BatchEnv:
         if seats is None:
             return games, rows, games.viewers(rows)
         given, last = np.asarray(seats), self._batch.rules.seats_in(picked) - 1
-        well_formed = given.shape in ((), (self._count,)) and given.dtype.kind in "iu"
-        viewers = np.broadcast_to(given, self._count)[picked] if well_formed else None
+        if given.ndim == 1 and len(given) != self._count:
+            raise ValueError(
+                f"seats must be one seat, or one for each of the {self._count:,} games, not {len(given):,}"
+            )
+        viewers = np.broadcast_to(given, self._count)[picked] if given.ndim < 2 and given.dtype.kind in "iu" else None
+        if viewers is not None and given.ndim and (viewers < 0).any():  # as `to_act` is where a game waits
+            viewers = np.where((viewers == -1) & (games.to_act[rows] < 0), games.active[rows], viewers)
         if viewers is None or ((viewers < 0) | (viewers > last)).any():
             seat = f"a seat from 0 to {last}" if isinstance(last, int) else "a seat that every table has"
             raise ValueError(f"seats must be {seat}, or one for each game, not {checks.shown(seats)}")

@@ -74,6 +74,11 @@ AnyPolicy: TypeAlias = Policy | MemoryPolicy
 PolicyLike: TypeAlias = AnyPolicy | Population | Callable[..., Any] | str | PathLike[str]
 
 
+def members_of(policy: Any) -> tuple[tuple[Any, float], ...]:
+    """With their chances. A policy that is no mixture is its own only one."""
+    return policy.members if isinstance(policy, Population) else ((policy, 1.0),)
+
+
 def is_policy(given: object) -> TypeGuard[AnyPolicy]:
     return isinstance(given, Policy | MemoryPolicy) and not isinstance(given, type)
 

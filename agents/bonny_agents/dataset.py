@@ -14,7 +14,6 @@ import numpy as np
 from bonny_agents.arena.contests import rivals_in, rules_for
 from bonny_agents.arena.results import versions
 from bonny_agents.policies.loading import as_mixture, distinct_labels, is_file, load
-from bonny_agents.policies.mixture_text import as_text
 from bonny_agents.policies.text import InvalidRates
 from bonny_agents.storage.policy_file import PolicyFile
 from bonny_agents.storage.shipped import shipped_name
@@ -174,10 +173,8 @@ def _refuse_if_taken(target: Path, dataset_id: str) -> None:
 def _for_the_spec(opponent: PolicyLike | PolicyFile) -> Any:
     """What will load the same policy later, or None. A file goes in whole: an env is not told where its dataset is."""
     if mixture := as_mixture(opponent):
-        lasting = [(_for_the_spec(member), chance) for member, chance in mixture.members]
-        if len(lasting) == 1:
-            return lasting[0][0]
-        return as_text(lasting) if all(isinstance(name, str) for name, _ in lasting) else None
+        lasting = [[_for_the_spec(member), chance] for member, chance in mixture.members]
+        return None if any(member is None for member, _ in lasting) else {"mixture": lasting}
     if isinstance(opponent, str | os.PathLike) and not is_file(opponent):
         return shipped_name(opponent) or os.fspath(opponent)
     stored = PolicyFile.load(opponent) if isinstance(opponent, str | os.PathLike) else opponent

@@ -1,7 +1,6 @@
 """The two-player dice-only game, solved exactly, and exact figures for any policy in it."""
 
 import itertools
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from bonny_agents.solver import TOLERANCE, Chances, DiceGame, Solution, chances_
 from bonny_env import PolicyError, Rules, StochasticPolicy
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.engine import Positions
-from bonny_env.policy import AnyPolicy, PolicyLike, Population, name_of, without_memory
+from bonny_env.policy import PolicyLike, members_of, name_of, without_memory
 from bonny_env.seating import Player
 from bonny_env.support.arrays import Array
 
@@ -41,7 +40,7 @@ def win_rate(a: PolicyLike, b: PolicyLike, rules: Rules | None = None) -> float:
     rules = solvable(rules)
     game = DiceGame(rules)
     ours, theirs = (
-        [(game.turns_of(_chances_of(member, rules)), chance) for member, chance in _members(load(each, rules))]
+        [(game.turns_of(_chances_of(member, rules)), chance) for member, chance in members_of(load(each, rules))]
         for each in (a, b)
     )
     total = 0.0
@@ -50,10 +49,6 @@ def win_rate(a: PolicyLike, b: PolicyLike, rules: Rules | None = None) -> float:
         first, second = chances_between(own, other)
         total += own_chance * other_chance * float(first[game.start] + 1 - second[game.start]) / 2
     return total
-
-
-def _members(policy: AnyPolicy) -> Sequence[tuple[AnyPolicy, float]]:
-    return policy.members if isinstance(policy, Population) else [(policy, 1.0)]
 
 
 def _chances_of(given: PolicyLike, rules: Rules) -> Chances:

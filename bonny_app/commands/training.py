@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from bonny_train.run.monitor import Callback, Progress
 
 ConfigFile = Annotated[Path | None, typer.Option(help="Settings as TOML. Flags override it.", show_default=False)]
+OwnLoss = Annotated[str | None, typer.Option(help="A loss of your own, as module:function.")]
 
 
 @flags.with_rules
@@ -26,7 +27,7 @@ ConfigFile = Annotated[Path | None, typer.Option(help="Settings as TOML. Flags o
 def train(
     config: ConfigFile = None,
     resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
-    loss: Annotated[str | None, typer.Option(help="A loss of your own, as module:function.")] = None,
+    loss: OwnLoss = None,
     network: Annotated[
         str | None, typer.Option(help="A network of your own, as module:class, made without arguments.")
     ] = None,
@@ -47,9 +48,7 @@ def train(
     else:
         base = Config(rules=flags.rules_from({}, [chosen.init] if chosen.init else []))
     chosen = base.updated(from_file, config)
-    chosen = chosen.updated(
-        settings | {key: {**getattr(chosen, key), **settings.get(key, {})} for key in ("vary", "extra")}
-    )
+    chosen = chosen.updated(settings | {"vary": {**chosen.vary, **settings.get("vary", {})}})
     chosen = chosen.updated({"rules": flags.rules_from(rule_flags, fallback=chosen.rules)})
     _refuse_other_layers(chosen, settings, resume)
     own_loss = None if loss is None else imported(loss, "the loss")
@@ -94,8 +93,6 @@ def curves(
     "algo",
     "vary",
     "hold_out",
-    "keep_hands",
-    "extra",
     "games",
     "opponents",
     "opponent_share",
@@ -112,6 +109,7 @@ def exploit(
     policy: Annotated[str, typer.Argument(help="A name, a policy file, a run, module:attribute or a mixture.")],
     games: Annotated[int, flags.count("Fresh games that judge the response.")] = 100_000,
     coalition: Annotated[int, typer.Option(help="Seats in a row that learn together, and share their wins.")] = 1,
+    loss: OwnLoss = None,
     config: ConfigFile = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     *,
@@ -121,11 +119,14 @@ def exploit(
     """Train a best response to a policy, and report what it gains. With --dice-only the figure is exact."""
     base = Config(rules=flags.rules_from({}, [policy]))
     chosen = base.updated(read_settings(config, KEYS) if config else {}, config).updated(settings)
+    own_loss = None if loss is None else imported(loss, "the loss")
     with terminal.Bar("Training a response") as bar:
         rules = flags.rules_from(rule_flags, fallback=chosen.rules)
         _refuse_other_layers(chosen.updated({"rules": rules}), settings, resume=False)
         try:
-            found = bonny_train.exploit(policy, rules, chosen, games, _shown_on(bar), coalition=coalition)
+            found = bonny_train.exploit(
+                policy, rules, chosen, games, _shown_on(bar), coalition=coalition, loss=own_loss
+            )
         except KeyboardInterrupt as stop:
             terminal.note(f"Stopped: {stop}." if stop.args else "Stopped.")
             raise

@@ -34,7 +34,7 @@ def _meanings() -> Array:
 
 
 _MEANINGS = _meanings()
-_MOVES_A_CARD = _MEANINGS.any(axis=1)
+_MOVES_A_CARD = _MEANINGS[:, 0] != _MEANINGS[:, 1]  # a damaged log may have a theft from oneself
 #: The codes of the set-up's events.
 _SET_UP = tuple(int(code_of(KINDS.index(kind), 0, 0, 0)) for kind in ("deal", "throw"))
 
@@ -45,7 +45,8 @@ def resample_with_logs(games: States, logs: Array, viewers: Array, seeds: Array,
 
     def resample_part(start: int, stop: int) -> None:
         room = (np.zeros(1, START), np.zeros(events, TRANSFER), Pass.for_transfers(events))
-        if (row := _resample(*(each[start:stop] for each in (games, logs, viewers, seeds)), *room)) >= 0:
+        part = slice(start, stop)
+        if (row := _resample(games[part], logs[part], viewers[part], seeds[part], *room)) >= 0:
             raise ValueError(f"game {start + row}: its history does not lead to its position")
 
     run_rows(resample_part, len(games), threads)

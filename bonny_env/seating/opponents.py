@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from bonny_env.batch_rules import BatchRules
-from bonny_env.policy import AnyPolicy, PolicyLike, Population, resolve, resolve_for_each
+from bonny_env.policy import AnyPolicy, PolicyLike, members_of, resolve, resolve_for_each
 from bonny_env.seating.generators import RowGenerators
 from bonny_env.seating.kernels import CALLER, NO_ONE
 from bonny_env.support import checks
@@ -44,7 +44,9 @@ class OpponentPool:
         self.policies: list[AnyPolicy] = []
         policy_of, owners, bounds, sizes = [], [], [], []
         for opponent, given in enumerate(listed):
-            members, chances = zip(*_members_of(given, rules), strict=True)
+            # A name may stand for a mixture. Under mixed rules it may for some alone, so there the loaded one draws.
+            found = given if rules.is_mixed else resolve(given, rules.listed[0])
+            members, chances = zip(*members_of(found), strict=True)
             for member, each in enumerate(members):
                 loaded, indices = resolve_for_each(each, rules.distinct)
                 policy_of.append(len(self.policies) + rules.by_entry(indices))
@@ -93,12 +95,6 @@ class OpponentPool:
         points = np.column_stack([generators.draw(rows, _FINENESS) for _ in range(self._rules.most_seats)]) / _FINENESS
         among_all = self._bounds.searchsorted(opponents[:, None] + points, side="right")
         return np.where(opponents[:, None] == CALLER, 0, among_all - self._first[opponents, None])
-
-
-def _members_of(given: PolicyLike, rules: BatchRules) -> Sequence[tuple[PolicyLike, float]]:
-    """A name may stand for a mixture. Under mixed rules it may for some alone, so there the loaded policy draws."""
-    found = given if isinstance(given, Population) or rules.is_mixed else resolve(given, rules.listed[0])
-    return found.members if isinstance(found, Population) else [(found, 1.0)]
 
 
 def _chances(weights: Any, count: int) -> Array:

@@ -39,8 +39,10 @@ def as_rows(rows: Any, count: int, most: int) -> Array:
     """From 1 to `most` indices of `count` rows, as NumPy takes them or a mask, to int64 from 0."""
     given = np.asarray(rows)
     picked = np.flatnonzero(as_flags(given, count, "rows")) if given.dtype == bool else given
-    if picked.ndim != 1 or not 1 <= len(picked) <= most or picked.dtype.kind not in "iu":
-        raise ValueError(f"rows must pick 1 to {most:,} games by integers, not {picked.dtype} of shape {picked.shape}")
+    if not 1 <= picked.size <= most:
+        raise ValueError(f"rows must pick 1 to {most:,} games, not {picked.size:,}")
+    if picked.ndim != 1 or picked.dtype.kind not in "iu":
+        raise ValueError(f"rows must be a list of integers or bools, not {picked.dtype} of shape {picked.shape}")
     for end in (int(picked.min()), int(picked.max())):
         if not -count <= end < count:
             raise ValueError(f"rows: a batch of {count:,} games has no row {end}")

@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -139,6 +140,8 @@ def test_each_member_gets_its_own_form_of_observation():
         (lambda: Mixture([(TextPolicy(str), 1)]), "invalid rate"),
         (lambda: load("greedy=1+gredy=2"), "did you mean 'greedy'"),
         (lambda: load("greedy=1"), "joined by +"),
+        (lambda: load("greedy+random"), "have weights"),
+        (lambda: load("greedy=-1+random=1+greedy=2"), "weight of 'greedy'"),
         (lambda: load(POPULATION, temperature=1), "takes no temperature"),
         (lambda: Search(RULES, guide=POPULATION), "is a mixture"),
         (lambda: exact.exploitability(POPULATION), "is a mixture"),
@@ -170,7 +173,9 @@ def test_a_journal_goes_on_with_the_same_weights_alone(tmp_path):
 def test_the_commands_and_a_dataset_take_one(bonny):
     status, printed, _ = bonny("arena", "greedy=1+random=1", "heuristic", "--games", 20, "--json")
     assert status == 0 and json.loads(printed)["standings"][0]["name"] == "greedy-v0=0.5+random-v0=0.5"
-    dataset = write_dataset("greedy", "mixed", POPULATION, RULES, games=3)
+    PolicyFile.load("champion-v0", Rules(3)).save("a.safetensors")
+    dataset = write_dataset("greedy", "mixed", Mixture([(POPULATION, 1), ("a.safetensors", 1)]), Rules(3), games=3)
+    Path("a.safetensors").unlink()
     env, episode = dataset.recover_environment(), dataset[1]
     env.reset(seed=int(next(iter(dataset.storage.get_episode_metadata([1])))["seed"]))
     assert np.array_equal([env.step(action)[0] for action in episode.actions], episode.observations[1:])

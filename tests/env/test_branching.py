@@ -7,6 +7,7 @@ import pytest
 
 from bonny_env import BatchEnv, Game, Rules, actions, history
 from bonny_env.components import FIRST_CARD_OUTCOME
+from bonny_env.engine import code_of
 from tests.table import random_actions
 
 #: It is reshuffled every few turns, and half of it steals.
@@ -76,7 +77,7 @@ def test_a_copy_can_wait_at_its_end_and_one_that_waits_cannot_restart():
     batch, rng = played(Rules(4, target_coins=3), 0)[0].take([0, 1], autoreset=False), np.random.default_rng(0)
     while not (out := batch.current()).terminated.all():
         batch.step(random_actions(out, rng))
-    assert (batch.resample(seed=0).to_act == -1).all()
+    assert (batch.resample(out.to_act, seed=0).to_act == -1).all()
     with pytest.raises(ValueError, match="game 1 is over"):
         batch.take([1], autoreset=True)
 
@@ -93,6 +94,8 @@ def test_a_seat_cannot_tell_its_world_from_the_real_game(length):
         assert np.array_equal(game.action_mask(), out.action_mask[row])
     with pytest.raises(ValueError, match="a seat that every table has"):
         worlds.resample(3)
+    with pytest.raises(ValueError, match="each of the 48 games, not 3"):
+        worlds.resample([0, 1, 0])
 
 
 def test_worlds_differ_by_row_and_by_seed_and_never_have_the_real_luck():
@@ -170,3 +173,13 @@ def test_a_history_that_contradicts_its_game_is_refused_and_nothing_changes():
     with pytest.raises(ValueError, match="its history does not lead to its position"):
         batch.resample(0, seed=0)
     assert same(before, batch.snapshot())
+
+
+@pytest.mark.slow
+def test_a_theft_from_oneself_in_a_damaged_history_moves_no_card():
+    batch, _ = played(Rules(4), 0, history=2)
+    arrays, seen = batch.snapshot(), batch.observe(0)
+    arrays["logs"][:, -2:] = code_of(history.KINDS.index("theft"), 0, FIRST_CARD_OUTCOME + 1, 0)
+    batch.restore(arrays)
+    batch.resample(0, seed=0)
+    assert np.array_equal(batch.observe(0), seen)

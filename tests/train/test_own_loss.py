@@ -1,5 +1,6 @@
 """`train(config, network=, loss=)`, and the settings for them."""
 
+import argparse
 import functools
 import itertools
 import json
@@ -12,8 +13,8 @@ from torch import nn
 
 from bonny_agents import PolicyFile
 from bonny_env import Rules, SelfPlayEnv, observation
-from bonny_env.support.callables import describe
 from bonny_train import Config, load_module, masked_log_softmax, ppo_loss, stored_config, train
+from bonny_train.run.fingerprint import describe
 from bonny_train.run.folder import RunFolder
 from tests.train.test_methods import labels
 
@@ -164,21 +165,89 @@ def test_a_loss_that_is_a_module_resumes_exactly(tmp_path):
     assert weights_of(train(stored_config(tmp_path / "parts"), resume=True, loss=Averaging())) == weights_of(whole)
 
 
-def test_losses_differ_by_their_code_helpers_and_settings_but_not_by_their_state():
-    def made(helper=lambda a, b: a - b, weight=1):
-        calls = 0
+class Probe(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.head = nn.Linear(8, 7)
+        nn.init.zeros_(self.head.weight), nn.init.zeros_(self.head.bias)
 
-        def loss(a, b):
-            nonlocal calls
-            calls += 1
-            return weight * helper(a, b)
+    def forward(self, batch, outputs):
+        loss, metrics = ppo_loss(batch, outputs)
+        error = (self.head(batch.features) - batch.hands[:, 1]).square().mean()
+        return loss + 100 * error, metrics | {"error": error}
 
-        return loss
 
-    different = [made(), made(weight=2), made(lambda a, b: b - a), made(lambda a, b: -a - b), Averaging(), Averaging(1)]
-    assert all(describe(a) != describe(b) for a, b in itertools.combinations(different, 2))
-    different[0](1, 2)
-    assert describe(different[0]) == describe(made(lambda x, y: x - y))
+@pytest.mark.parametrize(
+    "architecture", ["mlp", *(pytest.param(each, marks=pytest.mark.slow) for each in ("gru", "symmetric"))]
+)
+def test_a_head_in_the_loss_learns_with_bonnys_own_networks_and_resumes_exactly(tmp_path, architecture):
+    settings = SMALL | {"architecture": architecture, "hidden": [8], "keep_hands": True, "steps": 2000}
+    whole, plain = (
+        train(settings | {"out": tmp_path / "whole"}, loss=(probe := Probe())),
+        train(settings | {"out": tmp_path / "plain"}),
+    )
+    assert (probe.head.bias > 0).all() and weights_of(whole) != weights_of(plain)
+    train(settings | {"out": tmp_path / "parts"}, callback=lambda _: False, loss=Probe())
+    assert weights_of(train(stored_config(tmp_path / "parts"), resume=True, loss=Probe())) == weights_of(whole)
+
+
+def defined(source):
+    names = {"__name__": "mine", "functools": functools, "np": np, "torch": torch, "Namespace": argparse.Namespace}
+    exec(compile(source, "mine.py", "exec"), names)
+    return names["loss"]
+
+
+@pytest.mark.parametrize(
+    ("source", "one", "other"),
+    [
+        ("loss = lambda a, b: {}", "a - b", "b - a"),
+        ("loss = lambda a: a.clamp({}=0)", "min", "max"),
+        ("loss = lambda a, b: a if {} b else b", "", "not"),
+        ("W = {}\nloss = lambda a: sum(W * x for x in a)", "0.1", "0.5"),
+        ("W = np.float32({})\nloss = lambda a: W * a", "0.1", "0.5"),
+        ("W = dict(w={})\nloss = lambda a: W['w'] * a", "0.1", "0.5"),
+        ("args = Namespace(w={})\nloss = lambda a: args.w * a", "0.1", "0.5"),
+        ("loss = (lambda u, v: lambda a, b: {})(1, 2)", "u * a + v * b", "v * a + u * b"),
+        ("helper = lambda a: {}\nloss = lambda a: helper(a)", "a", "-a"),
+        ("loss = functools.partial(lambda a, f: f(a), f={})", "lambda a: a", "lambda a: -a"),
+        ("loss = functools.partial(lambda a, f: f(a), f=torch.nn.functional.{})", "mse_loss", "l1_loss"),
+        ("class L:\n w = {}\n def __call__(self, a): return self.w * a\nloss = L()", "1", "2"),
+        ("class L(torch.nn.Module):\n forward = lambda s, a: s.f(a)\n f = lambda s, a: {}\nloss = L()", "a", "-a"),
+    ],
+)
+def test_losses_differ_by_their_code_and_by_the_settings_that_they_read(source, one, other):
+    texts = [describe(defined(source.format(each))) for each in (one, one, other)]
+    assert texts[0] == texts[1] != texts[2]
+
+
+@pytest.mark.parametrize(
+    ("source", "one", "other"),
+    [
+        ("def loss({0}):\n return {0} + 1", "a", "b"),
+        ("def loss(a):\n {}\n return a", "# a comment", "'A docstring.'"),
+        ("seed = {}\nloss = lambda a: a.config.seed", "0", "1"),
+        ("args = Namespace(w=1, seed={})\nloss = lambda a: args.w * a", "0", "1"),
+        ("calls = {}\ndef loss(a):\n global calls\n calls += 1", "0", "9"),
+        ("log = dict(calls={})\ndef loss(a):\n log['calls'] += 1", "0", "9"),
+        ("log = {}\nloss = lambda a: log.append(a)", "[]", "[1]"),
+        ("class L:\n n = {}\n def f(s): s.n += 1\n __call__ = lambda s, a: s.f()\nloss = L()", "0", "9"),
+    ],
+)
+def test_a_loss_is_the_same_whatever_its_state_and_its_comments(source, one, other):
+    assert describe(defined(source.format(one))) == describe(defined(source.format(other)))
+
+
+def test_a_run_is_not_resumed_with_a_network_that_computes_otherwise(tmp_path):
+    forward = "def forward(s, x): return super().forward(x).{}().split([70, 2], 1)"
+    source = f"class N(torch.nn.Linear):\n {forward}\nloss = N(160, 72)"
+    config = stored_config(train(SMALL | {"out": tmp_path}, defined(source.format("tanh"))).folder)
+    with pytest.raises(ValueError, match=r"another network .*recorded_as"):
+        train(config, defined(source.format("relu")), resume=True)
+    assert train(config, defined(source.format("tanh")), resume=True).finished
+
+
+def test_updating_one_extra_keeps_the_others():
+    assert Config(extra={"a": 1, "b": 2}).updated({"extra": {"a": 3}}).extra == {"a": 3, "b": 2}
 
 
 @pytest.mark.slow

@@ -10,15 +10,18 @@ from bonny_agents import Mixture, PolicyFile, load, match
 from bonny_env import BatchEnv, Rules, SelfPlayEnv
 from bonny_train import Config, exploit, stored_config, train
 from bonny_train.algorithms.ppo.learner import build_network
+from bonny_train.run.folder import RunFolder
 from tests.train.test_learning import QUICK
-from tests.train.test_own_loss import SMALL, weights_of
+from tests.train.test_own_loss import SMALL, scaled, weights_of
 
 
 def test_a_config_takes_a_mixture_as_a_table_in_words_or_as_itself(tmp_path):
     (tmp_path / "list.toml").write_text('opponents = [{greedy = 0.25, "runs/a" = 0.75, random = 0}]')
     (tmp_path / "table.toml").write_text('[opponents]\ngreedy = 0.25\n"runs/a" = 0.75')
     configs = [Config.from_file(tmp_path / f"{name}.toml") for name in ("list", "table")]
-    configs += [Config(opponents=each) for each in (["greedy=.25+runs/a=.75"], Mixture({"greedy": 1, "runs/a": 3}))]
+    configs += [
+        Config(opponents=each) for each in (["greedy=.25+runs/a=.75"], Mixture({"greedy": 0.25, "runs/a": 0.75}))
+    ]
     assert {each.opponents == ({"greedy": 0.25, "runs/a": 0.75},) for each in configs} == {True}
     for wrong in ({"greedy": -1}, {"greedy": 0}, {"past": 1}, {"greedy": "1"}, Mixture([(load("greedy"), 1)])):
         with pytest.raises(ValueError, match=r"opponents|weight"):
@@ -39,7 +42,9 @@ def test_a_run_against_a_mixture_resumes_exactly_after_a_members_file_has_gone(t
     shutil.move("parts", "moved")
     with pytest.raises(ValueError, match="opponents"):
         train(stored_config("moved").updated({"opponents": [{"heuristic": 1, "greedy": 3}, "past"]}), resume=True)
-    assert weights_of(train(stored_config("moved"), resume=True)) == weights_of(whole)
+    config = stored_config("moved")
+    reordered = config.updated({"opponents": [dict(reversed(config.opponents[0].items())), "past"]})
+    assert weights_of(train(reordered, resume=True)) == weights_of(whole)
     assert list(whole.results) == ["heuristic-v0=0.25+a.safetensors=0.75"]
 
 
@@ -79,7 +84,7 @@ def test_a_coalition_holds_a_policy_far_below_its_fair_share(tmp_path):
     assert found.policy_win_rate == pytest.approx(again.win_rate) == pytest.approx(1 - found.win_rate)
     assert match("heuristic", found.responses[::-1], rules, 6000).win_rate > again.interval[1]
     assert "coalition of 2 seats" in str(found) and found.to_dict()["responses"][1].endswith("policy-2.safetensors")
-    with pytest.raises(ValueError, match="coalition of 2"):
+    with pytest.raises(ValueError, match="cannot be resumed"):
         train(stored_config(tmp_path), resume=True)
 
 
@@ -87,7 +92,8 @@ def test_a_coalition_holds_a_policy_far_below_its_fair_share(tmp_path):
     "mixture", [Mixture({"greedy": 1, "random": 1}), Mixture([(load("greedy", Rules.dice_only()), 1), ("random", 1)])]
 )
 def test_a_response_to_a_mixture_is_trained_even_where_others_are_exact(tmp_path, mixture):
-    found = exploit(mixture, Rules.dice_only(), Config(out=tmp_path, **SMALL), games=100)
+    found = exploit(mixture, Rules.dice_only(), Config(out=tmp_path, **SMALL), games=100, loss=scaled)
+    assert RunFolder(tmp_path).recorded_method()["loss"].startswith("scaled")
     assert not found.is_exact and found.policy == "greedy-v0=0.5+random-v0=0.5" and found.steps >= 600
 
 

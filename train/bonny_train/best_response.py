@@ -11,12 +11,13 @@ from bonny_agents.arena.contests import MAX_GAMES, rules_for
 from bonny_agents.arena.results import invalid_notes, versions
 from bonny_agents.policies.text import InvalidRates
 from bonny_env import MemoryPolicy, Rules
-from bonny_env.policy import PolicyLike, name_of
+from bonny_env.policy import PolicyLike, Population, name_of
 from bonny_env.support import checks
 from bonny_env.support.extras import needs_extra
 from bonny_train.run.config import Config
 
 if TYPE_CHECKING:
+    from bonny_train.algorithms.ppo.loss import Loss
     from bonny_train.run.monitor import Callback
 
 
@@ -58,7 +59,7 @@ class Exploitation:
 
     @property
     def policy_win_rate(self) -> float:
-        """What each seat of the policy is held to."""
+        """That of each seat which the policy plays."""
         won = self.fair_share * self.rules.num_players / self.coalition
         return max(won - self.win_rate, 0.0) / (self.rules.num_players - self.coalition)
 
@@ -84,7 +85,7 @@ class Exploitation:
         early = "" if self.finished else ", and stopped early,"
         saved = ", ".join(map(str, self.responses))
         who = "A response" if self.coalition == 1 else f"A coalition of {self.coalition} seats"
-        held = [f"It holds each seat of the policy to {self.policy_win_rate:.2%}."] * (self.coalition > 1)
+        held = [f"Each seat of the policy wins {self.policy_win_rate:.2%}."] * (self.coalition > 1)
         return (
             f"{who} trained against {self.policy} for {self.steps:,} steps"
             f"{early} wins {self.win_rate:.1%} of {self.games:,} fresh games: "
@@ -102,6 +103,7 @@ def exploit(
     callback: "Callback | None" = None,
     *,
     coalition: int = 1,
+    loss: "Loss | None" = None,
 ) -> Exploitation:
     """Train a response to a frozen policy or a `Mixture`, and judge it on `games` fresh games.
 
@@ -112,6 +114,7 @@ def exploit(
         rules: by default the config's, or else the policy's own. The config itself may stand here.
         config: how to train, and for how long.
         coalition: this many seats in a row learn together, and share their wins.
+        loss: as in `train`.
     """
     if isinstance(rules, Config):
         if config is not None:
@@ -123,21 +126,22 @@ def exploit(
         coalition = checks.whole_number("coalition", coalition, 1, rules.num_players - 1)
     if config is not None and config.vary:
         raise ValueError("vary: a best response is trained and judged under one set of rules")
+    named: Any = policy if isinstance(policy, str | os.PathLike) else None
+    if isinstance(policy, Mixture) and (named := policy.by_name()):
+        policy = Mixture(named, policy.name)  # as the run will store it, with each name once
     target = load(policy, rules)
     if exact.is_solvable(rules) and not isinstance(target, MemoryPolicy):
         gain = exact.exploitability(target, rules)
         return Exploitation(name_of(target), rules, gain, (gain, gain), is_exact=True)
 
-    named = (
-        policy.by_name() if isinstance(policy, Mixture) else policy if isinstance(policy, str | os.PathLike) else None
-    )
     if config is not None and (config.algo != "ppo" or (config.is_on_ray and named is None)):
         raise ValueError("a response is trained by algo = 'ppo', and workers need the policy's name or path")
-    against = {"opponents": [named or name_of(target)], "opponent_share": 1.0, "final_opponent_share": None}
+    label = f"mixture({name_of(target)})" if isinstance(target, Population) else name_of(target)  # not to be parsed
+    against = {"opponents": [named or label], "opponent_share": 1.0, "final_opponent_share": None}
     config = (config or Config()).updated(against | {"rules": rules, "eval_against": (), "final_games": 0})
     with needs_extra("train"):  # which the exact figure does without
         from bonny_train.responses import train_response
-    run, responses = train_response(config, target, named is not None, coalition, callback)
+    run, responses = train_response(config, target, named is not None, coalition, loss, callback)
     if run.interrupted:
         raise KeyboardInterrupt(f"the response is saved as {', '.join(map(str, responses))}, and has not been judged")
 

@@ -57,13 +57,18 @@ def draw_curves(
     if unknown := [name for name in shown or ["a win rate"] if name not in known]:
         raise ValueError(f"no run has {unknown[0]} among its metrics: {', '.join(known) or 'there are none'}")
 
-    figure = new_figure(1 + 4.5 * len(shown), 3.8)
+    texts = {
+        label: textwrap.fill(one_line(str(label)), _LABEL_WIDTH, max_lines=8, placeholder=" ...") for label in logs
+    }
+    figure = new_figure(1 + 4.5 * len(shown), 4 + 0.2 * sum(1 + text.count("\n") for text in texts.values()))
     for axes, metric in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
         for index, (label, group) in enumerate(logs.items()):
-            for number, found in enumerate(drawn := bands(group, metric)):
-                count = sum(len(each.values) for each in drawn)
-                text = textwrap.fill(one_line(str(label)), _LABEL_WIDTH, max_lines=3, placeholder=" ...")
-                name = f"{text} ({counted(count, 'run')})".replace("$", r"\$")
+            drawn = bands(group, metric)
+            count = counted(sum(len(each.values) for each in drawn), "run") if drawn else "not measured"
+            name = f"{texts[label]} ({count})".replace("$", r"\$")
+            if not drawn:
+                axes.plot([], [], f"C{index}:", label=name)
+            for number, found in enumerate(drawn):
                 style = f"C{index}-{'o' if len(found.steps) < 30 else ''}"
                 axes.plot(found.steps, found.values.mean(axis=0), style, markersize=3, label=None if number else name)
                 low, high = found.values.min(axis=0), found.values.max(axis=0)
@@ -74,7 +79,8 @@ def draw_curves(
         if metric.startswith("win_rate/"):
             axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.spines[["top", "right"]].set_visible(False)
-        axes.legend(frameon=False, fontsize=9, title="mean, and lowest to highest", title_fontsize=8)
+        below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.17)}
+        axes.legend(**below, frameon=False, fontsize=9, title="mean, and lowest to highest", title_fontsize=8)
     if path is not None:
         save_figure(figure, path)
     return figure

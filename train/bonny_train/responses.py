@@ -8,6 +8,7 @@ from bonny_env.formats import files
 from bonny_env.policy import AnyPolicy
 from bonny_train.algorithms.choice import Changes
 from bonny_train.algorithms.ppo.learner import build_network
+from bonny_train.algorithms.ppo.loss import Loss
 from bonny_train.networks.state import load_arrays
 from bonny_train.run.config import Config
 from bonny_train.run.folder import RunFolder
@@ -18,10 +19,12 @@ from bonny_train.training import stored_config, train_against
 
 
 def train_response(
-    config: Config, target: AnyPolicy, is_named: bool, coalition: int, callback: Callback | None
+    config: Config, target: AnyPolicy, is_named: bool, coalition: int, loss: Loss | None, callback: Callback | None
 ) -> tuple[Run, tuple[Path, ...]]:
     """The run's own policy is that of the first seat. A coalition's others come from its last checkpoint."""
-    run = train_against(config, OpponentFiles([target], {}, is_named), Changes(coalition=coalition), callback)
+    run = train_against(
+        config, OpponentFiles([target], {}, is_named), Changes(loss=loss, coalition=coalition), callback
+    )
     paths = [run.policy_path]
     if coalition > 1 and (checkpoint := RunFolder(run.folder).checkpoints.newest()):
         layers = dataclasses.replace(stored_config(run.folder), init=None, standardize=False)

@@ -16,6 +16,7 @@ from bonny_train.algorithms.choice import Changes, choose_algorithm
 from bonny_train.algorithms.ppo.learner import count_value_heads
 from bonny_train.algorithms.ppo.loss import Loss, ppo_loss
 from bonny_train.networks.modules import TorchPolicy, check_network, load_module
+from bonny_train.networks.state import load_arrays
 from bonny_train.run import opponent_files
 from bonny_train.run.checkpoints import Counters
 from bonny_train.run.config import Config
@@ -54,7 +55,7 @@ def train(
         learner: an algorithm of your own, such as a class that follows `Learner`. It is called with the
             config and the loaded `opponents`.
     """
-    changes = Changes(network, None if loss is ppo_loss else loss, learner)
+    changes = Changes(network, loss, learner)
     return train_against(_as_config(config), None, changes, callback, resume)
 
 
@@ -70,7 +71,7 @@ def train_against(
     (name, make), network = choose_algorithm(config, changes, resume), changes.network
     config = with_rules_in_range(config)
     check_network(network, config.rule_range, count_value_heads(config), "cpu" if config.ray_address else config.device)
-    method = method_of(name, changes.learner, network, changes.loss)
+    method = method_of(name, changes.learner, network, None if changes.loss is ppo_loss else changes.loss)
     named = resumed(config, name, method) if resume else fitted_to_init(config)
     config, stored = opponent_files.with_absolute_names(named), RunFolder(as_path(named.out or "")) if resume else None
     others = others or OpponentFiles.named_in(named, stored.opponents if stored else None)
@@ -88,7 +89,7 @@ def train_against(
         if others.is_named:
             opponent_files.keep_copies(named, folder.opponents)
         if config.is_on_ray:
-            counters, policy = _run_on_ray(config, folder, (name, make), network, callback, interruption)
+            counters, policy = _run_on_ray(config, folder, (name, make), changes, callback, interruption)
         else:
             loop = Loop(
                 config,
@@ -124,11 +125,12 @@ def _run_on_ray(
     config: Config,
     folder: RunFolder,
     algorithm: tuple[str, Any],
-    network: nn.Module | None,
+    changes: Changes,
     callback: Callback | None,
     interruption: Interruption,
 ) -> tuple[Counters, Any]:
-    """The workers train copies of a network of the user's own, which gets their weights at the end."""
+    """The workers train copies of the user's own modules, which get their weights at the end."""
+    network, loss = changes.network, changes.loss
 
     def saved_policy() -> Any:
         return load(folder.policy) if network is None else load_module(folder.policy, copy.deepcopy(network))
@@ -139,7 +141,9 @@ def _run_on_ray(
         interruption.has_come = True
         if not folder.policy.exists():
             raise
-    checkpoint = folder.checkpoints.newest(with_arrays=False)
+    checkpoint = folder.checkpoints.newest(with_arrays=isinstance(loss, nn.Module))
+    if checkpoint and isinstance(loss, nn.Module):
+        load_arrays({"loss": loss}, checkpoint.arrays)
     policy = load(folder.policy) if network is None else load_module(folder.policy, network)
     return checkpoint.counters if checkpoint else Counters(), policy
 

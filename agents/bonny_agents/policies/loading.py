@@ -89,8 +89,10 @@ def load(policy: PolicyLike | PolicyFile | dict[str, Any], rules: Rules | None =
         return _from_file(PolicyFile.load(path), text, rules, options)
     if _IMPORT_PATH.fullmatch(text):
         return _from_object(imported(text, "the policy"), text, rules, options)
-    if re.fullmatch(r"[\w.-]+=[\d.]+", text):
-        raise ValueError(f"unknown policy {text!r}: the members of a mixture are joined by +, as in greedy=1+random=3")
+    if re.fullmatch(r"[\w-]+(=[\d.]+|\+[\w+=.-]+)", text):
+        raise ValueError(
+            f"unknown policy {text!r}: a mixture's members have weights and are joined by +, as in a=1+b=3"
+        )
     looks_like_path = not isinstance(policy, str) or path.suffix or len(path.parts) > 1
     if looks_like_path:
         raise FileNotFoundError(f"no such policy file or run: {text}")
@@ -102,6 +104,8 @@ def as_mixture(policy: object) -> Mixture | None:
     """The `Mixture` that this is, or that this text lists."""
     if isinstance(policy, str) and (weights := weights_in(policy)):
         return Mixture(weights)
+    if isinstance(policy, dict) and policy.keys() == {"mixture"}:  # as a dataset's env has it
+        return Mixture(policy["mixture"])
     return policy if isinstance(policy, Mixture) else None
 
 

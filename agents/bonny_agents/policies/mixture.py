@@ -18,6 +18,7 @@ from bonny_env.policy import (
     Population,
     form_of,
     is_thread_safe,
+    members_of,
     name_of,
     refuse_other_rules,
     resolve,
@@ -51,21 +52,21 @@ class Mixture(Population):
         weighted = [
             (member, checks.number(f"the weight of {checks.shown(policy)}", weight, 0) * chance)
             for policy, weight in listed
-            for member, chance in (policy.members if isinstance(policy, Population) else [(policy, 1.0)])
+            for member, chance in members_of(policy)
         ]
         total = sum(weight for _, weight in weighted)
         if not total or len(weighted) > MAX_MEMBERS:
             raise ValueError(f"a Mixture needs 1 to {MAX_MEMBERS:,} policies, and a weight above 0 among them")
         self.members = tuple((policy, weight / total) for policy, weight in weighted if weight)
-        self.name = name
+        self.name, self._weights = name, [weight for _, weight in weighted if weight]
         if any(isinstance(policy, TextPolicy) for policy, _ in self.members):
             raise ValueError("a Mixture cannot hold a TextPolicy, since no report could give its invalid rate")
 
     def by_name(self) -> dict[str, float] | None:
-        """The chances, as a config has them. None unless every member is a name or a path."""
+        """The weights, as a config has them. None unless every member is a name or a path."""
         if not all(isinstance(policy, str | os.PathLike) for policy, _ in self.members):
             return None
-        return mixture_text.summed((os.fspath(policy), chance) for policy, chance in self.members)
+        return mixture_text.summed(zip((os.fspath(policy) for policy, _ in self.members), self._weights, strict=True))
 
     def __repr__(self) -> str:
         return f"Mixture({list(self.members)!r})"
@@ -79,7 +80,7 @@ class MixturePolicy(Population):
         self.members = Mixture([(resolve(policy, rules), chance) for policy, chance in mixture.members]).members
         self._policies, self._chances = zip(*self.members, strict=True)
         self.name = mixture.name or DefaultName(
-            mixture_text.as_text(zip(map(name_of, self._policies), self._chances, strict=True), digits=3)
+            mixture_text.as_text(zip(map(name_of, self._policies), self._chances, strict=True))
         )
         self.is_thread_safe = all(map(is_thread_safe, self._policies))
         self.observation_form = "compact" if "compact" in map(form_of, self._policies) else "float"

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from bonny_env.formats.files import as_path
+from bonny_env.support import checks
 
 _WEIGHT = r"=\s*(-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(?:\+|$)"
 
@@ -18,13 +19,14 @@ def weights_in(text: str) -> dict[str, float] | None:
     return summed((name.strip(), float(weight)) for name, weight in zip(parts[::2], parts[1::2], strict=True))
 
 
-def as_text(weighted: Iterable[tuple[str, float]], digits: int = 17) -> str:
-    return "+".join(f"{name}={weight:.{digits}g}" for name, weight in weighted)
+def as_text(weighted: Iterable[tuple[str, float]]) -> str:
+    """For a report, and so rounded."""
+    return "+".join(f"{name}={weight:.3g}" for name, weight in weighted)
 
 
 def summed(weighted: Iterable[tuple[str, float]]) -> dict[str, float]:
     """A name that comes twice gets both weights."""
     totals: Counter[str] = Counter()
     for name, weight in weighted:
-        totals.update({name: weight})
+        totals.update({name: checks.number(f"the weight of {checks.shown(name)}", weight, 0)})
     return dict(totals)

@@ -14,6 +14,7 @@ from bonny_train.algorithms.ppo.loss import Loss, ppo_loss
 from bonny_train.run.config import NATIVE_ONLY, Config
 from bonny_train.run.config_values import PAST
 from bonny_train.run.learner import MakeLearner
+from bonny_train.run.method import COALITION
 
 #: The only ones among `NATIVE_ONLY` that mean something to algo = "judge".
 JUDGES_TOO = ("standardize", "optimizer", "dice_odds", "vary", "hold_out")
@@ -59,7 +60,7 @@ def choose_algorithm(config: Config, changes: Changes, resume: bool) -> tuple[st
             raise ValueError(f"Ray gives each worker a GPU of its own: set device to cuda, and not {config.device}")
         import_extra("bonny_train.run.cluster", "ray")
     make = functools.partial(Ppo, network=network, loss=ppo_loss if loss is None else loss, coalition=coalition)
-    return "ppo" if coalition == 1 else f"ppo for a coalition of {coalition}", make
+    return "ppo" if coalition == 1 else COALITION, make
 
 
 def _refuse_changes(config: Config, keys: Iterable[str]) -> None:

@@ -47,6 +47,13 @@ class Trainable(nn.Module, abc.ABC):
         weight, bias = self.hidden_rules.folded()
         return first_layer.addmm_(inputs[:, -RULES_SIZE:], weight.T).add_(bias)
 
+    def with_features(self, *inputs: Any) -> tuple[Tensor, Tensor, Tensor]:
+        """Action logits, value logits, and the last hidden layer, which the layer `policy` reads."""
+        read: list[Tensor] = []
+        with self.get_submodule("policy").register_forward_pre_hook(lambda _, given: read.extend(given)):
+            logits, value_logits, *_ = self(*inputs)
+        return logits, value_logits, read[0]
+
     def standardize(self, sample: Tensor) -> None:
         """Centre and scale its inputs, by the mean and the spread of a sample of them."""
         if self.hidden_rules is not None:

@@ -171,11 +171,16 @@ class Config:
         return cls().updated(read_settings(path, KEYS), source=path)
 
     def updated(self, settings: Mapping[str, Any], source: object = None) -> Config:
-        """A copy with these settings. `rules` may name only some fields; `minutes` and `steps` replace each other."""
+        """A copy with these settings. `rules` and `extra` keep what they do not name.
+
+        `minutes` and `steps` replace each other.
+        """
         try:
             given = checks.known_keys("setting", settings, KEYS)
             if not isinstance(given.get("rules", self.rules), Rules):
                 given["rules"] = self.rules.replace(**checks.known_keys("rule", given["rules"], self.rules.to_dict()))
+            if isinstance(given.get("extra"), Mapping):
+                given["extra"] = {**self.extra, **given["extra"]}
             if "minutes" in given or "steps" in given:
                 given = {"minutes": None, "steps": None} | given
             return dataclasses.replace(self, **given)

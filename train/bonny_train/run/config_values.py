@@ -56,13 +56,10 @@ def _policy(name: str, value: Any) -> Named:
     weights = weights_in(value) if isinstance(value, str) else value if isinstance(value, Mapping) else None
     if weights is None:
         return text(name, value)
-    members = [
-        (text(f"a member in {name}", member), checks.number(f"the weight of {checks.shown(member)}", weight, 0))
-        for member, weight in weights.items()
-    ]
-    if not any(weight for _, weight in members) or PAST in weights:
+    members = summed((text(f"a member in {name}", member), weight) for member, weight in weights.items())
+    if not any(members.values()) or PAST in members:
         raise ValueError(f"{name}: a mixture needs a weight above 0, and cannot hold {PAST}")
-    return FrozenDict(summed(each for each in members if each[1]))
+    return FrozenDict((member, weight) for member, weight in members.items() if weight)
 
 
 def own_settings(name: str, value: Any) -> Mapping[str, Any]:

@@ -11,7 +11,7 @@ from bonny_train.run import opponent_files
 from bonny_train.run.config import LAYERS, Config
 from bonny_train.run.config_file import AS_IN_FORMAT_1
 from bonny_train.run.folder import RunFolder
-from bonny_train.run.method import FIXED, Method
+from bonny_train.run.method import COALITION, Method, refuse_another_method
 
 
 def with_rules_in_range(config: Config) -> Config:
@@ -30,7 +30,9 @@ def fitted_to_init(config: Config) -> Config:
     stored = read_network(config.init, config.rules)
     kind = stored.architecture["kind"]
     if stored.architecture.get("activation") != "relu" or kind not in PLAYING:
-        raise ValueError(f"init: {config.init} is no ReLU MLP; pass a module of your own to train as `network`")
+        raise ValueError(
+            f"init: {config.init} is no ReLU MLP. Fill your own module with load_module, and train it as `network`"
+        )
     architecture = config.architecture if ARCHITECTURES[config.architecture].extends == kind else kind
     if config.architecture not in (Config().architecture, architecture):
         raise ValueError(f"init: {config.init} is of the architecture {kind}, and cannot become {config.architecture}")
@@ -58,18 +60,23 @@ def resumed(config: Config, learner: str, method: Method) -> Config:
             config = config.updated({"init": stored.init})
     checkpoint = folder.checkpoints.newest(with_arrays=False)
     metadata = checkpoint.metadata if checkpoint else {}
+    if metadata.get("learner") == COALITION:
+        raise ValueError("a coalition's run cannot be resumed: start exploit anew, with this run as its init")
     if metadata.get("learner", learner) != learner:
         raise ValueError(f"this run's learner is {metadata['learner']}, not {learner}: resume it with that as learner=")
-    _refuse_another_method(folder.recorded_method(), method)
+    refuse_another_method(folder.recorded_method(), method)
     # The checkpoint's settings come first, since config.toml may have been edited.
     before = Config().updated(AS_IN_FORMAT_1 | metadata["settings"]) if "settings" in metadata else stored
     then, now = (
         opponent_files.with_absolute_names(each).fixed_settings() | {"init": each.init} for each in (before, config)
     )
+    how = ", from the weights that load_module gives" if "network" in method else " with --init"
     for key in (key for key in then | now if then.get(key) != now.get(key)):
         was = before.rules.differences(config.rules) if key == "rules" else before.to_dict().get(key)
-        raise ValueError(f"{key} cannot change when a run is resumed (it was {was}): start a new one with --init")
-    return config
+        raise ValueError(f"{key} cannot change when a run is resumed (it was {was}): start a new one{how}")
+    # Equal mixtures may list their members in another order, and the games in the checkpoint go by the stored one.
+    pairs = zip(config.opponents, before.opponents, strict=True)
+    return config.updated({"opponents": [new if isinstance(new, str) else old for new, old in pairs]})
 
 
 def _names_another_init(config: Config, began_with: str) -> bool:
@@ -85,12 +92,3 @@ def _names_another_init(config: Config, began_with: str) -> bool:
     given = read_network(config.init, config.rules)
     has_moved = not shipped_name(began_with) and not as_path(began_with).exists()
     return not has_moved and given.digest() != read_network(began_with, config.rules).digest()
-
-
-def _refuse_another_method(recorded: Method, now: Method) -> None:
-    for key, what in FIXED.items():
-        if recorded and recorded.get(key) != now.get(key):
-            was = recorded.get(key, "the usual")
-            is_own_loss = key == "loss" and key in recorded and key in now
-            remedy = f". If this is that loss, corrected, set its attribute recorded_as to {was!r}" * is_own_loss
-            raise ValueError(f"this run began with another {what} ({was}): resume it with that{remedy}")

@@ -7,7 +7,7 @@ from numbers import Real
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from bonny_env.support import callables, checks
 from bonny_train.algorithms.ppo.loss import Loss
@@ -25,6 +25,8 @@ class CheckedLoss:
 
     def __init__(self, loss: Loss) -> None:
         self._loss, self._name = loss, f"the loss {callables.name_of(loss)}"
+        #: A loss that is a module is trained with the network, and has this name in a checkpoint.
+        self.parts = {"loss": loss} if isinstance(loss, nn.Module) else {}
 
     def __call__(self, batch: Minibatch, outputs: Sequence[Any]) -> tuple[Tensor, dict[str, Tensor]]:
         with self._naming_errors("", batch.hands is None):
@@ -34,15 +36,16 @@ class CheckedLoss:
         loss, metrics = answer
         if not isinstance(loss, Tensor) or loss.ndim or not loss.is_floating_point():
             raise ValueError(f"{self._name} must give one number, as a tensor of shape (), not {_kind(loss)}")
-        if not loss.requires_grad:
-            raise ValueError(f"{self._name} gave a number that has no gradient with respect to the network's outputs")
         with checks.errors_about(self._name):
             refuse_taken(metrics, _LEARNERS_OWN)
         return loss, {name: self._metric(name, value, loss.device) for name, value in metrics.items()}
 
-    def backward(self, loss: Any) -> None:
+    def backward(self, loss: Any, network: nn.Module) -> None:
         with self._naming_errors(" in its backward pass", False):
-            loss.backward()
+            if loss.requires_grad:
+                loss.backward()
+        if all(parameter.grad is None for parameter in network.parameters()):
+            raise ValueError(f"{self._name} gave a number that has no gradient with respect to the network's weights")
 
     def as_numbers(self, means: Mapping[str, Tensor]) -> dict[str, float]:
         """An update's metrics. Only this waits for the device."""

@@ -58,12 +58,14 @@ class Ppo:
         self.network = module.to(config.device).eval()
         self._optimizers = optimizers(self.network, config.optimizer, config.learning_rate)
         self._ops, self._coalition = DeviceOps(rules, device_of(self.network), coalition), coalition
-        self._loss = CheckedLoss(loss)
-        #: A loss that is a module has its state in the checkpoints.
-        self._loss_state = {"loss": loss.to(config.device)} if isinstance(loss, nn.Module) else {}
         self._symmetrize_rate, is_new = config.rivals_alike, network is None and config.init is None and coalition == 1
         if config.rivals_alike and is_new and (symmetrize := self.network.symmetrizer()):
             self._optimizers[-1].register_step_post_hook(lambda *_: symmetrize(self._symmetrize_rate))
+        self._loss = CheckedLoss(loss)
+        for part in self._loss.parts.values():
+            networks = set(self.network.parameters())
+            if own := [each for each in part.to(config.device).parameters() if each not in networks]:
+                self._optimizers.append(torch.optim.Adam(own, config.learning_rate))
 
         versions = config.pool_size if PAST in config.opponents else 0
         self._pool = nn.ModuleList(copy.deepcopy(self.network) for _ in range(versions))
@@ -144,7 +146,7 @@ class Ppo:
         self._decisions = restored(self.env, under(f"games.{self._group.rank}", arrays))
 
     def _parts(self) -> Parts:
-        return {"network": self.network, "pool": self._pool, **by_name(self._optimizers), **self._loss_state}
+        return {"network": self.network, "pool": self._pool, **by_name(self._optimizers), **self._loss.parts}
 
     def _allies(self, places: Any) -> torch.Tensor | None:
         """(seats, decisions), counted from the mover, who has this place in the coalition."""

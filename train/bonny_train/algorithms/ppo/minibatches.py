@@ -48,6 +48,8 @@ class Minibatch(NamedTuple):
     head: Tensor
     #: What a network with memory takes after the observation.
     memory: tuple[Any, ...]
+    #: For Bonny's own networks, (B, hidden[-1]): the last hidden layer, with its gradient.
+    features: Tensor | None = None
 
     @property
     def entropy_weight(self) -> float:

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from bonny_env.actions import NUM_ACTIONS
 from bonny_train.algorithms.ppo.checked_loss import TOTAL, CheckedLoss
 from bonny_train.algorithms.ppo.minibatches import Minibatch
+from bonny_train.networks.trainable import Trainable
 from bonny_train.run.process_group import ProcessGroup
 
 MAX_GRADIENT_NORM = 0.5
@@ -23,13 +24,14 @@ def update(
     group: ProcessGroup,
 ) -> dict[str, Tensor]:
     """Take a gradient step on each minibatch. Returns the means of the loss, its metrics and the gradient's norm."""
-    parameters, measured = list(network.parameters()), defaultdict(list)
+    trained = nn.ModuleList([network, *loss_function.parts.values()])
+    parameters, measured = list(trained.parameters()), defaultdict(list)
     for batch in minibatches:
-        loss, metrics = loss_function(batch, outputs_for(batch, network))
+        loss, metrics = loss_function(*forward(network, batch))
 
-        network.zero_grad()
-        loss_function.backward(loss)
-        group.average_gradients(network)
+        trained.zero_grad()
+        loss_function.backward(loss, network)
+        group.average_gradients(trained)
         gradient_norm = nn.utils.clip_grad_norm_(parameters, MAX_GRADIENT_NORM)
         for optimizer in optimizers:
             optimizer.step()
@@ -38,9 +40,13 @@ def update(
     return {name: torch.stack(values).mean() for name, values in measured.items()}
 
 
-def outputs_for(batch: Minibatch, network: nn.Module) -> tuple[Any, ...]:
-    """With logits for all 70 actions, which Bonny's own networks cut short, and without a recurrent network's state."""
-    logits, value_logits, *further = network(batch.observation, *batch.memory)
+def forward(network: nn.Module, batch: Minibatch) -> tuple[Minibatch, tuple[Any, ...]]:
+    """A loss's arguments. The logits are for all 70 actions, though Bonny's own networks stop at the last used one."""
+    if isinstance(network, Trainable):
+        logits, value_logits, features = network.with_features(batch.observation, *batch.memory)
+        batch, further = batch._replace(features=features), []
+    else:
+        logits, value_logits, *further = network(batch.observation)
     if logits.shape[1] != NUM_ACTIONS:
         logits = nn.functional.pad(logits, (0, NUM_ACTIONS - logits.shape[1]))
-    return logits, value_logits, *([] if batch.memory else further)
+    return batch, (logits, value_logits, *further)
