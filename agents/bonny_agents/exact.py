@@ -1,28 +1,44 @@
-"""The two-player dice-only game, solved exactly, and exact figures for any policy in it."""
+"""Exact figures for any policy in the games without cards: solved for two players, and a best response for three."""
 
 import itertools
 
 import numpy as np
 
+from bonny_agents import dice_turns, three_players
+from bonny_agents.dice_turns import Chances
 from bonny_agents.policies.loading import load
 from bonny_agents.policies.optimal import OptimalPolicy
-from bonny_agents.solver import TOLERANCE, Chances, DiceGame, Solution, chances_between, is_solvable, solvable, solve
+from bonny_agents.solver import TOLERANCE, DiceGame, Solution, chances_between, is_solvable, solvable, solve
 from bonny_env import PolicyError, Rules, StochasticPolicy
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.engine import Positions
 from bonny_env.policy import PolicyLike, members_of, name_of, without_memory
+from bonny_env.rules import as_rules
 from bonny_env.seating import Player
 from bonny_env.support.arrays import Array
 
 __all__ = ["OptimalPolicy", "Solution", "exploitability", "is_solvable", "solve", "win_rate"]
 
 
-def exploitability(policy: PolicyLike, rules: Rules | None = None) -> float:
-    """The best response's win rate minus ½, averaged over both starting seats.
+class RandomPolicyError(PolicyError):
+    """A policy plays at random, and does not state its probabilities."""
 
-    The policy must be deterministic, or have `probabilities`.
+
+def exploitability(policy: PolicyLike, rules: Rules | None = None) -> float:
+    """The win rate of one best response against copies of the policy, minus 1/n, averaged over the starting seats.
+
+    The rules have no cards, and two players, or three with a target of at most 20. The policy has no memory, and
+    is deterministic or has `probabilities`.
     """
-    rules = solvable(rules)
+    rules = Rules.dice_only() if rules is None else as_rules(rules)
+    if three_players.is_within_reach(rules):
+        return max(0.0, three_players.best_response_rate(_chances_of(policy, rules), rules) - 1 / 3)
+    if not is_solvable(rules):
+        raise ValueError(
+            "exploitability is exact only without cards (Rules.dice_only(), or --dice-only), for two players or for "
+            f"three with a target of at most {three_players.MAX_TARGET}, and with max_turns at least "
+            f"{dice_turns.TURNS_PER_COIN} times target_coins, or more with dice that bring fewer coins"
+        )
     game = DiceGame(rules)
     theirs = game.turns_of(_chances_of(policy, rules))
     waiting = solve(rules).table.reshape(-1)  # the policy's chance when it is to move; any start will do
@@ -30,7 +46,7 @@ def exploitability(policy: PolicyLike, rules: Rules | None = None) -> float:
         response = game.best_turns(waiting)
         moving, next_waiting = chances_between(response, theirs)
         if np.abs(next_waiting - waiting).max() < TOLERANCE:
-            game.refuse_truncation(response, theirs)
+            dice_turns.refuse_truncation([response, theirs], rules)
             return max(0.0, float(moving[game.start] - next_waiting[game.start]) / 2)
         waiting = next_waiting
 
@@ -45,7 +61,7 @@ def win_rate(a: PolicyLike, b: PolicyLike, rules: Rules | None = None) -> float:
     )
     total = 0.0
     for (own, own_chance), (other, other_chance) in itertools.product(ours, theirs):
-        game.refuse_truncation(own, other)
+        dice_turns.refuse_truncation([own, other], rules)
         first, second = chances_between(own, other)
         total += own_chance * other_chance * float(first[game.start] + 1 - second[game.start]) / 2
     return total
@@ -60,7 +76,7 @@ def _chances_of(given: PolicyLike, rules: Rules) -> Chances:
             return player.probabilities(games)
         once, again = (player.ask(games, np.random.default_rng(seed)) for seed in (0, 1))
         if (once != again).any():
-            raise PolicyError(
+            raise RandomPolicyError(
                 f"policy {name_of(policy)!r} plays at random, so an exact figure needs its `probabilities`"
             )
         return np.asarray(once[:, None] == np.arange(NUM_ACTIONS))

@@ -18,8 +18,9 @@ from bonny_env.rules import Rules
 from bonny_env.tables import COLOUR_IN_SLOT, SLOTS
 
 Table = NDArray[Any]
-#: `choices(thrown)(action)` is the chance of that reroll after a throw of those slots.
-Choices = Callable[[int], Callable[[int], Table]]
+#: `choices(thrown, matters)(action)` is the chance of that reroll after a throw of those slots. It is read only
+#: where `matters`: in the rows that can be reached, and that allow a reroll.
+Choices = Callable[[int, Table], Callable[[int], Table]]
 
 _CUBE = (NUM_FACES,) * DICE_PER_SEAT
 #: The face in each slot of each row, how many dice show each face, and whether that is a bust.
@@ -91,7 +92,7 @@ def endings(choices: Choices, colours: tuple[int, ...], rules: Rules, situations
             possible = list(options(rules, thrown))
             if not possible:
                 continue
-            chance_of = choices(thrown)
+            chance_of = choices(thrown, (reached > 0) & np.any([allowed for _, allowed in possible], axis=0)[:, None])
             for action, allowed in possible:
                 moving = reached * chance_of(action) * allowed[:, None]
                 ended -= moving

@@ -14,13 +14,13 @@ from bonny_env.rules import Rules
 CARD, BUST, SKULLS = 0.55, -0.45, 1
 
 
-def turn_values(rules: Rules) -> Table:
+def turn_values(rules: Rules, bust: float = BUST) -> Table:
     """In coins. A bomb also costs a rival one, which counts for less among many."""
     bomb = 1 + 0.8 / (rules.num_players - 1)
     showing = SHOWING @ np.array([1, CARD, bomb, 0])
     coins, resolves_die = skulls_payout(rules)
     saved = coins - SKULLS + showing * resolves_die
-    return np.stack([np.where(IS_BUST, bust, showing) for bust in (BUST, saved)], axis=1)
+    return np.stack([np.where(IS_BUST, worth, showing) for worth in (bust, saved)], axis=1)
 
 
 def turn_coins(rules: Rules) -> Table:

@@ -12,7 +12,7 @@ from bonny_env.seating.kernels import CALLER, NO_ONE
 from bonny_env.support import checks
 from bonny_env.support.arrays import Array
 
-Opponents: TypeAlias = PolicyLike | Sequence[PolicyLike]
+Opponents: TypeAlias = PolicyLike | Sequence[PolicyLike | Sequence[PolicyLike]]
 
 #: A mixture's member is drawn with a number below this.
 _FINENESS = 2**40
@@ -21,7 +21,8 @@ _FINENESS = 2**40
 class OpponentPool:
     """In a game with an opponent, it fills all seats but the learner's. The other games are self-play.
 
-    An opponent has *members*: a mixture's are drawn for each seat, and any other opponent is its own only one.
+    An opponent has *members*: a mixture's are drawn for each seat, a list's sit in order of play after the learner,
+    and any other opponent is its own only one.
 
     Args:
         share: of the games that have an opponent. With None all do, and no random number is spent on that.
@@ -44,9 +45,7 @@ class OpponentPool:
         self.policies: list[AnyPolicy] = []
         policy_of, owners, bounds, sizes = [], [], [], []
         for opponent, given in enumerate(listed):
-            # A name may stand for a mixture. Under mixed rules it may for some alone, so there the loaded one draws.
-            found = given if rules.is_mixed else resolve(given, rules.listed[0])
-            members, chances = zip(*members_of(found), strict=True)
+            members, chances = zip(*_members_of(given, rules, coalition), strict=True)
             for member, each in enumerate(members):
                 loaded, indices = resolve_for_each(each, rules.distinct)
                 policy_of.append(len(self.policies) + rules.by_entry(indices))
@@ -59,6 +58,10 @@ class OpponentPool:
         self.opponent_of, self.member_of = np.array([*owners, (CALLER, 0)]).T.copy()
         #: By opponent: its number of members, and the first of them among those of all.
         self.sizes, self._first = np.array([*sizes, 1]), np.cumsum([0, *sizes])
+        self._is_in_order, self._coalition = (
+            np.array([*(isinstance(each, list | tuple) for each in listed), False]),
+            coalition,
+        )
         #: By member among those of all, and by entry of the rules.
         self._policy_of = np.array([*policy_of, np.full(len(rules.listed), CALLER)])
         self._bounds, self.has_mixtures = np.array(bounds, float), len(bounds) > self.count
@@ -79,9 +82,8 @@ class OpponentPool:
         if is_self_play is not None:
             opponents[is_self_play] = CALLER
         seats = generators.draw(rows, self._rules.seats_in(rows)) if seats is None else seats
-        return self.lineups(
-            rows, opponents, seats, self._members(rows, opponents, generators) if self.has_mixtures else None
-        )
+        members = self._members(rows, opponents, seats, generators) if self.has_mixtures else None
+        return self.lineups(rows, opponents, seats, members)
 
     def lineups(self, rows: Array, opponents: Array, seats: Array | int, members: Array | None = None) -> Array:
         """(rows, seats): with these opponents and (rows, seats) members of theirs, and the learner from these seats."""
@@ -91,10 +93,24 @@ class OpponentPool:
             return lineups
         return np.asarray(np.where(lineups < 0, lineups, self._policy_of[first[:, None] + members, entries[:, None]]))
 
-    def _members(self, rows: Array, opponents: Array, generators: RowGenerators) -> Array:
+    def _members(self, rows: Array, opponents: Array, seats: Array | int, generators: RowGenerators) -> Array:
         points = np.column_stack([generators.draw(rows, _FINENESS) for _ in range(self._rules.most_seats)]) / _FINENESS
         among_all = self._bounds.searchsorted(opponents[:, None] + points, side="right")
-        return np.where(opponents[:, None] == CALLER, 0, among_all - self._first[opponents, None])
+        members = np.where(opponents[:, None] == CALLER, 0, among_all - self._first[opponents, None])
+        if not self._is_in_order.any():
+            return members
+        size = self._rules.most_seats
+        places = (np.arange(size) - np.reshape(seats, (-1, 1)) - self._coalition) % size
+        return np.where(self._is_in_order[opponents, None], places % self.sizes[opponents, None], members)
+
+
+def _members_of(given: Any, rules: BatchRules, coalition: int) -> Sequence[tuple[Any, float]]:
+    if not isinstance(given, list | tuple):
+        # A name may stand for a mixture. Under mixed rules it may for some alone, so there the loaded one draws.
+        return members_of(given if rules.is_mixed else resolve(given, rules.listed[0]))
+    if list(rules.sizes) != [len(given) + coalition]:
+        raise ValueError(f"a list of {len(given)} rivals needs {len(given) + coalition} players in every game")
+    return [(each, 1 / len(given)) for each in given]
 
 
 def _chances(weights: Any, count: int) -> Array:

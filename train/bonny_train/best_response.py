@@ -1,17 +1,20 @@
 """How much a policy can be beaten by."""
 
+import contextlib
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bonny_agents import Mixture, exact, load
+from bonny_agents import Mixture, Search, TextPolicy, exact, load, three_players
 from bonny_agents.arena import seatings
-from bonny_agents.arena.contests import MAX_GAMES, rules_for
+from bonny_agents.arena.contests import MAX_GAMES, rivals_in, rules_for, rules_for_chairs
 from bonny_agents.arena.results import invalid_notes, versions
 from bonny_agents.policies.text import InvalidRates
 from bonny_env import MemoryPolicy, Rules
-from bonny_env.policy import PolicyLike, Population, name_of
+from bonny_env.components import MAX_PLAYERS
+from bonny_env.policy import AnyPolicy, PolicyLike, Population, name_of
 from bonny_env.support import checks
 from bonny_env.support.extras import needs_extra
 from bonny_train.run.config import Config
@@ -96,7 +99,7 @@ class Exploitation:
 
 
 def exploit(
-    policy: PolicyLike,
+    policy: PolicyLike | Sequence[PolicyLike],
     rules: Rules | Config | None = None,
     config: Config | None = None,
     games: int = 100_000,
@@ -107,10 +110,11 @@ def exploit(
 ) -> Exploitation:
     """Train a response to a frozen policy or a `Mixture`, and judge it on `games` fresh games.
 
-    In the two-player dice-only game nothing is trained, and the figure is exact, unless the policy has memory or is
-    a mixture. Ctrl-C saves the response and passes on.
+    Where `exact.exploitability` can serve, nothing is trained and the figure is exact. Ctrl-C saves the response and
+    passes on.
 
     Args:
+        policy: it fills all other seats. A list has a policy for each of them, in order of play after the response.
         rules: by default the config's, or else the policy's own. The config itself may stand here.
         config: how to train, and for how long.
         coalition: this many seats in a row learn together, and share their wins.
@@ -120,7 +124,11 @@ def exploit(
         if config is not None:
             raise ValueError("exploit got two configs: give the rules first, or one config alone")
         rules, config = None, rules
-    rules = rules_for([policy], rules or (config.rules if config and config.rules != Rules() else None))
+    given, listed = rules or (config.rules if config and config.rules != Rules() else None), rivals_in(policy)
+    rules, is_table = rules_for(listed, given), isinstance(policy, list | tuple)
+    if is_table:
+        chairs = len(listed) + checks.whole_number("coalition", coalition, 1, MAX_PLAYERS - 1)
+        rules = rules_for_chairs(chairs, rules, is_given=given is not None)
     games = checks.whole_number("games", games, 1, MAX_GAMES)
     with checks.errors_about(f"with {rules.num_players} players"):
         coalition = checks.whole_number("coalition", coalition, 1, rules.num_players - 1)
@@ -129,27 +137,30 @@ def exploit(
     named: Any = policy if isinstance(policy, str | os.PathLike) else None
     if isinstance(policy, Mixture) and (named := policy.by_name()):
         policy = Mixture(named, policy.name)  # as the run will store it, with each name once
-    target = load(policy, rules)
-    if exact.is_solvable(rules) and not isinstance(target, MemoryPolicy):
-        gain = exact.exploitability(target, rules)
-        return Exploitation(name_of(target), rules, gain, (gain, gain), is_exact=True)
+    rivals = [load(each, rules) for each in (listed if is_table else [policy])]
+    name = ", ".join(map(name_of, rivals))
+    if not is_table and coalition == 1 and (gain := _exact_gain(rivals[0], rules)) is not None:
+        return Exploitation(name, rules, gain, (gain, gain), is_exact=True)
 
     if config is not None and (config.algo != "ppo" or (config.is_on_ray and named is None)):
         raise ValueError("a response is trained by algo = 'ppo', and workers need the policy's name or path")
-    label = f"mixture({name_of(target)})" if isinstance(target, Population) else name_of(target)  # not to be parsed
+    kind = "table" if is_table else "mixture" if isinstance(rivals[0], Population) else None
+    label = f"{kind}({name})" if kind else name  # not to be parsed
     against = {"opponents": [named or label], "opponent_share": 1.0, "final_opponent_share": None}
     config = (config or Config()).updated(against | {"rules": rules, "eval_against": (), "final_games": 0})
     with needs_extra("train"):  # which the exact figure does without
         from bonny_train.responses import train_response
-    run, responses = train_response(config, target, named is not None, coalition, loss, callback)
+    run, responses = train_response(
+        config, rivals if is_table else rivals[0], named is not None, coalition, loss, callback
+    )
     if run.interrupted:
         raise KeyboardInterrupt(f"the response is saved as {', '.join(map(str, responses))}, and has not been judged")
 
-    invalid = InvalidRates([target])
-    result = seatings.coalition_match([load(each, rules) for each in responses], target, rules, games, config.seed)
+    invalid = InvalidRates(rivals)
+    result = seatings.coalition_match([load(each, rules) for each in responses], rivals, rules, games, config.seed)
     fair, (low, high) = _fair_share(coalition, rules, result.truncated / result.games), result.interval
     return Exploitation(
-        name_of(target),
+        name,
         rules,
         result.win_rate - fair,
         (low - fair, high - fair),
@@ -160,10 +171,22 @@ def exploit(
         steps=run.steps,
         finished=run.finished,
         truncated=result.truncated,
-        invalid_rate=invalid.so_far()[0],
+        invalid_rate=max((rate for rate in invalid.so_far() if rate is not None), default=None),
         coalition=coalition,
         responses=responses,
     )
+
+
+def _exact_gain(policy: AnyPolicy, rules: Rules) -> float | None:
+    """None where a response must be trained."""
+    if isinstance(policy, MemoryPolicy):
+        return None
+    if exact.is_solvable(rules):
+        return exact.exploitability(policy, rules)
+    if three_players.is_within_reach(rules) and not isinstance(policy, Search | TextPolicy):
+        with contextlib.suppress(exact.RandomPolicyError):
+            return exact.exploitability(policy, rules)
+    return None
 
 
 def _fair_share(coalition: int, rules: Rules, truncated_share: float) -> float:

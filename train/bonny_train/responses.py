@@ -19,7 +19,12 @@ from bonny_train.training import stored_config, train_against
 
 
 def train_response(
-    config: Config, target: AnyPolicy, is_named: bool, coalition: int, loss: Loss | None, callback: Callback | None
+    config: Config,
+    target: AnyPolicy | list[AnyPolicy],
+    is_named: bool,
+    coalition: int,
+    loss: Loss | None,
+    callback: Callback | None,
 ) -> tuple[Run, tuple[Path, ...]]:
     """The run's own policy is that of the first seat. A coalition's others come from its last checkpoint."""
     run = train_against(

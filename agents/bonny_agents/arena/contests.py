@@ -116,13 +116,18 @@ def table_for(
     """The rules, and the lineup in which policy 0 meets copies of one rival, or a list with one for each chair."""
     listed = rivals_in(rivals)
     given, rules = rules, rules_for([*players, *listed], rules)
-    if given is None and rules == Rules() and 1 < len(listed) < MAX_PLAYERS:
-        rules = Rules(1 + len(listed))
-    if isinstance(rivals, list | tuple) and len(listed) != rules.num_players - 1:
-        raise ValueError(
-            f"these policies fill {1 + len(listed)} chairs, and the rules have {rules.num_players} players"
-        )
+    if isinstance(rivals, list | tuple):
+        rules = rules_for_chairs(1 + len(listed), rules, is_given=given is not None)
     return rules, np.arange(rules.num_players).clip(max=len(listed))[None]
+
+
+def rules_for_chairs(chairs: int, rules: Rules, is_given: bool) -> Rules:
+    """Where nobody has chosen the rules, a list of policies sets the size of the table."""
+    if not is_given and rules == Rules() and 2 <= chairs <= MAX_PLAYERS:
+        return Rules(chairs)
+    if chairs != rules.num_players:
+        raise ValueError(f"these policies fill {chairs} chairs, and the rules have {rules.num_players} players")
+    return rules
 
 
 def _mixed_tables(policies: int, seats: int, seed: int) -> Ints:

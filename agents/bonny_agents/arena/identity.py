@@ -15,12 +15,14 @@ from typing import Any
 
 import numpy as np
 
-from bonny_agents.policies.bots import GreedyBot, HeuristicBot, RandomBot
+from bonny_agents.policies.bots import BiasedHeuristic, GreedyBot, HeuristicBot, RandomBot
 from bonny_agents.policies.mixture import MixturePolicy
 from bonny_agents.policies.network import LogitPolicy
 from bonny_agents.policies.optimal import OptimalPolicy
 from bonny_agents.policies.search import Search
+from bonny_agents.policies.strangers import RememberingStranger, Stranger
 from bonny_agents.policies.text import TextPolicy
+from bonny_agents.storage.strangers import STRANGERS
 from bonny_env import Rules
 from bonny_env.compiler.jit import running_time
 from bonny_env.engine import GameBatch
@@ -110,6 +112,8 @@ def known_settings(policy: AnyPolicy, rules: Rules) -> dict[str, Any] | None:
     settings: dict[str, Any] = {"rules": (rules_of(policy) or rules).differences(rules)}
     if kind in (RandomBot, GreedyBot, HeuristicBot, OptimalPolicy):
         return settings | {"bot": vars(kind)["name"]}
+    if kind in (BiasedHeuristic, Stranger, RememberingStranger) and name_of(policy) in STRANGERS:
+        return settings | {"bot": name_of(policy)}
     if isinstance(policy, LogitPolicy) and policy.digest:
         return settings | {"weights": policy.digest, "temperature": policy.temperature}
     if isinstance(policy, Search) and (guide := known_settings(policy.guide, rules)):

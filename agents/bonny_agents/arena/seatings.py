@@ -61,12 +61,13 @@ class CoalitionResult(NamedTuple):
 
 
 def coalition_match(
-    members: Sequence[AnyPolicy], rival: AnyPolicy, rules: Rules, games: int, seed: int
+    members: Sequence[AnyPolicy], rivals: Sequence[AnyPolicy], rules: Rules, games: int, seed: int
 ) -> CoalitionResult:
-    """The members sit in a row, and copies of the rival fill the table. Each deal is played in every rotation."""
+    """The members sit in a row, and then the rivals, or copies of one. Each deal is played in every rotation."""
     seats, deals = rules.num_players, -(-games // rules.num_players)
-    lineup, deals_by_wins, won = np.arange(seats).clip(max=len(members)), np.zeros(seats + 1, np.int64), 0
-    for _, wins in play([*members, rival], lineup[None], rules, deals, seed, seats):
+    policies = [*members, *rivals]
+    lineup, deals_by_wins, won = np.arange(seats).clip(max=len(policies) - 1), np.zeros(seats + 1, np.int64), 0
+    for _, wins in play(policies, lineup[None], rules, deals, seed, seats):
         deals_by_wins += np.bincount(wins[:, : len(members)].sum(axis=1), minlength=seats + 1)
         won += int(wins.sum())
     return CoalitionResult(deals * seats, deals * seats - won, *rate_and_interval(deals_by_wins, seats))

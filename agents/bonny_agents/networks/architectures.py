@@ -8,19 +8,32 @@ class Architecture(NamedTuple):
     network: str
     #: The Torch module that learns those weights: a `bonny_train.networks.trainable.Trainable`.
     module: str
-    #: With memory, both take a state and events after the observation, and return the next state last.
-    has_memory: bool = False
+    #: The `MemoryPolicy` that plays it, if it has memory. Its classes then take further inputs after the observation.
+    memory_policy: str | None = None
     #: A network that sees all hands may not play.
     plays: bool = True
     #: Another architecture, from whose weights training can start.
     extends: str | None = None
+
+    @property
+    def has_memory(self) -> bool:
+        return self.memory_policy is not None
 
 
 ARCHITECTURES = {
     "mlp": Architecture("bonny_agents.networks.mlp:Mlp", "bonny_train.networks.mlp:Mlp"),
     "symmetric": Architecture("bonny_agents.networks.symmetric:Symmetric", "bonny_train.networks.symmetric:Symmetric"),
     "gru": Architecture(
-        "bonny_agents.networks.gru:Gru", "bonny_train.networks.gru:Gru", has_memory=True, extends="mlp"
+        "bonny_agents.networks.gru:Gru",
+        "bonny_train.networks.gru:Gru",
+        "bonny_agents.policies.recurrent:RecurrentPolicy",
+        extends="mlp",
+    ),
+    "counting": Architecture(
+        "bonny_agents.networks.counting:Counting",
+        "bonny_train.networks.counting:Counting",
+        "bonny_agents.policies.counting:CountingPolicy",
+        extends="symmetric",
     ),
     "judge": Architecture("bonny_agents.networks.judge:Judge", "bonny_train.networks.judge:Judge", plays=False),
 }

@@ -53,8 +53,7 @@ class Symmetric(Network):
     def __init__(self, architecture: Mapping[str, Any], weights: dict[str, Array], rules: Rules, xp: Any) -> None:
         super().__init__(architecture, weights, rules, xp)
         self._width, self._columns = architecture["rival"], xp.asarray(columns(self.seats))
-        by_place = self.product("place", xp.asarray(places(self.seats))) + self.weights["rival.bias"]
-        self._rival_biases = xp.reshape(by_place, (-1,))
+        self._places = xp.asarray(places(self.seats))
 
     @classmethod
     def shapes(cls, architecture: Mapping[str, Any], has_value: bool) -> Shapes:
@@ -72,16 +71,30 @@ class Symmetric(Network):
 
     def __call__(self, observation: Tensor, with_values: bool = True) -> tuple[Tensor, Tensor | None]:
         """(B, 70) action logits, and (B, num_players) logits of who wins."""
-        xp, count, rivals = observation.__array_namespace__(), observation.shape[0], self.seats - 1
-        by_rival, flat = (count, rivals, self._width), (count * rivals, self._width)
-        blocks = xp.reshape(self.seated(observation)[:, OWN_SIZE:], (count * rivals, SEAT_SIZE))
-        codes = self.activate(
-            xp.reshape(self.product("rival", blocks), (count, rivals * self._width)), self._rival_biases
+        return self.outputs(observation, self.encoded("rival", "place", self.blocks(observation)), with_values)
+
+    def blocks(self, observation: Tensor) -> Tensor:
+        """(B * rivals, SEAT_SIZE)"""
+        shape = observation.shape[0] * (self.seats - 1), SEAT_SIZE
+        return observation.__array_namespace__().reshape(self.seated(observation)[:, OWN_SIZE:], shape)
+
+    def encoded(self, layer: str, place_layer: str, inputs: Tensor) -> Tensor:
+        """(B, rivals, width) codes, from a row for each rival and from its place."""
+        xp, rivals = inputs.__array_namespace__(), self.seats - 1
+        biases, count = (
+            self.product(place_layer, self._places) + self.weights[f"{layer}.bias"],
+            inputs.shape[0] // rivals,
         )
-        first, *others = (codes[:, start : start + self._width] for start in range(0, codes.shape[1], self._width))
+        side_by_side = xp.reshape(self.product(layer, inputs), (count, rivals * biases.shape[1]))
+        return xp.reshape(self.activate(side_by_side, xp.reshape(biases, (-1,))), (count, *biases.shape))
+
+    def outputs(self, observation: Tensor, codes: Tensor, with_values: bool) -> tuple[Tensor, Tensor | None]:
+        xp, (count, rivals, code_size) = observation.__array_namespace__(), codes.shape
+        by_rival, flat = (count, rivals, self._width), (count * rivals, self._width)
+        first, *others = (codes[:, rival, :] for rival in range(rivals))
         x = self.trunk(xp.concat([observation[:, :OWN_SIZE], sum(others, first)], axis=1), observation)
 
-        aims = xp.reshape(self.product("target", xp.reshape(codes, flat)), by_rival)
+        aims = xp.reshape(self.product("target", xp.reshape(codes, (count * rivals, code_size))), by_rival)
         aims += self.product("context", x)[:, None, :]
         aims = self.activate(xp.reshape(aims, flat), self.weights["context.bias"])
         aimed = xp.reshape(self.linear("aim", aims), (count, rivals * PER_RIVAL))

@@ -13,7 +13,7 @@ from bonny_env import Rules
 from bonny_env.compiler.workers import run_rows
 from bonny_env.engine import FLOATS
 from bonny_env.odds import rerolls
-from bonny_env.odds.turn_values import turn_values
+from bonny_env.odds.turn_values import BUST, turn_values
 from bonny_env.policy import Floats, Mask
 from bonny_env.seating import CompiledPolicy
 from bonny_env.support.arrays import Array
@@ -92,17 +92,17 @@ def _plain_settings(rules: Rules) -> Array:
 
 
 @functools.lru_cache(maxsize=64)
-def _heuristic_settings(rules: Rules) -> Array:
+def _heuristic_settings(rules: Rules, bust: float = BUST) -> Array:
     """Version 0 takes `skulls` to pay both its coins and the die, whatever the rules say."""
     settings = _plain_settings(rules).copy()
     settings["quality"] = np.array(list(rules.sides.values())) @ bot_moves.FACE_QUALITY
-    settings["plans"] = _plans(Rules(first_player=0, **{name: getattr(rules, name) for name in _PLANS_FOLLOW}))
+    settings["plans"] = _plans(Rules(first_player=0, **{name: getattr(rules, name) for name in _PLANS_FOLLOW}), bust)
     return settings
 
 
 @functools.lru_cache(maxsize=64)
-def _plans(rules: Rules) -> Array:
-    return rerolls.for_all_dice(rerolls.plan, turn_values(rules), rules)
+def _plans(rules: Rules, bust: float) -> Array:
+    return rerolls.for_all_dice(rerolls.plan, turn_values(rules, bust), rules)
 
 
 class GreedyBot(_CompiledBot):
@@ -119,3 +119,13 @@ class HeuristicBot(_CompiledBot):
     name = "heuristic-v0"
     _reads = _BOTS_READ + _PLANS_FOLLOW
     _moves, _chooser, _settings_for = bot_moves.heuristic_moves, bot_moves.heuristic_chooser, _heuristic_settings
+
+
+class BiasedHeuristic(HeuristicBot):
+    """A heuristic whose rerolls are reckless or timid, since it takes a bust to be worth `bust` coins."""
+
+    _reads = HeuristicBot._reads
+
+    def __init__(self, rules: Rules, name: str, bust: float) -> None:
+        super().__init__(rules)
+        self.name, self._settings = name, _heuristic_settings(rules, bust)

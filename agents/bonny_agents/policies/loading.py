@@ -4,6 +4,7 @@ import contextlib
 import inspect
 import itertools
 import os
+import pkgutil
 import re
 from collections.abc import Callable, Container, Iterable
 from importlib.metadata import entry_points
@@ -16,9 +17,10 @@ from bonny_agents.networks.architectures import ARCHITECTURES
 from bonny_agents.policies.mixture import Mixture, MixturePolicy
 from bonny_agents.policies.mixture_text import weights_in
 from bonny_agents.policies.network import LogitPolicy, NetworkPolicy, ValueNetworkPolicy
-from bonny_agents.policies.recurrent import RecurrentPolicy
+from bonny_agents.policies.strangers import stranger
 from bonny_agents.storage.policy_file import PolicyFile
-from bonny_agents.storage.shipped import NEWEST, SHIPPED, shipped_name, weights_of
+from bonny_agents.storage.shipped import BOTS, NEWEST, SHIPPED_NETWORKS, shipped_name, weights_of
+from bonny_agents.storage.strangers import POPULATIONS, STRANGERS
 from bonny_env import PolicyError, Rules
 from bonny_env.errors import RulesMismatchWarning as RulesMismatchWarning
 from bonny_env.formats.files import as_path
@@ -101,7 +103,9 @@ def load(policy: PolicyLike | PolicyFile | dict[str, Any], rules: Rules | None =
 
 
 def as_mixture(policy: object) -> Mixture | None:
-    """The `Mixture` that this is, or that this text lists."""
+    """The `Mixture` that this is, or that this text names or lists."""
+    if (name := shipped_name(policy)) in POPULATIONS:
+        return Mixture(POPULATIONS[name], name)
     if isinstance(policy, str) and (weights := weights_in(policy)):
         return Mixture(weights)
     if isinstance(policy, dict) and policy.keys() == {"mixture"}:  # as a dataset's env has it
@@ -142,8 +146,10 @@ def from_file(stored: PolicyFile, rules: Rules, name: str, temperature: float = 
     policy: LogitPolicy
     if not architecture.plays:
         raise ValueError(f"{name} is a judge, which sees all hands and so may not play: pass it as adjust, or --judge")
-    if architecture.has_memory:
-        policy = RecurrentPolicy(forward, stored.architecture["memory"], rules, name, temperature)
+    if architecture.memory_policy:
+        policy = pkgutil.resolve_name(architecture.memory_policy).of(
+            forward, stored.architecture, rules, name, temperature
+        )
     else:
         policy = (ValueNetworkPolicy if "value.weight" in stored.weights else NetworkPolicy)(
             forward, rules, name, temperature
@@ -163,10 +169,12 @@ def distinct_labels(names: Iterable[str]) -> list[str]:
 
 
 def _from_name(name: str, rules: Rules, options: dict[str, Any]) -> Any:
-    maker = SHIPPED[name]
-    if maker is None:
+    if name in STRANGERS:
+        _refuse_unknown(name, options, [])
+        return stranger(name, rules)
+    if name in SHIPPED_NETWORKS:
         return _from_file(read_network(name, rules), name, rules, options)
-    return _from_object(imported(maker, "the policy"), name, rules, options)
+    return _from_object(imported(BOTS[name], "the policy"), name, rules, options)
 
 
 def _from_file(stored: PolicyFile, name: str, rules: Rules | None, options: dict[str, Any]) -> Any:
@@ -207,7 +215,7 @@ def _make(maker: Callable[..., Any], name: str, rules: Rules | None, options: di
     try:
         made = maker(as_rules(rules), **options) if takes_rules else maker(**options)
     except Exception as error:
-        if name in SHIPPED:
+        if name in BOTS:
             raise
         raise PolicyError(f"making the policy {name} raised {type(error).__name__}: {error} ({_USAGE})") from error
     if not is_policy(made) and not callable(made) and not isinstance(made, Mixture):

@@ -1,7 +1,7 @@
 """A trained network with memory as a policy."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,6 +54,10 @@ class RecurrentPolicy(LogitPolicy):
     def __init__(self, step: Step, memory: int, rules: Rules, name: str, temperature: float = 0.0) -> None:
         super().__init__(rules, name, temperature)
         self._step, self._memory = step, memory
+
+    @classmethod
+    def of(cls, step: Step, architecture: Mapping[str, Any], rules: Rules, name: str, temperature: float) -> Self:
+        return cls(step, architecture["memory"], rules, name, temperature)
 
     def initial_state(self, count: int) -> Floats:
         return np.zeros((count, self._memory), np.float32)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from bonny_agents.storage.strangers import POPULATIONS, STRANGERS
 from bonny_env import RuleRange, Rules
 from bonny_env.support import checks
 
@@ -9,19 +10,22 @@ NETWORKS = Path(__file__).with_name("networks")
 #: The judge that has a file for each number of players, and the one that has one for a range of rules.
 JUDGE, GENERALIST_JUDGE = "judge-v0", "generalist-judge-v0"
 
-#: What makes each policy, or None for a network in `NETWORKS`. A bare name means its last version here.
-SHIPPED = {
+#: What makes each policy that is code.
+BOTS = {
     "random-v0": "bonny_agents.policies.bots:RandomBot",
     "greedy-v0": "bonny_agents.policies.bots:GreedyBot",
     "heuristic-v0": "bonny_agents.policies.bots:HeuristicBot",
     "search-v0": "bonny_agents.policies.search:Search",
     "optimal-v0": "bonny_agents.policies.optimal:OptimalPolicy",
-    "champion-v0": None,
-    "champion-v1": None,
-    "generalist-v0": None,
 }
+#: The policies whose weights are in `NETWORKS`.
+SHIPPED_NETWORKS = ("champion-v0", "champion-v1", "generalist-v0", "adaptive-v0", "test-network-v0")
+#: A bare name means its last version here.
+SHIPPED = (*BOTS, *SHIPPED_NETWORKS, *POPULATIONS, *STRANGERS)
 NEWEST = {name.rpartition("-v")[0]: name for name in SHIPPED}
-_SPELLINGS = {checks.spelled(name): name for name in SHIPPED} | NEWEST
+_SPELLINGS = {checks.spelled(name): name for name in SHIPPED} | {
+    checks.spelled(bare): name for bare, name in NEWEST.items()
+}
 
 
 def shipped_name(policy: object) -> str | None:
@@ -31,9 +35,11 @@ def shipped_name(policy: object) -> str | None:
 
 def weights_of(name: str, rules: Rules | None) -> Path:
     """The file behind the full name of a policy or a judge."""
-    if SHIPPED.get(name) is not None:
+    if name in SHIPPED and name not in SHIPPED_NETWORKS:
         raise ValueError(f"{name} is no network, and so has no policy file")
     size = "" if name.startswith("generalist") else f"-{(rules or Rules()).num_players}p"
+    if (name, size) == ("adaptive-v0", "-2p"):
+        raise ValueError(f"{name} plays at tables of 3 to 5, and these rules have 2 players")
     return NETWORKS / f"{name}{size}.safetensors"
 
 

@@ -21,6 +21,8 @@ RIVAL = 48
 
 class Symmetric(Trainable):
     WIDTHS: ClassVar = {"rival": RIVAL}
+    #: The width of all that encodes one rival.
+    CODE_SIZE = RIVAL
     places: Tensor
     columns: Tensor
     is_seated: Tensor
@@ -40,9 +42,9 @@ class Symmetric(Trainable):
         self._size_flags = slice(SIZE + TABLE_SIZES.index(fewest), SIZE + TABLE_SIZES.index(self.seats) + 1)
         self.rival, self.place = Standardized(SEAT_SIZE, RIVAL), nn.Linear(PLACE_SIZE, RIVAL, bias=False)
         later = (nn.Linear(a, b) for a, b in itertools.pairwise(hidden))
-        self.hidden = nn.ModuleList([Standardized(OWN_SIZE + RIVAL, hidden[0]), *later])
+        self.hidden = nn.ModuleList([Standardized(OWN_SIZE + self.CODE_SIZE, hidden[0]), *later])
         self.policy, self.value = nn.Linear(hidden[-1], len(PLAIN)), nn.Linear(hidden[-1], value_heads)
-        self.context, self.target = nn.Linear(hidden[-1], RIVAL), nn.Linear(RIVAL, RIVAL, bias=False)
+        self.context, self.target = nn.Linear(hidden[-1], RIVAL), nn.Linear(self.CODE_SIZE, RIVAL, bias=False)
         self.aim, self.threat = nn.Linear(RIVAL, PER_RIVAL), nn.Linear(RIVAL, value_heads)
         with torch.no_grad():
             self.place.weight.zero_()
@@ -50,13 +52,20 @@ class Symmetric(Trainable):
                 head.weight *= 0.01  # start from even play
 
     def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
-        codes = self.rival(self._blocks(observation))
+        return self.outputs(observation, self.encoded(self.rival(self._blocks(observation)), self.place, observation))
+
+    def encoded(self, codes: Tensor, place: nn.Linear, observation: Tensor) -> Tensor:
+        """(rivals, B, width) codes with what their places add, after the activation."""
         if len(self.places) == 1:
-            codes = codes.add_(self.place(self.places[0])[:, None]).relu_()
+            return codes.add_(place(self.places[0])[:, None]).relu_()
+        flags = observation[:, self._size_flags]  # each row's rule features say how many seats it has
+        return codes.baddbmm(flags.expand(self.rivals, -1, -1), place(self.places).transpose(0, 1)).relu_()
+
+    def outputs(self, observation: Tensor, codes: Tensor) -> tuple[Tensor, Tensor]:
+        if len(self.places) == 1:
             pooled, order = codes.sum(dim=0), self.columns.expand(len(observation), -1)
-        else:  # each row's rule features say how many seats it has
+        else:
             flags = observation[:, self._size_flags]
-            codes = codes.baddbmm(flags.expand(self.rivals, -1, -1), self.place(self.places).transpose(0, 1)).relu_()
             pooled = (codes * (flags @ self.is_seated).T[:, :, None]).sum(dim=0)
             order = self.columns.index_select(0, flags.argmax(dim=1))
         first, *later = self.hidden
@@ -77,7 +86,11 @@ class Symmetric(Trainable):
 
     def _take_weights(self, weights: Arrays) -> None:
         for name, parameter in self.named_parameters():
-            parameter.copy_(torch.tensor(weights[name]))
+            if name in weights:
+                stored = torch.tensor(weights[name])  # a subclass's further inputs begin with no effect
+                parameter.copy_(
+                    nn.functional.pad(stored, (0, (parameter.shape[-1] - stored.shape[-1]) * (stored.ndim - 1)))
+                )
         first: Any = self.hidden[0]
         for layer in (self.rival, first):
             unfold(layer, layer.mean, layer.scale)

@@ -78,7 +78,8 @@ class Config:
     architecture: str = setting(
         "mlp",
         choice(*PLAYING),
-        "symmetric treats all rivals alike; gru adds a memory of events to the mlp.",
+        "symmetric treats all rivals alike; gru adds a memory of events to the mlp; "
+        "counting adds counts of the rivals' moves to symmetric.",
     )
     hidden: tuple[int, ...] = setting((128, 128), list_of(_whole(1, 65_536), 1), "The widths of the hidden layers.")
     standardize: bool = setting(True, checks.flag, "Centre and scale the network's inputs.")

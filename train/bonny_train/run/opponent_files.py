@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bonny_agents import Mixture, PolicyFile, load
+from bonny_agents.arena.contests import rivals_in
 from bonny_agents.arena.identity import Identity
 from bonny_agents.policies.loading import distinct_labels, from_file, is_file
 from bonny_agents.policies.mixture_text import summed
-from bonny_agents.storage.shipped import SHIPPED, shipped_name
+from bonny_agents.storage.shipped import BOTS, shipped_name
 from bonny_env import Rules
 from bonny_env.formats.files import as_path
 from bonny_env.policy import AnyPolicy, name_of
@@ -20,8 +21,8 @@ from bonny_train.run.folder import holds
 
 
 class OpponentFiles(NamedTuple):
-    #: Frozen policies that the learner meets. Its own past is not among them.
-    opponents: list[AnyPolicy]
+    #: Frozen policies that the learner meets. Its own past is not among them. A list has one for each other seat.
+    opponents: list[Any]
     #: Those that it is measured against, by their labels.
     rivals: dict[str, AnyPolicy]
     #: Whether the config's names load these, and are not mere labels.
@@ -55,7 +56,8 @@ class OpponentFiles(NamedTuple):
 
     def identities(self, rules: Rules) -> list[Any]:
         """For `versions.json`: each opponent's name, and what tells it from another policy of that name."""
-        return [[name_of(each), Identity.of(each, rules).to_dict()] for each in self.opponents]
+        seated = (policy for each in self.opponents for policy in rivals_in(each))
+        return [[name_of(each), Identity.of(each, rules).to_dict()] for each in seated]
 
     def refuse_other_opponents(self, identities: list[Any], rules: Rules) -> None:
         for policy, (name, data) in zip(self.opponents, identities, strict=False):
@@ -115,7 +117,7 @@ def _as_policy(entry: Named, member: Callable[[str], Any]) -> Any:
 
 def _absolute_name(name: str) -> str:
     """An absolute path stays as it is, whatever has become of the folders in it."""
-    if (shipped := shipped_name(name)) and SHIPPED[shipped] is None:
+    if (shipped := shipped_name(name)) and shipped not in BOTS:
         return shipped
     is_relative_file = name != PAST and not Path(name).is_absolute() and is_file(name)
     return str(as_path(name).resolve()) if is_relative_file else name

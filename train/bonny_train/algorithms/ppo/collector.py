@@ -7,11 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from bonny_agents.networks import rival_counts
 from bonny_agents.policies.recurrent import PackedEvents
 from bonny_env import Decisions, SelfPlayEnv
 from bonny_env.policy import Floats
 from bonny_train.algorithms.ppo.on_device import DeviceOps
 from bonny_train.algorithms.rollout import RolloutBuffer
+from bonny_train.networks.counting import Counting
 from bonny_train.run.config import Config
 
 
@@ -32,7 +34,8 @@ class Samples(NamedTuple):
     log_probability: Tensor
     #: Of who wins, in the mover's order, from all value heads.
     value_logits: Tensor
-    memory: RecurrentInputs | None
+    #: For a `Counting` network, the features of its rivals.
+    memory: RecurrentInputs | Tensor | None
     #: The index of what follows the observation: with `vary` the game's rules, and in a coalition the seat's place.
     context: Tensor | None = None
     #: With `keep_hands`. The network never gets them.
@@ -67,16 +70,23 @@ def act(
     network: nn.Module, decisions: Decisions, ops: DeviceOps, rng: np.random.Generator
 ) -> tuple[Samples, Floats | None]:
     """Sample an action for each decision. A network with memory gives its next state too."""
-    observation, mask, memory, state = ops.sent(decisions.observation), ops.sent(decisions.action_mask), None, None
+    observation, mask, state = ops.sent(decisions.observation), ops.sent(decisions.action_mask), None
+    memory: RecurrentInputs | Tensor | None = None
     indices = decisions.place if decisions.rules_index is None else decisions.rules_index
     context = None if indices is None else ops.sent(indices)
     floats = ops.floats(observation, context)
     if decisions.state is None or decisions.events is None:
         logits, value_logits, *_ = network(floats)
+    elif isinstance(network, Counting):
+        state = rival_counts.updated(
+            decisions.state, decisions.observation, decisions.events, ops.seats(decisions.rules_index)
+        )
+        memory = ops.sent(rival_counts.features(state))
+        logits, value_logits = network(floats, memory)
     else:
         memory = RecurrentInputs(decisions.state, news := PackedEvents.of(decisions.events))
         flags = news.flags(ops.seats(decisions.rules_index))
-        logits, value_logits, after = network(floats, memory.state, flags, news.rows)
+        logits, value_logits, after = network(floats, decisions.state, flags, news.rows)
         state = after.cpu().numpy()
     action, log_probability = ops.sample(logits, mask, rng)
     return Samples(observation, mask, action, log_probability, value_logits, memory, context), state
@@ -85,8 +95,9 @@ def act(
 def joined(batches: Sequence[Samples]) -> Samples:
     """A buffer's samples as one, in the order of the decisions' numbers."""
     *tensors, memories, contexts, hands = zip(*batches, strict=True)
-    memory = all_hands = None
-    if memories[0] is not None:
+    memory: RecurrentInputs | Tensor | None = torch.cat(memories) if isinstance(memories[0], Tensor) else None
+    all_hands = None
+    if isinstance(memories[0], RecurrentInputs):
         states, news = zip(*memories, strict=True)
         memory = RecurrentInputs(np.concatenate(states), PackedEvents.joined(news, [len(state) for state in states]))
     if hands[0] is not None:  # decisions that only give a value have none, and are not learned from

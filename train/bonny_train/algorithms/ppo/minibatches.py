@@ -77,10 +77,10 @@ class Rollout:
     def minibatches(self, count: int, rng: np.random.Generator) -> Iterator[Minibatch]:
         """`count` of them for each epoch."""
         for _ in range(self._config.epochs):
-            if self._samples.memory is None:
-                yield from self._shuffled(count, self._config.learn_share, rng)
-            else:
+            if isinstance(self._samples.memory, RecurrentInputs):
                 yield from self._chains(count, self._samples.memory, rng)
+            else:
+                yield from self._shuffled(count, self._config.learn_share, rng)
 
     def _shuffled(self, count: int, share: float, rng: np.random.Generator) -> Iterator[Minibatch]:
         drawn, weights = _drawn(self._advantage, share, count, rng)
@@ -89,7 +89,7 @@ class Rollout:
             yield self._minibatch(picked, weight / len(weight))
 
     def _chains(self, count: int, memory: RecurrentInputs, rng: np.random.Generator) -> Iterator[Minibatch]:
-        """A network with memory learns through time, along each seat's decisions in one game.
+        """A recurrent network learns through time, along each seat's decisions in one game.
 
         A minibatch is a run of such chains, in a random order. A chain that it cuts begins from its stored state.
         """
@@ -121,7 +121,7 @@ class Rollout:
             hands=None if samples.hands is None else samples.hands.index_select(0, rows).float(),
             num_players=compact[:, _NUM_PLAYERS].long() if self._config.vary else None,
             head=self._heads.index_select(0, rows),
-            memory=memory,
+            memory=(samples.memory.index_select(0, rows),) if isinstance(samples.memory, Tensor) else memory,
         )
 
 
