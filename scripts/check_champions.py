@@ -25,10 +25,9 @@ CHAMPIONS = ("champion-v1", "champion-v0")
 
 
 def rates(rules: Rules) -> None:
-    baseline = ROOT / "benchmarks" / "baselines" / f"baseline-150M-{rules.num_players}p.safetensors"
-    for rival in ("champion-v0", "heuristic", "random", baseline):
+    for rival in ("champion-v0", "heuristic", "random", "test-network-v0"):
         result = match("champion-v1", rival, rules, GAMES)
-        print(rules.num_players, "against", Path(rival).stem, as_percent(result.win_rate, result.interval), flush=True)
+        print(rules.num_players, "against", rival, as_percent(result.win_rate, result.interval), flush=True)
 
 
 def habits(rules: Rules) -> None:

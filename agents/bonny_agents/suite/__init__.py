@@ -1,0 +1,1 @@
+"""The benchmark: a frozen suite of tasks, and a policy's gaps to their references."""
