@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from bonny_app import terminal
-from bonny_app.commands import arena, dataset, studies, table, training
+from bonny_app.commands import arena, benchmark, dataset, studies, table, training
 from bonny_app.stopping import stopping_at_signals
 from bonny_env import MissingExtraError, __version__
 from bonny_env.formats import files
@@ -22,6 +22,7 @@ for command in (
     training.train,
     training.curves,
     arena.arena,
+    benchmark.benchmark,
     studies.compare,
     studies.crossplay,
     studies.rate,

@@ -10,6 +10,7 @@ from bonny_env.formats import files
 from bonny_env.support.extras import import_extra
 
 SUFFIXES = (".png", ".svg", ".pdf")
+COLOUR = "#1f6f8b"
 
 
 class Mark(NamedTuple):
@@ -43,8 +44,8 @@ def save_marks(marks: list[Mark], title: str, fair_share: float | None, path: st
     figure = new_figure(7, 1.3 + 0.4 * len(marks))
     axes, is_rated = figure.subplots(), fair_share is None
     for row, (_, value, interval) in enumerate(reversed(marks)):
-        axes.plot(interval, [row, row], color="#1f6f8b", marker="|", markersize=12)
-        axes.plot(value, row, "o", color="#1f6f8b", markersize=4)
+        axes.plot(interval, [row, row], color=COLOUR, marker="|", markersize=12)
+        axes.plot(value, row, "o", color=COLOUR, markersize=4)
         label = f"{value:+.0f}" if is_rated else f"{value:.1%}"
         axes.annotate(label, (value, row), (0, 8), textcoords="offset points", ha="center", fontsize=9)
     axes.set_yticks(range(len(marks)), [mark.name for mark in reversed(marks)], parse_math=False)
@@ -52,7 +53,7 @@ def save_marks(marks: list[Mark], title: str, fair_share: float | None, path: st
     if not is_rated:
         axes.axvline(fair_share, color="grey", linestyle=":")
         axes.xaxis.set_major_formatter(lambda rate, _: f"{100 * rate:g}%")
-    axes.set_title(_plain(title), fontsize=10, wrap=True)
+    axes.set_title(plain_text(title), fontsize=10, wrap=True)
     axes.spines[["top", "right"]].set_visible(False)
     save_figure(figure, path)
 
@@ -75,10 +76,10 @@ def save_heat_map(
     axes.set(ylabel="one seat of", xlabel="against copies of")
     bar = figure.colorbar(image, shrink=0.7, label="win rate", format=lambda rate, _: f"{100 * rate:.3g}%")
     bar.ax.set_ylim(max(0, fair_share - reach), min(1, fair_share + reach))
-    figure.suptitle(_plain(title), fontsize=10, wrap=True)
+    figure.suptitle(plain_text(title), fontsize=10, wrap=True)
     save_figure(figure, path)
 
 
-def _plain(text: str) -> str:
+def plain_text(text: str) -> str:
     """Matplotlib reads dollars as maths when it wraps a text, whatever `parse_math` says."""
     return text.replace("$", r"\$")

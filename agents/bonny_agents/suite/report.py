@@ -1,0 +1,155 @@
+"""What the benchmark found."""
+
+import dataclasses
+import functools
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bonny_agents.arena.results import as_csv, invalid_notes, versions
+from bonny_agents.suite import chart
+from bonny_agents.suite.scores import (
+    Estimate,
+    Interval,
+    Score,
+    interquartile_mean,
+    mean_of_runs,
+    mean_of_tasks,
+    mean_score,
+)
+from bonny_agents.suite.tasks import SUITE
+from bonny_env.support import checks
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Report:
+    """The scores of one policy, or of several runs of one method. A smaller gap is better."""
+
+    policies: tuple[str, ...]
+    #: For each policy, its score on each task.
+    runs: tuple[tuple[Score, ...], ...]
+    #: As asked for, on each task.
+    games: int
+    seed: int
+    suite: str = SUITE
+
+    @functools.cached_property
+    def tasks(self) -> list[Score]:
+        """With several policies, each score is their mean."""
+        return [mean_score(scores) for scores in zip(*self.runs, strict=True)]
+
+    @property
+    def tracks(self) -> list[str]:
+        return list(dict.fromkeys(task.track for task in self.tasks))
+
+    @property
+    def gaps(self) -> dict[str, float | None]:
+        """By track, the mean gap as a share of games. It is None if any task of the track is missing."""
+        return {track: found and found.value for track, found in self._means.items()}
+
+    @property
+    def gap_intervals(self) -> dict[str, Interval | None]:
+        """95%. They cover the luck of the games, the error of the references, and the spread between the policies."""
+        return {track: found and found.interval for track, found in self._means.items()}
+
+    @functools.cached_property
+    def iqm(self) -> dict[str, Estimate | None]:
+        """By track, the gaps' interquartile mean and its stratified bootstrap interval. One policy alone has None."""
+        return {
+            track: interquartile_mean(self.matrix(track), self.seed) if mean and len(self.runs) > 1 else None
+            for track, mean in self._means.items()
+        }
+
+    def matrix(self, track: str | None = None) -> NDArray[np.float64]:
+        """The gaps on one track or on all, of shape (runs, tasks), as `rliable` takes them."""
+        chosen = self._of_track(None if track is None else checks.one_of("track", track, self.tracks))
+        if missing := next((score for run in chosen for score in run if score.missing), None):
+            raise ValueError(f"{missing.name} is missing, so there is no matrix: {missing.missing}")
+        return np.array([[score.gap for score in run] for run in chosen])
+
+    def notes(self) -> list[str]:
+        """What must be said beside the scores."""
+        causes: dict[str, list[str]] = {}
+        notes = []
+        for name, run in zip(self.policies, self.runs, strict=True):
+            for score in run:
+                if score.missing and score.name not in causes.setdefault(score.missing, []):
+                    causes[score.missing].append(score.name)
+            if truncated := sum(score.truncated for score in run):
+                notes.append(f"{truncated:,} of the games of {name} ran out of turns, and count as lost.")
+            if invalid := [score.invalid_rate for score in run if score.invalid_rate is not None]:
+                notes += invalid_notes({name: float(np.mean(invalid))})
+        return [f"Missing from {_listed(names)}: {cause.rstrip('.')}." for cause, names in causes.items()] + notes
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything, as JSON values."""
+        return self._conditions() | {
+            "policies": list(self.policies),
+            "gaps": self.gaps,
+            "gap_intervals": self.gap_intervals,
+            "iqm": {track: found and found._asdict() for track, found in self.iqm.items()},
+            "matrices": {track: mean and self.matrix(track).tolist() for track, mean in self._means.items()},
+            "tasks": [dataclasses.asdict(score) for score in self.tasks],
+            "runs": [[dataclasses.asdict(score) for score in run] for run in self.runs],
+        }
+
+    def to_csv(self) -> str:
+        """A row for each policy and task."""
+        return as_csv(
+            [
+                {"policy": name, **dataclasses.asdict(score), "benchmark": self._conditions()}
+                for name, run in zip(self.policies, self.runs, strict=True)
+                for score in run
+            ]
+        )
+
+    def save_chart(self, path: str | os.PathLike[str]) -> None:
+        """Draw each task's gap, as PNG, SVG or PDF. Needs the [plot] extra."""
+        headings = {track: self._summary(track, with_iqm=False) for track in self.tracks}
+        chart.save_gaps(self.tasks, self.runs, headings, self._title(), path)
+
+    def __str__(self) -> str:
+        return "\n".join([self._title(), *(self._summary(track) for track in self.tracks), *self.notes()])
+
+    @functools.cached_property
+    def _means(self) -> dict[str, Estimate | None]:
+        return {
+            track: None
+            if any(score.missing for run in self._of_track(track) for score in run)
+            else mean_of_runs(
+                [mean_of_tasks([score.estimate("gap") for score in run]) for run in self._of_track(track)]
+            )
+            for track in self.tracks
+        }
+
+    def _of_track(self, track: str | None) -> list[list[Score]]:
+        return [[score for score in run if track in (None, score.track)] for run in self.runs]
+
+    def _conditions(self) -> dict[str, Any]:
+        return {"format": FORMAT, "suite": self.suite, "games": self.games, "seed": self.seed, "versions": versions()}
+
+    def _title(self) -> str:
+        who = _listed(self.policies) + ", as runs of one method," * (len(self.policies) > 1)
+        return f"{who} on {self.suite}, with {self.games:,} games for each task and seed {self.seed}"
+
+    def _summary(self, track: str, with_iqm: bool = True) -> str:
+        if (mean := self._means[track]) is None:
+            missing = [bool(task.missing) for task in self.tasks if task.track == track]
+            return f"{track}: no score, with {sum(missing)} of its {len(missing)} tasks missing"
+        middle = f", interquartile mean {as_points(*iqm)}" if with_iqm and (iqm := self.iqm[track]) else ""
+        return f"{track}: mean gap in points {as_points(*mean)}{middle}"
+
+
+def as_points(gap: float, interval: Interval) -> str:
+    """A point is one game in a hundred. An exact gap has no interval to show."""
+    low, high = (100 * end for end in interval)
+    return f"{100 * gap:z.2f}" if low == high else f"{100 * gap:z.1f} ({low:z.1f} to {high:z.1f})"
+
+
+def _listed(names: list[str] | tuple[str, ...]) -> str:
+    return ", ".join(names[:3]) + f" and {len(names) - 3} more" * (len(names) > 3)

@@ -1,0 +1,166 @@
+"""Plays the benchmark's tasks."""
+
+import os
+import warnings
+import zlib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from bonny_agents import exact
+from bonny_agents.arena.contests import MAX_GAMES, match
+from bonny_agents.policies.loading import RulesMismatchWarning, distinct_labels, is_file, load
+from bonny_agents.policies.search import Search
+from bonny_agents.policies.text import TextPolicy
+from bonny_agents.suite.report import Report
+from bonny_agents.suite.scores import Score
+from bonny_agents.suite.tasks import TRACKS, Task, read_tasks
+from bonny_env import PolicyError
+from bonny_env.formats.files import as_path
+from bonny_env.policy import AnyPolicy, PolicyLike, members_of, name_of, rules_of, without_memory
+from bonny_env.support import checks
+
+#: For each task, unless the caller says otherwise.
+GAMES = 4000
+MAX_RUNS = 100
+#: In a policy's name or path, this stands for the size of the table.
+PLAYERS = "{players}"
+#: What loading a policy raises for a task that it cannot play.
+_UNFIT = (ValueError, FileNotFoundError)
+
+
+def benchmark(
+    policy: PolicyLike | Sequence[PolicyLike],
+    tracks: Sequence[str] | str = TRACKS,
+    games: int = GAMES,
+    seed: int = 0,
+    *,
+    progress: Callable[[float, str], None] | None = None,
+    journal: str | os.PathLike[str] | None = None,
+) -> Report:
+    """Play the frozen suite of tasks, and report how far the policy falls short of each task's reference.
+
+    A task that the policy cannot play is reported as missing. If it can play none, the first cause is raised.
+
+    Args:
+        policy: whatever `load` takes, or a template such as "runs/{players}p". A list holds the seeds of one method.
+        tracks: any of "standard", "strangers", "rules" and "exact".
+        games: for each task. It rounds up to whole deals.
+        progress: called with the share of the work that is done, and the name of the current task.
+        journal: a folder that keeps the finished deals. Given again, the benchmark goes on from there.
+    """
+    policies = list(policy) if isinstance(policy, list | tuple) else [policy]
+    if not 1 <= len(policies) <= MAX_RUNS:
+        raise ValueError(f"the benchmark takes 1 to {MAX_RUNS} policies, and got {len(policies)}")
+    tasks = _tasks_of([tracks] if isinstance(tracks, str) else tracks)
+    games = checks.whole_number("games", games, 1, MAX_GAMES)
+    seed = checks.whole_number("seed", seed, 0, checks.MAX_SEED)
+    folder = None if journal is None else as_path(journal)
+    if folder is not None and folder.exists() and not folder.is_dir():
+        raise ValueError(f"the benchmark's journal is a folder, with a file for each task, and {folder} is a file")
+    names = distinct_labels([_name_if_playable(each, tasks) for each in policies])
+
+    runs = []
+    for number, each in enumerate(policies):
+
+        def show(done: float, task: str, before: int = number) -> None:
+            if progress:
+                progress((before + done) / len(policies), task)
+
+        runs.append(_run(each, tasks, games, seed, folder and folder / f"policy-{number + 1}", show))
+    return Report(tuple(names), tuple(runs), games, seed)
+
+
+def _tasks_of(tracks: Sequence[str]) -> list[Task]:
+    if not (chosen := {checks.one_of("track", each, TRACKS) for each in tracks}):
+        raise ValueError(f"tracks is empty: choose from {', '.join(TRACKS)}")
+    return [task for task in read_tasks() if task.track in chosen]
+
+
+def _name_if_playable(policy: PolicyLike, tasks: list[Task]) -> str:
+    """So that a misspelt policy is refused before any other has played."""
+    errors = []
+    for task in tasks:
+        try:
+            loaded = _load_for(task, policy)
+        except _UNFIT as error:
+            errors.append(error)
+        else:
+            return os.fspath(policy) if _is_template(policy) else name_of(loaded)  # type: ignore[arg-type]
+    raise errors[0]
+
+
+def _is_template(policy: PolicyLike) -> bool:
+    return isinstance(policy, str | os.PathLike) and PLAYERS in os.fspath(policy) and not is_file(policy)
+
+
+def _load_for(task: Task, given: PolicyLike) -> AnyPolicy:
+    players = task.rules.num_players
+    if _is_template(given):
+        given = os.fspath(given).replace(PLAYERS, str(players))  # type: ignore[arg-type]
+    with warnings.catch_warnings(action="ignore", category=RulesMismatchWarning):
+        policy: AnyPolicy = load(given, task.rules)
+    for member, _ in members_of(policy):
+        made_for, learned = rules_of(member), getattr(member, "rule_range", None)
+        if (made_for or task.rules).num_players != players or (
+            learned is not None and "num_players" in learned.outside(task.rules)
+        ):
+            raise ValueError(f"{name_of(member)} was not made for {players} players")
+    if task.rivals is None:
+        if isinstance(policy, Search | TextPolicy):
+            raise ValueError(f"{name_of(policy)} is too slow to be asked about every position")
+        without_memory(policy, "an exact best response")
+    return policy
+
+
+def _run(
+    given: PolicyLike,
+    tasks: list[Task],
+    games: int,
+    seed: int,
+    journal: Path | None,
+    show: Callable[[float, str], None],
+) -> tuple[Score, ...]:
+    scores: list[Score] = []
+    failures, played = [], 0
+
+    def count(more: int) -> None:
+        nonlocal played
+        played += more
+        show((len(scores) + min(played / games, 1)) / len(tasks), tasks[len(scores)].name)
+
+    for task in tasks:
+        played = 0
+        count(0)
+        try:
+            policy = _load_for(task, given)
+        except _UNFIT as error:
+            scores.append(Score.missing_from(task, str(error)))
+            continue
+        try:
+            scores.append(_play(task, policy, games, seed, journal, count))
+        except PolicyError as error:
+            failures.append(error)
+            scores.append(Score.missing_from(task, str(error)))
+    if failures and all(each.missing for each in scores):
+        raise failures[0]
+    show(1.0, "")
+    return tuple(scores)
+
+
+def _play(
+    task: Task, policy: AnyPolicy, games: int, seed: int, journal: Path | None, count: Callable[[int], None]
+) -> Score:
+    # Meeting other rules than its own is what the benchmark asks of a policy.
+    with warnings.catch_warnings(action="ignore", category=RulesMismatchWarning):
+        if task.rivals is None:
+            return Score.of_gain(task, exact.exploitability(policy, task.rules))
+        if journal is not None:
+            journal.mkdir(parents=True, exist_ok=True)
+        # Each task has deals of its own, whichever others are played, so the errors of a track's tasks are independent.
+        own_seed = int(np.random.SeedSequence([seed, zlib.crc32(task.name.encode())]).generate_state(1)[0])
+        file = journal and journal / f"{task.name}.jsonl"
+        return Score.of_match(
+            task, match(policy, task.rivals, task.rules, games, own_seed, progress=count, journal=file)
+        )

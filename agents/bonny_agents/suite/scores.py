@@ -1,0 +1,148 @@
+"""A policy's score on one task of the benchmark, and the means of such scores."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from bonny_agents.arena.results import Result
+from bonny_agents.arena.statistics import as_share
+from bonny_agents.suite.tasks import Task
+from bonny_env.support.arrays import Array
+from bonny_env.support.printing import one_line
+
+Interval = tuple[float, float]
+RESAMPLES = 10_000
+
+
+class Estimate(NamedTuple):
+    value: float
+    #: 95%.
+    interval: Interval
+
+
+@dataclass(frozen=True)
+class Score:
+    """How a policy did on one task. All rates are shares of games, and all intervals are 95% ones.
+
+    On the exact track, `win_rate` is what the policy wins against its own copies, and `reference` is what a best
+    response wins in its place.
+    """
+
+    name: str
+    track: str
+    #: None if the task is missing, like `interval`, `gap` and `gap_interval`.
+    win_rate: float | None = None
+    interval: Interval | None = None
+    reference: float | None = None
+    reference_interval: Interval | None = None
+    #: `reference` less `win_rate`. Its interval includes the errors of both.
+    gap: float | None = None
+    gap_interval: Interval | None = None
+    games: int = 0
+    #: Games that ran out of turns. They count as played, and as won by nobody.
+    truncated: int = 0
+    #: The seed with which `match` plays these games again.
+    seed: int | None = None
+    #: For a `TextPolicy`, the share of its choices at which it gave no legal answer.
+    invalid_rate: float | None = None
+    #: Why the policy could not play the task.
+    missing: str | None = None
+
+    @classmethod
+    def missing_from(cls, task: Task, cause: str) -> "Score":
+        reference = (None, None) if task.rivals is None else _reference_of(task)
+        return cls(task.name, task.track, None, None, *reference, missing=one_line(cause))
+
+    @classmethod
+    def of_match(cls, task: Task, result: Result) -> "Score":
+        rate, reference = Estimate(result.win_rate, result.interval), _reference_of(task)
+        played = result.games, result.truncated, result.seed, result.standings[0].invalid_rate
+        return cls(task.name, task.track, *rate, *reference, *_difference(reference, rate), *played)
+
+    @classmethod
+    def of_gain(cls, task: Task, gain: float) -> "Score":
+        fair = 1 / task.rules.num_players
+        return cls(task.name, task.track, *_exactly(fair), *_exactly(fair + gain), *_exactly(gain))
+
+    def estimate(self, value: str) -> Estimate:
+        """That of "win_rate", "reference" or "gap", for a task that is not missing."""
+        return Estimate(getattr(self, value), getattr(self, "interval" if value == "win_rate" else f"{value}_interval"))
+
+
+def mean_score(scores: Sequence[Score]) -> Score:
+    """Of one task, over the runs of a method. It is missing if it is missing from any run."""
+    if incomplete := [each for each in scores if each.missing]:
+        return incomplete[0]
+    rate, reference, gap = (
+        mean_of_runs([each.estimate(value) for each in scores]) for value in ("win_rate", "reference", "gap")
+    )
+    invalid = [each.invalid_rate for each in scores if each.invalid_rate is not None]
+    return dataclasses.replace(
+        scores[0],
+        win_rate=rate.value,
+        interval=(as_share(rate.interval[0]), as_share(rate.interval[1])),
+        reference=reference.value,
+        reference_interval=(as_share(reference.interval[0]), as_share(reference.interval[1])),
+        gap=gap.value,
+        gap_interval=gap.interval,
+        games=sum(each.games for each in scores),
+        truncated=sum(each.truncated for each in scores),
+        invalid_rate=float(np.mean(invalid)) if invalid else None,
+    )
+
+
+def mean_of_tasks(estimates: Sequence[Estimate]) -> Estimate:
+    """Their errors are independent."""
+    mean = float(np.mean([each.value for each in estimates]))
+    return _around(mean, np.linalg.norm([_reach(each) for each in estimates], axis=0) / len(estimates))
+
+
+def mean_of_runs(estimates: Sequence[Estimate]) -> Estimate:
+    """By Student's t over the runs. They share their deals and references, so the error of those is added whole."""
+    values, count = np.array([each.value for each in estimates]), len(estimates)
+    if count == 1:
+        return estimates[0]
+    between = stdtrit(count - 1, 0.975) * values.std(ddof=1) / np.sqrt(count)
+    return _around(float(values.mean()), np.hypot(between, np.mean([_reach(each) for each in estimates], axis=0)))
+
+
+def interquartile_mean(matrix: Array, seed: int) -> Estimate:
+    """The mean of the middle half of a runs-by-tasks matrix. The bootstrap draws each task's runs anew."""
+    from scipy.stats import trim_mean  # which takes a second
+
+    runs, tasks = matrix.shape
+    rng, columns = np.random.default_rng(seed), np.arange(tasks)
+    resampled = [  # in parts, which bounds the memory
+        trim_mean(matrix[rng.integers(runs, size=(100, runs, tasks)), columns].reshape(100, -1), 0.25, axis=1)
+        for _ in range(RESAMPLES // 100)
+    ]
+    low, high = np.percentile(resampled, [2.5, 97.5]).tolist()
+    return Estimate(float(trim_mean(matrix, 0.25, axis=None)), (low, high))
+
+
+def _reference_of(task: Task) -> Estimate:
+    if task.reference is None or task.reference_interval is None:
+        return _exactly(1 / task.rules.num_players)
+    return Estimate(task.reference, task.reference_interval)
+
+
+def _exactly(value: float) -> Estimate:
+    return Estimate(value, (value, value))
+
+
+def _difference(first: Estimate, second: Estimate) -> Estimate:
+    """Newcombe's interval for independent rates."""
+    return _around(first.value - second.value, np.hypot(_reach(first), _reach(second)[::-1]))
+
+
+def _reach(estimate: Estimate) -> Array:
+    """How far its interval goes down, and how far up."""
+    return np.abs(np.subtract(estimate.interval, estimate.value))
+
+
+def _around(value: float, reach: Array) -> Estimate:
+    return Estimate(value, (max(value - float(reach[0]), -1.0), min(value + float(reach[1]), 1.0)))

@@ -1,0 +1,58 @@
+"""`bonny benchmark`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import bonny_agents
+from bonny_app import flags, terminal
+from bonny_app.commands import reports
+
+
+def benchmark(
+    policies: Annotated[
+        list[str],
+        typer.Argument(
+            help="A name, a policy file, a run, module:attribute, or a template such as 'runs/{players}p'. "
+            "Several are the seeds of one method."
+        ),
+    ],
+    track: Annotated[
+        list[str] | None,
+        typer.Option(help="Play only this track: standard, strangers, rules or exact. Repeat it for several."),
+    ] = None,
+    games: Annotated[int, flags.count("For each task.")] = 4000,
+    seed: int = 0,
+    journal: Annotated[
+        Path | None, typer.Option(help="Keep the finished deals in this folder, and go on from those in it.")
+    ] = None,
+    as_json: reports.AsJson = False,
+    as_csv: reports.AsCsv = False,
+    chart: reports.Chart = None,
+) -> None:
+    """Score a policy on the frozen suite: default rules, strangers, other rules and exact exploitability."""
+    from bonny_agents.arena.results import as_percent
+    from bonny_agents.suite.report import as_points
+    from bonny_agents.suite.tasks import TRACKS
+
+    reports.check_outputs(as_json, as_csv, chart)
+    terminal.announce_compiling()
+    with terminal.Bar("Playing") as bar:
+        report = bonny_agents.benchmark(policies, track or TRACKS, games, seed, progress=bar.show, journal=journal)
+    if reports.printed_as_data(report, as_json, as_csv):
+        for note in report.notes():
+            terminal.note(note)
+    else:
+        rows = (
+            (
+                task.name,
+                "missing" if task.missing else as_percent(*task.estimate("win_rate")) if task.games else "",
+                "" if task.reference is None or task.track == "exact" else f"{task.reference:.1%}",
+                "" if task.missing else as_points(*task.estimate("gap")),
+            )
+            for task in report.tasks
+        )
+        terminal.show_table(("task", "win rate", "reference", "gap in points"), rows)
+        terminal.say(f"\n{report}")
+    reports.save_chart(report, chart)
