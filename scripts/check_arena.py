@@ -3,6 +3,7 @@
 python scripts/check_arena.py [coverage] [luck POLICY] [gains] [adjusted] [equals] [solver] [search_time]
 """
 
+import resource
 import sys
 import time
 
@@ -96,6 +97,15 @@ def solver() -> None:
         print(f"exploitability of {name}: {exact.exploitability(name):.3g}", flush=True)
 
 
+def three_players() -> None:
+    """The time and the peak memory of an exact best response to two heuristics, after compiling."""
+    for target in (6, 10, 20):
+        start = time.perf_counter()
+        gain = exact.exploitability("heuristic", Rules.dice_only(num_players=3, target_coins=target))
+        seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        print(f"target {target}: it gains {gain:.6f}, found in {seconds:.0f} s and {peak:.0f} MB", flush=True)
+
+
 def search_time() -> None:
     """Search asked for one move at a time, as at the table. The arena's batches are a little quicker."""
     for players in (2, 4):
@@ -109,6 +119,6 @@ def search_time() -> None:
 
 
 if __name__ == "__main__":
-    for part in (coverage, luck, gains, adjusted, equals, solver, search_time):
+    for part in (coverage, luck, gains, adjusted, equals, solver, three_players, search_time):
         if part.__name__ in sys.argv:
             part()

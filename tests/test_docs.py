@@ -48,6 +48,7 @@ SHORTER = {
     "train": "--minutes 0.005 --threads 1 --eval-games 100 --final-games 100",
     "exploit": "--minutes 0.005 --threads 1 --games 100",
     "arena": "--games 10",
+    "benchmark": "--games 4",
     "dataset": "--games 10",
     "compare": "--max-games 200",
     "crossplay": "--games 10",
@@ -104,7 +105,7 @@ PROMISED = {
     "StochasticPolicy ValuePolicy actions bonny_v0 components observation",
     "bonny_agents": "Advice PolicyFile Recording Result RulesMismatchWarning Search Standing "
     "advise exact load match tournament write_dataset "
-    "Mixture Payoffs payoffs "
+    "Mixture Payoffs payoffs Report Score benchmark "
     "Adjusted Crosstable Records Review Situation TextPolicy Verdict compare crossplay rate_replays review",
     "bonny_train": "Config Exploitation Progress Run TorchPolicy exploit load_module stored_config train "
     "Expand Learner arrays_of load_arrays mlp_file draw_curves RunRecorder Minibatch masked_log_softmax ppo_loss",

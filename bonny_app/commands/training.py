@@ -116,7 +116,7 @@ def exploit(
     settings: flags.Given,
     rule_flags: flags.Given,
 ) -> None:
-    """Train a best response to a policy, and report what it gains. With --dice-only the figure is exact."""
+    """Train a best response to a policy, and report what it gains. With --dice-only and 2 or 3 players it is exact."""
     base = Config(rules=flags.rules_from({}, [policy]))
     chosen = base.updated(read_settings(config, KEYS) if config else {}, config).updated(settings)
     own_loss = None if loss is None else imported(loss, "the loss")

@@ -14,6 +14,7 @@ from fastapi import HTTPException
 from bonny_agents import exact, load
 from bonny_agents.analysis import default_adviser
 from bonny_agents.storage.shipped import is_champions_game
+from bonny_agents.storage.strangers import POPULATIONS, STRANGERS
 from bonny_app.human_session import PERSON, HumanSession
 from bonny_app.web.frames import Json, live_frame
 from bonny_app.web.replay_session import ReplaySession, position_for
@@ -42,6 +43,13 @@ STRENGTHS_ELSEWHERE = {
     "random": "Easiest. It plays any legal move.",
 }
 _OPTIMAL = {"optimal": "Perfect. Without cards, the game for two is solved."}
+#: The benchmark's players follow those.
+_STRANGERS = (
+    {"adaptive": "For tables of 3 to 5. A network that watches whom each rival bombs, and adapts."}
+    | dict.fromkeys(POPULATIONS, "A stranger, drawn in secret for each game.")
+    | {name: f"A stranger. {habit}" for name, habit in STRANGERS.items()}
+    | {"test-network-v0": "A stranger. A small network, with the habits that self-play gave it."}
+)
 
 
 class Lobby:
@@ -54,7 +62,7 @@ class Lobby:
         shipped = (STRENGTHS if is_champions_game(rules) else STRENGTHS_ELSEWHERE) | (
             _OPTIMAL if exact.is_solvable(rules) else {}
         )
-        self.strengths = dict.fromkeys(named, "Your own. Rate it with bonny arena.") | shipped
+        self.strengths = dict.fromkeys(named, "Your own. Rate it with bonny arena.") | shipped | _STRANGERS
         self.offered = list(self.strengths)
         self._seeds = itertools.repeat(None) if seed is None else itertools.count(checks.seed_or_fresh(seed))
         self._record = record

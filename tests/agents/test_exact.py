@@ -74,3 +74,30 @@ def test_a_random_policy_without_probabilities_is_refused():
 def test_no_figure_is_called_exact_where_games_run_out_of_turns():
     with pytest.raises(ValueError, match="max_turns"):
         exact.exploitability("greedy", Rules.dice_only(max_turns=30))
+
+
+def test_a_best_response_to_two_heuristics_gains_what_a_separate_program_found():
+    assert exact.exploitability("heuristic", Rules.dice_only(num_players=3, target_coins=6)) == pytest.approx(
+        0.040148, abs=1e-6
+    )
+
+
+def test_with_three_players_no_policy_beats_the_exact_best_response():
+    rules = Rules.dice_only(num_players=3, target_coins=4)
+    for rival, room in (("random", 0.03), ("greedy", 0.03)):
+        low, high = match("heuristic", rival, rules, games=30_000).interval
+        assert low < 1 / 3 + exact.exploitability(rival, rules) < high + room
+
+
+@pytest.mark.parametrize(
+    ("policy", "rules", "message"),
+    [
+        ("greedy", Rules.dice_only(num_players=3, target_coins=21), "target of at most 20"),
+        ("greedy", Rules.dice_only(num_players=4, target_coins=4), "for three"),
+        ("greedy", Rules(3, target_coins=4), "without cards"),
+        ("train-grudge-bot", Rules.dice_only(num_players=3, target_coins=4), "has memory"),
+    ],
+)
+def test_what_three_players_cannot_have_exactly_is_refused(policy, rules, message):
+    with pytest.raises(ValueError, match=message):
+        exact.exploitability(policy, rules)

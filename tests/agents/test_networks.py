@@ -8,6 +8,7 @@ import pytest
 import torch
 from torch import nn
 
+from bonny_agents.networks import rival_counts
 from bonny_agents.networks.architectures import ARCHITECTURES
 from bonny_agents.networks.judge import judge_inputs
 from bonny_agents.policies.recurrent import PackedEvents
@@ -25,6 +26,8 @@ def inputs_for(architecture, rules):
         decisions, _ = env.step(env.ask("random", rng), rng.normal(size=decisions.state.shape))
     if not architecture.plays:
         return [judge_inputs(env.state(), env.expected_dice(), rules.num_players)]
+    if architecture is ARCHITECTURES["counting"]:
+        return [decisions.observation, rng.uniform(-1, 1, (9, 4, rival_counts.FEATURE_SIZE)).astype(np.float32)]
     news = PackedEvents.of(decisions.events)
     return [
         decisions.observation,

@@ -1,5 +1,3 @@
-import tomllib
-
 import numpy as np
 import pytest
 
@@ -7,6 +5,7 @@ from bonny_agents import PolicyFile, RulesMismatchWarning, advise, exact, load, 
 from bonny_agents.advice import bust_risks
 from bonny_agents.analysis import default_adviser
 from bonny_agents.storage.shipped import NETWORKS
+from bonny_agents.suite.tasks import read_tasks
 from bonny_env import BatchEnv, Replay, Rules, actions, observation
 from bonny_train import Config
 from tests.table import ROOT, ask_one, finished, position
@@ -115,7 +114,9 @@ def test_the_shipped_files_have_the_range_of_their_configs_without_the_test_rule
     learned = PolicyFile.load(stored).rule_range
     assert learned == config.rule_range == PolicyFile.load("generalist").rule_range
     assert not any(each.startswith(("heuristic", "search")) for each in config.opponents)
-    tests = tomllib.loads((ROOT / "benchmarks" / "test_rules.toml").read_text("utf-8"))
-    inside, beyond = (tuple(map(Rules.from_dict, tests[key])) for key in ("inside", "beyond"))
+    inside, beyond = (
+        tuple(task.rules for task in read_tasks() if task.name.startswith(f"rules.{key}"))
+        for key in ("inside", "beyond")
+    )
     assert inside == config.hold_out and all(rules in learned for rules in inside)
     assert not any(rules in learned for rules in beyond)

@@ -174,3 +174,10 @@ def test_under_other_rules_the_generalist_comes_first_and_the_page_gets_those_di
     setup = TestClient(table_app(other), base_url="http://127.0.0.1:8000").get("/api/setup").json()
     assert (setup["offered"][0], setup["sides"]["red"]) == ("generalist", [2, 1, 1, 2])
     assert "0 coins and 3 cards" in setup["rulebook"]["The goal"][1] and Lobby(Rules(3)).offered[0] == "champion"
+
+
+@pytest.mark.parametrize("opponents", [("test-grudge-v0", "train-strangers-v0"), ("adaptive", "test-strangers-v0")])
+def test_strangers_sit_at_the_table(client, opponents):
+    game = start(client, *opponents).json()
+    frames = move(client, game, game["frames"][-1]).json()["frames"]
+    assert frames[-1]["number"] > game["frames"][-1]["number"] and game["names"][2] == opponents[1]

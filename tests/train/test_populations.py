@@ -101,3 +101,14 @@ def test_a_response_to_a_mixture_is_trained_even_where_others_are_exact(tmp_path
 def test_a_coalition_leaves_the_policy_a_seat(coalition):
     with pytest.raises(ValueError, match="with 3 players: coalition must be a whole number from 1 to 2"):
         exploit("greedy", Rules(3), coalition=coalition)
+
+
+def test_a_response_to_a_table_learns_with_counts_and_starts_as_its_symmetric_init(tmp_path):
+    rules, table = Rules(3), ["train-grudge-bot", "greedy"]
+    settings = SMALL | {"architecture": "counting", "hidden": (192, 128), "init": "champion-v1", "out": tmp_path}
+    found = exploit(table, None, Config().updated(settings | {"learning_rate": 1e-9}), games=30)
+    assert (found.rules, found.policy) == (rules, "train-grudge-bot-v0, greedy-v0")
+    assert found.win_rate == pytest.approx(match("champion-v1", table, rules, 30).win_rate)
+    assert PolicyFile.load(found.response).architecture["kind"] == "counting"
+    with pytest.raises(ValueError, match="3 chairs"):
+        exploit(table, Rules(4))

@@ -1,0 +1,173 @@
+"""The benchmark's suite, its scores and its report."""
+
+import csv
+import dataclasses
+import io
+import json
+
+import numpy as np
+import pytest
+
+from bonny_agents import Mixture, PolicyFile, Report, Score, Search, TextPolicy, benchmark, exact, load, match
+from bonny_agents.suite import runner
+from bonny_agents.suite.scores import Estimate, interquartile_mean, mean_of_runs, mean_of_tasks
+from bonny_agents.suite.tasks import Task, read_tasks
+from bonny_env import PolicyError, Rules
+
+SMALL = [
+    Task("standard.2p", "standard", Rules(target_coins=4), "greedy-v0"),
+    Task("standard.3p", "standard", Rules(3, target_coins=4), "greedy-v0"),
+    Task("strangers.a", "strangers", Rules(3, target_coins=4), ["random-v0", "greedy-v0"], 0.7, (0.69, 0.71)),
+    Task("exact.2p", "exact", Rules.dice_only(target_coins=3), None),
+]
+
+
+@pytest.fixture
+def small(monkeypatch):
+    monkeypatch.setattr(runner, "read_tasks", lambda: SMALL)
+
+
+def missing(report):
+    return [task.name for task in report.tasks if task.missing]
+
+
+def test_every_specialist_has_a_reference_with_a_narrow_interval():
+    trained = [task for task in read_tasks() if task.track in ("strangers", "rules")]
+    assert [sum(task.track == track for task in trained) for track in ("strangers", "rules")] == [12, 16]
+    for task in trained:
+        low, high = task.reference_interval
+        assert 1 / task.rules.num_players < low < task.reference < high < low + 0.012
+
+
+def test_a_gap_is_the_reference_less_what_a_match_gives(small):
+    shown = []
+    report = benchmark("heuristic", games=60, seed=5, progress=lambda done, _: shown.append(done))
+    for task, score, reference in zip(SMALL, report.tasks, (1 / 2, 1 / 3, 0.7), strict=False):
+        again = match("heuristic", task.rivals, task.rules, 60, score.seed)
+        assert (score.win_rate, score.interval, score.reference) == (again.win_rate, again.interval, reference)
+        assert score.gap_interval[0] < score.gap == reference - again.win_rate < score.gap_interval[1]
+    gaps = [score.gap for score in report.tasks]
+    gain = exact.exploitability("heuristic", SMALL[3].rules)
+    assert report.gaps == {"standard": pytest.approx(np.mean(gaps[:2])), "strangers": gaps[2], "exact": gain}
+    assert shown == sorted(shown) and shown[-1] == 1 and report.iqm["standard"] is None
+    assert benchmark("heuristic", "Strangers", 60, 5).tasks == report.tasks[2:3]
+    assert len({score.seed for score in report.tasks}) == 4
+
+
+def test_a_task_that_a_policy_cannot_play_is_missing_and_its_track_has_no_score(small, tmp_path):
+    def only_for_two(rules):
+        return lambda observation, mask: mask.argmax() if rules.num_players == 2 else -1
+
+    PolicyFile.load("champion-v0").save(file := tmp_path / "2p.safetensors")
+    for policy in (file, tmp_path / "{players}p.safetensors", load("greedy"), only_for_two):
+        report = benchmark(policy, games=4)
+        assert missing(report) == ["standard.3p", "strangers.a"]
+        assert [gap is None for gap in report.gaps.values()] == [True, True, False]
+        assert (report.tasks[1].win_rate, report.tasks[1].gap, report.to_dict()["matrices"]["standard"]) == (None,) * 3
+        assert "standard: no score, with 1 of its 2 tasks missing" in str(report) and "Missing from" in str(report)
+        with pytest.raises(ValueError, match=r"standard\.3p is missing"):
+            report.matrix()
+    assert missing(benchmark(["greedy", file], games=4)) == ["standard.3p", "strangers.a"]
+    assert missing(benchmark(Mixture([(file, 1), ("greedy", 1)]), games=4)) == [each.name for each in SMALL[1:]]
+    assert missing(benchmark("train-grudge-bot", games=4)) == ["exact.2p"]
+
+
+def test_a_template_takes_the_file_for_each_size_of_table(small, tmp_path):
+    for players in (2, 3):
+        PolicyFile.load("champion-v0", Rules(players)).save(tmp_path / f"{players}p.safetensors")
+    template = str(tmp_path / "{players}p.safetensors")
+    report = benchmark(template, games=30)
+    assert report.tasks == benchmark("champion-v0", games=30).tasks and report.policies == (template,)
+
+
+def test_a_language_models_invalid_answers_are_reported(small):
+    report = benchmark(lambda rules: TextPolicy(lambda prompt: "no idea", rules, name="mute"), games=2)
+    assert missing(report) == ["exact.2p"] and report.tasks[0].invalid_rate == 1 and "mute gave" in str(report)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        ({"policy": ["greedy", "gredy"]}, ValueError, "gredy"),
+        ({"policy": "runs/none-{players}p"}, FileNotFoundError, "none-2p"),
+        ({"policy": []}, ValueError, "1 to 100"),
+        ({"policy": Search, "tracks": ["exact"]}, ValueError, "too slow"),
+        ({"tracks": ["strange"]}, ValueError, "track"),
+        ({"tracks": []}, ValueError, "tracks is empty"),
+        ({"games": 0}, ValueError, "games"),
+        ({"journal": __file__}, ValueError, "is a folder"),
+    ],
+)
+def test_bad_input_is_refused_before_any_game(arguments, error, message):
+    with pytest.raises(error, match=message):
+        benchmark(**{"policy": "greedy"} | arguments, progress=pytest.fail)
+
+
+def test_a_policy_that_fails_everywhere_raises(small):
+    with pytest.raises(PolicyError, match="ZeroDivisionError"):
+        benchmark(lambda observation, mask: 1 / 0, games=2)
+
+
+def test_a_journal_goes_on_and_refuses_another_policy(small, tmp_path):
+    def stop(done, _):
+        if done > 0.4:
+            raise KeyboardInterrupt
+
+    options = {"policy": ["greedy", "heuristic"], "tracks": "standard", "games": 96}
+    with pytest.raises(KeyboardInterrupt):
+        benchmark(**options, journal=tmp_path, progress=stop)
+    kept = (tmp_path / "policy-1" / "standard.2p.jsonl").read_text()
+    assert benchmark(**options, journal=tmp_path) == benchmark(**options)
+    assert (tmp_path / "policy-1" / "standard.2p.jsonl").read_text() == kept
+    with pytest.raises(ValueError, match="not the policy"):
+        benchmark("random", "standard", 96, journal=tmp_path)
+
+
+def test_several_runs_give_a_matrix_and_an_interquartile_mean(small):
+    names = ["heuristic", "greedy", "random", "greedy"]
+    report = benchmark(names, "standard", 40)
+    matrix = report.matrix("standard")
+    assert matrix.tolist() == [[task.gap for task in benchmark(name, "standard", 40).tasks] for name in names]
+    value, (low, high) = report.iqm["standard"]
+    assert low < value == pytest.approx(np.sort(matrix, axis=None)[2:6].mean()) and value < high
+    assert report.gaps["standard"] == pytest.approx(matrix.mean()) and report.policies[3] == "greedy-v0 (2)"
+    assert json.loads(json.dumps(report.to_dict()))["matrices"] == {"standard": matrix.tolist()}
+    rows = list(csv.DictReader(io.StringIO(report.to_csv())))
+    assert [float(row["gap"]) for row in rows] == matrix.ravel().tolist() and rows[0]["benchmark.format"] == "1"
+
+
+def test_the_bootstrap_is_stratified_by_task():
+    assert interquartile_mean(np.tile([0.0, 0.1, 0.5, 0.9], (3, 1)), 0) == (0.3, (0.3, 0.3))
+
+
+def test_a_tracks_interval_covers_the_true_mean():
+    rng, covered = np.random.default_rng(0), 0
+    for _ in range(400):
+        shared = rng.normal(0, 0.01, 6)  # the luck of the deals
+        runs = [rng.normal(0.1, 0.01) + shared for _ in range(3)]
+        tracks = [mean_of_tasks([Estimate(gap, (gap - 0.0196, gap + 0.0196)) for gap in run]) for run in runs]
+        covered += sum(low < 0.1 < high for _, (low, high) in [mean_of_runs(tracks)])
+    assert 0.94 < covered / 400 < 1
+
+
+def test_a_policys_name_stays_text_in_the_csv_and_the_chart(tmp_path):
+    played = Score("rules.a", "rules", 0.4, (0.3, 0.5), 0.5, (0.5, 0.5), 0.1, (0.0, 0.2), 10, 3)
+    report = Report(("=$a_$",), ((played, dataclasses.replace(played, name="rules.b", missing="No.")),), 10, 0)
+    assert report.to_csv().splitlines()[1].startswith("'=") and "6 of the games" in str(report)
+    report.save_chart(tmp_path / "gaps.png")
+    assert (tmp_path / "gaps.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_command_prints_a_table_or_data(small, bonny):
+    status, out, _ = bonny("benchmark", "train-grudge-bot", "--games", 6)
+    assert status == 0 and "strangers.a" in out and "70.0%" in out and "missing" in out
+    status, out, notes = bonny("benchmark", "train-grudge-bot", "--games", 6, "--json")
+    assert json.loads(out)["gaps"] == benchmark("train-grudge-bot", games=6).gaps and "has memory" in notes
+
+
+@pytest.mark.slow
+def test_the_generalist_plays_the_whole_suite_and_adaptive_its_tables():
+    assert not missing(benchmark("generalist", games=5))
+    adaptive, champion = (benchmark(name, ["standard", "strangers"], 600) for name in ("adaptive", "champion"))
+    assert missing(adaptive) == ["standard.2p"]
+    assert adaptive.gap_intervals["strangers"][1] < champion.gap_intervals["strangers"][0]

@@ -1,0 +1,95 @@
+"""The strangers do what their descriptions say, and the counts of rivals' moves are right."""
+
+import numpy as np
+import pytest
+
+from bonny_agents import load, match
+from bonny_agents.networks import rival_counts
+from bonny_agents.storage.strangers import POPULATIONS, STRANGERS
+from bonny_agents.suite.tasks import read_tasks
+from bonny_env import BatchEnv, Game, Replay, Rules, actions
+
+SEATS = 4
+RULES = Rules(SEATS)
+
+
+def bombs_in(replay):
+    """Each bomb, as its bomber, its target, and the coins of all seats before it."""
+    for game, (action, *_) in zip(replay.follow(), replay.moves[1:], strict=False):
+        if action is not None and actions.FIRST_BOMB <= action < actions.FIRST_BOMB + SEATS - 1:
+            yield game.to_act, (game.to_act + 1 + action - actions.FIRST_BOMB) % SEATS, game.view(None)["coins"]
+
+
+def wish(aim, own, seat, coins, earlier):
+    """How much the stranger in `own` wants to bomb this seat, from the earlier (bomber, target) pairs."""
+    if aim.startswith("truce"):
+        partner = (own + (1 if aim == "truce_next" else -1)) % SEATS
+        return (seat == partner) == ((partner, own) in earlier)
+    return {
+        "leader": coins[seat],
+        "next": seat == (own + 1) % SEATS,
+        "second": seat == (own + 2) % SEATS,
+        "previous": seat == (own - 1) % SEATS,
+        "same": [target for bomber, target in earlier if bomber == own][-1:] == [seat],
+        "grudge": [bomber for bomber, target in earlier if target == own][-1:] == [seat],
+        "long_grudge": earlier.count((seat, own)),
+        "follow": [target for _, target in earlier][-1:] == [seat],
+        "gang": sum(target == seat and bomber != own for bomber, target in earlier),
+    }[aim]
+
+
+@pytest.mark.parametrize("name", [name for name, habit in STRANGERS.items() if habit.bust is None])
+def test_a_stranger_aims_as_its_habit_says(name, tmp_path):
+    told = 0
+    for recording in match(name, "random", RULES, games=8, record=tmp_path).replays:
+        replay, earlier = Replay.load(recording.path), []
+        for bomber, target, coins in bombs_in(replay):
+            if replay.names[bomber] == name:
+                rivals = [seat for seat in range(SEATS) if seat != bomber and coins[seat]]
+                wishes = {seat: wish(STRANGERS[name].aim, bomber, seat, coins, earlier) for seat in rivals}
+                assert not wishes or wishes[target] == max(wishes.values())
+                told += len(set(wishes.values())) > 1
+            earlier.append((bomber, target))
+    assert told > 10
+
+
+def test_the_reckless_bust_more_often_than_the_heuristic_and_the_timid_less():
+    names = ["test-timid", "train-timid", "heuristic", "train-reckless", "test-reckless"]
+    rates = [match(name, "greedy", games=2000).standings[0].bust_rate for name in names]
+    assert max(rates[:2]) < rates[2] < min(rates[3:])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", POPULATIONS["train-strangers-v0"] | POPULATIONS["test-strangers-v0"])
+def test_a_stranger_is_competent(name):
+    assert match(name, "greedy", Rules(3), games=900).interval[0] > 0.5
+
+
+def test_the_benchmark_seats_every_test_stranger_and_no_training_one():
+    training, test = POPULATIONS["train-strangers-v0"], POPULATIONS["test-strangers-v0"]
+    assert {rival for task in read_tasks() if task.track == "strangers" for rival in task.rivals} == test.keys()
+    assert not {STRANGERS.get(name, name) for name in training} & {STRANGERS.get(name, name) for name in test}
+    assert [member.name for member, _ in load("test-strangers", RULES).members] == list(test)
+
+
+def test_the_counts_do_not_depend_on_how_the_events_are_split():
+    batch, rng = BatchEnv(6, RULES, seed=3, history=256), np.random.default_rng(0)
+    out, bombs = batch.reset(), np.zeros((6, 5, 5))
+    for _ in range(70):
+        chosen = np.array([rng.choice(np.flatnonzero(mask)) for mask in out.action_mask])
+        for row in np.flatnonzero((chosen >= actions.FIRST_BOMB) & (chosen < actions.FIRST_BOMB + SEATS - 1)):
+            bomber = batch.game(row).to_act
+            bombs[row, bomber, (bomber + 1 + chosen[row] - actions.FIRST_BOMB) % SEATS] += 1
+        out = batch.step(chosen)
+    events, start = batch.history(0), rival_counts.initial_state(6)
+    whole = rival_counts.updated(start, out.observation, events, SEATS)
+    first = rival_counts.updated(start, out.observation, events[:, :200], SEATS)
+    assert np.array_equal(rival_counts.updated(first, out.observation, events[:, 200:], SEATS), whole)
+    assert bombs.any() and np.array_equal(rival_counts.named(whole)["bombs"], bombs) and not start.any()
+    assert np.abs(rival_counts.features(whole)).max() <= 1
+
+
+def test_counting_refuses_a_state_of_another_shape():
+    seen = Game(RULES, 0).observe(0)[None]
+    with pytest.raises(ValueError, match="need a state of shape"):
+        rival_counts.updated(rival_counts.initial_state(2), seen, np.zeros((1, 0, 4), np.int8), SEATS)
