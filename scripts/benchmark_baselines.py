@@ -93,7 +93,7 @@ def rewrite_page(reports: dict[str, dict[str, Any]]) -> None:
     blocks = {
         "baselines": table(["mean gap in points", *TRACKS], means),
         "iqm": table(["interquartile mean", *TRACKS], middles),
-        "strangers": table(["win rate", "`champion-v1`", "without memory", "`adaptive-v0`", "the specialist"], tables),
+        "tables": table(["win rate", "`champion-v1`", "without memory", "`adaptive-v0`", "the specialist"], tables),
         "standard": table(["win rate", "without memory", "`adaptive-v0`", "the fair share"], standard),
     }
     text = (page := DOCS / "benchmark.md").read_text("utf-8")

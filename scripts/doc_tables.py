@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from bonny_agents.storage.strangers import STRANGERS
 from bonny_env import observation
 from bonny_train import Config
 
@@ -78,13 +79,19 @@ def summary(member: object) -> str:
     return "" if is_generated else re.split(r"(?<=\.) ", text)[0].replace("|", r"\|")
 
 
+def strangers() -> str:
+    rows = ([f"`{name}`", f"`{habit.base}`", str(habit)] for name, habit in STRANGERS.items())
+    return table(["stranger", "plays as", "but has this habit"], rows)
+
+
 def pages() -> dict[Path, str]:
     """The pages as they should be."""
     environment, training = DOCS / "environment.md", DOCS / "training.md"
     text = with_block(environment.read_text("utf-8"), "observation", fields(observation.FIELDS, 0))
     text = with_block(text, "compact", fields(observation.COMPACT_FIELDS, 0))
-    across = DOCS / "across-rules.md"
+    across, benchmark = DOCS / "across-rules.md", DOCS / "benchmark.md"
     return {
+        benchmark: with_block(benchmark.read_text("utf-8"), "strangers", strangers()),
         across: with_block(across.read_text("utf-8"), "features", fields(observation.RULE_FIELDS, 0)),
         DOCS / "api.md": with_block((DOCS / "api.md").read_text("utf-8"), "api", api()),
         environment: with_block(text, "state", fields(observation.STATE_FIELDS, observation.SIZE)),
