@@ -3,13 +3,15 @@
     python scripts/benchmark_baselines.py            # all of them
     python scripts/benchmark_baselines.py ppo mmd    # only these
 
-Runs and reports are kept in --out, and are not made twice. The page is rewritten once all reports are there.
+Runs and reports are kept in --out, and are not made twice unless the suite's file has changed.
+The page is rewritten once all reports are there.
 """
 
 import argparse
 import json
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +20,7 @@ from doc_tables import DOCS, table, with_block
 from bonny_agents import benchmark
 from bonny_agents.arena.results import as_percent
 from bonny_agents.suite.report import as_points
-from bonny_agents.suite.tasks import TRACKS
+from bonny_agents.suite.tasks import FILE, TRACKS
 
 SHIPPED = ("random-v0", "heuristic-v0", "champion-v0", "champion-v1", "generalist-v0", "adaptive-v0")
 _PLAIN = "--config train/configs/benchmark-baseline.toml"
@@ -110,12 +112,13 @@ def main() -> None:
     if unknown := set(args.names) - set(NAMES):
         parser.error(f"unknown baselines: {', '.join(sorted(unknown))}")
     out = args.out.resolve()
-    out.mkdir(parents=True, exist_ok=True)
+    reports = out / f"reports-{zlib.crc32(FILE.read_bytes()):08x}"
+    reports.mkdir(parents=True, exist_ok=True)
     for name in args.names:
-        if not (path := out / f"{name}.json").exists():
+        if not (path := reports / f"{name}.json").exists():
             path.write_text(json.dumps(report_of(name, out)), "utf-8")
-    if all((out / f"{name}.json").exists() for name in NAMES):
-        rewrite_page({name: json.loads((out / f"{name}.json").read_text("utf-8")) for name in NAMES})
+    if all((reports / f"{name}.json").exists() for name in NAMES):
+        rewrite_page({name: json.loads((reports / f"{name}.json").read_text("utf-8")) for name in NAMES})
 
 
 if __name__ == "__main__":

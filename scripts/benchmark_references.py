@@ -3,7 +3,8 @@
     python scripts/benchmark_references.py                       # all of them
     python scripts/benchmark_references.py strangers.3p rules    # the tasks whose names begin so
 
-Each specialist trains on one core, and several copies of this script may run at once on different tasks.
+Each specialist trains on one core, in a new folder under runs/, and its line is written as soon as it is judged.
+Several copies of this script may run at once on different tasks.
 """
 
 import argparse
@@ -20,9 +21,9 @@ CONFIGS = Path(__file__).parents[1] / "train" / "configs"
 GAMES = 30_000
 
 
-def reference_line(task: Task, out: Path) -> str:
+def reference_line(task: Task) -> str:
     assert task.rivals is not None
-    config = Config.from_file(CONFIGS / f"specialist-{task.track}.toml").updated({"out": out / task.name})
+    config = Config.from_file(CONFIGS / f"specialist-{task.track}.toml")
     found = bonny_train.exploit(task.rivals, task.rules, config, GAMES)
     rate, (low, high) = found.win_rate, found.interval
     return f"reference = {{ win_rate = {rate:.4f}, interval = [{low:.4f}, {high:.4f}], games = {found.games} }}"
@@ -40,14 +41,13 @@ def store(task: Task, line: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("tasks", nargs="*", default=[""], help="the beginnings of tasks' names")
-    parser.add_argument("--out", type=Path, default=Path("runs/specialists"), help="the folder for the runs")
     args = parser.parse_args()
     trained = [task for task in read_tasks() if task.reference is not None]
     if unknown := [start for start in args.tasks if not any(task.name.startswith(start) for task in trained)]:
         parser.error(f"no task with a specialist begins with {unknown[0]!r}")
     for task in trained:
         if task.name.startswith(tuple(args.tasks)):
-            store(task, line := reference_line(task, args.out))
+            store(task, line := reference_line(task))
             print(task.name, line, flush=True)
 
 

@@ -1,6 +1,7 @@
 """The long checks behind the figures in docs/arena.md. Name the parts to run.
 
-python scripts/check_arena.py [coverage] [luck POLICY] [gains] [adjusted] [equals] [solver] [three_players] [search_time]
+python scripts/check_arena.py [coverage] [luck POLICY] [gains] [adjusted] [equals] [solver]
+                              [three_players] [search_time]
 """
 
 import resource

@@ -4,7 +4,7 @@ import dataclasses
 import os
 import re
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,6 @@ from bonny_env.adapters import options
 from bonny_env.adapters.single_seat_rows import seed_rows
 from bonny_env.policy import AnyPolicy, PolicyLike, name_of
 from bonny_env.render.move_log import unanswered
-from bonny_env.seating.opponents import Opponents
 from bonny_env.seating.single_seat import SingleSeatBatch
 from bonny_env.support import checks
 from bonny_env.support.arrays import Array
@@ -40,7 +39,7 @@ _AT_ONCE = 512
 def write_dataset(
     policy: PolicyLike,
     dataset_id: str,
-    opponents: Opponents = "heuristic",
+    opponents: PolicyLike | Sequence[PolicyLike] = "heuristic",
     rules: Rules | None = None,
     games: int = 1000,
     seed: int = 0,

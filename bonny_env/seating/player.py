@@ -71,19 +71,14 @@ class Player:
         return chosen, state
 
     def new_states(self, count: int) -> Array:
-        try:
-            state = self.policy.initial_state(count)
-        except Exception as error:
-            raise self._fault(
-                f"raised {type(error).__name__}{place_of(error, __file__)} in initial_state: {error}"
-            ) from error
+        state = self._answer_of("initial_state", count)
         if not isinstance(state, np.ndarray) or state.shape[:1] != (count,):
             raise self._fault(f"must give an array whose leading axis is {count} from initial_state({count})")
         return state
 
     def values(self, games: Positions, rows: Array) -> Array:
         """(rows, num_players): each seat's chance to win, in the order of the seat to act."""
-        values, shape = np.asarray(self.policy.values(self.look(games, rows)[0])), (len(rows), games.seats)
+        values, shape = np.asarray(self._answer_of("values", self.look(games, rows)[0])), (len(rows), games.seats)
         if values.ndim != 2 or len(values) != shape[0] or values.shape[1] < shape[1]:
             raise self._fault(f"must give values of shape {shape}, not {values.shape}")
         if not np.isfinite(values).all():
@@ -95,11 +90,19 @@ class Player:
     def probabilities(self, games: Positions) -> Array:
         """(games, 70): what a policy that has this method draws its actions from."""
         seen, masks = self.look(games)
-        chances = np.asarray(self.policy.probabilities(seen, masks.copy()), float)
+        chances = np.asarray(self._answer_of("probabilities", seen, masks.copy()), float)
         is_sound = chances.shape == masks.shape and (chances >= 0).all()
         if not is_sound or not np.allclose((chances * masks).sum(axis=1), 1, atol=1e-4):
             raise self._fault("must give (B, 70) probabilities that sum to 1 over the legal actions")
         return chances
+
+    def _answer_of(self, method: str, *arguments: Any) -> Any:
+        try:
+            return getattr(self.policy, method)(*arguments)
+        except Exception as error:
+            raise self._fault(
+                f"raised {type(error).__name__}{place_of(error, __file__)} in {method}: {error}"
+            ) from error
 
     def _call(
         self, memory: MemoryInputs | None, seen: Array, masks: Array, rng: np.random.Generator

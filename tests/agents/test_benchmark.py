@@ -59,17 +59,34 @@ def test_a_task_that_a_policy_cannot_play_is_missing_and_its_track_has_no_score(
         return lambda observation, mask: mask.argmax() if rules.num_players == 2 else -1
 
     PolicyFile.load("champion-v0").save(file := tmp_path / "2p.safetensors")
-    for policy in (file, tmp_path / "{players}p.safetensors", load("greedy"), only_for_two):
+    for policy in (file, tmp_path / "{players}p.safetensors", only_for_two):
         report = benchmark(policy, games=4)
         assert missing(report) == ["standard.3p", "strangers.a"]
         assert [gap is None for gap in report.gaps.values()] == [True, True, False]
         assert (report.tasks[1].win_rate, report.tasks[1].gap, report.to_dict()["matrices"]["standard"]) == (None,) * 3
-        assert "standard: no score, with 1 of its 2 tasks missing" in str(report) and "Missing from" in str(report)
+        assert "standard: no score, with 1 of its 2 tasks missing" in str(report) and "No score for" in str(report)
         with pytest.raises(ValueError, match=r"standard\.3p is missing"):
             report.matrix()
     assert missing(benchmark(["greedy", file], games=4)) == ["standard.3p", "strangers.a"]
     assert missing(benchmark(Mixture([(file, 1), ("greedy", 1)]), games=4)) == [each.name for each in SMALL[1:]]
     assert missing(benchmark("train-grudge-bot", games=4)) == ["exact.2p"]
+
+
+def test_a_policy_that_is_loaded_already_plays_only_its_own_rules(small):
+    assert missing(benchmark(load("heuristic", SMALL[0].rules), games=4)) == [each.name for each in SMALL[1:]]
+
+
+def test_a_late_error_costs_no_finished_task(small):
+    class Unsure:
+        def act(self, observation, action_mask, rng):
+            return action_mask.argmax(axis=1)
+
+        def probabilities(self, observation, action_mask):
+            raise KeyError("late")
+
+    report = benchmark([Unsure(), lambda observation, mask: 1 / 0], games=4)
+    assert [bool(score.missing) for score in report.runs[0]] == [False, False, False, True]
+    assert "in probabilities: 'late'" in report.runs[0][3].missing and all(each.missing for each in report.runs[1])
 
 
 def test_a_template_takes_the_file_for_each_size_of_table(small, tmp_path):
@@ -78,6 +95,9 @@ def test_a_template_takes_the_file_for_each_size_of_table(small, tmp_path):
     template = str(tmp_path / "{players}p.safetensors")
     report = benchmark(template, games=30)
     assert report.tasks == benchmark("champion-v0", games=30).tasks and report.policies == (template,)
+    (tmp_path / "3p.safetensors").write_bytes(b"damaged")
+    with pytest.raises(ValueError, match=r"3p\.safetensors"):
+        benchmark(template, progress=pytest.fail)
 
 
 def test_a_language_models_invalid_answers_are_reported(small):
@@ -93,6 +113,7 @@ def test_a_language_models_invalid_answers_are_reported(small):
         ({"policy": []}, ValueError, "1 to 100"),
         ({"policy": Search, "tracks": ["exact"]}, ValueError, "too slow"),
         ({"tracks": ["strange"]}, ValueError, "track"),
+        ({"tracks": Rules()}, ValueError, "unknown track"),
         ({"tracks": []}, ValueError, "tracks is empty"),
         ({"games": 0}, ValueError, "games"),
         ({"journal": __file__}, ValueError, "is a folder"),

@@ -54,9 +54,9 @@ def test_a_stranger_aims_as_its_habit_says(name, tmp_path):
 
 
 def test_the_reckless_bust_more_often_than_the_heuristic_and_the_timid_less():
-    names = ["test-timid", "train-timid", "heuristic", "train-reckless", "test-reckless"]
+    names = ["train-timid", "test-timid", "heuristic", "train-reckless", "test-reckless"]
     rates = [match(name, "greedy", games=2000).standings[0].bust_rate for name in names]
-    assert max(rates[:2]) < rates[2] < min(rates[3:])
+    assert rates == sorted(set(rates))
 
 
 @pytest.mark.slow

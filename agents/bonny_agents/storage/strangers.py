@@ -53,7 +53,7 @@ STRANGERS = {
     "test-follower-v0": Habit(_OTHER, "follow"),
     "test-gang-v0": Habit(_NEW, "gang"),
     "test-reckless-v0": Habit(_BOT, bust=2),
-    "test-timid-v0": Habit(_BOT, bust=-2.5),
+    "test-timid-v0": Habit(_BOT, bust=-1.25),
 }
 
 #: Each member's weight. Besides the strangers there are networks with whatever habits self-play has given them.

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import os
 from dataclasses import dataclass
 from typing import Any
@@ -75,16 +76,11 @@ class Report:
     def notes(self) -> list[str]:
         """What must be said beside the scores."""
         causes: dict[str, list[str]] = {}
-        notes = []
-        for name, run in zip(self.policies, self.runs, strict=True):
-            for score in run:
-                if score.missing and score.name not in causes.setdefault(score.missing, []):
-                    causes[score.missing].append(score.name)
-            if truncated := sum(score.truncated for score in run):
-                notes.append(f"{truncated:,} of the games of {name} ran out of turns, and count as lost.")
-            if invalid := [score.invalid_rate for score in run if score.invalid_rate is not None]:
-                notes += invalid_notes({name: float(np.mean(invalid))})
-        return [f"Missing from {_listed(names)}: {cause.rstrip('.')}." for cause, names in causes.items()] + notes
+        for score in itertools.chain(*self.runs):
+            if score.missing and score.name not in causes.setdefault(score.missing, []):
+                causes[score.missing].append(score.name)
+        missing = [f"No score for {_listed(names)}: {cause.rstrip('.')}." for cause, names in causes.items()]
+        return missing + self._caveats()
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, as JSON values."""
@@ -111,7 +107,7 @@ class Report:
     def save_chart(self, path: str | os.PathLike[str]) -> None:
         """Draw each task's gap, as PNG, SVG or PDF. Needs the [plot] extra."""
         headings = {track: self._summary(track, with_iqm=False) for track in self.tracks}
-        chart.save_gaps(self.tasks, self.runs, headings, self._title(), path)
+        chart.save_gaps(self.tasks, self.runs, headings, "\n".join([self._title(), *self._caveats()]), path)
 
     def __str__(self) -> str:
         return "\n".join([self._title(), *(self._summary(track) for track in self.tracks), *self.notes()])
@@ -126,6 +122,15 @@ class Report:
             )
             for track in self.tracks
         }
+
+    def _caveats(self) -> list[str]:
+        notes = []
+        for name, run in zip(self.policies, self.runs, strict=True):
+            if truncated := sum(score.truncated for score in run):
+                notes.append(f"{truncated:,} of the games of {name} ran out of turns, and count as lost.")
+            if invalid := [score.invalid_rate for score in run if score.invalid_rate is not None]:
+                notes += invalid_notes({name: float(np.mean(invalid))})
+        return notes
 
     def _of_track(self, track: str | None) -> list[list[Score]]:
         return [[score for score in run if track in (None, score.track)] for run in self.runs]

@@ -3,8 +3,9 @@
 import os
 import warnings
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from bonny_agents.arena.contests import MAX_GAMES, match
 from bonny_agents.policies.loading import RulesMismatchWarning, distinct_labels, is_file, load
 from bonny_agents.policies.search import Search
 from bonny_agents.policies.text import TextPolicy
+from bonny_agents.storage.policy_file import PolicyFile
 from bonny_agents.suite.report import Report
 from bonny_agents.suite.scores import Score
 from bonny_agents.suite.tasks import TRACKS, Task, read_tasks
@@ -50,10 +52,10 @@ def benchmark(
         progress: called with the share of the work that is done, and the name of the current task.
         journal: a folder that keeps the finished deals. Given again, the benchmark goes on from there.
     """
-    policies = list(policy) if isinstance(policy, list | tuple) else [policy]
+    policies: list[Any] = list(policy) if isinstance(policy, list | tuple) else [policy]
     if not 1 <= len(policies) <= MAX_RUNS:
         raise ValueError(f"the benchmark takes 1 to {MAX_RUNS} policies, and got {len(policies)}")
-    tasks = _tasks_of([tracks] if isinstance(tracks, str) else tracks)
+    tasks = _tasks_of(tracks)
     games = checks.whole_number("games", games, 1, MAX_GAMES)
     seed = checks.whole_number("seed", seed, 0, checks.MAX_SEED)
     folder = None if journal is None else as_path(journal)
@@ -61,25 +63,31 @@ def benchmark(
         raise ValueError(f"the benchmark's journal is a folder, with a file for each task, and {folder} is a file")
     names = distinct_labels([_name_if_playable(each, tasks) for each in policies])
 
-    runs = []
+    runs, failures = [], list[Exception]()
     for number, each in enumerate(policies):
 
         def show(done: float, task: str, before: int = number) -> None:
             if progress:
                 progress((before + done) / len(policies), task)
 
-        runs.append(_run(each, tasks, games, seed, folder and folder / f"policy-{number + 1}", show))
+        runs.append(_run(each, tasks, games, seed, folder and folder / f"policy-{number + 1}", show, failures))
+    if all(score.missing for run in runs for score in run):
+        raise failures[0]
     return Report(tuple(names), tuple(runs), games, seed)
 
 
-def _tasks_of(tracks: Sequence[str]) -> list[Task]:
-    if not (chosen := {checks.one_of("track", each, TRACKS) for each in tracks}):
+def _tasks_of(tracks: Sequence[str] | str) -> list[Task]:
+    listed = tracks if isinstance(tracks, Iterable) and not isinstance(tracks, str) else [tracks]
+    if not (chosen := {checks.one_of("track", each, TRACKS) for each in listed}):
         raise ValueError(f"tracks is empty: choose from {', '.join(TRACKS)}")
     return [task for task in read_tasks() if task.track in chosen]
 
 
 def _name_if_playable(policy: PolicyLike, tasks: list[Task]) -> str:
-    """So that a misspelt policy is refused before any other has played."""
+    """So that a misspelt policy or a damaged file is refused before any game."""
+    for players in sorted({task.rules.num_players for task in tasks}):
+        if isinstance(path := _filled_in(policy, players), str | os.PathLike) and is_file(path):
+            PolicyFile.load(path)
     errors = []
     for task in tasks:
         try:
@@ -87,26 +95,29 @@ def _name_if_playable(policy: PolicyLike, tasks: list[Task]) -> str:
         except _UNFIT as error:
             errors.append(error)
         else:
-            return os.fspath(policy) if _is_template(policy) else name_of(loaded)  # type: ignore[arg-type]
+            return name_of(loaded) if _filled_in(policy, 2) is policy else str(policy)
     raise errors[0]
 
 
-def _is_template(policy: PolicyLike) -> bool:
-    return isinstance(policy, str | os.PathLike) and PLAYERS in os.fspath(policy) and not is_file(policy)
+def _filled_in(policy: PolicyLike, players: int) -> PolicyLike:
+    """Anything but a template is returned as it is."""
+    if isinstance(policy, str | os.PathLike) and PLAYERS in os.fspath(policy) and not is_file(policy):
+        return os.fspath(policy).replace(PLAYERS, str(players))
+    return policy
 
 
 def _load_for(task: Task, given: PolicyLike) -> AnyPolicy:
     players = task.rules.num_players
-    if _is_template(given):
-        given = os.fspath(given).replace(PLAYERS, str(players))  # type: ignore[arg-type]
+    # Meeting rules that it has not learned is what the benchmark asks of a policy.
     with warnings.catch_warnings(action="ignore", category=RulesMismatchWarning):
-        policy: AnyPolicy = load(given, task.rules)
+        policy: AnyPolicy = load(_filled_in(given, players), task.rules)
     for member, _ in members_of(policy):
-        made_for, learned = rules_of(member), getattr(member, "rule_range", None)
-        if (made_for or task.rules).num_players != players or (
-            learned is not None and "num_players" in learned.outside(task.rules)
-        ):
-            raise ValueError(f"{name_of(member)} was not made for {players} players")
+        if (learned := getattr(member, "rule_range", None)) and "num_players" in learned.outside(task.rules):
+            raise ValueError(f"{name_of(member)} was not trained for {players} players")
+        if rules_of(member) not in (None, task.rules):
+            raise ValueError(
+                f"{name_of(member)} is loaded for other rules: give its name, its file, or a function of the rules"
+            )
     if task.rivals is None:
         if isinstance(policy, Search | TextPolicy):
             raise ValueError(f"{name_of(policy)} is too slow to be asked about every position")
@@ -121,9 +132,11 @@ def _run(
     seed: int,
     journal: Path | None,
     show: Callable[[float, str], None],
+    failures: list[Exception],
 ) -> tuple[Score, ...]:
+    """What the policy raises as it plays is added to `failures`."""
     scores: list[Score] = []
-    failures, played = [], 0
+    played = 0
 
     def count(more: int) -> None:
         nonlocal played
@@ -143,8 +156,6 @@ def _run(
         except PolicyError as error:
             failures.append(error)
             scores.append(Score.missing_from(task, str(error)))
-    if failures and all(each.missing for each in scores):
-        raise failures[0]
     show(1.0, "")
     return tuple(scores)
 
@@ -152,15 +163,16 @@ def _run(
 def _play(
     task: Task, policy: AnyPolicy, games: int, seed: int, journal: Path | None, count: Callable[[int], None]
 ) -> Score:
-    # Meeting other rules than its own is what the benchmark asks of a policy.
-    with warnings.catch_warnings(action="ignore", category=RulesMismatchWarning):
-        if task.rivals is None:
+    if task.rivals is None:
+        try:
             return Score.of_gain(task, exact.exploitability(policy, task.rules))
-        if journal is not None:
-            journal.mkdir(parents=True, exist_ok=True)
-        # Each task has deals of its own, whichever others are played, so the errors of a track's tasks are independent.
-        own_seed = int(np.random.SeedSequence([seed, zlib.crc32(task.name.encode())]).generate_state(1)[0])
-        file = journal and journal / f"{task.name}.jsonl"
-        return Score.of_match(
-            task, match(policy, task.rivals, task.rules, games, own_seed, progress=count, journal=file)
-        )
+        except PolicyError:
+            raise
+        except ValueError as error:  # this policy's games can run out of turns
+            raise PolicyError(str(error)) from error
+    if journal is not None:
+        journal.mkdir(parents=True, exist_ok=True)
+    # Each task has deals of its own, whichever others are played, so the errors of a track's tasks are independent.
+    own_seed = int(np.random.SeedSequence([seed, zlib.crc32(task.name.encode())]).generate_state(1)[0])
+    file = journal and journal / f"{task.name}.jsonl"
+    return Score.of_match(task, match(policy, task.rivals, task.rules, games, own_seed, progress=count, journal=file))

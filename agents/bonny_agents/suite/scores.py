@@ -54,14 +54,14 @@ class Score:
 
     @classmethod
     def missing_from(cls, task: Task, cause: str) -> "Score":
-        reference = (None, None) if task.rivals is None else _reference_of(task)
-        return cls(task.name, task.track, None, None, *reference, missing=one_line(cause))
+        value, interval = (None, None) if task.rivals is None else _reference_of(task)
+        return cls(task.name, task.track, reference=value, reference_interval=interval, missing=one_line(cause))
 
     @classmethod
     def of_match(cls, task: Task, result: Result) -> "Score":
         rate, reference = Estimate(result.win_rate, result.interval), _reference_of(task)
-        played = result.games, result.truncated, result.seed, result.standings[0].invalid_rate
-        return cls(task.name, task.track, *rate, *reference, *_difference(reference, rate), *played)
+        figures = *rate, *reference, *_difference(reference, rate), result.games, result.truncated, result.seed
+        return cls(task.name, task.track, *figures, result.standings[0].invalid_rate)
 
     @classmethod
     def of_gain(cls, task: Task, gain: float) -> "Score":

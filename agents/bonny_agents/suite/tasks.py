@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from bonny_env import Rules
+from bonny_env.support import checks
 
-SUITE = "benchmark-v0"
+FORMAT, SUITE = 1, "benchmark-v0"
 FILE = Path(__file__).with_name(f"{SUITE}.toml")
 TRACKS = ("standard", "strangers", "rules", "exact")
 
@@ -27,6 +28,7 @@ class Task:
 
 def read_tasks() -> list[Task]:
     suite = tomllib.loads(FILE.read_text("utf-8"))
+    checks.format_version("suite", suite["format"], FORMAT)
     return [_task(track, name, fields) for track in TRACKS for name, fields in suite[track].items()]
 
 
