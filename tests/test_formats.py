@@ -14,8 +14,10 @@ import pytest
 import safetensors.numpy
 from hypothesis import given, strategies as st
 
-from bonny_agents import PolicyFile, compare, crossplay, load, match, rate_replays, review
-from bonny_agents.storage import shipped, tensor_file
+from bonny_agents import PolicyFile, benchmark, compare, crossplay, load, match, rate_replays, review
+from bonny_agents.networks import rival_counts
+from bonny_agents.storage import shipped, strangers, tensor_file
+from bonny_agents.suite.tasks import read_tasks
 from bonny_env import BatchEnv, Game, Rules, bonny_v0, history
 from bonny_env.formats import files
 from bonny_env.replay import Replay
@@ -62,6 +64,8 @@ def test_the_bots_are_frozen(name, moves):
     [
         ("champion-v1", "d630b71444bce754 c17566b29ecb6fcf f5f0c67a1bf9ab30 38a6cf91657144ec"),
         ("judge-v0", "c2763d0491036caa 0fe81fdba437aaa3 9f805563e5f84119 719f6696c45fd5cf"),
+        ("adaptive-v0", "750212479c6227e3 81260de6729d6c50 343c9f1e026bf2c5"),
+        ("test-network-v0", "b3c961f6092dea24 1f3d258bd4e6f592 98cf9def78b0a7d3 a6e2af20208744c7"),
         ("generalist-v0", "2481a759cfaa187e"),
         ("generalist-judge-v0", "3355ba96a774aa31"),
     ],
@@ -69,6 +73,28 @@ def test_the_bots_are_frozen(name, moves):
 def test_the_later_networks_are_frozen(name, digests):
     stored = [path.read_bytes() for path in sorted(shipped.NETWORKS.glob(f"{name}[-.]*"))]
     assert [hashlib.sha256(each).hexdigest()[:16] for each in stored] == digests.split()
+
+
+def test_the_benchmark_and_its_strangers_are_frozen():
+    tasks = [(task.name, task.rules.to_stored(), task.rivals, task.reference) for task in read_tasks()]
+    assert digest([tasks, strangers.STRANGERS, strangers.POPULATIONS]) == "bd46519386e8374c"
+    bots = [name for name, habit in strangers.STRANGERS.items() if habit.base == "heuristic-v0"]
+    assert (
+        digest([match(name, "greedy-v0", Rules(4), 40).standings[0].coins_per_turn for name in bots])
+        == "70f1e8ea416abd01"
+    )
+
+
+def test_the_counts_of_rivals_moves_are_frozen_and_a_stored_counting_run_goes_on(tmp_path):
+    *_, game = random_game(Rules(4), 0, record=True)
+    state = rival_counts.updated(
+        rival_counts.initial_state(1), game.observe(0)[None], history.encode(game.history(0), 0, game.rules)[None], 4
+    )
+    assert digest(np.round(1000 * rival_counts.features(state)).astype(int).tolist()) == "PIN3"
+
+    folder = shutil.copytree(SAMPLES / "run-counting", tmp_path / "run")
+    assert match(folder, "random", games=3).games == 3
+    assert train(stored_config(folder), resume=True).finished and not list(folder.glob("*-kept-*"))
 
 
 def test_the_champions_are_frozen():
@@ -150,6 +176,7 @@ def test_the_reports_keep_their_keys():
     now = {
         "match": match(*pair, rules, 2, adjust=True, keep_outcomes=True),
         "compare": compare(*pair, rules, max_games=2),
+        "benchmark": benchmark(pair[0], "standard", 1),
         "crossplay": crossplay(pair, rules, 2),
         "rate": rate_replays([Replay.load(SAMPLES / "replay-truncated.json")]),
         "review": review(SAMPLES / "replay-truncated.json"),
