@@ -88,9 +88,12 @@ def test_the_benchmark_and_its_strangers_are_frozen():
 def test_the_counts_of_rivals_moves_are_frozen_and_a_stored_counting_run_goes_on(tmp_path):
     *_, game = random_game(Rules(4), 0, record=True)
     state = rival_counts.updated(
-        rival_counts.initial_state(1), game.observe(0)[None], history.encode(game.history(0), 0, game.rules)[None], 4
+        rival_counts.initial_state(1),
+        game.observe(0)[None],
+        history.as_numbers(game.history(0), 0, game.rules)[None],
+        4,
     )
-    assert digest(np.round(1000 * rival_counts.features(state)).astype(int).tolist()) == "PIN3"
+    assert digest(np.round(1000 * rival_counts.features(state)).astype(int).tolist()) == "a63bee043d6e181e"
 
     folder = shutil.copytree(SAMPLES / "run-counting", tmp_path / "run")
     assert match(folder, "random", games=3).games == 3

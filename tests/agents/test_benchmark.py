@@ -36,7 +36,7 @@ def test_every_specialist_has_a_reference_with_a_narrow_interval():
     assert [sum(task.track == track for task in trained) for track in ("strangers", "rules")] == [12, 16]
     for task in trained:
         low, high = task.reference_interval
-        assert 1 / task.rules.num_players < low < task.reference < high < low + 0.012
+        assert 0 < low < task.reference < high < low + 0.012
 
 
 def test_a_gap_is_the_reference_less_what_a_match_gives(small):

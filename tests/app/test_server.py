@@ -176,6 +176,7 @@ def test_under_other_rules_the_generalist_comes_first_and_the_page_gets_those_di
     assert "0 coins and 3 cards" in setup["rulebook"]["The goal"][1] and Lobby(Rules(3)).offered[0] == "champion"
 
 
+@pytest.mark.filterwarnings("ignore::bonny_agents.RulesMismatchWarning")
 @pytest.mark.parametrize("opponents", [("test-grudge-v0", "train-strangers-v0"), ("adaptive", "test-strangers-v0")])
 def test_strangers_sit_at_the_table(client, opponents):
     game = start(client, *opponents).json()

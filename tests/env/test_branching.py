@@ -40,7 +40,9 @@ def position(game):
     return {key: value for key, value in game.to_dict().items() if key != "luck"}
 
 
-@pytest.mark.parametrize("options", [{}, {"history": 16, "observation": "compact"}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{}, pytest.param({"history": 16, "observation": "compact"}, marks=pytest.mark.slow)], ids=str
+)
 @pytest.mark.parametrize("rules", [Rules(4), MIXED], ids=["uniform", "mixed"])
 def test_copies_play_on_as_their_originals_and_leave_them_alone(rules, options):
     (batch, out), rows, rng = played(rules, autoreset=False, **options), [5, 5, -1, 0, 7], np.random.default_rng(1)

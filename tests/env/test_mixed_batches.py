@@ -39,6 +39,7 @@ def test_each_row_plays_the_game_of_its_rules_and_seed():
             assert np.array_equal(flags[row], history.encode(events[row], game.rules))
 
 
+@pytest.mark.slow
 def test_a_row_restarts_as_it_would_in_a_uniform_batch():
     batches = [BatchEnv(ROWS, rules, seed=3) for rules in (MIXED, *MIXED)]
     outs, own = [batch.reset() for batch in batches], np.arange(ROWS) % len(MIXED)
@@ -218,6 +219,7 @@ def test_drawn_rules_change_between_games_and_come_back_with_a_snapshot():
         decisions = ours
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("as_list", [False, True])
 def test_luck_averages_zero_with_other_dice(as_list):
     rules = Rules(3, target_coins=5, sides={"black": (4, 0, 1, 1), "red": (0, 1, 0, 5)})

@@ -47,7 +47,7 @@ def test_it_is_the_default_and_a_history_takes_the_scalar_rules():
 
 
 @pytest.mark.parametrize("options", [{}, {"skip_forced": True}, {"autoreset": False}], ids=str)
-@pytest.mark.parametrize("form", ["float", "compact"])
+@pytest.mark.parametrize("form", ["float", pytest.param("compact", marks=pytest.mark.slow)])
 @pytest.mark.parametrize(
     "seats", [2, pytest.param(3, marks=pytest.mark.slow), pytest.param(4, marks=pytest.mark.slow), 5]
 )
