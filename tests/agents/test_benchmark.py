@@ -110,6 +110,7 @@ def test_a_language_models_invalid_answers_are_reported(small):
     [
         ({"policy": ["greedy", "gredy"]}, ValueError, "gredy"),
         ({"policy": "runs/none-{players}p"}, FileNotFoundError, "none-2p"),
+        ({"policy": ["greedy", "greedy"]}, ValueError, "given twice"),
         ({"policy": []}, ValueError, "1 to 100"),
         ({"policy": Search, "tracks": ["exact"]}, ValueError, "too slow"),
         ({"tracks": ["strange"]}, ValueError, "track"),
@@ -145,16 +146,22 @@ def test_a_journal_goes_on_and_refuses_another_policy(small, tmp_path):
 
 
 def test_several_runs_give_a_matrix_and_an_interquartile_mean(small):
-    names = ["heuristic", "greedy", "random", "greedy"]
+    names = ["heuristic", "greedy", "random", "train-timid"]
     report = benchmark(names, "standard", 40)
     matrix = report.matrix("standard")
     assert matrix.tolist() == [[task.gap for task in benchmark(name, "standard", 40).tasks] for name in names]
     value, (low, high) = report.iqm["standard"]
     assert low < value == pytest.approx(np.sort(matrix, axis=None)[2:6].mean()) and value < high
-    assert report.gaps["standard"] == pytest.approx(matrix.mean()) and report.policies[3] == "greedy-v0 (2)"
+    assert report.gaps["standard"] == pytest.approx(matrix.mean())
     assert json.loads(json.dumps(report.to_dict()))["matrices"] == {"standard": matrix.tolist()}
     rows = list(csv.DictReader(io.StringIO(report.to_csv())))
     assert [float(row["gap"]) for row in rows] == matrix.ravel().tolist() and rows[0]["benchmark.format"] == "1"
+
+
+def test_no_interval_passes_what_a_gap_can_be(small):
+    report = benchmark(["heuristic", "random"], games=20)
+    assert report.tasks[1].gap_interval == pytest.approx((-2 / 3, 1 / 3))
+    assert report.gap_intervals["standard"][1] == pytest.approx(5 / 12) and report.gap_intervals["exact"][0] == 0
 
 
 def test_the_bootstrap_is_stratified_by_task():

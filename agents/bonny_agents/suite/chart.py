@@ -34,6 +34,7 @@ def save_gaps(
         axes.set_title(heading, fontsize=10, loc="left")
         axes.spines[["top", "right"]].set_visible(False)
     panels[-1].xaxis.set_major_formatter(lambda gap, _: f"{100 * gap:z.3g}")
-    panels[-1].set_xlabel("Gap to the reference in points, with its 95% interval. Smaller is better.")
+    dots = "\nEach grey dot is one run." * (len(runs) > 1)
+    panels[-1].set_xlabel(f"Gap to the reference in points, with its 95% interval. Smaller is better.{dots}")
     figure.suptitle(plain_text(title), fontsize=10, wrap=True)
     save_figure(figure, path)

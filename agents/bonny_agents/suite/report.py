@@ -20,6 +20,7 @@ from bonny_agents.suite.scores import (
     mean_of_runs,
     mean_of_tasks,
     mean_score,
+    within_bounds,
 )
 from bonny_agents.suite.tasks import SUITE
 from bonny_env.support import checks
@@ -68,7 +69,7 @@ class Report:
 
     def matrix(self, track: str | None = None) -> NDArray[np.float64]:
         """The gaps on one track or on all, of shape (runs, tasks), as `rliable` takes them."""
-        chosen = self._of_track(None if track is None else checks.one_of("track", track, self.tracks))
+        chosen = self._of_track(None if track is None else checks.one_of("track of this report", track, self.tracks))
         if missing := next((score for run in chosen for score in run if score.missing), None):
             raise ValueError(f"{missing.name} is missing, so there is no matrix: {missing.missing}")
         return np.array([[score.gap for score in run] for run in chosen])
@@ -80,6 +81,8 @@ class Report:
             if score.missing and score.name not in causes.setdefault(score.missing, []):
                 causes[score.missing].append(score.name)
         missing = [f"No score for {_listed(names)}: {cause.rstrip('.')}." for cause, names in causes.items()]
+        if all(task.missing for task in self.tasks):
+            missing.append("Several policies count as runs of one method. For one run per table size, use {players}.")
         return missing + self._caveats()
 
     def to_dict(self) -> dict[str, Any]:
@@ -114,14 +117,7 @@ class Report:
 
     @functools.cached_property
     def _means(self) -> dict[str, Estimate | None]:
-        return {
-            track: None
-            if any(score.missing for run in self._of_track(track) for score in run)
-            else mean_of_runs(
-                [mean_of_tasks([score.estimate("gap") for score in run]) for run in self._of_track(track)]
-            )
-            for track in self.tracks
-        }
+        return {track: _mean_gap(self._of_track(track)) for track in self.tracks}
 
     def _caveats(self) -> list[str]:
         notes = []
@@ -139,8 +135,9 @@ class Report:
         return {"format": FORMAT, "suite": self.suite, "games": self.games, "seed": self.seed, "versions": versions()}
 
     def _title(self) -> str:
+        has_games = self.tracks != ["exact"]
         who = _listed(self.policies) + ", as runs of one method," * (len(self.policies) > 1)
-        return f"{who} on {self.suite}, with {self.games:,} games for each task and seed {self.seed}"
+        return f"{who} on {self.suite}" + f" ({self.games:,} games a task, dealt from seed {self.seed})" * has_games
 
     def _summary(self, track: str, with_iqm: bool = True) -> str:
         if (mean := self._means[track]) is None:
@@ -148,6 +145,13 @@ class Report:
             return f"{track}: no score, with {sum(missing)} of its {len(missing)} tasks missing"
         middle = f", interquartile mean {as_points(*iqm)}" if with_iqm and (iqm := self.iqm[track]) else ""
         return f"{track}: mean gap in points {as_points(*mean)}{middle}"
+
+
+def _mean_gap(runs: list[list[Score]]) -> Estimate | None:
+    if any(score.missing for score in itertools.chain(*runs)):
+        return None
+    means = [mean_of_tasks([score.estimate("gap") for score in run]) for run in runs]
+    return within_bounds(mean_of_runs(means), runs[0])
 
 
 def as_points(gap: float, interval: Interval) -> str:

@@ -5,7 +5,7 @@ import warnings
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -55,6 +55,10 @@ def benchmark(
     policies: list[Any] = list(policy) if isinstance(policy, list | tuple) else [policy]
     if not 1 <= len(policies) <= MAX_RUNS:
         raise ValueError(f"the benchmark takes 1 to {MAX_RUNS} policies, and got {len(policies)}")
+    if repeated := [
+        each for index, each in enumerate(policies) if _is_named(each) and each in filter(_is_named, policies[:index])
+    ]:
+        raise ValueError(f"{checks.shown(repeated[0])} is given twice, and would count as two runs of a method")
     tasks = _tasks_of(tracks)
     games = checks.whole_number("games", games, 1, MAX_GAMES)
     seed = checks.whole_number("seed", seed, 0, checks.MAX_SEED)
@@ -86,7 +90,7 @@ def _tasks_of(tracks: Sequence[str] | str) -> list[Task]:
 def _name_if_playable(policy: PolicyLike, tasks: list[Task]) -> str:
     """So that a misspelt policy or a damaged file is refused before any game."""
     for players in sorted({task.rules.num_players for task in tasks}):
-        if isinstance(path := _filled_in(policy, players), str | os.PathLike) and is_file(path):
+        if _is_named(path := _filled_in(policy, players)) and is_file(path):
             PolicyFile.load(path)
     errors = []
     for task in tasks:
@@ -99,9 +103,13 @@ def _name_if_playable(policy: PolicyLike, tasks: list[Task]) -> str:
     raise errors[0]
 
 
+def _is_named(policy: object) -> TypeGuard[str | os.PathLike[str]]:
+    return isinstance(policy, str | os.PathLike)
+
+
 def _filled_in(policy: PolicyLike, players: int) -> PolicyLike:
     """Anything but a template is returned as it is."""
-    if isinstance(policy, str | os.PathLike) and PLAYERS in os.fspath(policy) and not is_file(policy):
+    if _is_named(policy) and PLAYERS in os.fspath(policy) and not is_file(policy):
         return os.fspath(policy).replace(PLAYERS, str(players))
     return policy
 

@@ -88,11 +88,18 @@ def mean_score(scores: Sequence[Score]) -> Score:
         reference=reference.value,
         reference_interval=(as_share(reference.interval[0]), as_share(reference.interval[1])),
         gap=gap.value,
-        gap_interval=gap.interval,
+        gap_interval=within_bounds(gap, scores).interval,
         games=sum(each.games for each in scores),
         truncated=sum(each.truncated for each in scores),
         invalid_rate=float(np.mean(invalid)) if invalid else None,
     )
+
+
+def within_bounds(gap: Estimate, scores: Sequence[Score]) -> Estimate:
+    """The mean gap of these scores, with an interval that is cut to what a gap can be."""
+    low, high = np.mean([each.estimate("reference").interval for each in scores], axis=0).tolist()
+    least, most = (0.0, 1.0) if scores[0].track == "exact" else (low - 1, high)
+    return Estimate(gap.value, (max(gap.interval[0], least), min(gap.interval[1], max(most, gap.value))))
 
 
 def mean_of_tasks(estimates: Sequence[Estimate]) -> Estimate:
@@ -145,4 +152,4 @@ def _reach(estimate: Estimate) -> Array:
 
 
 def _around(value: float, reach: Array) -> Estimate:
-    return Estimate(value, (max(value - float(reach[0]), -1.0), min(value + float(reach[1]), 1.0)))
+    return Estimate(value, (value - float(reach[0]), value + float(reach[1])))
