@@ -52,7 +52,7 @@ def test_trainer(script, venv):
 
 
 def test_mirror_descent_gets_less_exploitable_than_the_heuristic(tmp_path):
-    printed = run("examples/magnetic_mirror_descent.py", "--steps", 500_000, "--out", tmp_path)
+    printed = run("examples/magnetic_mirror_descent.py", "--steps", 1_000_000, "--out", tmp_path)
     *_, learned, heuristic = map(float, re.findall(r"([\d.]+) points", printed))
     assert learned < heuristic
 
@@ -64,7 +64,7 @@ def test_the_belief_head_beats_the_decks_odds(tmp_path):
 
 
 def test_psro_prints_each_rounds_gain(tmp_path):
-    printed = run("examples/psro.py", "--rounds", 2, "--steps", 400_000, "--games", 600, "--out", tmp_path)
+    printed = run("examples/psro.py", "--rounds", 2, "--steps", 1_000_000, "--games", 600, "--out", tmp_path)
     gains = list(map(float, re.findall(r"gains (\S+) points", printed)))
     assert len(gains) == 2 and gains[0] > 5
 
