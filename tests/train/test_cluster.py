@@ -2,6 +2,7 @@
 
 import json
 import os
+import secrets
 import signal
 import subprocess
 import sys
@@ -58,6 +59,7 @@ def cluster():
                 for command in ("link set lo up", f"address add {address}/24 dev ray0", "link set ray0 up"):
                     subprocess.run([*prefix, "ip", *command.split()], check=True)
             patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "1")
+            patch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(32))  # the nodes and their clients share it
             patch.setenv("GLOO_SOCKET_IFNAME", "ray0")
             node = [RAY, "start", "--block", "--num-cpus=1", "--object-store-memory=200000000", "--disable-usage-stats"]
             head = [
