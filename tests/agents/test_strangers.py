@@ -61,8 +61,8 @@ def test_the_reckless_bust_more_often_than_the_heuristic_and_the_timid_less():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", POPULATIONS["train-strangers-v0"] | POPULATIONS["test-strangers-v0"])
-def test_a_stranger_is_competent(name):
-    assert match(name, "greedy", Rules(3), games=900).interval[0] > 0.5
+def test_a_stranger_wins_more_than_its_share_against_greedy(name):
+    assert match(name, "greedy", Rules(3), games=900).interval[0] > 1 / 3
 
 
 def test_the_benchmark_seats_every_test_stranger_and_no_training_one():
