@@ -39,6 +39,7 @@ def test_each_episode_is_the_policys_game_in_the_recovered_env(bonny, monkeypatc
         assert any(result[1:])
 
 
+@pytest.mark.slow
 def test_a_policy_with_memory_and_compact_observations():
     stored = write_dataset(witness := Witness(), "mine-v2", rules=RULES, games=6, observation="compact")
     assert_told_its_own_past(witness)

@@ -64,6 +64,7 @@ def test_the_better_move_is_the_hint_and_who_follows_hints_makes_no_mistake():
 
 
 @pytest.mark.parametrize("rules", [Rules(3), SHORT], ids=["judge", "playouts"])
+@pytest.mark.slow
 def test_the_curve_is_one_for_all_seats_luck_sums_to_nothing_and_a_forced_move_is_no_play(rules):
     replay = beginning(rules)
     reviews = [review(replay, seat) for seat in range(3)]

@@ -121,6 +121,7 @@ def test_a_replay_shows_all_hands_or_one_and_its_names_stay_text(bonny):
     assert Image.open("game.gif").n_frames == len(Replay.load("game.json").moves)
 
 
+@pytest.mark.slow
 def test_a_lost_game_can_be_found_and_its_moves_rated(bonny):
     errors = bonny("arena", "random", "heuristic", "--games", "1e1", "--record", "games")[2]
     path = Path("games", re.search(r"random-v0 lost \d+, among them (\S+json)", errors)[1])
@@ -167,6 +168,7 @@ def test_any_text_is_printed_in_any_encoding(bonny, monkeypatch):
     assert b"time a move" in ascii_only.buffer.getvalue() and rb"\xc4nne" in ascii_only.buffer.getvalue()
 
 
+@pytest.mark.slow
 def test_the_flags_of_a_range_reach_the_run_and_its_file(bonny):
     Path("my.toml").write_text("[vary]\nstarting_cards = [0, 5]\ntarget_coins = [30]\n")
     vary = [

@@ -107,6 +107,7 @@ def test_requests_and_games_are_capped(client, monkeypatch):
     assert [client.get(f"/api/games/{key}").status_code for key in games] == [404, 200, 200]
 
 
+@pytest.mark.slow
 def test_a_review_holds_up_no_game(client, lobby, monkeypatch):
     game, may_end = start(client).json(), threading.Event()
     frames = game["frames"]

@@ -32,6 +32,7 @@ ACROSS = TINY | {"vary": VARY, "games": 16, "rollout": 24, "steps": 700}
     ],
     ids=["mlp", "symmetric", "gru", "judge"],
 )
+@pytest.mark.slow
 def test_a_run_across_rules_resumes_exactly_and_states_its_range(tmp_path, settings):
     whole = train(ACROSS | settings | {"out": tmp_path / "whole"})
     assert not train(ACROSS | settings | {"out": tmp_path / "parts"}, callback=lambda _: False).finished

@@ -61,6 +61,7 @@ def test_other_learners_and_networks_are_not_averaged_as_seeds(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_a_run_is_not_resumed_with_another_network_or_learner(tmp_path):
     for name, first, other in (
         ("network", Net(), Net(nn.Tanh)),

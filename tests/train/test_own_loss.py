@@ -159,6 +159,7 @@ class Averaging(nn.Module):
         return loss + (metrics["entropy"] - self.mean.clone()).square(), metrics
 
 
+@pytest.mark.slow
 def test_a_loss_that_is_a_module_resumes_exactly(tmp_path):
     whole = train(SMALL | {"out": tmp_path / "whole"}, loss=Averaging())
     train(SMALL | {"out": tmp_path / "parts"}, callback=lambda _: False, loss=Averaging())
@@ -180,6 +181,7 @@ class Probe(nn.Module):
 @pytest.mark.parametrize(
     "architecture", ["mlp", *(pytest.param(each, marks=pytest.mark.slow) for each in ("gru", "symmetric"))]
 )
+@pytest.mark.slow
 def test_a_head_in_the_loss_learns_with_bonnys_own_networks_and_resumes_exactly(tmp_path, architecture):
     settings = SMALL | {"architecture": architecture, "hidden": [8], "keep_hands": True, "steps": 2000}
     whole, plain = (

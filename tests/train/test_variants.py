@@ -91,6 +91,7 @@ def test_an_sb3_config_of_format_1_names_no_setting_that_sb3_refuses(tmp_path):
     assert Config.from_file(tmp_path / "old.toml") == Config(algo="sb3")
 
 
+@pytest.mark.slow
 def test_a_run_keeps_the_champion_that_it_began_with(tmp_path):
     settings = TINY | {"opponents": ["champion-v0", "champion"], "steps": 1, "out": tmp_path}
     train(settings)
@@ -98,6 +99,7 @@ def test_a_run_keeps_the_champion_that_it_began_with(tmp_path):
     assert train(settings | {"steps": 900}, resume=True).finished
 
 
+@pytest.mark.slow
 def test_runs_that_differ_only_in_their_seed_share_a_band(tmp_path, bonny):
     quick = TINY | {"steps": 1500, "eval_steps": 500, "eval_games": 40, "eval_against": ["random"], "opponents": []}
     variants = [{"seed": 0}, {"seed": 1}, {"entropy": 0.5}]
