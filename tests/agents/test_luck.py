@@ -89,6 +89,7 @@ def test_the_shipped_judges_take_out_most_of_the_variance(players, gain):
     assert result.outcomes.var() > gain * result.adjusted.outcomes.var()
 
 
+@pytest.mark.slow
 def test_a_folder_of_replays_is_rated_as_its_match_was(bonny, tmp_path):
     rules = Rules(3, target_coins=6)
     result = match("heuristic", "random", rules, 15, record=tmp_path, adjust=True)

@@ -82,6 +82,7 @@ def test_every_report_says_when_a_model_gave_no_answer():
     assert rates == [("1.0", "1.0"), ("1.0", ""), ("", "1.0"), ("", "")]
 
 
+@pytest.mark.slow
 def test_replays_datasets_and_charts_carry_the_rate_too(tmp_path, bonny):
     def complete(prompt):
         return "1" if "roll (" in prompt else ""

@@ -63,6 +63,7 @@ def test_under_vmap_it_plays_the_scalar_rules_games_whatever_each_ones_rules(sea
 
 
 @pytest.mark.parametrize("seed", [0, 7, 2**32 + 1, 2**64 - 1])
+@pytest.mark.slow
 def test_from_seed_is_the_game_of_that_seed_at_every_move(seed):
     game, state, rng = Game(SHORT, seed), ENV.from_seed(seed), np.random.default_rng(0)
     while not game.is_over:

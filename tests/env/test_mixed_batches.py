@@ -189,6 +189,7 @@ def test_a_single_env_appends_the_features_too():
         assert np.array_equal(seen[observation.SIZE :], observation.rule_features(MIXED[1]))
 
 
+@pytest.mark.slow
 def test_an_sb3_model_that_read_the_features_plays_as_it_predicts():
     env = BonnyVecEnv(len(MIXED), MIXED, "random", seed=0, rule_features=True)
     model = MaskablePPO("MlpPolicy", env, n_steps=4, batch_size=20, n_epochs=1, seed=0).learn(20)

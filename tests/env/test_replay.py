@@ -84,6 +84,7 @@ def test_a_notebook_gets_a_picture():
     assert Game(seed=0)._repr_png_().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_gymnasium_records_a_video(tmp_path):
     env = gymnasium.wrappers.RecordVideo(
         gymnasium.make("Bonny-v0", target_coins=8, render_mode="rgb_array"), tmp_path / "video"

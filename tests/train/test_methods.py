@@ -82,6 +82,7 @@ def test_no_point_of_a_curve_lies_outside_a_runs_measurements():
     assert [each.steps.tolist() for each in bands([run(10, 20), run(30)], "rate")] == [[10, 20], [30]]
 
 
+@pytest.mark.slow
 def test_flags_that_a_run_from_init_cannot_obey_are_refused_by_name(bonny):
     short = ("--steps", 1, "--games", 8, "--final-games", 0, "--eval-seconds", 0, "--threads", 1)
     assert "--hidden cannot change" in bonny("train", "--init", "champion", "--hidden", 16, *short)[2]
@@ -97,6 +98,7 @@ def test_flags_that_a_run_from_init_cannot_obey_are_refused_by_name(bonny):
     assert "init cannot change" in bonny("train", "--resume", "--out", "next", "--init", "champion")[2]
 
 
+@pytest.mark.slow
 def test_a_run_is_not_resumed_against_another_opponent_of_the_same_name(tmp_path, monkeypatch):
     settings = SMALL | {"out": tmp_path, "opponents": ["tests.release.stored:timid"]}
     train(settings)

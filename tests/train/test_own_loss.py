@@ -134,6 +134,7 @@ def test_hands_that_were_not_kept_and_losses_that_would_be_ignored_are_explained
     assert not (tmp_path / "other").exists()
 
 
+@pytest.mark.slow
 def test_a_run_goes_on_with_its_own_loss_and_extras_alone(tmp_path):
     train(SMALL | {"out": tmp_path, "extra": {"a": [1, {"b": 0.5}]}}, callback=lambda _: False, loss=scaled)
     config, other = stored_config(tmp_path), functools.partial(scaled, factor=3)

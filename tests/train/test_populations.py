@@ -30,6 +30,7 @@ def test_a_config_takes_a_mixture_as_a_table_in_words_or_as_itself(tmp_path):
 
 @pytest.mark.parametrize("vary", [{}, pytest.param({"target_coins": [5, 20]}, marks=pytest.mark.slow)], ids=str)
 @pytest.mark.filterwarnings("ignore::bonny_agents.RulesMismatchWarning")
+@pytest.mark.slow
 def test_a_run_against_a_mixture_resumes_exactly_after_a_members_file_has_gone(tmp_path, monkeypatch, vary):
     monkeypatch.chdir(tmp_path)
     PolicyFile.load("champion-v0").save("a.safetensors")

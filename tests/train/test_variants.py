@@ -73,6 +73,7 @@ def test_the_opponents_share_falls_in_the_third_quarter():
     assert [config.opponent_share_at(done) for done in (0.5, 0.625, 0.75, 1)] == pytest.approx([0.6, 0.4, 0.2, 0.2])
 
 
+@pytest.mark.slow
 def test_a_config_of_format_1_trains_as_it_did(tmp_path):
     (tmp_path / "old.toml").write_text('format = 1\ninit = "champion"\nopponents = ["Champion"]')
     old, usual = Config.from_file(tmp_path / "old.toml"), Config()
