@@ -137,7 +137,7 @@ def exploit(
     named: Any = policy if isinstance(policy, str | os.PathLike) else None
     if isinstance(policy, Mixture) and (named := policy.by_name()):
         policy = Mixture(named, policy.name)  # as the run will store it, with each name once
-    rivals = [load(each, rules) for each in (listed if is_table else rivals_in(policy))]
+    rivals = [load(each, rules) for each in rivals_in(policy)]
     name = ", ".join(map(name_of, rivals))
     if not is_table and coalition == 1 and (gain := _exact_gain(rivals[0], rules)) is not None:
         return Exploitation(name, rules, gain, (gain, gain), is_exact=True)

@@ -99,9 +99,10 @@ class Report:
 
     def to_csv(self) -> str:
         """A row for each policy and task."""
+        conditions = self._conditions()
         return as_csv(
             [
-                {"policy": name, **dataclasses.asdict(score), "benchmark": self._conditions()}
+                {"policy": name, **dataclasses.asdict(score), "benchmark": conditions}
                 for name, run in zip(self.policies, self.runs, strict=True)
                 for score in run
             ]

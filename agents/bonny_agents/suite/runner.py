@@ -5,12 +5,12 @@ import warnings
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, TypeGuard
+from typing import TypeGuard
 
 import numpy as np
 
 from bonny_agents import exact
-from bonny_agents.arena.contests import MAX_GAMES, match
+from bonny_agents.arena.contests import MAX_GAMES, match, rivals_in
 from bonny_agents.policies.loading import RulesMismatchWarning, distinct_labels, is_file, load
 from bonny_agents.policies.search import Search
 from bonny_agents.policies.text import TextPolicy
@@ -52,7 +52,7 @@ def benchmark(
         progress: called with the share of the work that is done, and the name of the current task.
         journal: a folder that keeps the finished deals. Given again, the benchmark goes on from there.
     """
-    policies: list[Any] = list(policy) if isinstance(policy, list | tuple) else [policy]
+    policies = rivals_in(policy)
     if not 1 <= len(policies) <= MAX_RUNS:
         raise ValueError(f"the benchmark takes 1 to {MAX_RUNS} policies, and got {len(policies)}")
     if repeated := [
