@@ -270,7 +270,7 @@ def test_each_worker_learns_on_the_gpu_that_ray_gave_it(tmp_path):
         mock.patch.multiple(cluster, get_device=lambda: "cuda:3", ProcessGroup=mock.DEFAULT),
         mock.patch("torch.cuda.set_device", set_device),
     ):
-        cluster._work(Config(device="cuda", threads=1, eval_against=()), folder, notes, make)
+        cluster._work(Config(device="cuda", threads=1, eval_against=()), folder, notes, "ppo", make)
         wait_for(lambda: "learner" in seen)
     assert seen["learner"] == seen["torch"] and seen["torch"][0] == "cuda:3"
     with pytest.raises(ValueError, match="a GPU of its own"):
