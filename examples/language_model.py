@@ -23,7 +23,7 @@ parser.add_argument("--journal")
 parser.add_argument("--patience", type=float, default=60, help="seconds to pause for a server that keeps failing")
 options = parser.parse_args()
 
-# The client itself repeats a call twice, and waits as long as a rate limit's Retry-After asks.
+# The client itself repeats a call twice, and waits as long as a rate limit's Retry-After asks, up to two minutes.
 client = openai.OpenAI(base_url=options.url, api_key=os.environ.get("OPENAI_API_KEY") or "none", timeout=300)
 
 

@@ -30,7 +30,7 @@ def chance_of(seat: jax.Array, world: bonny_jax.State) -> jax.Array:
 
 
 def expand(action: jax.Array, node: tuple) -> tuple[mctx.RecurrentFnOutput, tuple]:
-    """One move further in each world, on that world's own luck, so that all actions meet the same dice."""
+    """One move further in each world, on that world's own seed, so that all actions meet the same dice."""
     worlds, seat, is_root = node
     actions = jnp.where(is_root, action, network(worlds.observation, worlds.legal_action_mask))
     after = jax.vmap(env.step)(worlds, actions)

@@ -1,4 +1,4 @@
-"""Policy-space response oracles (Lanctot et al., 2017) with three players. It needs the [openspiel] extra.
+"""Policy-space response oracles (Lanctot et al., 2017) with three players. It needs the extras [train,openspiel].
 
 python examples/psro.py [--rounds 4] [--steps 2000000] [--games 6000] [--out runs/psro]
 
