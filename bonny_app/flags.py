@@ -43,7 +43,7 @@ def with_settings(*left_out: str) -> Callable[[Command], Command]:
 
 def rules_from(rule_flags: Given, policies: Sequence[str] = (), fallback: Rules | None = None) -> Rules:
     """Flags win over `fallback` or the policies' own rules, which win over the defaults."""
-    from bonny_agents.arena.contests import rules_for
+    from bonny_agents.arena.lineups import rules_for
 
     terminal.announce_compiling()
     base = rules_for(policies, fallback)

@@ -24,23 +24,20 @@ from bonny_env.support import checks
 
 #: Beyond this, the game that has waited longest is dropped.
 MAX_GAMES = 100
-#: The shipped opponents, strongest first. The figures are the leaderboard's.
-STRENGTHS = {
-    "champion": "Strongest. A trained network: one on one, it beats heuristic in 7 games of 10.",
-    "generalist": "Nearly as strong. A network that has learned many other rules as well.",
-    "search": "Strong. It tries its moves in imagined games, and beats heuristic in 2 of 3.",
-    "heuristic": "A fair match. It knows the odds of the dice, and bombs whoever is richest.",
-    "greedy": "Easy. It never rerolls, and beats heuristic in 1 game of 6.",
-    "random": "Easiest. It plays any legal move, and beats heuristic in 1 game of 20.",
-}
-#: Those figures hold under the printed rules alone.
-STRENGTHS_ELSEWHERE = {
-    "generalist": "Strongest. A network that has learned many rules.",
-    "champion": "A network that has learned only the printed rules, and may be weak under these.",
+_BOTS = {
     "search": "Strong. It tries its moves in imagined games.",
-    "heuristic": STRENGTHS["heuristic"],
+    "heuristic": "A fair match. It knows the odds of the dice, and bombs whoever is richest.",
     "greedy": "Easy. It never rerolls.",
     "random": "Easiest. It plays any legal move.",
+}
+#: The shipped networks, strongest first, under the printed rules and under others.
+_NETWORKS = {
+    "champion": "Strongest. A network that was trained for these rules.",
+    "generalist": "Nearly as strong. A network that has learned many other rules as well.",
+}
+_NETWORKS_ELSEWHERE = {
+    "generalist": "Strongest. A network that has learned many rules.",
+    "champion": "A network that has learned only the printed rules, and may be weak under these.",
 }
 _OPTIMAL = {"optimal": "Perfect. Without cards, the game for two is solved."}
 #: The benchmark's players follow those.
@@ -59,9 +56,8 @@ class Lobby:
         self, rules: Rules, named: Sequence[str] = (), seed: int | None = None, record: Path | None = None
     ) -> None:
         self.rules = rules
-        shipped = (STRENGTHS if is_champions_game(rules) else STRENGTHS_ELSEWHERE) | (
-            _OPTIMAL if exact.is_solvable(rules) else {}
-        )
+        networks = _NETWORKS if is_champions_game(rules) else _NETWORKS_ELSEWHERE
+        shipped = networks | _BOTS | (_OPTIMAL if exact.is_solvable(rules) else {})
         self.strengths = dict.fromkeys(named, "Your own. Rate it with bonny arena.") | shipped | _STRANGERS
         self.offered = list(self.strengths)
         self._seeds = itertools.repeat(None) if seed is None else itertools.count(checks.seed_or_fresh(seed))
