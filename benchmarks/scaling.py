@@ -55,6 +55,20 @@ def branching(rows: int) -> int:
     return len(batch.take(np.arange(rows) % len(batch)).resample(seed=0).to_act)
 
 
+def mixed(rules: int) -> int:
+    """Makes a batch with 16 games for each of so many rules, and steps it 100 times."""
+    listed = bonny_agents.PolicyFile.load("generalist").rule_range.draw(rules, seed=0)
+    batch, bot, rng = BatchEnv(16 * rules, listed, seed=0), bonny_agents.load("random"), np.random.default_rng(0)
+    out = batch.reset()
+    for _ in range(100):
+        batch.step(bot.act(out.observation, out.action_mask, rng), out=out)
+    return rules
+
+
+def benchmark(games: int) -> int:
+    return bonny_agents.benchmark("generalist", ["standard", "strangers"], games).games
+
+
 def review(moves: int) -> int:
     """Of the first game between five random players that lasts so long."""
     rng = np.random.default_rng(0)
@@ -70,11 +84,13 @@ def review(moves: int) -> int:
 
 JOBS: dict[str, tuple[Callable[[int], int], int]] = {
     "histories": (histories, 1000),
-    "dataset": (dataset, 10_000),
+    "dataset": (dataset, 1000),
     "compare": (compare, 20_000),
     "crossplay": (crossplay, 20_000),
     "payoffs": (payoffs, 2000),
     "branching": (branching, 500_000),
+    "mixed": (mixed, 4096),
+    "benchmark": (benchmark, 4000),
     "review": (review, 30),
 }
 

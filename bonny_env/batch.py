@@ -167,7 +167,7 @@ class BatchEnv:
         return self._report(self._outputs(out))
 
     def take(self, rows: ArrayLike, *, autoreset: bool | None = None) -> BatchEnv:
-        """A new batch with copies of these games, their luck and their histories. Rows may repeat.
+        """A new batch with copies of these games, their seeds and their histories. Rows may repeat.
 
         Args:
             rows: (N,) indices, or (B,) bools.
@@ -186,7 +186,7 @@ class BatchEnv:
     def resample(
         self, seats: ArrayLike | None = None, seed: int | None = None, *, out: BatchStep | None = None
     ) -> BatchStep:
-        """Determinize in place: deal the cards that a seat cannot see anew, and give each game new luck.
+        """Determinize in place: deal the cards that a seat cannot see anew, and give each game a new seed.
 
         With `history`, the cards agree with the events that the seat saw, and the events that it did not see change
         to fit. Returns where the games then stand.

@@ -67,6 +67,8 @@ class Population:
 
     #: Each policy, with its chance to fill a seat. The chances are above 0, and sum to 1.
     members: tuple[tuple[Any, float], ...]
+    #: The same members as they were given, such as by name, so that they can be loaded for other rules.
+    given_members: tuple[tuple[Any, float], ...]
 
 
 AnyPolicy: TypeAlias = Policy | MemoryPolicy
@@ -77,6 +79,21 @@ PolicyLike: TypeAlias = AnyPolicy | Population | Callable[..., Any] | str | Path
 def members_of(policy: Any) -> tuple[tuple[Any, float], ...]:
     """With their chances. A policy that is no mixture is its own only one."""
     return policy.members if isinstance(policy, Population) else ((policy, 1.0),)
+
+
+def members_under_any_rules(given: PolicyLike, rules: Rules) -> list[tuple[Any, float]]:
+    """The members of a mixture that this is or names, not yet loaded. `rules` are any under which it plays.
+
+    A user's function may give a mixture for some rules alone, so it stays one member.
+    """
+    found = resolve(given, rules) if isinstance(given, str) and not _may_be_a_function(given) else given
+    if not isinstance(found, Population):
+        return [(given, 1.0)]
+    return [
+        (member, chance * share)
+        for each, chance in (found.members if found is given else found.given_members)
+        for member, share in members_under_any_rules(each, rules)
+    ]
 
 
 def is_policy(given: object) -> TypeGuard[AnyPolicy]:

@@ -1,5 +1,6 @@
 """What users have stored keeps opening, and what they type is read kindly. Never regenerate `samples/`: add to it."""
 
+import base64
 import contextlib
 import hashlib
 import json
@@ -21,7 +22,7 @@ from bonny_agents.suite.tasks import read_tasks
 from bonny_env import BatchEnv, Game, Rules, bonny_v0, history
 from bonny_env.formats import files
 from bonny_env.replay import Replay
-from bonny_train import Config, stored_config, train
+from bonny_train import Config, exploit, stored_config, train
 from tests.release.stored import timid
 from tests.table import MANY_RULES, SAMPLES, ask_one, python, random_game
 
@@ -77,6 +78,7 @@ def test_the_later_networks_are_frozen(name, digests):
 
 def test_the_benchmark_and_its_strangers_are_frozen():
     tasks = [(task.name, task.rules.to_stored(), task.rivals, task.reference) for task in read_tasks()]
+    assert digest([task.reference_interval for task in read_tasks()]) == "ecc87e7708aa9fd5"
     assert digest([tasks, strangers.STRANGERS, strangers.POPULATIONS]) == "bd46519386e8374c"
     bots = [name for name, habit in strangers.STRANGERS.items() if habit.base == "heuristic-v0"]
     assert (
@@ -181,6 +183,7 @@ def test_the_reports_keep_their_keys():
         "compare": compare(*pair, rules, max_games=2),
         "benchmark": benchmark(pair[0], "standard", 1),
         "crossplay": crossplay(pair, rules, 2),
+        "exploit": exploit(pair[0], Rules.dice_only(target_coins=4)),
         "rate": rate_replays([Replay.load(SAMPLES / "replay-truncated.json")]),
         "review": review(SAMPLES / "replay-truncated.json"),
     }
@@ -404,3 +407,42 @@ def test_a_replay_and_a_journal_of_format_2_open(tmp_path):
     journal, match_ = shutil.copy(SAMPLES / "journal-format-2.jsonl", tmp_path), (timid, "greedy-v0", Rules(3), 6)
     assert match(*match_, journal=journal) == match(*match_)
     assert files.read_text(journal) == files.read_text(SAMPLES / "journal-format-2.jsonl")
+
+
+def test_a_stored_run_and_a_dataset_with_a_mixture_go_on(tmp_path, monkeypatch):
+    folder = shutil.copytree(SAMPLES / "run-with-mixture", tmp_path / "run")
+    config = stored_config(folder)
+    assert (config.opponents, config.extra) == (
+        ({"greedy": 1, "train-grudge-bot-v0": 3},),
+        {"weight": 0.5, "tags": ("a",)},
+    )
+    assert train(config, resume=True).finished and not list(folder.glob("*-kept-*"))
+
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(SAMPLES / "minari"))
+    dataset = minari.load_dataset("mixture-v0")
+    env, (metadata,) = dataset.recover_environment(), dataset.storage.get_episode_metadata([1])
+    seen = [env.reset(seed=metadata["seed"])[0], *(env.step(action)[0] for action in dataset[1].actions)]
+    assert np.array_equal(seen, dataset[1].observations)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [(None, "versions.json is damaged"), ({"format": 2}, "format 2"), ({"opponents": [1]}, "versions.json is damaged")],
+)
+def test_a_run_whose_record_is_damaged_is_not_resumed_unchecked(change, message, tmp_path):
+    path = shutil.copytree(SAMPLES / "run-with-mixture", tmp_path / "run") / "versions.json"
+    path.write_text(json.dumps(files.read_json(path) | change) if change else path.read_text()[:40])
+    with pytest.raises(ValueError, match=message):
+        train(stored_config(path.parent), resume=True)
+    path.unlink()
+    assert train(stored_config(path.parent), resume=True).finished
+
+
+@pytest.mark.parametrize("dtype", ["BF16", "F8_E4M3"])
+def test_weights_of_a_type_that_numpy_lacks_are_refused(dtype, tmp_path):
+    header = json.dumps({"x": {"dtype": dtype, "shape": [2 if dtype == "BF16" else 4], "data_offsets": [0, 4]}})
+    (path := tmp_path / "other.safetensors").write_bytes(len(header).to_bytes(8, "little") + header.encode() + bytes(4))
+    with pytest.raises(ValueError, match=r"other\.safetensors"):
+        load(path)
+    with pytest.raises(ValueError, match=r"damaged|observation version"):
+        PolicyFile.from_dict({"kind": "policy", "format": 1, "weights": base64.b64encode(path.read_bytes())})

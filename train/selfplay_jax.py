@@ -92,11 +92,11 @@ def collect(config: Config, learner: Learner, key: Array) -> tuple[bonny_jax.Sta
     step = jax.vmap(bonny_jax.auto_reset(bonny_jax.make(config.rules)))
 
     def move(games: bonny_jax.State, key: Array) -> tuple[bonny_jax.State, Any]:
-        choice, luck = jax.random.split(key)
+        choice, chance = jax.random.split(key)
         seen, mask = games.observation[:, : observation.used_size(config.rules.num_players)], games.legal_action_mask
         log_policy, log_chances = network(config, learner.weights, seen, mask)
         action = jax.random.categorical(choice, log_policy)
-        after = step(games, action, jax.random.split(luck, config.games))
+        after = step(games, action, jax.random.split(chance, config.games))
         decisions = Decisions(seen, mask, action, jnp.take_along_axis(log_policy, action[:, None], 1)[:, 0])
         return after, (decisions, (games.current_player, jnp.exp(log_chances), after.rewards, after.truncated))
 

@@ -20,7 +20,7 @@ from bonny_env.support.arrays import Array
 from bonny_env.support.threads import one_blas_thread
 
 #: A playout takes the network's value after this many more choices of the seat, which is about three of its turns.
-#: Right after a move, that value can be ten points off, and so serves only to pick what is worth playing out.
+#: Right after a move, that value is unreliable, and so serves only to pick what is worth playing out.
 HORIZON = 8
 #: A lead is clear if it exceeds this chance to win by this many standard errors.
 LEAST_LEAD, CERTAINTY = 0.003, 2.5
@@ -32,7 +32,7 @@ _FOR_A_CHANCE, _FOR_SCREENING, _FOR_A_CHALLENGE = 8000, 6000, 20_000
 #: The bot plays this many turns in the time of a network's one.
 _BOT_SPEED = 16
 _FEWEST_WORLDS, _MOST_WORLDS, _VALUED_WORLDS = 128, 8192, 64
-#: Each use has random numbers of its own, since the worlds that picked a move would flatter it.
+#: Each use has random numbers of its own, since judging a move in the worlds that picked it has selection bias.
 _SCREENING, _CHALLENGING, _COSTING, _ESTIMATING = range(4)
 #: Playouts in memory at once.
 _AT_ONCE = 65_536

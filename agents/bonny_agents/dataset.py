@@ -11,7 +11,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from bonny_agents.arena.contests import rivals_in, rules_for
+from bonny_agents.arena.lineups import rivals_in, rules_for
 from bonny_agents.arena.results import versions
 from bonny_agents.policies.loading import as_mixture, distinct_labels, is_file, load
 from bonny_agents.policies.text import InvalidRates

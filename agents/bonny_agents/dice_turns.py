@@ -30,7 +30,11 @@ MOST_TRUNCATED, MOST_TURNS_FOLLOWED = 1e-5, 20_000
 _CHUNK = 128
 
 
-def has_time(rules: Rules) -> bool:
+class NoExactFigureError(ValueError):
+    """This policy's games last too long, or it plays at random and does not state its probabilities."""
+
+
+def has_enough_turns(rules: Rules) -> bool:
     """Whether there are so many turns that their limit does not matter."""
     return rules.max_turns * pace(rules) >= TURNS_PER_COIN * rules.target_coins
 
@@ -74,10 +78,10 @@ def asked(chances_in: Chances, rules: Rules, situations: Table) -> Choices:
 
 
 def refuse_truncation(table: Sequence[Turns], rules: Rules) -> None:
-    """Raise `ValueError` if games between these ways to play, in order of play, can reach `max_turns`."""
+    """Raise if games between these ways to play, in order of play, can reach `max_turns`."""
     goes_on = [np.ones(table[0].shape[0])] * len(table)  # by who is to move
     for _ in range(min(rules.max_turns, MOST_TURNS_FOLLOWED)):
         goes_on = [turns @ later for turns, later in zip(table, [*goes_on[1:], goes_on[0]], strict=True)]
         if (share := np.mean([each[start_of(rules)] for each in goes_on])) < MOST_TRUNCATED:
             return
-    raise ValueError(f"{share:.3%} of these games reach max_turns, which exact figures leave out: raise that")
+    raise NoExactFigureError(f"{share:.3%} of these games reach max_turns, which exact figures leave out: raise that")

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from bonny_agents import dice_turns, three_players
-from bonny_agents.dice_turns import Chances
+from bonny_agents.dice_turns import Chances, NoExactFigureError
 from bonny_agents.policies.loading import load
 from bonny_agents.policies.optimal import OptimalPolicy
 from bonny_agents.solver import TOLERANCE, DiceGame, Solution, chances_between, is_solvable, solvable, solve
@@ -20,7 +20,7 @@ from bonny_env.support.arrays import Array
 __all__ = ["OptimalPolicy", "Solution", "exploitability", "is_solvable", "solve", "win_rate"]
 
 
-class RandomPolicyError(PolicyError):
+class RandomPolicyError(PolicyError, NoExactFigureError):
     """A policy plays at random, and does not state its probabilities."""
 
 
@@ -31,7 +31,7 @@ def exploitability(policy: PolicyLike, rules: Rules | None = None) -> float:
     is deterministic or has `probabilities`.
     """
     rules = Rules.dice_only() if rules is None else as_rules(rules)
-    if three_players.is_within_reach(rules):
+    if three_players.is_tractable(rules):
         return max(0.0, three_players.best_response_rate(_chances_of(policy, rules), rules) - 1 / 3)
     if not is_solvable(rules):
         raise ValueError(

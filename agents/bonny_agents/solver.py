@@ -31,7 +31,7 @@ TOLERANCE = 1e-11
 
 def is_solvable(rules: Rules) -> bool:
     """Whether this is the two-player game without cards, with so many turns that their limit does not matter."""
-    return rules.num_players == 2 and not rules.has_cards and dice_turns.has_time(rules)
+    return rules.num_players == 2 and not rules.has_cards and dice_turns.has_enough_turns(rules)
 
 
 @dataclass(frozen=True)

@@ -26,9 +26,9 @@ _Aim: TypeAlias = Callable[[Table, Table, Table], Table]
 _COINS, _BOMBS = np.where(IS_BUST, -1, SHOWING[:, Face.COIN]), SHOWING[:, Face.BOMB] * ~IS_BUST
 
 
-def is_within_reach(rules: Rules) -> bool:
+def is_tractable(rules: Rules) -> bool:
     is_small = rules.num_players == 3 and rules.target_coins <= MAX_TARGET
-    return is_small and not rules.has_cards and dice_turns.has_time(rules)
+    return is_small and not rules.has_cards and dice_turns.has_enough_turns(rules)
 
 
 def best_response_rate(chances_in: Chances, rules: Rules) -> float:
@@ -54,7 +54,9 @@ def _values(own: Turns, theirs: Turns, guess: Table, rules: Rules) -> tuple[Tabl
         previous, after_own = after_own, theirs @ before_own
         if np.abs(after_own - previous).max() < _TOLERANCE / 100:
             return moving, after_own, before_own
-    raise ValueError(f"games with a target of {rules.target_coins} last too long under these rules for an exact figure")
+    raise dice_turns.NoExactFigureError(
+        f"games with a target of {rules.target_coins} last too long under these rules for an exact figure"
+    )
 
 
 class _Game:

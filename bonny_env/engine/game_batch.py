@@ -16,7 +16,7 @@ from bonny_env.engine.state import States
 from bonny_env.rules import Rules
 from bonny_env.support.arrays import Array
 
-#: No row gets this far, so a resampled game never has the luck of a real one, whatever the two seeds are.
+#: No row gets this far, so a resampled game never has the seed of a real one, whatever seeds the caller gave.
 _NO_EPISODE = 2**62
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bonny_env.engine import STORED_FIELDS, GameBatch
+from bonny_env.formats import files
 from bonny_env.rules import Rules
 from bonny_env.support import checks
 
@@ -75,7 +76,7 @@ def json_bytes(value: object) -> NDArray[np.uint8]:
 
 
 def stored_json(arrays: Mapping[str, ArrayLike], name: str) -> Any:
-    return json.loads(np.asarray(arrays.get(name, []), np.uint8).tobytes())
+    return files.parse_json(np.asarray(arrays.get(name, []), np.uint8).tobytes().decode())
 
 
 def stored_generator(arrays: Mapping[str, ArrayLike], name: str) -> np.random.Generator:

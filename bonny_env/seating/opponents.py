@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from bonny_env.batch_rules import BatchRules
-from bonny_env.policy import AnyPolicy, PolicyLike, members_of, resolve, resolve_for_each
+from bonny_env.policy import AnyPolicy, PolicyLike, members_of, members_under_any_rules, resolve, resolve_for_each
 from bonny_env.seating.generators import RowGenerators
 from bonny_env.seating.kernels import CALLER, NO_ONE
 from bonny_env.support import checks
@@ -15,7 +15,7 @@ from bonny_env.support.arrays import Array
 Opponents: TypeAlias = PolicyLike | Sequence[PolicyLike | Sequence[PolicyLike]]
 
 #: A mixture's member is drawn with a number below this.
-_FINENESS = 2**40
+_RESOLUTION = 2**40
 
 
 class OpponentPool:
@@ -94,7 +94,9 @@ class OpponentPool:
         return np.asarray(np.where(lineups < 0, lineups, self._policy_of[first[:, None] + members, entries[:, None]]))
 
     def _members(self, rows: Array, opponents: Array, seats: Array | int, generators: RowGenerators) -> Array:
-        points = np.column_stack([generators.draw(rows, _FINENESS) for _ in range(self._rules.most_seats)]) / _FINENESS
+        points = (
+            np.column_stack([generators.draw(rows, _RESOLUTION) for _ in range(self._rules.most_seats)]) / _RESOLUTION
+        )
         among_all = self._bounds.searchsorted(opponents[:, None] + points, side="right")
         members = np.where(opponents[:, None] == CALLER, 0, among_all - self._first[opponents, None])
         if not self._is_in_order.any():
@@ -106,8 +108,8 @@ class OpponentPool:
 
 def _members_of(given: Any, rules: BatchRules, coalition: int) -> Sequence[tuple[Any, float]]:
     if not isinstance(given, list | tuple):
-        # A name may stand for a mixture. Under mixed rules it may for some alone, so there the loaded one draws.
-        return members_of(given if rules.is_mixed else resolve(given, rules.listed[0]))
+        first = rules.listed[0]
+        return members_under_any_rules(given, first) if rules.is_mixed else members_of(resolve(given, first))
     if list(rules.sizes) != [len(given) + coalition]:
         raise ValueError(f"a list of {len(given)} rivals needs {len(given) + coalition} players in every game")
     return [(each, 1 / len(given)) for each in given]

@@ -59,6 +59,10 @@ class StepResult(NamedTuple):
     final: Decisions | None
 
 
+#: `ask` keeps so many policies loaded, which covers all the opponents that a training config can list.
+_KEPT_LOADED = 32
+
+
 class _Asked(NamedTuple):
     """A policy that `ask` was given, as it was loaded."""
 
@@ -114,7 +118,7 @@ class SelfPlayEnv(SeatedEnv):
             None if self._luck is None else (self._dice_tables(), self._luck),
         )
         self._memory = None if initial_state is None else Memory(initial_state, self._batch)
-        self._opponent, self._recently_asked = np.full(self.num_games, CALLER), deque[_Asked](maxlen=32)
+        self._opponent, self._recently_asked = np.full(self.num_games, CALLER), deque[_Asked](maxlen=_KEPT_LOADED)
 
     @property
     def opponent_share(self) -> float:

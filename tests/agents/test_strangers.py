@@ -3,11 +3,14 @@
 import numpy as np
 import pytest
 
-from bonny_agents import load, match
+from bonny_agents import Mixture, load, match
 from bonny_agents.networks import rival_counts
-from bonny_agents.storage.strangers import POPULATIONS, STRANGERS
+from bonny_agents.policies.strangers import AIMS_BY_MEMORY, AIMS_BY_SIGHT
+from bonny_agents.storage.strangers import AIM_WORDS, POPULATIONS, STRANGERS
 from bonny_agents.suite.tasks import read_tasks
-from bonny_env import BatchEnv, Game, Replay, Rules, actions
+from bonny_env import BatchEnv, Game, Replay, Rules, SelfPlayEnv, actions
+from bonny_env.batch_rules import BatchRules
+from bonny_env.seating.opponents import OpponentPool
 
 SEATS = 4
 RULES = Rules(SEATS)
@@ -93,3 +96,30 @@ def test_counting_refuses_a_state_of_another_shape():
     seen = Game(RULES, 0).observe(0)[None]
     with pytest.raises(ValueError, match="need a state of shape"):
         rival_counts.updated(rival_counts.initial_state(2), seen, np.zeros((1, 0, 4), np.int8), SEATS)
+
+
+def test_every_aim_has_words_and_a_rule():
+    assert AIM_WORDS.keys() == AIMS_BY_SIGHT.keys() | AIMS_BY_MEMORY.keys()
+
+
+@pytest.mark.filterwarnings("ignore::bonny_agents.RulesMismatchWarning")
+@pytest.mark.parametrize("given", ["train-strangers", "train-strangers=1+greedy=1", Mixture({"train-strangers": 1})])
+def test_strangers_are_not_loaded_anew_for_each_of_many_rules(given):
+    few, many = ([Rules(3, starting_cards=0, max_turns=turns + 100) for turns in range(count)] for count in (2, 40))
+    pools = [OpponentPool(given, BatchRules(listed, 40)) for listed in (few, many)]
+    assert len(pools[0].policies) == len(pools[1].policies) >= len(POPULATIONS["train-strangers-v0"])
+    assert pools[1].has_mixtures
+
+
+@pytest.mark.filterwarnings("ignore::bonny_agents.RulesMismatchWarning")
+@pytest.mark.parametrize("name", ["train-leader", "train-next", "train-timid"])
+def test_a_stranger_that_serves_several_rules_plays_each_as_if_loaded_for_it(name):
+    listed = [Rules(3, target_coins=target, starting_cards=cards) for target in (8, 12) for cards in (1, 5)]
+    env, rng = SelfPlayEnv(40, listed, seed=0), np.random.default_rng(0)
+    now, own = env.reset(), [load(name, rules) for rules in listed]
+    for _ in range(30):
+        chosen = env.ask(name, rng)
+        for index, policy in enumerate(own):
+            rows = now.rules_index == index
+            assert np.array_equal(chosen[rows], policy.act(now.observation[rows], now.action_mask[rows], rng))
+        now, _ = env.step(chosen)

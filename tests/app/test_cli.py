@@ -2,6 +2,7 @@ import io
 import json
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -211,3 +212,18 @@ def test_the_flags_of_a_range_reach_the_run_and_its_file(bonny):
 def test_a_bad_rule_flag_names_its_fault(bonny, arguments, message):
     status, _, errors = bonny(*arguments)
     assert status == 2 and message in errors
+
+
+@pytest.mark.parametrize("command", ["replay", "exploit", "benchmark", "dataset greedy"])
+def test_a_missing_argument_is_named(command, bonny):
+    status, _, errors = bonny(*command.split())
+    assert status == 2 and "Missing" in errors
+
+
+@pytest.mark.filterwarnings("default")
+def test_a_run_with_a_shipped_name_and_a_folder_of_runs_are_pointed_out(bonny):
+    for folder in ("generalist", "seeds/seed-0"):
+        shutil.copytree(SAMPLES / "run", folder)
+    assert "write ./generalist" in bonny("arena", "generalist", "random", "--games", 2)[2]
+    assert "shipped" not in bonny("arena", "./generalist", "random", "--games", 2)[2]
+    assert "such as seeds/seed-0" in bonny("arena", "seeds", "random", "--games", 2)[2]

@@ -84,7 +84,7 @@ def cluster():
             yield ["--workers", 2, "--ray-address", f"{HEAD}:{PORT}"], Path(namespace).readlink()
         finally:
             for process in reversed(started):
-                os.killpg(process.pid, signal.SIGTERM)
+                os.killpg(process.pid, signal.SIGKILL)  # at SIGTERM a node would drain for 30 s
                 process.wait()
 
 

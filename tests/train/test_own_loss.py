@@ -283,3 +283,13 @@ def test_extras_come_from_a_table_and_from_flags_which_win(bonny, tmp_path):
     assert "another loss" in bonny("train", "--resume", "--out", "run", *own[2:])[2]
     for wrong in ("weight", "a=1,b=2"):
         assert "NAME=VALUE" in bonny("train", "--extra", wrong)[2]
+
+
+def test_a_fingerprint_does_not_depend_on_how_the_code_is_laid_out():
+    def described(code):
+        exec(compile(code, __file__, "exec"), scope := {"__name__": "mine"})
+        return describe(scope["loss"])
+
+    code = "def loss(a, b):\n    class Inner: pass\n    return max(a, b)"
+    assert described(code) == described("\n" * 300 + code.replace("(a, b)", "(a,\n b)"))
+    assert described(code) != described(code.replace("max(a, b)", "max(b, a)"))

@@ -9,7 +9,7 @@ import torch
 from bonny_agents import Mixture, PolicyFile, load, match
 from bonny_env import BatchEnv, Rules, SelfPlayEnv
 from bonny_train import Config, exploit, stored_config, train
-from bonny_train.algorithms.ppo.learner import build_network
+from bonny_train.algorithms.ppo.learner import build_network, value_heads
 from bonny_train.run.folder import RunFolder
 from tests.train.test_learning import QUICK
 from tests.train.test_own_loss import SMALL, scaled, weights_of
@@ -113,3 +113,12 @@ def test_a_response_to_a_table_learns_with_counts_and_starts_as_its_symmetric_in
     assert PolicyFile.load(found.response).architecture["kind"] == "counting"
     with pytest.raises(ValueError, match="3 chairs"):
         exploit(table, Rules(4))
+
+
+@pytest.mark.parametrize(("share", "first_head"), [(0.5, 1), (1.0, 0)])
+def test_the_value_head_that_the_file_keeps_has_learned(share, first_head, tmp_path):
+    settings = {"opponents": ["greedy", "random"], "opponent_values": True, "opponent_share": share, "out": tmp_path}
+    config = Config().updated(SMALL | settings)
+    assert value_heads(config) == {"greedy": first_head, "random": 2}
+    before, after = build_network(config).to_file(), PolicyFile.load(train(config).folder)
+    assert not np.array_equal(before.weights["value.bias"], after.weights["value.bias"])

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from bonny_agents import Mixture, Search, TextPolicy, exact, load, three_players
 from bonny_agents.arena import seatings
-from bonny_agents.arena.contests import MAX_GAMES, rivals_in, rules_for, rules_for_chairs
+from bonny_agents.arena.contests import MAX_GAMES
+from bonny_agents.arena.lineups import rivals_in, rules_for, rules_for_chairs
 from bonny_agents.arena.results import invalid_notes, versions
+from bonny_agents.dice_turns import NoExactFigureError
 from bonny_agents.policies.text import InvalidRates
 from bonny_env import MemoryPolicy, Rules
 from bonny_env.components import MAX_PLAYERS
@@ -183,8 +185,8 @@ def _exact_gain(policy: AnyPolicy, rules: Rules) -> float | None:
         return None
     if exact.is_solvable(rules):
         return exact.exploitability(policy, rules)
-    if three_players.is_within_reach(rules) and not isinstance(policy, Search | TextPolicy):
-        with contextlib.suppress(exact.RandomPolicyError):
+    if three_players.is_tractable(rules) and not isinstance(policy, Search | TextPolicy):
+        with contextlib.suppress(NoExactFigureError):
             return exact.exploitability(policy, rules)
     return None
 

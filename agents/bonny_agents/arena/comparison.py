@@ -8,8 +8,9 @@ from typing import Any, Literal
 
 from bonny_agents.arena import deals, statistics
 from bonny_agents.arena.block import BLOCK, Block
-from bonny_agents.arena.contests import MAX_GAMES, rivals_in, table_for
+from bonny_agents.arena.contests import MAX_GAMES
 from bonny_agents.arena.judge import JudgeLike, load_judge
+from bonny_agents.arena.lineups import rivals_in, table_for
 from bonny_agents.arena.results import conditions, invalid_notes, versions
 from bonny_agents.policies.loading import distinct_labels, load
 from bonny_agents.policies.text import InvalidRates

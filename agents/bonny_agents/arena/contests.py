@@ -4,23 +4,22 @@ import dataclasses
 import itertools
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from bonny_agents.arena import deals, journal as journals, statistics
 from bonny_agents.arena.block import Block, blocks_of
 from bonny_agents.arena.judge import JudgeLike, load_judge
+from bonny_agents.arena.lineups import rivals_in, rules_for, table_for
 from bonny_agents.arena.results import Adjusted, Recording, Result, standing
 from bonny_agents.arena.tally import Ints, Tally
-from bonny_agents.policies.loading import distinct_labels, load, special_rules
+from bonny_agents.policies.loading import distinct_labels, load
 from bonny_agents.storage.shipped import JUDGE
 from bonny_env import Rules
-from bonny_env.components import MAX_PLAYERS
 from bonny_env.formats.files import as_path, side_output
 from bonny_env.policy import AnyPolicy, PolicyLike, name_of
 from bonny_env.replay import save_numbered
-from bonny_env.rules import as_rules
 from bonny_env.support import checks
 
 MAX_GAMES = 10**10
@@ -99,35 +98,6 @@ def tournament(
     rules, options = rules_for(entrants, rules), _Options(progress, record, record_deals, workers, ray_address, journal)
     lineups = _mixed_tables(len(entrants), rules.num_players, checks.whole_number("seed", seed, 0, checks.MAX_SEED))
     return _contest(entrants, names, rules, lineups, games, seed, options, rated=True)
-
-
-def rules_for(policies: Sequence[PolicyLike], rules: Rules | None = None) -> Rules:
-    """`rules`, or else the first that a policy has and that are not the defaults, or else the defaults."""
-    return as_rules(rules if rules is not None else special_rules(policies))
-
-
-def rivals_in(rivals: PolicyLike | Sequence[PolicyLike]) -> list[Any]:
-    return list(rivals) if isinstance(rivals, list | tuple) else [rivals]
-
-
-def table_for(
-    players: Sequence[PolicyLike], rivals: PolicyLike | Sequence[PolicyLike], rules: Rules | None
-) -> tuple[Rules, Ints]:
-    """The rules, and the lineup in which policy 0 meets copies of one rival, or a list with one for each chair."""
-    listed = rivals_in(rivals)
-    given, rules = rules, rules_for([*players, *listed], rules)
-    if isinstance(rivals, list | tuple):
-        rules = rules_for_chairs(1 + len(listed), rules, is_given=given is not None)
-    return rules, np.arange(rules.num_players).clip(max=len(listed))[None]
-
-
-def rules_for_chairs(chairs: int, rules: Rules, is_given: bool) -> Rules:
-    """Where nobody has chosen the rules, a list of policies sets the size of the table."""
-    if not is_given and rules == Rules() and 2 <= chairs <= MAX_PLAYERS:
-        return Rules(chairs)
-    if chairs != rules.num_players:
-        raise ValueError(f"these policies fill {chairs} chairs, and the rules have {rules.num_players} players")
-    return rules
 
 
 def _mixed_tables(policies: int, seats: int, seed: int) -> Ints:

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bonny_agents.arena import chart, deals
-from bonny_agents.arena.contests import match, rules_for
+from bonny_agents.arena.contests import match
+from bonny_agents.arena.lineups import rules_for
 from bonny_agents.arena.results import as_csv, conditions, invalid_notes, versions
 from bonny_agents.policies.loading import distinct_labels, is_file, load
 from bonny_agents.policies.text import InvalidRates

@@ -11,7 +11,10 @@ from bonny_agents.storage.shipped import GENERALIST_JUDGE, JUDGE, is_champions_g
 from bonny_env import Rules
 from bonny_env.engine import Positions
 from bonny_env.odds.tables import expectation_tables, mixed_expectation_tables
+from bonny_env.support import checks
 from bonny_env.support.arrays import Array
+
+_NAMES = {checks.spelled(name): name for name in (JUDGE, GENERALIST_JUDGE)}
 
 
 class Judge(Protocol):
@@ -28,7 +31,7 @@ JudgeLike: TypeAlias = bool | str | os.PathLike[str] | Judge
 def load_judge(judge: JudgeLike, rules: Rules) -> Judge:
     if judge is True:
         judge = JUDGE if is_champions_game(rules) else GENERALIST_JUDGE
-    if isinstance(judge, str | os.PathLike) and (name := os.fspath(judge).lower()) in (JUDGE, GENERALIST_JUDGE):
+    if isinstance(judge, str | os.PathLike) and (name := _NAMES.get(checks.spelled(os.fspath(judge)))):
         return NetworkJudge(PolicyFile.load(weights_of(name, rules)), rules, name)
     if isinstance(judge, str | os.PathLike):
         return NetworkJudge(PolicyFile.load(judge), rules, os.fspath(judge))

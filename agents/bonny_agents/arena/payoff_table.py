@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bonny_agents.arena import seatings
-from bonny_agents.arena.contests import MAX_GAMES, rules_for
+from bonny_agents.arena.contests import MAX_GAMES
 from bonny_agents.arena.deals import OnGames
+from bonny_agents.arena.lineups import rules_for
 from bonny_agents.arena.results import conditions, invalid_notes
 from bonny_agents.arena.tally import Ints
 from bonny_agents.policies.loading import distinct_labels, load

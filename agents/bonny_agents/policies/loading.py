@@ -6,6 +6,7 @@ import itertools
 import os
 import pkgutil
 import re
+import warnings
 from collections.abc import Callable, Container, Iterable
 from importlib.metadata import entry_points
 from typing import Any
@@ -18,7 +19,7 @@ from bonny_agents.policies.mixture import Mixture, MixturePolicy
 from bonny_agents.policies.mixture_text import weights_in
 from bonny_agents.policies.network import LogitPolicy, NetworkPolicy, ValueNetworkPolicy
 from bonny_agents.policies.strangers import stranger
-from bonny_agents.storage.policy_file import PolicyFile
+from bonny_agents.storage.policy_file import FILE_NAME, PolicyFile
 from bonny_agents.storage.shipped import BOTS, NEWEST, SHIPPED_NETWORKS, shipped_name, weights_of
 from bonny_agents.storage.strangers import POPULATIONS, STRANGERS
 from bonny_env import PolicyError, Rules
@@ -71,6 +72,8 @@ def load(policy: PolicyLike | PolicyFile | dict[str, Any], rules: Rules | None =
             `simulations`, `guide` and `depth` for "search".
     """
     rules = None if rules is None else as_rules(rules)
+    if (name := shipped_name(policy)) and (as_path(str(policy)) / FILE_NAME).exists():
+        warnings.warn(f"{policy} means the shipped {name}: for the run in this folder, write ./{policy}", stacklevel=1)
     if mixture := as_mixture(policy):
         _refuse_unknown("a mixture", options, [])
         return MixturePolicy(mixture, as_rules(rules or stored_rules(mixture)))
@@ -79,7 +82,7 @@ def load(policy: PolicyLike | PolicyFile | dict[str, Any], rules: Rules | None =
         return _from_file(stored, "network", rules, options)
     if not isinstance(policy, str | os.PathLike):
         return _from_object(policy, DefaultName(getattr(policy, "__name__", type(policy).__name__)), rules, options)
-    if name := shipped_name(policy):
+    if name:
         return _from_name(name, as_rules(rules), options)
     text, path = os.fspath(policy), as_path(policy)
     if isinstance(policy, str):

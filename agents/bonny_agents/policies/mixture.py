@@ -57,7 +57,7 @@ class Mixture(Population):
         total = sum(weight for _, weight in weighted)
         if not total or len(weighted) > MAX_MEMBERS:
             raise ValueError(f"a Mixture needs 1 to {MAX_MEMBERS:,} policies, and a weight above 0 among them")
-        self.members = tuple((policy, weight / total) for policy, weight in weighted if weight)
+        self.members = self.given_members = tuple((policy, weight / total) for policy, weight in weighted if weight)
         self.name, self._weights = name, [weight for _, weight in weighted if weight]
         if any(isinstance(policy, TextPolicy) for policy, _ in self.members):
             raise ValueError("a Mixture cannot hold a TextPolicy, since no report could give its invalid rate")
@@ -76,7 +76,7 @@ class MixturePolicy(Population):
     """A `Mixture` that is loaded. It is a `MemoryPolicy`, whose state has the member and that member's own state."""
 
     def __init__(self, mixture: Mixture, rules: Rules) -> None:
-        self.rules = rules
+        self.rules, self.given_members = rules, mixture.members
         self.members = Mixture([(resolve(policy, rules), chance) for policy, chance in mixture.members]).members
         self._policies, self._chances = zip(*self.members, strict=True)
         self.name = mixture.name or DefaultName(
@@ -109,6 +109,8 @@ class MixturePolicy(Population):
         if (is_new := members == _NOT_DRAWN).any():
             members[is_new] = rng.choice(len(self._policies), is_new.sum(), p=self._chances)
         for index in np.unique(members).tolist():
+            if not 0 <= index < len(self._policies):
+                raise ValueError(f"the state names member {index}, and so is damaged or of another mixture")
             policy, rows, key = self._policies[index], np.flatnonzero(members == index), str(index)
             seen = observation[rows] if form_of(policy) == "compact" else observations.as_floats(observation[rows])
             if key in (state.dtype.names or ()):

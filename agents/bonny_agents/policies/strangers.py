@@ -1,6 +1,6 @@
 """The moves of the strangers that `storage.strangers` lists. Golden tests pin them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
@@ -57,6 +57,9 @@ class _Aiming:
     def __init__(self, rules: Rules, name: str) -> None:
         self.rules, self.name, self._aim = rules, name, STRANGERS[name].aim
         self._base: Any = resolve(STRANGERS[name].base, rules)
+
+    def rules_key(self, rules: Rules) -> Hashable:
+        return self._base.rules_key(rules)  # type: ignore[no-any-return]
 
     def _play(
         self, floats: Floats, action_mask: Mask, rng: np.random.Generator, scores: Callable[[Array, Array], Array]

@@ -108,7 +108,7 @@ class PolicyFile:
         checks.format_version("policy", data.get("format"), FORMAT)
         try:
             weights = safetensors.numpy.load(base64.b64decode(data.get("weights", "")))
-        except (safetensors.SafetensorError, TypeError, ValueError) as error:
+        except tensor_file.UNREADABLE as error:
             raise ValueError(f"this policy's weights are damaged: {error}") from None
         return cls._checked(data, weights)
 
@@ -122,6 +122,8 @@ class PolicyFile:
         if name and not (path.is_file() or (path / FILE_NAME).exists()):
             path = weights_of(name, rules)
         if path.is_dir():
+            if not (path / FILE_NAME).exists() and (inner := min(path.glob(f"*/{FILE_NAME}"), default=None)):
+                raise FileNotFoundError(f"{path} is a folder of runs: name one of them, such as {inner.parent}")
             path /= FILE_NAME
         if not path.exists():
             raise FileNotFoundError(f"no such policy file or run: {path}")

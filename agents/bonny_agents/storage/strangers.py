@@ -8,7 +8,7 @@ class Habit(NamedTuple):
     base: str
     #: Whom it bombs: a key of `AIM_WORDS`.
     aim: str = "leader"
-    #: For a reckless or a timid `heuristic-v0`: what it takes a bust to be worth, in coins. The usual is -0.45.
+    #: For a reckless or a timid `heuristic-v0`: what it takes a bust to be worth, in coins.
     bust: float | None = None
 
     def __str__(self) -> str:

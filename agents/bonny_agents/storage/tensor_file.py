@@ -15,6 +15,8 @@ from bonny_env.support import checks
 Arrays = dict[str, NDArray[Any]]
 
 MAX_BYTES = 4 * 2**30
+#: What safetensors raises for a damaged file, and for a type of number that NumPy lacks.
+UNREADABLE = (safetensors.SafetensorError, AttributeError, KeyError, TypeError, ValueError)
 
 
 def write(path: Path, kind: str, version: int, description: Mapping[str, Any], arrays: Arrays) -> None:
@@ -35,7 +37,7 @@ def read(path: Path, kind: str, newest: int, with_arrays: bool = True) -> tuple[
         with safetensors.safe_open(path, "numpy") as file:
             description = files.parse_json((file.metadata() or {}).get("bonny", "{}"))
             arrays = {name: file.get_tensor(name) for name in (file.keys() if with_arrays else ())}
-    except (safetensors.SafetensorError, TypeError, ValueError) as error:
+    except UNREADABLE as error:
         raise ValueError(f"{path} is cut off, damaged or no safetensors file: {error}") from None
     found = description.get("kind") if isinstance(description, dict) else None
     if found != kind:

@@ -10,8 +10,10 @@ from typing import TypeGuard
 import numpy as np
 
 from bonny_agents import exact
-from bonny_agents.arena.contests import MAX_GAMES, match, rivals_in
-from bonny_agents.policies.loading import RulesMismatchWarning, distinct_labels, is_file, load
+from bonny_agents.arena.contests import MAX_GAMES, match
+from bonny_agents.arena.lineups import rivals_in
+from bonny_agents.dice_turns import NoExactFigureError
+from bonny_agents.policies.loading import distinct_labels, is_file, load
 from bonny_agents.policies.search import Search
 from bonny_agents.policies.text import TextPolicy
 from bonny_agents.storage.policy_file import PolicyFile
@@ -19,6 +21,7 @@ from bonny_agents.suite.report import Report
 from bonny_agents.suite.scores import Score
 from bonny_agents.suite.tasks import TRACKS, Task, read_tasks
 from bonny_env import PolicyError
+from bonny_env.errors import RulesMismatchWarning
 from bonny_env.formats.files import as_path
 from bonny_env.policy import AnyPolicy, PolicyLike, members_of, name_of, rules_of, without_memory
 from bonny_env.support import checks
@@ -161,7 +164,7 @@ def _run(
             continue
         try:
             scores.append(_play(task, policy, games, seed, journal, count))
-        except PolicyError as error:
+        except (PolicyError, NoExactFigureError) as error:
             failures.append(error)
             scores.append(Score.missing_from(task, str(error)))
     show(1.0, "")
@@ -172,12 +175,7 @@ def _play(
     task: Task, policy: AnyPolicy, games: int, seed: int, journal: Path | None, count: Callable[[int], None]
 ) -> Score:
     if task.rivals is None:
-        try:
-            return Score.of_gain(task, exact.exploitability(policy, task.rules))
-        except PolicyError:
-            raise
-        except ValueError as error:  # this policy's games can run out of turns
-            raise PolicyError(str(error)) from error
+        return Score.of_gain(task, exact.exploitability(policy, task.rules))
     if journal is not None:
         journal.mkdir(parents=True, exist_ok=True)
     # Each task has deals of its own, whichever others are played, so the errors of a track's tasks are independent.

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
@@ -60,17 +60,29 @@ class Score:
     @classmethod
     def of_match(cls, task: Task, result: Result) -> "Score":
         rate, reference = Estimate(result.win_rate, result.interval), _reference_of(task)
-        figures = *rate, *reference, *_difference(reference, rate), result.games, result.truncated, result.seed
-        return cls(task.name, task.track, *figures, result.standings[0].invalid_rate)
+        return cls(
+            task.name,
+            task.track,
+            **_fields(rate, reference, _difference(reference, rate)),
+            games=result.games,
+            truncated=result.truncated,
+            seed=result.seed,
+            invalid_rate=result.standings[0].invalid_rate,
+        )
 
     @classmethod
     def of_gain(cls, task: Task, gain: float) -> "Score":
         fair = 1 / task.rules.num_players
-        return cls(task.name, task.track, *_exactly(fair), *_exactly(fair + gain), *_exactly(gain))
+        return cls(task.name, task.track, **_fields(_exactly(fair), _exactly(fair + gain), _exactly(gain)))
 
     def estimate(self, value: str) -> Estimate:
         """That of "win_rate", "reference" or "gap", for a task that is not missing."""
         return Estimate(getattr(self, value), getattr(self, "interval" if value == "win_rate" else f"{value}_interval"))
+
+
+def _fields(rate: Estimate, reference: Estimate, gap: Estimate) -> dict[str, Any]:
+    values = {"win_rate": rate.value, "reference": reference.value, "gap": gap.value}
+    return values | {"interval": rate.interval, "reference_interval": reference.interval, "gap_interval": gap.interval}
 
 
 def mean_score(scores: Sequence[Score]) -> Score:

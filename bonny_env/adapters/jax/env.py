@@ -79,7 +79,7 @@ class Env:
         return steps.observe(_one(state), state.current_player if player is None else self._seat(state, player))
 
     def resample(self, state: State, player: Any, key: jax.Array) -> State:
-        """A game that this seat cannot tell from the real one: unseen cards are dealt anew, and the luck is new."""
+        """A game that this seat cannot tell from the real one: unseen cards are dealt anew, and the seed is new."""
         return steps.resample(_one(state), self._seat(state, player), _seed_of(key))
 
     def rule_features(self, state: State) -> jax.Array:

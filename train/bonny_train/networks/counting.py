@@ -41,6 +41,13 @@ class Counting(Symmetric):
         )
         return self.outputs(observation, torch.cat(codes, dim=2))
 
+    def advance(self, floats: Tensor, decisions: Any, seats: Any) -> tuple[Tensor, Tensor, Tensor, Floats]:
+        """For `Decisions` with memory: both logits, the features that an update needs, and the next state."""
+        state = rival_counts.updated(decisions.state, decisions.observation, decisions.events, seats)
+        features = torch.from_numpy(rival_counts.features(state)).to(floats.device)
+        logits, value_logits = self(floats, features)
+        return logits, value_logits, features, state
+
     def _standardize(self, sample: Tensor) -> None:
         super()._standardize(sample)
         self.habit.scale[:-SEAT_SIZE] = FEATURE_SCALE

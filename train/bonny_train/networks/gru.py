@@ -1,14 +1,14 @@
 """The MLP with a memory. `bonny_agents.networks.gru` describes it, and computes the same without Torch."""
 
 import functools
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from bonny_agents.networks.gru import NEWS_SCALE
-from bonny_agents.policies.recurrent import RecurrentPolicy
+from bonny_agents.policies.recurrent import PackedEvents, RecurrentPolicy
 from bonny_agents.storage.tensor_file import Arrays
 from bonny_env import RuleRange, Rules, actions, history
 from bonny_env.observation import with_rule_features
@@ -16,6 +16,13 @@ from bonny_env.policy import Floats
 from bonny_train.networks.mlp import Mlp
 
 EVENTS, MEMORY = 32, 64
+
+
+class RecurrentInputs(NamedTuple):
+    """The state before each decision, and the events since the seat's last."""
+
+    state: Floats
+    news: PackedEvents
 
 
 class Gru(Mlp):
@@ -51,6 +58,12 @@ class Gru(Mlp):
         first = (self.begin(seen) + self.news(NEWS_SCALE * summed)).relu_()
         states = self._remember(state, first, alive or [len(first)])
         return *self.finish(first + self.recall(torch.cat(states))), states[-1]
+
+    def advance(self, floats: Tensor, decisions: Any, seats: Any) -> tuple[Tensor, Tensor, RecurrentInputs, Floats]:
+        """For `Decisions` with memory: both logits, the inputs that an update needs, and the next state."""
+        inputs = RecurrentInputs(decisions.state, PackedEvents.of(decisions.events))
+        logits, value_logits, after = self(floats, inputs.state, inputs.news.flags(seats), inputs.news.rows)
+        return logits, value_logits, inputs, after.cpu().numpy()
 
     def _remember(self, state: Tensor, inputs: Tensor, alive: list[int]) -> list[Tensor]:
         """Torch's own GRU computes the same, but on packed sequences its backward pass is several times slower."""

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from bonny_agents.policies.mixture_text import summed, weights_in
 from bonny_env import Rules
+from bonny_env.batch_rules import MAX_RULES
 from bonny_env.rules import as_rules
 from bonny_env.support import checks
 from bonny_env.support.frozen_dict import FrozenDict
@@ -20,6 +21,8 @@ Named: TypeAlias = str | Mapping[str, float]
 PAST = "past"
 #: Lists and tables within each other, in `extra`.
 MAX_DEPTH = 8
+#: In a list of opponents or of layers.
+MAX_ENTRIES = 32
 
 
 def text(name: str, value: Any) -> str:
@@ -30,8 +33,8 @@ def text(name: str, value: Any) -> str:
 
 def list_of(each: Check, least: int = 0) -> Check:
     def check(name: str, value: Any) -> tuple[Any, ...]:
-        if not isinstance(value, list | tuple) or not least <= len(value) <= 32:
-            raise ValueError(f"{name} must be a list of {least} to 32 entries, not {checks.shown(value)}")
+        if not isinstance(value, list | tuple) or not least <= len(value) <= MAX_ENTRIES:
+            raise ValueError(f"{name} must be a list of {least} to {MAX_ENTRIES} entries, not {checks.shown(value)}")
         return tuple(each(f"each entry of {name}", entry) for entry in value)
 
     return check
@@ -40,6 +43,8 @@ def list_of(each: Check, least: int = 0) -> Check:
 def listed_rules(name: str, value: Any) -> tuple[Rules, ...]:
     if not isinstance(value, list | tuple) or not all(isinstance(each, Rules | Mapping) for each in value):
         raise ValueError(f"{name} must be a list of rules, not {checks.shown(value)}")
+    if len(value) > MAX_RULES:
+        raise ValueError(f"{name} may list at most {MAX_RULES:,} rules")
     with checks.errors_about(name):
         return tuple(map(as_rules, value))
 

@@ -8,6 +8,7 @@ import dis
 import functools
 import inspect
 import os
+import re
 from collections.abc import Iterator, Mapping
 from numbers import Number
 from types import CodeType, FunctionType
@@ -98,9 +99,17 @@ def _steps(code: CodeType) -> Iterator[tuple[str, Any]]:
             argument = code.co_consts[each.arg or 0]
         if isinstance(argument, CodeType):
             yield from _steps(argument)
-        elif each.opname not in ("NOP", "EXTENDED_ARG"):
+        elif len(parts := re.findall("(?:LOAD|STORE)_FAST", each.opname)) == 2:  # Python 3.13 joins two on one line
+            yield from zip(parts, divmod(each.arg or 0, 16), strict=True)
+        elif parts:
+            yield parts[0], argument
+        elif each.opname not in ("NOP", "EXTENDED_ARG") and not _is_line_of_a_class(code, argument):
             is_jump = each.opcode in dis.hasjrel
             yield each.opname, sorted(map(repr, argument)) if isinstance(argument, frozenset) else is_jump or argument
+
+
+def _is_line_of_a_class(code: CodeType, argument: object) -> bool:
+    return "__firstlineno__" in code.co_names and argument == code.co_firstlineno
 
 
 def _is_own(module: str | None, file: str | None) -> bool:

@@ -23,6 +23,7 @@ from bonny_agents import PolicyFile
 from bonny_agents.arena.results import versions
 from bonny_agents.storage.policy_file import FILE_NAME, SNAPSHOTS, snapshots_in
 from bonny_env.formats import files
+from bonny_env.support import checks
 from bonny_train.run import config_file
 from bonny_train.run.checkpoints import Checkpoints
 from bonny_train.run.config import NATIVE_ONLY, Config
@@ -115,6 +116,17 @@ class RunFolder:
                 f"{self.path} has no checkpoint of its own left, and starting over would replace what it learned: "
                 f"fine-tune its policy in a new run with --init {self.path}"
             )
+
+    def refuse_if_record_is_damaged(self) -> None:
+        """Without what `versions.json` records, another loss or opponent would go unnoticed."""
+        if self.versions.exists():
+            if not (stored := self._stored_versions()):
+                raise ValueError(
+                    f"{self.versions} is damaged. Restore it, or remove it to resume without checking that the "
+                    "learner, the network, the loss and the opponents are still the same"
+                )
+            with checks.errors_about(self.versions):
+                checks.format_version("versions", stored.get("format", VERSIONS_FORMAT), VERSIONS_FORMAT)
 
     def begin(self, config: Config, method: Method, opponents: list[Any]) -> None:
         self._write_versions(

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bonny_agents import Mixture, PolicyFile, load
-from bonny_agents.arena.contests import rivals_in
 from bonny_agents.arena.identity import Identity
+from bonny_agents.arena.lineups import rivals_in
 from bonny_agents.policies.loading import distinct_labels, from_file, is_file
 from bonny_agents.policies.mixture_text import summed
 from bonny_agents.storage.shipped import BOTS, shipped_name
@@ -60,8 +60,11 @@ class OpponentFiles(NamedTuple):
         return [[name_of(each), Identity.of(each, rules).to_dict()] for each in seated]
 
     def refuse_other_opponents(self, identities: list[Any], rules: Rules) -> None:
-        for policy, (name, data) in zip(self.opponents, identities, strict=False):
+        for policy, identity in zip(self.opponents, identities, strict=False):
+            if not isinstance(identity, list) or len(identity) != 2:
+                raise ValueError("the run's versions.json is damaged where it lists the opponents")
             try:
+                name, data = identity
                 Identity.from_dict(data).check(policy, rules, name)
             except ValueError as error:
                 raise ValueError(f"opponents: {error}. Otherwise start a new run with --init") from None

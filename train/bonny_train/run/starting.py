@@ -51,6 +51,7 @@ def resumed(config: Config, learner: str, method: Method) -> Config:
         raise ValueError("to resume, name the run's folder with --out")
     folder = RunFolder(as_path(config.out))
     stored = folder.stored_config()
+    folder.refuse_if_record_is_damaged()
     folder.refuse_if_pruned()
     config = opponent_files.as_stored(config, stored, folder.opponents)
     if stored.init is not None:  # the file gave the layers, so the config need not name them

@@ -1,27 +1,19 @@
 """Collects a rollout: the network plays its seats in a `SelfPlayEnv`."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from bonny_agents.networks import rival_counts
 from bonny_agents.policies.recurrent import PackedEvents
 from bonny_env import Decisions, SelfPlayEnv
 from bonny_env.policy import Floats
 from bonny_train.algorithms.ppo.on_device import DeviceOps
 from bonny_train.algorithms.rollout import RolloutBuffer
-from bonny_train.networks.counting import Counting
+from bonny_train.networks.gru import RecurrentInputs
 from bonny_train.run.config import Config
-
-
-class RecurrentInputs(NamedTuple):
-    """For a network with memory: its state before each decision, and the events since the last."""
-
-    state: Floats
-    news: PackedEvents
 
 
 class Samples(NamedTuple):
@@ -34,7 +26,7 @@ class Samples(NamedTuple):
     log_probability: Tensor
     #: Of who wins, in the mover's order, from all value heads.
     value_logits: Tensor
-    #: For a `Counting` network, the features of its rivals.
+    #: What a network with memory needs to compute the same again, as its `advance` gave it.
     memory: RecurrentInputs | Tensor | None
     #: The index of what follows the observation: with `vary` the game's rules, and in a coalition the seat's place.
     context: Tensor | None = None
@@ -66,28 +58,17 @@ def collect(
     return buffer, decisions
 
 
-def act(
-    network: nn.Module, decisions: Decisions, ops: DeviceOps, rng: np.random.Generator
-) -> tuple[Samples, Floats | None]:
+def act(network: Any, decisions: Decisions, ops: DeviceOps, rng: np.random.Generator) -> tuple[Samples, Floats | None]:
     """Sample an action for each decision. A network with memory gives its next state too."""
     observation, mask, state = ops.sent(decisions.observation), ops.sent(decisions.action_mask), None
     memory: RecurrentInputs | Tensor | None = None
     indices = decisions.place if decisions.rules_index is None else decisions.rules_index
     context = None if indices is None else ops.sent(indices)
     floats = ops.floats(observation, context)
-    if decisions.state is None or decisions.events is None:
+    if decisions.state is None:
         logits, value_logits, *_ = network(floats)
-    elif isinstance(network, Counting):
-        state = rival_counts.updated(
-            decisions.state, decisions.observation, decisions.events, ops.seats(decisions.rules_index)
-        )
-        memory = ops.sent(rival_counts.features(state))
-        logits, value_logits = network(floats, memory)
     else:
-        memory = RecurrentInputs(decisions.state, news := PackedEvents.of(decisions.events))
-        flags = news.flags(ops.seats(decisions.rules_index))
-        logits, value_logits, after = network(floats, decisions.state, flags, news.rows)
-        state = after.cpu().numpy()
+        logits, value_logits, memory, state = network.advance(floats, decisions, ops.seats(decisions.rules_index))
     action, log_probability = ops.sample(logits, mask, rng)
     return Samples(observation, mask, action, log_probability, value_logits, memory, context), state
 

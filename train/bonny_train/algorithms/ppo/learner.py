@@ -171,12 +171,17 @@ class Ppo:
 
 
 def value_heads(config: Config) -> dict[Named, int]:
-    """The value head that judges games against each opponent. Head 0 is that of self-play, and the one that is kept."""
-    return {name: head * config.opponent_values for head, name in enumerate(dict.fromkeys(config.opponents), 1)}
+    """The value head that judges games against each opponent.
+
+    The policy's file keeps head 0. That is the head of self-play, or in a run without any the first opponent's.
+    """
+    heads = {name: head * config.opponent_values for head, name in enumerate(dict.fromkeys(config.opponents), 1)}
+    has_self_play = min(config.opponent_share_at(0), config.opponent_share_at(1)) < 1
+    return heads if has_self_play or not heads else heads | {config.opponents[0]: 0}
 
 
 def count_value_heads(config: Config) -> int:
-    return 1 + max(value_heads(config).values(), default=0)
+    return 1 + len(set(config.opponents)) * config.opponent_values
 
 
 def build_network(config: Config, coalition: int = 1) -> Trainable:

@@ -9,10 +9,11 @@ from torch import Tensor
 
 from bonny_env import observation
 from bonny_env.support.arrays import Array
-from bonny_train.algorithms.ppo.collector import RecurrentInputs, Samples
+from bonny_train.algorithms.ppo.collector import Samples
 from bonny_train.algorithms.ppo.on_device import DeviceOps
 from bonny_train.algorithms.rollout import NONE, RolloutBuffer
 from bonny_train.algorithms.targets import Targets
+from bonny_train.networks.gru import RecurrentInputs
 from bonny_train.run.config import Config
 
 #: A decision is drawn as if its advantage were this many times the mean one larger, so that none is left out.

@@ -1,0 +1,42 @@
+"""From the policies that a caller lists, to the rules and to who sits in each chair."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from bonny_agents.arena.tally import Ints
+from bonny_agents.policies.loading import special_rules
+from bonny_env import Rules
+from bonny_env.components import MAX_PLAYERS
+from bonny_env.policy import PolicyLike
+from bonny_env.rules import as_rules
+
+
+def rules_for(policies: Sequence[PolicyLike], rules: Rules | None = None) -> Rules:
+    """`rules`, or else the first that a policy has and that are not the defaults, or else the defaults."""
+    return as_rules(rules if rules is not None else special_rules(policies))
+
+
+def rivals_in(rivals: PolicyLike | Sequence[PolicyLike]) -> list[Any]:
+    return list(rivals) if isinstance(rivals, list | tuple) else [rivals]
+
+
+def table_for(
+    players: Sequence[PolicyLike], rivals: PolicyLike | Sequence[PolicyLike], rules: Rules | None
+) -> tuple[Rules, Ints]:
+    """The rules, and the lineup in which policy 0 meets copies of one rival, or a list with one for each chair."""
+    listed = rivals_in(rivals)
+    given, rules = rules, rules_for([*players, *listed], rules)
+    if isinstance(rivals, list | tuple):
+        rules = rules_for_chairs(1 + len(listed), rules, is_given=given is not None)
+    return rules, np.arange(rules.num_players).clip(max=len(listed))[None]
+
+
+def rules_for_chairs(chairs: int, rules: Rules, is_given: bool) -> Rules:
+    """Where nobody has chosen the rules, a list of policies sets the size of the table."""
+    if not is_given and rules == Rules() and 2 <= chairs <= MAX_PLAYERS:
+        return Rules(chairs)
+    if chairs != rules.num_players:
+        raise ValueError(f"these policies fill {chairs} chairs, and the rules have {rules.num_players} players")
+    return rules
