@@ -66,14 +66,12 @@ benchmark: .venv/has-benchmark
 	$(BIN)/python benchmarks/table_latency.py
 	$(BIN)/python benchmarks/stopping.py
 	$(BIN)/python benchmarks/training.py
-	$(BIN)/python benchmarks/against_release.py
 
 # On x86: the same code, compiled as if the processor had AVX2 and no more. Pgx keeps all instructions.
 benchmark-avx2: export NUMBA_CPU_NAME = haswell
 benchmark-avx2: export NUMBA_CPU_FEATURES = +avx2,+bmi,+bmi2,+fma,+lzcnt,+popcnt
 benchmark-avx2: .venv/has-benchmark
 	$(BIN)/python benchmarks/throughput.py
-	$(BIN)/python benchmarks/interfaces.py make_vec
 
 leaderboard: .venv/has-plot
 	$(BIN)/python scripts/leaderboard.py

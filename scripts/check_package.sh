@@ -28,13 +28,15 @@ gymnasium.make("bonny_env:Bonny-v0").reset(seed=0)
 for players in (2, 3, 4, 5):
     assert bonny_agents.match("champion", "heuristic", Rules(players), games=1000).interval[0] > 1 / players
     assert bonny_agents.match("greedy", "random", Rules(players), games=1, adjust=True).adjusted
+assert bonny_agents.benchmark("adaptive", "strangers", games=1).gaps["strangers"] is not None
 PYTHON
   if venv/bin/bonny train 2>error.log; then exit 1; fi
   grep -qF '[train] extra' error.log
-  venv/bin/pip install --quiet --no-compile -c "$root/constraints.txt" "bonny-env[train] @ $1"
-  venv/bin/bonny train --steps 50000 --final-games 200
   echo "ok: $1"
 }
 
-check "file://$(echo "$work"/dist/*.whl)"
+wheel=file://$(echo "$work"/dist/*.whl)
 check "git+file://localhost$root" # older pips want a host in a named requirement
+check "$wheel"
+venv/bin/pip install --quiet --no-compile -c "$root/constraints.txt" "bonny-env[train] @ $wheel"
+venv/bin/bonny train --steps 50000 --final-games 200
