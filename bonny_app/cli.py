@@ -23,6 +23,7 @@ for command in (
     training.curves,
     arena.arena,
     benchmark.benchmark,
+    benchmark.gaps,
     studies.compare,
     studies.crossplay,
     studies.rate,

@@ -1,4 +1,4 @@
-"""Train and score the benchmark's baselines, and rewrite their tables and chart in docs/benchmark.md.
+"""Train and score the benchmark's baselines, and rewrite their tables and charts in docs/benchmark.md.
 
     python scripts/benchmark_baselines.py            # all of them
     python scripts/benchmark_baselines.py ppo mmd    # only these
@@ -17,7 +17,7 @@ from typing import Any
 
 from doc_tables import DOCS, table, with_block
 
-from bonny_agents import benchmark
+from bonny_agents import benchmark, draw_gaps
 from bonny_agents.arena.results import as_percent
 from bonny_agents.suite.report import as_points
 from bonny_agents.suite.tasks import FILE, TRACKS
@@ -119,6 +119,8 @@ def main() -> None:
             path.write_text(json.dumps(report_of(name, out)), "utf-8")
     if all((reports / f"{name}.json").exists() for name in NAMES):
         rewrite_page({name: json.loads((reports / f"{name}.json").read_text("utf-8")) for name in NAMES})
+        drawn = ("heuristic-v0", "ppo", "champion-v1", "generalist-v0", "adaptive-v0")
+        draw_gaps({TITLES.get(name, name): reports / f"{name}.json" for name in drawn}, DOCS / "images" / "gaps.png")
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from .policies.mixture import Mixture as Mixture
 from .policies.search import Search as Search
 from .policies.text import Situation as Situation, TextPolicy as TextPolicy
 from .storage.policy_file import PolicyFile as PolicyFile
+from .suite.methods_chart import draw_gaps as draw_gaps
 from .suite.report import Report as Report
 from .suite.runner import benchmark as benchmark
 from .suite.scores import Score as Score

@@ -56,3 +56,14 @@ def benchmark(
         terminal.show_table(("task", "win rate", "reference", "gap in points"), rows)
         terminal.say(f"\n{report}")
     reports.save_chart(report, chart)
+
+
+def gaps(
+    files: Annotated[
+        list[Path], typer.Argument(help="What bonny benchmark --json printed, in a file for each method.")
+    ],
+    out: Annotated[Path, typer.Option(help="A PNG, SVG or PDF file.")] = Path("gaps.png"),
+) -> None:
+    """Draw the benchmark scores of several methods side by side. Each is labelled with its file's name."""
+    bonny_agents.draw_gaps(files, out)
+    terminal.note(f"Saved {out}")

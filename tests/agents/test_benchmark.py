@@ -8,11 +8,24 @@ import json
 import numpy as np
 import pytest
 
-from bonny_agents import Mixture, PolicyFile, Report, Score, Search, TextPolicy, benchmark, exact, load, match
+from bonny_agents import (
+    Mixture,
+    PolicyFile,
+    Report,
+    Score,
+    Search,
+    TextPolicy,
+    benchmark,
+    draw_gaps,
+    exact,
+    load,
+    match,
+)
 from bonny_agents.suite import runner
 from bonny_agents.suite.scores import Estimate, interquartile_mean, mean_of_runs, mean_of_tasks
 from bonny_agents.suite.tasks import Task, read_tasks
 from bonny_env import PolicyError, Rules
+from tests.table import SAMPLES
 
 SMALL = [
     Task("standard.2p", "standard", Rules(target_coins=4), "greedy-v0"),
@@ -199,3 +212,37 @@ def test_the_generalist_plays_the_whole_suite_and_adaptive_its_tables():
     adaptive, champion = (benchmark(name, ["standard", "strangers"], 600) for name in ("adaptive", "champion"))
     assert missing(adaptive) == ["standard.2p"]
     assert adaptive.gap_intervals["strangers"][1] < champion.gap_intervals["strangers"][0]
+
+
+def test_methods_are_drawn_side_by_side_from_reports_and_from_their_files(small, bonny, tmp_path):
+    report, partial = benchmark("heuristic", games=20), benchmark("random", "standard", 20)
+    (tmp_path / "$a$.json").write_text(json.dumps(report.to_dict()), "utf-16")  # as PowerShell redirects
+    panels = draw_gaps([tmp_path / "$a$.json", partial]).axes
+    assert [axes.get_title() for axes in panels] == ["standard", "strangers", "exact"]
+    assert [label.get_text() for label in panels[0].get_yticklabels()] == ["$a$", "random-v0"]
+    assert [line.get_xdata()[0] for line in panels[0].lines[1:4:2]] == [
+        each.gaps["standard"] for each in (report, partial)
+    ]
+    assert tuple(panels[1].lines[0].get_xdata()) == report.gap_intervals["strangers"]
+    assert panels[1].texts[-1].get_text() == "no score"
+    assert bonny("gaps", "$a$.json")[0] == 0 and (tmp_path / "gaps.png").stat().st_size > 5000
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format": 2}, "format 2"),
+        ({"suite": "benchmark-v9"}, "different suites"),
+        ({"gaps": None}, "not what bonny benchmark"),
+        ({"gaps": {"standard": "much"}}, "each figure of standard"),
+        ({"gaps": {"other": 0}}, "unknown track"),
+        ({"gap_intervals": {}}, "two numbers"),
+    ],
+)
+def test_a_stored_report_is_drawn_and_a_damaged_one_refused(change, message, tmp_path):
+    stored = json.loads((SAMPLES / "reports.json").read_text())["benchmark"]
+    for name, data in (("good", stored), ("bad", stored | change)):
+        (tmp_path / name).write_text(json.dumps(data))
+    assert draw_gaps({"then": tmp_path / "good"}).axes[0].lines[1].get_xdata()[0] == stored["gaps"]["standard"]
+    with pytest.raises(ValueError, match=message):
+        draw_gaps([tmp_path / "good", tmp_path / "bad"])
