@@ -1,6 +1,8 @@
-"""The long checks behind the figures in docs/arena.md. Name the parts to run.
+"""The long checks behind the figures in the docs on matches, comparisons and exploitability.
 
-python scripts/check_arena.py [coverage] [luck POLICY] [gains] [adjusted] [equals] [solver]
+Name the parts to run:
+
+python scripts/check_arena.py [coverage] [gains] [adjusted] [equals] [solver]
                               [three_players] [search_time]
 """
 
@@ -27,15 +29,6 @@ def coverage() -> None:
         intervals = np.array([match(*pair, rules, 100, seed).interval for seed in range(4000)])
         covered = ((intervals[:, 0] <= truth) & (truth <= intervals[:, 1])).mean()
         print(f"{a} against {b}, true rate {truth:.4f}: {covered:.1%} of the intervals hold it", flush=True)
-
-
-def luck() -> None:
-    """The variance of a win rate from independent games, over that from deals."""
-    result = match(sys.argv[sys.argv.index("luck") + 1], "heuristic", games=200_000)
-    variance = ((result.interval[1] - result.interval[0]) / (2 * 1.96)) ** 2
-    print(
-        f"sharing the seed lowers the variance {result.win_rate * (1 - result.win_rate) / result.games / variance:.2f}x"
-    )
 
 
 def gains() -> None:
@@ -120,6 +113,6 @@ def search_time() -> None:
 
 
 if __name__ == "__main__":
-    for part in (coverage, luck, gains, adjusted, equals, solver, three_players, search_time):
+    for part in (coverage, gains, adjusted, equals, solver, three_players, search_time):
         if part.__name__ in sys.argv:
             part()

@@ -1,4 +1,4 @@
-"""Measures the champions, as docs/training.md reports them.
+"""Measures the champions, as docs/policies.md reports them.
 
 python scripts/check_champions.py rates [PLAYERS ...]
 python scripts/check_champions.py habits [PLAYERS ...]
@@ -8,7 +8,6 @@ python scripts/check_champions.py control [PLAYERS ...]       # a third of that
 
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +20,6 @@ from bonny_train import Config, Exploitation, exploit, train
 ROOT = Path(__file__).parents[1]
 GAMES = 100_000
 LEARNING_RATES = (0.0005, 0.002, 0.006)
-CHAMPIONS = ("champion-v1", "champion-v0")
 
 
 def rates(rules: Rules) -> None:
@@ -31,24 +29,21 @@ def rates(rules: Rules) -> None:
 
 
 def habits(rules: Rules) -> None:
-    """In self-play: how often it takes a win that is on offer, where it aims its bombs, and its time for a move."""
-    for name in CHAMPIONS:
-        policy, batch, rng = load(name, rules), BatchEnv(1024, rules, 0, skip_forced=True), np.random.default_rng(0)
-        out, taken, played, seconds = batch.reset(), [], np.zeros(actions.NUM_ACTIONS), []
-        for _ in range(400):
-            start = time.perf_counter()
-            chosen = policy.act(out.observation, out.action_mask, rng)
-            seconds.append(time.perf_counter() - start)
-            wins = batch.winning_actions()
-            taken += wins[np.arange(len(wins)), chosen][wins.any(axis=1)].tolist()
-            played += np.bincount(chosen, minlength=len(played))
-            out = batch.step(chosen)
-        bombs = played[actions.bomb(1) :][: rules.num_players - 1]
-        print(
-            f"{rules.num_players} {name}: takes {np.mean(taken):.2%} of {len(taken):,} wins; bombs by distance "
-            f"{np.round(bombs / max(bombs.sum(), 1), 2)}; {1e6 * np.median(seconds) / len(chosen):.2f} us a move",
-            flush=True,
-        )
+    """In self-play: how often it takes a win that is on offer, and where it aims its bombs."""
+    policy, batch = load("champion-v1", rules), BatchEnv(1024, rules, 0, skip_forced=True)
+    out, taken, played, rng = batch.reset(), [], np.zeros(actions.NUM_ACTIONS), np.random.default_rng(0)
+    for _ in range(400):
+        chosen = policy.act(out.observation, out.action_mask, rng)
+        wins = batch.winning_actions()
+        taken += wins[np.arange(len(wins)), chosen][wins.any(axis=1)].tolist()
+        played += np.bincount(chosen, minlength=len(played))
+        out = batch.step(chosen)
+    bombs = played[actions.bomb(1) :][: rules.num_players - 1]
+    print(
+        f"{rules.num_players} takes {np.mean(taken):.2%} of {len(taken):,} wins; bombs by distance "
+        f"{np.round(bombs / max(bombs.sum(), 1), 2)}",
+        flush=True,
+    )
 
 
 def responses(rules: Rules) -> None:

@@ -12,17 +12,18 @@ from pathlib import Path
 from bonny_agents.storage.strangers import STRANGERS
 from bonny_env import observation
 from bonny_train import Config
+from bonny_train.run.config import NATIVE_ONLY
 
 DOCS = Path(__file__).parent.parent / "docs"
 #: The public modules, each with the page that explains it.
 MODULES = {
     "bonny_env": "environment.md",
     **{f"bonny_env.{name}": "environment.md" for name in ("actions", "components", "observation", "bonny_v0")},
-    "bonny_env.history": "your-own.md",
+    "bonny_env.history": "memory.md",
     **{f"bonny_env.adapters.{name}": "frameworks.md" for name in ("gymnasium", "sb3", "openspiel")},
     "bonny_env.adapters.jax": "jax.md",
     "bonny_agents": "arena.md",
-    "bonny_agents.exact": "arena.md",
+    "bonny_agents.exact": "exploitability.md",
     "bonny_agents.jax": "jax.md",
     "bonny_train": "training.md",
 }
@@ -66,7 +67,7 @@ def api() -> str:
         members = {each: getattr(module, each) for each in sorted(module.__all__, key=str.lower)}
         rows = [[f"`{each}`", summary(member)] for each, member in members.items() if summary(member)]
         others = ", ".join(f"`{each}`" for each, member in members.items() if not summary(member))
-        parts = [f"## `{name}`\n", f"See [{page}]({page}).\n", table(["name", ""], rows) * bool(rows)]
+        parts = [f"## `{name}`\n", f"See [{page}]({page}).\n", table(["name", "what it is"], rows) * bool(rows)]
         sections += [*filter(None, parts), *([f"{'Also ' * bool(rows)}{others}.\n"] if others else [])]
     return "\n".join(sections)
 
@@ -90,7 +91,9 @@ def pages() -> dict[Path, str]:
     text = with_block(environment.read_text("utf-8"), "observation", fields(observation.FIELDS, 0))
     text = with_block(text, "compact", fields(observation.COMPACT_FIELDS, 0))
     across, benchmark = DOCS / "across-rules.md", DOCS / "benchmark.md"
+    frameworks, native = DOCS / "frameworks.md", ", ".join(f"`{name}`" for name in NATIVE_ONLY) + ".\n"
     return {
+        frameworks: with_block(frameworks.read_text("utf-8"), "native", native),
         benchmark: with_block(benchmark.read_text("utf-8"), "strangers", strangers()),
         across: with_block(across.read_text("utf-8"), "features", fields(observation.RULE_FIELDS, 0)),
         DOCS / "api.md": with_block((DOCS / "api.md").read_text("utf-8"), "api", api()),

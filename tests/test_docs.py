@@ -30,17 +30,22 @@ def rows(page, header):
 
 @pytest.mark.docs
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_code_runs_and_links_lead_somewhere(page, tmp_path, monkeypatch):
+def test_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec("\n".join(blocks(page, "python")), {"__name__": "docs"})
     for data in blocks(page, "json"):
         assert Game.from_dict(json.loads(data)).legal_actions()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    assert page.name == "README.md" or f"{page.name})" in (ROOT / "README.md").read_text("utf-8")
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / (path or page.name)
         assert target.exists(), path
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8"))
-            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], anchor
 
 
 #: Later flags win, so these cut a command short.
@@ -65,12 +70,15 @@ def test_commands_run(page, bonny, tmp_path, monkeypatch):
     monkeypatch.setattr("bonny_app.web.server.run", lambda app, port: None)
     monkeypatch.setattr("builtins.input", lambda prompt: "quit")
     for line in re.findall(r"(?m)^bonny (.*)", "\n".join(blocks(page, "sh"))):
-        name, *arguments = shlex.split(line, comments=True)
+        command, _, saved_as = line.partition(" > ")
+        name, *arguments = shlex.split(command, comments=True)
         if "--ray-address" in arguments:  # tests/train/test_cluster.py has a cluster for these
             typer.main.get_command(app).commands[name].make_context(name, arguments)
         else:
-            status, _, errors = bonny(name, *arguments, *SHORTER.get(name, "").split())
+            status, printed, errors = bonny(name, *arguments, *SHORTER.get(name, "").split())
             assert status == 0, f"{line}: {errors}"
+            if saved_as:
+                (tmp_path / saved_as).write_text(printed, "utf-8")
 
 
 def test_the_generated_tables_are_current():
@@ -105,7 +113,7 @@ PROMISED = {
     "StochasticPolicy ValuePolicy actions bonny_v0 components observation",
     "bonny_agents": "Advice PolicyFile Recording Result RulesMismatchWarning Search Standing "
     "advise exact load match tournament write_dataset "
-    "Mixture Payoffs payoffs Report Score benchmark "
+    "Mixture Payoffs payoffs Report Score benchmark draw_gaps "
     "Adjusted Crosstable Records Review Situation TextPolicy Verdict compare crossplay rate_replays review",
     "bonny_train": "Config Exploitation Progress Run TorchPolicy exploit load_module stored_config train "
     "Expand Learner arrays_of load_arrays mlp_file draw_curves RunRecorder Minibatch masked_log_softmax ppo_loss",

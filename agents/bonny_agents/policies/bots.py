@@ -114,7 +114,7 @@ class GreedyBot(_CompiledBot):
 
 
 class HeuristicBot(_CompiledBot):
-    """Rerolls for the best expected turn, and plays the card that is worth most. `docs/arena.md` defines it."""
+    """Rerolls for the best expected turn, and plays the card that is worth most. `docs/policies.md` defines it."""
 
     name = "heuristic-v0"
     _reads = _BOTS_READ + _PLANS_FOLLOW
