@@ -1,3 +1,4 @@
+import os
 import sys
 
 import pytest
@@ -33,3 +34,16 @@ def one_torch_thread():
     """Tests run side by side, and Torch's threads slow down badly when they share cores."""
     if "torch" in sys.modules:
         sys.modules["torch"].set_num_threads(1)
+
+
+@pytest.fixture(autouse=True)
+def one_core_for_the_docs(request):
+    """The docs and the examples train on every core that they may use, so each worker gives them one of its own."""
+    worker = os.environ.get("PYTEST_XDIST_WORKER")
+    if not (worker and request.node.get_closest_marker("docs") and hasattr(os, "sched_setaffinity")):
+        yield
+        return
+    cores = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, {cores[int(worker.removeprefix("gw")) % len(cores)]})
+    yield
+    os.sched_setaffinity(0, cores)

@@ -37,10 +37,16 @@ SWITCHES = [
     {"deck": dict.fromkeys(Rules().deck, 25), "skulls_card_is_free": True, "card_after_bust": True, "target_coins": 40},
 ]
 MANY_RULES = [Rules(num_players=players, **switch) for switch in SWITCHES for players in (2, 3, 4, 5)]
-#: As parameters, of which `make test` takes every fifth.
-SOME_RULES_THEN_ALL = [
-    pytest.param(rules, marks=[pytest.mark.slow] if index % 5 else []) for index, rules in enumerate(MANY_RULES)
-]
+
+
+def quick_one_in(count, values):
+    """As parameters, of which `make test` takes one in `count`, and `make test-slow` the others."""
+    return [
+        pytest.param(value, marks=[pytest.mark.slow] if index % count else []) for index, value in enumerate(values)
+    ]
+
+
+SOME_RULES_THEN_ALL = quick_one_in(5, MANY_RULES)
 
 
 @st.composite

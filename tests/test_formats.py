@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import functools
 import hashlib
 import json
 import os
@@ -314,7 +315,9 @@ def plays_to_its_end(game):
     return game.is_over
 
 
-POSITIONS = [game.to_dict() for rules in MANY_RULES[32:36] for game in random_game(rules.replace(target_coins=5), 0)]
+@functools.cache
+def positions():
+    return [game.to_dict() for rules in MANY_RULES[32:36] for game in random_game(rules.replace(target_coins=5), 0)]
 
 
 def refuses_or_reads(read):
@@ -348,7 +351,7 @@ def refuses_or_reads(read):
 
 @refuses_or_reads(Game.from_dict)
 def test_a_damaged_position_is_refused_or_plays(read, data, _):
-    game = read(damaged(data, data.draw(st.sampled_from(POSITIONS))), 0)
+    game = read(damaged(data, data.draw(st.sampled_from(positions()))), 0)
     assert game is None or plays_to_its_end(game)
 
 

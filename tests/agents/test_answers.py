@@ -1,5 +1,6 @@
 """A reply is read as the move that it chose, or not at all."""
 
+import functools
 import json
 
 import pytest
@@ -7,7 +8,7 @@ from hypothesis import given, settings, strategies as st
 
 from bonny_agents.policies.answers import read_answer, what_is_wrong
 from bonny_env import Rules
-from tests.table import random_game
+from tests.table import quick_one_in, random_game
 
 MOVES = ["stop", "reroll the green die", "reroll the red die", "reroll the green and red dice"]
 PLAIN = [
@@ -26,20 +27,22 @@ ASIDES = [
     *("For option {n}, the chance is", "If I were ahead, the answer is {n}.", 'Not "Answer: {n}".', "Choice = {n}"),
     *("Answer: {n} would be timid.", "It is too early to {words}", "<think>Answer: {n}</think>", "- {n}: {words}"),
 ]
-TABLES = [
-    [game.describe(action) for action in game.legal_actions()]
-    for game in random_game(Rules(4), 1)
-    if len(game.legal_actions()) > 1
-]
+
+
+@functools.cache
+def tables():
+    """The different lists of moves that one game offers."""
+    offered = (tuple(map(game.describe, game.legal_actions())) for game in random_game(Rules(4), 1))
+    return [list(moves) for moves in dict.fromkeys(offered) if len(moves) > 1]
 
 
 def filled(layout, index, moves):
     return layout.format(n=index + 1, words=moves[index], WORDS=moves[index].upper())
 
 
-@pytest.mark.parametrize("layout", PLAIN)
+@pytest.mark.parametrize("layout", quick_one_in(4, PLAIN))
 def test_a_plain_answer_is_read_at_the_first_try(layout):
-    for moves in TABLES:
+    for moves in tables():
         replies, effects = [filled(layout, index, moves) for index in range(len(moves))], ["gain 1 coin"] * len(moves)
         assert [read_answer(reply, moves, effects) for reply in replies] == [*range(len(moves))]
 
@@ -48,7 +51,7 @@ def test_a_plain_answer_is_read_at_the_first_try(layout):
 @given(st.data())
 @pytest.mark.slow
 def test_an_answer_among_other_moves_is_read_as_itself_or_asked_for_again(data):
-    moves = data.draw(st.sampled_from(TABLES))
+    moves = data.draw(st.sampled_from(tables()))
     chosen, other = data.draw(st.permutations(range(len(moves))))[:2]
     asides = st.lists(st.sampled_from(ASIDES).map(lambda aside: filled(aside, other, moves)), max_size=3)
     before, after, gap = data.draw(asides), data.draw(asides), data.draw(st.sampled_from(["\n", "\n\n", " ", ". "]))

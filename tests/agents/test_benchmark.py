@@ -67,6 +67,7 @@ def test_a_gap_is_the_reference_less_what_a_match_gives(small):
     assert len({score.seed for score in report.tasks}) == 4
 
 
+@pytest.mark.slow
 def test_a_task_that_a_policy_cannot_play_is_missing_and_its_track_has_no_score(small, tmp_path):
     def only_for_two(rules):
         return lambda observation, mask: mask.argmax() if rules.num_players == 2 else -1

@@ -15,7 +15,7 @@ from bonny_env import PolicyError, Rules, actions
 from bonny_env.errors import UnsavedWarning
 from tests.release import stored
 from tests.release.test_215ee94 import RELEASE
-from tests.table import Witness, full_disk
+from tests.table import Witness, full_disk, quick_one_in
 
 SHORT = Rules(target_coins=5)
 
@@ -78,6 +78,7 @@ def test_it_goes_on_after_ctrl_c_to_the_same_result(tmp_path, journal, played):
     assert [each.path.read_text() for each in result.replays] == [each.path.read_text() for each in expected.replays]
 
 
+@pytest.mark.slow
 def test_each_deal_is_played_once_and_saved_once_however_the_games_change(tmp_path, journal, played):
     bots, counts = ["greedy", "heuristic", "greedy"], (20, 30, 40, 14, 70, 36)
     results = [tournament(bots, SHORT, games, journal=journal, record=tmp_path, record_deals=30) for games in counts]
@@ -179,7 +180,9 @@ def test_it_reads_like_any_text_file_and_its_rules_are_parsed(encoding, journal,
     assert played() == 4 and results == [match("greedy", "heuristic", SHORT, 8)] * 2
 
 
-@pytest.mark.parametrize("key", ["wins", "seats", "truncated", "outcomes", "shares", "adjusted", "defaults"])
+@pytest.mark.parametrize(
+    "key", quick_one_in(4, ["wins", "seats", "truncated", "outcomes", "shares", "adjusted", "defaults"])
+)
 @pytest.mark.parametrize("version", [1, 2])
 def test_an_edited_count_is_refused(key, version, journal):
     def raised(value):

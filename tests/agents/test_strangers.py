@@ -11,6 +11,7 @@ from bonny_agents.suite.tasks import read_tasks
 from bonny_env import BatchEnv, Game, Replay, Rules, SelfPlayEnv, actions
 from bonny_env.batch_rules import BatchRules
 from bonny_env.seating.opponents import OpponentPool
+from tests.table import quick_one_in
 
 SEATS = 4
 RULES = Rules(SEATS)
@@ -41,7 +42,7 @@ def wish(aim, own, seat, coins, earlier):
     }[aim]
 
 
-@pytest.mark.parametrize("name", [name for name, habit in STRANGERS.items() if habit.bust is None])
+@pytest.mark.parametrize("name", quick_one_in(4, [name for name, habit in STRANGERS.items() if habit.bust is None]))
 def test_a_stranger_aims_as_its_habit_says(name, tmp_path):
     told = 0
     for recording in match(name, "random", RULES, games=8, record=tmp_path).replays:

@@ -42,12 +42,13 @@ def scripted(*replies, **options):
     return TextPolicy(complete, **options), prompts
 
 
-KEEP = position(phase="keep", faces=["coin", "bomb", "card", "skull"])
+def keep():
+    return position(phase="keep", faces=["coin", "bomb", "card", "skull"])
 
 
 def test_it_asks_again_with_the_reason_and_then_plays_the_default_and_counts_it():
     policy, prompts = scripted("Answer: 99", "2", None, "hm", "hm")
-    assert [ask_one(policy, KEEP) for _ in range(2)] == [KEEP.legal_actions()[1], KEEP.legal_actions()[0]]
+    assert [ask_one(policy, keep()) for _ in range(2)] == [keep().legal_actions()[1], keep().legal_actions()[0]]
     assert policy.invalid_rate == 0.5 and "gave the number 99" in prompts[1] and "was empty" in prompts[3]
     mute = TextPolicy(lambda _: "?", SHORT)
     result = match(mute, [mute, "random"], SHORT, 3)
@@ -58,9 +59,9 @@ def test_it_asks_again_with_the_reason_and_then_plays_the_default_and_counts_it(
 def test_a_failed_call_is_made_again_after_a_growing_pause_and_is_never_a_move():
     policy, _ = scripted(*[OSError("busy")] * 5, "2", *[OSError("down")] * 7, retries=0, patience=10)
     with mock.patch("threading.Event.wait") as wait, pytest.warns(UserWarning, match="is made again"):
-        assert ask_one(policy, KEEP) == KEEP.legal_actions()[1]
+        assert ask_one(policy, keep()) == keep().legal_actions()[1]
         with pytest.raises(PolicyError, match="7 calls in a row failed, the last with OSError: down"):
-            ask_one(policy, KEEP)
+            ask_one(policy, keep())
     assert [call.args[0] for call in wait.call_args_list] == [0.25, 0.5, 1, 2, 4, 0.25, 0.5, 1, 2, 4, 2.25]
     assert (policy.choices, policy.defaults_played) == (1, 0)
 
@@ -110,7 +111,7 @@ def test_replays_datasets_and_charts_carry_the_rate_too(tmp_path, bonny):
 
 def test_advice_does_not_show_the_default_as_a_models_choice():
     with pytest.raises(PolicyError, match="no legal answer"):
-        advise(Game.from_dict(KEEP.to_dict(), record=True), TextPolicy(lambda _: ""), 10)
+        advise(Game.from_dict(keep().to_dict(), record=True), TextPolicy(lambda _: ""), 10)
 
 
 @pytest.mark.parametrize("rules", [SHORT, Rules(skulls_card="coins")])

@@ -13,7 +13,7 @@ from bonny_env.array_rules.setup import start_game
 from bonny_env.array_rules.turn import ending
 from bonny_env.engine import FORMS
 from bonny_env.rules import FIELD_NAMES
-from tests.table import MANY_RULES, assert_same_games, random_actions, random_rules, scalar_batch
+from tests.table import MANY_RULES, assert_same_games, quick_one_in, random_actions, random_rules, scalar_batch
 
 
 def assert_same_views(games, positions, seats):
@@ -24,7 +24,7 @@ def assert_same_views(games, positions, seats):
     assert np.array_equal(np.array(views.compact(games, seats)).T, positions.observe(seats, form=FORMS["compact"]))
 
 
-@pytest.mark.parametrize("seats", [2, 3, 4, 5])
+@pytest.mark.parametrize("seats", quick_one_in(3, [2, 3, 4, 5]))
 def test_they_deal_play_allow_and_show_what_the_scalar_rules_do(seats):
     listed = random_rules(400, seats, seed=seats) + [rules for rules in MANY_RULES if rules.num_players <= seats]
     batch, rng, played = scalar_batch(len(listed), listed, 0, autoreset=False), np.random.default_rng(0), set()

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from bonny_env import BatchEnv, Game, IllegalActionError, Rules
-from tests.table import MANY_RULES, label, position, random_actions
+from tests.table import MANY_RULES, label, position, quick_one_in, random_actions
 
 SHORT = Rules(3, target_coins=5)
 
@@ -23,7 +23,7 @@ def run(batch, out, steps):
     return out
 
 
-@pytest.mark.parametrize("rules", MANY_RULES[::5], ids=label)
+@pytest.mark.parametrize("rules", quick_one_in(3, MANY_RULES[::5]), ids=label)
 @pytest.mark.parametrize("skip_forced", [False, True])
 def test_a_batch_plays_the_games_that_game_plays(rules, skip_forced):
     batch, rng = BatchEnv(4, rules, skip_forced=skip_forced), np.random.default_rng(0)

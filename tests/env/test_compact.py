@@ -7,12 +7,12 @@ from bonny_env import BatchEnv, Game, Rules, observation
 from bonny_env.adapters.sb3 import BonnyVecEnv
 from bonny_env.engine import capacity
 from bonny_train import Expand
-from tests.table import MANY_RULES, label, random_actions, random_game
+from tests.table import MANY_RULES, label, quick_one_in, random_actions, random_game
 
 pytestmark = pytest.mark.filterwarnings("ignore::bonny_agents.RulesMismatchWarning")
 
 
-@pytest.mark.parametrize("rules", MANY_RULES[::3] + MANY_RULES[33:36], ids=label)
+@pytest.mark.parametrize("rules", quick_one_in(3, MANY_RULES[::3] + MANY_RULES[33:36]), ids=label)
 def test_compact_observations_expand_bit_for_bit_from_every_seat(rules):
     import torch
 

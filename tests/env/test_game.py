@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from bonny_env import Game, IllegalActionError, Rules, actions, observation
-from tests.table import MANY_RULES, SOME_RULES_THEN_ALL, finished, label, play, position, random_game
+from tests.table import MANY_RULES, finished, label, play, position, quick_one_in, random_game
 
 
 def played_on(game):
@@ -38,7 +38,7 @@ def test_a_copy_goes_on_as_the_original_does(duplicate):
         assert played_on(game) == ending
 
 
-@pytest.mark.parametrize("rules", SOME_RULES_THEN_ALL, ids=label)
+@pytest.mark.parametrize("rules", quick_one_in(13, MANY_RULES), ids=label)
 def test_every_position_survives_as_data_and_as_any_seats_observation(rules):
     for step, game in enumerate(random_game(rules, 5)):
         data, seat, n = game.to_dict(), step % rules.num_players, rules.num_players
@@ -95,10 +95,9 @@ def test_a_world_from_an_observation_looks_the_same_and_plays_to_its_end():
     assert played_on(world)["winner"] is not None
 
 
-@pytest.mark.parametrize(
-    "seen", [np.zeros(160), np.ones(160), np.full(160, np.nan), np.zeros(3), Game(Rules(3), 0).observe(0)]
-)
+@pytest.mark.parametrize("seen", [np.zeros(160), np.ones(160), np.full(160, np.nan), np.zeros(3), "of three players"])
 def test_what_is_no_observation_under_these_rules_is_refused(seen):
+    seen = Game(Rules(3), 0).observe(0) if isinstance(seen, str) else seen
     with pytest.raises(ValueError, match="observation"):
         Game.from_observation(seen, Rules(), 0)
 

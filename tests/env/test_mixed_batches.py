@@ -65,6 +65,7 @@ def test_a_snapshot_and_a_pickle_go_on_alike():
     assert np.array_equal(restored.history(), batch.history())
 
 
+@pytest.mark.slow
 def test_what_does_not_fit_a_rows_rules_is_refused():
     batch = BatchEnv(ROWS, MIXED, seed=0)
     batch.reset()

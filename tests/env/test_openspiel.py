@@ -82,6 +82,7 @@ def test_outcome_sampling_mccfr_learns_to_take_the_winning_coins():
     assert solver.average_policy().action_probabilities(state)[2] > 0.5
 
 
+@pytest.mark.slow
 def test_the_information_state_has_a_tensor_that_hides_what_the_string_hides():
     game, tensors = pyspiel.load_game("bonny(target_coins=6,window=8)"), set()
     assert game.information_state_tensor_size() == 160 + 5 + 8 * history.EVENT_SIZE

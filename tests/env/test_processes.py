@@ -51,6 +51,7 @@ def test_workers_can_be_started_after_a_batch_has_stepped(method):
         assert pool.apply_async(checksum).get(timeout=120) == expected
 
 
+@pytest.mark.slow
 def test_two_python_threads_can_each_step_a_batch():
     with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(checksum, [4096, 5000])) == [checksum(4096), checksum(5000)]

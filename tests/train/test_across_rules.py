@@ -132,6 +132,7 @@ def test_a_module_of_ones_own_reads_the_features_too(tmp_path):
     assert load_module(tmp_path, Mine(), rules=rules).values(seen) == pytest.approx(expected, abs=1e-6)
 
 
+@pytest.mark.slow
 def test_expand_takes_a_mixed_batch():
     batch, rng = BatchEnv(20, MIXED, seed=0, observation="compact"), np.random.default_rng(0)
     out, expand = batch.reset(), Expand(MIXED)

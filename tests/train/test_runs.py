@@ -114,6 +114,7 @@ def test_a_full_disk_leaves_the_last_checkpoint(unbroken, halted, monkeypatch):
 
 
 @pytest.mark.parametrize(("head", "number"), [("value", "nan"), ("value", "inf"), ("policy", "nan"), ("policy", "inf")])
+@pytest.mark.slow
 def test_a_nan_leaves_the_last_checkpoint(unbroken, halted, head, number):
     improve = Ppo.improve
 
