@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from bonny_train.run.monitor import Callback, Progress
 
 ConfigFile = Annotated[Path | None, typer.Option(help="Settings as TOML. Flags override it.", show_default=False)]
-OwnLoss = Annotated[str | None, typer.Option(help="A loss of your own, as module:function.")]
+OwnLoss = Annotated[str | None, typer.Option(help="A loss of your own, as module:function or module:class.")]
 
 
 @flags.with_rules
@@ -51,8 +51,8 @@ def train(
     chosen = chosen.updated(settings | {"vary": {**chosen.vary, **settings.get("vary", {})}})
     chosen = chosen.updated({"rules": flags.rules_from(rule_flags, fallback=chosen.rules)})
     _refuse_other_layers(chosen, settings, resume)
-    own_loss = None if loss is None else imported(loss, "the loss")
-    module = None if network is None else _made(network, chosen.seed)
+    own_loss = _own_loss(loss, chosen.seed)
+    module = None if network is None else _made(network, "the network", chosen.seed)
     with terminal.Bar("Training") as bar:
         run = bonny_train.train(chosen, module, _shown_on(bar), resume=resume, loss=own_loss)
 
@@ -119,7 +119,7 @@ def exploit(
     """Train a best response to a policy, and report what it gains. With --dice-only and 2 or 3 players it is exact."""
     base = Config(rules=flags.rules_from({}, [policy]))
     chosen = base.updated(read_settings(config, KEYS) if config else {}, config).updated(settings)
-    own_loss = None if loss is None else imported(loss, "the loss")
+    own_loss = _own_loss(loss, chosen.seed)
     with terminal.Bar("Training a response") as bar:
         rules = flags.rules_from(rule_flags, fallback=chosen.rules)
         _refuse_other_layers(chosen.updated({"rules": rules}), settings, resume=False)
@@ -133,16 +133,23 @@ def exploit(
     terminal.say(json.dumps(found.to_dict()) if as_json else str(found))
 
 
-def _made(network: str, seed: int) -> Any:
+def _own_loss(name: str | None, seed: int) -> Any:
+    if name is None:
+        return None
+    loss = imported(name, "the loss")
+    return _made(name, "the loss", seed) if isinstance(loss, type) else loss
+
+
+def _made(name: str, what: str, seed: int) -> Any:
     """With first weights that follow the run's seed."""
     with needs_extra("train"):
         import torch
-    maker = imported(network, "the network")
+    maker = imported(name, what)
     torch.manual_seed(seed)
     try:
         return maker()
     except Exception as error:
-        raise ValueError(f"making the network {network} raised {type(error).__name__}: {error}") from error
+        raise ValueError(f"making {what} {name} raised {type(error).__name__}: {error}") from error
 
 
 def _refuse_other_layers(config: Config, settings: flags.Given, resume: bool) -> None:

@@ -285,6 +285,21 @@ def test_extras_come_from_a_table_and_from_flags_which_win(bonny, tmp_path):
         assert "NAME=VALUE" in bonny("train", "--extra", wrong)[2]
 
 
+class RandomProbe(Probe):
+    def __init__(self):
+        super().__init__()
+        nn.init.normal_(self.head.weight)
+
+
+def test_a_loss_that_is_a_class_is_made_by_the_command_from_the_runs_seed(bonny, tmp_path):
+    flags = ["--games", 16, "--steps", 1, "--hidden", 8, "--keep-hands", "--final-games", 0, "--eval-seconds", 0]
+    for out in "ab":
+        assert bonny("train", *flags, "--loss", f"{__name__}:RandomProbe", "--out", out)[0] == 0
+    assert (tmp_path / "a/policy.safetensors").read_bytes() == (tmp_path / "b/policy.safetensors").read_bytes()
+    assert '"error"' in (tmp_path / "a/metrics.jsonl").read_text()
+    assert "making the loss builtins:range raised TypeError" in bonny("train", "--loss", "builtins:range")[2]
+
+
 def test_a_fingerprint_does_not_depend_on_how_the_code_is_laid_out():
     def described(code):
         exec(compile(code, __file__, "exec"), scope := {"__name__": "mine"})
