@@ -4,11 +4,12 @@
     python scripts/benchmark_baselines.py ppo mmd    # only these
 
 Runs and reports are kept in --out, and are not made twice unless the suite's file has changed.
-The page is rewritten once all reports are there.
+The page is rewritten once all reports are there. Those of the three trained methods also go into docs/baselines.
 """
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import zlib
@@ -37,7 +38,7 @@ TITLES = {
     "ppo": "self-play PPO",
     "mmd": "magnetic mirror descent",
     "population": "population training",
-    NO_MEMORY: "the same without memory",
+    NO_MEMORY: "`adaptive-v0`'s recipe without memory",
 }
 NAMES = (*SHIPPED, NO_MEMORY, *METHODS)
 #: To tell a lead of two points, `adaptive-v0` also plays the standard track with this many games.
@@ -47,7 +48,7 @@ MORE_GAMES = 20_000
 def trained(flags: str, out: Path) -> str:
     command = [sys.executable, "-m", "bonny_app", "train", *flags.split(), "--out", str(out)]
     subprocess.run(command + ["--resume"] * out.exists(), check=True, cwd=DOCS.parent)
-    return str(out)
+    return os.path.relpath(out)  # which is its name in the report
 
 
 def report_of(name: str, out: Path) -> dict[str, Any]:
@@ -60,6 +61,8 @@ def report_of(name: str, out: Path) -> dict[str, Any]:
         policy = str(out / f"{name}-{{players}}p")
     report = benchmark(policy)
     print(report, flush=True)
+    if name in METHODS:
+        (DOCS / "baselines" / f"{name}.json").write_text(json.dumps(report.to_dict()) + "\n", "utf-8")
     if name == "generalist-v0":
         report.save_chart(DOCS / "images" / "benchmark.png")
     closer = benchmark(policy, "standard", MORE_GAMES).to_dict() if name in ("adaptive-v0", NO_MEMORY) else None

@@ -24,7 +24,9 @@ def blocks(page, language):
 
 def rows(page, header):
     """The cells of the table whose first header is this."""
-    table = re.search(rf"(?s)\n\| {header} \|.*?\n(\|.*?\|)\n(?:\n|$)", (ROOT / "docs" / page).read_text("utf-8"))[1]
+    table = re.search(rf"(?s)\n\| {header} \|.*?\n(\|.*?\|)\n(?:\n|<!--|$)", (ROOT / "docs" / page).read_text("utf-8"))[
+        1
+    ]
     return [[cell.strip(" `") for cell in line[1:-1].split("|")] for line in table.splitlines()[1:]]
 
 
@@ -66,6 +68,7 @@ SHORTER = {
 )
 def test_commands_run(page, bonny, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "train" / "configs", tmp_path / "train" / "configs")
+    shutil.copytree(ROOT / "docs" / "baselines", tmp_path / "docs" / "baselines")
     shutil.copytree(SAMPLES / "run", tmp_path / "runs" / "my-run")
     monkeypatch.setattr("bonny_app.web.server.run", lambda app, port: None)
     monkeypatch.setattr("builtins.input", lambda prompt: "quit")
@@ -84,6 +87,13 @@ def test_commands_run(page, bonny, tmp_path, monkeypatch):
 def test_the_generated_tables_are_current():
     for path, text in runpy.run_path(ROOT / "scripts" / "doc_tables.py")["pages"]().items():
         assert path.read_text("utf-8") == text, "run python scripts/doc_tables.py"
+
+
+@pytest.mark.parametrize("name", ["ppo", "mmd", "population"])
+def test_a_baselines_report_is_the_one_in_the_table(name):
+    gaps = json.loads((ROOT / "docs" / "baselines" / f"{name}.json").read_text("utf-8"))["gaps"]
+    listed = [[cell.partition(" ")[0] for cell in row[1:]] for row in rows("benchmark.md", "mean gap in points")]
+    assert [f"{100 * gap:.1f}" for gap in gaps.values()] in listed
 
 
 def test_the_index_has_every_public_module_and_the_citation_this_version():
@@ -110,7 +120,7 @@ def test_the_written_tables_agree_with_the_code():
 PROMISED = {
     "bonny_env": "Choices Decisions SelfPlayEnv StepResult MemoryPolicy TransitionEnv Transitions history "
     "BatchEnv BatchStep Event Game IllegalActionError MissingExtraError Policy PolicyError Replay RuleRange Rules "
-    "StochasticPolicy ValuePolicy actions bonny_v0 components observation",
+    "StochasticPolicy UnsavedWarning ValuePolicy actions bonny_v0 components observation",
     "bonny_agents": "Advice PolicyFile Recording Result RulesMismatchWarning Search Standing "
     "advise exact load match tournament write_dataset "
     "Mixture Payoffs payoffs Report Score benchmark draw_gaps "

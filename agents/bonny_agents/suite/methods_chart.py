@@ -59,6 +59,7 @@ def draw_gaps(
 
 
 def _draw_track(axes: Any, track: str, gaps: Sequence[Estimate | None]) -> None:
+    backing = {"color": "white", "pad": 0.5}  # hides the line at 0
     for row, gap in enumerate(gaps):
         if gap is None:
             axes.annotate("no score", (0, row), (6, 0), textcoords="offset points", va="center", color="grey")
@@ -66,7 +67,7 @@ def _draw_track(axes: Any, track: str, gaps: Sequence[Estimate | None]) -> None:
         axes.plot(gap.interval, [row, row], color=COLOUR)
         axes.plot(gap.value, row, "o", color=COLOUR, markersize=4)
         text = as_points(*gap).partition(" ")[0]
-        axes.annotate(text, (gap.value, row), (0, 6), textcoords="offset points", ha="center", fontsize=9)
+        axes.annotate(text, (gap.value, row), (0, 6), textcoords="offset points", ha="center", fontsize=9, bbox=backing)
     axes.axvline(0, color="grey", linestyle=":")
     axes.margins(x=0.15)
     axes.xaxis.set_major_formatter(lambda gap, _: f"{100 * gap:z.3g}")
