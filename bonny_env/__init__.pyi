@@ -10,6 +10,7 @@ from .errors import (
     IllegalActionError as IllegalActionError,
     MissingExtraError as MissingExtraError,
     PolicyError as PolicyError,
+    UnsavedWarning as UnsavedWarning,
 )
 from .game import Game as Game
 from .history import Event as Event

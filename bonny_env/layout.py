@@ -22,7 +22,7 @@ MAX_LEAD = 8
 
 
 class Field(NamedTuple):
-    """One fact. A field `per_seat` stands once in the block of every seat."""
+    """One part of an observation, such as the phase. A field `per_seat` stands once in the block of every seat."""
 
     name: str
     shape: tuple[int, ...]

@@ -24,7 +24,10 @@ RULES_SIZE = sum(int(np.prod(field.shape)) for field in RULE_FIELDS)
 
 
 def rule_features(rules: Rules) -> NDArray[np.float32]:
-    """(RULES_SIZE,) numbers from 0 to 1. They tell any two rules apart, but for `max_turns` and `first_player`."""
+    """The rules as RULES_SIZE numbers from 0 to 1, for a network to read.
+
+    They tell any two rules apart, but for `max_turns` and `first_player`.
+    """
     rules = as_rules(rules)
     target, cards = rules.target_coins, sum(rules.deck.values())
     values: dict[str, list[float]] = {

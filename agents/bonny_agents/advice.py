@@ -19,7 +19,7 @@ from bonny_env.support.arrays import Array
 
 
 class Advice(NamedTuple):
-    """On one legal move."""
+    """What `advise` says about one legal move."""
 
     action: int
     words: str

@@ -26,7 +26,9 @@ Observation = dict[str, NDArray[Any]]
 
 
 class BonnyAECEnv(AECEnv):  # type: ignore[misc]
-    """Agents `player_0` and so on take turns. An observation is `{"observation", "action_mask"}`.
+    """PettingZoo's AEC env, in which the agents `player_0` and so on take turns.
+
+    An observation is `{"observation", "action_mask"}`.
 
     Args:
         rules: a `Rules`. Its fields can be given as keywords too.

@@ -37,8 +37,9 @@ _USERS_OWN = -1
 
 
 class BonnyEnv(OneGame, gymnasium.Env[Any, Any]):
-    """The learner is asked only when it has a choice. Its mask is in `info["action_mask"]` and `action_masks()`.
+    """The Gymnasium env, in which the learner plays one seat and is asked only when it has a choice.
 
+    Its mask is in `info["action_mask"]` and `action_masks()`.
     If a game ends before the learner has had a choice, it gets one step with only `PASS` legal, which
     pays the result: a silent redeal would bias win rates.
 

@@ -102,7 +102,7 @@ class BonnyGame(pyspiel.Game):  # type: ignore[misc]
 
 
 class BonnyState(pyspiel.State):  # type: ignore[misc]
-    """`game` is the `bonny_env.Game` behind it."""
+    """An OpenSpiel state, whose `game` is the `bonny_env.Game` behind it."""
 
     def __init__(self, spiel_game: BonnyGame) -> None:
         super().__init__(spiel_game)

@@ -17,8 +17,9 @@ Infos = dict[str, dict[str, Any]]
 
 
 class BonnyParallelEnv(ParallelEnv):  # type: ignore[misc]
-    """Takes the arguments of the AEC env. A waiting seat's one legal action is `PASS`, and what it sends is ignored.
+    """PettingZoo's parallel env, which takes the arguments of the AEC env.
 
+    A waiting seat's one legal action is `PASS`, and what it sends is ignored.
     Here `max_cycles` counts the env's steps.
     """
 

@@ -12,7 +12,7 @@ from bonny_env.policy import Floats, Mask
 
 
 class OptimalPolicy:
-    """Plays the solution. Under rules that `solve` refuses, so does this."""
+    """Plays the two-player game without cards perfectly. Under rules that `solve` refuses, so does this."""
 
     name = "optimal-v0"
 

@@ -25,7 +25,7 @@ def make(rules: RulesOrList = None, **fields: Any) -> "Env":
 
 
 class Env:
-    """Use `make`. A state carries its own rules, so any env with as many seats can step it."""
+    """The JAX env, as `make` returns it. A state carries its own rules, so any env with as many seats can step it."""
 
     id, version, num_actions, observation_shape = "bonny", f"v{VERSION}", NUM_ACTIONS, (SIZE,)
 

@@ -96,7 +96,7 @@ class Config:
     bootstrap: str = setting(
         "own_seat",
         choice("own_seat", "next_seat"),
-        "Judge a move at the next decision of its own_seat, or of the next_seat.",
+        "Whose next decision values a move: the mover's (own_seat), or that of whoever acts next (next_seat).",
     )
     dice_odds: bool = setting(True, checks.flag, "Take the luck of the dice out of the targets.")
     haste: float = setting(
@@ -124,13 +124,17 @@ class Config:
 
     # Opponents
     opponents: tuple[Named, ...] = setting(
-        (), policies, "Frozen policies to meet as well: names, files, mixtures or past."
+        (),
+        policies,
+        "Frozen policies to meet as well: names, files, mixtures, or past for the run's own earlier versions.",
     )
     opponent_share: float = setting(
         0.25, real(0, 1), "The share of games in which one of them fills all seats but one."
     )
     final_opponent_share: float | None = setting(
-        None, real(0, 1), "That of the run's last quarter. opponent_share falls to it in the quarter before."
+        None,
+        real(0, 1),
+        "The opponent_share of the run's last quarter. The share moves to it during the third quarter.",
     )
     opponent_values: bool = setting(False, checks.flag, "Give each of them a value head of its own, in training.")
     pool_size: int = setting(4, _whole(1, 64), "Earlier versions that past draws from.")
