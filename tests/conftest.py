@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 
@@ -6,6 +7,11 @@ from hypothesis import settings
 
 settings.register_profile("quick", derandomize=True, max_examples=150, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+def pytest_collection_finish():
+    """Spares the garbage collector the millions of objects that Torch and JAX make as they are imported."""
+    gc.freeze()
 
 
 @pytest.fixture

@@ -432,6 +432,7 @@ def test_a_stored_run_and_a_dataset_with_a_mixture_go_on(tmp_path, monkeypatch):
     ("change", "message"),
     [(None, "versions.json is damaged"), ({"format": 2}, "format 2"), ({"opponents": [1]}, "versions.json is damaged")],
 )
+@pytest.mark.slow
 def test_a_run_whose_record_is_damaged_is_not_resumed_unchecked(change, message, tmp_path):
     path = shutil.copytree(SAMPLES / "run-with-mixture", tmp_path / "run") / "versions.json"
     path.write_text(json.dumps(files.read_json(path) | change) if change else path.read_text()[:40])

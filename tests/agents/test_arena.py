@@ -54,6 +54,7 @@ def test_95_intervals_in_100_hold_the_true_rate(a, b):
     assert 0.935 <= ((intervals[:, 0] <= truth) & (truth <= intervals[:, 1])).mean() <= 0.97
 
 
+@pytest.mark.slow
 def test_the_habits_are_those_of_the_recorded_games(tmp_path):
     mine = match("heuristic", "random", Rules(3), games=30, record=tmp_path).standings[0]
     turns = busts = coins = thefts = firsts = 0

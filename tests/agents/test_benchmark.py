@@ -114,6 +114,7 @@ def test_a_template_takes_the_file_for_each_size_of_table(small, tmp_path):
         benchmark(template, progress=pytest.fail)
 
 
+@pytest.mark.slow
 def test_a_language_models_invalid_answers_are_reported(small):
     report = benchmark(lambda rules: TextPolicy(lambda prompt: "no idea", rules, name="mute"), games=2)
     assert missing(report) == ["exact.2p"] and report.tasks[0].invalid_rate == 1 and "mute gave" in str(report)

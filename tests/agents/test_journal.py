@@ -15,7 +15,7 @@ from bonny_env import PolicyError, Rules, actions
 from bonny_env.errors import UnsavedWarning
 from tests.release import stored
 from tests.release.test_215ee94 import RELEASE
-from tests.table import Witness, full_disk, quick_one_in
+from tests.table import Witness, full_disk
 
 SHORT = Rules(target_coins=5)
 
@@ -104,6 +104,7 @@ def test_each_deal_is_played_once_and_saved_once_however_the_games_change(tmp_pa
     ],
 )
 @pytest.mark.filterwarnings("ignore::bonny_agents.RulesMismatchWarning")
+@pytest.mark.slow
 def test_another_policy_is_refused(before, after, message, journal):
     match(before(), "greedy", SHORT, 4, journal=journal)
     kept = journal.read_bytes()
@@ -180,10 +181,9 @@ def test_it_reads_like_any_text_file_and_its_rules_are_parsed(encoding, journal,
     assert played() == 4 and results == [match("greedy", "heuristic", SHORT, 8)] * 2
 
 
-@pytest.mark.parametrize(
-    "key", quick_one_in(4, ["wins", "seats", "truncated", "outcomes", "shares", "adjusted", "defaults"])
-)
+@pytest.mark.parametrize("key", ["wins", "seats", "truncated", "outcomes", "shares", "adjusted", "defaults"])
 @pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.slow
 def test_an_edited_count_is_refused(key, version, journal):
     def raised(value):
         return [*value[:-1], raised(value[-1])] if isinstance(value, list) else value + 9

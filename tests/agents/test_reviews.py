@@ -52,6 +52,7 @@ def test_a_value_that_playouts_refute_makes_no_mistake(tmp_path):
     assert (move.seat, move.words, move.choice.is_mistake) == (1, "stop", False)
 
 
+@pytest.mark.slow
 def test_the_better_move_is_the_hint_and_who_follows_hints_makes_no_mistake():
     replay = Replay.of(finished(SHORT, 2, record=True))
     better = {move.move: move.choice.best for move in review(replay, 0).mistakes}

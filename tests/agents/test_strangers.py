@@ -11,7 +11,6 @@ from bonny_agents.suite.tasks import read_tasks
 from bonny_env import BatchEnv, Game, Replay, Rules, SelfPlayEnv, actions
 from bonny_env.batch_rules import BatchRules
 from bonny_env.seating.opponents import OpponentPool
-from tests.table import quick_one_in
 
 SEATS = 4
 RULES = Rules(SEATS)
@@ -42,7 +41,8 @@ def wish(aim, own, seat, coins, earlier):
     }[aim]
 
 
-@pytest.mark.parametrize("name", quick_one_in(4, [name for name, habit in STRANGERS.items() if habit.bust is None]))
+@pytest.mark.parametrize("name", [name for name, habit in STRANGERS.items() if habit.bust is None])
+@pytest.mark.slow
 def test_a_stranger_aims_as_its_habit_says(name, tmp_path):
     told = 0
     for recording in match(name, "random", RULES, games=8, record=tmp_path).replays:
@@ -105,6 +105,7 @@ def test_every_aim_has_words_and_a_rule():
 
 @pytest.mark.filterwarnings("ignore::bonny_agents.RulesMismatchWarning")
 @pytest.mark.parametrize("given", ["train-strangers", "train-strangers=1+greedy=1", Mixture({"train-strangers": 1})])
+@pytest.mark.slow
 def test_strangers_are_not_loaded_anew_for_each_of_many_rules(given):
     few, many = ([Rules(3, starting_cards=0, max_turns=turns + 100) for turns in range(count)] for count in (2, 40))
     pools = [OpponentPool(given, BatchRules(listed, 40)) for listed in (few, many)]

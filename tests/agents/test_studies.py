@@ -84,6 +84,7 @@ def test_compare_takes_a_policy_for_each_chair(bonny):
 
 
 @pytest.mark.parametrize("adjust", [False, True])
+@pytest.mark.slow
 def test_no_verdict_comes_from_games_that_were_all_cut_off(adjust):
     verdict = compare("heuristic", "random", Rules(max_turns=4), margin=0.2, adjust=adjust)
     assert verdict.better is None and verdict.truncated == verdict.games < 1000

@@ -59,6 +59,7 @@ def test_the_arena_prints_a_table_draws_a_chart_and_finds_a_module_in_this_folde
     assert Image.open("out.png").width > 500
 
 
+@pytest.mark.slow
 def test_exploit_is_exact_without_cards(bonny):
     found = json.loads(bonny("exploit", "optimal", "--dice-only", "--target-coins", 6, "--json")[1])
     assert found["is_exact"] and found["gain"] < 1e-6

@@ -159,6 +159,7 @@ def test_a_network_is_loaded_once_for_each_size_and_warns_of_what_it_has_not_lea
     assert len(caught) == 2
 
 
+@pytest.mark.slow
 def test_a_function_of_the_rules_is_called_for_each_and_meets_only_its_own_games():
     met = set()
 

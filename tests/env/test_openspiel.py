@@ -102,6 +102,7 @@ def test_a_playthrough_can_be_generated():
 
 
 @pytest.mark.parametrize("name", ["heuristic", "tests.table:Witness"])
+@pytest.mark.slow
 def test_a_policy_is_a_bot_and_an_openspiel_policy_and_comes_back_the_same(name):
     game = pyspiel.load_game("bonny(players=3,target_coins=5)")
     bots = [BonnyBot(game, name, 0) for _ in range(3)]

@@ -86,6 +86,7 @@ def stacked(env):
         (ARS, "MlpPolicy", VecMonitor, {}),
     ],
 )
+@pytest.mark.slow
 def test_a_model_plays_as_it_does_in_sb3(kind, network, wrap, options):
     """Its policy stands in for the learner, and must make the best legal move by what SB3 itself feeds the model."""
     env = wrap(BonnyVecEnv(1, SHORT, seed=0, illegal_action="default", **options))

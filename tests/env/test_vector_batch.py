@@ -51,6 +51,7 @@ def test_it_is_the_default_and_a_history_takes_the_scalar_rules():
 @pytest.mark.parametrize(
     "seats", [2, pytest.param(3, marks=pytest.mark.slow), pytest.param(4, marks=pytest.mark.slow), 5]
 )
+@pytest.mark.slow
 def test_mixed_batches_under_random_rules(seats, form, options):
     listed = random_rules(200, seats, seed=seats) + [rules for rules in MANY_RULES if rules.num_players <= seats]
     play_both(700, listed, 200, observation=form, **options)

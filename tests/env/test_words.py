@@ -35,6 +35,7 @@ def test_the_log_accounts_for_every_coin_card_and_die(rules):
 
 
 @pytest.mark.parametrize("rules", [*MANY_RULES[::3], MANY_RULES[47]], ids=label)
+@pytest.mark.slow
 def test_what_a_move_says_that_it_pays_is_what_it_pays(rules):
     for game in random_game(rules, 5):
         for action in game.legal_actions():

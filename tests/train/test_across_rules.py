@@ -94,6 +94,7 @@ def test_it_learns_opposite_moves_in_positions_that_only_the_rules_tell_apart(tm
 
 
 @pytest.mark.parametrize(("init", "vary"), [("champion", {"card_after_bust": [False, True]}), ("generalist", {})])
+@pytest.mark.slow
 def test_init_plays_as_its_file_does_with_or_without_a_range(tmp_path, init, vary):
     run = train(
         TINY
@@ -160,6 +161,7 @@ def test_what_cannot_work_is_refused_before_a_folder_is_made(tmp_path, settings,
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.slow
 def test_rules_without_any_choice_end_the_run(tmp_path):
     rules = Rules.dice_only(sides=dict.fromkeys(Rules().sides, (0, 0, 0, 6)), first_player=0, max_turns=2)
     with pytest.raises(ValueError, match="no seat ever has a choice"):

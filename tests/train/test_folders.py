@@ -12,11 +12,11 @@ from bonny_agents import PolicyFile, crossplay
 from bonny_env.errors import UnsavedWarning
 from bonny_train import stored_config, train
 from bonny_train.run.folder import RunFolder
-from tests.table import SAMPLES, full_disk, quick_one_in
+from tests.table import SAMPLES, full_disk
 from tests.train.test_runs import TINY, checkpoints, resume, weights
 
 SETTINGS = TINY | {"steps": 2000, "rules": {"num_players": 3, "target_coins": 8}, "snapshot_steps": 800}
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +78,7 @@ def save_in_an_editor(rng, run, other):
         path.write_bytes((note + text).replace("\n", "\r\n\r\n").rstrip().encode(rng.choice(["utf-8-sig", "utf-16"])))
 
 
-@pytest.mark.parametrize("seed", quick_one_in(20, range(70)))
+@pytest.mark.parametrize("seed", range(70))
 def test_a_changed_folder_resumes_to_the_same_weights_or_is_refused_untouched(made, run, seed):
     rng, (_, final, other) = random.Random(seed), made
     precious = [rng.choice([prune, cut_short, add, mix_in, save_in_an_editor])(rng, run, other) for _ in range(3)]
@@ -179,7 +179,6 @@ def test_a_read_only_policy_is_not_replaced(run, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["tensorboard", "curve.png", "snapshots"])
-@pytest.mark.slow
 def test_a_side_output_does_not_take_the_run_with_it(made, run, name):
     shutil.rmtree(run / name, ignore_errors=True)
     (run / name).unlink(missing_ok=True)

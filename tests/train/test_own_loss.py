@@ -52,6 +52,7 @@ def test_the_default_loss_passed_in_and_kept_hands_change_nothing(tmp_path):
     assert train(stored_config(runs[1].folder), resume=True).finished
 
 
+@pytest.mark.slow
 def test_a_further_head_learns_and_its_metrics_are_logged(tmp_path):
     settings = SMALL | {"steps": 12_000, "keep_hands": True, "extra": {"weight": 1.0}, "out": tmp_path}
     run = train(settings | {"eval_against": ["random"], "final_games": 10}, Believer(), loss=belief_loss)
@@ -116,6 +117,7 @@ def changed_in_place(loss, metrics):
         (changed_in_place, ValueError, "in its backward pass"),
     ],
 )
+@pytest.mark.slow
 def test_a_faulty_loss_stops_the_run_by_name_and_the_checkpoint_stays(tmp_path, spoil, error, words):
     def faulty(batch, outputs):
         return spoil(*ppo_loss(batch, outputs)) if batch.done > 0.5 else ppo_loss(batch, outputs)
@@ -291,6 +293,7 @@ class RandomProbe(Probe):
         nn.init.normal_(self.head.weight)
 
 
+@pytest.mark.slow
 def test_a_loss_that_is_a_class_is_made_by_the_command_from_the_runs_seed(bonny, tmp_path):
     flags = ["--games", 16, "--steps", 1, "--hidden", 8, "--keep-hands", "--final-games", 0, "--eval-seconds", 0]
     for out in "ab":

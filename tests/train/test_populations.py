@@ -92,6 +92,7 @@ def test_a_coalition_holds_a_policy_far_below_its_fair_share(tmp_path):
 @pytest.mark.parametrize(
     "mixture", [Mixture({"greedy": 1, "random": 1}), Mixture([(load("greedy", Rules.dice_only()), 1), ("random", 1)])]
 )
+@pytest.mark.slow
 def test_a_response_to_a_mixture_is_trained_even_where_others_are_exact(tmp_path, mixture):
     found = exploit(mixture, Rules.dice_only(), Config(out=tmp_path, **SMALL), games=100, loss=scaled)
     assert RunFolder(tmp_path).recorded_method()["loss"].startswith("scaled")
@@ -104,6 +105,7 @@ def test_a_coalition_leaves_the_policy_a_seat(coalition):
         exploit("greedy", Rules(3), coalition=coalition)
 
 
+@pytest.mark.slow
 def test_a_response_to_a_table_learns_with_counts_and_starts_as_its_symmetric_init(tmp_path):
     rules, table = Rules(3), ["train-grudge-bot", "greedy"]
     settings = SMALL | {"architecture": "counting", "hidden": (192, 128), "init": "champion-v1", "out": tmp_path}
@@ -116,6 +118,7 @@ def test_a_response_to_a_table_learns_with_counts_and_starts_as_its_symmetric_in
 
 
 @pytest.mark.parametrize(("share", "first_head"), [(0.5, 1), (1.0, 0)])
+@pytest.mark.slow
 def test_the_value_head_that_the_file_keeps_has_learned(share, first_head, tmp_path):
     settings = {"opponents": ["greedy", "random"], "opponent_values": True, "opponent_share": share, "out": tmp_path}
     config = Config().updated(SMALL | settings)

@@ -55,6 +55,7 @@ def halted(stopped, tmp_path):
     return shutil.copytree(stopped, tmp_path, dirs_exist_ok=True)
 
 
+@pytest.mark.slow
 def test_the_seed_decides_the_weights(unbroken, tmp_path):
     assert weights(train(TINY | {"out": tmp_path / "a"}).folder) == unbroken
     assert weights(train(TINY | {"out": tmp_path / "b", "seed": 1}).folder) != unbroken
@@ -93,6 +94,7 @@ def test_ctrl_c_keeps_what_was_learned(unbroken, tmp_path):
     assert weights(resume(tmp_path).folder) == unbroken
 
 
+@pytest.mark.slow
 def test_a_cut_off_checkpoint_is_named_and_the_one_before_it_serves(unbroken, halted):
     checkpoints(halted)[-1].write_bytes(checkpoints(halted)[-1].read_bytes()[:-100])
     with pytest.warns(UserWarning, match="cut off"):
@@ -103,6 +105,7 @@ def test_a_cut_off_checkpoint_is_named_and_the_one_before_it_serves(unbroken, ha
         resume(halted)
 
 
+@pytest.mark.slow
 def test_a_full_disk_leaves_the_last_checkpoint(unbroken, halted, monkeypatch):
     def full(_):
         raise OSError(errno.ENOSPC, "No space left on device")
@@ -164,6 +167,7 @@ def test_a_bad_setting_is_named(settings, message):
         Config().updated(settings)
 
 
+@pytest.mark.slow
 def test_fine_tuning_starts_from_the_file_and_resumes_without_it(halted, tmp_path_factory):
     before, out = PolicyFile.load(halted), tmp_path_factory.mktemp("tuned")
     train(TINY | {"init": halted, "out": out, "hidden": [3], "learning_rate": 0, "steps": 1, "seed": 4})

@@ -38,6 +38,7 @@ def test_an_mlp_treats_rivals_alike_once_it_is_symmetrized_all_the_way():
     assert treats_rivals_alike(load(network.to_file()))
 
 
+@pytest.mark.slow
 def test_training_symmetrizes_a_new_network_and_leaves_one_that_it_takes_over(tmp_path):
     settings = TINY | {"rules": {"num_players": 4}, "steps": 1, "standardize": False, "hidden": [32], "rivals_alike": 1}
     free = train(settings | {"out": tmp_path / "free", "rivals_alike": 0})
