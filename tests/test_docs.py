@@ -24,9 +24,8 @@ def blocks(page, language):
 
 def rows(page, header):
     """The cells of the table whose first header is this."""
-    table = re.search(rf"(?s)\n\| {header} \|.*?\n(\|.*?\|)\n(?:\n|<!--|$)", (ROOT / "docs" / page).read_text("utf-8"))[
-        1
-    ]
+    text = (ROOT / "docs" / page).read_text("utf-8")
+    table = re.search(rf"(?s)\n\| {header} \|.*?\n(\|.*?\|)\n(?:\n|<!--|$)", text)[1]
     return [[cell.strip(" `") for cell in line[1:-1].split("|")] for line in table.splitlines()[1:]]
 
 

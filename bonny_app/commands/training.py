@@ -52,7 +52,7 @@ def train(
     chosen = chosen.updated({"rules": flags.rules_from(rule_flags, fallback=chosen.rules)})
     _refuse_other_layers(chosen, settings, resume)
     own_loss = _own_loss(loss, chosen.seed)
-    module = None if network is None else _made(network, "the network", chosen.seed)
+    module = None if network is None else _made(imported(network, "the network"), f"the network {network}", chosen.seed)
     with terminal.Bar("Training") as bar:
         run = bonny_train.train(chosen, module, _shown_on(bar), resume=resume, loss=own_loss)
 
@@ -137,19 +137,18 @@ def _own_loss(name: str | None, seed: int) -> Any:
     if name is None:
         return None
     loss = imported(name, "the loss")
-    return _made(name, "the loss", seed) if isinstance(loss, type) else loss
+    return _made(loss, f"the loss {name}", seed) if isinstance(loss, type) else loss
 
 
-def _made(name: str, what: str, seed: int) -> Any:
+def _made(maker: Any, what: str, seed: int) -> Any:
     """With first weights that follow the run's seed."""
     with needs_extra("train"):
         import torch
-    maker = imported(name, what)
     torch.manual_seed(seed)
     try:
         return maker()
     except Exception as error:
-        raise ValueError(f"making {what} {name} raised {type(error).__name__}: {error}") from error
+        raise ValueError(f"making {what} raised {type(error).__name__}: {error}") from error
 
 
 def _refuse_other_layers(config: Config, settings: flags.Given, resume: bool) -> None:

@@ -95,9 +95,14 @@ def test_a_world_from_an_observation_looks_the_same_and_plays_to_its_end():
     assert played_on(world)["winner"] is not None
 
 
-@pytest.mark.parametrize("seen", [np.zeros(160), np.ones(160), np.full(160, np.nan), np.zeros(3), "of three players"])
+@pytest.mark.parametrize("seen", [np.zeros(160), np.ones(160), np.full(160, np.nan), np.zeros(3)])
 def test_what_is_no_observation_under_these_rules_is_refused(seen):
-    seen = Game(Rules(3), 0).observe(0) if isinstance(seen, str) else seen
+    with pytest.raises(ValueError, match="observation"):
+        Game.from_observation(seen, Rules(), 0)
+
+
+def test_an_observation_of_a_larger_table_is_refused():
+    seen = Game(Rules(3), 0).observe(0)
     with pytest.raises(ValueError, match="observation"):
         Game.from_observation(seen, Rules(), 0)
 
