@@ -24,7 +24,7 @@ from bonny_env import BatchEnv, Game, Rules, bonny_v0, history
 from bonny_env.formats import files
 from bonny_env.replay import Replay
 from bonny_train import Config, exploit, stored_config, train
-from tests.release.stored import timid
+from tests.release.stored_215ee94 import timid
 from tests.table import MANY_RULES, SAMPLES, ask_one, python, random_game
 
 POLICY = SAMPLES / "run" / "policy.safetensors"

@@ -13,9 +13,9 @@ from bonny_app.cli import app
 from tests.table import ROOT, SAMPLES
 
 MODULES = [
-    *("bonny_env", "bonny_agents", "bonny_train", "bonny_agents.exact"),
+    *("bonny_env", "bonny_agents", "bonny_train", "bonny_agents.exact", "bonny_agents.jax"),
     *(f"bonny_env.{name}" for name in ("actions", "components", "observation", "history", "bonny_v0", "adapters")),
-    *(f"bonny_env.adapters.{name}" for name in ("gymnasium", "openspiel", "sb3")),
+    *(f"bonny_env.adapters.{name}" for name in ("gymnasium", "jax", "openspiel", "sb3")),
 ]
 
 

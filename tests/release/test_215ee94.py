@@ -1,4 +1,4 @@
-"""What release 215ee94 offered and stored still works. `record.py` made the samples with that commit."""
+"""What release 215ee94 offered and stored still works. That commit made the samples."""
 
 import gzip
 import json
@@ -14,7 +14,7 @@ import safetensors.numpy
 from bonny_agents import crossplay
 from bonny_env import BatchEnv, Game, Replay, Rules
 from bonny_train import draw_curves, stored_config, train
-from tests.release import games, stored, surface
+from tests.release import games, stored_215ee94 as stored, surface
 from tests.release.checks import assert_callable_as_before, assert_kept
 from tests.table import SAMPLES
 

@@ -1,4 +1,4 @@
-"""What `record.py` stores, and the tests then open. Paths are relative to the folder of samples."""
+"""What release 215ee94 stored, and the tests then open. Paths are relative to the folder of samples."""
 
 import numpy as np
 
