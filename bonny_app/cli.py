@@ -67,7 +67,9 @@ def _run(arguments: list[str] | None) -> int:
         return 141
     except Exception as error:
         is_usage = hasattr(error, "format_message")
-        if not (is_usage or isinstance(error, ValueError | OSError | MissingExtraError | FloatingPointError)):
+        if not (
+            is_usage or isinstance(error, ValueError | OSError | MissingExtraError | FloatingPointError | OverflowError)
+        ):
             raise
         terminal.note("error: " + " ".join(_in_words(error).split()))
         return 2

@@ -3,8 +3,10 @@
 import contextlib
 import re
 import tomllib
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from bonny_env import Rules
 from bonny_env.support import checks
 
 #: A flag's type and its help, by its name.
@@ -18,7 +20,10 @@ FOR_TRAINING = {
         list[str],
         "RULE=VALUES to draw for each game, such as target_coins=5..40 or deck.skulls=0,10. Repeat it.",
     ),
-    "hold_out": (list[str], "Rules that --vary must never give, such as num_players=3,target_coins=8. Repeat it."),
+    "hold_out": (
+        list[str],
+        "Rules that --vary must never give, such as num_players=3,target_coins=8. Each adds to the list.",
+    ),
     "extra": (list[str], "NAME=VALUE for a loss of your own, with the value as in TOML or as bare text. Repeat it."),
 }
 _DIE = r"\d+(?:\s*/\s*\d+)+"
@@ -35,10 +40,7 @@ def sides(texts: list[str]) -> dict[str, Any]:
 
 
 def vary(texts: list[str]) -> dict[str, Any]:
-    entries: dict[str, list[Any]] = {}
-    for text in texts:
-        for rule, values in _assignments("--vary", "RULE=VALUES, such as num_players=2,3,4", [text]).items():
-            entries.setdefault(rule, []).extend(values)
+    entries = _assignments("--vary", "RULE=VALUES, such as num_players=2,3,4", texts, adds=True)
     for rule, values in entries.items():
         if rule.startswith("sides.") and [type(value) for value in values] == [int] * 4:
             raise ValueError(f"--vary {rule}: write a die as 2/1/1/2, and a number of changed sides as 0..3")
@@ -46,8 +48,25 @@ def vary(texts: list[str]) -> dict[str, Any]:
 
 
 def hold_out(texts: list[str]) -> list[dict[str, Any]]:
-    listed = (_assignments("--hold-out", "RULE=VALUE, such as num_players=3,target_coins=8", [text]) for text in texts)
+    usage = "RULE=VALUE, such as num_players=3,target_coins=8"
+    listed = (_assignments("--hold-out", usage, [text], adds=True) for text in texts)
     return [_nested({rule: _one("--hold-out", rule, values) for rule, values in each.items()}) for each in listed]
+
+
+def merged_vary(configs: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:
+    """A flag replaces the config's values for its rule. One such as deck.coin leaves the other cards as they vary."""
+    tables = {
+        rule: [{**entry, **table} for entry in configs[rule]]
+        for rule, table in flags.items()
+        if rule in configs and isinstance(table, dict) and rule in ("deck", "sides")
+    }
+    return {**configs, **flags, **tables}
+
+
+def merged_hold_out(configs: Sequence[Rules], flags: Sequence[Mapping[str, Any]]) -> list[Rules]:
+    with checks.errors_about("--hold-out"):
+        added = [Rules.from_dict(each) for each in flags]
+    return [*configs, *(each for each in dict.fromkeys(added) if each not in configs)]
 
 
 def extra(texts: list[str]) -> dict[str, Any]:
@@ -72,15 +91,16 @@ def _own_value(value: str, text: str) -> Any:
     return {"true": True, "false": False}.get(value.lower(), value)
 
 
-def _assignments(flag: str, usage: str, texts: list[str]) -> dict[str, list[Any]]:
-    """From "a=1,2,b=3" to {"a": [1, 2], "b": [3]}. A name that comes again replaces its earlier values."""
+def _assignments(flag: str, usage: str, texts: list[str], adds: bool = False) -> dict[str, list[Any]]:
+    """From "a=1,2,b=3" to {"a": [1, 2], "b": [3]}. A name that comes again replaces its values, or `adds` to them."""
     found: dict[str, list[Any]] = {}
     for text in texts:
         values = None
         for part in filter(str.strip, text.split(",")):
             name, is_named, value = part.rpartition("=")
             if is_named:
-                values = found[str(checks.spelled(name))] = []
+                key = "num_players" if checks.spelled(name) == "players" else str(checks.spelled(name))
+                values = found[key] = found.get(key, []) if adds else []
             if values is None or not value.strip():
                 raise ValueError(f"{flag} takes {usage}, not {checks.shown(text)}")
             values.append(_value(value.strip()))
@@ -103,12 +123,12 @@ def _one(flag: str, name: str, values: list[Any]) -> Any:
 
 
 def _nested(flat: dict[str, Any]) -> dict[str, Any]:
-    """With "deck.coin" as "coin" in a table "deck", and with "players" as it is in `Rules`."""
+    """With "deck.coin" as "coin" in a table "deck"."""
     nested: dict[str, Any] = {}
     for name, value in flat.items():
         table, dot, key = name.partition(".")
         if dot and isinstance(nested.setdefault(table, {}), dict):
             nested[table][key] = value
         else:
-            nested["num_players" if name == "players" else name] = value
+            nested[name] = value
     return nested

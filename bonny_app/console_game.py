@@ -53,12 +53,12 @@ def _ask(session: HumanSession) -> int | None:
     moves, risks = {game.describe(action): action for action in game.legal_actions()}, bust_risks(game)
     terminal.say(f"\n{game.to_text(PERSON)}")
     for number, (words, action) in enumerate(moves.items(), 1):
-        effect = f"{risks[action]:.0%} to bust" if action in risks else effects[action]
+        effect = f"{text.percent(risks[action])} to bust" if action in risks else effects[action]
         terminal.say(f"{number:4}. {words} ({effect})")
     while (answer := _input("> ")) not in ("q", "quit"):
         if answer in ("h", "hint"):
             action, chance = hint(game)
-            terminal.say(f"Hint: {game.describe(action)}. Your chance to win after it: {chance:.0%}.")
+            terminal.say(f"Hint: {game.describe(action)}. Your chance to win after it: {text.percent(chance)}.")
         elif answer == "rules":
             terminal.say(teaching.rulebook_text(game.rules))
         elif (chosen := _understand(answer, moves)) is not None:

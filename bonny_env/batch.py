@@ -12,6 +12,7 @@ from bonny_env import history as histories
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.batch_rules import BatchRules, RulesOrList
 from bonny_env.engine import Positions, ScalarBatch, VectorBatch
+from bonny_env.env_settings import FixedSettings
 from bonny_env.errors import IllegalActionError
 from bonny_env.formats import position, snapshot as snapshots
 from bonny_env.game import Game
@@ -41,14 +42,14 @@ class BatchStep(NamedTuple):
     truncated: NDArray[np.bool_]
 
 
-class BatchEnv:
+class BatchEnv(FixedSettings):
     """A batch of independent games. Call `reset` first.
 
     Args:
         num_games: 1 to 10,000,000.
         rules: those of all games, or a list, of which row i plays `rules[i % len(rules)]`.
         seed: each game's seed is a hash of this, its row and its episode. None takes a fresh one.
-        threads: all cores by default. Results do not depend on it.
+        threads: by default all cores, within `OMP_NUM_THREADS` and a container's quota. Results do not depend on it.
         skip_forced: play on wherever a seat has one legal action, except at a game's first step.
             Who acts then depends on hidden hands, so this is not for games that a person watches.
         autoreset: a finished game restarts in the same step. Rewards and flags are then the old
@@ -90,6 +91,7 @@ class BatchEnv:
         self._dealt = False
         #: False from a change to the games until the report on it, which a step needs, and Ctrl-C can prevent.
         self._is_reported = False
+        self._is_made = True
 
     @property
     def num_games(self) -> int:

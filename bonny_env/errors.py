@@ -19,6 +19,10 @@ class PolicyError(ValueError):
     action_mask: "NDArray[np.bool_] | None" = None
 
 
+class FileInUseError(PermissionError):
+    """A file could not be replaced. On Windows that happens while another process has it open."""
+
+
 class RulesMismatchWarning(UserWarning):
     """A policy is playing under rules other than those that it was trained or made for."""
 

@@ -95,6 +95,12 @@ FEATURES = {
 EVENT_SIZE = sum(FEATURES.values())
 
 
+class _MixedEvents(np.ndarray[Any, Any]):
+    """Events from tables of several sizes. An array that is made from this one no longer knows its rows' sizes."""
+
+    seats: Array | None = None
+
+
 def decode(events: ArrayLike, seat: int, rules: Rules) -> list[Event]:
     """One game's events, (N, 4), as that seat's `Game.history` has them. Their words are `actions.name`'s."""
     numbers, seats = checked(events), rules.num_players
@@ -118,14 +124,25 @@ def decode(events: ArrayLike, seat: int, rules: Rules) -> list[Event]:
 def encode(events: ArrayLike, rules: Rules | Sequence[Rules]) -> NDArray[np.float32]:
     """(..., 4) events as (..., EVENT_SIZE) flags, which a network can take as they are.
 
-    With a batch's list of rules, row i of the (B, N, 4) events is from a game under `rules[i % len(rules)]`.
+    The events of a mixed batch take its list of rules, as long as they are the very array that the env gave. For any
+    other (B, N, 4) events from tables of several sizes, give a list with the rules of each row.
     """
     numbers = checked(events)
-    if isinstance(rules, Rules):
-        return encode_for(numbers, rules.num_players)
+    sizes = [rules.num_players] if isinstance(rules, Rules) else BatchRules(rules, 1).seats.tolist()
+    if isinstance(events, _MixedEvents) and events.seats is not None:
+        if lacking := set(events.seats.tolist()) - set(sizes):
+            raise ValueError(f"some of these events are from games of {min(lacking)} players: give the env's rules")
+        return encode_for(numbers, events.seats)
+    if len(set(sizes)) == 1:
+        return encode_for(numbers, sizes[0])
     if numbers.ndim != 3:
         raise ValueError(f"with a list of rules, events must have the shape (B, N, 4), not {numbers.shape}")
-    return encode_for(numbers, BatchRules(rules, len(numbers)).seats_in(np.arange(len(numbers))))
+    if len(sizes) != len(numbers):
+        raise ValueError(
+            f"nothing says which of these {len(sizes):,} rules each of the {len(numbers):,} rows is from: "
+            "give the rules of each row, such as [rules[index] for index in decisions.rules_index]"
+        )
+    return encode_for(numbers, np.array(sizes))
 
 
 def encode_for(events: Array, seats: int | Array) -> NDArray[np.float32]:
@@ -155,10 +172,16 @@ def extended(window: NDArray[np.int8], events: NDArray[np.int8]) -> NDArray[np.i
 
 def read(batch: GameBatch, rows: Array, seats: Array, wanted: Array, length: int) -> NDArray[np.int8]:
     """(rows, length, 4): the last `wanted` events of each of these games, as one seat of each saw them."""
-    viewpoints = (batch.rules.seats_in(rows) - batch.rules.sizes[0]) * MAX_PLAYERS + seats.astype(np.uint8)
+    sizes = batch.rules.seats_in(rows)
+    viewpoints = (sizes - batch.rules.sizes[0]) * MAX_PLAYERS + seats.astype(np.uint8)
     meanings = _meanings(batch.rules.sizes[0], batch.rules.most_seats)
     packed = batch.log.read(rows, viewpoints.astype(np.uint8), wanted.astype(np.int64), meanings, length, batch.threads)
-    return packed.view(np.int8).reshape(len(rows), length, len(COLUMNS))
+    events = packed.view(np.int8).reshape(len(rows), length, len(COLUMNS))
+    if isinstance(sizes, int):
+        return events
+    mixed = events.view(_MixedEvents)
+    mixed.seats = sizes
+    return mixed
 
 
 _PADDING = (-1, -1, -1, -1)

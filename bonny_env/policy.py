@@ -1,16 +1,18 @@
 """What a policy is. It is handed what its seat sees, and never a game."""
 
+import abc
 import functools
 import warnings
 from collections.abc import Callable, Hashable, Sequence
 from importlib.metadata import entry_points
 from os import PathLike
-from typing import Any, Protocol, TypeAlias, TypeGuard, runtime_checkable
+from typing import Any, Protocol, Self, TypeAlias, TypeGuard, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bonny_env.errors import PolicyError, RulesMismatchWarning
+from bonny_env.rule_range import RuleRange
 from bonny_env.rules import Rules
 
 #: Other packages add policies under this entry-point group, each a function from `Rules` to a policy.
@@ -71,6 +73,16 @@ class Population:
     given_members: tuple[tuple[Any, float], ...]
 
 
+class ReadsRules(abc.ABC):
+    """One of Bonny's own policies, whose moves depend on its `rules`. It never sits in a game under others."""
+
+    rules: Any
+
+    @abc.abstractmethod
+    def under(self, rules: Rules) -> Self:
+        """The same policy for other rules. It warns if it was trained, and has not learned them."""
+
+
 AnyPolicy: TypeAlias = Policy | MemoryPolicy
 #: A policy, a mixture, a function of one observation and mask, a name, a path, or "module:attribute".
 PolicyLike: TypeAlias = AnyPolicy | Population | Callable[..., Any] | str | PathLike[str]
@@ -102,10 +114,19 @@ def is_policy(given: object) -> TypeGuard[AnyPolicy]:
 
 def resolve(given: PolicyLike, rules: Rules) -> AnyPolicy:
     """Turn a name, a file or a function into a policy, through the installed loader."""
-    if is_policy(given):
-        warn_of_other_rules(name_of(given), rules_of(given), rules)
-        return given
-    return _loader()(given, rules)
+    return seated_under(given, rules) if is_policy(given) else _loader()(given, rules)
+
+
+def seated_under(policy: AnyPolicy, rules: Rules | None) -> AnyPolicy:
+    """The policy as it is, or for other rules than its own, a copy that reads those. A user's can only warn."""
+    own = rules_of(policy)
+    if own is None or rules is None or own == rules:
+        return policy
+    if isinstance(policy, ReadsRules):
+        return policy.under(rules)
+    if not getattr(policy, "needs_own_rules", False):  # which is refused where it is to sit
+        warn_if_unfit(name_of(policy), RuleRange(own, {}), rules)
+    return policy
 
 
 @functools.cache
@@ -157,6 +178,11 @@ def without_memory(policy: AnyPolicy, where: str) -> Policy:
     return policy
 
 
+def reads_events(policy: object) -> bool:
+    """A mixture has a state, but needs events only for members that do."""
+    return any(isinstance(member, MemoryPolicy) for member, _ in members_of(policy))
+
+
 def form_of(policy: object) -> str:
     """A policy's `observation_form` attribute: the form that it is handed."""
     return str(getattr(policy, "observation_form", "float"))
@@ -186,8 +212,14 @@ def rules_of(policy: object) -> Rules | None:
     return rules if isinstance(rules, Rules) else None
 
 
-def warn_of_other_rules(name: str, own: Rules | None, rules: Rules | None) -> None:
-    if own is not None and rules is not None and own != rules:
-        then, now = own.to_flat_dict(), rules.to_flat_dict()
+def warn_if_unfit(name: str, learned: RuleRange, rules: Rules) -> None:
+    """With a `RulesMismatchWarning`, unless these are among the rules that a policy was made for."""
+    if learned.vary:
+        outside = learned.outside(rules)
+        lacking = [f"{key} {value}" for key, value in rules.to_dict().items() if key in outside]
+        changes = f"its range lacks {'; '.join(lacking)}" if lacking else ""
+    else:
+        then, now = learned.rules.to_flat_dict(), rules.to_flat_dict()
         changes = "; ".join(f"{key} {value}, and not {now[key]}" for key, value in then.items() if value != now[key])
+    if changes:
         warnings.warn(f"{name} was made for other rules: {changes}", RulesMismatchWarning, stacklevel=1)

@@ -1,5 +1,8 @@
 """The rules as numbers that a network can read."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -29,17 +32,31 @@ def rule_features(rules: Rules) -> NDArray[np.float32]:
     They tell any two rules apart, but for `max_turns` and `first_player`.
     """
     rules = as_rules(rules)
-    target, cards = rules.target_coins, sum(rules.deck.values())
-    values: dict[str, list[float]] = {
-        "num_players": [rules.num_players == size for size in TABLE_SIZES],
-        "target_coins": [target / MAX_TARGET, target / (target + TO_GO_HALF)],
-        "deck": [copies / (copies + CARDS_HALF) for copies in rules.deck.values()],
-        "deck_shares": [copies / max(cards, 1) for copies in rules.deck.values()],
-        "deck_size": [cards / (cards + sum(PRINTED_DECK)), cards > 0],
-        "switches": [getattr(rules, name) for name in SWITCHES],
-        "skulls_card": [rules.skulls_card == reading for reading in SKULLS_CARD_READINGS],
-        "sides": [count / SIDES_PER_DIE for die in rules.sides.values() for count in die],
-        "starting_coins": [rules.starting_coins / (rules.starting_coins + TO_GO_HALF)],
-        "starting_cards": [rules.starting_cards / MAX_STARTING_CARDS],
+    numbers = vars(rules) | {
+        "deck": list(rules.deck.values()),
+        "sides": [count for die in rules.sides.values() for count in die],
+        "skulls_card": SKULLS_CARD_READINGS.index(rules.skulls_card),
     }
-    return np.array([number for field in RULE_FIELDS for number in values[field.name]], np.float32)
+    return np.array([numerator / denominator for numerator, denominator in feature_fractions(numbers)], np.float32)
+
+
+def feature_fractions(rules: Mapping[str, Any]) -> list[tuple[Any, Any]]:
+    """Each feature's numerator and denominator, from the rules as ints or as JAX's scalars.
+
+    `deck` and `sides` are flat lists of counts, and `skulls_card` is an index.
+    """
+    target, coins, cards = rules["target_coins"], rules["starting_coins"], sum(rules["deck"])
+    at_least_one = cards + 1 // (cards + 1)  # `max` takes no traced numbers
+    fractions: dict[str, list[tuple[Any, Any]]] = {
+        "num_players": [(rules["num_players"] == size, 1) for size in TABLE_SIZES],
+        "target_coins": [(target, MAX_TARGET), (target, target + TO_GO_HALF)],
+        "deck": [(copies, copies + CARDS_HALF) for copies in rules["deck"]],
+        "deck_shares": [(copies, at_least_one) for copies in rules["deck"]],
+        "deck_size": [(cards, cards + sum(PRINTED_DECK)), (cards > 0, 1)],
+        "switches": [(rules[name], 1) for name in SWITCHES],
+        "skulls_card": [(rules["skulls_card"] == index, 1) for index in range(len(SKULLS_CARD_READINGS))],
+        "sides": [(count, SIDES_PER_DIE) for count in rules["sides"]],
+        "starting_coins": [(coins, coins + TO_GO_HALF)],
+        "starting_cards": [(rules["starting_cards"], MAX_STARTING_CARDS)],
+    }
+    return [fraction for field in RULE_FIELDS for fraction in fractions[field.name]]

@@ -83,23 +83,45 @@ class RuleRange:
     def draw(self, count: int, seed: Any = None, hold_out: Collection[Rules] = ()) -> list[Rules]:
         """That many rules, none of which is in `hold_out`. `seed` is anything that NumPy's `default_rng` takes."""
         for rules in hold_out:
-            if fixed := [name for name in self.outside(rules) if name not in self.vary]:
-                wanted = {name: self.rules.to_dict()[name] for name in fixed}
-                raise ValueError(f"hold_out: {rules.differences(Rules())} would hold nothing out: add {wanted} to it")
+            self._refuse_if_outside(rules)
         rng, held_out = np.random.default_rng(seed), frozenset(map(_seen, hold_out))
         return [self._drawn(rng, held_out) for _ in range(checks.whole_number("count", count, 0, 10**6))]
 
-    def _drawn(self, rng: np.random.Generator, held_out: Collection[tuple[Any, ...]]) -> Rules:
+    def refuse_impossible_values(self) -> None:
+        """Raise `ValueError` if `vary` lists a value that no game can have, given the other rules."""
+        for name, entries in self.vary.items():
+            for entry in entries:
+                for end in (_values(entry)[0], _values(entry)[-1]):  # what is impossible lies at the ends of a span
+                    with checks.errors_about(f"vary lists {name} {checks.shown(plain(end))}, which is never drawn"):
+                        self._drawn(np.random.default_rng(0), (), {name: (end,)})
+
+    def _refuse_if_outside(self, rules: Rules) -> None:
+        outside = self.outside(rules)
+        if fixed := [name for name in outside if name not in self.vary]:
+            wanted = {name: self.rules.to_dict()[name] for name in fixed}
+            raise ValueError(f"hold_out: {rules.differences(Rules())} would hold nothing out: add {wanted} to it")
+        if outside:
+            lacking = {name: rules.to_dict()[name] for name in outside}
+            raise ValueError(
+                f"hold_out: {rules.differences(Rules())} would hold nothing out, since vary never gives {lacking}. "
+                "An entry is one exact game, and has the default for each rule that it leaves out"
+            )
+
+    def _drawn(
+        self, rng: np.random.Generator, held_out: Collection[Any], only: Mapping[str, Any] | None = None
+    ) -> Rules:
+        """`only` replaces the entries of some fields."""
+        vary = {**self.vary, **(only or {})}
         for _ in range(_MOST_TRIES):
             try:
-                rules = dataclasses.replace(self.rules, **{name: _pick(each, rng) for name, each in self.vary.items()})
+                rules = dataclasses.replace(self.rules, **{name: _pick(each, rng) for name, each in vary.items()})
             except ValueError as error:
                 reason = str(error)
                 continue
             if _seen(rules) not in held_out:
                 return rules
             reason = "they are in hold_out"
-        raise ValueError(f"vary: all rules that it gives are impossible, or nearly all: {reason}")
+        raise ValueError(reason if only else f"vary: all rules that it gives are impossible, or nearly all: {reason}")
 
     @property
     def table_sizes(self) -> list[int]:

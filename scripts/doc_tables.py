@@ -81,7 +81,7 @@ def summary(member: object) -> str:
 
 
 def strangers() -> str:
-    rows = ([f"`{name}`", f"`{habit.base}`", str(habit)] for name, habit in STRANGERS.items())
+    rows = ([f"`{name}`", f"`{habit.base}`", habit.in_short()] for name, habit in STRANGERS.items())
     return table(["stranger", "plays as", "but has this habit"], rows)
 
 

@@ -16,4 +16,6 @@ def report(progress: Progress) -> None:
 
 if __name__ == "__main__":
     config = Config.from_file(sys.argv[1]) if len(sys.argv) > 1 else Config(minutes=1)
-    print(train(config, callback=report))
+    run = train(config, callback=report)
+    print(run)
+    sys.exit(130 if run.interrupted else 0)

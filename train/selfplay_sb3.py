@@ -10,4 +10,6 @@ from selfplay import report
 
 if __name__ == "__main__":
     config = Config.from_file(sys.argv[1]) if len(sys.argv) > 1 else Config(minutes=3)
-    print(train(config.updated({"algo": "sb3"}), callback=report))
+    run = train(config.updated({"algo": "sb3"}), callback=report)
+    print(run)
+    sys.exit(130 if run.interrupted else 0)

@@ -6,7 +6,7 @@ import numpy as np
 
 from bonny_agents import dice_turns, three_players
 from bonny_agents.dice_turns import Chances, NoExactFigureError
-from bonny_agents.policies.loading import load
+from bonny_agents.policies.loading import load, stored_rules
 from bonny_agents.policies.optimal import OptimalPolicy
 from bonny_agents.solver import TOLERANCE, DiceGame, Solution, chances_between, is_solvable, solvable, solve
 from bonny_env import PolicyError, Rules, StochasticPolicy
@@ -28,9 +28,10 @@ def exploitability(policy: PolicyLike, rules: Rules | None = None) -> float:
     """The win rate of one best response against copies of the policy, minus 1/n, averaged over the starting seats.
 
     The rules have no cards, and two players, or three with a target of at most 20. The policy has no memory, and
-    is deterministic or has `probabilities`.
+    is deterministic or has `probabilities`. By default the rules are its own if those have no cards, and else
+    `Rules.dice_only()`.
     """
-    rules = Rules.dice_only() if rules is None else as_rules(rules)
+    rules = _own_or_usual(policy) if rules is None else as_rules(rules)
     if three_players.is_tractable(rules):
         return max(0.0, three_players.best_response_rate(_chances_of(policy, rules), rules) - 1 / 3)
     if not is_solvable(rules):
@@ -52,8 +53,8 @@ def exploitability(policy: PolicyLike, rules: Rules | None = None) -> float:
 
 
 def win_rate(a: PolicyLike, b: PolicyLike, rules: Rules | None = None) -> float:
-    """The exact chance that `a` beats `b`, averaged over both starting seats."""
-    rules = solvable(rules)
+    """The exact chance that `a` beats `b`, averaged over both starting seats. `rules` are as in `exploitability`."""
+    rules = solvable(_own_or_usual(a, b) if rules is None else rules)
     game = DiceGame(rules)
     ours, theirs = (
         [(game.turns_of(_chances_of(member, rules)), chance) for member, chance in members_of(load(each, rules))]
@@ -65,6 +66,10 @@ def win_rate(a: PolicyLike, b: PolicyLike, rules: Rules | None = None) -> float:
         first, second = chances_between(own, other)
         total += own_chance * other_chance * float(first[game.start] + 1 - second[game.start]) / 2
     return total
+
+
+def _own_or_usual(*policies: PolicyLike) -> Rules:
+    return next((own for own in map(stored_rules, policies) if own and not own.has_cards), Rules.dice_only())
 
 
 def _chances_of(given: PolicyLike, rules: Rules) -> Chances:

@@ -15,7 +15,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 AsCsv = Annotated[bool, typer.Option("--csv", help="Print CSV.")]
 Chart = Annotated[Path | None, typer.Option(help="Also draw the result to this PNG, SVG or PDF file.")]
 Adjust = Annotated[bool, typer.Option("--adjust", help="Take the luck out, with the shipped judge.")]
-JudgeFile = Annotated[Path | None, typer.Option(help="Take the luck out, with the judge of this name, file or run.")]
+JudgeFile = Annotated[str | None, typer.Option(help="Take the luck out, with the judge of this name, file or run.")]
 
 
 def check_outputs(as_json: bool, as_csv: bool, chart: Path | None) -> None:

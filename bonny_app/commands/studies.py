@@ -78,7 +78,7 @@ def crossplay(
 @flags.with_rules
 def rate(
     folder: Annotated[Path, typer.Argument(help="A folder of replays, as --record saves them.")],
-    judge: Annotated[Path | None, typer.Option(help="A judge's file or run, in place of the shipped one.")] = None,
+    judge: Annotated[str | None, typer.Option(help="A judge's name, file or run, in place of the shipped one.")] = None,
     as_json: reports.AsJson = False,
     *,
     rule_flags: flags.Given,
@@ -102,6 +102,7 @@ def review(
 ) -> None:
     """Show what each choice of a seat cost, and what luck gave it."""
     from bonny_agents.arena.reviews import BY_PLAYOUTS, seating_of
+    from bonny_env.render.text import percent
 
     terminal.announce_compiling()
     with terminal.Bar("Reviewing") as bar:
@@ -112,7 +113,7 @@ def review(
     rows = (
         (
             f"{move.move:3} " + ("" if move.seat is None else f"player_{move.seat}: ") + move.words,
-            f"{after:.0%}",
+            percent(after),
             f"{100 * move.luck:+.1f}" if move.luck else "",
             f"{100 * move.choice.cost:.1f}" if move.choice else "",
             move.choice.best_words if move.choice and move.choice.is_mistake else "",

@@ -118,6 +118,8 @@ def advise(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Rate each legal move of a position."""
+    from bonny_env.render.text import percent
+
     terminal.announce_compiling()
     game = _position(file, move)
     advice = bonny_agents.advise(game, policy, simulations, seed)
@@ -131,7 +133,7 @@ def advise(
             (
                 each.words,
                 f"{each.preference:.1%}",
-                f"{each.win_chance:.0%}",
+                percent(each.win_chance),
                 "" if each.bust_risk is None else f"{each.bust_risk:.1%}",
             )
             for each in advice

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import bonny_train
-from bonny_app import flags, terminal
+from bonny_app import compound_flags, flags, terminal
 from bonny_env import Rules
 from bonny_env.support.callables import imported
 from bonny_env.support.extras import needs_extra
-from bonny_train.run.config import KEYS, LAYERS, Config
+from bonny_train.run.config import KEYS, Config
 from bonny_train.run.config_file import read_settings
 
 if TYPE_CHECKING:
@@ -40,17 +40,16 @@ def train(
     from bonny_agents.arena.results import as_percent
 
     from_file = read_settings(config, KEYS) if config else {}
-    chosen = (
-        Config().updated(from_file, config).updated({key: settings[key] for key in ("out", "init") if key in settings})
-    )
-    if resume and chosen.out is not None:
-        base = bonny_train.stored_config(chosen.out)
-    else:
-        base = Config(rules=flags.rules_from({}, [chosen.init] if chosen.init else []))
-    chosen = base.updated(from_file, config)
-    chosen = chosen.updated(settings | {"vary": {**chosen.vary, **settings.get("vary", {})}})
-    chosen = chosen.updated({"rules": flags.rules_from(rule_flags, fallback=chosen.rules)})
-    _refuse_other_layers(chosen, settings, resume)
+    places = {key: settings[key] for key in ("out", "init") if key in settings}
+    out = Config(out=places.get("out", from_file.get("out"))).out
+    base = bonny_train.stored_config(out) if resume and out is not None else Config()
+    chosen = base.updated(from_file | places, config)
+    added = {
+        "vary": compound_flags.merged_vary(chosen.vary, settings.get("vary", {})),
+        "hold_out": compound_flags.merged_hold_out(chosen.hold_out, settings.get("hold_out", [])),
+    }
+    chosen = chosen.updated(settings | added)
+    chosen = chosen.updated({"rules": flags.rules_from(rule_flags, fallback=chosen.starting_rules())})
     own_loss = _own_loss(loss, chosen.seed)
     module = None if network is None else _made(imported(network, "the network"), f"the network {network}", chosen.seed)
     with terminal.Bar("Training") as bar:
@@ -70,9 +69,11 @@ def train(
     for note in run.notes():
         terminal.say(note)
     terminal.say(f"Policy: {run.policy_path}")
-    if not run.finished and chosen.algo != "sb3":
+    if run.interrupted and chosen.algo != "sb3":
         own = [part for flag, name in (("--loss", loss), ("--network", network)) if name for part in (flag, name)]
         terminal.say(f"Continue with: {shlex.join(['bonny', 'train', '--resume', '--out', str(run.folder), *own])}")
+    if run.interrupted:
+        raise KeyboardInterrupt  # so that the command ends as every other does
 
 
 def curves(
@@ -122,7 +123,6 @@ def exploit(
     own_loss = _own_loss(loss, chosen.seed)
     with terminal.Bar("Training a response") as bar:
         rules = flags.rules_from(rule_flags, fallback=chosen.rules)
-        _refuse_other_layers(chosen.updated({"rules": rules}), settings, resume=False)
         try:
             found = bonny_train.exploit(
                 policy, rules, chosen, games, _shown_on(bar), coalition=coalition, loss=own_loss
@@ -149,17 +149,6 @@ def _made(maker: Any, what: str, seed: int) -> Any:
         return maker()
     except Exception as error:
         raise ValueError(f"making {what} raised {type(error).__name__}: {error}") from error
-
-
-def _refuse_other_layers(config: Config, settings: flags.Given, resume: bool) -> None:
-    """A config cannot tell a flag from its default, so the flags that `init` would override are checked here."""
-    given = [key for key in LAYERS if key in settings]
-    if given and config.init is not None:
-        with needs_extra("train"):
-            from bonny_train.run.starting import fitted_to_init
-        fitted = bonny_train.stored_config(config.out) if resume and config.out else fitted_to_init(config)
-        for key in (key for key in given if getattr(config, key) != getattr(fitted, key)):
-            raise ValueError(f"--{key} cannot change: a run from --init has its file's, {fitted.to_dict()[key]}")
 
 
 def _shown_on(bar: terminal.Bar) -> "Callback":

@@ -1,10 +1,12 @@
 """All that the browser is ever told about a game."""
 
 import itertools
+from collections.abc import Sequence
 from typing import Any
 
 from bonny_agents import advice
 from bonny_agents.analysis import hint
+from bonny_agents.storage.strangers import STRANGERS
 from bonny_app import viewing
 from bonny_app.human_session import PERSON, HumanSession
 from bonny_env import Game, actions
@@ -34,6 +36,11 @@ def replay_frames(replay: Replay, seat: int | None) -> list[Json]:
     frames = [_frame(scene, number) for number, scene in enumerate(scenes)]
     frames[-1]["headline"] = viewing.early_end(replay, scenes[-1].game) or frames[-1]["headline"]
     return frames
+
+
+def habits_of(names: Sequence[str]) -> list[str | None]:
+    """By seat, that of a stranger who was chosen by name. One who was drawn from a population stays secret."""
+    return [str(STRANGERS[name]) if name in STRANGERS else None for name in names]
 
 
 def _frame(scene: viewing.Scene, number: int) -> Json:

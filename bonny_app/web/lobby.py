@@ -1,9 +1,11 @@
 """The games that a server holds."""
 
+import contextlib
 import functools
 import itertools
 import secrets
 import threading
+import warnings
 from collections import OrderedDict
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,13 +15,16 @@ from fastapi import HTTPException
 
 from bonny_agents import exact, load
 from bonny_agents.analysis import default_adviser
-from bonny_agents.storage.shipped import is_champions_game
+from bonny_agents.storage.shipped import is_champions_game, unambiguous
 from bonny_agents.storage.strangers import POPULATIONS, STRANGERS
 from bonny_app.human_session import PERSON, HumanSession
-from bonny_app.web.frames import Json, live_frame
+from bonny_app.web.frames import Json, habits_of, live_frame
 from bonny_app.web.replay_session import ReplaySession, position_for
 from bonny_env import Rules
+from bonny_env.components import MAX_PLAYERS
+from bonny_env.errors import RulesMismatchWarning
 from bonny_env.formats.files import side_output
+from bonny_env.policy import refuse_other_rules
 from bonny_env.support import checks
 
 #: Beyond this, the game that has waited longest is dropped.
@@ -40,10 +45,9 @@ _NETWORKS_ELSEWHERE = {
     "champion": "A network that has learned only the printed rules, and may be weak under these.",
 }
 _OPTIMAL = {"optimal": "Perfect. Without cards, the game for two is solved."}
-#: The benchmark's players follow those.
+_ADAPTIVE = {"adaptive": "A network that watches whom each rival bombs, and adapts."}
 _STRANGERS = (
-    {"adaptive": "For tables of 3 to 5. A network that watches whom each rival bombs, and adapts."}
-    | dict.fromkeys(POPULATIONS, "A stranger, drawn in secret for each game.")
+    dict.fromkeys(POPULATIONS, "A stranger, drawn in secret for each game.")
     | {name: f"A stranger. {habit}" for name, habit in STRANGERS.items()}
     | {"test-network-v0": "A stranger. A small network, with the habits that self-play gave it."}
 )
@@ -57,12 +61,11 @@ class Lobby:
     ) -> None:
         self.rules = rules
         networks = _NETWORKS if is_champions_game(rules) else _NETWORKS_ELSEWHERE
-        shipped = networks | _BOTS | (_OPTIMAL if exact.is_solvable(rules) else {})
-        self.strengths = dict.fromkeys(named, "Your own. Rate it with bonny arena.") | shipped | _STRANGERS
-        self.offered = list(self.strengths)
+        own = dict.fromkeys(named, "Your own. Rate it with bonny arena.")
+        self.strengths = own | networks | _BOTS | _OPTIMAL | _ADAPTIVE | _STRANGERS
         self._seeds = itertools.repeat(None) if seed is None else itertools.count(checks.seed_or_fresh(seed))
         self._record = record
-        self._policy = functools.cache(load)
+        self._policy = functools.cache(lambda name, rules: load(name if name in own else unambiguous(name), rules))
         self._games: OrderedDict[str, HumanSession] = OrderedDict()
         self._replay_sessions: WeakKeyDictionary[HumanSession, ReplaySession] = WeakKeyDictionary()
         self._lock = threading.Lock()
@@ -70,6 +73,14 @@ class Lobby:
             record.mkdir(parents=True, exist_ok=True)
         for name in named:  # a mistake shows now, in the terminal
             self._policy(name, rules)
+        #: By the number of seats, for those that the rules allow: the opponents that can play there.
+        self.tables = {
+            size: [
+                name for name in self.strengths if self._can_play(name, rules.replace(num_players=size), name in own)
+            ]
+            for size in range(max(2, 1 + (rules.first_player or 0)), MAX_PLAYERS + 1)
+        }
+        self.offered = [name for name in self.strengths if any(name in names for names in self.tables.values())]
         warm_up = HumanSession(rules, [default_adviser(rules)] * (rules.num_players - 1))
         list(warm_up.play(None))  # so that no click waits for the compiler
         live_frame(warm_up, [])
@@ -118,6 +129,14 @@ class Lobby:
         for session in list(self._games.values()):
             self._save_if_left(session)
 
+    def _can_play(self, name: str, rules: Rules, is_own: bool) -> bool:
+        if not is_own:
+            return exact.is_solvable(rules) if name in _OPTIMAL else name not in _ADAPTIVE or rules.num_players > 2
+        with contextlib.suppress(ValueError), warnings.catch_warnings(action="ignore", category=RulesMismatchWarning):
+            refuse_other_rules(self._policy(name, rules), rules)
+            return True
+        return False
+
     def _save_if_left(self, session: HumanSession) -> None:
         if not session.game.is_over:
             self._save(session)
@@ -131,7 +150,8 @@ class Lobby:
         session = self._session(key)
         rules = session.game.rules
         frame = live_frame(session, list(session.log))
-        return {"id": key, "names": session.names, "target": rules.target_coins, "frames": [frame]}
+        game = {"id": key, "names": session.names, "habits": habits_of(session.names), "target": rules.target_coins}
+        return game | {"frames": [frame]}
 
     def _advance(self, session: HumanSession, action: int | None) -> list[Json]:
         frames = [live_frame(session, lines) for lines in session.play(action)]

@@ -8,7 +8,7 @@ import threading
 
 from bonny_agents import review
 from bonny_agents.arena.chance_curve import curve_of
-from bonny_app.web.frames import Json, replay_frames
+from bonny_app.web.frames import Json, habits_of, replay_frames
 from bonny_env import Game
 from bonny_env.compiler.jit import running_time
 from bonny_env.replay import Replay
@@ -29,7 +29,8 @@ class ReplaySession:
 
     def frames(self, seat: int | None) -> Json:
         replay = self.replay
-        return {"names": replay.names, "target": replay.rules.target_coins, "frames": replay_frames(replay, seat)}
+        game = {"names": replay.names, "habits": habits_of(replay.names), "target": replay.rules.target_coins}
+        return game | {"frames": replay_frames(replay, seat)}
 
     def frames_with_chances(self, seat: int | None) -> Json:
         shown = self.frames(seat)

@@ -57,7 +57,7 @@ def table_app(lobby: Lobby) -> FastAPI:
 
     _add_viewer(app, "/api/games/{key}/replay", lambda request: lobby.replay_session(request.path_params["key"]))
     setup = {"offered": lobby.offered, "players": lobby.rules.num_players, "target": lobby.rules.target_coins}
-    return _finished(app, lobby.rules, setup | {"strengths": lobby.strengths})
+    return _finished(app, lobby.rules, setup | {"strengths": lobby.strengths, "tables": lobby.tables})
 
 
 def replay_app(replay: Replay, seat: int | None) -> FastAPI:

@@ -25,7 +25,11 @@ from bonny_env.support import checks
 Observation = dict[str, NDArray[Any]]
 
 
-class BonnyAECEnv(AECEnv):  # type: ignore[misc]
+def checked_cycles(name: str, value: Any) -> int | None:
+    return None if value is None else checks.whole_number(name, value, 1, 2**63)
+
+
+class BonnyAECEnv(shared.RenderingEnv, AECEnv):  # type: ignore[misc]
     """PettingZoo's AEC env, in which the agents `player_0` and so on take turns.
 
     An observation is `{"observation", "action_mask"}`.
@@ -62,14 +66,11 @@ class BonnyAECEnv(AECEnv):  # type: ignore[misc]
         history: int = 0,
         **fields: Any,
     ) -> None:
-        self.rules = as_rules(rules, **fields)
+        self._given_rules = as_rules(rules, **fields)
+        self._limit_cycles(checked_cycles("max_cycles", max_cycles))
         seats = self.rules.num_players
-        self._max_cycles: int | None = None
-        if max_cycles is not None:
-            self._max_cycles = checks.whole_number("max_cycles", max_cycles, 1, 2**63)
-            self.rules = self.rules.replace(max_turns=min(self._max_cycles * seats, self.rules.max_turns))
         self._history = history_length(history, 1)
-        self.render_mode = shared.render_mode(render_mode)
+        self.render_mode = render_mode
         self._skip_forced = checks.flag("skip_forced", skip_forced)
         self._on_illegal = checks.one_of("illegal_action", illegal_action, ("raise", "forfeit", "default"))
         self._recording = bool(record or history)
@@ -83,6 +84,12 @@ class BonnyAECEnv(AECEnv):  # type: ignore[misc]
         self.state_space = spaces.Box(0, 1, (STATE_SIZE,), np.float32)
         self._seeds: np.random.Generator | None = None  # until there is a seed, so that copies deal other games
         self._game: Game | None = None
+        self._is_made = True
+
+    @property
+    def rules(self) -> Rules:
+        """With the limit of turns that follows from `max_cycles`."""
+        return self._rules
 
     @property
     def game(self) -> Game:
@@ -99,8 +106,8 @@ class BonnyAECEnv(AECEnv):  # type: ignore[misc]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Start the game that `Game(rules, seed)` is, or from `options["position"]`."""
+        position = self._start_in(options)
         seeds = self._seeds if seed is None else np.random.default_rng(checks.seed_or_fresh(seed))
-        position = (options or {}).get("position")
         has_own_seed = positions.has_seed(position)
         if seed is None and not has_own_seed:
             seed = int((seeds or np.random.default_rng()).integers(2**63))
@@ -189,6 +196,11 @@ class BonnyAECEnv(AECEnv):  # type: ignore[misc]
     def _is_done(self, agent: str) -> bool:
         """By the flags, which wrappers set too."""
         return self.terminations.get(agent, True) or self.truncations[agent]
+
+    def _limit_cycles(self, max_cycles: int | None) -> None:
+        self._max_cycles, self._rules = max_cycles, (rules := self._given_rules)
+        if max_cycles is not None:
+            self._rules = rules.replace(max_turns=min(max_cycles * rules.num_players, rules.max_turns))
 
     def _count_step(self, mover: str) -> None:
         self._steps[mover] += 1

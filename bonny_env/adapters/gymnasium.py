@@ -15,6 +15,7 @@ from bonny_env.adapters.single_seat_rows import (
     METADATA,
     OneGame,
     SingleEnvs,
+    SingleSeatEnv,
     observation_space,
     observations,
     one_of,
@@ -24,7 +25,6 @@ from bonny_env.batch_rules import RulesOrList
 from bonny_env.game import as_action
 from bonny_env.policy import Floats, Mask
 from bonny_env.rules import Rules
-from bonny_env.seating.opponents import Opponents
 from bonny_env.seating.single_seat import Report, SingleSeatBatch
 from bonny_env.support import checks
 from bonny_env.support.arrays import as_flags
@@ -36,7 +36,7 @@ Info = dict[str, Any]
 _USERS_OWN = -1
 
 
-class BonnyEnv(OneGame, gymnasium.Env[Any, Any]):
+class BonnyEnv(OneGame, SingleSeatEnv, gymnasium.Env[Any, Any]):
     """The Gymnasium env, in which the learner plays one seat and is asked only when it has a choice.
 
     Its mask is in `info["action_mask"]` and `action_masks()`.
@@ -47,6 +47,7 @@ class BonnyEnv(OneGame, gymnasium.Env[Any, Any]):
         rules: a `Rules`. Its fields can be given as keywords too.
         render_mode: as in `bonny_v0`, from the learner's seat.
         opponents: a name, a file, a `Policy`, or a list of them, from which one is drawn for each game.
+        opponent_weights: in proportion to how often each is drawn. By default all are alike.
         seat: the learner's. By default it is drawn for each game.
         shaping: adds `gamma * potential(next) - potential(now)` to each reward, where the potential is this
             times the learner's coin lead over the target, and 0 once somebody has won.
@@ -65,18 +66,20 @@ class BonnyEnv(OneGame, gymnasium.Env[Any, Any]):
         if isinstance(rules, list | tuple):
             raise TypeError("a single env has one Rules: a list is for a vector env, from gymnasium.make_vec")
         self._batch, self._row = SingleSeatBatch(1, rules, **options), 0
-        self.rules, self.render_mode = self._batch.rules[0], shared.render_mode(render_mode)
+        self.rules, self.render_mode = self._batch.rules[0], render_mode
         self.observation_space, self.action_space = observation_space(self._batch), shared.action_space()
+        self._is_made = True
 
-    def set_opponents(self, opponents: Opponents) -> None:
-        """Replace the opponents, at once."""
-        self._batch.set_opponents(opponents)
+    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
+        """A setting is refused here, or the outermost wrapper would keep it to no effect."""
+        return super().set_wrapper_attr(name, self._checked_assignment(name, value), force=force)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         """`options={"position": data}` starts from a position, with a new seed."""
+        position = self._start_in(options)
         super().reset(seed=seed)
         self._batch.generators.use(self.np_random, seed is not None or self.np_random_seed == _USERS_OWN)
-        self._batch.restart(self._batch.every, [(options or {}).get("position")])
+        self._batch.restart(self._batch.every, [position])
         return self._shown(self._batch.report())
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
@@ -95,7 +98,7 @@ class BonnyEnv(OneGame, gymnasium.Env[Any, Any]):
         return seen, {"action_mask": report.action_mask[0], "seat": batch.seats.item()}
 
 
-class BonnyVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
+class BonnyVectorEnv(SingleSeatEnv, VectorEnv[Any, Any, NDArray[Any]]):
     """`num_envs` of `BonnyEnv`, whose arguments it takes, in one batch.
 
     `rules` may be a list, of which env i plays `rules[i % len(rules)]`.
@@ -116,7 +119,7 @@ class BonnyVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
         **options: Any,
     ) -> None:
         self._batch = SingleSeatBatch(num_envs, rules, **options)
-        self.num_envs, self.rules, self.render_mode = num_envs, self._batch.rules.given, shared.render_mode(render_mode)
+        self.num_envs, self.rules, self.render_mode = num_envs, self._batch.rules.given, render_mode
         modes = {checks.spelled(word): mode for mode in AutoresetMode for word in (mode.name, mode.value)}
         word = getattr(autoreset_mode, "name", autoreset_mode)
         self.metadata = self.metadata | {
@@ -125,15 +128,12 @@ class BonnyVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
         self.single_observation_space, self.single_action_space = observation_space(self._batch), shared.action_space()
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
+        self._is_made = True
 
     @property
     def autoreset_mode(self) -> AutoresetMode:
         mode: AutoresetMode = self.metadata["autoreset_mode"]
         return mode
-
-    def set_opponents(self, opponents: Opponents) -> None:
-        """Replace the opponents, at once."""
-        self._batch.set_opponents(opponents)
 
     def action_masks(self) -> Mask:
         return self._batch.masks()
@@ -144,8 +144,8 @@ class BonnyVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
         With a list of seeds, each game is the one that a single env deals from its seed. One number seeds the
         batch as a whole, which is quicker; for only some of the games, it stands for `seed + index`.
         """
-        batch, options = self._batch, options or {}
-        mask = options.get("reset_mask")
+        batch = self._batch
+        position, mask = self._start_in(options), checks.entry(options, "reset_mask")
         picked = self._everywhere if mask is None else as_flags(mask, self.num_envs, "reset_mask")
         rows, is_list = picked.nonzero()[0], isinstance(seed, Sequence | np.ndarray)
         if seed is not None and not is_list and picked.all():
@@ -156,7 +156,7 @@ class BonnyVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
             seed_rows(batch, seeds, rows)
         elif not batch.generators.own:
             batch.generators.use(self.np_random, self.np_random_seed == _USERS_OWN)
-        batch.restart(rows, [options["position"]] * len(rows) if "position" in options else ())
+        batch.restart(rows, () if position is None else [position] * len(rows))
         report = batch.report()
         self._show(rows)
         return observations(batch, report.observation), self._info(report, picked)
@@ -201,7 +201,7 @@ class BonnyVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
 
     @functools.cached_property
     def _envs(self) -> SingleEnvs:
-        return SingleEnvs(self, self._batch)
+        return SingleEnvs(self)
 
     @functools.cached_property
     def _everywhere(self) -> Mask:

@@ -83,6 +83,9 @@ class OpenSpielPolicy:
         player: a policy, a bot, or a list with one for each player.
     """
 
+    #: The states that it hands on are games under its own rules.
+    needs_own_rules = True
+
     def __init__(self, game: Any, player: Any, name: str | None = None) -> None:
         self._game, self.rules = game, game.rules
         self._players = list(player) if isinstance(player, list | tuple) else [player] * game.num_players()

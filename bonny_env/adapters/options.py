@@ -1,6 +1,7 @@
 """What the envs of all frameworks share: their spaces, and rendering."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
@@ -8,8 +9,10 @@ from gymnasium import spaces
 from bonny_env import history
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.engine import FLOATS, Form
+from bonny_env.env_settings import FixedSettings
 from bonny_env.game import Game
 from bonny_env.support import checks
+from bonny_env.support.settings import Check
 
 RENDER_MODES = ["human", "ansi", "rgb_array"]
 RENDER_FPS = 2
@@ -31,6 +34,13 @@ def history_space(length: int, form: Form = FLOATS) -> spaces.Box:
 
 def render_mode(mode: str | None) -> str | None:
     return None if mode is None else checks.one_of("render_mode", mode, RENDER_MODES)
+
+
+class RenderingEnv(FixedSettings):
+    """An env whose `render_mode` can be assigned."""
+
+    _assignable: ClassVar[Mapping[str, Check]] = {"render_mode": lambda _, mode: render_mode(mode)}
+    render_mode: str | None
 
 
 def render(game: Game, seat: int, mode: str | None) -> Any:

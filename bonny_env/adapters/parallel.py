@@ -1,6 +1,6 @@
 """The PettingZoo parallel env, for trainers that want every agent to act at every step."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
 from bonny_env.actions import PASS
-from bonny_env.adapters.aec import BonnyAECEnv, Observation
+from bonny_env.adapters.aec import BonnyAECEnv, Observation, checked_cycles
+from bonny_env.adapters.options import RenderingEnv
 from bonny_env.errors import IllegalActionError
 from bonny_env.game import Game
 from bonny_env.rules import Rules
@@ -16,23 +17,36 @@ from bonny_env.rules import Rules
 Infos = dict[str, dict[str, Any]]
 
 
-class BonnyParallelEnv(ParallelEnv):  # type: ignore[misc]
+class BonnyParallelEnv(RenderingEnv, ParallelEnv):  # type: ignore[misc]
     """PettingZoo's parallel env, which takes the arguments of the AEC env.
 
     A waiting seat's one legal action is `PASS`, and what it sends is ignored.
-    Here `max_cycles` counts the env's steps.
+    Here `max_cycles` counts the env's steps. It can be assigned, and then holds from the next `reset`.
     """
 
     metadata = BonnyAECEnv.metadata
+    _assignable: ClassVar = {**RenderingEnv._assignable, "max_cycles": checked_cycles}
 
     def __init__(self, rules: Rules | None = None, **options: Any) -> None:
         self._turns = BonnyAECEnv(rules, **options)
-        self._max_cycles = options.get("max_cycles")
-        self.rules, self.render_mode = self._turns.rules, self._turns.render_mode
+        self.max_cycles = options.get("max_cycles")
         self.observation_spaces, self.action_spaces = self._turns.observation_spaces, self._turns.action_spaces
         self.state_space = self._turns.state_space
         self.possible_agents = list(self._turns.possible_agents)
         self.agents: list[str] = []
+        self._is_made = True
+
+    @property
+    def rules(self) -> Rules:
+        return self._turns.rules
+
+    @property
+    def render_mode(self) -> str | None:
+        return self._turns.render_mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        self._turns.render_mode = mode
 
     @property
     def game(self) -> Game:
@@ -48,6 +62,8 @@ class BonnyParallelEnv(ParallelEnv):  # type: ignore[misc]
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Observation], Infos]:
+        self._start_in(options)  # which refuses a setting before anything has changed
+        self._turns._limit_cycles(self.max_cycles)
         self._turns.reset(seed, options)
         self.agents, self._cycles = list(self._turns.agents), 0
         return self._observations(), {agent: {} for agent in self.agents}
@@ -64,7 +80,7 @@ class BonnyParallelEnv(ParallelEnv):  # type: ignore[misc]
         self._cycles += 1
         if any(turns.terminations.values()) or any(turns.truncations.values()):
             self.agents = []
-        elif self._cycles == self._max_cycles:
+        elif self._cycles == turns._max_cycles:
             turns.truncate()
             self.agents = []
         infos: Infos = {agent: {} for agent in turns.agents}

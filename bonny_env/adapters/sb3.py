@@ -12,6 +12,7 @@ from bonny_env.adapters import options
 from bonny_env.adapters.single_seat_rows import (
     METADATA,
     SingleEnvs,
+    SingleSeatEnv,
     observation_space,
     observations,
     one_of,
@@ -33,7 +34,7 @@ with needs_extra("sb3"):
 __all__ = ["BonnyVecEnv", "SB3Policy"]
 
 
-class BonnyVecEnv(VecEnv):
+class BonnyVecEnv(SingleSeatEnv, VecEnv):
     """`num_envs` of `BonnyEnv`, whose arguments it takes, in one batch. `MaskablePPO` finds its masks.
 
     `rules` may be a list, of which env i plays `rules[i % len(rules)]`.
@@ -51,14 +52,11 @@ class BonnyVecEnv(VecEnv):
         **settings: Any,
     ) -> None:
         self._batch = SingleSeatBatch(num_envs, rules, opponents=opponents, **settings)
-        self.rules, self.render_mode = self._batch.rules.given, options.render_mode(render_mode)
+        self.rules, self.render_mode = self._batch.rules.given, render_mode
         super().__init__(num_envs, observation_space(self._batch), options.action_space())
         self.metadata = dict(METADATA)
         self._seed: int | list[int | None] | None = None if seed is None else checks.seed_or_fresh(seed)
-
-    def set_opponents(self, opponents: Opponents) -> None:
-        """Replace the opponents, at once."""
-        self._batch.set_opponents(opponents)
+        self._is_made = True
 
     def action_masks(self) -> Mask:
         return self._batch.masks()
@@ -80,11 +78,12 @@ class BonnyVecEnv(VecEnv):
         batch = self._batch
         if len(self._options) != self.num_envs:
             raise ValueError(f"set_options needs a dict, or one for each of the {self.num_envs} envs")
+        starts = [self._start_in(each) for each in self._options]
         if isinstance(self._seed, list):
             seed_rows(batch, self._seed, batch.every)
         elif self._seed is not None:
             batch.generators.seed_all(np.random.default_rng(self._seed))
-        batch.restart(batch.every, [(each or {}).get("position") for each in self._options])
+        batch.restart(batch.every, starts)
         self._seed = None
         self._reset_options()
         report = batch.report()
@@ -144,7 +143,7 @@ class BonnyVecEnv(VecEnv):
 
     @functools.cached_property
     def _envs(self) -> SingleEnvs:
-        return SingleEnvs(self, self._batch)
+        return SingleEnvs(self)
 
     def _note_resets(self, rows: NDArray[np.int64], report: Report) -> None:
         for row, mask, seat in zip(

@@ -30,9 +30,10 @@ class Inputs:
         view = space if keys is None else space.get("observation")
         self._shape = getattr(view, "shape", None) or (1,)
         fitting = [form for form in FORMS.values() if self._shape[-1] % len(form.high) == 0]
-        #: Whether each frame is followed by the features of its rules, and those that it is to play under.
+        #: Whether each frame is followed by the features of its rules.
         self.reads_rules = self._shape[-1] % _WITH_RULES == 0 and getattr(view, "dtype", None) != np.uint8
-        self.rules: Rules | None = None
+        #: After `follow`, the different rules of the env's games, if it says.
+        self.learned: list[Rules] = []
         fitting = [FLOATS] if self.reads_rules else fitting
         if not fitting or (keys is not None and not keys <= {"observation", "history", "action_mask"}):
             raise ValueError(f"this model's observations are not those of a Bonny env, but {space}")
@@ -73,6 +74,7 @@ class Inputs:
                 raise ValueError(_UNKNOWN_WRAPPER.format(f"a wrapper in {env.env_method('__str__')[0]}"))
             if any(env.env_is_wrapped(FrameStackObservation)):
                 self._padding = env.get_attr("padding_type")[0]
+        self.learned = _rules_in(env)
         if self._frames > 1 and self._padding not in ("zero", "reset"):
             raise ValueError(f'this model stacks frames, and its padding must be "zero" or "reset": {_PASS_ENV}')
         self._check_against_training(model, is_env_given=given_env is not None)
@@ -84,12 +86,12 @@ class Inputs:
             ("events", np.int8, (self._events, len(history.COLUMNS))),
         ]
 
-    def __call__(self, state: Any, observation: Array, action_mask: Mask, events: Any) -> Any:
+    def __call__(self, state: Any, observation: Array, action_mask: Mask, events: Any, rules: Rules | None) -> Any:
         if self.form == "compact" and not observations.is_compact(observation):
             raise ValueError('this model reads compact observations: use observation="compact"')
         seen: Any = observations.as_floats(observation) if self.form == "float" else observation
-        if self.rules is not None and self.reads_rules:
-            seen = observations.with_rule_features(seen, self.rules)
+        if rules is not None and self.reads_rules:
+            seen = observations.with_rule_features(seen, rules)
         if self._keys is not None:
             past = self._history(state, seen, events) if self._events else None
             parts = {"observation": seen, "history": past, "action_mask": np.asarray(action_mask, np.int8)}
@@ -112,8 +114,8 @@ class Inputs:
         state["has_begun"], state["events"] = True, history.extended(state["events"], events)
         if self.form == "compact":
             return np.array(state["events"])
-        seats = int((observations.fields(seen[0, : observations.SIZE])["seats"]["dice"].sum(axis=1) > 0).sum())
-        return history.encode(state["events"], Rules(seats))
+        is_seated = observations.fields(seen[:, : observations.SIZE])["seats"]["dice"].any(axis=2)
+        return history.encode_for(state["events"], is_seated.sum(axis=1))
 
     def _check_against_training(self, model: Any, is_env_given: bool) -> None:
         """A model keeps its last input, until it is given another env, and its last one before any normalising."""
@@ -183,6 +185,20 @@ class _Normalizer:
     def _scaled(self, seen: Array, statistics: Any) -> Array:
         scaled = (seen - statistics.mean) / np.sqrt(statistics.var + self._epsilon)
         return np.asarray(scaled.clip(-self._clip, self._clip), np.float32)
+
+
+def _rules_in(env: Any) -> list[Rules]:
+    """The different ones that an env without vector wrappers plays."""
+    if isinstance(env, SubprocVecEnv) and env.closed:
+        return []
+    if isinstance(env, DummyVecEnv | SubprocVecEnv):
+        found = env.get_attr("rules") if env.has_attr("rules") else []
+    elif hasattr(env, "vec_envs"):  # SuperSuit's copies of a parallel env
+        found = [rules for each in env.vec_envs for rules in _rules_in(each)]
+    else:
+        given = getattr(getattr(getattr(env, "par_env", env), "unwrapped", None), "rules", None)
+        found = list(given) if isinstance(given, tuple) else [given]
+    return list(dict.fromkeys(each for each in found if isinstance(each, Rules)))
 
 
 def _is_stock(wrapper: object) -> bool:

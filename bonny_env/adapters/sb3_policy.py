@@ -1,6 +1,7 @@
 """A Stable-Baselines3 model as a policy, which gets its observations as it got them in training."""
 
-from typing import Any
+import copy
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -8,12 +9,14 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from bonny_env.adapters.sb3_inputs import Inputs
-from bonny_env.policy import DefaultName, Events, Floats, Mask
+from bonny_env.policy import DefaultName, Events, Floats, Mask, ReadsRules, warn_if_unfit
+from bonny_env.rule_range import RuleRange
 from bonny_env.rules import Rules, as_rules
 from bonny_env.support.arrays import Array
+from bonny_env.support.eval_mode import eval_mode
 
 
-class SB3Policy:
+class SB3Policy(ReadsRules):
     """A model, or its `policy`, that plays its best legal action. With `deterministic=False` it samples.
 
     Masks apply even to models that know nothing of them, such as PPO, A2C and DQN. A recurrent model, or one
@@ -22,7 +25,8 @@ class SB3Policy:
     Args:
         env: the `VecEnv` that it was trained on, for its wrappers. By default the model's. Where the model's inputs
             cannot be made as they were in training, `ValueError` says so.
-        rules: those that it is to play under. A model that was trained with `rule_features=True` needs them.
+        rules: those that it is to play under. By default its env's, and of a list the first. A model that was trained
+            with `rule_features=True` needs them, unless its env has only one set.
     """
 
     observation_form: str
@@ -50,12 +54,18 @@ class SB3Policy:
             raise ValueError(
                 "a recurrent model from the parallel env saw every step, and a policy sees only its choices"
             )
-        self.rules = self._inputs.rules = None if rules is None else as_rules(rules)
-        if self._inputs.reads_rules and rules is None:
-            raise ValueError("this model reads rule_features: pass rules=, with those that it is to play under")
-        self.needs_own_rules = self._inputs.reads_rules
         self._inputs.follow(model, env)
-        self.observation_form = self._inputs.form
+        self.observation_form, learned = self._inputs.form, self._inputs.learned
+        if self._inputs.reads_rules and rules is None and len(learned) != 1:
+            raise ValueError("this model reads rule_features: pass rules=, with those that it is to play under")
+        self.rules: Rules | None = next(iter(learned), None)
+        if rules is not None:
+            self._play_under(as_rules(rules))
+
+    def under(self, rules: Rules) -> Self:
+        policy = copy.copy(self)
+        policy._play_under(rules)
+        return policy
 
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
         return self._choose(self._scores(None, observation, action_mask, None), rng)
@@ -66,17 +76,26 @@ class SB3Policy:
             np.eye(scores.shape[1])[scores.argmax(axis=1)] if self._deterministic else softmax(scores, axis=1)
         )
 
+    def _play_under(self, rules: Rules) -> None:
+        self.rules, learned = rules, self._inputs.learned
+        if learned and rules not in learned:
+            warn_if_unfit(self.name, RuleRange(learned[0], {}), rules)
+
     def _choose(self, scores: Array, rng: np.random.Generator) -> NDArray[np.int64]:
         return np.asarray((scores if self._deterministic else scores + rng.gumbel(size=scores.shape)).argmax(axis=1))
 
-    @torch.no_grad()
     def _scores(self, state: Any, observation: Floats, action_mask: Mask, events: Any) -> NDArray[np.float64]:
         """It moves `state` on."""
         if state is None and isinstance(self, _RememberingPolicy):
             raise ValueError(f"{self.name} has memory: ask it with act_from")
+        seen = self._inputs(state, observation, action_mask, events, self.rules)
+        with torch.no_grad(), eval_mode(self._network):
+            scores = self._outputs(state, seen)
+        return np.where(action_mask, scores.cpu().double().numpy(), -np.inf)
+
+    def _outputs(self, state: Any, seen: Any) -> torch.Tensor:
         network = self._network
-        network.set_training_mode(False)
-        seen = self._inputs(state, observation, action_mask, events)
+        scores: torch.Tensor
         inputs, _ = network.obs_to_tensor(seen)
         if hasattr(network, "q_net"):
             scores = network.q_net(inputs)
@@ -93,7 +112,7 @@ class SB3Policy:
             scores = network.get_distribution(inputs).distribution.logits
         else:  # ARS
             scores = network.action_net(network.extract_features(inputs, network.features_extractor))
-        return np.where(action_mask, scores.cpu().double().numpy(), -np.inf)
+        return scores  # type: ignore[no-any-return]
 
 
 class _RememberingPolicy(SB3Policy):

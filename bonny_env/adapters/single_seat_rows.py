@@ -10,6 +10,7 @@ from bonny_env.adapters import options
 from bonny_env.game import Game
 from bonny_env.observation import RULES_SIZE, SIZE
 from bonny_env.policy import Mask
+from bonny_env.seating.opponents import Opponents
 from bonny_env.seating.single_seat import SingleSeatBatch
 from bonny_env.support import checks
 from bonny_env.support.arrays import Array
@@ -51,6 +52,16 @@ def seed_rows(batch: SingleSeatBatch, seeds: Sequence[Any], rows: Array) -> None
     batch.generators.own |= generators
 
 
+class SingleSeatEnv(options.RenderingEnv):
+    """An env in which one learner meets opponents."""
+
+    _batch: SingleSeatBatch
+
+    def set_opponents(self, opponents: Opponents, weights: Sequence[float] | None = None) -> None:
+        """Replace the opponents at once, in games under way too. `weights` say how often each is drawn."""
+        self._batch.set_opponents(opponents, weights)
+
+
 class OneGame:
     """What a single env has beyond Gymnasium's API, and so has each game of a vector env."""
 
@@ -82,8 +93,12 @@ class Row(OneGame):
     SHARED = ("reset", "step", "close", "set_opponents", "np_random", "np_random_seed")
     spec = None
 
-    def __init__(self, batch: SingleSeatBatch, row: int, render_mode: str | None) -> None:
-        self._batch, self._row, self.render_mode = batch, row, render_mode
+    def __init__(self, env: SingleSeatEnv, row: int) -> None:
+        self._env, self._batch, self._row = env, env._batch, row
+
+    def render(self) -> Any:
+        """In its own mode if it was given one, and else in the vector env's."""
+        return options.render(self.game, self.seat, vars(self).get("render_mode", self._env.render_mode))
 
     @property
     def observation_space(self) -> spaces.Space[Any]:
@@ -105,14 +120,14 @@ class Row(OneGame):
 class SingleEnvs:
     """A vector env's games, one by one. Each is made when it is first needed."""
 
-    def __init__(self, env: Any, batch: SingleSeatBatch) -> None:
-        self._env, self._batch = env, batch
+    def __init__(self, env: SingleSeatEnv) -> None:
+        self._env, self._batch = env, env._batch
         self._made: dict[int, Row] = {}
 
     def __getitem__(self, index: int) -> Row:
         row = range(len(self._batch.every))[index]
         if row not in self._made:
-            self._made[row] = Row(self._batch, row, self._env.render_mode)
+            self._made[row] = Row(self._env, row)
         return self._made[row]
 
     def get(self, name: str, rows: Iterable[int]) -> list[Any]:
@@ -122,10 +137,11 @@ class SingleEnvs:
         ]
 
     def set(self, name: str, values: Iterable[tuple[int, Any]]) -> None:
+        checked = [(row, self._env._checked_assignment(name, value)) for row, value in values]
         if hasattr(Row, name) or name in Row.SHARED:
             raise AttributeError(f"{name} cannot be set on the games of a native vector env, which share one batch")
-        for row, value in values:
-            setattr(self[row], name, options.render_mode(value) if name == "render_mode" else value)
+        for row, value in checked:
+            setattr(self[row], name, value)
 
     def call(self, name: str, rows: Sequence[int], arguments: Any, keywords: Any) -> list[Any]:
         if name == "action_masks":

@@ -24,13 +24,24 @@ class EventLog:
         """From now on, keep at least this many events of each game."""
         if events <= self.size:
             return
-        old, kept, self.size = self.rings, self.size, 2 ** (events - 1).bit_length()
+        old, self.size = self.rings, 2 ** (events - 1).bit_length()
         self.rings = np.zeros((self._games, HEADER + self.size), np.int32)
         self.mark_unread()
-        if old is not None:  # the events that it still holds become the first
-            self.rings[:, COUNT] = old[:, COUNT].clip(max=kept)
-            places = ((old[:, COUNT] - self.rings[:, COUNT])[:, None] + np.arange(kept)) % kept
-            self.rings[:, HEADER : HEADER + kept] = np.take_along_axis(old[:, HEADER:], places, axis=1)
+        if old is not None:
+            self.rings = self.fitted(old)
+
+    def fitted(self, rings: Array) -> Array:
+        """Rings of another size as rings of this log's. The events that they still hold become the first."""
+        if rings.shape[1:] == self.rings.shape[1:] or rings.ndim != 2 or rings.shape[1] <= HEADER:
+            return rings
+        size, counts, told = rings.shape[1] - HEADER, rings[:, COUNT, None], rings[:, TOLD:HEADER]
+        kept = min(size, self.size)
+        dropped = (counts - kept).clip(min=0)
+        fitted = np.zeros((len(rings), HEADER + self.size), rings.dtype)
+        fitted[:, COUNT, None] = counts - dropped
+        fitted[:, TOLD:HEADER] = np.where(told == NEVER, NEVER, (told - dropped).clip(min=0))
+        fitted[:, HEADER : HEADER + kept] = np.take_along_axis(rings[:, HEADER:], (dropped + np.arange(kept)) % size, 1)
+        return fitted
 
     def clear(self, rows: Array) -> None:
         if self.rings is not None:

@@ -9,18 +9,21 @@ import json
 import os
 import secrets
 import shutil
+import time
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from bonny_env.errors import UnsavedWarning
+from bonny_env.errors import FileInUseError, UnsavedWarning
 from bonny_env.support import checks
 
 MAX_TEXT_BYTES = 32 * 2**20
 #: Ends the name of a file that is being written. Only a killed process leaves one behind.
 PARTIAL = ".bonny-partial"
+#: How long `when_free` waits for a file, and how often it tries.
+PATIENCE_SECONDS, RETRY_SECONDS = 10.0, 0.1
 
 
 def as_path(path: str | os.PathLike[str]) -> Path:
@@ -80,7 +83,28 @@ def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
         else:
             _replace(Path(os.path.realpath(named)), data)
     except OSError as error:
-        raise OSError(error.errno, f"cannot write {named}: {error.strerror}") from None
+        raise type(error)(error.errno, f"cannot write {named}: {error.strerror}") from None
+
+
+def when_free(write: Callable[[], object]) -> None:
+    """Call this again while its file is in use, for a write that has no later chance."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        with contextlib.suppress(FileInUseError):
+            write()
+            return
+        time.sleep(RETRY_SECONDS)
+    write()
+
+
+def exclusive(lock: Path, refusal: str) -> contextlib.AbstractContextManager[Any]:
+    """Hold this lock file until the end of the `with` or of the process. If it is held, raise `ValueError`."""
+    import filelock  # which most programs never need
+
+    try:
+        return filelock.FileLock(lock, thread_local=False).acquire(timeout=0)
+    except filelock.Timeout:
+        raise ValueError(refusal) from None
 
 
 def detach(path: Path) -> None:
@@ -152,7 +176,10 @@ def _replace(target: Path, data: bytes) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(target)
+        try:
+            partial.replace(target)
+        except PermissionError as error:
+            raise FileInUseError(error.errno, error.strerror) from None
     finally:
         with contextlib.suppress(OSError):
             partial.unlink()

@@ -177,8 +177,9 @@ def _cards(rules: Rules) -> list[str]:
 def _collected(view: View, rules: Rules, bonus: int, faces: list[str]) -> str:
     showing = Counter(faces)
     coins = bonus + showing["coin"]
-    if view["coins"][view["active"]] + coins >= rules.target_coins:
-        return f"gain {counted(coins, 'coin')} and win the game"
+    lacking = rules.target_coins - view["coins"][view["active"]]
+    if coins >= lacking:
+        return f"gain {counted(lacking, 'coin')} and win the game"
     gains = (
         ("gain", coins, "coin"),
         ("draw", min(showing["card"], _cards_left(view) + (view["phase"] == "bust")), "card"),

@@ -51,6 +51,11 @@ def in_plain_words(event: Event, seats: int) -> Event:
     return event._replace(words=action_words(event.id, "", event.seat, seats, []))
 
 
+def percent(chance: float) -> str:
+    """In whole points. Only what is certain reads 0% or 100%."""
+    return "<1%" if 0 < chance <= 0.005 else ">99%" if 0.995 <= chance < 1 else f"{chance:.0%}"
+
+
 def counted(count: int, one: str, many: str = "") -> str:
     return f"{count} {one if count == 1 else many or one + 's'}"
 

@@ -35,6 +35,13 @@ class RowGenerators:
         limits = zip(rows.tolist(), [limit] * len(rows) if is_one_limit else limit, strict=True)  # type: ignore[arg-type]
         return np.array([self.own.get(row, shared).integers(each) for row, each in limits], np.int64)
 
+    def uniform(self, rows: Array) -> Array:
+        """For each of these rows, a number from 0 to below 1."""
+        shared = self._spare or self.rng
+        if not self.own:
+            return shared.random(len(rows))
+        return np.array([self.own.get(row, shared).random() for row in rows.tolist()])
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Without a seed, a copy deals other games than its original. Its opponents finish the present ones alike."""
         vars(self).update(state)

@@ -25,9 +25,9 @@ class MemoryInputs(NamedTuple):
 class Memory:
     """That of one policy. The batch's log notes when each seat was last told, and forgets that when a game starts."""
 
-    def __init__(self, new_states: Callable[[int], Array], batch: GameBatch) -> None:
-        batch.log.reserve(MAX_NEW_EVENTS)
-        self._new_states, self._batch = new_states, batch
+    def __init__(self, new_states: Callable[[int], Array], batch: GameBatch, with_events: bool = True) -> None:
+        batch.log.reserve(MAX_NEW_EVENTS if with_events else 1)
+        self._new_states, self._batch, self._with_events = new_states, batch, with_events
         example = new_states(1)
         if not isinstance(example, np.ndarray) or example.shape[:1] != (1,):
             raise ValueError("initial_state(count) must give one array, whose leading axis is count")
@@ -37,8 +37,12 @@ class Memory:
     def recall(self, rows: Array, seats: Array) -> MemoryInputs:
         log = self._batch.log
         news, is_new = log.unread(rows, seats)
+        news *= self._with_events
         if (news[~is_new] > log.size).any():
-            raise OverflowError(f"more than {MAX_NEW_EVENTS:,} events have passed since a seat's last choice")
+            raise OverflowError(
+                f"more than {MAX_NEW_EVENTS:,} events have passed since a seat's last choice, which is the limit for "
+                "a policy with memory: lower max_turns, or use dice with fewer skulls"
+            )
         news = news.clip(max=log.size)  # for a newcomer to a long game
         state = self.states[rows, seats]
         if is_new.any():

@@ -25,7 +25,6 @@ class OpponentPool:
     and any other opponent is its own only one.
 
     Args:
-        share: of the games that have an opponent. With None all do, and no random number is spent on that.
         weights: in proportion to how often each is drawn.
         coalition: the learner has this many seats in a row.
     """
@@ -34,12 +33,11 @@ class OpponentPool:
         self,
         opponents: Opponents | None,
         rules: BatchRules,
-        share: float | None = None,
-        weights: Any = None,
+        weights: Sequence[float] | None = None,
         coalition: int = 1,
     ) -> None:
         listed: Any = [] if opponents is None else opponents if isinstance(opponents, list | tuple) else [opponents]
-        self.share, self._chances = share, None if weights is None else _chances(weights, len(listed))
+        self._chances = None if weights is None else _chances(weights, len(listed))
         self._rules, self.count = rules, len(listed)
         #: One for each member, or in a mixed batch as many as its rules need.
         self.policies: list[AnyPolicy] = []
@@ -70,15 +68,20 @@ class OpponentPool:
         is_learner, policies = (seat - first) % size.clip(1) < coalition, np.array([*range(len(owners)), CALLER])
         self._lineups = np.where(seat < size, np.where(is_learner, CALLER, policies[:, None, None, None]), NO_ONE)
 
-    def draw(self, rows: Array, generators: RowGenerators, seats: Array | int | None = None) -> Array:
-        """(rows, seats): lineups for new games, with the learner in these seats, or else in one that is drawn."""
+    def draw(
+        self, rows: Array, generators: RowGenerators, seats: Array | int | None = None, share: float | None = None
+    ) -> Array:
+        """(rows, seats): lineups for new games, with the learner in these seats, or else in one that is drawn.
+
+        `share` of the games have an opponent. With None all do, and no random number is spent on that.
+        """
         if not self.count:
             return self.lineups(rows, np.full(len(rows), CALLER), 0)
-        is_self_play = None if self.share is None else generators.rng.random(len(rows)) >= self.share
+        is_self_play = None if share is None else generators.uniform(rows) >= share
         if self._chances is None:
             opponents = generators.draw(rows, self.count)
         else:
-            opponents = self._chances.searchsorted(generators.rng.random(len(rows)), side="right")
+            opponents = self._chances.searchsorted(generators.uniform(rows), side="right")
         if is_self_play is not None:
             opponents[is_self_play] = CALLER
         seats = generators.draw(rows, self._rules.seats_in(rows)) if seats is None else seats

@@ -10,7 +10,7 @@ from bonny_env.batch_rules import BatchRules
 from bonny_env.compiler.jit import running_time
 from bonny_env.engine import Positions
 from bonny_env.errors import PolicyError
-from bonny_env.policy import AnyPolicy, MemoryPolicy, form_of, name_of, refuse_other_rules
+from bonny_env.policy import AnyPolicy, MemoryPolicy, form_of, name_of, reads_events, refuse_other_rules
 from bonny_env.rules import Rules
 from bonny_env.seating.memory import MemoryInputs, state_fault
 from bonny_env.support.arrays import Array, plain
@@ -25,7 +25,7 @@ class Player:
         if self._mixed is None:
             refuse_other_rules(policy, rules if isinstance(rules, Rules) else rules.listed[0])
         self.policy: Any = policy
-        self.remembers = isinstance(policy, MemoryPolicy)
+        self.remembers, self.reads_events = isinstance(policy, MemoryPolicy), reads_events(policy)
         #: How many choices it was asked for, and its time for them, without compiling.
         self.decisions, self.seconds = 0, 0.0
         self._threads, self._form = threads, observations.form_named(form_of(policy))

@@ -16,7 +16,7 @@ from bonny_env.odds.tables import MEASURES, expectation_tables, mixed_expectatio
 from bonny_env.policy import Events, Floats, Mask, PolicyLike, resolve_for_each, without_memory
 from bonny_env.seating.kernels import CALLER, GAME_OVER, Pace
 from bonny_env.seating.memory import Memory, state_fault
-from bonny_env.seating.opponents import OpponentPool, Opponents
+from bonny_env.seating.opponents import Opponents
 from bonny_env.seating.player import Player
 from bonny_env.seating.seated_env import SeatedEnv
 from bonny_env.seating.table import Seating
@@ -78,8 +78,8 @@ class SelfPlayEnv(SeatedEnv):
     Each step makes one move in every game: yours where you were asked, and otherwise the opponent's.
 
     Args:
-        num_games, rules, seed, opponents, opponent_share, observation, threads: as in `TransitionEnv`.
-        opponent_weights: in proportion to how often each opponent is drawn. By default all are alike.
+        num_games, rules, seed, opponents, opponent_share, opponent_weights, observation, threads: as in
+            `TransitionEnv`.
         skip_forced: if False, you are also asked where you have one legal action.
         initial_state: gives the states of that many seats, as a `MemoryPolicy`'s does. The env then keeps your memory.
         luck: measure the luck of the dice, which is a control variate for returns.
@@ -104,11 +104,11 @@ class SelfPlayEnv(SeatedEnv):
         draw_rules: bool = False,
         coalition: int = 1,
     ) -> None:
-        super().__init__(num_games, rules, seed, observation, threads)
+        super().__init__(
+            num_games, rules, seed, observation, threads, opponents, opponent_share, opponent_weights, coalition
+        )
         self._draws_rules = checks.flag("draw_rules", draw_rules)
-        self._coalition = checks.whole_number("coalition", coalition, 1, self._batch.rules.sizes[0] - 1)
-        self._pool = OpponentPool(opponents, self._batch.rules, weights=opponent_weights, coalition=self._coalition)
-        self.opponent_share, self._skip_forced = opponent_share, checks.flag("skip_forced", skip_forced)
+        self._skip_forced = checks.flag("skip_forced", skip_forced)
         shape = (self.num_games, self._batch.games.seats, MEASURES)
         self._luck = np.zeros(shape, np.float32) if checks.flag("luck", luck) else None
         self._seating = Seating(
@@ -119,15 +119,7 @@ class SelfPlayEnv(SeatedEnv):
         )
         self._memory = None if initial_state is None else Memory(initial_state, self._batch)
         self._opponent, self._recently_asked = np.full(self.num_games, CALLER), deque[_Asked](maxlen=_KEPT_LOADED)
-
-    @property
-    def opponent_share(self) -> float:
-        """It can be set at any time, and holds for the games that start after that."""
-        return self._pool.share or 0.0
-
-    @opponent_share.setter
-    def opponent_share(self, share: float) -> None:
-        self._pool.share = checks.number("opponent_share", share, 0, 1)
+        self._is_made = True
 
     def reset(self) -> Decisions:
         """Start new games."""
@@ -222,7 +214,7 @@ class SelfPlayEnv(SeatedEnv):
         share = checks.number("opponent_share", snapshots.stored(arrays, "opponent_share", np.zeros(1))[0], 0, 1)
         memories = [(own, snapshots.stored(arrays, name, own)) for name, own in self._storable_states().items()]
         rng = snapshots.stored_generator(arrays, "generator")
-        snapshots.restore(self._batch, arrays, self._draws_rules)
+        snapshots.restore(self._batch, self._with_own_log_size(arrays), self._draws_rules)
         self._generators.rng, self._opponent, self.opponent_share = rng, opponents, share
         self._seating.seat(self._batch.every, self._pool.lineups(self._batch.every, opponents, seats, members))
         for own, states in memories:
@@ -231,6 +223,13 @@ class SelfPlayEnv(SeatedEnv):
             if memory.states.dtype.hasobject:  # it was not stored, so it is told its games from their start
                 self._batch.log.mark_unread(*np.nonzero(self._seating.lineups == index))
         return self._next_decisions()
+
+    def _with_own_log_size(self, arrays: Mapping[str, ArrayLike]) -> Mapping[str, ArrayLike]:
+        """How many events an env keeps depends on the opponents that it has had, and not only on those that it has."""
+        log = self._batch.log
+        if not log.size or (self._memories() and "logs" not in arrays):
+            return arrays
+        return {**arrays, "logs": log.fitted(np.asarray(arrays["logs"])) if self._memories() else log.rings}
 
     def _keep(self, state: Any) -> None:
         if self._memory is not None:
@@ -245,9 +244,14 @@ class SelfPlayEnv(SeatedEnv):
         if len(rows):
             if self._draws_rules:
                 self._batch.change_rules(rows, self._generators.draw(rows, len(self._batch.rules.listed)))
-            lineups = self._pool.draw(rows, self._generators)
-            self._opponent[rows] = self._pool.opponent_of[lineups.max(axis=1)]
-            self._seating.start(rows, lineups)
+            lineups = self._pool.draw(rows, self._generators, share=self.opponent_share)
+            self._batch.start(rows)
+            self._reseat(rows, lineups)
+
+    def _reseat(self, rows: Array, lineups: Array) -> None:
+        """It drops a move that an earlier opponent has chosen, and that is yet to be played."""
+        self._opponent[rows] = self._pool.opponent_of[lineups.max(axis=1)]
+        self._seating.seat(rows, lineups)
 
     def _next_decisions(self) -> Decisions:
         batch, seating = self._batch, self._seating
@@ -276,12 +280,6 @@ class SelfPlayEnv(SeatedEnv):
         if self._coalition > 1:
             place = (seats - self._first_seats(rows)) % self._batch.rules.seats_in(rows) * (opponents != CALLER)
         return Decisions(seen, masks, rows.copy(), seats.astype(np.int64), opponents, state, events, index, place)
-
-    def _first_seats(self, rows: Array) -> Array:
-        """Where your seats begin, or 0 in self-play. If they go round the table's end, that is the later beginning."""
-        is_yours = self._seating.lineups[rows] == CALLER
-        begins = is_yours[:, 1:] & ~is_yours[:, :-1]
-        return np.asarray((begins * np.arange(1, is_yours.shape[1])).max(axis=1))
 
     def _dice_tables(self) -> Array:
         rules = self._batch.rules

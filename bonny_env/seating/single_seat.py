@@ -50,6 +50,7 @@ class SingleSeatBatch:
         rules: RulesOrList = None,
         *,
         opponents: Opponents = "heuristic-v0",
+        opponent_weights: Sequence[float] | None = None,
         seat: int | None = None,
         shaping: float = 0.0,
         gamma: float = 1.0,
@@ -82,11 +83,11 @@ class SingleSeatBatch:
         self._episodes = kernels.Episodes(self._stages, self.seats, np.zeros(count, np.int64), most_steps)
         self._potential = np.zeros(count, np.float32)
         self._is_dealt = False
-        self.set_opponents(opponents)
+        self.set_opponents(opponents, opponent_weights)
 
-    def set_opponents(self, opponents: Opponents) -> None:
+    def set_opponents(self, opponents: Opponents, weights: Sequence[float] | None = None) -> None:
         """Games in progress draw from the new pool too."""
-        pool = OpponentPool(opponents, self.rules)
+        pool = OpponentPool(opponents, self.rules, weights)
         if not pool.policies:
             raise ValueError("opponents must name at least one policy")
         self._seating.set_policies(pool.policies)

@@ -48,15 +48,19 @@ class Seating:
         self.set_policies(policies)
 
     def set_policies(self, policies: Sequence[AnyPolicy]) -> None:
-        """Every row then needs a new lineup."""
+        """Every row then needs a new lineup. The seats that policies had are told their games anew."""
         batch, threads = self.batch, self.batch.threads
         players = [Player(policy, batch.rules, threads) for policy in policies]
-        self.memories = {index: Memory(each.new_states, batch) for index, each in enumerate(players) if each.remembers}
+        self.memories = {
+            index: Memory(each.new_states, batch, each.reads_events)
+            for index, each in enumerate(players)
+            if each.remembers
+        }
         self.players = players
         counts = np.zeros((threads, len(policies) + 1, BUSTS + 1), np.int64)
         self._work = Workspace(counts, FLOATS.empty(threads), np.empty((threads, _MASK_BYTES), bool), FLOATS.marker)
         self._link()
-        batch.log.mark_unread()
+        batch.log.mark_unread(*np.nonzero(self.lineups > CALLER))
 
     @property
     def counts(self) -> Array:

@@ -1,5 +1,6 @@
 """Self-play, or play against opponents, as each seat's own transitions: what most algorithms learn from."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from bonny_env.compiler.workers import run_rows
 from bonny_env.policy import Floats, Mask
 from bonny_env.seating import transition_kernels as kernels
 from bonny_env.seating.kernels import CALLER, GAME_OVER, NO_ACTION, Pace
-from bonny_env.seating.opponents import OpponentPool, Opponents
+from bonny_env.seating.opponents import Opponents
 from bonny_env.seating.seated_env import SeatedEnv
 from bonny_env.seating.table import Seating
 from bonny_env.support import checks
@@ -57,7 +58,8 @@ class TransitionEnv(SeatedEnv):
         seed: fixes the games, the seats and the opponents' randomness. None takes a fresh one.
         opponents: a policy or a list, from which one is drawn for each game to fill all seats but one.
             With none, you play every seat.
-        opponent_share: the share of games that have an opponent. The rest are self-play.
+        opponent_share: the share of games that have an opponent. The rest are self-play. It can be assigned later.
+        opponent_weights: in proportion to how often each opponent is drawn. By default all are alike.
         copy: if False, each step overwrites the arrays that the step before gave, which is quicker.
     """
 
@@ -69,12 +71,12 @@ class TransitionEnv(SeatedEnv):
         *,
         opponents: Opponents | None = None,
         opponent_share: float = 1.0,
+        opponent_weights: Sequence[float] | None = None,
         observation: str = "float",
         threads: int | None = None,
         copy: bool = True,
     ) -> None:
-        super().__init__(num_games, rules, seed, observation, threads)
-        self._pool = OpponentPool(opponents, self._batch.rules, checks.number("opponent_share", opponent_share, 0, 1))
+        super().__init__(num_games, rules, seed, observation, threads, opponents, opponent_share, opponent_weights)
         self._seating, self._copy = Seating(self._batch, self._pool.policies, Pace.FREE), checks.flag("copy", copy)
         shape = self._seating.lineups.shape
         self._open = kernels.OpenTransitions(
@@ -82,6 +84,7 @@ class TransitionEnv(SeatedEnv):
         )
         self._for_choices = self._form.empty(self.num_games), np.empty((self.num_games, NUM_ACTIONS), bool)
         self._for_transitions = self._new_transitions(self._seating.lineups.size)
+        self._is_made = True
 
     def reset(self) -> Choices:
         """Start new games. Transitions that were open are dropped."""
@@ -108,7 +111,7 @@ class TransitionEnv(SeatedEnv):
     def _restart(self, rows: Array) -> Choices:
         """A game that ends before your first choice shows only `PASS` for one step."""
         batch, seating = self._batch, self._seating
-        if seating.start(rows, self._pool.draw(rows, self._generators)):
+        if seating.start(rows, self._pool.draw(rows, self._generators, share=self.opponent_share)):
             seating.play_on(rows, self._generators.rng)
         seen, masks = batch.games.choices(
             batch.every, self._form, batch.threads, None if self._copy else self._for_choices

@@ -15,10 +15,10 @@ def setting(default: Any, check: Check, meaning: str) -> Any:
 
 
 def check_fields(settings: Any) -> None:
-    """For `__post_init__`. A field whose default is None may be None."""
+    """For `__post_init__`. A default stays the very object that it is, and so may be None."""
     for field in dataclasses.fields(settings):
         value = getattr(settings, field.name)
-        if "check" in field.metadata and (value is not None or field.default is not None):
+        if "check" in field.metadata and value is not field.default:
             object.__setattr__(settings, field.name, field.metadata["check"](field.name, value))
 
 

@@ -8,7 +8,7 @@ import pytest
 from numba.core import event
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from bonny_agents import PolicyFile, RulesMismatchWarning, exact, load, match, tournament
+from bonny_agents import PolicyFile, exact, load, match, tournament
 from bonny_agents.arena import deals, statistics
 from bonny_agents.policies import loading
 from bonny_agents.policies.bots import HeuristicBot
@@ -148,10 +148,10 @@ def test_what_is_no_policy_says_why(policy, message):
         load(policy)
 
 
-def test_a_loaded_policy_brings_its_rules_and_warns_under_others():
+def test_a_loaded_policy_brings_its_rules_and_follows_others_that_are_named():
     assert match(load("greedy", Rules(3)), "random", games=3).rules == Rules(3)
-    with pytest.warns(RulesMismatchWarning, match="heuristic-v0 was made for other rules"):
-        match(load("heuristic"), "random", Rules(4), games=4)
+    loaded, named = (match(bot, "random", Rules(4, target_coins=6), 80) for bot in (load("heuristic"), "heuristic"))
+    assert loaded.win_rate == named.win_rate
 
 
 @pytest.mark.filterwarnings("ignore::bonny_agents.RulesMismatchWarning")

@@ -86,8 +86,10 @@ def test_a_task_that_a_policy_cannot_play_is_missing_and_its_track_has_no_score(
     assert missing(benchmark("train-grudge-bot", games=4)) == ["exact.2p"]
 
 
-def test_a_policy_that_is_loaded_already_plays_only_its_own_rules(small):
-    assert missing(benchmark(load("heuristic", SMALL[0].rules), games=4)) == [each.name for each in SMALL[1:]]
+def test_a_loaded_policy_that_reads_the_rules_plays_each_task_as_its_name_does(small):
+    loaded, named = (benchmark(bot, games=8) for bot in (load("heuristic", SMALL[0].rules), "heuristic"))
+    assert not missing(loaded)
+    assert [task.win_rate for task in loaded.tasks] == [task.win_rate for task in named.tasks]
 
 
 def test_a_late_error_costs_no_finished_task(small):

@@ -13,7 +13,7 @@ from bonny_agents import PolicyFile, TextPolicy, load, match, tournament
 from bonny_agents.arena import deals
 from bonny_env import PolicyError, Rules, actions
 from bonny_env.errors import UnsavedWarning
-from tests.release import stored
+from tests.release import stored_215ee94 as stored
 from tests.release.test_215ee94 import RELEASE
 from tests.table import Witness, full_disk
 

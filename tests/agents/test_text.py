@@ -10,7 +10,6 @@ import pytest
 from bonny_agents import TextPolicy, advise, compare, crossplay, load, match, rate_replays, write_dataset
 from bonny_app.human_session import HumanSession
 from bonny_env import Game, PolicyError, Replay, Rules
-from bonny_env.errors import RulesMismatchWarning
 from tests.table import ask_one, position
 
 SHORT = Rules(3, target_coins=6)
@@ -116,7 +115,7 @@ def test_advice_does_not_show_the_default_as_a_models_choice():
 
 @pytest.mark.parametrize("rules", [SHORT, Rules(skulls_card="coins")])
 def test_under_other_rules_it_asks_for_them(rules):
-    with pytest.warns(RulesMismatchWarning), pytest.raises(PolicyError, match="needs the game's own rules"):
+    with pytest.raises(PolicyError, match="needs the game's own rules"):
         match(TextPolicy(str.upper), "random", rules, 3)
 
 

@@ -168,7 +168,7 @@ def test_what_only_separate_envs_can_do_raises():
     for refused in (
         lambda: ours.env_method("reset"),
         lambda: ours.env_method("set_opponents", "random", indices=[0]),
-        lambda: ours.set_attr("rules", None),
+        lambda: ours.set_attr("game", None),
     ):
         with pytest.raises((NotImplementedError, AttributeError), match="native vector env"):
             refused()

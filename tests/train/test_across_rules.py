@@ -11,7 +11,7 @@ from bonny_train.algorithms.ppo.learner import build_network
 from bonny_train.algorithms.ppo.on_device import DeviceOps
 from bonny_train.algorithms.targets import estimate
 from tests.table import MIXED, random_actions
-from tests.train.test_runs import TINY, weights
+from tests.train.test_runs import TINY, weights, without
 
 VARY = {"num_players": [3, 5], "target_coins": "4..6", "max_turns": [9, 1000], "sides": {"red": "0..2"}}
 ACROSS = TINY | {"vary": VARY, "games": 16, "rollout": 24, "steps": 700}
@@ -124,10 +124,11 @@ class Mine(nn.Module):
 
 
 def test_a_module_of_ones_own_reads_the_features_too(tmp_path):
+    settings = without(ACROSS, "hidden") | {"out": tmp_path}
     with pytest.raises(ValueError, match=r"must take \(B, 204\) floats"):
-        train(ACROSS | {"out": tmp_path}, Mine(observation.SIZE))
+        train(settings, Mine(observation.SIZE))
     network, rules = Mine(), Rules(5, target_coins=4)
-    train(ACROSS | {"out": tmp_path}, network)
+    train(settings, network)
     seen = BatchEnv(4, rules, seed=0).reset().observation
     expected = network(torch.tensor(observation.with_rule_features(seen, rules)))[1].softmax(dim=1).detach().numpy()
     assert load_module(tmp_path, Mine(), rules=rules).values(seen) == pytest.approx(expected, abs=1e-6)

@@ -4,7 +4,6 @@ import torch
 from torch import nn
 
 from bonny_agents import PolicyFile, RulesMismatchWarning, load
-from bonny_agents.policies.loading import read_network
 from bonny_env import BatchEnv, Decisions, Game, Rules, ValuePolicy
 from bonny_train import Config, TorchPolicy, exploit, load_module, train
 from bonny_train.algorithms.ppo.collector import collect, joined
@@ -26,6 +25,7 @@ QUICK = {
     "final_games": 2000,
     "threads": 1,
 }
+RESPONSE = QUICK | {"final_games": 0}
 
 
 @pytest.mark.slow
@@ -167,7 +167,7 @@ def test_drawing_by_advantage_leaves_a_mean_as_it_is():
 
 @pytest.mark.slow
 def test_each_opponent_can_have_a_value_head_and_the_file_keeps_that_of_self_play(tmp_path):
-    champion = read_network("champion-v0", Rules(2))
+    champion = PolicyFile.load("champion-v0", Rules(2))
     mixed = {"opponents": ["random", "past", "random"], "opponent_share": 0.7, "opponent_values": True}
     learner, _ = learner_for(mixed | {"hidden": champion.architecture["hidden"], "init": "champion-v0"})
     for update in range(30):
@@ -185,7 +185,7 @@ def test_each_opponent_can_have_a_value_head_and_the_file_keeps_that_of_self_pla
 
 @pytest.mark.slow
 def test_the_dice_odds_take_half_of_the_noise_out_of_a_champions_targets():
-    champion = read_network("champion", Rules(2))
+    champion = PolicyFile.load("champion", Rules(2))
     settings = {"hidden": champion.architecture["hidden"], "rollout": 128, "init": "champion"}
     raw, net = (targets_of(*collected(settings | {"dice_odds": on})) for on in (False, True))
     assert np.array_equal(raw.rows, net.rows) and np.allclose(net.value.sum(dim=1), 1, atol=1e-4)
@@ -219,13 +219,13 @@ def test_a_module_of_ones_own_trains_and_loads(tmp_path):
 
 @pytest.mark.slow
 def test_a_best_response_gains_against_greedy_and_says_that_it_is_a_bound(tmp_path):
-    found = exploit("greedy", Rules(3), Config().updated(QUICK | {"steps": 150_000, "out": tmp_path}), games=3000)
+    found = exploit("greedy", Rules(3), Config().updated(RESPONSE | {"steps": 150_000, "out": tmp_path}), games=3000)
     assert found.gain_interval[0] > 0.1 and "lower bound" in str(found) and "early" not in str(found)
     assert found.steps >= 150_000 and PolicyFile.load(found.response).rules == Rules(3)
 
 
 def test_a_best_response_says_if_its_training_was_cut_short(tmp_path):
-    found = exploit("greedy", config=Config().updated(QUICK | {"out": tmp_path}), games=10, callback=lambda _: False)
+    found = exploit("greedy", config=Config().updated(RESPONSE | {"out": tmp_path}), games=10, callback=lambda _: False)
     assert "stopped early" in str(found) and not found.to_dict()["finished"] and 0 < found.steps <= 256 * 32
 
 

@@ -36,6 +36,11 @@ def belief_loss(batch, outputs):
     return loss + batch.config.extra["weight"] * belief, metrics | {"belief": belief, "rows": len(batch.action)}
 
 
+def loss_with_many_settings(batch, outputs):
+    loss, metrics = belief_loss(batch, outputs)
+    return loss, metrics | {"settings": len(dict(batch.config.extra))}
+
+
 def scaled(batch, outputs, factor=2):
     loss, metrics = ppo_loss(batch, outputs)
     return factor * loss, metrics
@@ -276,7 +281,7 @@ def test_extras_come_from_a_table_and_from_flags_which_win(bonny, tmp_path):
     (tmp_path / "mine.toml").write_text("keep_hands = true\n[Extra]\nweight = 1\nKept = 'a'\n")
     flags = [part for key, value in SMALL.items() if value for part in (f"--{key}", value)]
     flags += ["--config", "mine.toml", "--final-games", 0, "--eval-seconds", 0, "--out", "run"]
-    own = ["--loss", f"{__name__}:belief_loss", "--network", f"{__name__}:Believer"]
+    own = ["--loss", f"{__name__}:loss_with_many_settings", "--network", f"{__name__}:Believer"]
     extras = ["weight=.5", "on=True", "sizes=[1, 2]", "word=plain", "rate=1e-3"]
     assert bonny("train", *flags, *own, *(f"--extra={each}" for each in extras))[0] == 0
     stored = tomllib.loads((tmp_path / "run" / "config.toml").read_text())["extra"]

@@ -11,7 +11,7 @@ from bonny_train.algorithms.ppo.learner import Ppo, build_network
 from tests.agents.test_memory import RULES, assert_told_its_own_past
 from tests.table import Witness, python
 from tests.train.test_learning import minibatches_of, rollout_of, targets_of
-from tests.train.test_runs import TINY, resume, weights
+from tests.train.test_runs import TINY, resume, weights, without
 
 GRU = TINY | {"architecture": "gru", "steps": 2500, "rules": {"num_players": 3, "max_turns": 12}}
 
@@ -71,7 +71,9 @@ print(match(sys.argv[1], "random", games=30))
 
 def test_it_can_begin_from_an_mlp(tmp_path):
     settings = {"architecture": "gru", "init": "champion-v0", "learning_rate": 0, "steps": 1, "out": tmp_path}
-    assert match(train(TINY | settings).policy, "champion-v0", games=100).win_rate == pytest.approx(0.5, abs=0.02)
+    assert match(train(without(TINY, "hidden") | settings).policy, "champion-v0", games=100).win_rate == pytest.approx(
+        0.5, abs=0.02
+    )
 
 
 @pytest.mark.slow

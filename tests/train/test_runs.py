@@ -26,6 +26,10 @@ TINY = {"games": 32, "rollout": 16, "minibatch": 128, "hidden": [16], "threads":
 TINY |= {"steps": 4000, "opponents": ["past", "random"], "pool_every": 3, "checkpoint_seconds": 0}
 
 
+def without(settings, *names):
+    return {name: value for name, value in settings.items() if name not in names}
+
+
 def weights(folder):
     return {name: array.tobytes() for name, array in PolicyFile.load(folder).weights.items()}
 

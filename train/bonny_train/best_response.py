@@ -25,6 +25,14 @@ if TYPE_CHECKING:
     from bonny_train.algorithms.ppo.loss import Loss
     from bonny_train.run.monitor import Callback
 
+_SET_BY_EXPLOIT: dict[str, Any] = {
+    "opponents": (),
+    "opponent_share": 1.0,
+    "final_opponent_share": None,
+    "eval_against": (),
+    "final_games": 0,
+}
+
 
 @dataclass(frozen=True)
 class Exploitation:
@@ -126,7 +134,7 @@ def exploit(
         if config is not None:
             raise ValueError("exploit got two configs: give the rules first, or one config alone")
         rules, config = None, rules
-    given, listed = rules or (config.rules if config and config.rules != Rules() else None), rivals_in(policy)
+    given, listed = rules or (config.rules if config and config.is_given("rules") else None), rivals_in(policy)
     rules, is_table = rules_for(listed, given), isinstance(policy, list | tuple)
     if is_table:
         chairs = len(listed) + checks.whole_number("coalition", coalition, 1, MAX_PLAYERS - 1)
@@ -136,6 +144,9 @@ def exploit(
         coalition = checks.whole_number("coalition", coalition, 1, rules.num_players - 1)
     if config is not None and config.vary:
         raise ValueError("vary: a best response is trained and judged under one set of rules")
+    for key, value in _SET_BY_EXPLOIT.items() if config else ():
+        if getattr(config, key) not in (value, getattr(Config, key)):
+            raise ValueError(f"{key} would have no effect: a response meets only the policy, and `games` judge it")
     named: Any = policy if isinstance(policy, str | os.PathLike) else None
     if isinstance(policy, Mixture) and (named := policy.by_name()):
         policy = Mixture(named, policy.name)  # as the run will store it, with each name once
@@ -148,8 +159,7 @@ def exploit(
         raise ValueError("a response is trained by algo = 'ppo', and workers need the policy's name or path")
     kind = "table" if is_table else "mixture" if isinstance(rivals[0], Population) else None
     label = f"{kind}({name})" if kind else name  # not to be parsed
-    against = {"opponents": [named or label], "opponent_share": 1.0, "final_opponent_share": None}
-    config = (config or Config()).updated(against | {"rules": rules, "eval_against": (), "final_games": 0})
+    config = (config or Config()).updated(_SET_BY_EXPLOIT | {"rules": rules.replace(), "opponents": [named or label]})
     with needs_extra("train"):  # which the exact figure does without
         from bonny_train.responses import train_response
     run, responses = train_response(

@@ -62,17 +62,21 @@ def draw_curves(
     }
     figure = new_figure(1 + 4.5 * len(shown), 4 + 0.2 * sum(1 + text.count("\n") for text in texts.values()))
     for axes, metric in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
+        lines, names = [], []
         for index, (label, group) in enumerate(logs.items()):
             drawn = bands(group, metric)
             count = counted(sum(len(each.values) for each in drawn), "run") if drawn else "not measured"
             name = f"{texts[label]} ({count})".replace("$", r"\$")
             if not drawn:
                 axes.plot([], [], f"C{index}:", label=name)
+            first = len(axes.lines) - (not drawn)
             for number, found in enumerate(drawn):
                 style = f"C{index}-{'o' if len(found.steps) < 30 else ''}"
                 axes.plot(found.steps, found.values.mean(axis=0), style, markersize=3, label=None if number else name)
                 low, high = found.values.min(axis=0), found.values.max(axis=0)
                 axes.fill_between(found.steps, low, high, color=f"C{index}", alpha=0.2, linewidth=0)
+            lines.append(axes.lines[first])
+            names.append(name)
         axes.set_title(metric.replace("win_rate/", "win rate against "), parse_math=False)
         axes.set(xlabel="steps", xlim=(0, None))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
@@ -80,7 +84,10 @@ def draw_curves(
             axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.spines[["top", "right"]].set_visible(False)
         below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.17)}
-        axes.legend(**below, frameon=False, fontsize=9, title="mean, and lowest to highest", title_fontsize=8)
+        title = {"title": "mean, and lowest to highest", "title_fontsize": 8}
+        legend = axes.legend(lines, ["."] * len(lines), **below, **title, frameon=False, fontsize=9)
+        for text, name in zip(legend.get_texts(), names, strict=True):  # a legend drops a label that begins with _
+            text.set_text(name)
     if path is not None:
         save_figure(figure, path)
     return figure

@@ -11,8 +11,9 @@ from torch import nn
 from bonny_agents import Result, load
 from bonny_agents.networks.architectures import PLAYING
 from bonny_env.formats.files import as_path, side_output
+from bonny_env.policy import AnyPolicy
 from bonny_env.support.extras import import_extra
-from bonny_train.algorithms.choice import Changes, choose_algorithm
+from bonny_train.algorithms.choice import Changes, choose_algorithm, refuse_settings_without_effect
 from bonny_train.algorithms.ppo.learner import count_value_heads
 from bonny_train.algorithms.ppo.loss import Loss, ppo_loss
 from bonny_train.networks.modules import TorchPolicy, check_network, load_module
@@ -25,12 +26,12 @@ from bonny_train.run.folder import RunFolder
 from bonny_train.run.learner import MakeLearner
 from bonny_train.run.loop import Loop
 from bonny_train.run.method import method_of
-from bonny_train.run.monitor import Callback, evaluate
+from bonny_train.run.monitor import Callback, Progress, asks_to_stop, evaluate
 from bonny_train.run.opponent_files import OpponentFiles
 from bonny_train.run.process_group import ProcessGroup
 from bonny_train.run.result import Run
 from bonny_train.run.signals import Interruption
-from bonny_train.run.starting import fitted_to_init, resumed, with_rules_in_range
+from bonny_train.run.starting import resumed, started
 from bonny_train.run.threads import torch_threads
 
 
@@ -48,7 +49,7 @@ def train(
     Args:
         config: a `Config`, a dict of its settings, or a TOML file.
         network: a module of your own in place of the MLP; `bonny_train.networks.modules` says what it must compute.
-        callback: gets a `Progress` after each update, and can stop the run by returning False.
+        callback: gets a `Progress` after each update, and stops the run by returning any false value but None.
         resume: continue the run in `config.out` from its last checkpoint.
         loss: `loss(batch, outputs)` in place of `ppo_loss`. It gets a `Minibatch` and what the network returned for
             it, and returns the number to minimise and a dict of metrics.
@@ -69,10 +70,13 @@ def train_against(
     """`train`, with policies in memory in place of those that the config names."""
     # What can be wrong is found now, before a folder is made or changed for it.
     (name, make), network = choose_algorithm(config, changes, resume), changes.network
-    config = with_rules_in_range(config)
-    check_network(network, config.rule_range, count_value_heads(config), "cpu" if config.ray_address else config.device)
+    named = config if resume else started(config)
+    check_network(network, named.rule_range, count_value_heads(named), "cpu" if named.ray_address else named.device)
     method = method_of(name, changes.learner, network, None if changes.loss is ppo_loss else changes.loss)
-    named = resumed(config, name, method) if resume else fitted_to_init(config)
+    if resume:
+        named = resumed(config, name, method)
+    else:
+        refuse_settings_without_effect(named, changes)
     config, stored = opponent_files.with_absolute_names(named), RunFolder(as_path(named.out or "")) if resume else None
     others = others or OpponentFiles.named_in(named, stored.opponents if stored else None)
     if stored:
@@ -80,6 +84,13 @@ def train_against(
     identities = [] if resume else others.identities(config.rules)
 
     folder = RunFolder.fresh(config.out, config.rules.num_players)
+    is_stopped = False
+
+    def report(progress: Progress) -> bool:
+        nonlocal is_stopped
+        is_stopped = callback is not None and asks_to_stop(callback(progress))
+        return not is_stopped
+
     with folder.lock(), Interruption() as interruption, torch_threads(config.threads):
         if resume:
             folder.resume(config)
@@ -89,21 +100,16 @@ def train_against(
         if others.is_named:
             opponent_files.keep_copies(named, folder.opponents)
         if config.is_on_ray:
-            counters, policy = _run_on_ray(config, folder, (name, make), changes, callback, interruption)
+            counters, policy = _run_on_ray(config, folder, (name, make), changes, callback and report, interruption)
         else:
-            loop = Loop(
-                config,
-                folder,
-                make(folder.config_for_learner(config), others.for_learner(config)),
-                name,
-                ProcessGroup(),
-            )
-            loop.run(others.rivals, callback, interruption)
+            opponents = others.for_learner(config)
+            loop = Loop(config, folder, lambda own: make(own, opponents), name, ProcessGroup(), bool(changes.learner))
+            loop.run(others.rivals, callback and report, interruption)
             counters, last = loop.saved
             policy = load(folder.policy) if last.file.architecture["kind"] in PLAYING else last.player
             if network is not None and not interruption.has_come:  # or it may be in mid-update
                 policy = TorchPolicy(network, config.rules, rule_range=config.rule_range)
-        results = _close(config, folder, policy, others, interruption)
+        results = _close(config, folder, policy, {} if is_stopped else others.rivals, interruption)
     finished = config.progress(counters.steps, counters.seconds) >= 1
     return Run(
         folder.path, folder.policy, policy, counters.steps, counters.seconds, finished, results, interruption.has_come
@@ -149,7 +155,7 @@ def _run_on_ray(
 
 
 def _close(
-    config: Config, folder: RunFolder, policy: Any, others: OpponentFiles, interruption: Interruption
+    config: Config, folder: RunFolder, policy: Any, rivals: Mapping[str, AnyPolicy], interruption: Interruption
 ) -> dict[str, Result]:
     """Draw the curve, and play the closing matches until a signal comes."""
     results: dict[str, Result] = {}
@@ -157,7 +163,7 @@ def _close(
         with side_output("the learning curve"):
             draw_curve(folder.metrics.rows(), config.rules.num_players, folder.curve)
         if config.final_games and not interruption.has_come:
-            results.update(evaluate(policy, others.rivals, config.rules, config.final_games, config.seed))
+            results.update(evaluate(policy, rivals, config.rules, config.final_games, config.seed))
     except KeyboardInterrupt:
         interruption.has_come = True
     return results

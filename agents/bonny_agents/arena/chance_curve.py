@@ -19,6 +19,8 @@ from bonny_env.support.threads import one_blas_thread
 PLAYOUT_TURNS, FEWEST_PLAYOUTS, MOST_PLAYOUTS = 1_500_000, 256, 2000
 #: Worlds whose mean the judge gives for what one seat can see, and those of them in which all of chance is listed.
 JUDGED_WORLDS, BRANCHED_WORLDS = 256, 16
+#: `heuristic` takes no notice of the turn limit, so in this many last rounds its own move is no measure of a position.
+LAST_ROUNDS = 3
 
 
 class Curve(NamedTuple):
@@ -29,6 +31,8 @@ class Curve(NamedTuple):
     luck: Array
     #: The judge's name, or "playouts".
     judged_by: str
+    #: By seat, what a forfeit or a limit on steps added to the last chance.
+    ending: Array
 
 
 class Point(NamedTuple):
@@ -38,6 +42,8 @@ class Point(NamedTuple):
     #: Before the move's dice and cards fell, or None if the viewer saw none fall.
     expected: Array | None
     is_forced: bool
+    #: What the best next move adds to `chances`, where playouts would not play it.
+    best_move_adds: Array
 
 
 class ChanceEstimator:
@@ -64,7 +70,8 @@ class ChanceEstimator:
                 expected = self._chances(before, worlds, move.action)
             is_forced = before is not None and self._is_forced(before)
             before, worlds, told = game.clone(), self._worlds(game, self._playouts), told + len(events)
-            yield Point(self._chances(before, worlds), expected, is_forced)
+            chances = self._chances(before, worlds)
+            yield Point(chances, expected, is_forced, self._with_the_best_move(before, worlds, chances) - chances)
 
     def at_the_end(self) -> Array:
         """The result. A game that was left counts by its chances, and the rivals of a seat that forfeits share its."""
@@ -76,6 +83,13 @@ class ChanceEstimator:
             return chances
         shares = (chances + 1e-9) * (np.arange(len(chances)) != forfeit)
         return np.asarray(shares / shares.sum())
+
+    def _with_the_best_move(self, game: Game, worlds: Positions, chances: Array) -> Array:
+        seat, legal, turns_left = game.to_act, game.legal_actions(), self._rules.max_turns - game.view(None)["turn"]
+        is_late = self.judge is None and turns_left <= LAST_ROUNDS * self._rules.num_players
+        if not is_late or seat is None or self._viewer not in (None, seat) or len(legal) == 1:
+            return chances
+        return max([chances, *(self._chances(game, worlds, action) for action in legal)], key=lambda each: each[seat])
 
     def _sees_chance_in(self, event: Event) -> bool:
         return event.kind != "action" and (self._viewer is None or event.seen_by(self._viewer).id is not None)
@@ -125,16 +139,22 @@ def curve_of(
     chances = np.array([point.chances for point in points])
     luck = np.zeros_like(chances)
     for move in reversed(range(1, len(points))):
-        _, expected, is_forced = points[move]
+        _, expected, is_forced, _ = points[move]
         luck[move] = 0 if expected is None else chances[move] - expected
         if is_forced:
             chances[move - 1] = chances[move] - luck[move]
     if is_dealt_evenly(replay.rules, replay.start):  # all seats had one chance, which is below 1/n if time is short
         luck[0] = chances[0] - chances[0].mean()
     start = chances[0] - luck[0]
+    best_moves_add = np.array([point.best_move_adds for point in points])
+    for move in reversed(range(1, len(points))):
+        best_moves_add[move - 1] += best_moves_add[move] * points[move].is_forced
+    chances, start = chances + best_moves_add, start + best_moves_add[0]
+    ending = np.zeros_like(start)
     if replay.forfeit is not None or replay.truncated:
-        chances[-1] = estimator.at_the_end()
-    return Curve(start, chances, luck, estimator.judge.name if estimator.judge else "playouts")
+        ending = (result := estimator.at_the_end()) - chances[-1]
+        chances[-1] = result
+    return Curve(start, chances, luck, estimator.judge.name if estimator.judge else "playouts", ending)
 
 
 def _playouts_for(replay: Replay) -> int:

@@ -1,5 +1,6 @@
 """`match` and `tournament`."""
 
+import contextlib
 import dataclasses
 import itertools
 import os
@@ -15,7 +16,7 @@ from bonny_agents.arena.lineups import rivals_in, rules_for, table_for
 from bonny_agents.arena.results import Adjusted, Recording, Result, standing
 from bonny_agents.arena.tally import Ints, Tally
 from bonny_agents.policies.loading import distinct_labels, load
-from bonny_agents.storage.shipped import JUDGE
+from bonny_agents.storage.shipped import JUDGE, unambiguous
 from bonny_env import Rules
 from bonny_env.formats.files import as_path, side_output
 from bonny_env.policy import AnyPolicy, PolicyLike, name_of
@@ -133,7 +134,9 @@ def _contest(
     began_with_it = (
         options.adjust is True and options.journal is not None and journals.has_judge(options.journal, JUDGE)
     )
-    judge = None if options.adjust is False else load_judge(JUDGE if began_with_it else options.adjust, rules)
+    judge = (
+        None if options.adjust is False else load_judge(unambiguous(JUDGE) if began_with_it else options.adjust, rules)
+    )
     keeps_outcomes = checks.flag("keep_outcomes", options.keep_outcomes)
     if keeps_outcomes and count > MAX_KEPT_DEALS:
         raise ValueError(f"keep_outcomes holds at most {MAX_KEPT_DEALS:,} deals")
@@ -142,8 +145,9 @@ def _contest(
 
     blocks = blocks_of(rules, seed, count, lineups, recorded, judge=judge, keeps_outcomes=keeps_outcomes)
     tally = Tally.empty(len(policies), rules.num_players)
-    for part in _played(blocks, policies, options):
-        tally.add(part)
+    with contextlib.nullcontext() if options.journal is None else journals.claim(as_path(options.journal)):
+        for part in _played(blocks, policies, options):
+            tally.add(part)
     replays = (
         ()
         if options.record is None

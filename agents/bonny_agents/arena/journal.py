@@ -50,6 +50,14 @@ def play(
                 yield tally if block.keeps_outcomes else dataclasses.replace(tally, shares=[])
 
 
+def claim(path: Path) -> contextlib.AbstractContextManager[Any]:
+    """For one writer, until the end of the `with`. A journal that cannot be written needs no lock."""
+    target = Path(os.path.realpath(path))
+    if not os.access(target if target.exists() else target.parent, os.W_OK) or (path.exists() and not path.is_file()):
+        return contextlib.nullcontext()
+    return files.exclusive(target.with_name(f".{target.name}.lock"), f"another match is using the journal {path}")
+
+
 def has_judge(path: str | os.PathLike[str], name: str) -> bool:
     """Whether this journal was begun with that judge. Its match goes on with it, whichever is now the default."""
     path = files.as_path(path)

@@ -7,14 +7,11 @@ import numpy as np
 
 from bonny_agents.networks.judge import input_size, judge_inputs
 from bonny_agents.storage.policy_file import PolicyFile
-from bonny_agents.storage.shipped import GENERALIST_JUDGE, JUDGE, is_champions_game, weights_of
+from bonny_agents.storage.shipped import GENERALIST_JUDGE, JUDGE, is_champions_game, shipped_name, unambiguous
 from bonny_env import Rules
 from bonny_env.engine import Positions
 from bonny_env.odds.tables import expectation_tables, mixed_expectation_tables
-from bonny_env.support import checks
 from bonny_env.support.arrays import Array
-
-_NAMES = {checks.spelled(name): name for name in (JUDGE, GENERALIST_JUDGE)}
 
 
 class Judge(Protocol):
@@ -30,11 +27,9 @@ JudgeLike: TypeAlias = bool | str | os.PathLike[str] | Judge
 
 def load_judge(judge: JudgeLike, rules: Rules) -> Judge:
     if judge is True:
-        judge = JUDGE if is_champions_game(rules) else GENERALIST_JUDGE
-    if isinstance(judge, str | os.PathLike) and (name := _NAMES.get(checks.spelled(os.fspath(judge)))):
-        return NetworkJudge(PolicyFile.load(weights_of(name, rules)), rules, name)
+        judge = unambiguous(JUDGE if is_champions_game(rules) else GENERALIST_JUDGE)
     if isinstance(judge, str | os.PathLike):
-        return NetworkJudge(PolicyFile.load(judge), rules, os.fspath(judge))
+        return NetworkJudge(PolicyFile.load(judge, rules), rules, shipped_name(judge) or os.fspath(judge))
     if isinstance(judge, bool) or not hasattr(judge, "chances"):
         raise ValueError(f"adjust takes True, False or a judge's file, not {type(judge).__name__}")
     return judge

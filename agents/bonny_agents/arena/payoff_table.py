@@ -45,8 +45,21 @@ class Payoffs:
 
     @property
     def by_seat(self) -> list[NDArray[np.float64]]:
-        """A (P,) * n table of win rates for each seat, as OpenSpiel's alpha-Rank and meta-solvers take them."""
+        """A (P,) * n table of win rates for each seat."""
         return list(np.moveaxis(self.win_rates, -1, 0).copy())
+
+    @property
+    def rewards(self) -> NDArray[np.float64]:
+        """Shaped as `win_rates`: each seat's mean reward, as the envs pay it. Those of a seating sum to 0."""
+        lost = self.win_rates.sum(axis=-1, keepdims=True) - self.win_rates
+        rewards: NDArray[np.float64] = self.win_rates - lost / (self.rules.num_players - 1)
+        rewards[..., -1] = -rewards[..., :-1].sum(axis=-1)  # to the last bit, which solvers check
+        return rewards
+
+    @property
+    def rewards_by_seat(self) -> list[NDArray[np.float64]]:
+        """A (P,) * n table of rewards for each seat, as OpenSpiel's alpha-Rank and meta-solvers take them."""
+        return list(np.moveaxis(self.rewards, -1, 0).copy())
 
     def __str__(self) -> str:
         shown = [

@@ -1,6 +1,7 @@
 """`review`: what each choice of a seat cost, and what luck gave it."""
 
 import dataclasses
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from os import PathLike
@@ -10,6 +11,7 @@ from bonny_agents.analysis import Analysis, Lead
 from bonny_agents.arena.chance_curve import curve_of
 from bonny_env import Game, Replay
 from bonny_env.render import move_log
+from bonny_env.render.text import counted
 from bonny_env.support import checks
 from bonny_env.support.printing import one_line
 
@@ -33,6 +35,8 @@ class Choice:
     cost: float
     error: float
     is_mistake: bool
+    #: For a mistake, the seat's chance to win after the best move, as far as it could see. The cost is a part of this.
+    best_chance: float | None = None
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,8 @@ class Review:
     ending: str | None = None
     #: If the seat is a `TextPolicy`'s, the share of its choices at which the default move was played.
     invalid_rate: float | None = None
+    #: The part of `play` that a forfeit or a limit on steps made, and no move.
+    ending_effect: float = 0.0
 
     @property
     def luck(self) -> float:
@@ -74,6 +80,18 @@ class Review:
     def play(self) -> float:
         """What all seats' choices came to, and what the judge missed."""
         return self.result - self.start - self.luck
+
+    @property
+    def own_play(self) -> float:
+        """The part of `play` that came at this seat's moves. With `rivals_play` and `ending_effect` it is all of it."""
+        chances = [self.start, *(move.chances[self.seat] for move in self.moves)]
+        chances[-1] -= self.ending_effect
+        changes = zip(self.moves, itertools.pairwise(chances), strict=True)
+        return sum(after - before - move.luck for move, (before, after) in changes if move.seat == self.seat)
+
+    @property
+    def rivals_play(self) -> float:
+        return self.play - self.own_play - self.ending_effect
 
     @property
     def mistakes(self) -> list[ReviewedMove]:
@@ -87,15 +105,19 @@ class Review:
         return sum(move.choice.cost for move in self.mistakes if move.choice)
 
     def to_dict(self) -> dict[str, Any]:
-        return {"format": FORMAT, **dataclasses.asdict(self), "luck": self.luck, "play": self.play, "cost": self.cost}
+        totals = {name: getattr(self, name) for name in ("luck", "play", "own_play", "rivals_play", "cost")}
+        return {"format": FORMAT, **dataclasses.asdict(self), **totals}
 
     def totals(self) -> str:
         count, choices = len(self.mistakes), sum(move.choice is not None for move in self.moves)
         name = one_line(self.names[self.seat])
+        whose = "your" if name == "you" else f"{name}'s"
+        ending = f", the ending {100 * self.ending_effect:+z.0f}" if self.ending_effect else ""
         return (
             (f"{self.ending}. " if self.ending else "")
-            + f"From {self.start:.0%} to {self.result:.0%}: luck {100 * self.luck:+.0f} points, "
-            f"and the play of all seats {100 * self.play:+.0f}. Of {name}'s {choices} choices, "
+            + f"From {self.start:.0%} to {self.result:.0%}: luck {100 * self.luck:+z.0f} points{ending}, "
+            f"{whose} play {100 * self.own_play:+z.0f} and the rivals' {100 * self.rivals_play:+z.0f}. "
+            f"Of {whose} {counted(choices, 'choice')}, "
             + (f"{count} cost {100 * self.cost:.1f} points in all." if count else "none was a clear mistake.")
             + ("" if self.invalid_rate is None else f" It gave {move_log.unanswered(self.invalid_rate)}.")
         )
@@ -133,7 +155,7 @@ def review(
     if len(replay.moves) > MAX_MOVES:
         raise ValueError(f"a review takes at most {MAX_MOVES:,} moves, and this replay has {len(replay.moves):,}")
     report, viewer = progress or (lambda _: None), None if checks.flag("open_hands", open_hands) else seat
-    start, chances, luck, judged_by = curve_of(replay, seed, viewer, lambda done: report(done / 3))
+    start, chances, luck, judged_by, ending = curve_of(replay, seed, viewer, lambda done: report(done / 3))
     choices = _choices(replay, seat, seed, lambda done: report((1 + 2 * done) / 3))
     last = replay.game()
     played = [(None, "the set-up"), *((each.seat, each.words) for each in last.events() if each.kind == "action")]
@@ -150,6 +172,7 @@ def review(
         judged_by,
         move_log.unusual_ending(last.view(None), replay.forfeit, replay.truncated),
         replay.invalid_rates[seat] if replay.invalid_rates else None,
+        float(ending[seat]),
     )
 
 
@@ -171,6 +194,9 @@ def _choices(replay: Replay, seat: int, seed: int, report: Callable[[float], obj
     for done, (number, position, analysis, played) in enumerate(disputed, 1):
         if (cost := analysis.cost_of(played, BUDGET / len(disputed))).mean > 0:
             choices[number] = _choice(position, analysis.best, cost)
+            if cost.is_clear:
+                best_chance = max(analysis.chances([analysis.best])[0], cost.mean)
+                choices[number] = dataclasses.replace(choices[number], best_chance=best_chance)
         report((1 + done / len(disputed)) / 2)
     return choices
 

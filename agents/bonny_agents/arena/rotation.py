@@ -13,12 +13,14 @@ from bonny_agents.policies.text import TextPolicy, invalid_rate_of
 from bonny_env import Game
 from bonny_env.components import Phase
 from bonny_env.engine import GameBatch, Positions
-from bonny_env.policy import AnyPolicy
+from bonny_env.policy import AnyPolicy, reads_events
 from bonny_env.seating import BUSTS, GAME_OVER, Pace, Seating
 from bonny_env.support.arrays import Array
 
 #: Games in play at once. Each row plays a fixed number of deals in turn, so short games are not favoured.
 ROWS = 8192
+#: Fewer where a policy reads events, since each row then keeps a log of them, and a state for each seat.
+ROWS_WITH_EVENTS = 2048
 #: Sets the arena's games apart from those of a training run with the same seed.
 ARENA = 0xA2E7A
 #: A compiled bot is asked in Python, where its time can be taken, at one move in this many.
@@ -64,7 +66,8 @@ class Rotation:
     def play(self) -> Iterator[int]:
         """After each action in all games, the number of games that it ended."""
         block = self._block
-        batch = GameBatch(block.rules, min(ROWS, block.deals), 0, self._threads)
+        rows = min(ROWS, ROWS_WITH_EVENTS) if any(map(reads_events, self._policies)) else ROWS
+        batch = GameBatch(block.rules, min(rows, block.deals), 0, self._threads)
         seating, games, live = Seating(batch, self._policies, Pace.ACTION), batch.games, batch.every
         deals = batch.every.copy()  # the one in each row
         self._begin(seating, live, deals)

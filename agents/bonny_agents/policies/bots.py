@@ -1,8 +1,9 @@
 """The bots that follow fixed rules. They act on whole batches, in compiled code."""
 
+import copy
 import functools
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,7 @@ from bonny_env.compiler.workers import run_rows
 from bonny_env.engine import FLOATS
 from bonny_env.odds import rerolls
 from bonny_env.odds.turn_values import BUST, turn_values
-from bonny_env.policy import Floats, Mask
+from bonny_env.policy import Floats, Mask, ReadsRules
 from bonny_env.seating import CompiledPolicy
 from bonny_env.support.arrays import Array
 from bonny_env.support.threads import available_cores
@@ -50,18 +51,25 @@ class RandomBot:
         return None
 
 
-class _CompiledBot:
+class _CompiledBot(ReadsRules):
     """The seating asks it from within its kernel, unless somebody has replaced `act`."""
 
     is_thread_safe = True
     _moves: Any
     _chooser: Any
-    _settings_for: Any
     _reads: tuple[str, ...]
 
     def __init__(self, rules: Rules, threads: int | None = None) -> None:
         self.rules, self._threads = rules, threads or available_cores()
-        self._settings = type(self)._settings_for(rules)
+        self._settings = self._settings_for(rules)
+
+    def under(self, rules: Rules) -> Self:
+        bot = copy.copy(self)
+        bot.rules, bot._settings = rules, self._settings_for(rules)
+        return bot
+
+    def _settings_for(self, rules: Rules) -> Array:
+        return _plain_settings(rules)
 
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
         kind, floats = type(self), as_observations(observation)
@@ -92,7 +100,7 @@ def _plain_settings(rules: Rules) -> Array:
 
 
 @functools.lru_cache(maxsize=64)
-def _heuristic_settings(rules: Rules, bust: float = BUST) -> Array:
+def _heuristic_settings(rules: Rules, bust: float) -> Array:
     """Version 0 takes `skulls` to pay both its coins and the die, whatever the rules say."""
     settings = _plain_settings(rules).copy()
     settings["quality"] = np.array(list(rules.sides.values())) @ bot_moves.FACE_QUALITY
@@ -110,7 +118,7 @@ class GreedyBot(_CompiledBot):
 
     name = "greedy-v0"
     _reads = _BOTS_READ
-    _moves, _chooser, _settings_for = bot_moves.greedy_moves, bot_moves.greedy_chooser, _plain_settings
+    _moves, _chooser = bot_moves.greedy_moves, bot_moves.greedy_chooser
 
 
 class HeuristicBot(_CompiledBot):
@@ -118,7 +126,11 @@ class HeuristicBot(_CompiledBot):
 
     name = "heuristic-v0"
     _reads = _BOTS_READ + _PLANS_FOLLOW
-    _moves, _chooser, _settings_for = bot_moves.heuristic_moves, bot_moves.heuristic_chooser, _heuristic_settings
+    _moves, _chooser = bot_moves.heuristic_moves, bot_moves.heuristic_chooser
+    _bust = BUST
+
+    def _settings_for(self, rules: Rules) -> Array:
+        return _heuristic_settings(rules, self._bust)
 
 
 class BiasedHeuristic(HeuristicBot):
@@ -127,5 +139,5 @@ class BiasedHeuristic(HeuristicBot):
     _reads = HeuristicBot._reads
 
     def __init__(self, rules: Rules, name: str, bust: float) -> None:
+        self.name, self._bust = name, bust
         super().__init__(rules)
-        self.name, self._settings = name, _heuristic_settings(rules, bust)

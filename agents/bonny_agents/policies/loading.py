@@ -6,7 +6,6 @@ import itertools
 import os
 import pkgutil
 import re
-import warnings
 from collections.abc import Callable, Container, Iterable
 from importlib.metadata import entry_points
 from typing import Any
@@ -19,8 +18,8 @@ from bonny_agents.policies.mixture import Mixture, MixturePolicy
 from bonny_agents.policies.mixture_text import weights_in
 from bonny_agents.policies.network import LogitPolicy, NetworkPolicy, ValueNetworkPolicy
 from bonny_agents.policies.strangers import stranger
-from bonny_agents.storage.policy_file import FILE_NAME, PolicyFile
-from bonny_agents.storage.shipped import BOTS, NEWEST, SHIPPED_NETWORKS, shipped_name, weights_of
+from bonny_agents.storage.policy_file import PolicyFile
+from bonny_agents.storage.shipped import BOTS, NEWEST, is_saved_here, shipped_name, unambiguous
 from bonny_agents.storage.strangers import POPULATIONS, STRANGERS
 from bonny_env import PolicyError, Rules
 from bonny_env.errors import RulesMismatchWarning as RulesMismatchWarning
@@ -33,9 +32,8 @@ from bonny_env.policy import (
     Mask,
     PolicyLike,
     is_policy,
-    name_of,
     rules_of,
-    warn_of_other_rules,
+    seated_under,
 )
 from bonny_env.rules import as_rules
 from bonny_env.support import checks
@@ -66,14 +64,13 @@ def load(policy: PolicyLike | PolicyFile | dict[str, Any], rules: Rules | None =
     Args:
         policy: a name such as "heuristic", a `.safetensors` file, a run's folder, "module:attribute",
             a function of one observation and mask, a `PolicyFile`, a `Mixture` or one in words such as
-            "greedy=1+runs/a=3", or a policy, which is returned as it is.
+            "greedy=1+runs/a=3", or a policy. That is returned as it is, or if Bonny made it for other rules, as a copy.
         rules: by default a file's own, or else `Rules()`.
         options: `temperature` for a network, which otherwise plays its likeliest move;
             `simulations`, `guide` and `depth` for "search".
     """
     rules = None if rules is None else as_rules(rules)
-    if (name := shipped_name(policy)) and (as_path(str(policy)) / FILE_NAME).exists():
-        warnings.warn(f"{policy} means the shipped {name}: for the run in this folder, write ./{policy}", stacklevel=1)
+    name = shipped_name(policy)
     if mixture := as_mixture(policy):
         _refuse_unknown("a mixture", options, [])
         return MixturePolicy(mixture, as_rules(rules or stored_rules(mixture)))
@@ -85,15 +82,12 @@ def load(policy: PolicyLike | PolicyFile | dict[str, Any], rules: Rules | None =
     if name:
         return _from_name(name, as_rules(rules), options)
     text, path = os.fspath(policy), as_path(policy)
-    if isinstance(policy, str):
-        for entry in entry_points(group=ENTRY_POINTS, name=text):
-            return _from_object(entry.load(), text, rules, options)
+    if (imported_object := _imported_as(policy)) is not None:
+        return _from_object(imported_object, text, rules, options)
     if text.partition(":")[0].endswith(".py"):
         raise ValueError(f"{text}: name a policy in a Python file as module:attribute, without the .py")
     if is_file(policy):
         return _from_file(PolicyFile.load(path), text, rules, options)
-    if _IMPORT_PATH.fullmatch(text):
-        return _from_object(imported(text, "the policy"), text, rules, options)
     if re.fullmatch(r"[\w-]+(=[\d.]+|\+[\w+=.-]+)", text):
         raise ValueError(
             f"unknown policy {text!r}: a mixture's members have weights and are joined by +, as in a=1+b=3"
@@ -108,7 +102,7 @@ def load(policy: PolicyLike | PolicyFile | dict[str, Any], rules: Rules | None =
 def as_mixture(policy: object) -> Mixture | None:
     """The `Mixture` that this is, or that this text names or lists."""
     if (name := shipped_name(policy)) in POPULATIONS:
-        return Mixture(POPULATIONS[name], name)
+        return Mixture({unambiguous(member): weight for member, weight in POPULATIONS[name].items()}, name)
     if isinstance(policy, str) and (weights := weights_in(policy)):
         return Mixture(weights)
     if isinstance(policy, dict) and policy.keys() == {"mixture"}:  # as a dataset's env has it
@@ -122,7 +116,9 @@ def special_rules(policies: Iterable[PolicyLike]) -> Rules | None:
 
 
 def stored_rules(policy: PolicyLike) -> Rules | None:
-    """The rules in a policy's file, or those that it was loaded for. None for a name."""
+    """The rules in a policy's file, or those that it was loaded for. None for a shipped name, a class or a function."""
+    if isinstance(policy, str | os.PathLike) and (imported_object := _imported_as(policy)) is not None:
+        policy = imported_object
     if mixture := as_mixture(policy):
         return special_rules(member for member, _ in mixture.members)
     if not isinstance(policy, str | os.PathLike):
@@ -134,12 +130,6 @@ def is_file(policy: str | os.PathLike[str]) -> bool:
     """Whether `load` would read this as a path."""
     path = as_path(policy)
     return policy != "" and not shipped_name(policy) and path.suffix != ".py" and path.exists()
-
-
-def read_network(policy: str | os.PathLike[str], rules: Rules) -> PolicyFile:
-    """The stored network that `load` would play: a champion's name comes before a path."""
-    name = shipped_name(policy)
-    return PolicyFile.load(weights_of(name, rules) if name else policy)
 
 
 def from_file(stored: PolicyFile, rules: Rules, name: str, temperature: float = 0.0) -> Any:
@@ -158,7 +148,7 @@ def from_file(stored: PolicyFile, rules: Rules, name: str, temperature: float = 
             forward, rules, name, temperature
         )
     policy.rule_range, policy.is_thread_safe, policy.digest = stored.rule_range, True, stored.digest()
-    policy.takes_rule_features = forward.takes_rule_features
+    policy.takes_rule_features, policy.stored = forward.takes_rule_features, stored
     return policy
 
 
@@ -171,13 +161,29 @@ def distinct_labels(names: Iterable[str]) -> list[str]:
     return labels
 
 
+def _imported_as(policy: str | os.PathLike[str]) -> Any:
+    """What an entry point's name or "module:attribute" stands for. None for anything else."""
+    text = os.fspath(policy)
+    if shipped_name(policy):
+        return None
+    for entry in entry_points(group=ENTRY_POINTS, name=text) if isinstance(policy, str) else ():
+        if is_saved_here(text):
+            raise ValueError(
+                f"{text} is both an installed policy and saved in this folder: "
+                f"write ./{text} for yours, or {entry.value} for the installed one"
+            )
+        return entry.load()
+    is_import = _IMPORT_PATH.fullmatch(text) and not text.partition(":")[0].endswith(".py") and not is_file(policy)
+    return imported(text, "the policy") if is_import else None
+
+
 def _from_name(name: str, rules: Rules, options: dict[str, Any]) -> Any:
     if name in STRANGERS:
         _refuse_unknown(name, options, [])
         return stranger(name, rules)
-    if name in SHIPPED_NETWORKS:
-        return _from_file(read_network(name, rules), name, rules, options)
-    return _from_object(imported(BOTS[name], "the policy"), name, rules, options)
+    if name in BOTS:
+        return _from_object(imported(BOTS[name], "the policy"), name, rules, options)
+    return _from_file(PolicyFile.load(unambiguous(name), rules), name, rules, options)
 
 
 def _from_file(stored: PolicyFile, name: str, rules: Rules | None, options: dict[str, Any]) -> Any:
@@ -192,11 +198,10 @@ def _from_object(found: Any, name: str, rules: Rules | None, options: dict[str, 
         return load(found, rules, **options)  # type: ignore[no-any-return]
     if is_policy(found):
         _refuse_unknown(name, options, [])
-        warn_of_other_rules(name_of(found), rules_of(found), rules)
         if ":" in name and not hasattr(found, "name"):
             with contextlib.suppress(AttributeError):  # two of one class must differ in reports
                 found.name = name  # type: ignore[union-attr]
-        return found
+        return seated_under(found, rules)
     if not callable(found):
         raise ValueError(f"{name} is neither a policy nor a function: {_USAGE}")
     positional = _positional(found)
@@ -206,7 +211,7 @@ def _from_object(found: Any, name: str, rules: Rules | None, options: dict[str, 
     made = _make(found, name, rules, options)
     if isinstance(made, Mixture):
         return _from_object(made, name, rules, {})
-    return _from_object(made if is_policy(made) else FunctionPolicy(made, name), name, None, {})
+    return _from_object(made if is_policy(made) else FunctionPolicy(made, name), name, rules, {})
 
 
 def _make(maker: Callable[..., Any], name: str, rules: Rules | None, options: dict[str, Any]) -> Any:

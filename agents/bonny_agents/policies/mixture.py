@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ from bonny_env.policy import (
     Mask,
     PolicyLike,
     Population,
+    ReadsRules,
     form_of,
     is_thread_safe,
     members_of,
@@ -72,11 +73,11 @@ class Mixture(Population):
         return f"Mixture({list(self.members)!r})"
 
 
-class MixturePolicy(Population):
+class MixturePolicy(Population, ReadsRules):
     """A `Mixture` that is loaded. It is a `MemoryPolicy`, whose state has the member and that member's own state."""
 
     def __init__(self, mixture: Mixture, rules: Rules) -> None:
-        self.rules, self.given_members = rules, mixture.members
+        self.rules, self._mixture, self.given_members = rules, mixture, mixture.members
         self.members = Mixture([(resolve(policy, rules), chance) for policy, chance in mixture.members]).members
         self._policies, self._chances = zip(*self.members, strict=True)
         self.name = mixture.name or DefaultName(
@@ -86,6 +87,9 @@ class MixturePolicy(Population):
         self.observation_form = "compact" if "compact" in map(form_of, self._policies) else "float"
         for policy in self._policies:
             refuse_other_rules(policy, rules)
+
+    def under(self, rules: Rules) -> Self:
+        return type(self)(self._mixture, rules)
 
     def initial_state(self, count: int) -> Array:
         """The member is drawn at the seat's first choice, where there is a generator."""

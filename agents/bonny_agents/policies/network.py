@@ -1,7 +1,8 @@
 """Trained networks as policies."""
 
+import copy
 from collections.abc import Callable, Hashable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,8 +10,9 @@ from scipy.special import softmax
 
 from bonny_agents.policies.inputs import as_masks, as_observations
 from bonny_agents.policies.sampling import choose_by_logits, choose_likeliest
+from bonny_agents.storage.policy_file import PolicyFile
 from bonny_env import RuleRange, Rules
-from bonny_env.policy import Floats, Mask
+from bonny_env.policy import Floats, Mask, ReadsRules, warn_if_unfit
 from bonny_env.support import checks
 from bonny_env.support.arrays import plain
 
@@ -18,7 +20,7 @@ from bonny_env.support.arrays import plain
 Forward = Callable[[Floats, bool], tuple[Floats, Any]]
 
 
-class LogitPolicy:
+class LogitPolicy(ReadsRules):
     """Plays a network's likeliest move, or with a temperature above 0 samples from it."""
 
     #: The rules that it learned, where they are known.
@@ -28,10 +30,23 @@ class LogitPolicy:
     is_thread_safe = False
     #: Of its weights, where they are from a file.
     digest: str | None = None
+    stored: PolicyFile | None = None
+    _forward: Any
 
     def __init__(self, rules: Rules, name: str, temperature: float = 0.0) -> None:
         self.rules, self.temperature = rules, checks.number("temperature", temperature, 0, 1e6)
         self.name = f"{name}(temperature={temperature:g})" if temperature else name
+
+    def under(self, rules: Rules) -> Self:
+        warn_if_unfit(self.name, self.rule_range or RuleRange(self.rules, {}), rules)
+        policy = copy.copy(self)
+        policy.rules, policy._forward = rules, self._forward_under(rules)
+        return policy
+
+    def _forward_under(self, rules: Rules) -> Any:
+        if self.stored is None:
+            raise ValueError(f"{self.name} is bound to its own rules: give its file, to play it under others")
+        return self.stored.forward(rules)
 
     def rules_key(self, rules: Rules) -> Hashable:
         """It plays alike under all. Those that it did not learn are loaded apart, so that it warns of them."""

@@ -1,5 +1,7 @@
 """Perfect play in the two-player game without cards."""
 
+from typing import Self
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,10 +10,10 @@ from bonny_agents.solver import DiceGame, solvable, solve
 from bonny_env import Rules
 from bonny_env.components import Phase
 from bonny_env.observation import fields
-from bonny_env.policy import Floats, Mask
+from bonny_env.policy import Floats, Mask, ReadsRules
 
 
-class OptimalPolicy:
+class OptimalPolicy(ReadsRules):
     """Plays the two-player game without cards perfectly. Under rules that `solve` refuses, so does this."""
 
     name = "optimal-v0"
@@ -20,6 +22,9 @@ class OptimalPolicy:
         self.rules, game = rules, DiceGame(solvable(rules))
         values = solve(rules).table.reshape(-1)
         self._plans = np.concatenate([game.plan(values, chunk) for chunk in game.chunks], axis=2)
+
+    def under(self, rules: Rules) -> Self:
+        return type(self)(rules)
 
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
         views = fields(as_observations(observation))

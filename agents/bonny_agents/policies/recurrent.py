@@ -53,7 +53,7 @@ Step = Callable[[Floats, Floats, Floats, NDArray[np.int64]], tuple[Floats, Float
 class RecurrentPolicy(LogitPolicy):
     def __init__(self, step: Step, memory: int, rules: Rules, name: str, temperature: float = 0.0) -> None:
         super().__init__(rules, name, temperature)
-        self._step, self._memory = step, memory
+        self._forward, self._memory = step, memory
 
     @classmethod
     def of(cls, step: Step, architecture: Mapping[str, Any], rules: Rules, name: str, temperature: float) -> Self:
@@ -68,5 +68,5 @@ class RecurrentPolicy(LogitPolicy):
         floats = as_observations(observation, self.takes_rule_features)
         masks = as_masks(action_mask, len(floats))
         news = PackedEvents.of(history.checked(events))
-        logits, state = self._step(floats, state, news.flags(self.rules.num_players), news.rows)
+        logits, state = self._forward(floats, state, news.flags(self.rules.num_players), news.rows)
         return self._choose(logits, masks, rng), state

@@ -1,6 +1,7 @@
 """Looks ahead by playing out worlds that agree with its own observation."""
 
-from typing import NamedTuple
+import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from bonny_agents.policies.simulation import can_judge, simulate
 from bonny_env import Rules, ValuePolicy
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.engine import Positions
-from bonny_env.policy import DefaultName, Floats, Mask, PolicyLike, name_of, without_memory
+from bonny_env.policy import DefaultName, Floats, Mask, PolicyLike, ReadsRules, name_of, without_memory
 from bonny_env.seating import Player
 from bonny_env.support import checks
 from bonny_env.support.arrays import Array
@@ -53,7 +54,7 @@ class _Leads:
         return np.asarray(np.sqrt(variance / count))
 
 
-class Search:
+class Search(ReadsRules):
     """Tries each legal move in the same determinized worlds, and lets a guide play on from there.
 
     The budget goes to the moves that stay in the running, by successive halving.
@@ -71,8 +72,8 @@ class Search:
         self.rules = rules
         self._simulations = checks.whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
         self.guide = without_memory(load(guide, rules), "as a guide, since determinized worlds have no past")
-        self._judge = self.guide if isinstance(self.guide, ValuePolicy) else None
-        if depth and self._judge is None:
+        self._has_values = isinstance(self.guide, ValuePolicy)
+        if depth and not self._has_values:
             raise ValueError(f"depth needs a guide with `values`, which {name_of(self.guide)} has not")
         self._depth = checks.whole_number("depth", depth, 0, 10**6)
         changes = [
@@ -81,6 +82,11 @@ class Search:
             *([f"depth={depth}"] if depth else []),
         ]
         self.name: str = DefaultName(f"search-v0({', '.join(changes)})" if changes else "search-v0")
+
+    def under(self, rules: Rules) -> Self:
+        search = copy.copy(self)
+        search.rules, search.guide = rules, load(self.guide, rules)
+        return search
 
     @property
     def budget(self) -> dict[str, int]:
@@ -155,7 +161,7 @@ class Search:
         within_pair = np.arange(len(rows)) - pair_starts.repeat(lengths)
         world = first_worlds[rows] + within_pair
         seeds = rng.integers(2**64, size=worlds.sum(), dtype=np.uint64)
-        games, depth = roots[rows].resample(0, seeds[world]), None if self._judge is None else self._depth
+        games, depth = roots[rows].resample(0, seeds[world]), self._depth if self._has_values else None
         results = simulate(games, 0, moves, self.guide, rng, depth, cut_off_share=1 / self.rules.num_players)[:, 0]
         baseline, is_usual = np.zeros(len(seeds)), moves == usual[rows]
         baseline[world[is_usual]] = results[is_usual]

@@ -1,7 +1,8 @@
 """The moves of the strangers that `storage.strangers` lists. Golden tests pin them."""
 
+import copy
 from collections.abc import Callable, Hashable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,10 +10,11 @@ from numpy.typing import NDArray
 from bonny_agents.networks import rival_counts
 from bonny_agents.policies.bots import BiasedHeuristic
 from bonny_agents.policies.inputs import as_masks, as_observations
+from bonny_agents.storage.shipped import unambiguous
 from bonny_agents.storage.strangers import STRANGERS
 from bonny_env import Rules, actions
 from bonny_env.observation import fields
-from bonny_env.policy import Events, Floats, Mask, resolve
+from bonny_env.policy import Events, Floats, Mask, ReadsRules, resolve
 from bonny_env.support.arrays import Array
 
 
@@ -46,7 +48,7 @@ def stranger(name: str, rules: Rules) -> Any:
     return (Stranger if habit.aim in AIMS_BY_SIGHT else RememberingStranger)(rules, name)
 
 
-class _Aiming:
+class _Aiming(ReadsRules):
     """Plays as its base does, but bombs a rival with coins that has the highest score.
 
     Among several it keeps its base's choice, or else takes the richest, and then the nearest.
@@ -56,7 +58,13 @@ class _Aiming:
 
     def __init__(self, rules: Rules, name: str) -> None:
         self.rules, self.name, self._aim = rules, name, STRANGERS[name].aim
-        self._base: Any = resolve(STRANGERS[name].base, rules)
+        self._base: Any = resolve(unambiguous(STRANGERS[name].base), rules)
+
+    def under(self, rules: Rules) -> Self:
+        """Its base is loaded anew, since a shipped network has a file for each size of table."""
+        stranger = copy.copy(self)
+        stranger.rules, stranger._base = rules, resolve(unambiguous(self._base.name), rules)
+        return stranger
 
     def rules_key(self, rules: Rules) -> Hashable:
         return self._base.rules_key(rules)  # type: ignore[no-any-return]

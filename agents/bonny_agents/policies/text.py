@@ -58,6 +58,7 @@ class TextPolicy:
     If the reply has no clear, legal answer, it asks again. After that it plays the first legal move, which is to
     roll, stop or pass where that is legal, and counts it. A call that raises is never a move: it is made again
     after a growing pause, and a lasting failure raises `PolicyError`. To stop at once, `complete` raises that.
+    If the error has an attribute `retry_after`, the pause lasts at least that many seconds.
 
     Args:
         retries: further questions for one choice, after replies without an answer.
@@ -185,12 +186,16 @@ class TextPolicy:
                 raise
             except Exception as error:
                 cause = one_line(f"{type(error).__name__}: {error}")[:1000]
-                if patience <= 0:
+                asked_for = checks.number("retry_after", getattr(error, "retry_after", None) or 0, 0)
+                if patience <= 0 or asked_for > patience:
                     failure = f"{text.counted(calls, 'call')} in a row failed, the last with {cause}"
+                    if asked_for > patience:
+                        failure += f". It asks for a pause of {asked_for:g} s, which needs more patience"
                     raise PolicyError(f"policy {self.name!r} could not be asked: {failure}") from error
                 warnings.warn(f"a call of {self.name!r} failed, and is made again: {cause}", stacklevel=1)
-                given_up.wait(min(pause, patience))
-                patience, pause = patience - pause, min(2 * pause, LONGEST_PAUSE)
+                waited = min(max(pause, asked_for), patience)
+                given_up.wait(waited)
+                patience, pause = patience - waited, min(2 * pause, LONGEST_PAUSE)
                 continue
             if not isinstance(reply, str | None):
                 raise PolicyError(f"policy {self.name!r}: complete must return text, not {type(reply).__name__}")

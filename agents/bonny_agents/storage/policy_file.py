@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import base64
 import functools
-import hashlib
 import os
 import pkgutil
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,11 +17,10 @@ import safetensors.numpy
 from bonny_agents.networks.architectures import ARCHITECTURES
 from bonny_agents.networks.layers import folded
 from bonny_agents.storage import tensor_file
-from bonny_agents.storage.shipped import shipped_name, weights_of
+from bonny_agents.storage.shipped import FILE_NAME as FILE_NAME, shipped_name, weights_of
 from bonny_env import Rules, observation
-from bonny_env.errors import RulesMismatchWarning
 from bonny_env.formats.files import as_path
-from bonny_env.policy import warn_of_other_rules
+from bonny_env.policy import warn_if_unfit
 from bonny_env.rule_range import RuleRange, as_vary, plain
 from bonny_env.rules import as_rules
 from bonny_env.support import checks
@@ -33,7 +30,7 @@ FORMAT = 2
 #: The kind of a file that holds a Torch module of the user's.
 OWN_MODULE = "torch"
 #: In a run's folder.
-FILE_NAME, SNAPSHOTS = "policy.safetensors", "snapshots"
+SNAPSHOTS = "snapshots"
 
 
 @dataclass(frozen=True)
@@ -69,11 +66,8 @@ class PolicyFile:
 
     def warn_if_unfit(self, name: str, rules: Rules | None) -> None:
         """With a `RulesMismatchWarning`, if it has not learned these rules."""
-        if not self.vary:
-            warn_of_other_rules(name, self.rules, rules)
-        elif rules is not None and (outside := self.rule_range.outside(rules)):
-            values = "; ".join(f"{key} {value}" for key, value in rules.to_dict().items() if key in outside)
-            warnings.warn(f"{name} was made for other rules: its range lacks {values}", RulesMismatchWarning, 1)
+        if rules is not None:
+            warn_if_unfit(name, self.rule_range, rules)
 
     def check(self) -> None:
         """Raise `ValueError` unless the weights are those that the architecture needs."""
@@ -90,7 +84,7 @@ class PolicyFile:
 
     def digest(self) -> str:
         """It changes with any weight."""
-        return hashlib.sha256(b"".join(self.weights[name].tobytes() for name in sorted(self.weights))).hexdigest()[:16]
+        return tensor_file.checksum(self.weights)[:16]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         tensor_file.write(as_path(path), "policy", self._format(), self._description(), self.weights)
@@ -118,9 +112,8 @@ class PolicyFile:
 
         What is wrong with it raises `ValueError`.
         """
-        name, path = shipped_name(path), as_path(path)
-        if name and not (path.is_file() or (path / FILE_NAME).exists()):
-            path = weights_of(name, rules)
+        name = shipped_name(path)
+        path = weights_of(name, rules) if name else as_path(path)
         if path.is_dir():
             if not (path / FILE_NAME).exists() and (inner := min(path.glob(f"*/{FILE_NAME}"), default=None)):
                 raise FileNotFoundError(f"{path} is a folder of runs: name one of them, such as {inner.parent}")

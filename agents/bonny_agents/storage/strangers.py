@@ -12,6 +12,9 @@ class Habit(NamedTuple):
     bust: float | None = None
 
     def __str__(self) -> str:
+        return self.in_short() + (" It spares a seat without coins, if another has any." if self.bust is None else "")
+
+    def in_short(self) -> str:
         if self.bust is None:
             return AIM_WORDS[self.aim]
         return f"It rerolls {'boldly' if self.bust > 0 else 'timidly'}, as if a bust were worth {self.bust:g} coins."

@@ -1,6 +1,8 @@
 """Arrays with a JSON description, as safetensors: what policy files and checkpoints are made of."""
 
+import hashlib
 import json
+import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -20,8 +22,17 @@ UNREADABLE = (safetensors.SafetensorError, AttributeError, KeyError, TypeError, 
 
 
 def write(path: Path, kind: str, version: int, description: Mapping[str, Any], arrays: Arrays) -> None:
-    header = json.dumps({"kind": kind, "format": version, **description})
-    files.write_atomically(path, safetensors.numpy.save(packed(arrays), {"bonny": header}))
+    arrays = packed(arrays)
+    header = json.dumps({"kind": kind, "format": version, **description, "sha256": checksum(arrays)})
+    files.write_atomically(path, safetensors.numpy.save(arrays, {"bonny": header}))
+
+
+def checksum(arrays: Arrays) -> str:
+    """Of the arrays' bytes, in the order of their names."""
+    digest = hashlib.sha256()
+    for name in sorted(arrays):
+        digest.update(arrays[name].tobytes())
+    return digest.hexdigest()
 
 
 def packed(arrays: Arrays) -> Arrays:
@@ -38,6 +49,11 @@ def read(path: Path, kind: str, newest: int, with_arrays: bool = True) -> tuple[
             description = files.parse_json((file.metadata() or {}).get("bonny", "{}"))
             arrays = {name: file.get_tensor(name) for name in (file.keys() if with_arrays else ())}
     except UNREADABLE as error:
+        if zipfile.is_zipfile(path):
+            raise ValueError(
+                f"{path} is a zip archive, as Stable-Baselines3 and Torch save, and Bonny unpickles none: load it "
+                "yourself, wrap it in SB3Policy or TorchPolicy, and on the command line name that as module:attribute"
+            ) from None
         raise ValueError(f"{path} is cut off, damaged or no safetensors file: {error}") from None
     found = description.get("kind") if isinstance(description, dict) else None
     if found != kind:
@@ -45,4 +61,6 @@ def read(path: Path, kind: str, newest: int, with_arrays: bool = True) -> tuple[
         raise ValueError(f"{path} is not a Bonny {kind} file{hint}")
     with checks.errors_about(path):
         checks.format_version(kind, description.get("format"), newest)
+    if with_arrays and "sha256" in description and description["sha256"] != checksum(arrays):
+        raise ValueError(f"{path} is damaged: its numbers are not those that were saved, by their sha256")
     return description, arrays

@@ -1,19 +1,25 @@
 """Several methods' scores on the benchmark, side by side in one picture."""
 
 import os
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from bonny_agents.arena.chart import COLOUR, chart_format, new_figure, plain_text, save_figure
+from bonny_agents.arena.contests import MAX_GAMES
 from bonny_agents.policies.loading import distinct_labels
 from bonny_agents.suite.report import FORMAT, Report, as_points
 from bonny_agents.suite.scores import Estimate
 from bonny_agents.suite.tasks import TRACKS
 from bonny_env.formats import files
+from bonny_env.render.move_log import unanswered
+from bonny_env.render.text import counted
 from bonny_env.support import checks
 from bonny_env.support.printing import one_line
 
 MAX_METHODS = 100
+#: Of the notes' text.
+_CHARACTERS_PER_INCH = 15
 #: A report, or the file in which `bonny benchmark --json` was saved.
 ReportLike: TypeAlias = Report | str | os.PathLike[str]
 
@@ -22,12 +28,18 @@ class _Method(NamedTuple):
     suite: str
     #: For each track that was played, the mean gap, or None if a task is missing.
     gaps: dict[str, Estimate | None]
+    #: How many runs it has and how many games they played, in words, as far as the report says.
+    basis: str
+    #: What else changes the meaning of its gaps.
+    caveats: list[str]
 
 
 def draw_gaps(
     reports: Mapping[str, ReportLike] | Sequence[ReportLike], path: str | os.PathLike[str] | None = None
 ) -> Any:
     """Draw several benchmark reports side by side: a panel for each track, and in it each method's mean gap.
+
+    Notes below say what each gap rests on, and give any truncated games and a language model's invalid rate.
 
     Args:
         reports: by their labels. In a plain list, a file's label is its name, and a report's its first policy.
@@ -40,12 +52,17 @@ def draw_gaps(
     if not 1 <= len(listed) <= MAX_METHODS:
         raise ValueError(f"a chart takes 1 to {MAX_METHODS} reports, and got {len(listed)}")
     methods = [_read(each) for each in listed]
-    labels = distinct_labels(reports if isinstance(reports, Mapping) else map(_label_of, listed))
+    labels = distinct_labels(reports if isinstance(reports, Mapping) else _labels_of(listed))
     if len(suites := sorted({method.suite for method in methods})) > 1:
         raise ValueError(f"these reports are of different suites, and so cannot be compared: {', '.join(suites)}")
 
     tracks = [track for track in TRACKS if any(track in method.gaps for method in methods)]
-    figure = new_figure(1.5 + 0.08 * min(max(map(len, labels)), 60) + 2.3 * len(tracks), 1.4 + 0.5 * len(methods))
+    width = 1.5 + 0.08 * min(max(map(len, labels)), 60) + 2.3 * len(tracks)
+    notes = [
+        line for note in _notes(labels, methods) for line in textwrap.wrap(note, int(_CHARACTERS_PER_INCH * width))
+    ]
+    figure = new_figure(width, 1.4 + 0.5 * len(methods) + 0.15 * len(notes))
+    figure.supxlabel("\n".join(notes), x=0.01, ha="left", fontsize=8, parse_math=False)
     panels = figure.subplots(1, len(tracks), sharey=True, squeeze=False)[0]
     for axes, track in zip(panels, tracks, strict=True):
         _draw_track(axes, track, [method.gaps.get(track) for method in methods])
@@ -75,13 +92,28 @@ def _draw_track(axes: Any, track: str, gaps: Sequence[Estimate | None]) -> None:
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def _label_of(report: ReportLike) -> str:
-    return report.policies[0] if isinstance(report, Report) else files.as_path(report).stem
+def _notes(labels: Sequence[str], methods: Sequence[_Method]) -> list[str]:
+    is_alike = len({method.basis for method in methods}) == 1
+    notes = [f"Each has {methods[0].basis}."] if is_alike and methods[0].basis else []
+    for label, method in zip(labels, methods, strict=True):
+        own = method.caveats if is_alike else [method.basis, *method.caveats]
+        if any(own):
+            notes.append(f"{label}: {'; '.join(filter(None, own))}.")
+    return notes
+
+
+def _labels_of(reports: Sequence[ReportLike]) -> list[str]:
+    """Files of one name are told apart by their paths."""
+    names = [each.policies[0] if isinstance(each, Report) else files.as_path(each).stem for each in reports]
+    return [
+        name if isinstance(each, Report) or names.count(name) == 1 else os.fspath(each)
+        for each, name in zip(reports, names, strict=True)
+    ]
 
 
 def _read(report: ReportLike) -> _Method:
     if isinstance(report, Report):
-        return _checked({"suite": report.suite, "gaps": report.gaps, "gap_intervals": report.gap_intervals})
+        return _checked(report.to_dict())
     data = files.read_json(report)
     with checks.errors_about(report):
         checks.format_version("report", checks.entry(data, "format", FORMAT), FORMAT)
@@ -93,7 +125,35 @@ def _checked(data: Any) -> _Method:
     if not isinstance(suite, str) or not gaps:
         raise ValueError("it is not what bonny benchmark --json prints")
     gaps, intervals = (checks.known_keys("track", each, TRACKS) for each in (gaps, intervals))
-    return _Method(one_line(suite), {track: _estimate(track, gap, intervals.get(track)) for track, gap in gaps.items()})
+    estimates = {track: _estimate(track, gap, intervals.get(track)) for track, gap in gaps.items()}
+    return _Method(one_line(suite), estimates, _basis_of(data), _caveats_in(_listed(data, "tasks")))
+
+
+def _basis_of(data: Any) -> str:
+    parts = []
+    if runs := len(_listed(data, "policies")):
+        parts.append(counted(runs, "run"))
+    if (games := checks.entry(data, "games")) is not None:
+        parts.append(f"{checks.whole_number('games', games, 1, MAX_GAMES):,} games a task")
+    return " and ".join(parts)
+
+
+def _caveats_in(tasks: list[Any]) -> list[str]:
+    rates = [checks.entry(task, "invalid_rate") for task in tasks]
+    invalid = [checks.number("invalid_rate", rate, 0, 1) for rate in rates if rate is not None]
+    truncated = sum(checks.number("truncated", checks.entry(task, "truncated", 0), 0) for task in tasks)
+    caveats = []
+    if invalid:
+        caveats.append(unanswered(sum(invalid) / len(invalid)))
+    if truncated:
+        caveats.append(f"{truncated:,.0f} games ran out of turns, and count as lost")
+    return caveats
+
+
+def _listed(data: Any, key: str) -> list[Any]:
+    if not isinstance(found := checks.entry(data, key, []), list):
+        raise ValueError(f"{key} must be a list, not {checks.shown(found)}")
+    return found
 
 
 def _estimate(track: str, gap: Any, interval: Any) -> Estimate | None:

@@ -1,5 +1,6 @@
 """Plays the benchmark's tasks."""
 
+import contextlib
 import os
 import warnings
 import zlib
@@ -22,7 +23,7 @@ from bonny_agents.suite.scores import Score
 from bonny_agents.suite.tasks import TRACKS, Task, read_tasks
 from bonny_env import PolicyError
 from bonny_env.errors import RulesMismatchWarning
-from bonny_env.formats.files import as_path
+from bonny_env.formats.files import as_path, exclusive
 from bonny_env.policy import AnyPolicy, PolicyLike, members_of, name_of, rules_of, without_memory
 from bonny_env.support import checks
 
@@ -71,16 +72,25 @@ def benchmark(
     names = distinct_labels([_name_if_playable(each, tasks) for each in policies])
 
     runs, failures = [], list[Exception]()
-    for number, each in enumerate(policies):
+    with _claim(folder):
+        for number, each in enumerate(policies):
 
-        def show(done: float, task: str, before: int = number) -> None:
-            if progress:
-                progress((before + done) / len(policies), task)
+            def show(done: float, task: str, before: int = number) -> None:
+                if progress:
+                    progress((before + done) / len(policies), task)
 
-        runs.append(_run(each, tasks, games, seed, folder and folder / f"policy-{number + 1}", show, failures))
+            runs.append(_run(each, tasks, games, seed, folder and folder / f"policy-{number + 1}", show, failures))
     if all(score.missing for run in runs for score in run):
         raise failures[0]
     return Report(tuple(names), tuple(runs), games, seed)
+
+
+def _claim(journal: Path | None) -> contextlib.AbstractContextManager[object]:
+    """Each task's file has a lock too, but there a second benchmark could stop the first."""
+    if journal is None or (journal.exists() and not os.access(journal, os.W_OK)):
+        return contextlib.nullcontext()
+    journal.mkdir(parents=True, exist_ok=True)
+    return exclusive(journal / ".lock", f"another benchmark is using the journal {journal}")
 
 
 def _tasks_of(tracks: Sequence[str] | str) -> list[Task]:

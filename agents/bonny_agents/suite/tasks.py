@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from bonny_agents.storage.shipped import unambiguous
 from bonny_env import Rules
 from bonny_env.support import checks
 
@@ -35,4 +36,6 @@ def read_tasks() -> list[Task]:
 def _task(track: str, name: str, fields: dict[str, Any]) -> Task:
     stored = fields.get("reference")
     reference = (stored["win_rate"], tuple(stored["interval"])) if stored else ()
-    return Task(f"{track}.{name}", track, Rules.from_dict(fields["rules"]), fields.get("rivals"), *reference)
+    rivals = fields.get("rivals")
+    rivals = [unambiguous(each) for each in rivals] if isinstance(rivals, list) else rivals and unambiguous(rivals)
+    return Task(f"{track}.{name}", track, Rules.from_dict(fields["rules"]), rivals, *reference)

@@ -59,7 +59,7 @@ export function controlsFor(game, frame, picked, hinted, send, pick) {
     };
     return {
       prompt: `Swap a die with player_${target}`,
-      remark: "Green dice are the best, and red ones the worst.",
+      remark: `Skulls in six sides: ${Object.entries(art.sides).map(([colour, sides]) => `${colour} ${sides.at(-1)}`).join(", ")}. Rules shows all sides.`,
       centre: [row("give", "Give", 0), row("take", "Get", target)],
       buttons: picked.give && picked.take ? offerAll({ target, give: picked.give, take: picked.take }, "Swap", "primary") : [],
     };

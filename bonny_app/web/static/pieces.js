@@ -2,8 +2,8 @@
 
 export const $ = (id) => document.getElementById(id);
 export const art = {};
-/** Only what is certain reads 100%. */
-export const percent = (share) => `${Math.min(Math.round(100 * share), share < 1 ? 99 : 100)}%`;
+/** Only what is certain reads 0% or 100%. */
+export const percent = (share) => (share > 1e-9 && share < 0.005 ? "<1%" : `${Math.max(0, Math.min(Math.round(100 * share), share < 1 ? 99 : 100))}%`);
 
 function build(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {

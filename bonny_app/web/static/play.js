@@ -36,6 +36,8 @@ export function openGame(opened) {
   complain(null);
   $("log").replaceChildren();
   $("open-position").onclick = () => showPosition(`games/${game.id}/position`, "The cards that you cannot see are dealt anew.");
+  scrollTo(0, 0);
+  document.activeElement?.blur(); // or the focus would stay on whatever opened the game
   return show(game, opened.frames);
 }
 
@@ -73,7 +75,7 @@ async function send(move) {
   } catch (error) {
     if (game !== sent) return;
     if (error.status !== 409) return goStale(error, sent.id);
-    if (await resumeGame(sent.id)) notify("The game had gone on in another tab, so that move was not played. This is where it stands.");
+    if (await resumeGame(sent.id)) notify("The game had already gone on, in another tab. The log shows what was played.");
     return;
   }
   complain(null);
@@ -104,7 +106,7 @@ function draw() {
   document.body.dataset.state = state;
   drawHint(hinted);
   if (document.activeElement === document.body || document.activeElement.closest("[hidden]")) {
-    const places = [`button[data-key="${focused}"]:enabled`, "#choices .primary", ".trade button", "#choices button:enabled"];
+    const places = [`button[data-key="${focused}"]:enabled`, "#throw button[aria-pressed]", "#choices .primary", ".trade button", "#choices button:enabled"];
     places.map((place) => document.querySelector(place)).find(Boolean)?.focus({ preventScroll: true });
   }
 }

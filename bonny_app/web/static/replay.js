@@ -18,9 +18,9 @@ let addressTimer = null;
 const at = () => $("scrub").valueAsNumber;
 
 $("viewer").onchange = $("open-hands").onchange = () => load(game.path, Number($("viewer").value), $("open-hands").checked, at());
-$("scrub").oninput = () => goTo(at());
-$("back").onclick = () => goTo(at() - 1);
-$("forward").onclick = () => goTo(at() + 1);
+$("scrub").oninput = () => jumpTo(at());
+$("back").onclick = () => jumpTo(at() - 1);
+$("forward").onclick = () => jumpTo(at() + 1);
 $("run").onclick = () => {
   if (timer === null && at() === game.frames.length - 1) goTo(0);
   run(timer === null);
@@ -29,7 +29,7 @@ addEventListener("keydown", (event) => {
   const by = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
   if (!game || !by || event.altKey || event.metaKey || event.target.closest("dialog")) return;
   event.preventDefault(); // or a focused menu would change too
-  goTo(at() + by);
+  jumpTo(at() + by);
 });
 
 export function leaveViewer() {
@@ -71,7 +71,7 @@ async function load(path, home, areHandsOpen, move) {
   $("open-position").onclick = () => showPosition(`${path}/position?move=${at()}${viewer}`, note);
   $("reel").hidden = $("review").hidden = false;
   document.body.dataset.state = "replay";
-  drawReview(game, goTo);
+  drawReview(game, jumpTo);
   goTo(move);
 }
 
@@ -82,7 +82,7 @@ async function followReview(shown) {
     return game === shown && complain(error, () => followReview(shown));
   }
   if (game !== shown) return;
-  drawReview(game, goTo);
+  drawReview(game, jumpTo);
   if (game.review) goTo(at());
   else if (!game.error) setTimeout(() => followReview(shown), POLL_MS);
 }
@@ -94,6 +94,12 @@ function run(isOn) {
   $("run").textContent = goesOn ? "Pause" : "Play";
 }
 
+/** Whoever picks a move wants to look at it, so the playback pauses. */
+function jumpTo(move) {
+  run(false);
+  goTo(move);
+}
+
 function goTo(move) {
   $("scrub").value = move;
   $("move").value = `Move ${at()} of ${$("scrub").max}`;
@@ -103,7 +109,7 @@ function goTo(move) {
   if (!isNext) $("log").replaceChildren();
   addToLog(game, game.frames.slice(isNext ? at() : 0, at() + 1).flatMap((frame) => frame.log));
   Object.assign($("log").dataset, { move: at(), visit: visits });
-  drawCurve(game, at(), goTo);
+  drawCurve(game, at(), jumpTo);
   clearTimeout(addressTimer); // browsers limit how often the address may change
   addressTimer = setTimeout(() => history.replaceState(null, "", addressOf(place().game, at(), game.home, game.areHandsOpen)), 60);
 }

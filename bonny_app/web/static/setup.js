@@ -10,19 +10,24 @@ const chosenOpponents = () => [...$("opponents").querySelectorAll("select")].map
 export function prepareForm(setup) {
   $("emblem").append(die("green", "coin"), die("black", "card"), die("black", "bomb"), die("red", "skull"));
   $("target").textContent = setup.target;
+  $("seats").append(...Object.keys(setup.tables).map((seats) => html("option", {}, seats)));
   $("seats").value = setup.players;
   $("seats").onchange = () => listOpponents(setup);
   listOpponents(setup);
   $("setup").onsubmit = start;
 }
 
-function listOpponents({ offered, strengths }) {
+function listOpponents({ tables, strengths }) {
   const chosen = chosenOpponents();
+  const offered = tables[$("seats").value];
+  const isStranger = (name) => strengths[name].startsWith("A stranger");
+  const options = (names) => names.map((name) => html("option", { value: name }, name));
   const rows = Array.from({ length: $("seats").value - 1 }, (_, index) => {
-    const select = html("select", {}, offered.map((name) => html("option", { value: name }, name)));
+    const strangers = html("optgroup", { label: "The benchmark's strangers" }, options(offered.filter(isStranger)));
+    const select = html("select", {}, options(offered.filter((name) => !isStranger(name))), strangers);
     const strength = html("small", {});
     select.onchange = () => (strength.textContent = strengths[select.value]);
-    select.value = chosen[index] ?? offered[0];
+    select.value = offered.includes(chosen[index]) ? chosen[index] : offered[0];
     select.onchange();
     return html("label", {}, `Pirate ${index + 1}`, select, strength);
   });

@@ -54,6 +54,7 @@ function seatPanel(game, frame, seat) {
       html("span", { class: "purse" }, icon("coin"), html("strong", {}, coins), html("small", {}, `/${game.target}`)),
     ),
     status && html("span", { class: "status" }, status),
+    game.habits[seat] && html("small", { class: "habit" }, game.habits[seat]),
     html("progress", { value: coins, max: game.target, "aria-label": "Coins" }),
     html("div", { class: "belongings" }, html("div", { class: "dice" }, dice), seat !== game.home && smallHand(frame, seat)),
   );

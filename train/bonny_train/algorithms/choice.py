@@ -63,6 +63,32 @@ def choose_algorithm(config: Config, changes: Changes, resume: bool) -> tuple[st
     return "ppo" if coalition == 1 else COALITION, make
 
 
+def refuse_settings_without_effect(config: Config, changes: Changes) -> None:
+    """For a new run, whose config has the layers of its `init`. A setting that switches something off always passes."""
+    is_own_loss = changes.loss not in (None, ppo_loss)
+    is_own_code = is_own_loss or changes.learner is not None
+    if not is_own_code and (unread := config.unread_extras()):
+        raise ValueError(f"extra: nothing reads {', '.join(map(repr, unread))} without a loss or a learner of your own")
+    if config.eval_steps is not None and config.eval_seconds not in (0, Config.eval_seconds):
+        raise ValueError("give eval_seconds or eval_steps, not both")
+    if changes.learner is not None or config.algo != "ppo":
+        return
+    is_new = changes.network is None and config.init is None and changes.coalition == 1
+    can_be_alike = is_new and config.architecture in ("mlp", "gru") and config.rules.num_players > 2 and not config.vary
+    needs = [
+        (("opponent_share", "final_opponent_share", "opponent_values"), config.opponents, "opponents"),
+        (("pool_size", "pool_every"), PAST in config.opponents, f"{PAST} among the opponents"),
+        (("keep_hands",), is_own_loss, "a loss of your own"),
+        (("hidden",), changes.network is None, "one of Bonny's networks, and not one of your own"),
+        (("learn_share",), config.architecture != "gru", "another architecture than gru, which learns from all"),
+        (("rivals_alike",), can_be_alike, "a new mlp or gru, three or more players, and neither vary nor a coalition"),
+    ]
+    for keys, is_met, what in needs:
+        for key in () if is_met else keys:
+            if getattr(config, key) and getattr(config, key) != getattr(Config, key):
+                raise ValueError(f"{key} would have no effect: it needs {what}")
+
+
 def _refuse_changes(config: Config, keys: Iterable[str]) -> None:
     if ignored := [key for key in keys if getattr(config, key) != getattr(Config(), key)]:
         raise ValueError(f"{', '.join(ignored)}: only for the native trainer, not algo = {config.algo!r}")

@@ -88,6 +88,8 @@ def mlp_file(rules: Rules, layers: Iterable[nn.Module]) -> PolicyFile:
     kinds = [type(layer) for layer in listed]
     if kinds != [nn.Linear, nn.ReLU] * (len(kinds) // 2) + [nn.Linear]:
         raise ValueError("an MLP is Linear layers with a ReLU between each two")
+    if any(layer.bias is None for layer in listed[::2]):
+        raise ValueError("each Linear layer of a policy file has a bias: make them with bias=True")
     *hidden, last = listed[::2]
     if (listed[0].in_features, last.out_features) != (observation.SIZE, actions.NUM_ACTIONS):
         raise ValueError(f"an MLP goes from {observation.SIZE} inputs to {actions.NUM_ACTIONS} outputs")

@@ -9,7 +9,7 @@ each observation is followed by its `rule_features`, and `num_players` is that o
 import copy
 import functools
 import os
-from typing import Any, cast
+from typing import Any, Self, cast
 
 import torch
 from torch import Tensor, nn
@@ -18,9 +18,10 @@ from bonny_agents import PolicyFile
 from bonny_agents.policies.network import ValueNetworkPolicy
 from bonny_agents.storage.policy_file import OWN_MODULE
 from bonny_env import RuleRange, Rules, actions, observation
-from bonny_env.policy import Floats
+from bonny_env.policy import Floats, warn_if_unfit
 from bonny_env.rules import as_rules
 from bonny_env.support import checks
+from bonny_env.support.eval_mode import eval_mode
 from bonny_train.networks.mlp import used_actions
 
 
@@ -43,15 +44,23 @@ def check_network(network: nn.Module | None, rule_range: RuleRange, value_heads:
     if not isinstance(network, nn.Module):
         raise ValueError(f"network must be an instance of torch.nn.Module, not {checks.shown(network)}")
     try:
-        outputs = network.to(device).eval()(probe)
+        with eval_mode(network.to(device)):
+            outputs = network(probe)
     except RuntimeError as error:
         inputs = "the observation and, with vary, its rule_features" if rule_range.vary else "the observation"
         raise ValueError(f"the network must take (B, {size}) floats, {inputs}: {str(error).splitlines()[0]}") from error
-    needed = (used_actions(seats), seats * value_heads)
-    shapes = [tuple(getattr(each, "shape", ())) for each in outputs[:2]] if isinstance(outputs, tuple | list) else []
-    fits = [len(shape) == 2 and shape[1] >= width for shape, width in zip(shapes, needed, strict=False)]
-    if len(shapes) != 2 or not all(fits):
-        raise ValueError(f"the network must return logits of shapes (B, 70) and (B, {needed[1]}), not {shapes}")
+    _check_outputs(outputs, used_actions(seats), seats * value_heads)
+
+
+def _check_outputs(outputs: Any, *widths: int) -> None:
+    is_several = isinstance(outputs, tuple | list)
+    shapes = [tuple(getattr(each, "shape", ())) for each in (outputs[:2] if is_several else [outputs])]
+    fits = [len(shape) == 2 and shape[1] >= width for shape, width in zip(shapes, widths, strict=False)]
+    if fits != [True, True]:
+        raise ValueError(
+            f"the network must return logits of shapes (B, 70) and (B, {widths[1]}), of the actions and of who wins, "
+            f"not {shapes}. If it has no value head, let it return zeros as the second"
+        )
 
 
 def device_of(network: nn.Module) -> torch.device:
@@ -71,16 +80,24 @@ class _WithOldWeights(nn.Module):
 
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
-        self.call = functools.partial(torch.func.functional_call, network, tie_weights=False)
+        self.call = functools.partial(_call_with, network)
         self.kind, self.weights = type(network), {name: each.clone() for name, each in network.state_dict().items()}
         self.on_device = nn.Parameter(torch.zeros(0, device=device_of(network)))
 
     def forward(self, observation: Tensor) -> Any:
-        return self.call(self.weights, (observation,))
+        return self.call(self.weights, observation)
+
+
+def _call_with(network: nn.Module, weights: dict[str, Tensor], observation: Tensor) -> Any:
+    with eval_mode(network):
+        return torch.func.functional_call(network, weights, (observation,), tie_weights=False)
 
 
 class TorchPolicy(ValueNetworkPolicy):
-    """A module in memory as a policy. It shares the module's weights."""
+    """A module in memory as a policy. It shares the module's weights.
+
+    It plays in eval mode, and leaves the module in the mode that it had.
+    """
 
     def __init__(
         self,
@@ -92,8 +109,15 @@ class TorchPolicy(ValueNetworkPolicy):
         rule_range: RuleRange | None = None,
     ) -> None:
         super().__init__(self._run, rules, name, temperature)
-        self.network, self._seats = network, rules.num_players
-        self.rule_range, self.takes_rule_features = rule_range, bool(rule_range and rule_range.vary)
+        self.network = network
+        self.rule_range: RuleRange = rule_range or RuleRange(rules, {})
+        self.takes_rule_features = bool(self.rule_range.vary)
+
+    def under(self, rules: Rules) -> Self:
+        warn_if_unfit(self.name, self.rule_range, rules)
+        policy = copy.copy(self)
+        policy.rules, policy._forward = rules, policy._run
+        return policy
 
     def to_file(self) -> PolicyFile:
         """With the weights as they are now."""
@@ -103,15 +127,19 @@ class TorchPolicy(ValueNetworkPolicy):
             Any, (network.kind, network.weights) if is_wrapped else (type(network), network.state_dict())
         )
         state = {name: tensor.cpu().numpy().copy() for name, tensor in tensors.items()}
-        learned = self.rule_range or RuleRange(self.rules, {})
+        learned = self.rule_range
         return PolicyFile(learned.rules, {"kind": OWN_MODULE, "class": kind.__qualname__}, state, vary=learned.vary)
 
     @torch.no_grad()
     def _run(self, floats: Floats, with_values: bool) -> tuple[Floats, Floats | None]:
         floats = observation.with_rule_features(floats, self.rules) if self.takes_rule_features else floats
-        logits, values, *_ = self.network(torch.from_numpy(floats).to(device_of(self.network)))
+        with eval_mode(self.network):
+            outputs = self.network(torch.from_numpy(floats).to(device_of(self.network)))
+        seats = self.rules.num_players
+        _check_outputs(outputs, used_actions(seats), seats if with_values else 1)
+        logits, values, *_ = outputs
         logits = nn.functional.pad(logits, (0, actions.NUM_ACTIONS - logits.shape[1]))
-        return logits.cpu().numpy(), values[:, : self._seats].cpu().numpy() if with_values else None
+        return logits.cpu().numpy(), values[:, :seats].cpu().numpy() if with_values else None
 
 
 def load_module(

@@ -65,6 +65,10 @@ class Checkpoints:
             raise damage
         return None
 
+    def of_the_start(self) -> list[Path]:
+        """The one from before the first update, if the run has it."""
+        return [path for path in self._numbered() if int(path.stem) == 0 and self._is_own(path)]
+
     def run_ids(self) -> set[str | None]:
         """Of all the runs that have a whole checkpoint here."""
         found = set()

@@ -5,6 +5,7 @@ the driver follows them, and asks them to stop, through files in it.
 """
 
 import dataclasses
+import functools
 import os
 import threading
 import time
@@ -28,7 +29,7 @@ from bonny_train.run.folder import RunFolder
 from bonny_train.run.learner import Learner
 from bonny_train.run.loop import Loop
 from bonny_train.run.metrics import Row
-from bonny_train.run.monitor import Callback, Progress
+from bonny_train.run.monitor import Callback, Progress, asks_to_stop
 from bonny_train.run.opponent_files import OpponentFiles
 from bonny_train.run.process_group import ProcessGroup
 from bonny_train.run.signals import Interruption
@@ -129,7 +130,7 @@ def _follow(
         if callback is not None and folder.policy.exists():
             for row in (row for row in folder.metrics.rows() if row["steps"] > seen):
                 seen = row["steps"]
-                if callback(row) is False:
+                if not notes.stop.exists() and asks_to_stop(callback(row)):
                     notes.stop.touch()
     ray.get(fitting)
 
@@ -142,18 +143,23 @@ def _work(config: Config, folder: RunFolder, notes: _MessageFiles, name: str, ma
         )
     group, loops, device = ProcessGroup(joined=True), list[Loop](), _device_of_this_worker(config)
 
+    config = dataclasses.replace(config, device=str(device))
+
+    def make_learner(others: OpponentFiles, watched: Config) -> Learner:
+        learner = make(watched, others.for_learner(config), group)
+        if group.rank == 0:
+            notes.writing.touch()
+        if notes.interrupt.exists():
+            raise InterruptedError
+        return learner
+
     def learn() -> None:
         if device.type == "cuda":  # Ray has set it in its own thread alone
             torch.cuda.set_device(device)
         with torch_threads(config.threads):
             others = OpponentFiles.named_in(config, folder.opponents)
-            own = dataclasses.replace(folder.config_for_learner(config), device=str(device))
-            learner = make(own, others.for_learner(config), group)
-            if group.rank == 0:
-                notes.writing.touch()
-            if not notes.interrupt.exists():
-                loops.append(Loop(config, folder, learner, name, group))
-                loops[0].run(others.rivals, lambda _: not notes.stop.exists(), Interruption())
+            loops.append(Loop(config, folder, functools.partial(make_learner, others), name, group))
+            loops[0].run(others.rivals, lambda _: not notes.stop.exists(), Interruption())
 
     learning = _in_background(learn)
     try:
@@ -164,6 +170,8 @@ def _work(config: Config, folder: RunFolder, notes: _MessageFiles, name: str, ma
                     loop.close()
                 return
         learning.result()
+    except InterruptedError:  # before anything was written
+        return
     except (ValueError, OSError, FloatingPointError) as error:
         files.write_atomically(
             notes.failure, (files.in_words(error) if isinstance(error, OSError) else str(error)).encode()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,10 +15,10 @@ from bonny_env.batch_rules import MAX_RULES
 from bonny_env.rule_range import RuleRange, as_vary, plain
 from bonny_env.rules import as_rules
 from bonny_env.support import checks
-from bonny_env.support.frozen_dict import FrozenDict
 from bonny_env.support.settings import Check, check_fields, choice, real, setting
 from bonny_train.run.config_file import read_settings
 from bonny_train.run.config_values import Named, list_of, listed_rules, own_settings, policies, text
+from bonny_train.run.extras import Extras
 
 #: Settings that mean nothing to algo = "sb3".
 NATIVE_ONLY = (
@@ -25,8 +26,8 @@ NATIVE_ONLY = (
     *("value_weight", "opponent_share", "final_opponent_share", "opponent_values", "pool_every"),
     *("vary", "hold_out", "keep_hands"),
 )
-#: Settings that `init` supplies.
-LAYERS = ("hidden", "architecture")
+#: Settings that `init` supplies, unless they are given.
+FROM_INIT = ("rules", "hidden", "architecture")
 #: What may differ when a run is resumed. The rest would not fit its checkpoint, or belongs in a new run.
 FREE_ON_RESUME = (
     *("out", "minutes", "steps", "learning_rate", "threads", "device", "ray_address", "snapshot_steps"),
@@ -40,6 +41,10 @@ MAX_ROLLOUT = 4_194_304
 MAX_ACTIVATIONS = 500_000_000
 
 
+class _Default(str):
+    """Python keeps one object for equal texts, and `Config.is_given` tells a default by its identity."""
+
+
 def _whole(low: int, high: int) -> Check:
     """It takes a float too, as in steps = 15e6."""
     return lambda name, value: checks.whole_number(
@@ -49,7 +54,7 @@ def _whole(low: int, high: int) -> Check:
 
 @dataclass(frozen=True, kw_only=True)
 class Config:
-    """The settings of a run. A bad value raises `ValueError`."""
+    """The settings of a run. A bad value raises `ValueError`, and `train` refuses one that would have no effect."""
 
     # The run
     rules: Rules = setting(Rules(), lambda _, value: as_rules(value), "The game to learn.")
@@ -72,11 +77,11 @@ class Config:
         "Decisions to learn from, rounded up to a whole update. On the CPU, this repeats exactly.",
     )
     out: str | None = setting(None, text, "The run's folder. By default a new one under runs/.")
-    init: str | None = setting(None, text, "A policy file, a run or champion to fine-tune, with its own layers.")
+    init: str | None = setting(None, text, "A policy file, a run or champion to fine-tune, with its layers and rules.")
 
     # The network
     architecture: str = setting(
-        "mlp",
+        _Default("mlp"),
         choice(*PLAYING),
         "symmetric treats all rivals alike; gru adds a memory of events to the mlp; "
         "counting adds counts of the rivals' moves to symmetric.",
@@ -107,7 +112,7 @@ class Config:
     minibatch: int = setting(4096, _whole(2, MAX_ROLLOUT), "Decisions in each gradient step.")
     epochs: int = setting(1, _whole(1, 100), "Passes over each rollout.")
     learn_share: float = setting(
-        1.0, real(0.001, 1), "The share of a minibatch's decisions to learn from, by their advantages. gru takes all."
+        1.0, real(0.001, 1), "The share of a minibatch's decisions to learn from, by their advantages. Not for gru."
     )
     optimizer: str = setting(
         "muon", choice("muon", "adam"), "muon for the hidden layers and Adam for the rest, or adam."
@@ -120,7 +125,9 @@ class Config:
 
     # For code of your own
     keep_hands: bool = setting(False, checks.flag, "Give your own loss the true hands of all seats.")
-    extra: Mapping[str, Any] = setting(FrozenDict(), own_settings, "Your own settings, for your loss or learner.")
+    extra: Mapping[str, Any] = setting(
+        Extras(), own_settings, "Your own settings, which your loss or learner must read."
+    )
 
     # Opponents
     opponents: tuple[Named, ...] = setting(
@@ -154,13 +161,17 @@ class Config:
     )
 
     # Hardware
-    threads: int | None = setting(None, _whole(1, 256), "All cores by default. The same weights need the same number.")
+    threads: int | None = setting(
+        None, _whole(1, 256), "By default all cores, within OMP_NUM_THREADS. The same weights need the same number."
+    )
     device: str = setting("cpu", text, "Passed to Torch.")
     workers: int | None = setting(None, _whole(1, 1024), "Train on this many Ray workers.")
     ray_address: str | None = setting(None, text, "The Ray cluster to join. By default a local one is started.")
 
     def __post_init__(self) -> None:
         check_fields(self)
+        if not self.extra:  # the default is shared, and so must not note what is looked up in it
+            object.__setattr__(self, "extra", Extras())
         if self.minutes is not None and self.steps is not None:
             raise ValueError("give minutes or steps, not both")
         if self.games * self.rollout > MAX_ROLLOUT:
@@ -178,14 +189,19 @@ class Config:
     def updated(self, settings: Mapping[str, Any], source: object = None) -> Config:
         """A copy with these settings. `rules` and `extra` keep what they do not name.
 
-        `minutes` and `steps` replace each other.
+        `minutes` and `steps` replace each other, and so do `eval_seconds` and `eval_steps`.
         """
         try:
             given = checks.known_keys("setting", settings, KEYS)
             if not isinstance(given.get("rules", self.rules), Rules):
-                given["rules"] = self.rules.replace(**checks.known_keys("rule", given["rules"], self.rules.to_dict()))
+                rules = dataclasses.replace(self, init=given.get("init", self.init)).starting_rules()
+                given["rules"] = rules.replace(**checks.known_keys("rule", given["rules"], rules.to_dict()))
             if isinstance(given.get("extra"), Mapping):
-                given["extra"] = {**self.extra, **given["extra"]}
+                new = own_settings("extra", given["extra"])
+                kept_reads = self._extras.asked - new.keys()
+                given["extra"] = Extras(self._extras.unwatched() | new.unwatched(), kept_reads | new.asked)
+            if "eval_seconds" in given or given.get("eval_steps") is not None:
+                given = {"eval_seconds": Config.eval_seconds, "eval_steps": None} | given
             if "minutes" in given or "steps" in given:
                 given = {"minutes": None, "steps": None} | given
             return dataclasses.replace(self, **given)
@@ -193,24 +209,45 @@ class Config:
             raise ValueError(f"{source}: {error}" if source else str(error)) from None
 
     def to_dict(self) -> dict[str, Any]:
-        """What `updated` takes, without the values that are None, since TOML has no such thing."""
+        """What `updated` takes, without the values that are None, since TOML has no such thing.
+
+        It also leaves out what `init` is to supply.
+        """
         rules = {name: value for name, value in self.rules.to_dict().items() if value is not None}
         settings = {name: getattr(self, name) for name in KEYS if name != "rules"}
         settings |= {
             "vary": self.vary or None,
-            "extra": self.extra or None,
+            "extra": self._extras.unwatched() or None,
             "hold_out": [each.differences(Rules()) for each in self.hold_out] or None,
         }
-        return {name: plain(value) for name, value in settings.items() if value is not None} | {"rules": rules}
+        listed = {name: plain(value) for name, value in settings.items() if value is not None} | {"rules": rules}
+        supplied = [key for key in FROM_INIT if self.init is not None and not self.is_given(key)]
+        return {name: value for name, value in listed.items() if name not in supplied}
+
+    def is_given(self, key: str) -> bool:
+        """Whether `rules`, `architecture` or a list was set, even if to a value that equals its default."""
+        return getattr(self, key) is not getattr(Config, key)
+
+    def starting_rules(self) -> Rules:
+        """The `rules` if they were given, and else those in the file that `init` names, if any."""
+        if self.init is None or self.is_given("rules"):
+            return self.rules
+        from bonny_agents.policies.loading import stored_rules  # which is slow to import
+
+        return stored_rules(self.init) or self.rules
+
+    def unread_extras(self) -> list[str]:
+        return self._extras.unread()
 
     @property
     def rule_range(self) -> RuleRange:
-        return RuleRange(self.rules, self.vary)
+        return RuleRange(self.starting_rules(), self.vary)
 
     def draw_rules(self, worker: int = 0) -> Rules | list[Rules]:
         """What a learner gives its env: the `rules`, or with `vary` a list from which to draw each game's."""
         if not self.vary:
-            return self.rules
+            return self.starting_rules()
+        self._check_range()
         count = min(max(RULES_PER_GAME * self.games, FEWEST_RULES), MAX_RULES)
         return self.rule_range.draw(count, [self.seed, worker, count], self.hold_out)
 
@@ -233,6 +270,18 @@ class Config:
     @property
     def is_on_ray(self) -> bool:
         return self.workers is not None or self.ray_address is not None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy knows which settings were given."""
+        return functools.partial(type(self), **{key: getattr(self, key) for key in KEYS if self.is_given(key)}), ()
+
+    @property
+    def _extras(self) -> Extras:
+        assert isinstance(self.extra, Extras)
+        return self.extra
+
+    def _check_range(self) -> None:
+        self.rule_range.refuse_impossible_values()
 
 
 KEYS = tuple(field.name for field in dataclasses.fields(Config))

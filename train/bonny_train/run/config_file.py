@@ -1,8 +1,9 @@
 """Reads a config's TOML file, of any format."""
 
+import itertools
 import os
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Any
 
 from bonny_env import Rules
@@ -14,7 +15,7 @@ FORMAT = 2
 AS_IN_FORMAT_1 = {"learn_share": 1.0, "haste": 0.0, "rivals_alike": 0.0}
 
 
-def read_settings(path: str | os.PathLike[str], keys: Iterable[str]) -> dict[str, Any]:
+def read_settings(path: str | os.PathLike[str], keys: Collection[str]) -> dict[str, Any]:
     """The settings in a TOML file, with their keys in the proper spelling."""
     text = files.read_text(path)
     try:
@@ -25,6 +26,9 @@ def read_settings(path: str | os.PathLike[str], keys: Iterable[str]) -> dict[str
                 name = "num_players" if rule == "players" else rule
                 raise ValueError(f"{rule} is a rule: write it as {name} in a [rules] table, after the settings")
         settings = checks.known_keys("setting", settings, ("format", *keys))
+        for table, key in itertools.product(("rules", "vary"), keys):
+            if checks.entry(settings.get(table), key) is not None:
+                raise ValueError(f"{key} is a setting, and below [{table}] it counts as a rule: move it to the top")
         return _from_format_1(settings) if settings.pop("format", FORMAT) == 1 else settings
     except RecursionError:
         raise ValueError(f"{path} is nested too deeply") from None

@@ -13,6 +13,7 @@ from bonny_env.rules import as_rules
 from bonny_env.support import checks
 from bonny_env.support.frozen_dict import FrozenDict
 from bonny_env.support.settings import Check
+from bonny_train.run.extras import Extras
 
 #: A policy's name or path, or a mixture's weights by name.
 Named: TypeAlias = str | Mapping[str, float]
@@ -60,17 +61,22 @@ def _policy(name: str, value: Any) -> Named:
         raise ValueError(f"{name} is stored with the run, so a mixture's members must be names or paths")
     weights = weights_in(value) if isinstance(value, str) else value if isinstance(value, Mapping) else None
     if weights is None:
-        return text(name, value)
+        return PAST if checks.spelled(value) == PAST else text(name, value)
     members = summed((text(f"a member in {name}", member), weight) for member, weight in weights.items())
-    if not any(members.values()) or PAST in members:
+    if not any(members.values()) or PAST in map(checks.spelled, members):
         raise ValueError(f"{name}: a mixture needs a weight above 0, and cannot hold {PAST}")
     return FrozenDict((member, weight) for member, weight in members.items() if weight)
 
 
-def own_settings(name: str, value: Any) -> Mapping[str, Any]:
+def own_settings(name: str, value: Any) -> Extras:
+    """A copy shares with its original what has been read."""
     if not isinstance(value, Mapping):
         raise ValueError(f"{name} must be a table of names and values, not {checks.shown(value)}")
-    return _storable(name, value, MAX_DEPTH)  # type: ignore[no-any-return]
+    if not isinstance(value, Extras):
+        return Extras(_storable(name, value, MAX_DEPTH))
+    extras = own_settings(name, value.unwatched())
+    extras.asked = value.asked
+    return extras
 
 
 def _storable(name: str, value: Any, depth: int) -> Any:

@@ -3,30 +3,30 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import functools
 import itertools
 import json
-import os
 import platform
+import re
 import secrets
 import time
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import filelock
 import numpy as np
 import tomli_w
 
 from bonny_agents import PolicyFile
 from bonny_agents.arena.results import versions
 from bonny_agents.storage.policy_file import FILE_NAME, SNAPSHOTS, snapshots_in
+from bonny_agents.storage.shipped import unambiguous
+from bonny_env import Rules
 from bonny_env.formats import files
 from bonny_env.support import checks
 from bonny_train.run import config_file
 from bonny_train.run.checkpoints import Checkpoints
-from bonny_train.run.config import NATIVE_ONLY, Config
+from bonny_train.run.config import KEYS, NATIVE_ONLY, Config
 from bonny_train.run.method import Method
 from bonny_train.run.metrics import Metrics
 
@@ -64,10 +64,7 @@ class RunFolder:
     def lock(self) -> contextlib.AbstractContextManager[Any]:
         """Claim the folder, until the end of the `with` or of the process."""
         self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            return filelock.FileLock(self.path / ".lock", thread_local=False).acquire(timeout=0)
-        except filelock.Timeout:
-            raise ValueError(f"another run is using {self.path}") from None
+        return files.exclusive(self.path / ".lock", f"another run is using {self.path}")
 
     @functools.cached_property
     def checkpoints(self) -> Checkpoints:
@@ -83,10 +80,13 @@ class RunFolder:
     def stored_config(self) -> Config:
         if not self.config.exists():
             hint = ". Fine-tune its policy in a new run with --init" if self.policy.exists() else ""
+            if self._has_saved_nothing_learned():
+                hint = ". It was stopped as it began, so start it again without --resume"
             if inner := min(self.path.glob(f"*/{self.config.name}"), default=None):
                 hint += f". Name a run inside it, such as {inner.parent}"
             raise FileNotFoundError(f"{self.path} holds no run: it has no {self.config.name}{hint}")
-        return dataclasses.replace(Config.from_file(self.config), out=os.fspath(self.path))
+        settings = config_file.read_settings(self.config, KEYS) | {"out": self.path}
+        return Config(rules=Rules()).updated(settings, self.config)  # which never looks at its `init`
 
     def recorded_method(self) -> Method:
         """Empty for a run from a release that recorded none."""
@@ -99,10 +99,20 @@ class RunFolder:
         return opponents if isinstance(opponents, list) else []
 
     def config_for_learner(self, config: Config) -> Config:
-        """Once there is a checkpoint, `init` has done its work, and need not exist any more."""
-        return config if self.checkpoints.newest(with_arrays=False) is None else dataclasses.replace(config, init=None)
+        """Without what has no effect any more. Once there is a checkpoint, `init` need not exist."""
+        if config.hold_out:  # an older run may list rules that it could never draw
+            config = config.updated({"hold_out": list(filter(config.rule_range.__contains__, config.hold_out))})
+        if config.init is None:
+            return config
+        if self.checkpoints.newest(with_arrays=False) is None:
+            return config.updated({"init": unambiguous(config.init)})
+        return config.updated({"init": None, "rivals_alike": 0})  # or the network would count as a new one
 
-    def refuse_if_taken(self, advice: str = "continue it with --resume, or name another folder") -> None:
+    def refuse_if_taken(self, can_resume: bool = True) -> None:
+        """A run that left nothing to go on from does not hold its folder."""
+        if self._has_saved_nothing_learned() and not (can_resume and self.metrics.rows()):
+            return
+        advice = "continue it with --resume, or name another folder" if can_resume else "name another folder"
         if any(each.exists() for each in (self.config, self.policy, self.metrics.path, self.path / "checkpoints")):
             raise FileExistsError(f"{self.path} holds a run already: {advice}")
         for path in (self.versions, self.curve, self.snapshots, self.opponents):
@@ -111,7 +121,8 @@ class RunFolder:
 
     def refuse_if_pruned(self) -> None:
         """A run that was killed before its first save has nothing to lose, and may start over."""
-        if self.checkpoints.newest(with_arrays=False) is None and (self.policy.exists() or self.metrics.rows()):
+        has_learned = self.metrics.rows() or (self.policy.exists() and not self._has_saved_nothing_learned())
+        if self.checkpoints.newest(with_arrays=False) is None and has_learned:
             raise FileNotFoundError(
                 f"{self.path} has no checkpoint of its own left, and starting over would replace what it learned: "
                 f"fine-tune its policy in a new run with --init {self.path}"
@@ -129,6 +140,8 @@ class RunFolder:
                 checks.format_version("versions", stored.get("format", VERSIONS_FORMAT), VERSIONS_FORMAT)
 
     def begin(self, config: Config, method: Method, opponents: list[Any]) -> None:
+        """After `refuse_if_taken`."""
+        self._clear_failed_start(config)
         self._write_versions(
             self._versions_now() | {"run": secrets.token_hex(8), "method": method, "opponents": opponents}
         )
@@ -175,6 +188,28 @@ class RunFolder:
         if path.exists() and not holds(path, policy):
             files.set_aside(path, "is not the policy that the run has at this step")
         policy.save(path)
+
+    def _has_saved_nothing_learned(self) -> bool:
+        """Whether a run began here, and has no weights but its first."""
+        if not self._stored_versions().get("run") or self.snapshots.exists():
+            return False
+        try:
+            is_first_policy = not self.policy.exists() or PolicyFile.load(self.policy).origin.get("steps") == 0
+        except (ValueError, OSError):
+            return False
+        return is_first_policy and set(self.checkpoints.path.glob("[!.]*")) <= set(self.checkpoints.of_the_start())
+
+    def _clear_failed_start(self, config: Config) -> None:
+        if not self.versions.exists():
+            return
+        copies = [path for path in self.opponents.glob("*") if re.fullmatch(r"[0-9a-f]{16}\.safetensors", path.name)]
+        for path in (*self.checkpoints.of_the_start(), *copies, *self.path.glob(f"**/.*{files.PARTIAL}")):
+            path.unlink()
+        del self.checkpoints  # it has the old run's id
+        if self.config.exists() and self.config.read_bytes() != _as_toml(config):
+            files.set_aside(self.config, "is of a run that saved nothing")
+        if self.metrics.rows():
+            files.set_aside(self.metrics.path, "is of a run that saved nothing")
 
     def _stored_versions(self) -> dict[str, Any]:
         with contextlib.suppress(ValueError, OSError):

@@ -1,13 +1,16 @@
 """Improve, report and save, until the run is done."""
 
+import contextlib
 import functools
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from bonny_env.compiler.jit import running_time
+from bonny_env.errors import FileInUseError
+from bonny_env.formats.files import when_free
 from bonny_env.policy import AnyPolicy
 from bonny_train.run.checkpoints import Checkpoint, Counters
 from bonny_train.run.config import Config
@@ -15,9 +18,10 @@ from bonny_train.run.folder import RunFolder
 from bonny_train.run.frozen import FrozenPolicy
 from bonny_train.run.learner import Learner
 from bonny_train.run.metrics import refuse_taken
-from bonny_train.run.monitor import Callback, Monitor, Progress
+from bonny_train.run.monitor import Callback, Monitor, Progress, asks_to_stop
 from bonny_train.run.process_group import ProcessGroup
 from bonny_train.run.signals import Interruption
+from bonny_train.run.watched_config import WatchedConfig
 
 #: An update can be long, and is given up at a signal. The run then saves a state that is at most this much older.
 CAPTURE_SECONDS = 1.0
@@ -31,12 +35,24 @@ class _State(NamedTuple):
 class Loop:
     """Goes on from the folder's checkpoint, if it has one. Of several workers, only the first worker writes."""
 
-    def __init__(self, config: Config, folder: RunFolder, learner: Learner, name: str, group: ProcessGroup) -> None:
-        self._config, self._folder, self._learner, self._name, self._group = config, folder, learner, name, group
+    def __init__(
+        self,
+        config: Config,
+        folder: RunFolder,
+        make: Callable[[Config], Learner],
+        name: str,
+        group: ProcessGroup,
+        is_own_learner: bool = False,
+    ) -> None:
+        self._config, self._folder, self._name, self._group = config, folder, name, group
+        self._watched = WatchedConfig.of(folder.config_for_learner(config), is_own_learner)
+        self._learner = make(self._watched)
         self._now = Counters()
         self._writing, self._is_closed = threading.Lock(), False
         self._resume()
-        self._captured = self._capture()
+        self._captured = self._saved = self._capture()
+        #: Whether the last save was put off, since a reader had a file open.
+        self._is_behind = False
         if group.rank == 0:
             folder.keep_other_policy(self._captured.policy.file)
         self._save()
@@ -48,20 +64,30 @@ class Loop:
 
     def run(self, rivals: Mapping[str, AnyPolicy], callback: Callback | None, interruption: Interruption) -> None:
         monitor = Monitor(self._config, self._folder, rivals, self._now) if self._group.rank == 0 else None
-        is_between_updates, stop = True, False
+        sees_every_read = monitor is not None and self._now.updates == 0
+        is_logged, stop = True, False
         try:
             while self._done < 1 and not stop:
-                is_between_updates = False
-                metrics = self._improve()
-                is_between_updates = True
+                is_logged = False
+                metrics, policy = self._improve(), functools.cache(self._freeze)
                 if self._is_closed:
                     return
-                stop = self._group.gather(monitor is not None and self._report(monitor, metrics, callback))[0]
-                stop = stop or interruption.has_come  # a library may have swallowed the exception
+                if sees_every_read and self._now.updates == 1:
+                    self._watched.check_after_first_update()
+                if monitor is not None:
+                    metrics = monitor.note(self._now, metrics, policy)
+                is_logged = True
+                if monitor is not None and callback is not None:
+                    progress = Progress(self._now.steps, self._now.seconds, self._done, metrics, policy().player)
+                    stop = asks_to_stop(callback(progress))
+                stop = self._group.gather(stop)[0] or interruption.has_come  # a library may swallow the exception
                 self._save_if_due(stop or self._done >= 1, interruption)
+            self.close()
+            if sees_every_read and self._done >= 1:
+                self._watched.check_at_the_end()
         except KeyboardInterrupt:
             interruption.has_come = True
-            if is_between_updates:
+            if is_logged:  # an update whose measurement was cut short is done again, so that its row is not lost
                 self._captured = self._capture()
             self.close()
         except FloatingPointError as error:
@@ -72,7 +98,10 @@ class Loop:
 
     def close(self) -> None:
         """Save the state that was last captured, and nothing after it. Another thread may call this."""
-        self._save(is_last=True)
+        with self._writing:
+            was_open, self._is_closed = not self._is_closed, True
+            if was_open and (self._is_behind or self._saved is not self._captured):
+                when_free(self._write)
 
     @property
     def _done(self) -> float:
@@ -88,20 +117,12 @@ class Loop:
             "steps_per_second": int(learned) / max(taken, 1e-9)
         }
 
-    def _report(self, monitor: Monitor, metrics: dict[str, float], callback: Callback | None) -> bool:
-        """Returns whether the callback has asked to stop."""
-        policy = functools.cache(self._freeze)
-        metrics = monitor.note(self._now, metrics, policy)
-        if callback is None:
-            return False
-        return callback(Progress(self._now.steps, self._now.seconds, self._done, metrics, policy().player)) is False
-
     def _save_if_due(self, is_ending: bool, interruption: Interruption) -> None:
         seconds = self._now.seconds
         is_due = is_ending or seconds - self._saved.checkpoint.counters.seconds >= self._config.checkpoint_seconds
         if is_due or seconds - self._captured.checkpoint.counters.seconds >= CAPTURE_SECONDS:
             self._captured = self._capture()
-        if is_due:
+        if is_due or self._is_behind:
             with interruption.deferred():
                 self._save()
             if interruption.has_come and not is_ending:
@@ -118,17 +139,21 @@ class Loop:
         metadata = {"learner": self._name, "settings": self._config.fixed_settings()}
         return _State(Checkpoint(self._now, metadata, arrays), self._freeze())
 
-    def _save(self, is_last: bool = False) -> None:
-        with self._writing:
-            captured = self._captured
-            if self._is_closed:
-                return
-            self._is_closed, stored = is_last, captured.policy.file  # which raises if the weights are NaN
-            if self._group.rank == 0:
-                if captured.checkpoint.arrays:
-                    self._folder.checkpoints.save(captured.checkpoint)
-                stored.save(self._folder.policy)
-            self._saved = captured
+    def _save(self) -> None:
+        """If a reader has a file open, the run goes on, and tries again after its next update."""
+        with self._writing, contextlib.suppress(FileInUseError):
+            if not self._is_closed:
+                self._write()
+
+    def _write(self) -> None:
+        captured = self._captured
+        stored = captured.policy.file  # which raises if the weights are NaN
+        self._saved, self._is_behind = captured, True
+        if self._group.rank == 0:
+            if captured.checkpoint.arrays:
+                self._folder.checkpoints.save(captured.checkpoint)
+            stored.save(self._folder.policy)
+        self._is_behind = False
 
     def _resume(self) -> None:
         checkpoint = self._folder.checkpoints.newest()

@@ -1,5 +1,6 @@
 """Makes a run visible: its metrics, games against its rivals, and snapshots of its policy."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -14,8 +15,8 @@ from bonny_train.run.config import Config
 from bonny_train.run.folder import RunFolder
 from bonny_train.run.frozen import FrozenPolicy
 
-#: Long runs log at most once in this share of their length, so that their files stay small.
-LOG_EVERY = 1 / 2000
+#: A run is cut into this many equal parts, and logs once in each, so that a long run's files stay small.
+LOGGED_PARTS = 2000
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,12 @@ class Progress:
     policy: Any
 
 
-#: Returning False, and nothing else, ends the run early.
+#: Returning any false value but None ends the run at once.
 Callback = Callable[[Progress], object]
+
+
+def asks_to_stop(answer: object) -> bool:
+    return answer is not None and not answer
 
 
 class Monitor:
@@ -42,7 +47,7 @@ class Monitor:
 
     def __init__(self, config: Config, folder: RunFolder, rivals: Mapping[str, AnyPolicy], start: Counters) -> None:
         self._config, self._folder, self._rivals = config, folder, rivals
-        self._before, self._evaluated, self._logged = start, start.seconds, -1.0
+        self._before, self._evaluated = start, start.seconds
         self._board: Board | None = None
         with side_output("the metrics"):
             folder.drop_after(start.steps)
@@ -66,11 +71,14 @@ class Monitor:
                 metrics = metrics | {f"win_rate/{name}": result.win_rate}
                 if (invalid_rate := result.standings[1].invalid_rate) is not None:
                     metrics[f"invalid_rate/{name}"] = invalid_rate
-        if is_due or done >= 1 or done - self._logged >= LOG_EVERY:
-            self._logged = done
+        if is_due or done >= 1 or self._part_of(now) > self._part_of(self._before):
             self._log(now, metrics)
         self._before = now
         return metrics
+
+    def _part_of(self, counters: Counters) -> int:
+        """It follows from the counters alone, so a resumed run logs the same updates."""
+        return math.ceil(LOGGED_PARTS * self._config.progress(counters.steps, counters.seconds))
 
     def _has_passed(self, every: int | None, now: Counters) -> bool:
         return every is not None and now.steps // every > self._before.steps // every

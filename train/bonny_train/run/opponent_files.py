@@ -11,7 +11,7 @@ from bonny_agents.arena.identity import Identity
 from bonny_agents.arena.lineups import rivals_in
 from bonny_agents.policies.loading import distinct_labels, from_file, is_file
 from bonny_agents.policies.mixture_text import summed
-from bonny_agents.storage.shipped import BOTS, shipped_name
+from bonny_agents.storage.shipped import BOTS, full_name, is_saved_here, shipped_name, unambiguous
 from bonny_env import Rules
 from bonny_env.formats.files import as_path
 from bonny_env.policy import AnyPolicy, name_of
@@ -50,7 +50,7 @@ class OpponentFiles(NamedTuple):
             return self.opponents
 
         def copy_or_name(name: str) -> Any:
-            return copy if self.copies and (copy := _copy_of(name, self.copies)).exists() else name
+            return copy if self.copies and (copy := _copy_of(name, self.copies)).exists() else unambiguous(name)
 
         return [_as_policy(entry, copy_or_name) for entry in config.opponents if entry != PAST]
 
@@ -70,6 +70,18 @@ class OpponentFiles(NamedTuple):
                 raise ValueError(f"opponents: {error}. Otherwise start a new run with --init") from None
 
 
+def refuse_ambiguous_names(config: Config) -> None:
+    """For a new run. From then on, a shipped name in its config means the shipped policy, and a file has its path."""
+    rivals = config.eval_against if config.is_given("eval_against") else ()
+    for name in (*_names_in((*config.opponents, *rivals)), config.init):
+        shipped_name(name)
+    if PAST in config.opponents and is_saved_here(PAST):
+        raise ValueError(
+            f"{PAST} means both the run's earlier versions and what is saved in this folder: "
+            f"write ./{PAST} for that, or rename it"
+        )
+
+
 def with_absolute_names(config: Config) -> Config:
     """With absolute paths to policies, which name the copies, and with the champion's version."""
     return _renamed(config, lambda _, name: _absolute_name(name)).updated(
@@ -80,7 +92,7 @@ def with_absolute_names(config: Config) -> Config:
 def keep_copies(config: Config, copies: Path) -> None:
     for name in _names_in((*config.opponents, *config.eval_against)):
         copy = _copy_of(name, copies)
-        if name != PAST and is_file(name) and not copy.exists():
+        if name != PAST and is_file(unambiguous(name)) and not copy.exists():
             stored = PolicyFile.load(name)
             copies.mkdir(exist_ok=True)
             dataclasses.replace(stored, origin={"copy_of": name, "origin": stored.origin}).save(copy)
@@ -120,8 +132,8 @@ def _as_policy(entry: Named, member: Callable[[str], Any]) -> Any:
 
 def _absolute_name(name: str) -> str:
     """An absolute path stays as it is, whatever has become of the folders in it."""
-    if (shipped := shipped_name(name)) and shipped not in BOTS:
-        return shipped
+    if shipped := full_name(name):
+        return name if shipped in BOTS else shipped
     is_relative_file = name != PAST and not Path(name).is_absolute() and is_file(name)
     return str(as_path(name).resolve()) if is_relative_file else name
 
@@ -132,6 +144,6 @@ def _copy_of(name: str, copies: Path) -> Path:
 
 def _load(name: str, rules: Rules, copies: Path | None) -> Any:
     if copies is None or not _copy_of(name, copies).exists():
-        return load(name, rules)
+        return load(unambiguous(name), rules)
     stored = PolicyFile.load(_copy_of(name, copies))
     return from_file(stored, rules, stored.origin.get("copy_of", name))

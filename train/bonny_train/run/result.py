@@ -19,7 +19,7 @@ class Run:
     seconds: float
     #: False if Ctrl-C or the callback stopped it early.
     finished: bool
-    #: The closing match against each of `eval_against`.
+    #: The closing match against each of `eval_against`. A run that was stopped plays none.
     results: dict[str, Result]
     #: Whether Ctrl-C or SIGTERM came. No match is played after that.
     interrupted: bool = False

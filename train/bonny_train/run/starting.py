@@ -1,48 +1,60 @@
 """The config with which a run starts from `init`, or goes on from its folder."""
 
-import warnings
-
+from bonny_agents import PolicyFile
 from bonny_agents.networks.architectures import ARCHITECTURES, PLAYING
-from bonny_agents.policies.loading import read_network
-from bonny_agents.storage.shipped import shipped_name
+from bonny_agents.storage.shipped import full_name, unambiguous
+from bonny_env import Rules
 from bonny_env.formats.files import as_path
 from bonny_train.networks.trainable import module_of
 from bonny_train.run import opponent_files
-from bonny_train.run.config import LAYERS, Config
+from bonny_train.run.config import FROM_INIT, Config
 from bonny_train.run.config_file import AS_IN_FORMAT_1
 from bonny_train.run.folder import RunFolder
 from bonny_train.run.method import COALITION, Method, refuse_another_method
 
 
-def with_rules_in_range(config: Config) -> Config:
-    """A run is measured under its `rules`, so with `vary` they must be among those that it learns."""
+def started(config: Config) -> Config:
+    """The config with which a new run begins. What it could not obey raises."""
+    opponent_files.refuse_ambiguous_names(config)
     if config.hold_out and not config.vary:
         raise ValueError("hold_out keeps rules out of those that vary gives, so it needs vary")
+    rules, usual, rule_range = config.starting_rules(), Config(init=config.init).starting_rules(), config.rule_range
+    rule_range.refuse_impossible_values()
+    rule_range.draw(1, 0, config.hold_out)  # raises if there are none, or if an entry holds nothing out
+    for name, value in rules.differences(usual).items():
+        if getattr(rules, name) != getattr(rule_range.rules, name):
+            raise ValueError(
+                f"{name} {value} would have no effect, since vary never gives it: add it there, or drop it"
+            )
+    return _fitted_to_init(_with_rules_in_range(config))
+
+
+def _with_rules_in_range(config: Config) -> Config:
+    """A run is measured under its `rules`, so with `vary` they must be among those that it learns."""
     rule_range = config.rule_range
-    rule_range.draw(1, 0, config.hold_out)  # raises if there are none
-    return config.updated({"rules": rule_range.rules, "vary": rule_range.vary})
+    return config.updated({"rules": rule_range.rules.replace(), "vary": rule_range.vary})
 
 
-def fitted_to_init(config: Config) -> Config:
+def _fitted_to_init(config: Config) -> Config:
     """With the layers of the policy that it fine-tunes, if any."""
     if config.init is None:
         return config
-    stored = read_network(config.init, config.rules)
+    stored = PolicyFile.load(config.init, config.rules)
     kind = stored.architecture["kind"]
     if stored.architecture.get("activation") != "relu" or kind not in PLAYING:
         raise ValueError(
             f"init: {config.init} is no ReLU MLP. Fill your own module with load_module, and train it as `network`"
         )
     architecture = config.architecture if ARCHITECTURES[config.architecture].extends == kind else kind
-    if config.architecture not in (Config().architecture, architecture):
+    if config.is_given("architecture") and config.architecture != architecture:
         raise ValueError(f"init: {config.init} is of the architecture {kind}, and cannot become {config.architecture}")
     for key, width in module_of(kind).WIDTHS.items():
         if stored.architecture[key] != width:
             raise ValueError(f"init: {config.init} must have {width} units for {key!r}")
-    if list(config.hidden) not in (list(Config().hidden), stored.architecture["hidden"]):
-        warnings.warn(f"hidden is {stored.architecture['hidden']}, as in {config.init}", stacklevel=1)
+    if config.is_given("hidden") and list(config.hidden) != stored.architecture["hidden"]:
+        raise ValueError(f"hidden cannot change: {config.init} has {stored.architecture['hidden']}, so leave it out")
     stored.warn_if_unfit(config.init, config.rules)
-    return config.updated({"hidden": stored.architecture["hidden"], "architecture": architecture})
+    return config.updated({"hidden": stored.architecture["hidden"], "architecture": str(architecture)})
 
 
 def resumed(config: Config, learner: str, method: Method) -> Config:
@@ -54,11 +66,11 @@ def resumed(config: Config, learner: str, method: Method) -> Config:
     folder.refuse_if_record_is_damaged()
     folder.refuse_if_pruned()
     config = opponent_files.as_stored(config, stored, folder.opponents)
-    if stored.init is not None:  # the file gave the layers, so the config need not name them
-        unnamed = [key for key in LAYERS if getattr(config, key) == getattr(Config(), key)]
-        config = config.updated({key: getattr(stored, key) for key in unnamed})
+    if stored.init is not None:  # the file gave these, so the config need not
+        config = config.updated({key: getattr(stored, key) for key in FROM_INIT if not config.is_given(key)})
         if not _names_another_init(config, stored.init):
             config = config.updated({"init": stored.init})
+    config = _with_rules_in_range(config)
     checkpoint = folder.checkpoints.newest(with_arrays=False)
     metadata = checkpoint.metadata if checkpoint else {}
     if metadata.get("learner") == COALITION:
@@ -67,7 +79,7 @@ def resumed(config: Config, learner: str, method: Method) -> Config:
         raise ValueError(f"this run's learner is {metadata['learner']}, not {learner}: resume it with that as learner=")
     refuse_another_method(folder.recorded_method(), method)
     # The checkpoint's settings come first, since config.toml may have been edited.
-    before = Config().updated(AS_IN_FORMAT_1 | metadata["settings"]) if "settings" in metadata else stored
+    before = Config(rules=Rules()).updated(AS_IN_FORMAT_1 | metadata["settings"]) if "settings" in metadata else stored
     then, now = (
         opponent_files.with_absolute_names(each).fixed_settings() | {"init": each.init} for each in (before, config)
     )
@@ -88,8 +100,8 @@ def _names_another_init(config: Config, began_with: str) -> bool:
         or str(as_path(config.init).resolve()) == began_with
     ):
         return False
-    if shipped_name(config.init):
+    if full_name(config.init):
         return True
-    given = read_network(config.init, config.rules)
-    has_moved = not shipped_name(began_with) and not as_path(began_with).exists()
-    return not has_moved and given.digest() != read_network(began_with, config.rules).digest()
+    given = PolicyFile.load(config.init)
+    has_moved = not full_name(began_with) and not as_path(began_with).exists()
+    return not has_moved and given.digest() != PolicyFile.load(unambiguous(began_with), config.rules).digest()

@@ -10,7 +10,6 @@ from torch import nn
 
 from bonny_agents import PolicyFile
 from bonny_agents.networks.architectures import ARCHITECTURES
-from bonny_agents.policies.loading import read_network
 from bonny_agents.storage.tensor_file import Arrays
 from bonny_env import Rules, SelfPlayEnv
 from bonny_env.compiler.jit import running_time
@@ -192,7 +191,7 @@ def build_network(config: Config, coalition: int = 1) -> Trainable:
         rules = config.rule_range.draw(256, config.seed, config.hold_out) if config.vary else config.rules
         network.standardize(sample_observations(rules, config.seed))
     if config.init is not None:
-        network.take_weights(read_network(config.init, config.rules))
+        network.take_weights(PolicyFile.load(config.init, config.rules))
     if coalition > 1:
         network.share_among(coalition)
     return network
