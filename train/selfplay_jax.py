@@ -38,6 +38,8 @@ DEFAULTS |= {"eval_seconds": 15.0, "eval_games": 4000}
 LEFT_OUT = {"standardize": False, "rivals_alike": 0, "dice_odds": False, "haste": 0, "final_games": 0}
 MAX_GRADIENT_NORM, MAX_SEEDS, VALUE_OUTPUTS = 0.5, 256, 5
 NAME, RIVAL = "selfplay_jax", "heuristic-v0"
+#: Stated, since JAX's default is float64 in its 64-bit mode.
+FLOAT = jnp.float32
 
 #: Named and shaped as in a policy file, where a matrix is (outputs, inputs).
 Weights = dict[str, Array]
@@ -69,8 +71,8 @@ def new_weights(config: Config, key: Array) -> Weights:
     layers |= {"policy": (widths[-1], actions.NUM_ACTIONS, 0.01), "value": (widths[-1], VALUE_OUTPUTS, 0.1)}
     weights, keys = {}, jax.random.split(key, len(layers))
     for own_key, (name, (inputs, outputs, gain)) in zip(keys, layers.items(), strict=True):
-        weights[f"{name}.weight"] = jax.random.normal(own_key, (outputs, inputs)) * gain / math.sqrt(inputs)
-        weights[f"{name}.bias"] = jnp.zeros(outputs)
+        weights[f"{name}.weight"] = jax.random.normal(own_key, (outputs, inputs), FLOAT) * gain / math.sqrt(inputs)
+        weights[f"{name}.bias"] = jnp.zeros(outputs, FLOAT)
     return weights
 
 
@@ -78,7 +80,7 @@ def network(config: Config, weights: Weights, seen: Array, action_mask: Array) -
     """The log-probabilities of the actions, and those of each seat's winning, with the observer's first."""
 
     def linear(name: str, x: Array) -> Array:
-        return x @ weights[f"{name}.weight"][:, : x.shape[-1]].T + weights[f"{name}.bias"]
+        return x @ weights[f"{name}.weight"][:, : x.shape[-1]].T + weights[f"{name}.bias"][None]
 
     x = seen
     for index in range(len(config.hidden)):
@@ -108,24 +110,24 @@ def collect(config: Config, learner: Learner, key: Array) -> tuple[bonny_jax.Sta
 def estimate(config: Config, history: tuple[Array, ...]) -> tuple[Array, Array, Array]:
     """TD(λ) on who wins, for one game's moves. Each bootstraps from the same seat's next, since only that seat
     knows the cards that it kept. A move with no such successor, as before a truncation, is not learned from."""
-    seats = jnp.arange(config.rules.num_players)
+    seats = jnp.arange(config.rules.num_players, dtype=jnp.int32)
 
     def step_back(carried: tuple[Array, Array], move: tuple[Array, ...]) -> Any:
         (ahead, is_known), (mover, chances, rewards, truncated) = carried, move
         is_won = (rewards > 0).any()
-        ahead, is_known = jnp.where(is_won, rewards > 0, ahead), is_won | is_known & ~truncated
+        ahead, is_known = jnp.where(is_won, (rewards > 0).astype(FLOAT)[None], ahead), is_won | is_known & ~truncated
         target, weight = ahead[mover][(seats + mover) % len(seats)], is_known[mover]
         blend = jnp.where(weight, chances + config.td_lambda * (target - chances), chances)
-        ahead = jnp.where(seats[:, None] == mover, blend[(seats - mover) % len(seats)], ahead)
-        return (ahead, is_known | (seats == mover)), (target, target[0] - chances[0], weight.astype(jnp.float32))
+        ahead = jnp.where(seats[:, None] == mover, blend[(seats - mover) % len(seats)][None], ahead)
+        return (ahead, is_known | (seats == mover)), (target, target[0] - chances[0], weight.astype(FLOAT))
 
-    nothing = jnp.zeros((len(seats), len(seats))), jnp.zeros(len(seats), bool)
+    nothing = jnp.zeros((len(seats), len(seats)), FLOAT), jnp.zeros(len(seats), bool)
     return jax.lax.scan(step_back, nothing, history, reverse=True)[1]
 
 
 def ppo_loss(weights: Weights, config: Config, batch: Any, entropy_weight: Array) -> tuple[Array, dict[str, Array]]:
     log_policy, log_chances = network(config, weights, batch.observation, batch.action_mask)
-    has_choice = batch.weight * (batch.action_mask.sum(axis=1) > 1)
+    has_choice = jnp.where(batch.action_mask.sum(axis=1) > 1, batch.weight, 0)
 
     def mean(values: Array, weight: Array = has_choice) -> Array:
         return values @ weight / jnp.maximum(weight.sum(), 1)
@@ -184,9 +186,10 @@ def training_loop(config: Config) -> Callable[..., tuple[Learner, dict[str, Arra
 
     def run(learners: Learner, first: Array, last: Array, total: Array) -> tuple[Learner, dict[str, Array]]:
         def advance(index: Array, carried: Any) -> Any:
-            return jax.vmap(lambda learner: update(config, learner, index / total))(carried[0])
+            return jax.vmap(lambda learner: update(config, learner, FLOAT(index) / FLOAT(total)))(carried[0])
 
-        metrics = dict.fromkeys(("policy_loss", "value_loss", "entropy", "approx_kl"), jnp.zeros(len(learners.key)))
+        names = ("policy_loss", "value_loss", "entropy", "approx_kl")
+        metrics = dict.fromkeys(names, jnp.zeros(len(learners.key), FLOAT))
         return jax.lax.fori_loop(first, last, advance, (learners, metrics))
 
     return jax.jit(run)
@@ -209,7 +212,8 @@ def train(config: Config, runs: list[RunRecorder]) -> None:
     print(f"Compiling for {jax.devices()[0].device_kind}", flush=True)
     seeds, per_update = config.seed + np.arange(len(runs), dtype=np.uint32), config.games * config.rollout
     learners = jax.jit(jax.vmap(functools.partial(new_learner, config)))(seeds)
-    loop = training_loop(config).lower(learners, 0, 0, 0).compile()
+    loop = training_loop(config)
+    learners, _ = jax.block_until_ready(loop(learners, 0, 0, 0))  # no update, but it compiles
     updates, seconds, measured_at, done = 0, 0.0, 0.0, 0.0
     with contextlib.ExitStack() as at_the_end:  # which Ctrl-C also reaches
         for run in runs:
@@ -261,8 +265,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     config, count = read_flags()
     out = Path(config.out or f"runs/{time.strftime('%Y%m%d-%H%M%S')}-{config.rules.num_players}p-jax").expanduser()
-    if any(out.glob("seed-*")) or (out / "config.toml").exists():
-        raise FileExistsError(f"{out} holds a run already: name another folder")
+    for earlier in (out, *out.glob("seed-*")):
+        RunRecorder(config.updated({"out": earlier}), NAME, "jax")  # which refuses a folder that holds a run
     seeds = range(config.seed, config.seed + count)
     configs = [config.updated({"seed": seed, "out": out / f"seed-{seed}" if count > 1 else out}) for seed in seeds]
     train(config, [RunRecorder(each, NAME, "jax") for each in configs])

@@ -4,14 +4,16 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from bonny_agents.networks.architectures import ARCHITECTURES
-from bonny_agents.policies.loading import read_network
 from bonny_agents.storage.policy_file import PolicyFile
 from bonny_agents.storage.shipped import shipped_name
-from bonny_env import Rules
+from bonny_env import Rules, observation as observations
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.adapters.jax import Env, State
-from bonny_env.rules import as_rules
+from bonny_env.batch_rules import BatchRules, RulesOrList
+from bonny_env.layout import SIZE, TO_GO_HALF
 from bonny_env.support import checks
 
 # isort: split
@@ -23,62 +25,116 @@ __all__ = ["JaxPolicy", "load", "win_rate"]
 #: From (B, 160) observations, (B, 70) masks and one key, to (B,) actions.
 Act = Callable[[jax.Array, jax.Array, jax.Array], jax.Array]
 MAX_GAMES = 10_000_000
+#: Played where compiled code cannot refuse an observation. It is illegal, and so ends the game.
+NO_ACTION = -1
+#: Where an observation has each seat's dice, coins as a share of the target, and coins to go.
+_COLUMNS = observations.fields(np.arange(SIZE, dtype=np.float32))["seats"]
+_DICE, _COINS, _TO_GO = (_COLUMNS[name].astype(int) for name in ("dice", "coins", "to_go"))
 
 
 class JaxPolicy:
     """A network without memory. Its methods take one observation, or any batch of them, and work under `jit`.
 
     For a network that learned a range of rules, each observation may be followed by its game's `rule_features`.
+    If it was loaded for a list of rules, each must be. Without them it refuses an observation that shows another
+    target or table than its own. Under `jit`, such a row gets NaN for its logits and values, and the action -1.
     """
 
-    def __init__(self, stored: PolicyFile, rules: Rules, name: str, temperature: float) -> None:
+    def __init__(self, stored: PolicyFile, rules: RulesOrList, name: str, temperature: float) -> None:
+        listed = BatchRules(rules, 1)
+        if len(listed.sizes) > 1:
+            raise ValueError(f"{name} plays at one size of table: load it for each of {listed.sizes} players")
         with checks.errors_about(name), jax.ensure_compile_time_eval():
-            self._forward = stored.forward(rules, jnp)
+            self._forward = stored.forward(listed.listed[0], jnp)
         architecture = ARCHITECTURES[stored.architecture["kind"]]
         if architecture.has_memory or not architecture.plays:
             reason = "has a memory, and a JAX state keeps no events" if architecture.has_memory else "is a judge"
             raise ValueError(f"{name} cannot play in JAX: it {reason}")
-        self.name, self.rules, self.temperature = name, rules, checks.number("temperature", temperature, 0, 1e6)
-        self._has_values = "value.weight" in stored.weights
+        self.name, self.rules = name, listed.given
+        self.temperature = checks.number("temperature", temperature, 0, 1e6)
+        self._stored, self._listed = stored, listed
 
     def __call__(self, observation: jax.Array, action_mask: jax.Array, key: jax.Array | None = None) -> jax.Array:
         """The likeliest legal action, or with a temperature above 0, one that the key samples."""
-        logits = self.logits(observation, action_mask)
+        logits = self._masked(observation, action_mask, np.finfo(np.float32).min)
         if not self.temperature:
-            return logits.argmax(axis=-1)
-        if key is None:
+            actions = logits.argmax(axis=-1)
+        elif key is None:
             raise ValueError(f"{self.name} has a temperature, and so needs a key")
-        return jax.random.categorical(key, (logits - logits.max(axis=-1, keepdims=True)) / max(self.temperature, 1e-30))
+        else:
+            tempered = (logits - logits.max(axis=-1, keepdims=True)) / max(self.temperature, 1e-30)
+            actions = jax.random.categorical(key, tempered)
+        return jnp.where(jnp.isnan(logits).any(axis=-1), NO_ACTION, actions)
 
     def logits(self, observation: jax.Array, action_mask: jax.Array) -> jax.Array:
         """(..., 70), whatever the temperature. Those of illegal actions are minus infinity."""
-        if jnp.shape(action_mask) != (shape := (*jnp.shape(observation)[:-1], NUM_ACTIONS)):
-            raise ValueError(f"action_mask must have shape {shape}, not {jnp.shape(action_mask)}")
-        return jnp.where(action_mask, self._output(observation, 0), -jnp.inf)
+        return self._masked(observation, action_mask, -np.inf)
 
     def values(self, observation: jax.Array) -> jax.Array:
         """(..., num_players): each seat's chance to win, with the observer's first."""
-        if not self._has_values:
+        if "value.weight" not in self._stored.weights:
             raise ValueError(f"{self.name} has no value head")
         return jax.nn.softmax(self._output(observation, 1))
 
-    def _output(self, observation: jax.Array, head: int) -> Any:
+    def _under(self, rules: Rules) -> "JaxPolicy":
+        if self.rules == rules:
+            return self
+        if self._listed.most_seats != rules.num_players:
+            raise ValueError(
+                f"{self.name} was loaded for {self._listed.most_seats} players, not for {rules.num_players}"
+            )
+        self._stored.warn_if_unfit(self.name, rules)
+        return JaxPolicy(self._stored, rules, self.name, self.temperature)
+
+    def _masked(self, observation: jax.Array, action_mask: jax.Array, illegal: Any) -> jax.Array:
+        if jnp.shape(action_mask) != (shape := (*jnp.shape(observation)[:-1], NUM_ACTIONS)):
+            raise ValueError(f"action_mask must have shape {shape}, not {jnp.shape(action_mask)}")
+        return jnp.where(action_mask, self._output(observation, 0), float(illegal))
+
+    def _output(self, observation: jax.Array, head: int) -> jax.Array:
+        """The products are in full precision, since a GPU's default would change some of a named policy's moves."""
         floats = jnp.asarray(observation)
-        output = self._forward(floats.reshape(-1, floats.shape[-1]), with_values=bool(head))[head]
+        rows = floats.reshape(-1, floats.shape[-1])
+        with jax.default_matmul_precision("highest"), jax.numpy_rank_promotion("allow"):
+            output: jax.Array = self._forward(rows, with_values=bool(head))[head]
+        if self._forward.takes_rule_features:
+            output = self._for_own_games(output, rows)
         return output.reshape(*floats.shape[:-1], output.shape[-1])
 
+    def _for_own_games(self, output: jax.Array, rows: jax.Array) -> jax.Array:
+        has_features = rows.shape[1] > SIZE
+        remedy = "follow each observation by its env.rule_features(state), at tables of the size that it was loaded for"
+        if self._listed.is_mixed and not has_features:
+            raise ValueError(f"{self.name} was loaded for a list of rules: {remedy}")
+        is_foreign = _shows_other_rules(rows, self._listed.listed[0], has_features)
+        if isinstance(is_foreign, jax.core.Tracer):
+            return jnp.where(is_foreign[:, None], jnp.nan, output)
+        if is_foreign.any():
+            raise ValueError(f"{self.name} was loaded for other rules than these observations show: {remedy}")
+        return output
 
-def load(
-    policy: str | os.PathLike[str] | PolicyFile, rules: Rules | None = None, temperature: float = 0.0
-) -> JaxPolicy:
-    """A shipped network by its name, a policy file or a run's folder, for these rules or else the file's own."""
-    rules = None if rules is None else as_rules(rules)
+
+def _shows_other_rules(rows: jax.Array, rules: Rules, may_have_any_target: bool) -> jax.Array:
+    """Of the rules, an observation shows only the number of players and the target. A row of zeros shows neither."""
+    seats = rows[:, _DICE].any(axis=2).sum(axis=1)
+    coins_to_go = rules.target_coins * (1 - rows[:, _COINS[0]])
+    has_other_target = jnp.abs(coins_to_go / (coins_to_go + TO_GO_HALF) - rows[:, _TO_GO[0]]) > 1e-4
+    return (seats > 0) & ((seats != rules.num_players) | (has_other_target & (not may_have_any_target)))
+
+
+def load(policy: str | os.PathLike[str] | PolicyFile, rules: RulesOrList = None, temperature: float = 0.0) -> JaxPolicy:
+    """A shipped network by its name, a policy file or a run's folder, for these rules or else the file's own.
+
+    For a mixed env, give its list of rules, which must have one number of players.
+    """
+    listed = BatchRules(rules, 1)
     if isinstance(policy, PolicyFile):
         stored, name = policy, "network"
     else:
-        stored, name = read_network(policy, as_rules(rules)), shipped_name(policy) or os.fspath(policy)
-    stored.warn_if_unfit(name, rules)
-    return JaxPolicy(stored, rules or (Rules() if shipped_name(policy) else stored.rules), name, temperature)
+        stored, name = PolicyFile.load(policy, listed.listed[0]), shipped_name(policy) or os.fspath(policy)
+    for each in () if rules is None else listed.distinct:
+        stored.warn_if_unfit(name, each)
+    return JaxPolicy(stored, stored.rules if rules is None and not shipped_name(policy) else rules, name, temperature)
 
 
 def win_rate(env: Env, policy: Act, opponent: Act, key: jax.Array, games: int = 4096) -> jax.Array:
@@ -86,14 +142,15 @@ def win_rate(env: Env, policy: Act, opponent: Act, key: jax.Array, games: int = 
 
     Each side is a function of (games, 160) observations, (games, 70) masks and one key, that gives (games,) actions.
     The policy takes each seat in turn, and every game is played to its end. One that is cut off is not won. If either
-    side plays an illegal action, the result is NaN.
+    side plays an illegal action, the result is NaN. A `JaxPolicy` plays under the env's rules.
     """
     if not isinstance(env.rules, Rules):
         raise ValueError("win_rate takes an env with one set of rules, not a list")
     games = checks.whole_number("games", games, 1, MAX_GAMES)
-    for name, each in (("policy", policy), ("opponent", opponent)):
-        with checks.errors_about(name):
-            _check_player(each, env, games, key)
+    with checks.errors_about("policy"):
+        policy = _seated(policy, env, games, key)
+    with checks.errors_about("opponent"):
+        opponent = _seated(opponent, env, games, key)
     own_seat, (dealing, choosing) = jnp.arange(games) % env.num_players, jax.random.split(key)
 
     def play(carried: tuple[State, jax.Array, jax.Array]) -> tuple[State, jax.Array, jax.Array]:
@@ -101,22 +158,24 @@ def win_rate(env: Env, policy: Act, opponent: Act, key: jax.Array, games: int = 
         key, own_key, other_key = jax.random.split(key, 3)
         seen = state.observation, state.legal_action_mask
         actions = jnp.where(state.current_player == own_seat, policy(*seen, own_key), opponent(*seen, other_key))
-        is_legal = (state.legal_action_mask & (jnp.arange(NUM_ACTIONS) == actions[:, None])).any(axis=1)
+        is_legal = (state.legal_action_mask & (jnp.arange(NUM_ACTIONS)[None] == actions[:, None])).any(axis=1)
         are_legal = (is_legal | state.terminated | state.truncated).all()
         state = jax.vmap(env.step)(state, actions)
-        return state, jnp.where(are_legal, wins + (state.rewards[jnp.arange(games), own_seat] > 0).sum(), jnp.nan), key
+        won = (state.rewards[jnp.arange(games), own_seat] > 0).sum(dtype=jnp.float32)
+        return state, jnp.where(are_legal, wins + won, jnp.nan), key
 
     start = jax.vmap(env.init)(jax.random.split(dealing, games)), jnp.float32(0), choosing
     _, wins, _ = jax.lax.while_loop(lambda carried: ~(carried[0].terminated | carried[0].truncated).all(), play, start)
     return jnp.divide(wins, games)
 
 
-def _check_player(act: Act, env: Env, games: int, key: jax.Array) -> None:
+def _seated(act: Act, env: Env, games: int, key: jax.Array) -> Act:
     if not callable(act):
         raise ValueError(f"it must be a JAX function, as from bonny_agents.jax.load, not {type(act).__name__}")
-    if isinstance(act, JaxPolicy) and act.rules.num_players != env.num_players:
-        raise ValueError(f"{act.name} was loaded for {act.rules.num_players} players, not for {env.num_players}")
+    if isinstance(act, JaxPolicy):
+        act = act._under(env.rules)
     seen = jax.ShapeDtypeStruct((games, *env.observation_shape), jnp.float32)
     actions = jax.eval_shape(act, seen, jax.ShapeDtypeStruct((games, NUM_ACTIONS), jnp.bool_), key)
     if getattr(actions, "shape", None) != (games,) or not jnp.issubdtype(actions.dtype, jnp.integer):
         raise ValueError(f"it must give integers of shape ({games},) for a batch of that many games, not {actions}")
+    return act

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from bonny_env.adapters.jax.namespace import Uint64
+from bonny_env.adapters.jax.sharding import with_batch_axis
 from bonny_env.array_rules.games import Games
 from bonny_env.array_rules.setup import start_game
 
@@ -22,11 +23,7 @@ def deal_where(has_ended: Any, game: Games, seed: Uint64) -> Games:
 @deal_where.def_vmap
 def _deal_to_few(count: int, is_batched: Any, *arguments: Any) -> tuple[Games, Any]:
     """`vmap` would run both sides of the `cond`, and so deal to every game. This gathers those that have ended."""
-    has_ended, games, seeds = jax.tree.map(
-        lambda leaf, batched: leaf if batched else jnp.broadcast_to(leaf, (count, *leaf.shape)),
-        list(arguments),
-        list(is_batched),
-    )
+    has_ended, games, seeds = with_batch_axis(count, is_batched, arguments)
     room, ended_so_far = min(count, max(count // ONE_IN, FEWEST)), jnp.cumsum(has_ended, dtype=jnp.int32)
 
     def deal_round(carried: tuple[Any, Games]) -> tuple[Any, Games]:

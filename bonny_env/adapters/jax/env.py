@@ -11,9 +11,9 @@ from bonny_env.actions import NUM_ACTIONS
 from bonny_env.adapters.jax import steps
 from bonny_env.adapters.jax.namespace import Uint64
 from bonny_env.adapters.jax.state import State
-from bonny_env.array_rules.games import as_game_rules, rule_arrays
 from bonny_env.batch_rules import BatchRules, RulesOrList
 from bonny_env.engine import Positions
+from bonny_env.env_settings import FixedSettings
 from bonny_env.game import Game
 from bonny_env.layout import SIZE, VERSION
 from bonny_env.support import checks
@@ -24,17 +24,18 @@ def make(rules: RulesOrList = None, **fields: Any) -> "Env":
     return Env(BatchRules(rules, 1, **fields))
 
 
-class Env:
+class Env(FixedSettings):
     """The JAX env, as `make` returns it. A state carries its own rules, so any env with as many seats can step it."""
 
     id, version, num_actions, observation_shape = "bonny", f"v{VERSION}", NUM_ACTIONS, (SIZE,)
 
     def __init__(self, rules: BatchRules) -> None:
-        self._rules, self._arrays = rules, as_game_rules(rule_arrays(rules.listed))
+        self._rules = rules
         #: The `Rules`, or a tuple of them where a list was given.
         self.rules = rules.given
         #: Seats at the largest table.
         self.num_players = rules.most_seats
+        self._is_made = True
 
     def init(self, key: jax.Array, rules_index: Any = None) -> State:
         """A new game. With a list of rules, it plays the entry with this index, or else one that the key draws."""
@@ -59,7 +60,7 @@ class Env:
             raise ValueError("the game waits for chance, and a JAX env has no explicit chance")
         arrays = jax.tree.map(lambda field: field[0], game.to_positions().to_arrays(self.num_players))
         own = jax.tree.map(jnp.asarray, arrays._replace(seed=Uint64.of(arrays.seed)))
-        return steps.take_up(own, jnp.int32(self._rules.listed.index(game.rules)))
+        return steps.take_up(own)
 
     def step(self, state: State, action: Any, key: jax.Array | None = None) -> State:
         """Play an action and the chance after it, which follows the key, or else the game's own seed.
@@ -83,8 +84,8 @@ class Env:
         return steps.resample(_one(state), self._seat(state, player), _seed_of(key))
 
     def rule_features(self, state: State) -> jax.Array:
-        """(RULES_SIZE,) float32: those of the rules in this env's list that the game was begun with."""
-        return jnp.asarray(self._rules.features)[state._rules_index]
+        """(RULES_SIZE,) float32: those of the rules that the state carries."""
+        return steps.rule_features(_one(state))
 
     def to_game(self, state: State) -> Game:
         """A copy as a `Game`, outside `jit`. After an illegal action, that is the position before it."""
@@ -94,7 +95,7 @@ class Env:
 
     def _begin(self, seed: Uint64, rules_index: Any) -> State:
         index = _scalar("rules_index", rules_index, len(self._rules.listed)) % len(self._rules.listed)
-        return steps.begin(self._arrays, index.astype(jnp.int32), seed, self.num_players)
+        return steps.begin(steps.entry_of(index.astype(jnp.int32), listed=self._rules), seed, seats=self.num_players)
 
     def _seat(self, state: State, player: Any) -> jax.Array:
         """A traced seat cannot be refused, so it wraps around."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 from collections.abc import Sequence
 from typing import Any
@@ -11,6 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from bonny_env.actions import NUM_ACTIONS
+from bonny_env.adapters.jax.namespace import Uint64
 from bonny_env.array_rules import views
 from bonny_env.array_rules.games import Games
 from bonny_env.array_rules.legal import legal_actions
@@ -42,8 +44,6 @@ class State:
     _step_count: jax.Array
     #: By `auto_reset`, so that the rewards and the flags are those of the game before.
     _has_restarted: jax.Array
-    #: In the env's list of rules.
-    _rules_index: jax.Array
     #: With its rules, its seed and every hand.
     _game: Games
 
@@ -63,7 +63,23 @@ class State:
         return f"State({', '.join(shown)})"
 
 
-def first_state(game: Games, rules_index: Any) -> State:
+def _let_flax_store(kind: type) -> None:
+    """Flax's `to_bytes` knows a dataclass only if it has been registered."""
+    from flax import serialization
+
+    def restored(like: Any, stored: Any) -> Any:
+        return kind(**serialization.from_state_dict(vars(like), stored))
+
+    register: Any = serialization.register_serialization_state
+    register(kind, lambda value: serialization.to_state_dict(vars(value)), restored)
+
+
+with contextlib.suppress(ImportError):
+    _let_flax_store(State)
+    _let_flax_store(Uint64)
+
+
+def first_state(game: Games) -> State:
     """That of a game that has yet to be stepped."""
     is_won, is_cut_off = ending(game)
     return State(
@@ -73,7 +89,6 @@ def first_state(game: Games, rules_index: Any) -> State:
         truncated=is_cut_off,
         _step_count=jnp.int32(0),
         _has_restarted=jnp.bool_(False),
-        _rules_index=rules_index,
     )
 
 

@@ -1,5 +1,6 @@
 """What `Env` does to a state, once it has checked the arguments. All envs with as many seats share this code."""
 
+import functools
 import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -11,30 +12,47 @@ import numpy as np
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.adapters.jax.dealing import deal_where
 from bonny_env.adapters.jax.namespace import Uint64
+from bonny_env.adapters.jax.sharding import on_own_device
 from bonny_env.adapters.jax.state import State, fields_of, first_state, observation_of
-from bonny_env.array_rules.games import Games, is_seated
+from bonny_env.array_rules.games import GameRules, Games, as_game_rules, flat, is_seated, rule_arrays
 from bonny_env.array_rules.moves import NO_MOVE
 from bonny_env.array_rules.play import play_move
 from bonny_env.array_rules.resampling import redeal
 from bonny_env.array_rules.setup import start_game
 from bonny_env.array_rules.turn import ending
+from bonny_env.batch_rules import BatchRules
+from bonny_env.rule_features import feature_fractions
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _compiled(function: F) -> F:
-    """So that a call outside the user's own `jit` is quick too."""
-    return cast(F, jax.jit(function, static_argnames={"seats"} & inspect.signature(function).parameters.keys()))
+    """Under `jit`, so that a call outside the user's own is quick too. Its keyword-only parameters are static."""
+    static = [name for name, each in inspect.signature(function).parameters.items() if each.kind == each.KEYWORD_ONLY]
+    inner = jax.jit(function, static_argnames=static)  # so that it is traced once, however it is batched
+
+    @functools.wraps(function)
+    def outer(*arguments: Any, **keywords: Any) -> Any:
+        arrays = jax.tree.map(jnp.asarray, arguments)  # which `jax.disable_jit` leaves undone
+        return on_own_device(functools.partial(inner, **keywords))(*arrays)
+
+    return cast(F, jax.jit(outer, static_argnames=static))
 
 
 @_compiled
-def begin(listed: Any, index: jax.Array, seed: Uint64, seats: int) -> State:
-    return first_state(start_game(jax.tree.map(lambda field: field[index], listed), seed, seats), index)
+def entry_of(index: jax.Array, *, listed: BatchRules) -> GameRules:
+    arrays = as_game_rules(rule_arrays(listed.listed))
+    return jax.tree.map(lambda field: jnp.asarray(field)[index], arrays)  # type: ignore[no-any-return]
 
 
 @_compiled
-def take_up(game: Games, index: jax.Array) -> State:
-    return first_state(game, index)
+def begin(rules: GameRules, seed: Uint64, *, seats: int) -> State:
+    return first_state(start_game(rules, seed, seats))
+
+
+@_compiled
+def take_up(game: Games) -> State:
+    return first_state(game)
 
 
 @_compiled
@@ -60,7 +78,7 @@ def step(state: State, action: jax.Array, seed: Uint64 | None) -> State:
 
 @_compiled
 def restart(state: State, seed: Uint64) -> State:
-    fresh = first_state(deal_where(state._is_finished, state._game, seed), state._rules_index)
+    fresh = first_state(deal_where(state._is_finished, state._game, seed))
     return fresh.replace(_step_count=jnp.where(state._is_finished, 0, state._step_count))
 
 
@@ -73,6 +91,14 @@ def observe(state: State, seat: jax.Array) -> jax.Array:
 def resample(state: State, seat: jax.Array, seed: Uint64) -> State:
     game = redeal(state._game, seat.astype(jnp.uint8), seed)
     return state.replace(**fields_of(game, state._is_finished))
+
+
+@_compiled
+def rule_features(state: State) -> jax.Array:
+    rules = jax.tree.map(lambda field: field.astype(jnp.int32), state._game.rules)
+    fractions = feature_fractions(rules._replace(sides=flat(rules.sides))._asdict())
+    numerators, denominators = (jnp.stack([jnp.float32(pair[part]) for pair in fractions]) for part in (0, 1))
+    return numerators / denominators
 
 
 def _win_for(game: Games, seat: Any) -> jax.Array:
