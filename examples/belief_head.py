@@ -44,6 +44,8 @@ if __name__ == "__main__":
     config = bonny_train.Config(keep_hands=True, extra={"belief_weight": 1.0}, **vars(parser.parse_args()))
     torch.manual_seed(config.seed)
     print(run := bonny_train.train(config, network=(network := Believer()), loss=belief_loss))
+    if run.interrupted:
+        raise SystemExit(130)
 
     env, rng = SelfPlayEnv(8192, seed=1, observation="compact"), np.random.default_rng(1)  # fresh games
     now = env.reset()

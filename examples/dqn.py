@@ -144,4 +144,5 @@ if __name__ == "__main__":
         opponent_share=0.5,
         threads=1,
     )
-    print(bonny_train.train(config, learner=Dqn, resume=given.resume))
+    print(run := bonny_train.train(config, learner=Dqn, resume=given.resume))
+    raise SystemExit(130 if run.interrupted else 0)

@@ -42,7 +42,8 @@ def main():
             points = 100 * exact.exploitability(progress.policy, rules)
             print(f"{progress.steps:>10,} steps: a best response gains exactly {points:.2f} points")
 
-    bonny_train.train(config, loss=mirror_descent_loss, callback=report)
+    if bonny_train.train(config, loss=mirror_descent_loss, callback=report).interrupted:
+        raise SystemExit(130)
     print(f"Against heuristic it gains {100 * exact.exploitability('heuristic', rules):.2f} points.")
 
 

@@ -94,7 +94,7 @@ def collect(config: Config, learner: Learner, key: Array) -> tuple[bonny_jax.Sta
     step = jax.vmap(bonny_jax.auto_reset(bonny_jax.make(config.rules)))
 
     def move(games: bonny_jax.State, key: Array) -> tuple[bonny_jax.State, Any]:
-        choice, chance = jax.random.split(key)
+        choice, chance = jax.random.split(jax.random.clone(key))  # JAX's check for reuse takes a scanned key as used
         seen, mask = games.observation[:, : observation.used_size(config.rules.num_players)], games.legal_action_mask
         log_policy, log_chances = network(config, learner.weights, seen, mask)
         action = jax.random.categorical(choice, log_policy)
@@ -165,7 +165,8 @@ def update(config: Config, learner: Learner, done: Array) -> tuple[Learner, dict
     def gradient_step(carried: tuple[Weights, Any], rows: Array) -> Any:
         (weights, state), batch = carried, jax.tree.map(lambda x: x[rows], decisions)
         gradients, metrics = jax.grad(ppo_loss, has_aux=True)(weights, config, batch, entropy_weight)
-        changes, state = optimizer(config).update(gradients, state, weights)
+        with jax.numpy_dtype_promotion("standard"):  # Optax needs that
+            changes, state = optimizer(config).update(gradients, state, weights)
         return (optax.apply_updates(weights, optax.tree.scale(1 - done, changes)), state), metrics
 
     orders = jax.vmap(lambda key: jax.random.permutation(key, count))(jax.random.split(shuffling, config.epochs))

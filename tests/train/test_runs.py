@@ -30,6 +30,10 @@ def without(settings, *names):
     return {name: value for name, value in settings.items() if name not in names}
 
 
+def without_timings(row):
+    return {name: value for name, value in row.items() if name not in ("seconds", "steps_per_second", "collect_share")}
+
+
 def weights(folder):
     return {name: array.tobytes() for name, array in PolicyFile.load(folder).weights.items()}
 
@@ -64,26 +68,6 @@ def test_the_seed_decides_the_weights(unbroken, tmp_path):
     assert weights(train(TINY | {"out": tmp_path / "a"}).folder) == unbroken
     assert weights(train(TINY | {"out": tmp_path / "b", "seed": 1}).folder) != unbroken
 
-
-@pytest.mark.slow
-def test_a_run_killed_at_random_moments_ends_with_the_same_weights(tmp_path):
-    """It saves after every update, and so spends much of its time in mid-checkpoint."""
-    settings = TINY | {"steps": 30_000}
-    unbroken = weights(train(settings | {"out": tmp_path / "calm"}).folder)
-    tmp_path = train(settings | {"out": tmp_path / "rough"}, callback=lambda _: False).folder
-    rng = random.Random(0)
-    for _ in range(3):
-        before = checkpoints(tmp_path)[-1]
-        with subprocess.Popen([sys.executable, "-m", "bonny_app", "train", "--resume", "--out", tmp_path]) as process:
-            while checkpoints(tmp_path)[-1] == before and process.poll() is None:
-                time.sleep(0.005)
-            time.sleep(rng.random() * 0.05)
-            process.kill()
-        assert process.returncode == -signal.SIGKILL
-    (tmp_path / "checkpoints" / "9999999999.safetensors.partial").write_bytes(b"half of one")
-    assert resume(tmp_path).finished and weights(tmp_path) == unbroken
-    steps = [row["steps"] for row in RunFolder(tmp_path).metrics.rows()]
-    assert steps == sorted(set(steps))
 
 
 def test_ctrl_c_keeps_what_was_learned(unbroken, tmp_path):

@@ -43,9 +43,9 @@ def choose_algorithm(config: Config, changes: Changes, resume: bool) -> tuple[st
     if loss is not None and config.algo != "ppo":
         raise ValueError(f"a loss of your own is for the native trainer, not algo = {config.algo!r}")
     if config.algo == "sb3":
-        if resume or config.is_on_ray or config.init:
-            raise ValueError("resume, init and workers are for the native trainer, not algo = 'sb3'")
-        _refuse_changes(config, NATIVE_ONLY)
+        if resume:
+            raise ValueError("resume is for the native trainer, not algo = 'sb3'")
+        _refuse_changes(config, ("init", "workers", "ray_address", *NATIVE_ONLY))
         return "sb3", import_extra("bonny_train.algorithms.sb3", "sb3").MaskableSelfPlay
     if config.algo == "judge":
         if not config.opponents or PAST in config.opponents or config.eval_against:
@@ -71,6 +71,9 @@ def refuse_settings_without_effect(config: Config, changes: Changes) -> None:
         raise ValueError(f"extra: nothing reads {', '.join(map(repr, unread))} without a loss or a learner of your own")
     if config.eval_steps is not None and config.eval_seconds not in (0, Config.eval_seconds):
         raise ValueError("give eval_seconds or eval_steps, not both")
+    measuring = ("eval_seconds", "eval_steps", "eval_games", "final_games")
+    _refuse_unless(config, measuring, config.eval_against, "a policy in eval_against")
+    _refuse_unless(config, ["eval_games"], config.eval_seconds or config.eval_steps, "eval_seconds or eval_steps")
     if changes.learner is not None or config.algo != "ppo":
         return
     is_new = changes.network is None and config.init is None and changes.coalition == 1
@@ -83,10 +86,14 @@ def refuse_settings_without_effect(config: Config, changes: Changes) -> None:
         (("learn_share",), config.architecture != "gru", "another architecture than gru, which learns from all"),
         (("rivals_alike",), can_be_alike, "a new mlp or gru, three or more players, and neither vary nor a coalition"),
     ]
-    for keys, is_met, what in needs:
-        for key in () if is_met else keys:
-            if getattr(config, key) and getattr(config, key) != getattr(Config, key):
-                raise ValueError(f"{key} would have no effect: it needs {what}")
+    for need in needs:
+        _refuse_unless(config, *need)
+
+
+def _refuse_unless(config: Config, keys: Iterable[str], is_met: object, what: str) -> None:
+    for key in () if is_met else keys:
+        if getattr(config, key) and getattr(config, key) != getattr(Config, key):
+            raise ValueError(f"{key} would have no effect: it needs {what}")
 
 
 def _refuse_changes(config: Config, keys: Iterable[str]) -> None:

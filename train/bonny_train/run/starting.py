@@ -52,7 +52,8 @@ def _fitted_to_init(config: Config) -> Config:
         if stored.architecture[key] != width:
             raise ValueError(f"init: {config.init} must have {width} units for {key!r}")
     if config.is_given("hidden") and list(config.hidden) != stored.architecture["hidden"]:
-        raise ValueError(f"hidden cannot change: {config.init} has {stored.architecture['hidden']}, so leave it out")
+        widths = stored.architecture["hidden"]
+        raise ValueError(f"hidden cannot change beside init: {config.init} has {widths}, so leave it out")
     stored.warn_if_unfit(config.init, config.rules)
     return config.updated({"hidden": stored.architecture["hidden"], "architecture": str(architecture)})
 
