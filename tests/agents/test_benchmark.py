@@ -250,3 +250,18 @@ def test_a_stored_report_is_drawn_and_a_damaged_one_refused(change, message, tmp
     assert draw_gaps({"then": tmp_path / "good"}).axes[0].lines[1].get_xdata()[0] == stored["gaps"]["standard"]
     with pytest.raises(ValueError, match=message):
         draw_gaps([tmp_path / "good", tmp_path / "bad"])
+
+
+def test_a_chart_says_what_changes_the_meaning_of_its_gaps(tmp_path):
+    stored = json.loads((SAMPLES / "reports.json").read_text())["benchmark"]
+    tasks = [task | {"invalid_rate": 0.25} for task in stored["tasks"]]
+    paths = [tmp_path / folder / "report.json" for folder in "abc"]
+    for path, change in zip(paths, ({"games": 100}, {"games": 900, "tasks": tasks}, {"suite": "other"}), strict=True):
+        path.parent.mkdir()
+        path.write_text(json.dumps(stored | change))
+    figure = draw_gaps(paths[:2])
+    assert [label.get_text()[-13:] for label in figure.axes[0].get_yticklabels()] == ["a/report.json", "b/report.json"]
+    notes = " ".join(figure.get_supxlabel().split())
+    assert "100 games a task" in notes and "900 games a task" in notes and "25.0%" in notes
+    with pytest.raises(ValueError, match="different suites"):
+        draw_gaps(paths)

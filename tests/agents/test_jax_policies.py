@@ -45,11 +45,11 @@ def test_it_takes_any_leading_axes_rule_features_and_a_temperature():
     policy = bonny_agents.jax.load("generalist", rules, temperature=2)
     longer = np.concatenate([seen[3], observation.rule_features(other)])
     assert np.allclose(policy.values(longer), bonny_agents.load("generalist", other).values(seen)[3], atol=1e-5)
-    drawn = jax.jit(policy)(np.tile(seen[3], (40, 100, 1)), np.tile(masks[3], (40, 100, 1)), key)
-    expected = bonny_agents.load("generalist", rules, temperature=2).probabilities(seen, masks)[3]
+    drawn = jax.jit(policy)(np.tile(longer, (40, 100, 1)), np.tile(masks[3], (40, 100, 1)), key)
+    expected = bonny_agents.load("generalist", other, temperature=2).probabilities(seen, masks)[3]
     assert np.bincount(drawn.ravel(), minlength=70) / 4000 == pytest.approx(expected, abs=0.03)
     with pytest.raises(ValueError, match="needs a key"):
-        policy(seen, masks)
+        policy(longer, masks[3])
 
 
 @pytest.mark.parametrize(
@@ -92,3 +92,33 @@ def test_a_match_on_the_device_agrees_with_the_arena_and_an_illegal_action_gives
         bonny_agents.match("generalist", "random", rules, 20_000, 0).win_rate, abs=0.025
     )
     assert np.isnan(rate(True))
+
+
+OTHER = Rules(target_coins=10, sides={"red": (3, 1, 1, 1)}, skulls_card="die", card_after_bust=True)
+
+
+@pytest.mark.slow
+def test_in_a_match_a_network_plays_by_the_rules_of_the_env():
+    env, fitting = bonny_jax.make(OTHER), bonny_agents.jax.load("generalist", OTHER)
+    rates = [
+        bonny_agents.jax.win_rate(env, policy, fitting, jax.random.key(0), 256)
+        for policy in (fitting, bonny_agents.jax.load("generalist"))
+    ]
+    assert rates[0] == rates[1]
+
+
+def test_a_network_refuses_observations_of_rules_that_it_was_not_loaded_for():
+    (seen, masks), policy = seen_under(OTHER), bonny_agents.jax.load("generalist")
+    with pytest.raises(ValueError, match="loaded for other rules"):
+        policy(seen, masks)
+    assert (jax.jit(policy)(seen, masks) == -1).all()
+    with pytest.raises(ValueError, match=r"loaded for a list of rules.*rule_features"):
+        bonny_agents.jax.load("generalist", [Rules(), OTHER])(seen, masks)
+    expected = bonny_agents.jax.load("generalist", OTHER)(seen, masks)
+    assert np.array_equal(policy(observation.with_rule_features(seen, OTHER), masks), expected)
+
+
+def test_every_product_of_a_named_network_asks_for_full_precision():
+    lowered = jax.jit(bonny_agents.jax.load("champion")).lower(*seen_under(Rules())).as_text()
+    products = [line for line in lowered.splitlines() if "dot_general" in line]
+    assert products and all("precision = [HIGHEST, HIGHEST]" in line for line in products)

@@ -2,6 +2,7 @@
 
 import runpy
 import sys
+import threading
 import time
 
 import pytest
@@ -49,6 +50,30 @@ def test_rate_limits_cut_off_replies_and_empty_ones_change_no_move(rate):
     with chat_server(lambda *_: said("Answer: 2")) as (url, _), chat_server(reply) as (flaky, _):
         assert rate(flaky) == rate(url)
     assert times[2] - times[1] >= 1
+
+
+def test_a_reply_that_broke_off_is_called_again_and_never_read(rate):
+    def reply(number, _):
+        return said("Answer: 1", "abort") if number == 26 else said("Answer: 2")
+
+    with chat_server(lambda *_: said("Answer: 2")) as (url, whole), chat_server(reply) as (flaky, requests):
+        assert rate(flaky) == rate(url) and len(requests) == len(whole) + 1
+
+
+def test_a_long_wait_is_obeyed_within_patience(rate, monkeypatch):
+    waits, wait = [], threading.Event.wait
+
+    def note(event, timeout=None):
+        return waits.append(timeout) if timeout == 150 else wait(event, timeout)
+
+    def reply(number, _):
+        return failed(429, "slow down", Retry_After="150") if number == 1 else said("Answer: 2")
+
+    monkeypatch.setattr(threading.Event, "wait", note)
+    with chat_server(reply) as (url, _):
+        assert "without luck" in rate(url) and waits == [150]
+    with chat_server(reply) as (url, _), pytest.raises(SystemExit, match="pause of 150 s, which needs more patience"):
+        rate(url, "--patience", 100)
 
 
 def test_an_outage_stops_the_match_and_its_journal_keeps_only_what_the_model_played(rate, tmp_path):

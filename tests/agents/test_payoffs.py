@@ -1,6 +1,7 @@
 """`payoffs` gives each seat's win rate in each seating."""
 
 import itertools
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -70,5 +71,26 @@ def test_too_few_or_too_many_policies_are_refused(policies, words):
 def test_alpha_rank_takes_the_tables_as_they_are():
     from open_spiel.python.egt import alpharank
 
-    stationary = alpharank.compute(payoffs(["random", "heuristic"], Rules(3), 600).by_seat, alpha=1)[2]
-    assert stationary[-1] > 0.9  # heuristic in every seat
+    table = payoffs(["random", "heuristic"], Rules(3), 600)
+    for tables in (table.by_seat, table.rewards_by_seat):
+        assert alpharank.compute(tables, alpha=1)[2][-1] > 0.9  # heuristic in every seat
+
+
+@pytest.mark.slow
+def test_openspiels_meta_solvers_take_the_rewards_as_they_are():
+    pytest.importorskip("ecos")
+    from open_spiel.python.algorithms import projected_replicator_dynamics
+    from open_spiel.python.algorithms.psro_v2 import meta_strategies
+
+    tables = payoffs(["random", "greedy", "heuristic"], Rules(), 600).rewards_by_seat
+    nash = meta_strategies.nash_strategy(SimpleNamespace(get_meta_game=lambda: tables))
+    replicated = projected_replicator_dynamics.projected_replicator_dynamics(tables, prd_iterations=3000, prd_dt=0.1)
+    assert all(strategy[2] > 0.9 for strategy in (*nash, *replicated))
+
+
+@pytest.mark.parametrize("players", [2, 3])
+def test_the_rewards_are_the_envs_own_and_sum_to_zero_even_if_games_run_out_of_turns(players):
+    table = payoffs(["greedy", "heuristic"], Rules(players, target_coins=9, max_turns=6), 300)
+    assert 0 < table.win_rates.sum(axis=-1).min() < 1 and not table.rewards.sum(axis=-1).any()
+    paid = np.where(np.eye(players), 1, -1 / (players - 1))  # for each winner
+    assert np.allclose(table.rewards, table.win_rates @ paid)

@@ -1,10 +1,6 @@
-"""Plays the JAX env as users do, for `test_jax_switches.py` to run in a process with some switch on.
-
-python -m tests.env.jax_switches PART prints what came of it.
-"""
+"""Plays the JAX env as users do, for `test_jax_switches.py` to run in a process with some switches on."""
 
 import re
-import sys
 
 import jax
 import jax.numpy as jnp
@@ -73,6 +69,3 @@ PARTS = {
     "explicit": lambda: on_mesh(jax.sharding.AxisType.Explicit),
     "auto": lambda: on_mesh(jax.sharding.AxisType.Auto),
 }
-
-if __name__ == "__main__":
-    print(PARTS[sys.argv[1]]())

@@ -214,3 +214,18 @@ print(jax.device_count(), same(jax.jit(sharded)(keys), jax.jit(play)(keys)))
 """
     strict = {"JAX_NUMPY_DTYPE_PROMOTION": "strict", "JAX_NUMPY_RANK_PROMOTION": "raise"}
     assert python(code, JAX_NUM_CPU_DEVICES="2", **strict) == "2 True"
+
+
+def test_rule_features_are_those_of_the_rules_that_a_state_carries():
+    rules = Rules(target_coins=7, sides={"red": (3, 1, 1, 1)}, card_after_bust=True)
+    state = bonny_jax.make(rules).init(jax.random.key(0))
+    assert np.array_equal(bonny_jax.make().rule_features(state), observation.rule_features(rules))
+
+
+@pytest.mark.slow
+def test_flax_stores_a_state_and_its_games_go_on():
+    serialization, env = pytest.importorskip("flax.serialization"), bonny_jax.make()
+    states, like = (jax.vmap(env.init)(jax.random.split(jax.random.key(seed), 4)) for seed in (0, 1))
+    restored = serialization.from_bytes({"games": like}, serialization.to_bytes({"games": states}))["games"]
+    after = [jax.vmap(env.step)(each, each.legal_action_mask.argmax(axis=1)) for each in (states, restored)]
+    assert jax.tree.all(jax.tree.map(np.array_equal, *after))

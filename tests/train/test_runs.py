@@ -2,12 +2,8 @@
 
 import errno
 import os
-import random
 import shutil
 import signal
-import subprocess
-import sys
-import time
 from unittest import mock
 
 import numpy as np
@@ -67,7 +63,6 @@ def halted(stopped, tmp_path):
 def test_the_seed_decides_the_weights(unbroken, tmp_path):
     assert weights(train(TINY | {"out": tmp_path / "a"}).folder) == unbroken
     assert weights(train(TINY | {"out": tmp_path / "b", "seed": 1}).folder) != unbroken
-
 
 
 def test_ctrl_c_keeps_what_was_learned(unbroken, tmp_path):

@@ -20,11 +20,13 @@ NEW = SMALL | {"hidden": [8]}
 KINDS = {
     "plain": NEW,
     "unmeasured": without(NEW, "eval_steps", "eval_games") | {"eval_seconds": 0},
-    "population": NEW | {"opponents": ["past", "random"], "pool_every": 1, "rules": {"num_players": 3, "target_coins": 5}},
+    "population": NEW
+    | {"opponents": ["past", "random"], "pool_every": 1, "rules": {"num_players": 3, "target_coins": 5}},
     "gru": NEW | {"architecture": "gru"},
     "range": NEW | {"vary": {"target_coins": "4..6"}},
     "fine-tuned": SMALL | {"init": SAMPLES / "run"},
-    "judge": without(NEW, "eval_steps", "eval_games", "final_games") | {"algo": "judge", "opponents": ["random"], "eval_against": []},
+    "judge": without(NEW, "eval_steps", "eval_games", "final_games")
+    | {"algo": "judge", "opponents": ["random"], "eval_against": []},
     "sb3": NEW | {"algo": "sb3"},
 }
 OTHER_VALUES = {

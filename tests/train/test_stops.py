@@ -74,6 +74,7 @@ def test_a_signal_during_a_measurement_loses_no_row(measurement, unbroken, tmp_p
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.*is not the policy of the checkpoint")
 def test_a_run_that_dies_before_any_one_of_its_first_writes_starts_again_or_resumes(unbroken, tmp_path):
     class Killed(BaseException):
         pass

@@ -114,3 +114,5 @@ def test_runs_that_differ_only_in_their_seed_share_a_band(tmp_path, bonny):
         and (tmp_path / "c.svg").exists()
     )
     assert "value_loss" in bonny("curves", *runs, "--metric", "loss")[2]
+    legend = draw_curves({"_mine": runs[:2], "other": runs[2:]}).axes[0].get_legend()
+    assert [text.get_text() for text in legend.get_texts()] == ["_mine (2 runs)", "other (1 run)"]
