@@ -26,6 +26,8 @@ _DESCRIPTIONS = frozenset(
     )
 )
 _GUARDED = SETTINGS | _DESCRIPTIONS
+#: A user's subclass may have its own use for any other name, such as `history`.
+_GUARDED_IN_SUBCLASS = frozenset(("rules", "num_games", "num_envs"))
 
 
 class FixedSettings:
@@ -43,7 +45,7 @@ class FixedSettings:
         if name in self._assignable:
             return self._assignable[name](name, value)
         is_subclass = not type(self).__module__.startswith("bonny_env.")
-        if self._is_made and name in (SETTINGS if is_subclass else _GUARDED):
+        if self._is_made and name in (_GUARDED_IN_SUBCLASS if is_subclass else _GUARDED):
             raise AttributeError(f"{name} cannot be assigned: {self._remedy(name)}")
         return value
 

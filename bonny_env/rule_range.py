@@ -95,6 +95,14 @@ class RuleRange:
                     with checks.errors_about(f"vary lists {name} {checks.shown(plain(end))}, which is never drawn"):
                         self._drawn(np.random.default_rng(0), (), {name: (end,)})
 
+    def refuse_replacing(self, rules: Rules, names: Collection[str]) -> None:
+        """Raise `ValueError` if one of these fields of the rules that it was made from had to give way to `vary`."""
+        for name in (name for name in names if getattr(rules, name) != getattr(self.rules, name)):
+            value = rules.to_dict()[name]
+            raise ValueError(
+                f"{name} {value} would have no effect, since vary never gives it: add it there, or drop it"
+            )
+
     def _refuse_if_outside(self, rules: Rules) -> None:
         outside = self.outside(rules)
         if fixed := [name for name in outside if name not in self.vary]:

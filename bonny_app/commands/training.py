@@ -50,6 +50,8 @@ def train(
     }
     chosen = chosen.updated(settings | added)
     chosen = chosen.updated({"rules": flags.rules_from(rule_flags, fallback=chosen.starting_rules())})
+    if not resume:
+        chosen.rule_range.refuse_replacing(chosen.rules, rule_flags)
     own_loss = _own_loss(loss, chosen.seed)
     module = None if network is None else _made(imported(network, "the network"), f"the network {network}", chosen.seed)
     with terminal.Bar("Training") as bar:
@@ -118,7 +120,7 @@ def exploit(
     rule_flags: flags.Given,
 ) -> None:
     """Train a best response to a policy, and report what it gains. With --dice-only and 2 or 3 players it is exact."""
-    base = Config(rules=flags.rules_from({}, [policy]))
+    base = Config(rules=flags.rules_from(rule_flags, [policy]))
     chosen = base.updated(read_settings(config, KEYS) if config else {}, config).updated(settings)
     own_loss = _own_loss(loss, chosen.seed)
     with terminal.Bar("Training a response") as bar:

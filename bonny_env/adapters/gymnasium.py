@@ -70,6 +70,11 @@ class BonnyEnv(OneGame, SingleSeatEnv, gymnasium.Env[Any, Any]):
         self.observation_space, self.action_space = observation_space(self._batch), shared.action_space()
         self._is_made = True
 
+    @property
+    def _played_rules(self) -> Rules:
+        """For `SB3Policy`. SB3's `set_attr` can leave other `rules` on a wrapper, to no effect."""
+        return self._batch.rules[0]
+
     def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
         """A setting is refused here, or the outermost wrapper would keep it to no effect."""
         return super().set_wrapper_attr(name, self._checked_assignment(name, value), force=force)

@@ -192,7 +192,7 @@ def _rules_in(env: Any) -> list[Rules]:
     if isinstance(env, SubprocVecEnv) and env.closed:
         return []
     if isinstance(env, DummyVecEnv | SubprocVecEnv):
-        found = env.get_attr("rules") if env.has_attr("rules") else []
+        found = env.get_attr("_played_rules") if env.has_attr("_played_rules") else []
     elif hasattr(env, "vec_envs"):  # SuperSuit's copies of a parallel env
         found = [rules for each in env.vec_envs for rules in _rules_in(each)]
     else:

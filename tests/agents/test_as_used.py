@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from sb3_contrib import MaskablePPO
+from stable_baselines3.common.env_util import make_vec_env
 from torch import nn
 
 from bonny_agents import Mixture, PolicyFile, RulesMismatchWarning, Search, compare, crossplay, load, match
@@ -63,7 +64,7 @@ def sb3_policy(rules):
 #: Each makes a policy whose moves depend on the rules.
 MAKERS = {
     **{name: lambda rules, name=name: load(name, rules) for name in SHIPPED},
-    "search": lambda rules: Search("heuristic", rules, worlds=2),
+    "search": lambda rules: Search(rules, simulations=16),
     "torch": torch_policy,
     "sb3": sb3_policy,
 }
@@ -102,6 +103,18 @@ def test_a_model_brings_the_rules_of_its_env_and_warns_under_others():
     assert match(policy, "random", games=4).rules == rules
     with pytest.warns(RulesMismatchWarning, match="target_coins 8, and not 5"):
         match(policy, "random", Rules(4, target_coins=5), 4)
+
+
+def test_a_model_that_cannot_know_its_rules_needs_them_named(tmp_path):
+    env = make_vec_env("bonny_env:Bonny-v0", 2, env_kwargs={"rules": MADE_FOR})
+    env.set_attr("rules", Rules(5))  # which stays on SB3's wrapper
+    model = MaskablePPO("MlpPolicy", env, seed=0)
+    assert SB3Policy(model).rules == MADE_FOR
+    model.save(tmp_path / "model")
+    loaded = SB3Policy(MaskablePPO.load(tmp_path / "model"))
+    with pytest.raises(ValueError, match=r"nothing says which rules.*env= or rules="):
+        match(loaded, "random")
+    assert outcome(match(loaded, "random", MADE_FOR, 30)) == outcome(match(SB3Policy(model), "random", games=30))
 
 
 def test_the_events_of_a_mixed_batch_are_encoded_for_their_own_tables():

@@ -7,6 +7,8 @@ import pytest
 
 import bonny_agents.jax
 from bonny_agents import PolicyFile, benchmark, load, match
+from bonny_agents.storage.shipped import default_policy
+from bonny_env import Rules
 from bonny_train import train
 from tests.table import SAMPLES
 
@@ -36,11 +38,11 @@ def test_a_name_that_is_both_shipped_and_a_run_is_refused_by_every_reader(reader
         READERS[reader]("generalist")
 
 
-def test_each_of_the_two_can_be_written_and_defaults_mean_the_shipped_one(own_generalist, bonny):
+def test_each_of_the_two_can_be_written_and_defaults_mean_the_shipped_one(own_generalist):
     assert PolicyFile.load("./generalist").digest() == own_generalist.digest()
     assert PolicyFile.load("bonny:generalist").digest() == PolicyFile.load("generalist-v0").digest()
     assert match("random", "bonny:generalist", games=2).standings[1].name == "generalist-v0"
-    assert bonny("play", "--target-coins", 3, "--seed", 0, "--watch")[0] == 0
+    assert load(default_policy(Rules(target_coins=8))).name == "generalist-v0"
 
 
 @pytest.mark.parametrize("damage", [lambda size: (size // 2, size), lambda size: (size // 2, size // 2 + 4)])

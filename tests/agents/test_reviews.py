@@ -121,3 +121,29 @@ def test_it_adds_up_and_tells_good_play_from_bad(tmp_path, bonny):
     with pytest.raises(ValueError, match="no one seat of this game: player_0 is "):
         review(path, "nobody")
     assert bonny("review", path)[1].strip().endswith(good.totals())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("open_hands", [True, False])
+@pytest.mark.parametrize("truncated", [False, True])
+def test_the_parts_add_up_to_the_result_and_a_seats_play_is_its_own(open_hands, truncated):
+    replay = dataclasses.replace(beginning(SHORT), names=("you", "b", "c"), truncated=truncated)
+    found = review(replay, 0, open_hands=open_hands)
+    changes = np.diff([found.start, *(move.chances[0] for move in found.moves)]) - [move.luck for move in found.moves]
+    changes[-1] -= found.ending_effect
+    is_own = np.array([move.seat == 0 for move in found.moves])
+    assert (found.own_play, found.rivals_play) == pytest.approx((changes[is_own].sum(), changes[~is_own].sum()))
+    assert (found.ending_effect < 0) == truncated and "Of your " in found.totals()
+
+
+@pytest.mark.slow
+def test_before_the_turns_run_out_no_mistake_costs_more_than_the_curve_shows():
+    found = [
+        review(Replay.of(finished(Rules(target_coins=5, max_turns=2), seed, record=True)), seat, open_hands=False)
+        for seed in range(12)
+        for seat in (0, 1)
+    ]
+    costs = [
+        (move.choice.cost, each.moves[move.move - 1].chances[each.seat]) for each in found for move in each.mistakes
+    ]
+    assert len(costs) > 5 and all(cost <= chance + 0.03 for cost, chance in costs)

@@ -138,6 +138,10 @@ def test_a_whole_game_by_keyboard(address):
         page.keyboard.press("Escape")
         sit_down(page, address, 2)
         while page.get_attribute("body", "data-state") != "over":
+            if page.locator("#throw button[aria-pressed]").count():
+                expect(page.locator("#throw button[aria-pressed]").first).to_be_focused()
+            while not page.locator("#choices button:focus").count():
+                page.keyboard.press("Tab")
             page.keyboard.press("Enter")
             settle(page)
         expect(page.locator("#prompt")).to_contain_text("The treasure goes to")
@@ -329,6 +333,42 @@ def test_a_swap_has_its_star_and_its_focus_and_escape_closes_the_rules_alone(add
             page.keyboard.press("Escape")
             assert page.locator("#choices .primary[data-hinted]").count() == seat - 1
             page.click("[data-key=cancel]")
+
+
+def test_the_lobby_offers_what_can_play_and_the_table_is_true_of_its_game_and_its_strangers():
+    flags = ["--sides", "green=1,1,1,3", "--sides", "red=3,1,1,1", "--players", 3, "--first-player", 2]
+    flags += ["--deck", "swap_die=25,steal_card=0", "--starting-cards", 10]
+    with server("serve", "--seed", 1, *flags) as url, browser_page(390, 500) as page:
+        page.goto(url)
+        expect(page.locator("#seats option")).to_have_text(["3", "4", "5"])
+        assert page.locator("#opponents select >> nth=0").locator("optgroup option").count() > 20
+        page.select_option("#pace", "0")
+        page.select_option("#opponents select >> nth=0", "train-leader-v0")
+        expect(page.locator("#opponents small").first).to_contain_text("spares a seat without coins")
+        page.get_by_text("Set sail").click()
+        settle(page)
+        assert page.evaluate("scrollY") == 0
+        expect(page.locator("[data-seat='1']")).to_contain_text("It bombs the richest seat")
+        while not page.locator("[data-key=roll]").count():
+            click_a_move(page)
+        page.click("[data-key=card-swap_die]")
+        page.click("[data-key=rival-1]")
+        expect(page.locator("#remark")).to_contain_text("green 3, black 2, red 1")
+
+
+def test_every_mistake_is_listed_and_a_jump_pauses_the_playback(tmp_path):
+    replay = Replay.of(finished(Rules(), 0, record=True))
+    replay.save(tmp_path / "game.json")
+    count = len(review(replay, 0).mistakes)
+    with server("replay", tmp_path / "game.json", "--web") as url, browser_page() as page:
+        page.goto(url)
+        expect(page.locator("#mistakes li")).to_have_count(count, timeout=60_000)
+        expect(page.locator("#review")).to_contain_text("The rivals' play")
+        page.click("#run")
+        page.locator("#mistakes button").last.click()
+        shown = page.inner_text("#move")
+        page.wait_for_timeout(3000)
+        assert count > 5 and page.inner_text("#move") == shown
 
 
 @pytest.mark.skipif(not FIREFOX and not os.environ.get("CI"), reason="needs Firefox on the PATH")

@@ -180,7 +180,11 @@ def test_the_flags_of_a_range_reach_the_run_and_its_file(bonny):
         "sides.red=2/1/1/2,0",
         "card_after_bust=true,False",
     ]
-    flags = [part for each in vary for part in ("--vary", each)] + ["--hold-out", "players=3,sides.red=2/1/1/2"]
+    flags = [part for each in vary for part in ("--vary", each)]
+    flags += [
+        "--hold-out",
+        "players=3,target_coins=9,starting_cards=5,deck.skulls=0,sides.red=2/1/1/2,sides.green=1/1/1/3",
+    ]
     assert (
         bonny("train", "--config", "my.toml", *flags, "--sides", "green=1,1,1,3", "--steps", 1, "--out", "run", *QUICK)[
             0
@@ -197,7 +201,8 @@ def test_the_flags_of_a_range_reach_the_run_and_its_file(bonny):
     assert {(rules.deck["skulls"], rules.card_after_bust) for rules in drawn} == {
         (a, b) for a in (0, 10) for b in (False, True)
     }
-    assert stored_config("run").hold_out == (Rules(3, sides={"red": (2, 1, 1, 2)}),)
+    sides = {"red": (2, 1, 1, 2), "green": (1, 1, 1, 3)}
+    assert stored_config("run").hold_out == (Rules(3, 9, starting_cards=5, deck={"skulls": 0}, sides=sides),)
 
 
 @pytest.mark.parametrize(

@@ -183,3 +183,15 @@ def test_strangers_sit_at_the_table(client, opponents):
     game = start(client, *opponents).json()
     frames = move(client, game, game["frames"][-1]).json()["frames"]
     assert frames[-1]["number"] > game["frames"][-1]["number"] and game["names"][2] == opponents[1]
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::bonny_agents.RulesMismatchWarning")
+@pytest.mark.parametrize("rules", [Rules.dice_only(target_coins=5), Rules(4, first_player=3)], ids=["solved", "first"])
+def test_whatever_the_lobby_offers_can_sit_down(rules):
+    lobby = Lobby(rules, seed=0)
+    client = TestClient(table_app(lobby), base_url="http://127.0.0.1:8000")
+    assert min(lobby.tables) == rules.num_players and "adaptive" in lobby.tables[4]
+    for seats, names in lobby.tables.items():
+        for name in names if seats == rules.num_players else names[:8]:
+            assert start(client, name, *["greedy"] * (seats - 2)).status_code == 200, (seats, name)

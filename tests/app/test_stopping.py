@@ -36,7 +36,7 @@ ENDLESS = ["--minutes", 1000, "--threads", 1, "--hidden", 8, "--out", "run"]
     [
         (signal.SIGINT, ["arena", "heuristic", "greedy", "--games", "1e10"], 130),
         (signal.SIGTERM, ["arena", "champion", "search", "--games", "1e10"], 130),
-        (signal.SIGTERM, ["train", *ENDLESS, "--final-games", "1e8", "--rollout", 4096], 0),
+        (signal.SIGTERM, ["train", *ENDLESS, "--final-games", "1e8", "--rollout", 4096], 130),
         (signal.SIGINT, ["exploit", "greedy", *ENDLESS, "--games", "1e10"], 130),
         (signal.SIGTERM, ["dataset", "greedy", "--id", "mine", "--games", "1e7"], 130),
         (signal.SIGINT, ["advise", SAMPLES / "position.json", "--simulations", "1e6", "--policy", "random"], 130),

@@ -114,7 +114,7 @@ def test_a_model_plays_as_it_does_in_sb3(kind, network, wrap, options):
         seen, _, starts, _ = env.step(chosen)
     assert choices > 30
     model.policy.set_training_mode(True)
-    assert match(policy, "random", SHORT, 4).games == 4 and not model.policy.training
+    assert match(policy, "random", SHORT, 4).games == 4 and model.policy.training
 
 
 def test_a_loaded_model_without_its_statistics_is_refused(tmp_path):

@@ -134,6 +134,13 @@ def test_every_assignment_does_what_the_keyword_does_or_is_refused_by_name(kind)
     env.my_own_note = 1
 
 
+def test_a_subclass_has_its_own_use_of_a_settings_name_but_cannot_misreport_the_rules():
+    env = type("Mine", (BonnyEnv,), {})()
+    env.history = ["mine"]
+    with pytest.raises(AttributeError, match="rules"):
+        env.rules = SHORT
+
+
 def test_no_setting_can_be_assigned_to_the_jax_env():
     for name, value in OTHER_VALUES.items():
         with pytest.raises(AttributeError, match=name):

@@ -7,6 +7,7 @@ import pytest
 from bonny_app.viewing import scenes
 from bonny_env import Game, Replay, Rules, actions
 from bonny_env.render import teaching
+from bonny_env.render.text import percent
 from tests.table import MANY_RULES, SOME_RULES_THEN_ALL, SWITCHES, finished, label, position, random_game
 
 
@@ -75,3 +76,12 @@ def test_a_reroll_of_too_few_dice_cannot_bust():
     game = position(phase="keep", faces=["coin", "coin", "card", "bomb"])
     effects = [teaching.effect(game.view(0), actions.reroll(*slots), game.rules) for slots in ((0, 1), (0, 1, 2))]
     assert effects == ["lock card and bomb; it cannot bust", "lock bomb; 3 more skulls would bust"]
+
+
+def test_only_what_is_certain_reads_as_0_or_100_percent():
+    assert [percent(each) for each in (0, 0.004, 0.006, 0.996, 1)] == ["0%", "<1%", "1%", ">99%", "100%"]
+
+
+def test_the_winning_move_says_what_the_log_will():
+    game = position(phase="keep", coins=[19, 0], faces=["coin", "coin", "card", "skull"])
+    assert teaching.effect(game.view(0), actions.STOP, game.rules) == "gain 1 coin and win the game"

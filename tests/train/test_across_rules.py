@@ -11,7 +11,7 @@ from bonny_train.algorithms.ppo.learner import build_network
 from bonny_train.algorithms.ppo.on_device import DeviceOps
 from bonny_train.algorithms.targets import estimate
 from tests.table import MIXED, random_actions
-from tests.train.test_runs import TINY, weights, without
+from tests.train.test_runs import ALONE, TINY, weights, without
 
 VARY = {"num_players": [3, 5], "target_coins": "4..6", "max_turns": [9, 1000], "sides": {"red": "0..2"}}
 ACROSS = TINY | {"vary": VARY, "games": 16, "rollout": 24, "steps": 700}
@@ -96,18 +96,8 @@ def test_it_learns_opposite_moves_in_positions_that_only_the_rules_tell_apart(tm
 @pytest.mark.parametrize(("init", "vary"), [("champion", {"card_after_bust": [False, True]}), ("generalist", {})])
 @pytest.mark.slow
 def test_init_plays_as_its_file_does_with_or_without_a_range(tmp_path, init, vary):
-    run = train(
-        TINY
-        | {
-            "init": init,
-            "hidden": [128, 128],
-            "rules": Rules(),
-            "vary": vary,
-            "steps": 1,
-            "learning_rate": 0,
-            "out": tmp_path,
-        }
-    )
+    settings = {"init": init, "rules": Rules(), "vary": vary, "steps": 1, "learning_rate": 0, "out": tmp_path}
+    run = train(without(TINY, "hidden") | settings)
     out = BatchEnv(32, seed=0).reset()
     found = [load(each).preferences(out.observation, out.action_mask) for each in (run.folder, init)]
     assert found[0] == pytest.approx(found[1], abs=1e-3)
@@ -166,9 +156,7 @@ def test_what_cannot_work_is_refused_before_a_folder_is_made(tmp_path, settings,
 def test_rules_without_any_choice_end_the_run(tmp_path):
     rules = Rules.dice_only(sides=dict.fromkeys(Rules().sides, (0, 0, 0, 6)), first_player=0, max_turns=2)
     with pytest.raises(ValueError, match="no seat ever has a choice"):
-        train(
-            TINY | {"rules": rules, "games": 1, "rollout": 600, "opponents": [], "standardize": False, "out": tmp_path}
-        )
+        train(ALONE | {"rules": rules, "games": 1, "rollout": 600, "standardize": False, "out": tmp_path})
 
 
 def test_a_best_response_takes_no_range():

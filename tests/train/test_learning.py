@@ -15,6 +15,7 @@ from bonny_train.algorithms.rollout import NONE, RolloutBuffer
 from bonny_train.algorithms.targets import estimate
 from bonny_train.run.opponent_files import OpponentFiles
 from tests.table import ROOT, python
+from tests.train.test_runs import without
 
 QUICK = {
     "games": 256,
@@ -205,7 +206,8 @@ class Mine(nn.Module):
 @pytest.mark.slow
 def test_a_module_of_ones_own_trains_and_loads(tmp_path):
     torch.manual_seed(0)
-    run = train(QUICK | {"steps": 100_000, "out": tmp_path / "a"}, Mine())
+    settings = without(QUICK, "hidden")
+    run = train(settings | {"steps": 100_000, "out": tmp_path / "a"}, Mine())
     assert run.results["random-v0"].win_rate > 0.7
     seen = BatchEnv(9, seed=0).reset().observation
     assert np.array_equal(load_module(run.policy_path, Mine()).values(seen), run.policy.values(seen))

@@ -85,7 +85,7 @@ def test_no_point_of_a_curve_lies_outside_a_runs_measurements():
 @pytest.mark.slow
 def test_flags_that_a_run_from_init_cannot_obey_are_refused_by_name(bonny):
     short = ("--steps", 1, "--games", 8, "--final-games", 0, "--eval-seconds", 0, "--threads", 1)
-    assert "--hidden cannot change" in bonny("train", "--init", "champion", "--hidden", 16, *short)[2]
+    assert "hidden cannot change" in bonny("train", "--init", "champion", "--hidden", 16, *short)[2]
     assert bonny("train", "--init", "champion", "--out", "run", *short)[0] == 0
     for flag, value in (("hidden", 16), ("hidden", "128,128"), ("architecture", "gru"), ("init", "champion-v0")):
         status, _, errors = bonny("train", "--resume", "--out", "run", f"--{flag}", value)
@@ -100,9 +100,9 @@ def test_flags_that_a_run_from_init_cannot_obey_are_refused_by_name(bonny):
 
 @pytest.mark.slow
 def test_a_run_is_not_resumed_against_another_opponent_of_the_same_name(tmp_path, monkeypatch):
-    settings = SMALL | {"out": tmp_path, "opponents": ["tests.release.stored:timid"]}
+    settings = SMALL | {"out": tmp_path, "opponents": ["tests.release.stored_215ee94:timid"]}
     train(settings)
     assert train(settings, resume=True).finished
-    monkeypatch.setattr("tests.release.stored.timid", lambda _, mask: np.flatnonzero(mask)[-1])
+    monkeypatch.setattr("tests.release.stored_215ee94.timid", lambda _, mask: np.flatnonzero(mask)[-1])
     with pytest.raises(ValueError, match=r"opponents: .*another move in .*--init"):
         train(settings, resume=True)

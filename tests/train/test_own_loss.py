@@ -194,7 +194,7 @@ def test_a_head_in_the_loss_learns_with_bonnys_own_networks_and_resumes_exactly(
     settings = SMALL | {"architecture": architecture, "hidden": [8], "keep_hands": True, "steps": 2000}
     whole, plain = (
         train(settings | {"out": tmp_path / "whole"}, loss=(probe := Probe())),
-        train(settings | {"out": tmp_path / "plain"}),
+        train(settings | {"out": tmp_path / "plain", "keep_hands": False}),
     )
     assert (probe.head.bias > 0).all() and weights_of(whole) != weights_of(plain)
     train(settings | {"out": tmp_path / "parts"}, callback=lambda _: False, loss=Probe())
@@ -262,7 +262,10 @@ def test_updating_one_extra_keeps_the_others():
 
 @pytest.mark.slow
 def test_curves_keep_losses_and_extras_apart(tmp_path):
-    methods = itertools.product([(None, {}), (scaled, {}), (scaled, {"w": 1}), (scaled, {"w": 2})], (0, 1))
+    def weighted(batch, outputs):
+        return scaled(batch, outputs, batch.config.extra.get("w", 3))
+
+    methods = itertools.product([(None, {}), (weighted, {}), (weighted, {"w": 1}), (weighted, {"w": 2})], (0, 1))
     folders = [
         train(SMALL | {"seed": seed, "extra": extra, "out": tmp_path / f"{number}"}, loss=loss).folder
         for number, ((loss, extra), seed) in enumerate(methods)

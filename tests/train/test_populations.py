@@ -11,7 +11,7 @@ from bonny_env import BatchEnv, Rules, SelfPlayEnv
 from bonny_train import Config, exploit, stored_config, train
 from bonny_train.algorithms.ppo.learner import build_network, value_heads
 from bonny_train.run.folder import RunFolder
-from tests.train.test_learning import QUICK
+from tests.train.test_learning import RESPONSE
 from tests.train.test_own_loss import SMALL, scaled, weights_of
 
 
@@ -79,7 +79,7 @@ def test_a_places_file_plays_as_the_shared_network_does_in_that_place(architectu
 @pytest.mark.slow
 def test_a_coalition_holds_a_policy_far_below_its_fair_share(tmp_path):
     rules = Rules(3, target_coins=10)
-    found = exploit("heuristic", Config(rules=rules, steps=400_000, out=tmp_path, **QUICK), games=6000, coalition=2)
+    found = exploit("heuristic", Config(rules=rules, steps=400_000, out=tmp_path, **RESPONSE), games=6000, coalition=2)
     assert found.fair_share == pytest.approx(2 / 3) and found.interval[0] > 0.85
     again = match("heuristic", found.responses, rules, 6000)
     assert found.policy_win_rate == pytest.approx(again.win_rate) == pytest.approx(1 - found.win_rate)

@@ -11,7 +11,7 @@ from bonny_train.algorithms.ppo.learner import Ppo, build_network
 from tests.agents.test_memory import RULES, assert_told_its_own_past
 from tests.table import Witness, python
 from tests.train.test_learning import minibatches_of, rollout_of, targets_of
-from tests.train.test_runs import TINY, resume, weights, without
+from tests.train.test_runs import ALONE, TINY, resume, weights, without
 
 GRU = TINY | {"architecture": "gru", "steps": 2500, "rules": {"num_players": 3, "max_turns": 12}}
 
@@ -85,7 +85,8 @@ def test_an_opponent_with_memory_serves_in_training_also_after_a_resume_and_in_e
     second.restore(first.snapshot())
     second.improve(1, 0)
     assert_told_its_own_past(witness)
-    found = exploit(Witness(), Rules.dice_only(target_coins=4), config.updated({"steps": 1, "out": tmp_path}), games=10)
+    config = Config().updated(ALONE | {"steps": 1, "out": tmp_path})
+    found = exploit(Witness(), Rules.dice_only(target_coins=4), config, games=10)
     assert not found.is_exact and found.games == 10
 
 

@@ -19,7 +19,8 @@ from bonny_train.run.folder import RunFolder
 from tests.table import ROOT
 
 TINY = {"games": 32, "rollout": 16, "minibatch": 128, "hidden": [16], "threads": 1, "eval_seconds": 0, "final_games": 0}
-TINY |= {"steps": 4000, "opponents": ["past", "random"], "pool_every": 3, "checkpoint_seconds": 0}
+TINY |= {"steps": 4000, "checkpoint_seconds": 0}
+ALONE, TINY = TINY, TINY | {"opponents": ["past", "random"], "pool_every": 3}
 
 
 def without(settings, *names):
@@ -153,7 +154,7 @@ def test_a_bad_setting_is_named(settings, message):
 @pytest.mark.slow
 def test_fine_tuning_starts_from_the_file_and_resumes_without_it(halted, tmp_path_factory):
     before, out = PolicyFile.load(halted), tmp_path_factory.mktemp("tuned")
-    train(TINY | {"init": halted, "out": out, "hidden": [3], "learning_rate": 0, "steps": 1, "seed": 4})
+    train(TINY | {"init": halted, "out": out, "learning_rate": 0, "steps": 1, "seed": 4})
     assert all(
         np.allclose(array, before.weights[name], atol=1e-4) for name, array in PolicyFile.load(out).weights.items()
     )

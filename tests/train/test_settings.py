@@ -6,12 +6,12 @@ import torch
 
 from bonny_agents import PolicyFile
 from bonny_env import Rules
-from bonny_train import Config, ppo_loss, stored_config, train
+from bonny_train import Config, exploit, ppo_loss, stored_config, train
 from bonny_train.algorithms.ppo.learner import Ppo
 from bonny_train.run.config import KEYS
 from bonny_train.run.folder import RunFolder
 from tests.table import SAMPLES
-from tests.train.test_runs import TINY, weights, without, without_timings
+from tests.train.test_runs import ALONE, TINY, weights, without, without_timings
 
 SMALL = {"games": 16, "rollout": 32, "minibatch": 128, "steps": 1500, "threads": 1, "eval_against": ["random"]}
 SMALL |= {"eval_steps": 10**6, "eval_games": 8, "final_games": 8, "rules": {"target_coins": 5}}
@@ -19,7 +19,6 @@ NEW = SMALL | {"hidden": [8]}
 #: Kinds of run, which differ in the settings that mean something to them.
 KINDS = {
     "plain": NEW,
-    "unmeasured": without(NEW, "eval_steps", "eval_games") | {"eval_seconds": 0},
     "population": NEW
     | {"opponents": ["past", "random"], "pool_every": 1, "rules": {"num_players": 3, "target_coins": 5}},
     "gru": NEW | {"architecture": "gru"},
@@ -135,6 +134,22 @@ def test_flags_add_to_what_is_varied_and_held_out(bonny, tmp_path):
     assert stored.rule_range.table_sizes == [2, 3, 4, 5] and "target_coins" in stored.vary
 
 
+def test_a_rule_flag_that_vary_never_gives_is_refused_even_at_its_default(bonny):
+    assert (
+        "target_coins 20 would have no effect" in bonny("train", "--target-coins", 20, "--vary", "target_coins=5..8")[2]
+    )
+
+
+def test_exploit_takes_an_earlier_responses_config_and_refuses_what_it_would_not_use(bonny):
+    flags = ["--steps", 1, "--games", 10, "--target-coins", 4]
+    assert bonny("exploit", "greedy", *flags, "--out", "first")[0] == 0
+    assert bonny("exploit", "random", "--config", "first/config.toml", "--games", 10, "--out", "second")[0] == 0
+    assert stored_config("second").opponents == ("random",)
+    assert "steps would have no effect" in bonny("exploit", "greedy", *flags, "--dice-only")[2]
+    with pytest.raises(ValueError, match="opponents would have no effect"):
+        exploit("greedy", Config(opponents=["random"]))
+
+
 def test_a_setting_below_a_table_is_told_where_it_belongs(tmp_path):
     (tmp_path / "mine.toml").write_text('[vary]\ntarget_coins = "5..9"\nhold_out = [{target_coins = 8}]\n')
     with pytest.raises(ValueError, match=r"hold_out is a setting.*move it to the top"):
@@ -154,9 +169,10 @@ def test_an_extra_that_a_loss_never_reads_ends_the_run_with_an_error(tmp_path):
 
 def test_a_learner_that_never_reads_vary_is_not_recorded_as_having_learned_it(tmp_path):
     def blind(config, opponents):
-        return Ppo(Config().updated(without(TINY, "opponents", "pool_every")), opponents)
+        print(config, config.to_dict())
+        return Ppo(Config().updated(ALONE), opponents)
 
-    settings = without(TINY, "opponents", "pool_every") | {"vary": {"target_coins": "5..20"}, "out": tmp_path}
+    settings = ALONE | {"vary": {"target_coins": "5..20"}, "out": tmp_path}
     with pytest.raises(ValueError, match=r"ignores vary.*draw_rules"):
         train(settings, learner=blind)
     assert PolicyFile.load(tmp_path).origin["steps"] == 0

@@ -10,7 +10,7 @@ from bonny_env import Rules, actions
 from bonny_train import Config, draw_curves, stored_config, train
 from bonny_train.algorithms.ppo.learner import build_network
 from tests.table import SAMPLES, position
-from tests.train.test_runs import TINY, resume, weights
+from tests.train.test_runs import ALONE, TINY, resume, weights, without
 
 JUDGE = {"algo": "judge", "opponents": ["greedy"], "eval_against": [], "games": 32, "rollout": 16, "minibatch": 128}
 JUDGE |= {"hidden": [16], "steps": 3000, "threads": 1, "rules": {"num_players": 3, "max_turns": 12, "target_coins": 6}}
@@ -42,7 +42,7 @@ def test_an_mlp_treats_rivals_alike_once_it_is_symmetrized_all_the_way():
 def test_training_symmetrizes_a_new_network_and_leaves_one_that_it_takes_over(tmp_path):
     settings = TINY | {"rules": {"num_players": 4}, "steps": 1, "standardize": False, "hidden": [32], "rivals_alike": 1}
     free = train(settings | {"out": tmp_path / "free", "rivals_alike": 0})
-    taken = train(settings | {"out": tmp_path / "taken", "init": free.folder})
+    taken = train(without(settings, "rivals_alike") | {"out": tmp_path / "taken", "init": free.folder})
     assert treats_rivals_alike(train(settings | {"out": tmp_path / "new"}).policy)
     assert not treats_rivals_alike(free.policy) and not treats_rivals_alike(taken.policy)
 
@@ -95,7 +95,7 @@ def test_an_sb3_config_of_format_1_names_no_setting_that_sb3_refuses(tmp_path):
 
 @pytest.mark.slow
 def test_a_run_keeps_the_champion_that_it_began_with(tmp_path):
-    settings = TINY | {"opponents": ["champion-v0", "champion"], "steps": 1, "out": tmp_path}
+    settings = ALONE | {"opponents": ["champion-v0", "champion"], "steps": 1, "out": tmp_path}
     train(settings)
     assert stored_config(tmp_path).opponents == ("champion-v0", "champion-v1")
     assert train(settings | {"steps": 900}, resume=True).finished
@@ -103,7 +103,7 @@ def test_a_run_keeps_the_champion_that_it_began_with(tmp_path):
 
 @pytest.mark.slow
 def test_runs_that_differ_only_in_their_seed_share_a_band(tmp_path, bonny):
-    quick = TINY | {"steps": 1500, "eval_steps": 500, "eval_games": 40, "eval_against": ["random"], "opponents": []}
+    quick = ALONE | {"steps": 1500, "eval_steps": 500, "eval_games": 40, "eval_against": ["random"]}
     variants = [{"seed": 0}, {"seed": 1}, {"entropy": 0.5}]
     runs = [train(quick | each | {"out": tmp_path / str(i)}).folder for i, each in enumerate(variants)]
     (axes,) = draw_curves(runs).axes

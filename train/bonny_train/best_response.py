@@ -19,7 +19,7 @@ from bonny_env.components import MAX_PLAYERS
 from bonny_env.policy import AnyPolicy, PolicyLike, Population, name_of
 from bonny_env.support import checks
 from bonny_env.support.extras import needs_extra
-from bonny_train.run.config import Config
+from bonny_train.run.config import KEYS, Config
 
 if TYPE_CHECKING:
     from bonny_train.algorithms.ppo.loss import Loss
@@ -144,15 +144,15 @@ def exploit(
         coalition = checks.whole_number("coalition", coalition, 1, rules.num_players - 1)
     if config is not None and config.vary:
         raise ValueError("vary: a best response is trained and judged under one set of rules")
-    for key, value in _SET_BY_EXPLOIT.items() if config else ():
-        if getattr(config, key) not in (value, getattr(Config, key)):
-            raise ValueError(f"{key} would have no effect: a response meets only the policy, and `games` judge it")
+    if config is not None:
+        _refuse_what_exploit_sets(config)
     named: Any = policy if isinstance(policy, str | os.PathLike) else None
     if isinstance(policy, Mixture) and (named := policy.by_name()):
         policy = Mixture(named, policy.name)  # as the run will store it, with each name once
     rivals = [load(each, rules) for each in rivals_in(policy)]
     name = ", ".join(map(name_of, rivals))
     if not is_table and coalition == 1 and (gain := _exact_gain(rivals[0], rules)) is not None:
+        _refuse_training(config, loss)
         return Exploitation(name, rules, gain, (gain, gain), is_exact=True)
 
     if config is not None and (config.algo != "ppo" or (config.is_on_ray and named is None)):
@@ -187,6 +187,20 @@ def exploit(
         coalition=coalition,
         responses=responses,
     )
+
+
+def _refuse_what_exploit_sets(config: Config) -> None:
+    """The stored config of an earlier response passes. Its one opponent is the policy that it responded to."""
+    other = [key for key, value in _SET_BY_EXPLOIT.items() if getattr(config, key) != value]
+    if other != ["opponents"] or len(config.opponents) > 1:
+        for key in (key for key in other if getattr(config, key) != getattr(Config, key)):
+            raise ValueError(f"{key} would have no effect: a response meets only the policy, and `games` judge it")
+
+
+def _refuse_training(config: Config | None, loss: object) -> None:
+    given = [key for key in KEYS if config and key != "rules" and getattr(config, key) != getattr(Config, key)]
+    if unused := given + ["loss"] * (loss is not None):
+        raise ValueError(f"{', '.join(unused)} would have no effect: this figure is exact, and needs no training")
 
 
 def _exact_gain(policy: AnyPolicy, rules: Rules) -> float | None:

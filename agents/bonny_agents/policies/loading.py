@@ -31,6 +31,7 @@ from bonny_env.policy import (
     Floats,
     Mask,
     PolicyLike,
+    ReadsRules,
     is_policy,
     rules_of,
     seated_under,
@@ -113,6 +114,12 @@ def as_mixture(policy: object) -> Mixture | None:
 def special_rules(policies: Iterable[PolicyLike]) -> Rules | None:
     """The first `stored_rules` that are not the defaults."""
     return next((own for own in map(stored_rules, policies) if own not in (None, Rules())), None)
+
+
+def lacks_rules(policy: PolicyLike) -> bool:
+    """Whether it was trained for some rules and does not know which, as an SB3 model that was loaded without an env."""
+    found = _imported_as(policy) if isinstance(policy, str | os.PathLike) else policy
+    return isinstance(found, ReadsRules) and found.rules is None
 
 
 def stored_rules(policy: PolicyLike) -> Rules | None:

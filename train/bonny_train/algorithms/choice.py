@@ -19,6 +19,8 @@ from bonny_train.run.method import COALITION
 #: The only ones among `NATIVE_ONLY` that mean something to algo = "judge".
 JUDGES_TOO = ("standardize", "optimizer", "dice_odds", "vary", "hold_out")
 
+MEASURING = ("eval_seconds", "eval_steps", "eval_games", "final_games")
+
 
 class Changes(NamedTuple):
     """How a run's algorithm differs from what its config describes."""
@@ -71,9 +73,7 @@ def refuse_settings_without_effect(config: Config, changes: Changes) -> None:
         raise ValueError(f"extra: nothing reads {', '.join(map(repr, unread))} without a loss or a learner of your own")
     if config.eval_steps is not None and config.eval_seconds not in (0, Config.eval_seconds):
         raise ValueError("give eval_seconds or eval_steps, not both")
-    measuring = ("eval_seconds", "eval_steps", "eval_games", "final_games")
-    _refuse_unless(config, measuring, config.eval_against, "a policy in eval_against")
-    _refuse_unless(config, ["eval_games"], config.eval_seconds or config.eval_steps, "eval_seconds or eval_steps")
+    _refuse_unless(config, MEASURING, config.algo != "judge", "a learner that plays, and a judge does not")
     if changes.learner is not None or config.algo != "ppo":
         return
     is_new = changes.network is None and config.init is None and changes.coalition == 1

@@ -21,11 +21,7 @@ def started(config: Config) -> Config:
     rules, usual, rule_range = config.starting_rules(), Config(init=config.init).starting_rules(), config.rule_range
     rule_range.refuse_impossible_values()
     rule_range.draw(1, 0, config.hold_out)  # raises if there are none, or if an entry holds nothing out
-    for name, value in rules.differences(usual).items():
-        if getattr(rules, name) != getattr(rule_range.rules, name):
-            raise ValueError(
-                f"{name} {value} would have no effect, since vary never gives it: add it there, or drop it"
-            )
+    rule_range.refuse_replacing(rules, rules.differences(usual))
     return _fitted_to_init(_with_rules_in_range(config))
 
 

@@ -28,6 +28,13 @@ class WatchedConfig(Config):
 
     __hash__ = Config.__hash__
 
+    def __repr__(self) -> str:
+        return repr(self._unwatched())
+
+    def to_dict(self) -> dict[str, Any]:
+        """To print or to log a config is not to obey it."""
+        return self._unwatched().to_dict()
+
     def check_after_first_update(self) -> None:
         """A learner that has played without these settings has already learned something else."""
         own = vars(self)
@@ -44,6 +51,10 @@ class WatchedConfig(Config):
         """An extra may be read only late in a run."""
         if unread := self._unread_extras():
             raise ValueError(f"{_in_words(unread)}, so the run, which is saved, has learned without it")
+
+    def _unwatched(self) -> Config:
+        own = vars(self)
+        return Config(**{key: own[key] for key in KEYS} | {"extra": own["extra"].unwatched()})
 
     def _unread_extras(self) -> list[str]:
         """If the table was taken and no name in it was looked up, it was handed on whole."""
