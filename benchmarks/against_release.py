@@ -25,7 +25,7 @@ import bonny_train
 from bonny_agents import match
 from bonny_env import Rules
 
-ROOT, RELEASE = Path(__file__).parents[1], "215ee94"
+ROOT, RELEASE = Path(__file__).parents[1], "6f17888"
 ROUNDS, SEEDS, STEPS, GAMES = 9, range(10), 4_000_000, 100_000
 TRAINING = {
     "training": {},

@@ -61,6 +61,13 @@ SHORTER = {
 }
 
 
+def shorter(name, command):
+    """Without the flags that a judge, or an exact figure, would refuse."""
+    if name == "train" and "judge" in command:
+        return SHORTER[name].partition(" --eval-games")[0]
+    return "" if name == "exploit" and "--dice-only" in command else SHORTER.get(name, "")
+
+
 @pytest.mark.docs
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if "\nbonny " in page.read_text("utf-8")], ids=lambda page: page.name
@@ -77,7 +84,7 @@ def test_commands_run(page, bonny, tmp_path, monkeypatch):
         if "--ray-address" in arguments:  # tests/train/test_cluster.py has a cluster for these
             typer.main.get_command(app).commands[name].make_context(name, arguments)
         else:
-            status, printed, errors = bonny(name, *arguments, *SHORTER.get(name, "").split())
+            status, printed, errors = bonny(name, *arguments, *shorter(name, command).split())
             assert status == 0, f"{line}: {errors}"
             if saved_as:
                 (tmp_path / saved_as).write_text(printed, "utf-8")

@@ -1,5 +1,7 @@
 """Whatever a user sets for a run is obeyed, or refused by name."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 import torch
@@ -10,7 +12,7 @@ from bonny_train import Config, exploit, ppo_loss, stored_config, train
 from bonny_train.algorithms.ppo.learner import Ppo
 from bonny_train.run.config import KEYS
 from bonny_train.run.folder import RunFolder
-from tests.table import SAMPLES
+from tests.table import ROOT, SAMPLES
 from tests.train.test_runs import ALONE, TINY, weights, without, without_timings
 
 SMALL = {"games": 16, "rollout": 32, "minibatch": 128, "steps": 1500, "threads": 1, "eval_against": ["random"]}
@@ -113,6 +115,19 @@ def test_a_run_that_could_not_obey_is_refused_before_it_has_a_folder(settings, m
     with pytest.raises(ValueError, match=message):
         train(settings | {"steps": 1, "out": tmp_path / "run"})
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("train/configs/*.toml")), ids=lambda path: path.stem)
+@pytest.mark.filterwarnings("ignore::bonny_agents.RulesMismatchWarning")
+def test_every_setting_of_a_shipped_config_has_an_effect(path, monkeypatch):
+    class Accepted(Exception):
+        pass
+
+    monkeypatch.chdir(ROOT)
+    monkeypatch.setattr(RunFolder, "fresh", mock.Mock(side_effect=Accepted))
+    config = Config.from_file(path).updated({"device": "cpu"})
+    with pytest.raises(Accepted):
+        exploit("heuristic", config) if path.stem.startswith(("response", "specialist")) else train(config)
 
 
 def test_init_brings_its_rules_in_python_as_on_the_command_line(bonny, tmp_path):
