@@ -168,7 +168,8 @@ class BonnyAECEnv(shared.RenderingEnv, AECEnv):  # type: ignore[misc]
         seat = game.to_act
         if seat is None:
             return self._finish(game.rewards, truncated=game.winner is None)
-        mover, self.agent_selection = self.agent_selection, self._names[seat]
+        mover = self.agent_selection
+        object.__setattr__(self, "agent_selection", self._names[seat])  # the check for settings would cost a tenth
         if self.render_mode == "human":
             self.render()
         return None if self._max_cycles is None else self._count_step(mover)
