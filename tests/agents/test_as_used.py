@@ -71,7 +71,7 @@ MAKERS = {
 
 
 @pytest.mark.filterwarnings("ignore::bonny_agents.RulesMismatchWarning")
-@pytest.mark.parametrize("name", quick_one_in(6, sorted(set(MAKERS) - {"optimal-v0"})))
+@pytest.mark.parametrize("name", quick_one_in(6, sorted(set(MAKERS) - {"optimal-v0", "random-v0"})))
 def test_wherever_it_sits_a_policy_plays_by_the_rules_of_that_game_and_the_same_each_time(name):
     policy = MAKERS[name](MADE_FOR)
     for way, seat in SEATINGS.items():
