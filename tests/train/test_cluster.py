@@ -30,9 +30,9 @@ def bonny(*arguments):
     )
 
 
-def output(process):
+def output(process, status=0):
     printed, _ = process.communicate(timeout=400)
-    assert process.returncode == 0
+    assert process.returncode == status
     return printed
 
 
@@ -209,7 +209,7 @@ def test_sigterm_stops_a_run_and_saves_it(cluster, tmp_path):
     process = bonny("train", *flags, *cluster[0])
     wait_for(lambda: any(row["seconds"] > 3 for row in RunFolder(tmp_path).metrics.rows()))
     process.terminate()
-    assert "Stopped early" in output(process) and PolicyFile.load(tmp_path).origin["steps"] > 0
+    assert "Stopped early" in output(process, 130) and PolicyFile.load(tmp_path).origin["steps"] > 0
 
 
 def test_an_interrupted_run_leaves_nothing_at_work(cluster, tmp_path):
