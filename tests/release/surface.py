@@ -22,7 +22,7 @@ MODULES = [
 def shown(default):
     if hasattr(default, "to_stored"):  # `Rules`, whose newer fields no release has pinned
         return f"Rules({', '.join(f'{name}={value!r}' for name, value in default.to_stored().items())})"
-    return default.__name__ if inspect.isfunction(default) else repr(default)
+    return default.__name__ if inspect.isfunction(default) or inspect.ismodule(default) else repr(default)
 
 
 def parameters(function):
