@@ -1,9 +1,16 @@
 """How today's product is compared with a release's pins."""
 
+import gzip
+import json
+
 import pytest
 
 #: Defaults that the changelog replaces. Advice was the champion's under all rules, and is now so under its own.
 CHANGED_DEFAULTS = {("bonny_agents", "advise", "policy"), ("advise", "--policy")}
+
+
+def pins_in(release):
+    return json.loads(gzip.decompress((release / "pins.json.gz").read_bytes()))
 
 
 def assert_kept(then, now, place=()):

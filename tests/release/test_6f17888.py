@@ -3,7 +3,6 @@
 import gzip
 import json
 import pickle
-import shutil
 from pathlib import Path
 
 import minari
@@ -15,17 +14,11 @@ from bonny_agents import PolicyFile, draw_gaps
 from bonny_env import Game, Replay
 from bonny_train import draw_curves, stored_config, train
 from tests.release import games, stored_6f17888 as stored, stored_215ee94, surface
-from tests.release.checks import assert_callable_as_before, assert_kept
+from tests.release.checks import assert_callable_as_before, assert_kept, pins_in
 from tests.table import SAMPLES, finished, quick_one_in
 
 RELEASE = SAMPLES / "release" / "6f17888"
-PINS = json.loads(gzip.decompress((RELEASE / "pins.json.gz").read_bytes()))
-
-
-@pytest.fixture
-def samples(tmp_path, monkeypatch):
-    """The test runs in a copy of them."""
-    monkeypatch.chdir(shutil.copytree(RELEASE, tmp_path / "samples"))
+PINS = pins_in(RELEASE)
 
 
 def test_the_names_and_flags_that_its_docs_show():
