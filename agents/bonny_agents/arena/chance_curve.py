@@ -85,9 +85,11 @@ class ChanceEstimator:
         return np.asarray(shares / shares.sum())
 
     def _with_the_best_move(self, game: Game, worlds: Positions, chances: Array) -> Array:
-        seat, legal, turns_left = game.to_act, game.legal_actions(), self._rules.max_turns - game.view(None)["turn"]
-        is_late = self.judge is None and turns_left <= LAST_ROUNDS * self._rules.num_players
-        if not is_late or seat is None or self._viewer not in (None, seat) or len(legal) == 1:
+        seat = game.to_act
+        if self.judge is not None or seat is None or self._viewer not in (None, seat):
+            return chances
+        legal, turns_left = game.legal_actions(), self._rules.max_turns - game.view(None)["turn"]
+        if len(legal) == 1 or turns_left > LAST_ROUNDS * self._rules.num_players:
             return chances
         return max([chances, *(self._chances(game, worlds, action) for action in legal)], key=lambda each: each[seat])
 
@@ -137,18 +139,17 @@ def curve_of(
             if progress:
                 progress(len(points) / len(replay.moves))
     chances = np.array([point.chances for point in points])
+    best_moves_add = np.array([point.best_move_adds for point in points])
     luck = np.zeros_like(chances)
     for move in reversed(range(1, len(points))):
         _, expected, is_forced, _ = points[move]
         luck[move] = 0 if expected is None else chances[move] - expected
         if is_forced:
             chances[move - 1] = chances[move] - luck[move]
+            best_moves_add[move - 1] += best_moves_add[move]
     if is_dealt_evenly(replay.rules, replay.start):  # all seats had one chance, which is below 1/n if time is short
         luck[0] = chances[0] - chances[0].mean()
     start = chances[0] - luck[0]
-    best_moves_add = np.array([point.best_move_adds for point in points])
-    for move in reversed(range(1, len(points))):
-        best_moves_add[move - 1] += best_moves_add[move] * points[move].is_forced
     chances, start = chances + best_moves_add, start + best_moves_add[0]
     ending = np.zeros_like(start)
     if replay.forfeit is not None or replay.truncated:

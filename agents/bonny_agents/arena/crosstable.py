@@ -16,7 +16,8 @@ from bonny_agents.arena.lineups import rules_for
 from bonny_agents.arena.results import as_csv, conditions, invalid_notes, versions
 from bonny_agents.policies.loading import distinct_labels, is_file, load
 from bonny_agents.policies.text import InvalidRates
-from bonny_agents.storage.policy_file import FILE_NAME, SNAPSHOTS, snapshots_in
+from bonny_agents.storage.policy_file import SNAPSHOTS, snapshots_in
+from bonny_agents.storage.shipped import FILE_NAME
 from bonny_env import Rules
 from bonny_env.formats.files import as_path
 from bonny_env.policy import PolicyLike, name_of

@@ -40,13 +40,15 @@ class LogitPolicy(ReadsRules):
     def under(self, rules: Rules) -> Self:
         warn_if_unfit(self.name, self.rule_range or RuleRange(self.rules, {}), rules)
         policy = copy.copy(self)
-        policy.rules, policy._forward = rules, self._forward_under(rules)
+        policy.rules = rules
+        policy._forward = policy._new_forward()
         return policy
 
-    def _forward_under(self, rules: Rules) -> Any:
+    def _new_forward(self) -> Any:
+        """For its present `rules`."""
         if self.stored is None:
             raise ValueError(f"{self.name} is bound to its own rules: give its file, to play it under others")
-        return self.stored.forward(rules)
+        return self.stored.forward(self.rules)
 
     def rules_key(self, rules: Rules) -> Hashable:
         """It plays alike under all. Those that it did not learn are loaded apart, so that it warns of them."""

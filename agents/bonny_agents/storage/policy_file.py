@@ -17,7 +17,7 @@ import safetensors.numpy
 from bonny_agents.networks.architectures import ARCHITECTURES
 from bonny_agents.networks.layers import folded
 from bonny_agents.storage import tensor_file
-from bonny_agents.storage.shipped import FILE_NAME as FILE_NAME, shipped_name, weights_of
+from bonny_agents.storage.shipped import FILE_NAME, shipped_name, weights_of
 from bonny_env import Rules, observation
 from bonny_env.formats.files import as_path
 from bonny_env.policy import warn_if_unfit

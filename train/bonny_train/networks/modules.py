@@ -9,7 +9,7 @@ each observation is followed by its `rule_features`, and `num_players` is that o
 import copy
 import functools
 import os
-from typing import Any, Self, cast
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -18,7 +18,7 @@ from bonny_agents import PolicyFile
 from bonny_agents.policies.network import ValueNetworkPolicy
 from bonny_agents.storage.policy_file import OWN_MODULE
 from bonny_env import RuleRange, Rules, actions, observation
-from bonny_env.policy import Floats, warn_if_unfit
+from bonny_env.policy import Floats
 from bonny_env.rules import as_rules
 from bonny_env.support import checks
 from bonny_env.support.eval_mode import eval_mode
@@ -113,11 +113,8 @@ class TorchPolicy(ValueNetworkPolicy):
         self.rule_range: RuleRange = rule_range or RuleRange(rules, {})
         self.takes_rule_features = bool(self.rule_range.vary)
 
-    def under(self, rules: Rules) -> Self:
-        warn_if_unfit(self.name, self.rule_range, rules)
-        policy = copy.copy(self)
-        policy.rules, policy._forward = rules, policy._run
-        return policy
+    def _new_forward(self) -> Any:
+        return self._run
 
     def to_file(self) -> PolicyFile:
         """With the weights as they are now."""

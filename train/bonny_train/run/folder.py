@@ -19,8 +19,8 @@ import tomli_w
 
 from bonny_agents import PolicyFile
 from bonny_agents.arena.results import versions
-from bonny_agents.storage.policy_file import FILE_NAME, SNAPSHOTS, snapshots_in
-from bonny_agents.storage.shipped import unambiguous
+from bonny_agents.storage.policy_file import SNAPSHOTS, snapshots_in
+from bonny_agents.storage.shipped import FILE_NAME, unambiguous
 from bonny_env import Rules
 from bonny_env.formats import files
 from bonny_env.support import checks

@@ -14,8 +14,8 @@ class WatchedConfig(Config):
     @classmethod
     def of(cls, config: Config, is_own_learner: bool) -> "WatchedConfig":
         watched = cls(**{key: getattr(config, key) for key in KEYS})
-        needed = {"vary": config.vary, "hold_out": config.hold_out, "init": config.init}
-        needed["opponents"] = "past" if PAST in config.opponents else None
+        needed: dict[str, object] = {"vary": config.vary, "hold_out": config.hold_out, "init": config.init}
+        needed["opponents"] = PAST in config.opponents
         vars(watched).update(_read=set(), _needed=[key for key in needed if needed[key] and is_own_learner])
         return watched
 
