@@ -19,7 +19,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 from timing import Side, compare, machine, rates
 
 from bonny_agents import load
-from bonny_agents.arena import deals
+from bonny_agents.arena.play import deals
 from bonny_agents.policies.bots import RandomBot
 from bonny_env import BatchEnv, Game, Rules, TransitionEnv, bonny_v0
 from bonny_env.actions import NUM_ACTIONS

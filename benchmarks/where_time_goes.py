@@ -18,8 +18,9 @@ from timing import machine
 from bonny_agents.policies.bots import RandomBot
 from bonny_env import BatchEnv
 from bonny_env.compiler.lanes import WIDTH
-from bonny_env.engine import FORMS, vector_code, write_mask
-from bonny_env.engine.blocks import new_blocks
+from bonny_env.engine import FORMS, write_mask
+from bonny_env.engine.batches import vector_code
+from bonny_env.engine.batches.blocks import new_blocks
 
 GAMES = 4096
 compiled = numba.njit(_nrt=False, error_model="numpy")

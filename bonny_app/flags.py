@@ -13,7 +13,7 @@ from bonny_app import compound_flags, terminal
 from bonny_env import Rules
 from bonny_env.components import Card
 from bonny_env.support import checks
-from bonny_train.run.config import Config
+from bonny_train.run.settings.config import Config
 
 Command = Callable[..., None]
 Given = dict[str, Any]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from bonny_agents.analysis import Analysis
-from bonny_agents.policies.text import TextPolicy, invalid_rate_of
+from bonny_agents.policies.language.text_policy import TextPolicy, invalid_rate_of
 from bonny_app import viewing
 from bonny_env import Game, Rules
 from bonny_env.components import seat_name

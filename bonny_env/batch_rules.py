@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from bonny_env.rule_features import rule_features
+from bonny_env.encoding.rule_features import rule_features
 from bonny_env.rules import Rules, as_rules
 from bonny_env.support import checks
 from bonny_env.support.arrays import Array

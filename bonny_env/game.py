@@ -17,8 +17,7 @@ from bonny_env.engine import Positions, SingleGame, reward, with_rules
 from bonny_env.errors import IllegalActionError
 from bonny_env.formats import position
 from bonny_env.history import Event
-from bonny_env.history_resampling import CardHistory
-from bonny_env.knowledge import Knowledge
+from bonny_env.knowledge import CardHistory, Knowledge
 from bonny_env.observation import as_floats
 from bonny_env.render import text
 from bonny_env.render.recorder import EventRecorder, words_for

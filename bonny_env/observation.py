@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bonny_env import engine
 from bonny_env.batch_rules import BatchRules, RulesOrList
-from bonny_env.layout import (
+from bonny_env.encoding.layout import (
     COMPACT,
     COMPACT_FIELDS,
     COMPACT_SIZE,
@@ -24,7 +24,7 @@ from bonny_env.layout import (
     Field,
     used_size,
 )
-from bonny_env.rule_features import RULE_FIELDS, RULES_SIZE, rule_features
+from bonny_env.encoding.rule_features import RULE_FIELDS, RULES_SIZE, rule_features
 from bonny_env.rules import Rules, as_rules
 from bonny_env.support import checks
 from bonny_env.support.arrays import plain

@@ -13,7 +13,7 @@ import time
 import numpy as np
 
 from bonny_agents import compare, exact, load, match
-from bonny_agents.arena.judge import load_judge
+from bonny_agents.arena.luck.judge import load_judge
 from bonny_env import Game, Rules, observation
 from bonny_env.engine import Positions
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from bonny_agents.storage.strangers import STRANGERS
 from bonny_env import observation
 from bonny_train import Config
-from bonny_train.run.config import NATIVE_ONLY
+from bonny_train.run.settings.config import NATIVE_ONLY
 
 DOCS = Path(__file__).parent.parent / "docs"
 #: The public modules, each with the page that explains it.

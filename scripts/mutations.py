@@ -1,6 +1,6 @@
 """Breaks one rule at a time, in a copy of the engine, and checks that the rule tests notice.
 
-python scripts/mutations.py [engine] [array_rules]
+python scripts/mutations.py [engine/scalar_rules] [array_rules]
 
 The tests that pin digests and replays are left out, since they would notice any change at all.
 """
@@ -81,11 +81,11 @@ OF_ARRAY_RULES = (
         "game = game._replace(throws=game.throws + 1)",
     ),
     ("a seat sees the hand of the seat to act", "views", "pick(game.hands, observer)", "pick(game.hands, game.to_act)"),
-    ("a world keeps the real luck", "resampling", "seed=seed, ", ""),
+    ("a world keeps the real luck", "redeal", "seed=seed, ", ""),
 )
 #: By the rules' folder: their mutations, and the tests that must notice them.
 FORMS = {
-    "engine": (OF_SCALAR_RULES, ("tests/env/test_situations.py", "tests/env/test_against_model.py")),
+    "engine/scalar_rules": (OF_SCALAR_RULES, ("tests/env/test_situations.py", "tests/env/test_against_model.py")),
     "array_rules": (OF_ARRAY_RULES, ("tests/env/test_array_rules.py",)),
 }
 

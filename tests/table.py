@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from bonny_agents.policies.bots import RandomBot
 from bonny_env import BatchEnv, Game, Replay, Rules
 from bonny_env.array_rules.games import Games
-from bonny_env.history_resampling import complete_history
+from bonny_env.knowledge import complete_history
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "tests" / "samples"

@@ -1,6 +1,7 @@
 """What `docs/architecture.md` says of the engine's boundary, where import-linter cannot hold it."""
 
 import ast
+from collections import Counter
 
 from bonny_env import engine
 from tests.table import ROOT
@@ -31,3 +32,8 @@ def test_the_engine_exports_few_names_and_no_tool_for_compiling():
 def test_no_code_outside_bonny_env_touches_a_record():
     assert "snapshot.py" in touching_records("bonny_env")
     assert touching_records("agents", "train", "bonny_app", "examples") == []
+
+
+def test_no_folder_has_more_than_fifteen_modules():
+    sources = [path for root in ("bonny_env", "agents", "train", "bonny_app") for path in (ROOT / root).rglob("*.py")]
+    assert max(Counter(path.parent for path in sources).values()) <= 15

@@ -4,14 +4,14 @@ from .arena.comparison import Verdict as Verdict, compare as compare
 from .arena.contests import match as match, tournament as tournament
 from .arena.crosstable import Crosstable as Crosstable, crossplay as crossplay
 from .arena.payoff_table import Payoffs as Payoffs, payoffs as payoffs
-from .arena.replays import Records as Records, rate_replays as rate_replays
 from .arena.results import Adjusted as Adjusted, Recording as Recording, Result as Result, Standing as Standing
-from .arena.reviews import Review as Review, review as review
+from .arena.review.rating import Records as Records, rate_replays as rate_replays
+from .arena.review.reviews import Review as Review, review as review
 from .dataset import write_dataset as write_dataset
+from .policies.language.text_policy import Situation as Situation, TextPolicy as TextPolicy
 from .policies.loading import RulesMismatchWarning as RulesMismatchWarning, load as load
 from .policies.mixture import Mixture as Mixture
 from .policies.search import Search as Search
-from .policies.text import Situation as Situation, TextPolicy as TextPolicy
 from .storage.policy_file import PolicyFile as PolicyFile
 from .suite.methods_chart import draw_gaps as draw_gaps
 from .suite.report import Report as Report

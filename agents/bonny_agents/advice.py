@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bonny_agents.analysis import Analysis, default_adviser
+from bonny_agents.policies.language.text_policy import TextPolicy
 from bonny_agents.policies.loading import load
 from bonny_agents.policies.network import NetworkPolicy
 from bonny_agents.policies.search import MAX_SIMULATIONS, Search
-from bonny_agents.policies.text import TextPolicy
 from bonny_env import Game, MemoryPolicy, PolicyError, StochasticPolicy, actions
 from bonny_env.components import Colour, Face
 from bonny_env.odds import rerolls

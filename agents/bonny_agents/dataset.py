@@ -13,8 +13,8 @@ import numpy as np
 
 from bonny_agents.arena.lineups import rivals_in, rules_for
 from bonny_agents.arena.results import versions
+from bonny_agents.policies.language.text_policy import InvalidRates
 from bonny_agents.policies.loading import as_mixture, distinct_labels, is_file, load
-from bonny_agents.policies.text import InvalidRates
 from bonny_agents.storage.policy_file import PolicyFile
 from bonny_agents.storage.shipped import shipped_name
 from bonny_env import Rules

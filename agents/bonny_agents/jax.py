@@ -13,7 +13,7 @@ from bonny_env import Rules, observation as observations
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.adapters.jax import Env, State
 from bonny_env.batch_rules import BatchRules, RulesOrList
-from bonny_env.layout import SIZE, TO_GO_HALF
+from bonny_env.encoding.layout import SIZE, TO_GO_HALF
 from bonny_env.support import checks
 
 # isort: split

@@ -84,7 +84,7 @@ def rate(
     rule_flags: flags.Given,
 ) -> None:
     """Rate whoever played these games, as they ended and with the luck taken out. Rule flags choose among them."""
-    from bonny_agents.arena.replays import replay_files
+    from bonny_agents.arena.review.rating import replay_files
 
     terminal.announce_compiling()
     with terminal.Bar("Judging") as bar:
@@ -101,7 +101,7 @@ def review(
     as_json: reports.AsJson = False,
 ) -> None:
     """Show what each choice of a seat cost, and what luck gave it."""
-    from bonny_agents.arena.reviews import BY_PLAYOUTS, seating_of
+    from bonny_agents.arena.review.reviews import BY_PLAYOUTS, seating_of
     from bonny_env.render.text import percent
 
     terminal.announce_compiling()

@@ -12,8 +12,8 @@ from bonny_app import compound_flags, flags, terminal
 from bonny_env import Rules
 from bonny_env.support.callables import imported
 from bonny_env.support.extras import needs_extra
-from bonny_train.run.config import KEYS, Config
-from bonny_train.run.config_file import read_settings
+from bonny_train.run.settings.config import KEYS, Config
+from bonny_train.run.settings.config_file import read_settings
 
 if TYPE_CHECKING:
     from bonny_train.run.monitor import Callback, Progress

@@ -7,7 +7,7 @@ import dataclasses
 import threading
 
 from bonny_agents import review
-from bonny_agents.arena.chance_curve import curve_of
+from bonny_agents.arena.review.chance_curve import curve_of
 from bonny_app.web.frames import Json, habits_of, replay_frames
 from bonny_env import Game
 from bonny_env.compiler.jit import running_time

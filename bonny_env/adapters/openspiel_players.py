@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bonny_env import history
-from bonny_env.history_resampling import complete_history
+from bonny_env.knowledge import complete_history
 from bonny_env.policy import DefaultName, Events, Floats, Mask, PolicyLike, Population, StochasticPolicy, resolve
 from bonny_env.rules import Rules
 from bonny_env.seating.follower import Follower

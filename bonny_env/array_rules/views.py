@@ -11,7 +11,7 @@ from bonny_env.array_rules.games import Games, flat, is_seated, places_after, se
 from bonny_env.array_rules.moves import colours_of, is_a
 from bonny_env.array_rules.ops import Number, Numbers, bit_set, byte, maximum, members, minimum, pick, where
 from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NOBODY, NUM_COLOURS, SEAT_PHASES, Colour, Face, Phase
-from bonny_env.layout import CARDS_HALF, COMPACT_FIELDS, FIELDS, MAX_LEAD, NEAR_STEPS, SEAT_SIZE, TO_GO_HALF
+from bonny_env.encoding.layout import CARDS_HALF, COMPACT_FIELDS, FIELDS, MAX_LEAD, NEAR_STEPS, SEAT_SIZE, TO_GO_HALF
 
 
 class Denominator(NamedTuple):

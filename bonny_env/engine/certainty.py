@@ -10,9 +10,9 @@ import numpy as np
 from bonny_env.actions import MOVES
 from bonny_env.compiler.jit import bound, kernel, rule, wide
 from bonny_env.components import MAX_PLAYERS, NOBODY, NUM_CARDS, Card, Phase
-from bonny_env.engine.outcomes import MOST_AT_ONCE
+from bonny_env.engine.record.state import State, States, seat_after
+from bonny_env.engine.scalar_rules.outcomes import MOST_AT_ONCE
 from bonny_env.engine.single_game import SingleGame
-from bonny_env.engine.state import State, States, seat_after
 from bonny_env.support.arrays import Array
 
 #: Coins from one turn: the dice, and a `coin` card.

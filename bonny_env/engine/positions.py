@@ -12,11 +12,14 @@ from bonny_env.actions import NUM_ACTIONS
 from bonny_env.array_rules.games import Games, as_game_rules, as_plain_rules, flat, nested, rule_arrays
 from bonny_env.compiler.workers import run_rows
 from bonny_env.components import MAX_PLAYERS, NOBODY
-from bonny_env.engine import consistency, decode, kernels, outcomes, rule_fields
+from bonny_env.encoding.layout import OPEN_VIEW, SIZE, STATE_SIZE, VIEW
+from bonny_env.engine import position_kernels as kernels
 from bonny_env.engine.certainty import TurnSearch
-from bonny_env.engine.forms import FLOATS, FORMS, Form
-from bonny_env.engine.state import BY_SEAT, STATE, States
-from bonny_env.layout import OPEN_VIEW, SIZE, STATE_SIZE, VIEW
+from bonny_env.engine.record import consistency, rule_fields
+from bonny_env.engine.record.state import BY_SEAT, STATE, States
+from bonny_env.engine.scalar_rules import outcomes
+from bonny_env.engine.views import decode
+from bonny_env.engine.views.forms import FLOATS, FORMS, Form
 from bonny_env.rules import Rules
 from bonny_env.support import checks
 from bonny_env.support.arrays import Array, plain
@@ -187,7 +190,7 @@ class Positions:
         return kernels.first_illegal(self.records, rows, actions)
 
     def expected_dice(self, tables: Array) -> Array:
-        """(games, 2): the entries in `odds.tables.expectation_tables`, and 0 where no dice wait to be resolved."""
+        """(games, 2): the entries in `odds.dice_values.expectation_tables`, and 0 where no dice wait to be resolved."""
         found = np.zeros((len(self), 2), np.float32)
         kernels.look_up_dice(self.records, tables, self.seats, found)
         return found

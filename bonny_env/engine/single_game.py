@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from bonny_env.actions import FIRST_SWAP_DIE, NUM_ACTIONS, slots_in
 from bonny_env.compiler.jit import bound, byte, kernel
 from bonny_env.components import NUM_OUTCOMES, Colour, Phase
-from bonny_env.engine.chance import drawn_outcome, ways_to
-from bonny_env.engine.forms import FLOATS, write_view
-from bonny_env.engine.legal import find_legal
-from bonny_env.engine.play import apply_action, apply_chance, draw_chance
-from bonny_env.engine.setup import set_up
-from bonny_env.engine.state import STATE, States
-from bonny_env.layout import SIZE
+from bonny_env.encoding.layout import SIZE
+from bonny_env.engine.record.state import STATE, States
+from bonny_env.engine.scalar_rules.chance import drawn_outcome, ways_to
+from bonny_env.engine.scalar_rules.legal import find_legal
+from bonny_env.engine.scalar_rules.play import apply_action, apply_chance, draw_chance
+from bonny_env.engine.scalar_rules.setup import set_up
+from bonny_env.engine.views.forms import FLOATS, write_view
 from bonny_env.support.arrays import Array
 
 _LOOK, _ACT, _CHANCE, _SET_UP = range(4)

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from bonny_env import actions
 from bonny_env.components import ALL_SLOTS, DICE_PER_SEAT, NUM_FACES, SIDES_PER_DIE, SKULLS_TO_BUST, Face
+from bonny_env.encoding.rule_tables import COLOUR_IN_SLOT, SLOTS
 from bonny_env.engine import REROLLS
 from bonny_env.rules import Rules
-from bonny_env.tables import COLOUR_IN_SLOT, SLOTS
 
 Table = NDArray[Any]
 #: `choices(thrown, matters)(action)` is the chance of that reroll after a throw of those slots. It is read only

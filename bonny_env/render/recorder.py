@@ -7,10 +7,10 @@ import functools
 from collections.abc import Iterable
 
 from bonny_env.components import Colour, Phase
+from bonny_env.encoding.rule_tables import COLOUR_IN_SLOT
 from bonny_env.engine import EventContext, SingleGame
 from bonny_env.history import Event
 from bonny_env.render import text
-from bonny_env.tables import COLOUR_IN_SLOT
 
 
 class EventRecorder:

@@ -13,7 +13,7 @@ from llvmlite import ir
 from numba.extending import intrinsic
 
 from bonny_env.compiler.jit import IS_COMPILED, callback
-from bonny_env.layout import VIEW
+from bonny_env.encoding.layout import VIEW
 from bonny_env.support.arrays import Array
 
 

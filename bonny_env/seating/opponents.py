@@ -8,7 +8,7 @@ import numpy as np
 from bonny_env.batch_rules import BatchRules
 from bonny_env.policy import AnyPolicy, PolicyLike, members_of, members_under_any_rules, resolve, resolve_for_each
 from bonny_env.seating.generators import RowGenerators
-from bonny_env.seating.kernels import CALLER, NO_ONE
+from bonny_env.seating.move_kernels import CALLER, NO_ONE
 from bonny_env.support import checks
 from bonny_env.support.arrays import Array
 

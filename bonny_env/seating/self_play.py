@@ -12,10 +12,10 @@ from bonny_env.actions import NUM_ACTIONS, PASS
 from bonny_env.batch_rules import RulesOrList
 from bonny_env.components import Phase
 from bonny_env.formats import snapshot as snapshots
-from bonny_env.odds.tables import MEASURES, expectation_tables, mixed_expectation_tables
+from bonny_env.odds.dice_values import MEASURES, expectation_tables, mixed_expectation_tables
 from bonny_env.policy import Events, Floats, Mask, PolicyLike, resolve_for_each, without_memory
-from bonny_env.seating.kernels import CALLER, GAME_OVER, Pace
 from bonny_env.seating.memory import Memory, state_fault
+from bonny_env.seating.move_kernels import CALLER, GAME_OVER, Pace
 from bonny_env.seating.opponents import Opponents
 from bonny_env.seating.player import Player
 from bonny_env.seating.seated_env import SeatedEnv

@@ -20,8 +20,8 @@ from bonny_env.observation import form_named
 from bonny_env.policy import AnyPolicy, Floats, Mask
 from bonny_env.seating import learner_kernels as kernels
 from bonny_env.seating.generators import RowGenerators
-from bonny_env.seating.kernels import CALLER, Pace
 from bonny_env.seating.learner_kernels import BROKEN, ENDED, ON_ILLEGAL, WAITING
+from bonny_env.seating.move_kernels import CALLER, Pace
 from bonny_env.seating.opponents import OpponentPool, Opponents
 from bonny_env.seating.table import Seating
 from bonny_env.support import checks

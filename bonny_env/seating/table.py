@@ -9,10 +9,10 @@ from bonny_env.compiler.jit import bound
 from bonny_env.compiler.workers import run_rows
 from bonny_env.engine import FLOATS, GameBatch
 from bonny_env.policy import AnyPolicy
-from bonny_env.seating import kernels
+from bonny_env.seating import move_kernels as kernels
 from bonny_env.seating.compiled import compiled_form_of
-from bonny_env.seating.kernels import BUSTS, CALLER, GAME_OVER, NO_ACTION, Pace, Seats, Workspace
 from bonny_env.seating.memory import Memory
+from bonny_env.seating.move_kernels import BUSTS, CALLER, GAME_OVER, NO_ACTION, Pace, Seats, Workspace
 from bonny_env.seating.player import Player
 from bonny_env.support.arrays import Array
 
@@ -31,7 +31,7 @@ class Seating:
     distinct int64 indices.
 
     Args:
-        luck: a stack of `odds.tables` and (games, seats, 2) float32 totals, to which every throw's luck is added.
+        luck: a stack of `odds.dice_values` and (games, seats, 2) float32 totals, to which every throw's luck is added.
     """
 
     #: A second thread pays from this many rows each.

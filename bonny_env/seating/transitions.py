@@ -12,7 +12,7 @@ from bonny_env.compiler.jit import bound
 from bonny_env.compiler.workers import run_rows
 from bonny_env.policy import Floats, Mask
 from bonny_env.seating import transition_kernels as kernels
-from bonny_env.seating.kernels import CALLER, GAME_OVER, NO_ACTION, Pace
+from bonny_env.seating.move_kernels import CALLER, GAME_OVER, NO_ACTION, Pace
 from bonny_env.seating.opponents import Opponents
 from bonny_env.seating.seated_env import SeatedEnv
 from bonny_env.seating.table import Seating

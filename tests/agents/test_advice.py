@@ -5,7 +5,7 @@ import pytest
 
 from bonny_agents import advise, load
 from bonny_agents.analysis import hint
-from bonny_agents.arena.chance_curve import curve_of
+from bonny_agents.arena.review.chance_curve import curve_of
 from bonny_env import Game, PolicyError, Replay, Rules, actions
 from bonny_env.components import Face
 from bonny_env.odds import rerolls, turn_values

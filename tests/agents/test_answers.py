@@ -6,7 +6,7 @@ import json
 import pytest
 from hypothesis import given, settings, strategies as st
 
-from bonny_agents.policies.answers import read_answer, what_is_wrong
+from bonny_agents.policies.language.answers import read_answer, what_is_wrong
 from bonny_env import Rules
 from tests.table import quick_one_in, random_game
 

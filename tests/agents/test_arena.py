@@ -9,7 +9,8 @@ from numba.core import event
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from bonny_agents import PolicyFile, exact, load, match, tournament
-from bonny_agents.arena import deals, statistics
+from bonny_agents.arena import statistics
+from bonny_agents.arena.play import deals
 from bonny_agents.policies import loading
 from bonny_agents.policies.bots import HeuristicBot
 from bonny_env import PolicyError, Rules, actions, observation
@@ -33,8 +34,8 @@ def test_truncated_games_are_played_and_not_won():
 
 
 def test_a_seed_repeats_a_match_across_blocks_and_rows(monkeypatch):
-    monkeypatch.setattr("bonny_agents.arena.block.BLOCK", 70)
-    monkeypatch.setattr("bonny_agents.arena.rotation.ROWS", 16)
+    monkeypatch.setattr("bonny_agents.arena.play.block.BLOCK", 70)
+    monkeypatch.setattr("bonny_agents.arena.play.rotation.ROWS", 16)
     monkeypatch.setattr(deals, "ROWS", 16)
     result = match("random", "greedy", games=400, seed=1)
     assert result == match("random", "greedy", games=400, seed=1) != match("random", "greedy", games=400, seed=2)

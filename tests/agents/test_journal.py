@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from bonny_agents import PolicyFile, TextPolicy, load, match, tournament
-from bonny_agents.arena import deals
+from bonny_agents.arena.play import deals
 from bonny_env import PolicyError, Rules, actions
 from bonny_env.errors import UnsavedWarning
 from tests.release import stored_215ee94 as stored

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from bonny_agents import PolicyFile, exact, load, match, rate_replays
-from bonny_agents.arena.judge import load_judge
-from bonny_agents.arena.luck import luck_by_move, luck_of, positions_of
+from bonny_agents.arena.luck.judge import load_judge
+from bonny_agents.arena.luck.move_luck import luck_by_move, luck_of, positions_of
 from bonny_agents.storage.shipped import NETWORKS
 from bonny_env import Game, Replay, Rules, observation
 from tests.table import MANY_RULES, finished, label, position, random_game

@@ -19,7 +19,7 @@ RULES = Rules(3, target_coins=6)
 
 def assert_told_its_own_past(witness, rules=RULES):
     """What it was told, with the unseen cards filled in, is a whole game that leads to what it observes."""
-    from bonny_env.history_resampling import complete_history
+    from bonny_env.knowledge import complete_history
 
     assert len(witness.told) > 10
     for events, seen in witness.told[:: max(1, len(witness.told) // 25)]:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from bonny_agents import TextPolicy, exact, match, payoffs
-from bonny_agents.arena import seatings
+from bonny_agents.arena.play import many_seatings as seatings
 from bonny_env import Rules
 
 

@@ -8,7 +8,7 @@ from bonny_env.array_rules import moves, views
 from bonny_env.array_rules.games import GameRules, as_game_rules, as_plain_rules, rule_arrays
 from bonny_env.array_rules.legal import legal_actions
 from bonny_env.array_rules.play import play_move
-from bonny_env.array_rules.resampling import redeal
+from bonny_env.array_rules.redeal import redeal
 from bonny_env.array_rules.setup import start_game
 from bonny_env.array_rules.turn import ending
 from bonny_env.engine import FORMS

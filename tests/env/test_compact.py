@@ -5,7 +5,7 @@ import pytest
 from bonny_agents import load, match
 from bonny_env import BatchEnv, Game, Rules, observation
 from bonny_env.adapters.sb3 import BonnyVecEnv
-from bonny_env.engine import capacity
+from bonny_env.engine.record import state
 from bonny_train import Expand
 from tests.table import MANY_RULES, label, quick_one_in, random_actions, random_game
 
@@ -88,6 +88,6 @@ def test_what_is_no_compact_observation_is_refused():
 
 
 def test_a_game_that_outgrows_the_engine_says_so(monkeypatch):
-    monkeypatch.setattr(capacity, "SIZES", [("actions", 98, 64, 97)])
+    monkeypatch.setattr(state, "SIZES", [("actions", 98, 64, 97)])
     with pytest.raises(OverflowError, match="97 actions"):
-        capacity.check()
+        state.check_capacity()

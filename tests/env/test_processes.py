@@ -2,19 +2,23 @@
 
 import errno
 import multiprocessing
+import re
 import runpy
 import shutil
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from unittest import mock
 
+import grimp
 import numba
 import numpy as np
 import pytest
 
 from bonny_agents import load
 from bonny_env import BatchEnv, Rules
-from bonny_env.engine.state import STATE
+from bonny_env.compiler import cache
+from bonny_env.engine.record.state import STATE
 from tests.table import MANY_RULES, ROOT, finished, python, random_actions
 
 
@@ -85,14 +89,14 @@ def test_an_edit_to_any_rule_reaches_a_cached_kernel_and_no_cache_is_needed(tmp_
     package = shutil.copytree(ROOT / "bonny_env", tmp_path / "bonny_env", ignore=shutil.ignore_patterns("__pycache__"))
     code = """
 from bonny_env import Rules
-from bonny_env.engine import kernels
-from bonny_env.engine import rule_fields
+from bonny_env.engine import position_kernels as kernels
+from bonny_env.engine.record import rule_fields
 games = rule_fields.blank([Rules()])
 kernels.complete(games)
 print(games["deck_size"][0], kernels.complete.stats.cache_path is not None)
 """
     assert python(code, cwd=tmp_path) == "55 True"
-    cards = package / "engine" / "cards.py"
+    cards = package / "engine" / "scalar_rules" / "cards.py"
     cards.write_text(cards.read_text().replace("    game.deck_size = 0\n", "    game.deck_size = 1\n"))
     assert python(code, cwd=tmp_path) == "56 True"
 
@@ -100,6 +104,37 @@ print(games["deck_size"][0], kernels.complete.stats.cache_path is not None)
     shutil.rmtree(package / "engine" / "__pycache__")
     (package / "engine" / "__pycache__").touch()
     assert python(code, cwd=tmp_path, HOME=str(cards), XDG_CACHE_HOME=str(cards), NUMBA_CACHE_DIR="") == "56 False"
+
+
+def test_an_edit_to_any_compiled_source_renews_the_cache_of_all_that_can_use_it(monkeypatch):
+    roots = {"bonny_env": ROOT, "bonny_agents": ROOT / "agents", "bonny_train": ROOT / "train"}
+    paths = {
+        ".".join(path.relative_to(root).with_suffix("").parts).removesuffix(".__init__"): path
+        for package, root in roots.items()
+        for path in (root / package).rglob("*.py")
+    }
+    contents = {path: path.read_bytes() for path in paths.values()}
+    graph = grimp.build_graph(*roots, cache_dir=None)
+
+    def marked(*decorators):
+        pattern = re.compile(rf"^\s*@({'|'.join(decorators)})\b".encode(), re.MULTILINE)
+        return {name for name, path in paths.items() if pattern.search(contents[path])}
+
+    engine = {name for name in paths if name.startswith(("bonny_env.engine.", "bonny_env.array_rules."))}
+    entry_points = marked("kernel", "chooser")
+    parts = marked("rule", "intrinsic", "overload", "lowered_as")
+    assert "bonny_env.engine.scalar_rules.turn" in parts and "bonny_agents.policies.bot_moves" in entry_points
+
+    monkeypatch.setattr(Path, "read_bytes", lambda path: contents[path])
+    digest = cache._digest.__wrapped__
+    used_in = {paths[name].parent: set(engine) for name in entry_points}
+    for name in entry_points:
+        used_in[paths[name].parent] |= {name} | (graph.find_upstream_modules(name) & parts)
+    for folder, used in used_in.items():
+        before = digest(folder)
+        for name in used:
+            with mock.patch.dict(contents, {paths[name]: contents[paths[name]] + b"#"}):
+                assert digest(folder) != before, f"the kernels in {folder.name} would miss an edit to {name}"
 
 
 def test_a_damaged_cache_is_made_anew_a_full_disk_does_without_and_old_entries_go(tmp_path, monkeypatch):

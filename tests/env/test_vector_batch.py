@@ -119,7 +119,7 @@ def test_table_sizes_that_separate_processes_cached_keep_their_own_code(tmp_path
     code = """
 import sys
 from bonny_env import BatchEnv, Rules
-from bonny_env.engine.vector_batch import _step
+from bonny_env.engine.batches.vector_batch import _step
 batches = [BatchEnv(99, Rules(int(seats)), 0, observation="compact") for seats in sys.argv[1:]]
 for batch, out in [(batch, batch.reset()) for batch in batches]:
     print(batch.step(out.action_mask.argmax(axis=1)).observation.sum(), batch.observe(0).sum())

@@ -17,7 +17,7 @@ from torch import nn
 
 from bonny_agents import PolicyFile
 from bonny_train import Config, ppo_loss, train
-from bonny_train.run.folder import RunFolder
+from bonny_train.run.storage.folder import RunFolder
 
 pytestmark = pytest.mark.ray
 HEAD, WORKER, PORT = "10.77.0.1", "10.77.0.2", 6390

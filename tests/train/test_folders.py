@@ -11,7 +11,7 @@ import pytest
 from bonny_agents import PolicyFile, crossplay
 from bonny_env.errors import UnsavedWarning
 from bonny_train import stored_config, train
-from bonny_train.run.folder import RunFolder
+from bonny_train.run.storage.folder import RunFolder
 from tests.table import SAMPLES, full_disk
 from tests.train.test_runs import TINY, checkpoints, resume, weights
 

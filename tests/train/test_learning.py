@@ -13,7 +13,7 @@ from bonny_train.algorithms.ppo.minibatches import Minibatch, Rollout
 from bonny_train.algorithms.ppo.on_device import DeviceOps
 from bonny_train.algorithms.rollout import NONE, RolloutBuffer
 from bonny_train.algorithms.targets import estimate
-from bonny_train.run.opponent_files import OpponentFiles
+from bonny_train.run.storage.opponent_files import OpponentFiles
 from tests.table import ROOT, python
 from tests.train.test_runs import without
 

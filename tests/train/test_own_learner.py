@@ -13,7 +13,7 @@ from bonny_env import Game, Rules
 from bonny_env.support.ray_session import workers_that_fit
 from bonny_train import load_module, mlp_file, stored_config, train
 from bonny_train.run import loop
-from bonny_train.run.folder import RunFolder
+from bonny_train.run.storage.folder import RunFolder
 from tests.table import ROOT
 from tests.train.test_learning import Mine
 

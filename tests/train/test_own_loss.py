@@ -15,7 +15,7 @@ from bonny_agents import PolicyFile
 from bonny_env import Rules, SelfPlayEnv, observation
 from bonny_train import Config, load_module, masked_log_softmax, ppo_loss, stored_config, train
 from bonny_train.run.fingerprint import describe
-from bonny_train.run.folder import RunFolder
+from bonny_train.run.storage.folder import RunFolder
 from tests.train.test_methods import labels
 
 SMALL = {"games": 16, "rollout": 16, "minibatch": 128, "steps": 600, "threads": 1, "eval_against": []}

@@ -10,7 +10,7 @@ from bonny_agents import Mixture, PolicyFile, load, match
 from bonny_env import BatchEnv, Rules, SelfPlayEnv
 from bonny_train import Config, exploit, stored_config, train
 from bonny_train.algorithms.ppo.learner import build_network, value_heads
-from bonny_train.run.folder import RunFolder
+from bonny_train.run.storage.folder import RunFolder
 from tests.train.test_learning import RESPONSE
 from tests.train.test_own_loss import SMALL, scaled, weights_of
 

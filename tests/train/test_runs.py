@@ -11,11 +11,11 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from bonny_agents import PolicyFile, load
-from bonny_agents.arena import deals
+from bonny_agents.arena.play import deals
 from bonny_env import Rules
 from bonny_train import Config, stored_config, train
 from bonny_train.algorithms.ppo.learner import Ppo
-from bonny_train.run.folder import RunFolder
+from bonny_train.run.storage.folder import RunFolder
 from tests.table import ROOT
 
 TINY = {"games": 32, "rollout": 16, "minibatch": 128, "hidden": [16], "threads": 1, "eval_seconds": 0, "final_games": 0}

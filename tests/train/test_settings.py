@@ -10,8 +10,8 @@ from bonny_agents import PolicyFile
 from bonny_env import Rules
 from bonny_train import Config, exploit, ppo_loss, stored_config, train
 from bonny_train.algorithms.ppo.learner import Ppo
-from bonny_train.run.config import KEYS
-from bonny_train.run.folder import RunFolder
+from bonny_train.run.settings.config import KEYS
+from bonny_train.run.storage.folder import RunFolder
 from tests.table import ROOT, SAMPLES
 from tests.train.test_runs import ALONE, TINY, weights, without, without_timings
 

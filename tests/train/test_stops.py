@@ -15,7 +15,7 @@ from bonny_agents import PolicyFile
 from bonny_env.formats import files
 from bonny_train import Config, RunRecorder, train
 from bonny_train.run import monitor
-from bonny_train.run.folder import RunFolder
+from bonny_train.run.storage.folder import RunFolder
 from tests.table import SAMPLES
 from tests.train.test_runs import TINY, checkpoints, resume, weights, without, without_timings
 

@@ -6,9 +6,8 @@ from .networks.expand import Expand as Expand
 from .networks.mlp import mlp_file as mlp_file
 from .networks.modules import TorchPolicy as TorchPolicy, load_module as load_module
 from .networks.state import arrays_of as arrays_of, load_arrays as load_arrays
-from .run.config import Config as Config
 from .run.learner import Learner as Learner
 from .run.monitor import Progress as Progress
 from .run.recorder import RunRecorder as RunRecorder
-from .run.result import Run as Run
-from .training import stored_config as stored_config, train as train
+from .run.settings.config import Config as Config
+from .training import Run as Run, stored_config as stored_config, train as train

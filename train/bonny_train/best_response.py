@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bonny_agents import Mixture, Search, TextPolicy, exact, load, three_players
-from bonny_agents.arena import seatings
 from bonny_agents.arena.contests import MAX_GAMES
 from bonny_agents.arena.lineups import rivals_in, rules_for, rules_for_chairs
+from bonny_agents.arena.play import many_seatings as seatings
 from bonny_agents.arena.results import invalid_notes, versions
 from bonny_agents.dice_turns import NoExactFigureError
-from bonny_agents.policies.text import InvalidRates
+from bonny_agents.policies.language.text_policy import InvalidRates
 from bonny_env import MemoryPolicy, Rules
 from bonny_env.components import MAX_PLAYERS
 from bonny_env.policy import AnyPolicy, PolicyLike, Population, name_of
 from bonny_env.support import checks
 from bonny_env.support.extras import needs_extra
-from bonny_train.run.config import KEYS, Config
+from bonny_train.run.settings.config import KEYS, Config
 
 if TYPE_CHECKING:
     from bonny_train.algorithms.ppo.loss import Loss

@@ -15,9 +15,9 @@ from bonny_env.formats.files import as_path
 from bonny_env.render.text import counted
 from bonny_env.support.arrays import Array
 from bonny_env.support.printing import one_line
-from bonny_train.run.config import FREE_ON_RESUME
-from bonny_train.run.folder import RunFolder
 from bonny_train.run.method import method_shown_by
+from bonny_train.run.settings.config import FREE_ON_RESUME
+from bonny_train.run.storage.folder import RunFolder
 
 Folder = str | os.PathLike[str]
 Rows = list[dict[str, Any]]

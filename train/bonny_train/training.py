@@ -4,11 +4,14 @@ import copy
 import dataclasses
 import os
 from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from torch import nn
 
 from bonny_agents import Result, load
+from bonny_agents.arena.results import as_percent
 from bonny_agents.networks.architectures import PLAYING
 from bonny_env.formats.files import as_path, side_output
 from bonny_env.policy import AnyPolicy
@@ -18,21 +21,50 @@ from bonny_train.algorithms.ppo.learner import count_value_heads
 from bonny_train.algorithms.ppo.loss import Loss, ppo_loss
 from bonny_train.networks.modules import TorchPolicy, check_network, load_module
 from bonny_train.networks.state import load_arrays
-from bonny_train.run import opponent_files
-from bonny_train.run.checkpoints import Counters
-from bonny_train.run.config import Config
 from bonny_train.run.curve import draw_curve
-from bonny_train.run.folder import RunFolder
 from bonny_train.run.learner import MakeLearner
 from bonny_train.run.loop import Loop
 from bonny_train.run.method import method_of
 from bonny_train.run.monitor import Callback, Progress, asks_to_stop, evaluate
-from bonny_train.run.opponent_files import OpponentFiles
 from bonny_train.run.process_group import ProcessGroup
-from bonny_train.run.result import Run
+from bonny_train.run.settings.config import Config
 from bonny_train.run.signals import Interruption
 from bonny_train.run.starting import resumed, started
+from bonny_train.run.storage import opponent_files
+from bonny_train.run.storage.checkpoints import Counters
+from bonny_train.run.storage.folder import RunFolder
+from bonny_train.run.storage.opponent_files import OpponentFiles
 from bonny_train.run.threads import torch_threads
+
+
+@dataclass(frozen=True)
+class Run:
+    """What `train` leaves."""
+
+    folder: Path
+    policy_path: Path
+    policy: Any
+    steps: int
+    seconds: float
+    #: False if Ctrl-C or the callback stopped it early.
+    finished: bool
+    #: The closing match against each of `eval_against`. A run that was stopped plays none.
+    results: dict[str, Result]
+    #: Whether Ctrl-C or SIGTERM came. No match is played after that.
+    interrupted: bool = False
+
+    def __str__(self) -> str:
+        lines = [
+            f"against {name}: {as_percent(result.win_rate, result.interval)} of {result.games:,} games"
+            for name, result in self.results.items()
+        ]
+        return "\n".join(
+            [f"{self.policy_path}, after {self.steps:,} steps in {self.seconds:.0f} s", *lines, *self.notes()]
+        )
+
+    def notes(self) -> list[str]:
+        """What the closing win rates do not show."""
+        return [note for result in self.results.values() for note in result.notes()]
 
 
 def train(

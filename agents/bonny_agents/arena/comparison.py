@@ -6,14 +6,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from bonny_agents.arena import deals, statistics
-from bonny_agents.arena.block import BLOCK, Block
+from bonny_agents.arena import statistics
 from bonny_agents.arena.contests import MAX_GAMES
-from bonny_agents.arena.judge import JudgeLike, load_judge
 from bonny_agents.arena.lineups import rivals_in, table_for
+from bonny_agents.arena.luck.judge import JudgeLike, load_judge
+from bonny_agents.arena.play import deals
+from bonny_agents.arena.play.block import BLOCK, Block
 from bonny_agents.arena.results import conditions, invalid_notes, versions
+from bonny_agents.policies.language.text_policy import InvalidRates
 from bonny_agents.policies.loading import distinct_labels, load
-from bonny_agents.policies.text import InvalidRates
 from bonny_env import Rules
 from bonny_env.policy import PolicyLike, name_of
 from bonny_env.support import checks

@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bonny_agents.arena import deals, journal as journals, statistics
-from bonny_agents.arena.block import Block, blocks_of
-from bonny_agents.arena.judge import JudgeLike, load_judge
+from bonny_agents.arena import statistics
 from bonny_agents.arena.lineups import rivals_in, rules_for, table_for
+from bonny_agents.arena.luck.judge import JudgeLike, load_judge
+from bonny_agents.arena.play import deals, journal as journals
+from bonny_agents.arena.play.block import Block, blocks_of
+from bonny_agents.arena.play.tally import Ints, Tally
 from bonny_agents.arena.results import Adjusted, Recording, Result, standing
-from bonny_agents.arena.tally import Ints, Tally
 from bonny_agents.policies.loading import distinct_labels, load
 from bonny_agents.storage.shipped import JUDGE, unambiguous
 from bonny_env import Rules
@@ -186,7 +187,7 @@ def _played(blocks: Iterator[Block], policies: list[AnyPolicy], options: _Option
             raise ValueError("a journal goes with neither workers nor ray_address")
         return journals.play(as_path(options.journal), blocks, policies, options.progress)
     if is_on_ray:
-        from bonny_agents.arena.sharding import play_on_ray
+        from bonny_agents.arena.play.sharding import play_on_ray
 
         return play_on_ray(blocks, policies, options.workers, options.ray_address, options.progress)
     return (deals.play(block, policies, options.progress) for block in blocks)

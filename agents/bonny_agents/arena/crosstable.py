@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bonny_agents.arena import chart, deals
+from bonny_agents.arena import chart
 from bonny_agents.arena.contests import match
 from bonny_agents.arena.lineups import rules_for
+from bonny_agents.arena.play import deals
 from bonny_agents.arena.results import as_csv, conditions, invalid_notes, versions
+from bonny_agents.policies.language.text_policy import InvalidRates
 from bonny_agents.policies.loading import distinct_labels, is_file, load
-from bonny_agents.policies.text import InvalidRates
 from bonny_agents.storage.policy_file import SNAPSHOTS, snapshots_in
 from bonny_agents.storage.shipped import FILE_NAME
 from bonny_env import Rules

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bonny_agents.arena.tally import Ints
+from bonny_agents.arena.play.tally import Ints
 from bonny_agents.policies.loading import lacks_rules, special_rules
 from bonny_env import Rules
 from bonny_env.components import MAX_PLAYERS

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from bonny_agents.arena import seatings
 from bonny_agents.arena.contests import MAX_GAMES
-from bonny_agents.arena.deals import OnGames
 from bonny_agents.arena.lineups import rules_for
+from bonny_agents.arena.play import many_seatings as seatings
+from bonny_agents.arena.play.deals import OnGames
+from bonny_agents.arena.play.tally import Ints
 from bonny_agents.arena.results import conditions, invalid_notes
-from bonny_agents.arena.tally import Ints
+from bonny_agents.policies.language.text_policy import InvalidRates
 from bonny_agents.policies.loading import distinct_labels, load
-from bonny_agents.policies.text import InvalidRates
 from bonny_env import Rules
 from bonny_env.policy import PolicyLike, name_of
 from bonny_env.support import checks

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bonny_agents.arena import chart
-from bonny_agents.arena.tally import Tally
-from bonny_agents.policies.text import invalid_rate_of
+from bonny_agents.arena.play.tally import Tally
+from bonny_agents.policies.language.text_policy import invalid_rate_of
 from bonny_env import Rules, __version__, actions, observation
 from bonny_env.components import Card
 from bonny_env.render.move_log import unanswered

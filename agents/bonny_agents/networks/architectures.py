@@ -32,7 +32,7 @@ ARCHITECTURES = {
     "counting": Architecture(
         "bonny_agents.networks.counting:Counting",
         "bonny_train.networks.counting:Counting",
-        "bonny_agents.policies.counting:CountingPolicy",
+        "bonny_agents.policies.recurrent:CountingPolicy",
         extends="symmetric",
     ),
     "judge": Architecture("bonny_agents.networks.judge:Judge", "bonny_train.networks.judge:Judge", plays=False),

@@ -8,7 +8,7 @@ import numpy as np
 from bonny_agents.networks.layers import Network, Shapes, Tensor, trunk_shapes, width
 from bonny_env import observation
 from bonny_env.components import MAX_PLAYERS, NUM_CARDS
-from bonny_env.odds.tables import MEASURES
+from bonny_env.odds.dice_values import MEASURES
 from bonny_env.policy import Floats
 from bonny_env.support import checks
 

@@ -11,7 +11,7 @@ import numpy as np
 from bonny_env import actions, history
 from bonny_env.compiler.jit import kernel, rows_from, rule, wide
 from bonny_env.components import MAX_PLAYERS
-from bonny_env.layout import record_type
+from bonny_env.encoding.layout import record_type
 from bonny_env.observation import SIZE, fields, is_compact
 from bonny_env.policy import Events, Floats
 from bonny_env.support.arrays import Array, plain

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bonny_env.actions import NUM_ACTIONS
-from bonny_env.layout import SIZE
+from bonny_env.encoding.layout import SIZE
 from bonny_env.observation import RULES_SIZE, as_floats
 from bonny_env.policy import Floats, Mask
 from bonny_env.support.arrays import plain

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bonny_agents.policies import mixture_text
-from bonny_agents.policies.text import TextPolicy
+from bonny_agents.policies.language.text_policy import TextPolicy
 from bonny_env import MemoryPolicy, PolicyError, Rules, observation as observations
 from bonny_env.policy import (
     DefaultName,

@@ -14,9 +14,9 @@ from bonny_agents import exact
 from bonny_agents.arena.contests import MAX_GAMES, match
 from bonny_agents.arena.lineups import rivals_in
 from bonny_agents.dice_turns import NoExactFigureError
+from bonny_agents.policies.language.text_policy import TextPolicy
 from bonny_agents.policies.loading import distinct_labels, is_file, load
 from bonny_agents.policies.search import Search
-from bonny_agents.policies.text import TextPolicy
 from bonny_agents.storage.policy_file import PolicyFile
 from bonny_agents.suite.report import Report
 from bonny_agents.suite.scores import Score

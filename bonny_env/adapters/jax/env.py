@@ -12,10 +12,10 @@ from bonny_env.adapters.jax import steps
 from bonny_env.adapters.jax.namespace import Uint64
 from bonny_env.adapters.jax.state import State
 from bonny_env.batch_rules import BatchRules, RulesOrList
+from bonny_env.encoding.layout import SIZE, VERSION
 from bonny_env.engine import Positions
 from bonny_env.env_settings import FixedSettings
 from bonny_env.game import Game
-from bonny_env.layout import SIZE, VERSION
 from bonny_env.support import checks
 
 

@@ -18,7 +18,7 @@ from bonny_env.array_rules.games import Games
 from bonny_env.array_rules.legal import legal_actions
 from bonny_env.array_rules.ops import any_of
 from bonny_env.array_rules.turn import ending
-from bonny_env.layout import SIZE
+from bonny_env.encoding.layout import SIZE
 
 #: Where the bytes of a 32-bit word begin.
 _SHIFTS = np.arange(0, 32, 8, dtype=np.uint32)

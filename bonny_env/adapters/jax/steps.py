@@ -17,11 +17,11 @@ from bonny_env.adapters.jax.state import State, fields_of, first_state, observat
 from bonny_env.array_rules.games import GameRules, Games, as_game_rules, flat, is_seated, rule_arrays
 from bonny_env.array_rules.moves import NO_MOVE
 from bonny_env.array_rules.play import play_move
-from bonny_env.array_rules.resampling import redeal
+from bonny_env.array_rules.redeal import redeal
 from bonny_env.array_rules.setup import start_game
 from bonny_env.array_rules.turn import ending
 from bonny_env.batch_rules import BatchRules
-from bonny_env.rule_features import feature_fractions
+from bonny_env.encoding.rule_features import feature_fractions
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -11,10 +11,10 @@ from bonny_env.support.extras import import_extra
 from bonny_train.algorithms.judge import JudgeLearner
 from bonny_train.algorithms.ppo.learner import Ppo
 from bonny_train.algorithms.ppo.loss import Loss, ppo_loss
-from bonny_train.run.config import NATIVE_ONLY, Config
-from bonny_train.run.config_values import PAST
 from bonny_train.run.learner import MakeLearner
 from bonny_train.run.method import COALITION
+from bonny_train.run.settings.config import NATIVE_ONLY, Config
+from bonny_train.run.settings.config_values import PAST
 
 #: The only ones among `NATIVE_ONLY` that mean something to algo = "judge".
 JUDGES_TOO = ("standardize", "optimizer", "dice_odds", "vary", "hold_out")

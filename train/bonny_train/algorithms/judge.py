@@ -18,7 +18,7 @@ from bonny_train.algorithms.rollout import RolloutBuffer, restored
 from bonny_train.algorithms.targets import estimate, log_chances_of
 from bonny_train.networks.state import Parts, arrays_of, load_arrays, prefixed, under
 from bonny_train.networks.trainable import Trainable, module_of
-from bonny_train.run.config import Config
+from bonny_train.run.settings.config import Config
 
 
 class JudgeLearner:

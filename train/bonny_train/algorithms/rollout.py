@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bonny_env import Decisions, SelfPlayEnv, StepResult
-from bonny_env.odds.tables import MEASURES
+from bonny_env.odds.dice_values import MEASURES
 from bonny_env.policy import Mask
 from bonny_env.support.arrays import Array
 

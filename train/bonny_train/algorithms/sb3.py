@@ -12,8 +12,8 @@ from bonny_agents.storage.tensor_file import Arrays
 from bonny_env.adapters.sb3 import BonnyVecEnv
 from bonny_env.policy import AnyPolicy
 from bonny_train.networks.mlp import mlp_file
-from bonny_train.run.config import Config
-from bonny_train.run.config_values import PAST
+from bonny_train.run.settings.config import Config
+from bonny_train.run.settings.config_values import PAST
 
 #: A version joins the pool after this many updates.
 UPDATES_PER_VERSION = 2

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from bonny_agents.networks import rival_counts
 from bonny_agents.networks.symmetric import PLACE_SIZE, SEAT_SIZE
-from bonny_agents.policies.counting import CountingPolicy
+from bonny_agents.policies.recurrent import CountingPolicy
 from bonny_agents.storage.tensor_file import Arrays
 from bonny_env import RuleRange, Rules, actions
 from bonny_env.observation import with_rule_features

@@ -3,10 +3,11 @@
 import torch
 from torch import Tensor, nn
 
-from bonny_env import float_tables, observation
+from bonny_env import observation
 from bonny_env.batch_rules import BatchRules, RulesOrList
 from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NUM_FACES, Colour, Face, Phase
-from bonny_env.layout import COMPACT
+from bonny_env.encoding import float_tables
+from bonny_env.encoding.layout import COMPACT
 from bonny_env.rules import MAX_TARGET
 
 _TABLES = ("phase", "colours", "faces", "thrown", "pending", "given", "taken", "cards", "to_go", "near", "lead")

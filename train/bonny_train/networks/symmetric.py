@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from bonny_agents.networks.symmetric import OWN_SIZE, PER_RIVAL, PLACE_SIZE, PLAIN, SEAT_SIZE, columns, places
 from bonny_agents.storage.tensor_file import Arrays
 from bonny_env import RuleRange, Rules
+from bonny_env.encoding.rule_features import TABLE_SIZES
 from bonny_env.observation import SIZE
-from bonny_env.rule_features import TABLE_SIZES
 from bonny_train.networks.mlp import used_actions
 from bonny_train.networks.standardized import Standardized, unfold
 from bonny_train.networks.trainable import Trainable

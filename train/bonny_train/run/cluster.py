@@ -24,15 +24,15 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from bonny_env.formats import files
 from bonny_env.policy import AnyPolicy
 from bonny_env.support.ray_session import connected
-from bonny_train.run.config import Config
-from bonny_train.run.folder import RunFolder
 from bonny_train.run.learner import Learner
 from bonny_train.run.loop import Loop
-from bonny_train.run.metrics import Row
 from bonny_train.run.monitor import Callback, Progress, asks_to_stop
-from bonny_train.run.opponent_files import OpponentFiles
 from bonny_train.run.process_group import ProcessGroup
+from bonny_train.run.settings.config import Config
 from bonny_train.run.signals import Interruption
+from bonny_train.run.storage.folder import RunFolder
+from bonny_train.run.storage.metrics import Row
+from bonny_train.run.storage.opponent_files import OpponentFiles
 from bonny_train.run.threads import torch_threads
 
 MAX_RESTARTS = 10

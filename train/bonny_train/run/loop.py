@@ -12,16 +12,15 @@ from bonny_env.compiler.jit import running_time
 from bonny_env.errors import FileInUseError
 from bonny_env.formats.files import when_free
 from bonny_env.policy import AnyPolicy
-from bonny_train.run.checkpoints import Checkpoint, Counters
-from bonny_train.run.config import Config
-from bonny_train.run.folder import RunFolder
-from bonny_train.run.frozen import FrozenPolicy
-from bonny_train.run.learner import Learner
-from bonny_train.run.metrics import refuse_taken
+from bonny_train.run.learner import FrozenPolicy, Learner
 from bonny_train.run.monitor import Callback, Monitor, Progress, asks_to_stop
 from bonny_train.run.process_group import ProcessGroup
+from bonny_train.run.settings.config import Config
+from bonny_train.run.settings.watched_config import WatchedConfig
 from bonny_train.run.signals import Interruption
-from bonny_train.run.watched_config import WatchedConfig
+from bonny_train.run.storage.checkpoints import Checkpoint, Counters
+from bonny_train.run.storage.folder import RunFolder
+from bonny_train.run.storage.metrics import refuse_taken
 
 #: An update can be long, and is given up at a signal. The run then saves a state that is at most this much older.
 CAPTURE_SECONDS = 1.0

@@ -9,11 +9,11 @@ from bonny_agents import Result, match
 from bonny_env import Rules
 from bonny_env.formats.files import side_output
 from bonny_env.policy import AnyPolicy
-from bonny_train.run.board import Board
-from bonny_train.run.checkpoints import Counters
-from bonny_train.run.config import Config
-from bonny_train.run.folder import RunFolder
-from bonny_train.run.frozen import FrozenPolicy
+from bonny_train.run.learner import FrozenPolicy
+from bonny_train.run.settings.config import Config
+from bonny_train.run.storage.board import Board
+from bonny_train.run.storage.checkpoints import Counters
+from bonny_train.run.storage.folder import RunFolder
 
 #: A run is cut into this many equal parts, and logs once in each, so that a long run's files stay small.
 LOGGED_PARTS = 2000

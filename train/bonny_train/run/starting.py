@@ -6,11 +6,11 @@ from bonny_agents.storage.shipped import full_name, unambiguous
 from bonny_env import Rules
 from bonny_env.formats.files import as_path
 from bonny_train.networks.trainable import module_of
-from bonny_train.run import opponent_files
-from bonny_train.run.config import FROM_INIT, Config
-from bonny_train.run.config_file import AS_IN_FORMAT_1
-from bonny_train.run.folder import RunFolder
 from bonny_train.run.method import COALITION, Method, refuse_another_method
+from bonny_train.run.settings.config import FROM_INIT, Config
+from bonny_train.run.settings.config_file import AS_IN_FORMAT_1
+from bonny_train.run.storage import opponent_files
+from bonny_train.run.storage.folder import RunFolder
 
 
 def started(config: Config) -> Config:

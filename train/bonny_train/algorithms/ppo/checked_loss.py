@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from bonny_env.support import callables, checks
 from bonny_train.algorithms.ppo.loss import Loss
 from bonny_train.algorithms.ppo.minibatches import Minibatch
-from bonny_train.run.metrics import refuse_taken
+from bonny_train.run.storage.metrics import refuse_taken
 
 #: Among an update's means, that of the loss itself. No metric can have this name.
 TOTAL = ""

@@ -13,7 +13,7 @@ from bonny_env.policy import Floats
 from bonny_train.algorithms.ppo.on_device import DeviceOps
 from bonny_train.algorithms.rollout import RolloutBuffer
 from bonny_train.networks.gru import RecurrentInputs
-from bonny_train.run.config import Config
+from bonny_train.run.settings.config import Config
 
 
 class Samples(NamedTuple):

@@ -27,9 +27,9 @@ from bonny_train.networks.modules import TorchPolicy, device_of, from_head, froz
 from bonny_train.networks.standardized import sample_observations
 from bonny_train.networks.state import Parts, arrays_of, load_arrays, prefixed, under
 from bonny_train.networks.trainable import Trainable, module_of
-from bonny_train.run.config import Config
-from bonny_train.run.config_values import PAST, Named
 from bonny_train.run.process_group import ProcessGroup
+from bonny_train.run.settings.config import Config
+from bonny_train.run.settings.config_values import PAST, Named
 
 #: Moves of all games in a row without one decision.
 MAX_IDLE_MOVES = 1000

@@ -14,7 +14,7 @@ from bonny_train.algorithms.ppo.on_device import DeviceOps
 from bonny_train.algorithms.rollout import NONE, RolloutBuffer
 from bonny_train.algorithms.targets import Targets
 from bonny_train.networks.gru import RecurrentInputs
-from bonny_train.run.config import Config
+from bonny_train.run.settings.config import Config
 
 #: A decision is drawn as if its advantage were this many times the mean one larger, so that none is left out.
 FLOOR = 0.25

@@ -1,0 +1,1 @@
+"""The judge, and the luck that it measures."""

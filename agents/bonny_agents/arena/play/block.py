@@ -1,0 +1,54 @@
+"""A block of deals, which is the unit in which a match is shared out."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bonny_agents.arena.luck.judge import Judge
+from bonny_agents.arena.play.tally import Ints
+from bonny_env import Rules
+
+#: Float32 products depend on the batch size, so deals are played in blocks of a fixed size, each with
+#: generators of its own. A result is then the same however the blocks are shared out.
+BLOCK = 65_536
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some deals, and who plays them: all that a worker needs."""
+
+    rules: Rules
+    seed: int
+    index: int
+    deals: int
+    #: (kinds of table, num_players): the policy in each seat, before the table is rotated. Deals take turns.
+    lineups: Ints
+    #: How many of its first deals to record.
+    recorded: int = 0
+    #: With one, luck is measured.
+    judge: Judge | None = None
+    #: Whether to keep the first policy's share of each deal.
+    keeps_outcomes: bool = False
+    #: Where it is a part of the block with this index, the number of its first deal in that.
+    first: int | None = None
+
+    def part(self, first: int, count: int) -> Block:
+        """Some of the same deals, with their seeds and their outcomes. The policies get other generators."""
+        lineups, recorded = np.roll(self.lineups, -first, axis=0), min(max(self.recorded - first, 0), count)
+        return dataclasses.replace(
+            self, deals=count, lineups=lineups, recorded=recorded, keeps_outcomes=True, first=first
+        )
+
+    def lineup_of_each_deal(self) -> Ints:
+        return self.lineups[np.arange(self.deals) % len(self.lineups)]
+
+
+def blocks_of(rules: Rules, seed: int, deals: int, lineups: Ints, recorded: int = 0, **options: Any) -> Iterator[Block]:
+    for index, first in enumerate(range(0, deals, BLOCK)):
+        turned = np.roll(lineups, -first, axis=0)
+        yield Block(rules, seed, index, min(BLOCK, deals - first), turned, recorded if index == 0 else 0, **options)

@@ -1,0 +1,86 @@
+"""Plays deals: each one once from every seat, on the same seed, and always to its end."""
+
+import itertools
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+
+import numpy as np
+
+from bonny_agents.arena.play.block import Block
+from bonny_agents.arena.play.rotation import ROWS, Rotation
+from bonny_agents.arena.play.tally import Ints, Tally
+from bonny_env.policy import AnyPolicy, is_thread_safe
+from bonny_env.support.threads import available_cores, one_blas_thread
+
+#: Called with the number of games that have just ended.
+OnGames = Callable[[int], object]
+
+#: Within this many, every policy of a large block has been asked.
+_FIRST_ACTIONS = 4
+
+
+def play(block: Block, policies: Sequence[AnyPolicy], progress: OnGames | None = None) -> Tally:
+    return _tally(block, _played(block, policies, progress, apart=False), slice(0, block.deals))
+
+
+def play_apart(block: Block, policies: Sequence[AnyPolicy], progress: OnGames | None = None) -> list[Tally]:
+    """A tally for each deal. The first has the policies' time for all."""
+    rotations = _played(block, policies, progress, apart=True)
+    return [_tally(block, rotations, slice(deal, deal + 1)) for deal in range(block.deals)]
+
+
+def _played(block: Block, policies: Sequence[AnyPolicy], progress: OnGames | None, apart: bool) -> list[Rotation]:
+    seats = block.rules.num_players
+    is_large = block.deals >= ROWS // 8 or block.judge is not None
+    side_by_side = is_large and all(map(is_thread_safe, policies))
+    threads = max(1, available_cores() // seats) if side_by_side else available_cores()
+    rotations = [Rotation(block, policies, turned, threads, apart) for turned in range(seats)]
+    with one_blas_thread():
+        for ended in _side_by_side(rotations) if side_by_side else itertools.chain(*map(Rotation.play, rotations)):
+            if progress and ended:
+                progress(ended)
+    return rotations
+
+
+def _tally(block: Block, rotations: list[Rotation], deals: slice) -> Tally:
+    seats, (tally, *others) = block.rules.num_players, (rotation.tally(deals) for rotation in rotations)
+    for other in others:
+        tally.add(other)
+    wins = np.sum([np.roll(each.won[deals], -turned, axis=1) for turned, each in enumerate(rotations)], axis=0)
+    _count_outcomes(tally, np.concatenate([block.lineup_of_each_deal()[deals], wins], axis=1))  # by place in the lineup
+    shares = np.column_stack([wins[:, 0], wins.sum(axis=1)]) / seats
+    if block.judge is not None:  # the set-up's luck cancels, since the first policy meets it from every seat
+        luck = np.mean([rotation.luck[deals, turned] for turned, rotation in enumerate(rotations)], axis=0)
+        adjusted = shares[:, 0] - luck
+        tally.adjusted = np.array([adjusted.sum(), adjusted @ adjusted])
+        shares = np.column_stack([shares, adjusted])
+    if block.keeps_outcomes:
+        tally.shares.append(shares)
+    return tally
+
+
+def _count_outcomes(tally: Tally, outcomes: Ints) -> None:
+    keys = np.ravel_multi_index(tuple(outcomes.T), tuple(outcomes.max(axis=0) + 1))  # quicker to sort than rows
+    _, firsts, counts = np.unique(keys, return_index=True, return_counts=True)
+    for outcome, count in zip(outcomes[firsts].tolist(), counts.tolist(), strict=True):
+        tally.outcomes[tuple(outcome)] += count
+
+
+def _side_by_side(rotations: list[Rotation]) -> Iterator[int]:
+    """Play each on a thread. This one only reports, so Ctrl-C reaches it at once."""
+    stop, reported, plays = threading.Event(), 0, [rotation.play() for rotation in rotations]
+    for _ in itertools.islice(plays[0], _FIRST_ACTIONS):  # compiling cannot be stopped on another thread
+        pass
+    with ThreadPoolExecutor(available_cores()) as pool:
+        try:
+            pending = {pool.submit(any, (stop.is_set() for _ in play)) for play in plays}
+            while pending:
+                done, pending = wait(pending, 0.1, FIRST_EXCEPTION)
+                for future in done:
+                    future.result()
+                ended = sum(rotation.ended for rotation in rotations)
+                yield ended - reported
+                reported = ended
+        finally:
+            stop.set()

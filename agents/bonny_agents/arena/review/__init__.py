@@ -1,0 +1,1 @@
+"""What replays show: each seat's chances, a seat's mistakes, and the players' win rates."""

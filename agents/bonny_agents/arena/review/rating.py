@@ -1,0 +1,165 @@
+"""Rates whoever played a folder of replays, people too."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bonny_agents.arena import statistics
+from bonny_agents.arena.luck.judge import Judge, JudgeLike, load_judge
+from bonny_agents.arena.luck.move_luck import luck_by_move, positions_of
+from bonny_agents.arena.results import Adjusted, as_percent, conditions
+from bonny_agents.arena.review.chance_curve import ChanceEstimator
+from bonny_env import Replay, Rules
+from bonny_env.formats.files import as_path
+from bonny_env.render.move_log import unanswered
+from bonny_env.rules import as_rules
+from bonny_env.support.arrays import Array
+from bonny_env.support.printing import one_line
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Record:
+    """How the seats with one name did."""
+
+    name: str
+    seats_filled: int
+    win_rate: float
+    #: 95%.
+    interval: tuple[float, float]
+    adjusted: Adjusted
+    #: For a `TextPolicy`, the share of its choices at which the default move was played.
+    invalid_rate: float | None
+
+
+@dataclass(frozen=True)
+class Records:
+    """What `rate_replays` found."""
+
+    #: By name, in the order in which they first sat.
+    players: dict[str, Record]
+    #: Those that were played to their end.
+    games: int
+    #: Games that were left or forfeited. They count too, by each seat's chance to win there.
+    unfinished: int
+    #: Those of `games` that were cut off, and so won by nobody.
+    truncated: int
+    rules: Rules
+    #: Replays that were left out, since they have other rules than those asked for.
+    other_rules: int
+
+    def to_dict(self) -> dict[str, Any]:
+        players = [vars(each) | {"adjusted": each.adjusted.to_dict()} for each in self.players.values()]
+        return {"format": FORMAT, **vars(self), "rules": self.rules.to_dict(), "players": players}
+
+    def __str__(self) -> str:
+        lines = [
+            f"{one_line(each.name)}: {as_percent(each.win_rate, each.interval)}, "
+            f"and without luck {as_percent(each.adjusted.win_rate, each.adjusted.interval)}"
+            + ("" if each.invalid_rate is None else f", {unanswered(each.invalid_rate)}")
+            for each in self.players.values()
+        ]
+        lines.append(conditions(self.rules, self.games + self.unfinished, None, self.truncated))
+        if self.unfinished:
+            lines.append(f"Unfinished games count by the chances at their last move: {self.unfinished:,}.")
+        if self.other_rules:
+            lines.append(f"Replays under other rules were left out: {self.other_rules:,}.")
+        return "\n".join(lines)
+
+
+def rate_replays(
+    replays: str | os.PathLike[str] | Iterable[Replay],
+    judge: JudgeLike = True,
+    *,
+    rules: Rules | None = None,
+    progress: Callable[[int], object] | None = None,
+) -> Records:
+    """Each name's win rate in a folder's `*.json` replays, as it was and with the luck taken out.
+
+    Games that begin alike count as one deal, as those of a recorded match do.
+
+    Args:
+        rules: rate only the replays under these. Without it, all must have the same rules.
+    """
+    if isinstance(replays, str | os.PathLike):
+        replays = map(Replay.load, replay_files(replays))
+    sums, other_rules = None if rules is None else _Sums(as_rules(rules), judge), 0
+    for replay in replays:
+        sums = sums or _Sums(replay.rules, judge)
+        if replay.rules == sums.rules:
+            sums.add(replay)
+        elif rules is None:
+            raise _mixed(sums.rules, replay.rules)
+        else:
+            other_rules += 1
+        if progress:
+            progress(1)
+    if sums is None or not sums.counts:
+        raise ValueError("there is no replay to rate" + f": all {other_rules:,} have other rules" * bool(other_rules))
+    games, unfinished, truncated = (sums.counts[key] for key in ("games", "unfinished", "truncated"))
+    return Records(sums.by_name(), games, unfinished, truncated, sums.rules, other_rules)
+
+
+def replay_files(folder: str | os.PathLike[str]) -> list[os.PathLike[str]]:
+    paths = sorted(as_path(folder).iterdir())
+    return [path for path in paths if path.suffix.lower() == ".json" and not path.name.startswith(".")]
+
+
+class _Sums:
+    """Over the replays of one set of rules."""
+
+    def __init__(self, rules: Rules, judge: JudgeLike) -> None:
+        self.rules, self.counts = rules, Counter[str]()
+        self._judge: Judge = load_judge(judge, rules)
+        #: For each name and deal: its seats, its wins and its luck.
+        self._deals: dict[str, dict[object, Array]] = defaultdict(lambda: defaultdict(lambda: np.zeros(3)))
+        #: For each language model: its default moves, and all its choices.
+        self._defaults: dict[str, Array] = defaultdict(lambda: np.zeros(2))
+
+    def add(self, replay: Replay) -> None:
+        chances, luck = luck_by_move(replay, positions_of(replay), self._judge)
+        last = replay.game()
+        result = chances[-1] if last.is_over else ChanceEstimator(replay, self._judge).at_the_end()
+        has_ended = last.is_over or replay.truncated
+        self.counts["games" if has_ended else "unfinished"] += 1
+        self.counts["truncated"] += has_ended and last.winner is None
+        # Games with one seed have one set-up. Where that has no chance in it, each game counts as its own deal.
+        deal = replay.moves[0].outcomes or self.counts.total()
+        for name, won, lucky in zip(replay.names, result, luck.sum(axis=0), strict=True):
+            self._deals[name][deal] += (1, won, lucky)
+        if replay.invalid_rates:
+            choices = Counter(game.to_act for game in replay.follow() if len(game.legal_actions()) > 1)
+            for seat, rate in enumerate(replay.invalid_rates):
+                if rate is not None:
+                    self._defaults[replay.names[seat]] += (rate * choices[seat], choices[seat])
+
+    def by_name(self) -> dict[str, Record]:
+        return {name: self._record(name) for name in self._deals}
+
+    def _record(self, name: str) -> Record:
+        seats, wins, luck = np.array(list(self._deals[name].values())).T
+        rate = float((wins - luck).sum() / seats.sum())
+        distances = (wins - luck - rate * seats) / seats.mean()
+        adjusted = Adjusted(
+            statistics.as_share(rate),
+            statistics.mean_interval(rate, float(distances @ distances), len(seats)),
+            self._judge.name,
+        )
+        interval = statistics.win_interval(wins, seats, np.ones(len(seats)))
+        invalid = float(self._defaults[name][0] / max(self._defaults[name][1], 1)) if name in self._defaults else None
+        return Record(name, int(seats.sum()), float(wins.sum() / seats.sum()), interval, adjusted, invalid)
+
+
+def _mixed(first: Rules, other: Rules) -> ValueError:
+    theirs = other.to_dict()
+    changes = "; ".join(f"{key} {value} and {theirs[key]}" for key, value in first.differences(other).items())
+    what = "rules" if first.num_players == other.num_players else "numbers of players"
+    return ValueError(
+        f"these replays have different {what} ({changes}): "
+        "choose which to rate with rules=, or with flags such as --players and --target-coins"
+    )

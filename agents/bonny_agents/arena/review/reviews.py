@@ -1,0 +1,205 @@
+"""`review`: what each choice of a seat cost, and what luck gave it."""
+
+import dataclasses
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any
+
+from bonny_agents.analysis import Analysis, Lead
+from bonny_agents.arena.review.chance_curve import curve_of
+from bonny_env import Game, Replay
+from bonny_env.render import move_log
+from bonny_env.render.text import counted
+from bonny_env.support import checks
+from bonny_env.support.printing import one_line
+
+FORMAT = 1
+MAX_MOVES = 20_000
+#: Turns of playouts, which the choices that differ from the hint share.
+BUDGET = 400_000
+BY_PLAYOUTS = (
+    "No judge holds under these rules, so the chances come from games that heuristic plays out, and are rough."
+)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One of the seat's own, judged on its view alone."""
+
+    #: The move that a hint gives here, unless the one played did as well.
+    best: int
+    best_words: str
+    #: In the chance to win, and its standard error.
+    cost: float
+    error: float
+    is_mistake: bool
+    #: For a mistake, the seat's chance to win after the best move, as far as it could see. The cost is a part of this.
+    best_chance: float | None = None
+
+
+@dataclass(frozen=True)
+class ReviewedMove:
+    #: Its number in the replay. Move 0 is the set-up.
+    move: int
+    #: Who made it, and in words.
+    seat: int | None
+    words: str
+    #: Every seat's chance to win after it.
+    chances: tuple[float, ...]
+    #: What its throws and draws gave the reviewed seat.
+    luck: float
+    choice: Choice | None
+
+
+@dataclass(frozen=True)
+class Review:
+    """What `review` found. In the reviewed seat's chance to win, `start` + `luck` + `play` = `result`."""
+
+    seat: int
+    names: tuple[str, ...]
+    moves: tuple[ReviewedMove, ...]
+    start: float
+    #: 1 for a win, 0 for a loss, and for a game that was left its last chance.
+    result: float
+    #: Where the chances come from: the judge, or "playouts" by `heuristic` under rules that the judge does not know.
+    judged_by: str
+    #: Why the game ended without a winner or before its end, if it did.
+    ending: str | None = None
+    #: If the seat is a `TextPolicy`'s, the share of its choices at which the default move was played.
+    invalid_rate: float | None = None
+    #: The part of `play` that a forfeit or a limit on steps made, and no move.
+    ending_effect: float = 0.0
+
+    @property
+    def luck(self) -> float:
+        return sum(move.luck for move in self.moves)
+
+    @property
+    def play(self) -> float:
+        """What all seats' choices came to, and what the judge missed."""
+        return self.result - self.start - self.luck
+
+    @property
+    def own_play(self) -> float:
+        """The part of `play` that came at this seat's moves. With `rivals_play` and `ending_effect` it is all of it."""
+        chances = [self.start, *(move.chances[self.seat] for move in self.moves)]
+        chances[-1] -= self.ending_effect
+        changes = zip(self.moves, itertools.pairwise(chances), strict=True)
+        return sum(after - before - move.luck for move, (before, after) in changes if move.seat == self.seat)
+
+    @property
+    def rivals_play(self) -> float:
+        return self.play - self.own_play - self.ending_effect
+
+    @property
+    def mistakes(self) -> list[ReviewedMove]:
+        """The costliest first."""
+        costs = {move: move.choice.cost for move in self.moves if move.choice and move.choice.is_mistake}
+        return sorted(costs, key=lambda move: -costs[move])
+
+    @property
+    def cost(self) -> float:
+        """Of the seat's own mistakes."""
+        return sum(move.choice.cost for move in self.mistakes if move.choice)
+
+    def to_dict(self) -> dict[str, Any]:
+        totals = {name: getattr(self, name) for name in ("luck", "play", "own_play", "rivals_play", "cost")}
+        return {"format": FORMAT, **dataclasses.asdict(self), **totals}
+
+    def totals(self) -> str:
+        count, choices = len(self.mistakes), sum(move.choice is not None for move in self.moves)
+        name = one_line(self.names[self.seat])
+        whose = "your" if name == "you" else f"{name}'s"
+        ending = f", the ending {100 * self.ending_effect:+z.0f}" if self.ending_effect else ""
+        return (
+            (f"{self.ending}. " if self.ending else "")
+            + f"From {self.start:.0%} to {self.result:.0%}: luck {100 * self.luck:+z.0f} points{ending}, "
+            f"{whose} play {100 * self.own_play:+z.0f} and the rivals' {100 * self.rivals_play:+z.0f}. "
+            f"Of {whose} {counted(choices, 'choice')}, "
+            + (f"{count} cost {100 * self.cost:.1f} points in all." if count else "none was a clear mistake.")
+            + ("" if self.invalid_rate is None else f" It gave {move_log.unanswered(self.invalid_rate)}.")
+        )
+
+    def __str__(self) -> str:
+        lines = [
+            f"move {move.move}: {move.words} cost {100 * move.choice.cost:.1f} points; better: {move.choice.best_words}"
+            for move in self.mistakes
+            if move.choice
+        ]
+        return "\n".join([*lines, self.totals(), *[BY_PLAYOUTS] * (self.judged_by == "playouts")])
+
+
+def review(
+    replay: Replay | str | PathLike[str],
+    seat: int | str = 0,
+    *,
+    seed: int = 0,
+    open_hands: bool = True,
+    progress: Callable[[float], object] | None = None,
+) -> Review:
+    """Review a replay, or its file, for one seat: its number, or who sat there.
+
+    Args:
+        open_hands: if False, the chances and the luck too rest only on what that seat saw.
+        progress: called with the share that is done.
+    """
+    replay = replay if isinstance(replay, Replay) else Replay.load(replay)
+    rules, seed = replay.rules, checks.whole_number("seed", seed, 0, checks.MAX_SEED)
+    if isinstance(seat, str):
+        if replay.names.count(seat) != 1:
+            raise ValueError(f"{checks.shown(seat)} names no one seat of this game: {seating_of(replay.names)}")
+        seat = replay.names.index(seat)
+    seat = checks.whole_number("seat", seat, 0, rules.num_players - 1)
+    if len(replay.moves) > MAX_MOVES:
+        raise ValueError(f"a review takes at most {MAX_MOVES:,} moves, and this replay has {len(replay.moves):,}")
+    report, viewer = progress or (lambda _: None), None if checks.flag("open_hands", open_hands) else seat
+    start, chances, luck, judged_by, ending = curve_of(replay, seed, viewer, lambda done: report(done / 3))
+    choices = _choices(replay, seat, seed, lambda done: report((1 + 2 * done) / 3))
+    last = replay.game()
+    played = [(None, "the set-up"), *((each.seat, each.words) for each in last.events() if each.kind == "action")]
+    moves = tuple(
+        ReviewedMove(move, mover, words, tuple(chances[move].tolist()), float(luck[move, seat]), choices.get(move))
+        for move, (mover, words) in enumerate(played)
+    )
+    return Review(
+        seat,
+        replay.names,
+        moves,
+        float(start[seat]),
+        float(chances[-1, seat]),
+        judged_by,
+        move_log.unusual_ending(last.view(None), replay.forfeit, replay.truncated),
+        replay.invalid_rates[seat] if replay.invalid_rates else None,
+        float(ending[seat]),
+    )
+
+
+def seating_of(names: tuple[str, ...]) -> str:
+    return ", ".join(f"player_{seat} is {one_line(name)}" for seat, name in enumerate(names))
+
+
+def _choices(replay: Replay, seat: int, seed: int, report: Callable[[float], object]) -> dict[int, Choice]:
+    """By the move's number. A move is compared with the hint, in other worlds than those that chose the hint."""
+    choices, disputed = dict[int, Choice](), list[tuple[int, Game, Analysis, int]]()
+    for number, (game, move) in enumerate(zip(replay.follow(), replay.moves[1:], strict=False), 1):
+        if move.action is not None and game.to_act == seat and len(game.legal_actions()) > 1:
+            position = game.clone()
+            analysis = Analysis(position, seed)
+            choices[number] = _choice(position, move.action, Lead(0, 0))
+            if not analysis.is_as_good_as_the_best(move.action):
+                disputed.append((number, position, analysis, move.action))
+            report(number / len(replay.moves) / 2)
+    for done, (number, position, analysis, played) in enumerate(disputed, 1):
+        if (cost := analysis.cost_of(played, BUDGET / len(disputed))).mean > 0:
+            choices[number] = _choice(position, analysis.best, cost)
+            if cost.is_clear:
+                best_chance = max(analysis.chances([analysis.best])[0], cost.mean)
+                choices[number] = dataclasses.replace(choices[number], best_chance=best_chance)
+        report((1 + done / len(disputed)) / 2)
+    return choices
+
+
+def _choice(game: Game, best: int, cost: Lead) -> Choice:
+    return Choice(best, game.describe(best), float(cost.mean), float(cost.error), cost.is_clear)

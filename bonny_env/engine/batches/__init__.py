@@ -1,0 +1,1 @@
+"""Many games in play, stepped by the scalar rules or by vector code."""

@@ -1,0 +1,1 @@
+"""Determinization: deals anew the cards that a seat cannot see."""

@@ -1,0 +1,1 @@
+"""How one game lies in memory: its position, its rules and its last events."""

@@ -1,0 +1,81 @@
+"""A game's last events, with nothing hidden, as a ring of codes in a row of int32.
+
+A rule that takes a `log` notes there what it does. Given None, it is compiled without any of that.
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from bonny_env.compiler.jit import rule, wide
+from bonny_env.components import DICE_PER_SEAT, FIRST_CARD_OUTCOME, MAX_PLAYERS, Phase
+from bonny_env.engine.record.state import State, has_bit
+
+Log: TypeAlias = Any
+
+#: A row begins with how many events its game has had. Then, for each seat, comes how many it had had
+#: when that seat was last told of them, or `NEVER`.
+COUNT, TOLD, NEVER = 0, 1, -1
+HEADER = TOLD + MAX_PLAYERS
+
+#: An event's kind is an action, or else the phase in which chance was awaited.
+KINDS = ("action", *(phase.word for phase in Phase if phase > Phase.OVER))
+_IDS, _OUTCOMES = 128, 16
+NUM_CODES = len(KINDS) * MAX_PLAYERS * _IDS
+
+
+@rule
+def code_of(kind: int, seat: int, what: int, victim: int) -> int:
+    """`what` is the action or the outcome. `victim` is 0 outside a theft."""
+    return (wide(kind) * MAX_PLAYERS + wide(seat)) * _IDS + wide(victim) * _OUTCOMES + wide(what)
+
+
+@rule
+def log_of(logs: Any, row: int) -> Log:
+    if logs is None:
+        return None
+    return logs[row]
+
+
+@rule
+def place_of(log: Log, event: int) -> Any:
+    return np.uint64(HEADER + (event & (len(log) - HEADER - 1)))
+
+
+@rule
+def clear_log(log: Log) -> None:
+    if log is not None:
+        log[COUNT] = 0
+        for seat in range(MAX_PLAYERS):
+            log[TOLD + seat] = NEVER
+
+
+@rule
+def note(log: Log, code: int) -> None:
+    log[place_of(log, log[COUNT])] = code
+    log[COUNT] += 1
+
+
+@rule
+def note_action(log: Log, game: State, action: int) -> None:
+    if log is not None:
+        note(log, code_of(0, game.to_act, action, 0))
+
+
+@rule
+def note_dice(log: Log, game: State) -> None:
+    """Those that are falling, and show their faces already."""
+    if log is not None:
+        for slot in range(DICE_PER_SEAT):
+            if has_bit(game.falling, slot):
+                note(log, code_of(wide(game.phase) - Phase.OVER, game.to_act, game.faces[slot], 0))
+
+
+@rule
+def note_card(log: Log, game: State, card: int) -> None:
+    if log is not None:
+        kind, outcome = wide(game.phase) - Phase.OVER, FIRST_CARD_OUTCOME + card
+        if game.phase == Phase.THEFT:
+            note(log, code_of(kind, game.active, outcome, game.to_act))
+        else:
+            note(log, code_of(kind, game.to_act, outcome, 0))

@@ -1,0 +1,1 @@
+"""The rules for one game at a time, written to read like the rulebook."""

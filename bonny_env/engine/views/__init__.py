@@ -1,0 +1,1 @@
+"""Writes what a seat sees, in each form of observation, and reads it back."""

@@ -1,0 +1,287 @@
+"""The settings of a training run. Flags, config files and saved runs all come from `Config`."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from bonny_agents.networks.architectures import PLAYING
+from bonny_env import Rules, observation
+from bonny_env.batch_rules import MAX_RULES
+from bonny_env.rule_range import RuleRange, as_vary, plain
+from bonny_env.rules import as_rules
+from bonny_env.support import checks
+from bonny_env.support.settings import Check, check_fields, choice, real, setting
+from bonny_train.run.settings.config_file import read_settings
+from bonny_train.run.settings.config_values import Named, list_of, listed_rules, own_settings, policies, text
+from bonny_train.run.settings.extras import Extras
+
+#: Settings that mean nothing to algo = "sb3".
+NATIVE_ONLY = (
+    *("architecture", "standardize", "rivals_alike", "bootstrap", "dice_odds", "haste", "learn_share", "optimizer"),
+    *("value_weight", "opponent_share", "final_opponent_share", "opponent_values", "pool_every"),
+    *("vary", "hold_out", "keep_hands"),
+)
+#: Settings that `init` supplies, unless they are given.
+FROM_INIT = ("rules", "hidden", "architecture")
+#: What may differ when a run is resumed. The rest would not fit its checkpoint, or belongs in a new run.
+FREE_ON_RESUME = (
+    *("out", "minutes", "steps", "learning_rate", "threads", "device", "ray_address", "snapshot_steps"),
+    *("eval_against", "eval_seconds", "eval_steps", "eval_games", "final_games", "checkpoint_seconds"),
+)
+#: With `vary`, a run draws this many rules for each of its `games`, and at least the second number in all.
+RULES_PER_GAME, FEWEST_RULES = 8, 256
+MAX_PARAMETERS = 50_000_000
+MAX_ROLLOUT = 4_194_304
+#: Minibatch times the network's summed widths: what a backward pass keeps in memory.
+MAX_ACTIVATIONS = 500_000_000
+
+
+class _Default(str):
+    """Python keeps one object for equal texts, and `Config.is_given` tells a default by its identity."""
+
+
+def _whole(low: int, high: int) -> Check:
+    """It takes a float too, as in steps = 15e6."""
+    return lambda name, value: checks.whole_number(
+        name, int(value) if isinstance(value, float) and value.is_integer() else value, low, high
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    """The settings of a run. A bad value raises `ValueError`, and `train` refuses one that would have no effect."""
+
+    # The run
+    rules: Rules = setting(Rules(), lambda _, value: as_rules(value), "The game to learn.")
+    vary: Mapping[str, Any] = setting(
+        as_vary({}), lambda _, value: as_vary(value), "Rules that are drawn for each game, with their values."
+    )
+    hold_out: tuple[Rules, ...] = setting(
+        (), listed_rules, "Rules that vary must never give, as changes from the defaults."
+    )
+    algo: str = setting(
+        "ppo",
+        choice("ppo", "sb3", "judge"),
+        "ppo is the native trainer; sb3 is MaskablePPO against its past; judge learns to value the opponents' games.",
+    )
+    seed: int = setting(0, _whole(0, 2**63 - 1), "Fixes the weights' start, the games and the sampling.")
+    minutes: float | None = setting(None, real(0.001, 1e6), "How long to train. One minute, unless steps is given.")
+    steps: int | None = setting(
+        None,
+        _whole(1, 10**13),
+        "Decisions to learn from, rounded up to a whole update. On the CPU, this repeats exactly.",
+    )
+    out: str | None = setting(None, text, "The run's folder. By default a new one under runs/.")
+    init: str | None = setting(None, text, "A policy file, a run or champion to fine-tune, with its layers and rules.")
+
+    # The network
+    architecture: str = setting(
+        _Default("mlp"),
+        choice(*PLAYING),
+        "symmetric treats all rivals alike; gru adds a memory of events to the mlp; "
+        "counting adds counts of the rivals' moves to symmetric.",
+    )
+    hidden: tuple[int, ...] = setting((128, 128), list_of(_whole(1, 65_536), 1), "The widths of the hidden layers.")
+    standardize: bool = setting(True, checks.flag, "Centre and scale the network's inputs.")
+    rivals_alike: float = setting(
+        0.05, real(0, 1), "How far each step moves a new mlp or gru toward treating rivals alike. It falls to 0."
+    )
+
+    # Collecting
+    games: int = setting(512, _whole(1, 262_144), "Games played at once, by each worker.")
+    rollout: int = setting(64, _whole(2, 4096), "Moves of each game between two updates.")
+
+    # Targets
+    td_lambda: float = setting(0.5, real(0, 1), "0 trusts the next value alone, and 1 the outcome alone.")
+    bootstrap: str = setting(
+        "own_seat",
+        choice("own_seat", "next_seat"),
+        "Whose next decision values a move: the mover's (own_seat), or that of whoever acts next (next_seat).",
+    )
+    dice_odds: bool = setting(True, checks.flag, "Take the luck of the dice out of the targets.")
+    haste: float = setting(
+        0.05, real(0, 1), "What it costs, as a chance to win, to pass over a move that wins at once."
+    )
+
+    # The update
+    minibatch: int = setting(4096, _whole(2, MAX_ROLLOUT), "Decisions in each gradient step.")
+    epochs: int = setting(1, _whole(1, 100), "Passes over each rollout.")
+    learn_share: float = setting(
+        1.0, real(0.001, 1), "The share of a minibatch's decisions to learn from, by their advantages. Not for gru."
+    )
+    optimizer: str = setting(
+        "muon", choice("muon", "adam"), "muon for the hidden layers and Adam for the rest, or adam."
+    )
+    learning_rate: float = setting(0.008, real(0, 10), "At the start. It falls in a line to 0.")
+    clip: float = setting(0.2, real(0.001, 100), "PPO's limit on the change of a move's probability.")
+    value_weight: float = setting(4.0, real(0, 1000), "The weight of the value loss.")
+    entropy: float = setting(0.1, real(0, 100), "The weight of the entropy bonus at the start.")
+    final_entropy: float = setting(0.01, real(0, 100), "That weight at the end.")
+
+    # For code of your own
+    keep_hands: bool = setting(False, checks.flag, "Give your own loss the true hands of all seats.")
+    extra: Mapping[str, Any] = setting(
+        Extras(), own_settings, "Your own settings, which your loss or learner must read."
+    )
+
+    # Opponents
+    opponents: tuple[Named, ...] = setting(
+        (),
+        policies,
+        "Frozen policies to meet as well: names, files, mixtures, or past for the run's own earlier versions.",
+    )
+    opponent_share: float = setting(
+        0.25, real(0, 1), "The share of games in which one of them fills all seats but one."
+    )
+    final_opponent_share: float | None = setting(
+        None,
+        real(0, 1),
+        "The opponent_share of the run's last quarter. The share moves to it during the third quarter.",
+    )
+    opponent_values: bool = setting(False, checks.flag, "Give each of them a value head of its own, in training.")
+    pool_size: int = setting(4, _whole(1, 64), "Earlier versions that past draws from.")
+    pool_every: int = setting(100, _whole(1, 10**9), "Updates after which the oldest of them is replaced.")
+
+    # Measuring and saving
+    eval_against: tuple[Named, ...] = setting(("random", "heuristic"), policies, "Policies to measure against.")
+    eval_seconds: float = setting(15.0, real(0, 1e9), "Seconds of training between measurements; 0 for none.")
+    eval_steps: int | None = setting(
+        None, _whole(1, 10**13), "Measure at the first update past each multiple of this, in place of eval_seconds."
+    )
+    eval_games: int = setting(2000, _whole(1, 10**7), "Games against each policy in a measurement.")
+    final_games: int = setting(20_000, _whole(0, 10**8), "Games against each for the closing table; 0 for none.")
+    checkpoint_seconds: float = setting(30.0, real(0, 1e9), "Seconds of training between checkpoints.")
+    snapshot_steps: int | None = setting(
+        None, _whole(1, 10**13), "Keep the policy in snapshots/ at the first update past each multiple of this."
+    )
+
+    # Hardware
+    threads: int | None = setting(
+        None, _whole(1, 256), "By default all cores, within OMP_NUM_THREADS. The same weights need the same number."
+    )
+    device: str = setting("cpu", text, "Passed to Torch.")
+    workers: int | None = setting(None, _whole(1, 1024), "Train on this many Ray workers.")
+    ray_address: str | None = setting(None, text, "The Ray cluster to join. By default a local one is started.")
+
+    def __post_init__(self) -> None:
+        check_fields(self)
+        if not self.extra:  # the default is shared, and so must not note what is looked up in it
+            object.__setattr__(self, "extra", Extras())
+        if self.minutes is not None and self.steps is not None:
+            raise ValueError("give minutes or steps, not both")
+        if self.games * self.rollout > MAX_ROLLOUT:
+            raise ValueError(f"games times rollout must be at most {MAX_ROLLOUT:,}")
+        if sum(a * b for a, b in zip((observation.SIZE, *self.hidden), self.hidden, strict=False)) > MAX_PARAMETERS:
+            raise ValueError(f"hidden: the network may have at most {MAX_PARAMETERS:,} weights")
+        if max(self.games, min(self.minibatch, self.games * self.rollout)) * sum(self.hidden) > MAX_ACTIVATIONS:
+            raise ValueError(f"minibatch or games times the sum of hidden must be at most {MAX_ACTIVATIONS:,}")
+
+    @classmethod
+    def from_file(cls, path: str | os.PathLike[str]) -> Config:
+        """Read TOML. Keys left out have their defaults, and an unknown one suggests the nearest."""
+        return cls().updated(read_settings(path, KEYS), source=path)
+
+    def updated(self, settings: Mapping[str, Any], source: object = None) -> Config:
+        """A copy with these settings. `rules` and `extra` keep what they do not name.
+
+        `minutes` and `steps` replace each other, and so do `eval_seconds` and `eval_steps`.
+        """
+        try:
+            given = checks.known_keys("setting", settings, KEYS)
+            if not isinstance(given.get("rules", self.rules), Rules):
+                rules = dataclasses.replace(self, init=given.get("init", self.init)).starting_rules()
+                given["rules"] = rules.replace(**checks.known_keys("rule", given["rules"], rules.to_dict()))
+            if isinstance(given.get("extra"), Mapping):
+                new = own_settings("extra", given["extra"])
+                kept_reads = self._extras.asked - new.keys()
+                given["extra"] = Extras(self._extras.unwatched() | new.unwatched(), kept_reads | new.asked)
+            if "eval_seconds" in given or given.get("eval_steps") is not None:
+                given = {"eval_seconds": Config.eval_seconds, "eval_steps": None} | given
+            if "minutes" in given or "steps" in given:
+                given = {"minutes": None, "steps": None} | given
+            return dataclasses.replace(self, **given)
+        except ValueError as error:
+            raise ValueError(f"{source}: {error}" if source else str(error)) from None
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `updated` takes, without the values that are None, since TOML has no such thing.
+
+        It also leaves out what `init` is to supply.
+        """
+        rules = {name: value for name, value in self.rules.to_dict().items() if value is not None}
+        settings = {name: getattr(self, name) for name in KEYS if name != "rules"}
+        settings |= {
+            "vary": self.vary or None,
+            "extra": self._extras.unwatched() or None,
+            "hold_out": [each.differences(Rules()) for each in self.hold_out] or None,
+        }
+        listed = {name: plain(value) for name, value in settings.items() if value is not None} | {"rules": rules}
+        supplied = [key for key in FROM_INIT if self.init is not None and not self.is_given(key)]
+        return {name: value for name, value in listed.items() if name not in supplied}
+
+    def is_given(self, key: str) -> bool:
+        """Whether `rules`, `architecture` or a list was set, even if to a value that equals its default."""
+        return getattr(self, key) is not getattr(Config, key)
+
+    def starting_rules(self) -> Rules:
+        """The `rules` if they were given, and else those in the file that `init` names, if any."""
+        if self.init is None or self.is_given("rules"):
+            return self.rules
+        from bonny_agents.policies.loading import stored_rules  # which is slow to import
+
+        return stored_rules(self.init) or self.rules
+
+    def unread_extras(self) -> list[str]:
+        return self._extras.unread()
+
+    @property
+    def rule_range(self) -> RuleRange:
+        return RuleRange(self.starting_rules(), self.vary)
+
+    def draw_rules(self, worker: int = 0) -> Rules | list[Rules]:
+        """What a learner gives its env: the `rules`, or with `vary` a list from which to draw each game's."""
+        if not self.vary:
+            return self.starting_rules()
+        self._check_range()
+        count = min(max(RULES_PER_GAME * self.games, FEWEST_RULES), MAX_RULES)
+        return self.rule_range.draw(count, [self.seed, worker, count], self.hold_out)
+
+    def progress(self, steps: int, seconds: float) -> float:
+        """How much of the run is done, from 0 to 1."""
+        return min(1.0, steps / self.steps if self.steps else seconds / 60 / (self.minutes or 1))
+
+    def schedules(self, done: float) -> tuple[float, float]:
+        """The learning rate and the entropy's weight, once this share of the run is done."""
+        return self.learning_rate * (1 - done), self.entropy + (self.final_entropy - self.entropy) * done
+
+    def opponent_share_at(self, done: float) -> float:
+        final = self.opponent_share if self.final_opponent_share is None else self.final_opponent_share
+        return self.opponent_share + (final - self.opponent_share) * min(max(4 * done - 2, 0), 1)
+
+    def fixed_settings(self) -> dict[str, Any]:
+        """Those that cannot change when the run is resumed, as JSON values."""
+        return {key: value for key, value in self.to_dict().items() if key not in FREE_ON_RESUME}
+
+    @property
+    def is_on_ray(self) -> bool:
+        return self.workers is not None or self.ray_address is not None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy knows which settings were given."""
+        return functools.partial(type(self), **{key: getattr(self, key) for key in KEYS if self.is_given(key)}), ()
+
+    @property
+    def _extras(self) -> Extras:
+        assert isinstance(self.extra, Extras)
+        return self.extra
+
+    def _check_range(self) -> None:
+        self.rule_range.refuse_impossible_values()
+
+
+KEYS = tuple(field.name for field in dataclasses.fields(Config))

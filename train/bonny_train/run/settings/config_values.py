@@ -1,0 +1,100 @@
+"""Checks the settings whose values have parts: lists, mixtures and the user's own table."""
+
+import math
+import os
+from collections.abc import Mapping
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+from bonny_agents.policies.mixture_text import summed, weights_in
+from bonny_env import Rules
+from bonny_env.batch_rules import MAX_RULES
+from bonny_env.rules import as_rules
+from bonny_env.support import checks
+from bonny_env.support.frozen_dict import FrozenDict
+from bonny_env.support.settings import Check
+from bonny_train.run.settings.extras import Extras
+
+#: A policy's name or path, or a mixture's weights by name.
+Named: TypeAlias = str | Mapping[str, float]
+
+#: Among `opponents`, stands for the learner's own earlier versions.
+PAST = "past"
+#: Lists and tables within each other, in `extra`.
+MAX_DEPTH = 8
+#: In a list of opponents or of layers.
+MAX_ENTRIES = 32
+
+
+def text(name: str, value: Any) -> str:
+    if not isinstance(value, str | os.PathLike) or not os.fspath(value):
+        raise ValueError(f"{name} must be text, not {checks.shown(value)}")
+    return str(os.fspath(value))
+
+
+def list_of(each: Check, least: int = 0) -> Check:
+    def check(name: str, value: Any) -> tuple[Any, ...]:
+        if not isinstance(value, list | tuple) or not least <= len(value) <= MAX_ENTRIES:
+            raise ValueError(f"{name} must be a list of {least} to {MAX_ENTRIES} entries, not {checks.shown(value)}")
+        return tuple(each(f"each entry of {name}", entry) for entry in value)
+
+    return check
+
+
+def listed_rules(name: str, value: Any) -> tuple[Rules, ...]:
+    if not isinstance(value, list | tuple) or not all(isinstance(each, Rules | Mapping) for each in value):
+        raise ValueError(f"{name} must be a list of rules, not {checks.shown(value)}")
+    if len(value) > MAX_RULES:
+        raise ValueError(f"{name} may list at most {MAX_RULES:,} rules")
+    with checks.errors_about(name):
+        return tuple(map(as_rules, value))
+
+
+def policies(name: str, value: Any) -> tuple[Named, ...]:
+    """A list, or one mixture alone."""
+    is_mixture = isinstance(value, Mapping) or hasattr(value, "by_name")
+    return list_of(_policy)(name, [value] if is_mixture else value)  # type: ignore[no-any-return]
+
+
+def _policy(name: str, value: Any) -> Named:
+    if hasattr(value, "by_name") and (value := value.by_name()) is None:  # a `Mixture`, which is slow to import
+        raise ValueError(f"{name} is stored with the run, so a mixture's members must be names or paths")
+    weights = weights_in(value) if isinstance(value, str) else value if isinstance(value, Mapping) else None
+    if weights is None:
+        return PAST if checks.spelled(value) == PAST else text(name, value)
+    members = summed((text(f"a member in {name}", member), weight) for member, weight in weights.items())
+    if not any(members.values()) or PAST in map(checks.spelled, members):
+        raise ValueError(f"{name}: a mixture needs a weight above 0, and cannot hold {PAST}")
+    return FrozenDict((member, weight) for member, weight in members.items() if weight)
+
+
+def own_settings(name: str, value: Any) -> Extras:
+    """A copy shares with its original what has been read."""
+    if not isinstance(value, Mapping):
+        raise ValueError(f"{name} must be a table of names and values, not {checks.shown(value)}")
+    if not isinstance(value, Extras):
+        return Extras(_storable(name, value, MAX_DEPTH))
+    extras = own_settings(name, value.unwatched())
+    extras.asked = value.asked
+    return extras
+
+
+def _storable(name: str, value: Any, depth: int) -> Any:
+    """What comes back alike from TOML and from JSON, in a form that cannot change."""
+    if isinstance(value, Mapping | list | tuple) and not depth:
+        raise ValueError(f"{name} is nested too deeply")
+    if isinstance(value, Mapping):
+        keys = [text(f"each key of {name}", key) for key in value]
+        names = [f"{name}[{checks.shown(key)}]" for key in keys]
+        return FrozenDict(zip(keys, map(_storable, names, value.values(), [depth - 1] * len(keys)), strict=True))
+    if isinstance(value, list | tuple):
+        return tuple(_storable(name, each, depth - 1) for each in value)
+    if isinstance(value, str | os.PathLike):
+        return str(os.fspath(value))
+    if type(value).__name__ in ("bool", "bool_"):
+        return bool(value)
+    if isinstance(value, Integral):
+        return int(value)
+    if isinstance(value, Real) and math.isfinite(value):
+        return float(value)
+    raise ValueError(f"{name} must be text, a finite number, a bool, a list or a table, not {checks.shown(value)}")
