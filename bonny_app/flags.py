@@ -44,10 +44,9 @@ def with_settings(*left_out: str) -> Callable[[Command], Command]:
 def rules_from(rule_flags: Given, policies: Sequence[str] = (), fallback: Rules | None = None) -> Rules:
     """Flags win over `fallback` or the policies' own rules, which win over the defaults."""
     from bonny_agents.arena.lineups import rules_for
-    from bonny_agents.policies.loading import lacks_rules
 
     terminal.announce_compiling()
-    base = rules_for([each for each in policies if not (rule_flags and lacks_rules(each))], fallback)
+    base = rules_for(policies, fallback)
     return base.replace(
         **rule_flags | {name: {**getattr(base, name), **rule_flags.get(name, {})} for name in ("deck", "sides")}
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from bonny_agents.analysis import Analysis
-from bonny_agents.policies.language.text_policy import TextPolicy, invalid_rate_of
+from bonny_agents.storage.shipped import digest_beside_name
 from bonny_app import viewing
 from bonny_env import Game, Rules
 from bonny_env.components import seat_name
@@ -28,9 +28,8 @@ class HumanSession:
         self.moves = 0
         #: All that has happened, as the person saw it.
         self.log = viewing.told(None, self.game.events(), self.game, PERSON)
-        self._rng, self._opponents = np.random.default_rng([seed, 1]), [Follower(each, rules) for each in opponents]
-        #: For each opponent that is a `TextPolicy`, its default moves and all its choices.
-        self._defaults = np.zeros((len(opponents), 2), int)
+        self._rng = np.random.default_rng([seed, 1])
+        self._opponents = [Follower(each, rules) for each in opponents]
 
     def play(self, action: int | None) -> Iterator[list[str]]:
         """The person's action, if any, and the opponents' until it is the person's move again.
@@ -40,7 +39,7 @@ class HumanSession:
         game = self.game
         while action is not None or game.to_act not in (PERSON, None):
             if action is None:
-                action = self._opponents_move((game.to_act or 0) - 1)
+                action = self._opponents[(game.to_act or 0) - 1].choose(game, self._rng)
             known, before = len(game.events()), Game.from_positions(game.to_positions())
             game.step(action)
             self.moves, action = self.moves + 1, None
@@ -59,15 +58,7 @@ class HumanSession:
         return effects
 
     def replay(self) -> Replay:
-        rates = [
-            invalid_rate_of(each.player.policy, defaults, choices)
-            for each, (defaults, choices) in zip(self._opponents, self._defaults.tolist(), strict=True)
-        ]
-        return Replay.of(self.game, self.names, invalid_rates=[None, *rates])
-
-    def _opponents_move(self, index: int) -> int:
-        opponent, is_choice = self._opponents[index], len(self.game.legal_actions()) > 1
-        action = opponent.choose(self.game, self._rng)
-        if is_choice and isinstance(policy := opponent.player.policy, TextPolicy):
-            self._defaults[index] += (policy.last_defaults[0], 1)
-        return action
+        players = [each.player for each in self._opponents]
+        rates = [None, *(player.invalid_rate for player in players)]
+        digests = [None, *(digest_beside_name(player.info) for player in players)]
+        return Replay.of(self.game, self.names, invalid_rates=rates, digests=digests)

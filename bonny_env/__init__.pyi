@@ -17,6 +17,7 @@ from .history import Event as Event
 from .policy import (
     MemoryPolicy as MemoryPolicy,
     Policy as Policy,
+    PolicyInfo as PolicyInfo,
     StochasticPolicy as StochasticPolicy,
     ValuePolicy as ValuePolicy,
 )

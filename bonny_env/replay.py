@@ -5,8 +5,9 @@ from __future__ import annotations
 import itertools
 import json
 import os
+import re
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,12 +18,14 @@ from bonny_env.game import Game
 from bonny_env.history import Event
 from bonny_env.rules import Rules
 from bonny_env.support import checks
+from bonny_env.support.settings import real
 
-#: A replay that needs none of the keys of format 2 is written as format 1.
-FORMAT = 2
+#: A replay is written in the oldest format that has all its keys.
+FORMAT = 3
+_FORMAT_OF_KEY = {"truncated": 2, "invalid_rates": 2, "digests": 3}
 MAX_MOVES = 100_000
 MAX_NAME = 200
-_KEYS = ("kind", "format", "rules", "names", "start", "forfeit", "truncated", "invalid_rates", "length", "moves")
+_KEYS = ("kind", "format", "rules", "names", "start", "forfeit", *_FORMAT_OF_KEY, "length", "moves")
 #: What a move's check covers. This list is part of the format.
 _CHECKED = (
     *("phase", "turn", "active", "to_act", "coins", "dice", "hands", "discard"),
@@ -60,8 +63,10 @@ class Replay:
     forfeit: int | None = None
     #: Whether an env's limit on steps cut the game off after the last move.
     truncated: bool = False
-    #: If a `TextPolicy` played: for each seat, the share of its choices at which the default move was played, or None.
+    #: If a language model played: for each seat, the share of its choices that got the default move, or None.
     invalid_rates: tuple[float | None, ...] = ()
+    #: For each seat, what tells its policy from others of the same name, or None where the name is all that is known.
+    digests: tuple[str | None, ...] = ()
 
     @classmethod
     def of(
@@ -72,6 +77,7 @@ class Replay:
         *,
         truncated: bool = False,
         invalid_rates: Sequence[float | None] = (),
+        digests: Sequence[str | None] = (),
     ) -> Replay:
         """The replay of a game made with `record=True`, finished or not."""
         groups: list[tuple[int | None, list[int]]] = [(None, [])]
@@ -85,8 +91,8 @@ class Replay:
         moves = tuple(RecordedMove(action, tuple(outcomes)) for action, outcomes in groups)
         plain = cls(game.rules, _names(names, game.rules), start, moves)
         checked = (move._replace(check=_check(move, now)) for move, now in zip(moves, plain._play(False), strict=True))
-        rates = _invalid_rates(invalid_rates, game.rules)
-        return cls(plain.rules, plain.names, start, tuple(checked), forfeit, truncated and not game.is_over, rates)
+        by_seat = _by_seat({"invalid_rates": invalid_rates, "digests": digests}, game.rules)
+        return cls(plain.rules, plain.names, start, tuple(checked), forfeit, truncated and not game.is_over, **by_seat)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Replay:
@@ -116,8 +122,7 @@ class Replay:
         forfeit = None if forfeit is None else checks.whole_number("forfeit", forfeit, 0, rules.num_players - 1)
         moves = tuple(itertools.starmap(_move, enumerate(listed)))
         truncated = checks.flag("truncated", data.get("truncated", False))
-        rates = _invalid_rates(data.get("invalid_rates", ()), rules)
-        replay = cls(rules, _names(data.get("names"), rules), start, moves, forfeit, truncated, rates)
+        replay = cls(rules, _names(data.get("names"), rules), start, moves, forfeit, truncated, **_by_seat(data, rules))
         for _ in replay._play(False):
             pass
         length = checks.whole_number("length", data.get("length", len(listed)), 1, MAX_MOVES)
@@ -128,9 +133,10 @@ class Replay:
 
     def to_dict(self) -> dict[str, Any]:
         moves = [[move.action, list(move.outcomes), *([move.check] if move.check else [])] for move in self.moves]
-        newer = {"truncated": self.truncated, "invalid_rates": list(self.invalid_rates)}
+        newer = {"truncated": self.truncated, "invalid_rates": list(self.invalid_rates), "digests": list(self.digests)}
         newer = {key: value for key, value in newer.items() if value}
-        head = {"kind": "replay", "format": FORMAT if newer else 1, "rules": self.rules.to_stored()}
+        version = max((_FORMAT_OF_KEY[key] for key in newer), default=1)
+        head = {"kind": "replay", "format": version, "rules": self.rules.to_stored()}
         table = {"names": list(self.names), "start": self.start, "forfeit": self.forfeit}
         return head | table | newer | {"length": len(moves), "moves": moves}
 
@@ -192,9 +198,14 @@ class Replay:
 def save_numbered(replays: Iterable[Replay], folder: str | os.PathLike[str], reuse: bool = False) -> Iterator[Path]:
     """Save each as a new `game-N.json` in the folder, as it is taken from the result.
 
-    With `reuse`, a file there that holds the replay already serves for it, once.
+    With `reuse`, a file there that holds the same game between the same names already serves for it, once.
     """
-    return files.write_numbered(folder, "game", ".json", (replay.to_json().encode() for replay in replays), reuse)
+    contents = (replay.to_json().encode() for replay in replays)
+    return files.write_numbered(folder, "game", ".json", contents, _without_digests if reuse else None)
+
+
+def _without_digests(content: bytes) -> bytes:
+    return re.sub(rb'(?m)^"(format|digests)": .*\n', b"", content)
 
 
 def _place_of_damage(readable: str) -> str:
@@ -222,12 +233,16 @@ def _move(index: int, entry: Any) -> RecordedMove:
     return RecordedMove(action, tuple(outcomes), check)
 
 
-def _invalid_rates(rates: Any, rules: Rules) -> tuple[float | None, ...]:
-    if not isinstance(rates, list | tuple) or len(rates) not in (0, rules.num_players):
-        raise ValueError(f"invalid_rates must be a list with a share or null for each seat, not {checks.shown(rates)}")
-    if all(rate is None for rate in rates):
-        return ()
-    return tuple(None if rate is None else checks.number("each of invalid_rates", rate, 0, 1) for rate in rates)
+def _by_seat(data: Mapping[str, object], rules: Rules) -> dict[str, tuple[Any, ...]]:
+    """The fields that have a value or None for each seat, and are left empty if no seat has one."""
+    fields = {}
+    for key, what, check in (("invalid_rates", "a share", real(0, 1)), ("digests", "a text", checks.text)):
+        values = data.get(key, ())
+        if not isinstance(values, list | tuple) or len(values) not in (0, rules.num_players):
+            raise ValueError(f"{key} must be a list with {what} or null for each seat, not {checks.shown(values)}")
+        if any(value is not None for value in values):
+            fields[key] = tuple(None if value is None else check(f"each of {key}", value) for value in values)
+    return fields
 
 
 def _names(names: Any, rules: Rules) -> tuple[str, ...]:

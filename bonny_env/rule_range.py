@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import dataclasses
 import re
-from collections.abc import Collection, Mapping
-from typing import Any
+import warnings
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from bonny_env.components import NUM_FACES, SIDES, SIDES_PER_DIE, Colour
-from bonny_env.rules import FIELD_NAMES, MAX_COPIES, Rules, as_die
+from bonny_env.errors import RulesMismatchWarning
+from bonny_env.rules import FIELD_NAMES, MAX_COPIES, Rules, as_die, as_rules
 from bonny_env.support import checks
 from bonny_env.support.frozen_dict import FrozenDict
 from bonny_env.support.settings import Check, whole
 
 #: Entries in one list.
 MAX_ENTRIES = 1000
-#: A policy cannot see these, so no value of theirs is outside a range.
-UNSEEN = ("max_turns", "first_player")
+#: A policy cannot see the other two fields, so no value of theirs is outside a range.
+_SEEN = tuple(name for name in FIELD_NAMES if name not in ("max_turns", "first_player"))
+Seed: TypeAlias = int | Sequence[int] | np.random.Generator | None
 _SPAN = re.compile(r"\s*(\d{1,7})\s*\.\.\s*(\d{1,7})\s*")
 _TABLES = {"deck": "card", "sides": "colour"}
 _CHECKS: dict[str, Check] = {field.name: field.metadata["check"] for field in dataclasses.fields(Rules)} | {
@@ -48,44 +51,86 @@ def plain(value: Any) -> Any:
 
 
 class RuleRange:
-    """The `rules`, with each field in `vary` drawn on its own: an entry, all equally likely, and then a value in it.
+    """A distribution over rules: the `rules`, with each field in `vary` drawn on its own, or else a plain list.
 
-    Impossible combinations are drawn again. `rules in range` says whether they can come up.
+    For a field, one of its entries is drawn, all equally likely, and then a value in that. Impossible combinations
+    are drawn again. `rules in range` says whether they lie in it. Those in `hold_out` do, but are never drawn.
     """
 
-    def __init__(self, rules: Rules, vary: Mapping[str, Any]) -> None:
+    #: The list that `of_list` was given.
+    rule_sets: tuple[Rules, ...] = ()
+
+    def __init__(self, rules: Rules, vary: Mapping[str, Any] | None = None, hold_out: Collection[Rules] = ()) -> None:
+        given = as_vary({} if vary is None else vary)
         tables = {
             name: [{key: [value] for key, value in getattr(rules, name).items()} | each for each in entries]
-            for name, entries in as_vary(vary).items()
+            for name, entries in given.items()
             if name in _TABLES
         }
         #: Its tables name every card and every colour.
-        self.vary, self.rules = as_vary(as_vary(vary) | tables), rules
+        self.vary = as_vary(given | tables)
+        self.hold_out = tuple(hold_out)
+        #: They stand for the range where one game is needed, and so are moved into it.
+        self.rules = rules
         outside = [name for name, entries in self.vary.items() if not _holds(entries, getattr(rules, name), name)]
-        # `rules` stands for the range where one game is needed, and so must be in it.
         try:
             self.rules = dataclasses.replace(rules, **{name: _pick(self.vary[name], None) for name in outside})
         except ValueError:
             self.rules = self._drawn(np.random.default_rng(0), ())
 
+    @classmethod
+    def of_list(cls, rule_sets: Iterable[Rules]) -> RuleRange:
+        """Exactly these rules, each entry equally likely. The first stands for them all."""
+        listed = tuple(map(as_rules, rule_sets))
+        if not listed:
+            raise ValueError("a list of rules needs at least one entry")
+        rule_range = cls(listed[0])
+        if len(set(listed)) > 1:
+            rule_range.rule_sets = listed
+        return rule_range
+
+    @property
+    def is_varied(self) -> bool:
+        """Whether it is more than its `rules`. A network that learns such a range reads each game's `rule_features`."""
+        return bool(self.vary or self.rule_sets)
+
     def __contains__(self, rules: Rules) -> bool:
         return not self.outside(rules)
 
     def outside(self, rules: Rules) -> list[str]:
-        """The fields in which these rules leave the range."""
+        """The fields in which these rules leave the range, or differ from the nearest entry of its list."""
 
-        def is_inside(name: str) -> bool:
+        def is_inside(name: str, base: Rules) -> bool:
             value = getattr(rules, name)
-            return _holds(self.vary[name], value, name) if name in self.vary else value == getattr(self.rules, name)
+            return _holds(self.vary[name], value, name) if name in self.vary else value == getattr(base, name)
 
-        return [name for name in FIELD_NAMES if name not in UNSEEN and not is_inside(name)]
+        bases = self.rule_sets or (self.rules,)
+        return min(([name for name in _SEEN if not is_inside(name, base)] for base in bases), key=len)
 
-    def draw(self, count: int, seed: Any = None, hold_out: Collection[Rules] = ()) -> list[Rules]:
-        """That many rules, none of which is in `hold_out`. `seed` is anything that NumPy's `default_rng` takes."""
-        for rules in hold_out:
+    def warn_if_outside(self, name: str, rules: Rules) -> None:
+        """With a `RulesMismatchWarning`, for the policy of this name that was made for the range."""
+        if self.is_varied:
+            outside = self.outside(rules)
+            lacking = [f"{key} {value}" for key, value in rules.to_dict().items() if key in outside]
+            changes = f"its range lacks {'; '.join(lacking)}" if lacking else ""
+        else:
+            now = rules.to_flat_dict()
+            then = self.rules.to_flat_dict().items()
+            changes = "; ".join(f"{key} {value}, and not {now[key]}" for key, value in then if value != now[key])
+        if changes:
+            warnings.warn(f"{name} was made for other rules: {changes}", RulesMismatchWarning, stacklevel=1)
+
+    def draw(self, count: int, seed: Seed = None, hold_out: Collection[Rules] = ()) -> list[Rules]:
+        """That many rules, none of which is held out here or by the range. `seed` is for NumPy's `default_rng`."""
+        for rules in (*self.hold_out, *hold_out):
             self._refuse_if_outside(rules)
-        rng, held_out = np.random.default_rng(seed), frozenset(map(_seen, hold_out))
+        rng = np.random.default_rng(seed)
+        held_out = frozenset(map(_seen, (*self.hold_out, *hold_out)))
         return [self._drawn(rng, held_out) for _ in range(checks.whole_number("count", count, 0, 10**6))]
+
+    def for_env(self, count: int, seed: Seed) -> Rules | list[Rules]:
+        """What an env takes: the `rules` if there are no others, and else a list of that many draws."""
+        return self.draw(count, seed) if self.is_varied else self.rules
 
     def refuse_impossible_values(self) -> None:
         """Raise `ValueError` if `vary` lists a value that no game can have, given the other rules."""
@@ -116,13 +161,14 @@ class RuleRange:
             )
 
     def _drawn(
-        self, rng: np.random.Generator, held_out: Collection[Any], only: Mapping[str, Any] | None = None
+        self, rng: np.random.Generator, held_out: Collection[object], only: Mapping[str, object] | None = None
     ) -> Rules:
         """`only` replaces the entries of some fields."""
         vary = {**self.vary, **(only or {})}
         for _ in range(_MOST_TRIES):
+            base = self.rule_sets[rng.integers(len(self.rule_sets))] if self.rule_sets else self.rules
             try:
-                rules = dataclasses.replace(self.rules, **{name: _pick(each, rng) for name, each in vary.items()})
+                rules = dataclasses.replace(base, **{name: _pick(each, rng) for name, each in vary.items()})
             except ValueError as error:
                 reason = str(error)
                 continue
@@ -134,16 +180,19 @@ class RuleRange:
     @property
     def table_sizes(self) -> list[int]:
         """The numbers of players in it, ascending."""
-        entries = self.vary.get("num_players", (self.rules.num_players,))
+        entries = self.vary.get("num_players", [each.num_players for each in (self.rules, *self.rule_sets)])
         return sorted({size for entry in entries for size in _values(entry)})
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, RuleRange) and (self.rules, self.vary) == (other.rules, other.vary)
+        """What is held out changes no range."""
+        return isinstance(other, RuleRange) and vars(self) | {"hold_out": ()} == vars(other) | {"hold_out": ()}
 
     def __hash__(self) -> int:
         return hash((self.rules, self.vary))
 
     def __repr__(self) -> str:
+        if self.rule_sets:
+            return f"RuleRange.of_list({list(self.rule_sets)})"
         return f"RuleRange({self.rules!r}, {plain(self.vary)})"
 
 
@@ -201,8 +250,8 @@ def _values(entry: Any) -> Any:
     return (entry,)
 
 
-def _seen(rules: Rules) -> tuple[Any, ...]:
-    return tuple(getattr(rules, name) for name in FIELD_NAMES if name not in UNSEEN)
+def _seen(rules: Rules) -> tuple[object, ...]:
+    return tuple(getattr(rules, name) for name in _SEEN)
 
 
 def _pick(entries: tuple[Any, ...], rng: np.random.Generator | None, key: str = "") -> Any:

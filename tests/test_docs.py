@@ -125,7 +125,8 @@ def test_the_written_tables_agree_with_the_code():
 
 PROMISED = {
     "bonny_env": "Choices Decisions SelfPlayEnv StepResult MemoryPolicy TransitionEnv Transitions history "
-    "BatchEnv BatchStep Event Game IllegalActionError MissingExtraError Policy PolicyError Replay RuleRange Rules "
+    "BatchEnv BatchStep Event Game IllegalActionError MissingExtraError Policy PolicyError PolicyInfo "
+    "Replay RuleRange Rules "
     "StochasticPolicy UnsavedWarning ValuePolicy actions bonny_v0 components observation",
     "bonny_agents": "Advice PolicyFile Recording Result RulesMismatchWarning Search Standing "
     "advise exact load match tournament write_dataset "

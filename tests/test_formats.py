@@ -16,7 +16,7 @@ import pytest
 import safetensors.numpy
 from hypothesis import given, strategies as st
 
-from bonny_agents import PolicyFile, benchmark, compare, crossplay, load, match, rate_replays, review
+from bonny_agents import Mixture, PolicyFile, benchmark, compare, crossplay, load, match, rate_replays, review
 from bonny_agents.networks import rival_counts
 from bonny_agents.storage import shipped, strangers, tensor_file
 from bonny_agents.suite.tasks import read_tasks
@@ -263,7 +263,7 @@ def test_absurd_files_are_refused(read, tmp_path):
     ("change", "message"),
     [
         ({"observation_version": 1}, "observation version 1"),
-        ({"format": 3}, "format 3"),
+        ({"format": 4}, "format 4"),
         ({"vary": {"target_coins": []}}, "vary: target_coins"),
         ({"kind": "checkpoint"}, "not a Bonny policy"),
     ],
@@ -430,7 +430,7 @@ def test_a_stored_run_and_a_dataset_with_a_mixture_go_on(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [(None, "versions.json is damaged"), ({"format": 2}, "format 2"), ({"opponents": [1]}, "versions.json is damaged")],
+    [(None, "versions.json is damaged"), ({"format": 3}, "format 3"), ({"opponents": [1]}, "versions.json is damaged")],
 )
 @pytest.mark.slow
 def test_a_run_whose_record_is_damaged_is_not_resumed_unchecked(change, message, tmp_path):
@@ -450,3 +450,31 @@ def test_weights_of_a_type_that_numpy_lacks_are_refused(dtype, tmp_path):
         load(path)
     with pytest.raises(ValueError, match=r"damaged|observation version"):
         PolicyFile.from_dict({"kind": "policy", "format": 1, "weights": base64.b64encode(path.read_bytes())})
+
+
+class Sampler:
+    """The journal of format 3 has its moves, and so pins the generator and the batches that a policy gets."""
+
+    def act(self, observation, action_mask, rng):
+        return (action_mask * rng.random(action_mask.shape)).argmax(axis=1)
+
+
+def match_of_format_3(journal, **options):
+    rivals = [load("search-v0", THREE, simulations=4), Mixture({"generalist-v0": 1, "train-next-v0": 1})]
+    return match(Sampler(), rivals, THREE, 6, adjust=True, journal=journal, **options)
+
+
+THREE = Rules(3, target_coins=5)
+LABELLED = {"label": "mine", "rules": THREE, "opponents": ["generalist-v0"], "eval_against": [], "hidden": [2]}
+LABELLED |= {"games": 4, "rollout": 8, "steps": 1, "threads": 1}
+
+
+def test_the_formats_with_digests_open(tmp_path):
+    replay = Replay.load(SAMPLES / "replay-format-3.json")
+    assert replay.to_json() == (SAMPLES / "replay-format-3.json").read_text()
+    assert replay.digests[1] == load("search-v0", THREE, simulations=4).info.digest
+    journal = shutil.copy(SAMPLES / "journal-format-3.jsonl", tmp_path)
+    assert match_of_format_3(journal).games == 6
+    assert files.read_text(journal) == files.read_text(SAMPLES / "journal-format-3.jsonl")
+    config = stored_config(shutil.copytree(SAMPLES / "run-with-label", tmp_path / "run"))
+    assert config.label == "mine" and train(config.updated({"steps": 100}), resume=True).finished

@@ -13,7 +13,7 @@ from .policies.loading import RulesMismatchWarning as RulesMismatchWarning, load
 from .policies.mixture import Mixture as Mixture
 from .policies.search import Search as Search
 from .storage.policy_file import PolicyFile as PolicyFile
-from .suite.methods_chart import draw_gaps as draw_gaps
 from .suite.report import Report as Report
 from .suite.runner import benchmark as benchmark
 from .suite.scores import Score as Score
+from .suite.side_by_side import draw_gaps as draw_gaps

@@ -5,14 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bonny_agents.analysis import Analysis, default_adviser
-from bonny_agents.policies.language.text_policy import TextPolicy
 from bonny_agents.policies.loading import load
 from bonny_agents.policies.network import NetworkPolicy
 from bonny_agents.policies.search import MAX_SIMULATIONS, Search
 from bonny_env import Game, MemoryPolicy, PolicyError, StochasticPolicy, actions
 from bonny_env.components import Colour, Face
 from bonny_env.odds import rerolls
-from bonny_env.policy import PolicyLike, without_memory
+from bonny_env.policy import PolicyLike, info_of, without_memory
 from bonny_env.seating import Follower
 from bonny_env.support import checks
 from bonny_env.support.arrays import Array
@@ -41,7 +40,7 @@ def advise(game: Game, policy: PolicyLike | None = None, simulations: int = 20_0
     usual = default_adviser(game.rules)
     adviser, seed = usual if policy is None else load(policy, game.rules), checks.seed_or_fresh(seed)
     simulations = checks.whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
-    is_usual = getattr(adviser, "digest", None) == usual.digest
+    is_usual = info_of(adviser).digest == usual.info.digest
     guide = adviser.guide if isinstance(adviser, Search) else adviser
     choice = Analysis(game, seed, None if is_usual or isinstance(guide, MemoryPolicy) else guide)
     legal, risks = game.legal_actions(), bust_risks(game)
@@ -80,7 +79,8 @@ def _preferences(adviser: Any, game: Game, rng: np.random.Generator) -> Array:
         return np.asarray(adviser.preferences(*follower.player.look(game.to_positions()))[0])
     elif isinstance(adviser, StochasticPolicy):
         return np.asarray(follower.player.probabilities(game.to_positions())[0])
+    defaults_before = follower.player.defaults[..., 0].sum()
     chosen = follower.choose(game, rng)
-    if isinstance(adviser, TextPolicy) and len(game.legal_actions()) > 1 and adviser.last_defaults.any():
-        raise PolicyError(f"policy {adviser.name!r} gave no legal answer in this position")
+    if follower.player.defaults[..., 0].sum() > defaults_before:
+        raise PolicyError(f"policy {follower.player.info.name!r} gave no legal answer in this position")
     return np.asarray(np.arange(actions.NUM_ACTIONS) == chosen)

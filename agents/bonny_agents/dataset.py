@@ -4,6 +4,7 @@ import dataclasses
 import os
 import re
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,17 +12,17 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from bonny_agents.arena.conditions import by_label, versions
 from bonny_agents.arena.lineups import rivals_in, rules_for
-from bonny_agents.arena.results import versions
-from bonny_agents.policies.language.text_policy import InvalidRates
 from bonny_agents.policies.loading import as_mixture, distinct_labels, is_file, load
 from bonny_agents.storage.policy_file import PolicyFile
 from bonny_agents.storage.shipped import shipped_name
 from bonny_env import Rules
 from bonny_env.adapters import options
 from bonny_env.adapters.single_seat_rows import seed_rows
-from bonny_env.policy import AnyPolicy, PolicyLike, name_of
+from bonny_env.policy import AnyPolicy, PolicyLike, info_of, name_of
 from bonny_env.render.move_log import unanswered
+from bonny_env.seating import invalid_rate_of
 from bonny_env.seating.single_seat import SingleSeatBatch
 from bonny_env.support import checks
 from bonny_env.support.arrays import Array
@@ -71,7 +72,9 @@ def write_dataset(
     _refuse_if_taken(target, dataset_id)
     player, pool = load(policy, rules), [load(each, rules) for each in rivals]
     form = SingleSeatBatch(1, rules, opponents=pool, observation=observation).form
-    lasting, invalid = [_for_the_spec(each) for each in rivals], InvalidRates([player, *pool])
+    lasting = [_for_the_spec(each) for each in rivals]
+    #: By the id of each policy, as in a `Tally`.
+    defaults: dict[int, Array] = defaultdict(lambda: np.zeros(2, int))
 
     with tempfile.TemporaryDirectory(prefix=".bonny-", dir=get_dataset_path().resolve()) as scratch:
         draft = Path(scratch, "dataset")
@@ -84,7 +87,10 @@ def write_dataset(
         for first in range(0, games, _AT_ONCE):
             batch = SingleSeatBatch(min(_AT_ONCE, games - first), rules, opponents=pool, observation=observation)
             _store(storage, _episodes(batch, player, rng), progress)
-        storage.update_metadata(_provenance([player, *pool], invalid, rules, seed))
+            for seated in batch.players:
+                defaults[id(seated.policy)] += seated.defaults.sum(axis=(0, 1))
+        rates = [invalid_rate_of(info_of(each), defaults[id(each)]) for each in (player, *pool)]
+        storage.update_metadata(_provenance([name_of(each) for each in (player, *pool)], rates, rules, seed))
         if namespace is not None and namespace not in list_local_namespaces():
             create_namespace(namespace)
         _refuse_if_taken(target, dataset_id)
@@ -187,14 +193,13 @@ def _for_the_spec(opponent: PolicyLike | PolicyFile) -> Any:
     return stored.to_dict()
 
 
-def _provenance(policies: list[AnyPolicy], invalid: InvalidRates, rules: Rules, seed: int) -> dict[str, Any]:
-    """The metadata that says who played. The first policy is the dataset's own."""
-    names, rates = [name_of(each) for each in policies], invalid.so_far()
+def _provenance(names: list[str], rates: list[float | None], rules: Rules, seed: int) -> dict[str, object]:
+    """The metadata that says who played, with their invalid rates. The first policy is the dataset's own."""
     player, *opponents = (
         name if rate is None else f"{name} ({unanswered(rate)})" for name, rate in zip(names, rates, strict=True)
     )
     made_by = {"policy": names[0], "opponents": names[1:], "rules": rules.to_dict(), "seed": seed}
-    made_by["invalid_rates"] = invalid.by_name(distinct_labels(names))
+    made_by["invalid_rates"] = by_label(distinct_labels(names), rates)
     return {
         "algorithm_name": player,
         "description": f"{player} against {', '.join(opponents)} in Anne Bonny's Malediction",

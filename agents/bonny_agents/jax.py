@@ -83,7 +83,7 @@ class JaxPolicy:
             raise ValueError(
                 f"{self.name} was loaded for {self._listed.most_seats} players, not for {rules.num_players}"
             )
-        self._stored.warn_if_unfit(self.name, rules)
+        self._stored.rule_range.warn_if_outside(self.name, rules)
         return JaxPolicy(self._stored, rules, self.name, self.temperature)
 
     def _masked(self, observation: jax.Array, action_mask: jax.Array, illegal: Any) -> jax.Array:
@@ -133,7 +133,7 @@ def load(policy: str | os.PathLike[str] | PolicyFile, rules: RulesOrList = None,
     else:
         stored, name = PolicyFile.load(policy, listed.listed[0]), shipped_name(policy) or os.fspath(policy)
     for each in () if rules is None else listed.distinct:
-        stored.warn_if_unfit(name, each)
+        stored.rule_range.warn_if_outside(name, each)
     return JaxPolicy(stored, stored.rules if rules is None and not shipped_name(policy) else rules, name, temperature)
 
 

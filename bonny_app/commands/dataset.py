@@ -22,7 +22,7 @@ def dataset(
     rule_flags: flags.Given,
 ) -> None:
     """Store a policy's games as a Minari dataset."""
-    from bonny_agents.arena.results import invalid_notes
+    from bonny_agents.arena.conditions import invalid_notes
 
     rivals = flags.entries(opponents or ["heuristic"])
     rules = flags.rules_from(rule_flags, [policy, *rivals])

@@ -20,7 +20,7 @@ JudgeFile = Annotated[str | None, typer.Option(help="Take the luck out, with the
 
 def check_outputs(as_json: bool, as_csv: bool, chart: Path | None) -> None:
     """Find out now, and not after the games."""
-    from bonny_agents.arena.chart import chart_format
+    from bonny_agents.charts.figures import chart_format
 
     if as_json and as_csv:
         raise ValueError("give --json or --csv, not both")

@@ -59,7 +59,7 @@ def train(
 
     outcome = "The run is complete" if run.finished else "Stopped early"
     terminal.say(f"{outcome}, after {run.steps:,} steps in {run.seconds:.0f} s.")
-    if run.results and chosen.vary:
+    if run.results and chosen.rule_range.is_varied:
         measured = PolicyFile.load(run.policy_path).rules.differences(Rules())
         terminal.say(f"Measured under the default rules{f', but for {measured}' if measured else ''}:")
     if run.results:
@@ -79,7 +79,7 @@ def train(
 
 
 def curves(
-    runs: Annotated[list[Path], typer.Argument(help="Runs. Those that differ only in their seed share a band.")],
+    runs: Annotated[list[Path], typer.Argument(help="Runs. Seeds of one method share a band.")],
     out: Annotated[Path, typer.Option(help="A PNG, SVG or PDF file.")] = Path("curves.png"),
     metric: Annotated[
         list[str] | None,

@@ -7,7 +7,18 @@ from numpy.typing import NDArray
 
 from bonny_env import history
 from bonny_env.knowledge import complete_history
-from bonny_env.policy import DefaultName, Events, Floats, Mask, PolicyLike, Population, StochasticPolicy, resolve
+from bonny_env.policy import (
+    BuiltInPolicy,
+    DefaultName,
+    Events,
+    Floats,
+    Mask,
+    PolicyInfo,
+    PolicyLike,
+    Population,
+    StochasticPolicy,
+    resolve,
+)
 from bonny_env.rules import Rules
 from bonny_env.seating.follower import Follower
 from bonny_env.support import checks
@@ -72,7 +83,7 @@ class BonnySpielPolicy(SpielPolicy):  # type: ignore[misc]
         return {action: float(action == chosen) for action in game.legal_actions()}
 
 
-class OpenSpielPolicy:
+class OpenSpielPolicy(BuiltInPolicy):
     """An OpenSpiel policy or bot as a `MemoryPolicy`, for games that begin at the deal.
 
     For each choice it gets a state that is made anew from its seat's history, with the unseen cards dealt at
@@ -82,9 +93,6 @@ class OpenSpielPolicy:
         game: the OpenSpiel game, whose rules it plays under.
         player: a policy, a bot, or a list with one for each player.
     """
-
-    #: The states that it hands on are games under its own rules.
-    needs_own_rules = True
 
     def __init__(self, game: Any, player: Any, name: str | None = None) -> None:
         self._game, self.rules = game, game.rules
@@ -108,6 +116,11 @@ class OpenSpielPolicy:
                     "this bot plays for one player alone: give a list with a bot for each, from player 0 on"
                 )
         self.name = name or DefaultName(type(self._players[0]).__name__)
+
+    def _describe(self) -> PolicyInfo:
+        """The states that it hands on are games under its own rules. A bot has random numbers of its own."""
+        has_no_bot = all(hasattr(each, "action_probabilities") for each in self._players)
+        return PolicyInfo(rules=self.rules, needs_own_rules=True, repeatable=has_no_bot)
 
     def initial_state(self, count: int) -> Array:
         """A seat's events so far."""

@@ -1,30 +1,31 @@
 """A Stable-Baselines3 model as a policy, which gets its observations as it got them in training."""
 
-import copy
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from scipy.special import softmax
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.policies import BasePolicy
 
 from bonny_env.adapters.sb3_inputs import Inputs
-from bonny_env.policy import DefaultName, Events, Floats, Mask, ReadsRules, warn_if_unfit
+from bonny_env.policy import BuiltInPolicy, DefaultName, Events, Floats, Mask, PolicyInfo
 from bonny_env.rule_range import RuleRange
 from bonny_env.rules import Rules, as_rules
 from bonny_env.support.arrays import Array
 from bonny_env.support.eval_mode import eval_mode
 
 
-class SB3Policy(ReadsRules):
+class SB3Policy(BuiltInPolicy):
     """A model, or its `policy`, that plays its best legal action. With `deterministic=False` it samples.
 
     Masks apply even to models that know nothing of them, such as PPO, A2C and DQN. A recurrent model, or one
     that stacks frames or reads a history, gives a `MemoryPolicy`.
 
     Args:
-        env: the `VecEnv` that it was trained on, for its wrappers. By default the model's. Where the model's inputs
-            cannot be made as they were in training, `ValueError` says so.
+        env: the `VecEnv` that it was trained on, with its wrappers. By default the model's. A model that was loaded
+            without one needs it, and so does a bare `policy`, since nothing else says what they saw.
         rules: those that it is to play under. By default its env's, and of a list the first. A model that was trained
             with `rule_features=True` needs them, unless its env has only one set.
     """
@@ -32,15 +33,15 @@ class SB3Policy(ReadsRules):
     observation_form: str
 
     def __new__(cls, model: Any = None, *_: Any, **__: Any) -> "SB3Policy":
-        network = getattr(model, "policy", model)
-        if model is not None and not hasattr(network, "observation_space"):
-            raise ValueError(f"SB3Policy takes a model, such as PPO.load(path), and not {type(model).__name__}")
-        remembers = model is not None and (hasattr(network, "lstm_actor") or Inputs(network.observation_space).has_past)
+        network = None if model is None else _network_of(model)
+        remembers = network is not None and (
+            _lstm_of(network) is not None or Inputs(network.observation_space).has_past
+        )
         return object.__new__(_RememberingPolicy if remembers and cls is SB3Policy else cls)
 
     def __init__(
         self,
-        model: Any,
+        model: BaseAlgorithm | BasePolicy,
         deterministic: bool = True,
         name: str | None = None,
         *,
@@ -48,24 +49,25 @@ class SB3Policy(ReadsRules):
         rules: Rules | None = None,
     ) -> None:
         self.name = name or DefaultName(type(model).__name__)
-        self._network, self._deterministic = getattr(model, "policy", model), deterministic
+        self._network = _network_of(model)
+        self._deterministic = deterministic
         self._inputs = Inputs(self._network.observation_space)
-        if self._inputs.has_mask and hasattr(self._network, "lstm_actor"):
+        if self._inputs.has_mask and _lstm_of(self._network) is not None:
             raise ValueError(
                 "a recurrent model from the parallel env saw every step, and a policy sees only its choices"
             )
-        self._inputs.follow(model, env)
-        self.observation_form, learned = self._inputs.form, self._inputs.learned
-        if self._inputs.reads_rules and rules is None and len(learned) != 1:
+        learned = self._inputs.follow(model if isinstance(model, BaseAlgorithm) else None, env)
+        if rules is None and not learned:
+            raise ValueError("this model's env does not say which rules it plays: pass rules=")
+        if rules is None and self._inputs.reads_rules and len(learned) > 1:
             raise ValueError("this model reads rule_features: pass rules=, with those that it is to play under")
-        self.rules: Rules | None = next(iter(learned), None)
-        if rules is not None:
-            self._play_under(as_rules(rules))
+        self.observation_form = self._inputs.form
+        self.rules = learned[0] if rules is None else as_rules(rules)
+        self._rule_range = RuleRange.of_list(learned or [self.rules])
+        self._rule_range.warn_if_outside(self.name, self.rules)
 
-    def under(self, rules: Rules) -> Self:
-        policy = copy.copy(self)
-        policy._play_under(rules)
-        return policy
+    def _describe(self) -> PolicyInfo:
+        return PolicyInfo(rules=self.rules, observation_form=self.observation_form, rule_range=self._rule_range)
 
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
         return self._choose(self._scores(None, observation, action_mask, None), rng)
@@ -75,11 +77,6 @@ class SB3Policy(ReadsRules):
         return np.asarray(
             np.eye(scores.shape[1])[scores.argmax(axis=1)] if self._deterministic else softmax(scores, axis=1)
         )
-
-    def _play_under(self, rules: Rules) -> None:
-        self.rules, learned = rules, self._inputs.learned
-        if learned and rules not in learned:
-            warn_if_unfit(self.name, RuleRange(learned[0], {}), rules)
 
     def _choose(self, scores: Array, rng: np.random.Generator) -> NDArray[np.int64]:
         return np.asarray((scores if self._deterministic else scores + rng.gumbel(size=scores.shape)).argmax(axis=1))
@@ -101,7 +98,7 @@ class SB3Policy(ReadsRules):
             scores = network.q_net(inputs)
         elif hasattr(network, "quantile_net"):
             scores = network.quantile_net(inputs).mean(dim=1)
-        elif hasattr(network, "lstm_actor"):
+        elif _lstm_of(network) is not None:
             before = torch.tensor(np.moveaxis(state["lstm"], 0, 2).copy(), device=network.device)
             distribution, after = network.get_distribution(inputs, tuple(before), before.new_zeros(len(state)))
             scores, state["lstm"] = (
@@ -117,7 +114,7 @@ class SB3Policy(ReadsRules):
 
 class _RememberingPolicy(SB3Policy):
     def initial_state(self, count: int) -> Array:
-        lstm = getattr(self._network, "lstm_actor", None)
+        lstm = _lstm_of(self._network)
         lstm_shape = (2, lstm.num_layers, lstm.hidden_size) if lstm else (0,)
         return np.zeros(count, [("lstm", np.float32, lstm_shape), *self._inputs.state_fields()])
 
@@ -126,3 +123,13 @@ class _RememberingPolicy(SB3Policy):
     ) -> tuple[NDArray[np.int64], Array]:
         state = state.copy()
         return self._choose(self._scores(state, observation, action_mask, events), rng), state
+
+
+def _network_of(model: object) -> Any:
+    if not isinstance(model, BaseAlgorithm | BasePolicy):
+        raise ValueError(f"SB3Policy takes a model, such as PPO.load(path), and not {type(model).__name__}")
+    return model.policy if isinstance(model, BaseAlgorithm) else model
+
+
+def _lstm_of(network: object) -> torch.nn.LSTM | None:
+    return getattr(network, "lstm_actor", None)

@@ -17,7 +17,10 @@ from numba.core import caching
 
 _PACKAGE = Path(__file__).parents[1]
 #: The sources that any kernel may have compiled in.
-_SHARED = ("compiler/*.py", "engine/**/*.py", "array_rules/*.py", "encoding/*.py", "actions.py", "components.py")
+_SHARED = (
+    *("compiler/*.py", "engine/**/*.py", "array_rules/*.py", "encoding/*.py"),
+    *("seating/compiled.py", "seating/*kernels.py", "actions.py", "components.py"),
+)
 _ENTRY = re.compile(r"_([0-9a-f]{12})-\d+\.py\d+.*\.nb[ic]")
 #: By a module's globals and a name in them: the digest of its value at the first compilation, and those globals.
 _first_constants: dict[tuple[int, str], tuple[bytes, object]] = {}

@@ -116,21 +116,27 @@ def detach(path: Path) -> None:
 
 
 def write_numbered(
-    folder: str | os.PathLike[str], stem: str, suffix: str, contents: Iterable[bytes], reuse: bool = False
+    folder: str | os.PathLike[str],
+    stem: str,
+    suffix: str,
+    contents: Iterable[bytes],
+    reuse_by: Callable[[bytes], bytes] | None = None,
 ) -> Iterator[Path]:
     """New files `stem-0001.suffix` and so on, going on from the highest number. Several processes can write at once.
 
-    With `reuse`, each such file that is there can stand for one equal content.
+    With `reuse_by`, each such file that is there can stand for one content, if that function makes the two equal.
     """
     folder = as_path(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    present, by_content = sorted(folder.glob(f"{stem}-*{suffix}")), defaultdict[bytes, list[Path]](list)
-    for path in filter(Path.is_file, present if reuse else ()):
-        by_content[hashlib.sha256(path.read_bytes()).digest()].append(path)
+    present = sorted(folder.glob(f"{stem}-*{suffix}"))
+    by_content = defaultdict[bytes, list[Path]](list)
+    if reuse_by is not None:
+        for path in filter(Path.is_file, present):
+            by_content[hashlib.sha256(reuse_by(path.read_bytes())).digest()].append(path)
     taken = (path.stem.removeprefix(f"{stem}-") for path in present)
     numbers = itertools.count(1 + max((int(number) for number in taken if number.isdecimal()), default=0))
     for data in contents:
-        if equals := by_content.get(hashlib.sha256(data).digest()):
+        if reuse_by and (equals := by_content.get(hashlib.sha256(reuse_by(data)).digest())):
             yield equals.pop(0)
             continue
         path = next(filter(_claim, (folder / f"{stem}-{number:04}{suffix}" for number in numbers)))

@@ -3,7 +3,7 @@
 from bonny_env.seating.compiled import CompiledPolicy, chooser
 from bonny_env.seating.follower import Follower
 from bonny_env.seating.move_kernels import BUSTS, CALLER, GAME_OVER, NO_ACTION, Pace
-from bonny_env.seating.player import Player
+from bonny_env.seating.player import Player, invalid_rate_of
 from bonny_env.seating.table import Seating
 
 __all__ = [
@@ -17,4 +17,5 @@ __all__ = [
     "Player",
     "Seating",
     "chooser",
+    "invalid_rate_of",
 ]

@@ -6,7 +6,16 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from bonny_env.batch_rules import BatchRules
-from bonny_env.policy import AnyPolicy, PolicyLike, members_of, members_under_any_rules, resolve, resolve_for_each
+from bonny_env.policy import (
+    AnyPolicy,
+    PolicyLike,
+    digest_of,
+    info_of,
+    members_of,
+    members_under_any_rules,
+    resolve,
+    resolve_for_each,
+)
 from bonny_env.seating.generators import RowGenerators
 from bonny_env.seating.move_kernels import CALLER, NO_ONE
 from bonny_env.support import checks
@@ -14,6 +23,8 @@ from bonny_env.support.arrays import Array
 
 Opponents: TypeAlias = PolicyLike | Sequence[PolicyLike | Sequence[PolicyLike]]
 
+#: Each with its chance.
+Members: TypeAlias = Sequence[tuple[PolicyLike, float]]
 #: A mixture's member is drawn with a number below this.
 _RESOLUTION = 2**40
 
@@ -36,37 +47,45 @@ class OpponentPool:
         weights: Sequence[float] | None = None,
         coalition: int = 1,
     ) -> None:
-        listed: Any = [] if opponents is None else opponents if isinstance(opponents, list | tuple) else [opponents]
-        self._chances = None if weights is None else _chances(weights, len(listed))
-        self._rules, self.count = rules, len(listed)
+        listed = _as_list(opponents)
+        self.count = len(listed)
+        self._chances = None if weights is None else _chances(weights, self.count)
+        self._rules = rules
+        self._coalition = coalition
         #: One for each member, or in a mixed batch as many as its rules need.
         self.policies: list[AnyPolicy] = []
-        policy_of, owners, bounds, sizes = [], [], [], []
-        for opponent, given in enumerate(listed):
-            members, chances = zip(*_members_of(given, rules, coalition), strict=True)
-            for member, each in enumerate(members):
-                loaded, indices = resolve_for_each(each, rules.distinct)
+
+        # Each array below has one more entry for self-play, at the index `CALLER`.
+        members = [_members_of(given, rules, coalition) for given in listed]
+        #: By opponent: its number of members, and whether they sit in order.
+        self.sizes = np.array([*map(len, members), 1])
+        self._is_in_order = np.array([*(isinstance(each, list | tuple) for each in listed), False])
+        #: The members of all opponents are numbered in a row. By opponent, the number of its first.
+        self._first = self.sizes.cumsum() - self.sizes
+        self.has_mixtures = bool((self.sizes > 1).any())
+        #: By member: its opponent's index, plus its own chance and those of that opponent's earlier members.
+        self._bounds = np.array([bound for index, own in enumerate(members) for bound in _bounds(index, own)])
+
+        policy_of, owners = [], []
+        for opponent, own in enumerate(members):
+            for member, (given, _) in enumerate(own):
+                loaded, indices = resolve_for_each(given, rules.distinct)
                 policy_of.append(len(self.policies) + rules.by_entry(indices))
                 self.policies += loaded
                 owners += [(opponent, member)] * len(loaded)
-            bounds += [*(opponent + np.cumsum(chances[:-1]).clip(max=1)), opponent + 1]
-            sizes.append(len(members))
-        # In each of these arrays, `CALLER` points at a last entry for self-play.
+        #: `_policy_of[member, entry of the rules]` is an index into `policies`.
+        self._policy_of = np.array([*policy_of, np.full(len(rules.listed), CALLER)])
         #: By policy.
         self.opponent_of, self.member_of = np.array([*owners, (CALLER, 0)]).T.copy()
-        #: By opponent: its number of members, and the first of them among those of all.
-        self.sizes, self._first = np.array([*sizes, 1]), np.cumsum([0, *sizes])
-        self._is_in_order, self._coalition = (
-            np.array([*(isinstance(each, list | tuple) for each in listed), False]),
-            coalition,
-        )
-        #: By member among those of all, and by entry of the rules.
-        self._policy_of = np.array([*policy_of, np.full(len(rules.listed), CALLER)])
-        self._bounds, self.has_mixtures = np.array(bounds, float), len(bounds) > self.count
-        #: By policy, size of the table and first seat of the learner: the lineup in which that policy is every rival.
-        size, first, seat = np.ogrid[: rules.most_seats + 1, : rules.most_seats, : rules.most_seats]
-        is_learner, policies = (seat - first) % size.clip(1) < coalition, np.array([*range(len(owners)), CALLER])
-        self._lineups = np.where(seat < size, np.where(is_learner, CALLER, policies[:, None, None, None]), NO_ONE)
+        #: `_lineups[policy, table_size, learner_seat]` says who sits in each seat.
+        self._lineups = _lineups(len(self.policies), rules.most_seats, coalition)
+
+    def digest(self) -> str:
+        """It stands for the opponents, their members and all chances. A policy without a digest counts by its name."""
+        members = [info_of(self.policies[index]) for index in self._policy_of[:CALLER, 0]]
+        even = np.arange(1, self.count) / max(self.count, 1)
+        chances = np.concatenate([self._bounds, even if self._chances is None else self._chances])
+        return digest_of([[info.digest or info.name for info in members], chances.round(9).tolist()])
 
     def draw(
         self, rows: Array, generators: RowGenerators, seats: Array | int | None = None, share: float | None = None
@@ -109,7 +128,25 @@ class OpponentPool:
         return np.where(self._is_in_order[opponents, None], places % self.sizes[opponents, None], members)
 
 
-def _members_of(given: Any, rules: BatchRules, coalition: int) -> Sequence[tuple[Any, float]]:
+def _as_list(opponents: Opponents | None) -> Sequence[Any]:
+    if opponents is None:
+        return []
+    return opponents if isinstance(opponents, list | tuple) else [opponents]
+
+
+def _bounds(opponent: int, members: Members) -> list[float]:
+    all_but_last = np.cumsum([chance for _, chance in members[:-1]]).clip(max=1)
+    return [*(opponent + all_but_last), opponent + 1.0]
+
+
+def _lineups(policies: int, most_seats: int, coalition: int) -> Array:
+    table_size, learner_seat, seat = np.ogrid[: most_seats + 1, :most_seats, :most_seats]
+    is_learner = (seat - learner_seat) % table_size.clip(1) < coalition
+    rival = np.array([*range(policies), CALLER])[:, None, None, None]
+    return np.where(seat < table_size, np.where(is_learner, CALLER, rival), NO_ONE)
+
+
+def _members_of(given: Any, rules: BatchRules, coalition: int) -> Members:
     if not isinstance(given, list | tuple):
         first = rules.listed[0]
         return members_under_any_rules(given, first) if rules.is_mixed else members_of(resolve(given, first))

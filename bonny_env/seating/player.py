@@ -10,7 +10,7 @@ from bonny_env.batch_rules import BatchRules
 from bonny_env.compiler.jit import running_time
 from bonny_env.engine import Positions
 from bonny_env.errors import PolicyError
-from bonny_env.policy import AnyPolicy, MemoryPolicy, form_of, name_of, reads_events, refuse_other_rules
+from bonny_env.policy import AnyPolicy, MemoryPolicy, PolicyInfo, info_of, refuse_other_rules
 from bonny_env.rules import Rules
 from bonny_env.seating.memory import MemoryInputs, state_fault
 from bonny_env.support.arrays import Array, plain
@@ -18,23 +18,31 @@ from bonny_env.support.callables import place_of
 
 
 class Player:
-    """A policy under these rules, or in a mixed batch. There, one that `takes_rule_features` gets each row's."""
+    """A policy in one game under these rules, or in a batch. In a mixed one it may get each row's rule features."""
 
     def __init__(self, policy: AnyPolicy, rules: Rules | BatchRules, threads: int = 1) -> None:
-        self._mixed = rules if isinstance(rules, BatchRules) and rules.is_mixed else None
-        if self._mixed is None:
-            refuse_other_rules(policy, rules if isinstance(rules, Rules) else rules.listed[0])
+        self._rules = rules if isinstance(rules, BatchRules) else BatchRules(rules, 1)
+        if not self._rules.is_mixed:
+            refuse_other_rules(policy, self._rules.listed[0])
         self.policy: Any = policy
-        self.remembers, self.reads_events = isinstance(policy, MemoryPolicy), reads_events(policy)
+        self.info = info_of(policy)
+        self.remembers = isinstance(policy, MemoryPolicy)
         #: How many choices it was asked for, and its time for them, without compiling.
         self.decisions, self.seconds = 0, 0.0
-        self._threads, self._form = threads, observations.form_named(form_of(policy))
+        #: If it has a default move, for each game and seat: how often it played that, and all its choices.
+        self.defaults = np.zeros((len(self._rules.entry) * self.info.has_default_move, self._rules.most_seats, 2), int)
+        self._threads = threads
+        self._form = observations.form_named(self.info.observation_form)
+
+    @property
+    def invalid_rate(self) -> float | None:
+        return invalid_rate_of(self.info, self.defaults.sum(axis=(0, 1)))
 
     def look(self, games: Positions, rows: Array | None = None) -> tuple[Array, Array]:
         """New observations, in the policy's form, and masks, for the seats to act."""
         seen, masks = games.choices(rows, self._form, self._threads)
-        if self._mixed is not None and rows is not None and getattr(self.policy, "takes_rule_features", False):
-            seen = np.concatenate([seen, self._mixed.features_in(rows)], axis=1)
+        if self._rules.is_mixed and rows is not None and self.info.takes_rule_features:
+            seen = np.concatenate([seen, self._rules.features_in(rows)], axis=1)
         return seen, masks
 
     def ask(self, games: Positions, rng: np.random.Generator, rows: Array | None = None) -> NDArray[np.int64]:
@@ -68,6 +76,8 @@ class Player:
         if memory and (unfit := state_fault(state, memory.state.shape, memory.state.dtype)):
             raise self._fault(unfit)
         self.decisions += len(rows)
+        if self.info.has_default_move:
+            self.defaults[rows, games.to_act[rows]] += np.column_stack([self.policy.last_defaults, np.ones_like(rows)])
         return chosen, state
 
     def new_states(self, count: int) -> Array:
@@ -138,4 +148,9 @@ class Player:
         return error
 
     def _fault(self, fault: str) -> PolicyError:
-        return PolicyError(f"policy {name_of(self.policy)!r} {fault}")
+        return PolicyError(f"policy {self.info.name!r} {fault}")
+
+
+def invalid_rate_of(info: PolicyInfo, defaults: Array) -> float | None:
+    """From the default moves that a policy played and all its choices, their share. None if it has no default move."""
+    return float(defaults[0] / max(defaults[1], 1)) if info.has_default_move else None

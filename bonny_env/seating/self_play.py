@@ -192,11 +192,17 @@ class SelfPlayEnv(SeatedEnv):
         if self._pool.has_mixtures:
             drawn["members"] = self._pool.member_of[self._seating.lineups.clip(CALLER)]
         drawn["opponent_share"] = np.array([self.opponent_share])
+        drawn["opponents_digest"] = snapshots.json_bytes(self._pool.digest())
         generator = {"generator": snapshots.json_bytes(self._generators.rng.bit_generator.state)}
         return snapshots.write(self._batch) | drawn | memories | generator
 
     def restore(self, arrays: Mapping[str, ArrayLike]) -> Decisions:
         """Go on from a snapshot of an env with the same arguments. One that does not fit raises `ValueError`."""
+        if "opponents_digest" in arrays and snapshots.stored_json(arrays, "opponents_digest") != self._pool.digest():
+            raise ValueError(
+                "the snapshot's games have other opponents, or other weights for them: first give this env the same "
+                "ones with set_opponents. To go on against those that it has, remove the snapshot's 'opponents_digest'"
+            )
         opponents, seats = (snapshots.stored(arrays, name, self._opponent) for name in ("opponent", "learner_seat"))
         if opponents.min() < CALLER or opponents.max() >= self._pool.count:
             raise ValueError("the snapshot's games have other opponents")

@@ -91,7 +91,10 @@ class SingleSeatBatch:
         if not pool.policies:
             raise ValueError("opponents must name at least one policy")
         self._seating.set_policies(pool.policies)
-        self._pool, self._seating.lineups[:] = pool, pool.draw(self.every, self.generators, self.seats)
+        self._pool = pool
+        self._seating.lineups[:] = pool.draw(self.every, self.generators, self.seats)
+        #: The opponents as they are asked, and then any policy that `chooser_for` was given.
+        self.players = list(self._seating.players)
 
     def game(self, row: int) -> Game:
         self._need_games()
@@ -117,6 +120,7 @@ class SingleSeatBatch:
     def chooser_for(self, policy: AnyPolicy) -> Callable[[np.random.Generator], Array]:
         """What gives a policy's actions in the learner's place, for `act` with `skip_ended`."""
         seating = Seating(self._batch, [policy], Pace.FREE)
+        self.players += seating.players
 
         def actions(rng: np.random.Generator) -> Array:
             chosen = np.full(len(self.every), PASS)

@@ -8,7 +8,7 @@ import numpy as np
 from bonny_env.compiler.jit import bound
 from bonny_env.compiler.workers import run_rows
 from bonny_env.engine import FLOATS, GameBatch
-from bonny_env.policy import AnyPolicy
+from bonny_env.policy import AnyPolicy, reads_events
 from bonny_env.seating import move_kernels as kernels
 from bonny_env.seating.compiled import compiled_form_of
 from bonny_env.seating.memory import Memory
@@ -52,7 +52,7 @@ class Seating:
         batch, threads = self.batch, self.batch.threads
         players = [Player(policy, batch.rules, threads) for policy in policies]
         self.memories = {
-            index: Memory(each.new_states, batch, each.reads_events)
+            index: Memory(each.new_states, batch, reads_events(each.policy))
             for index, each in enumerate(players)
             if each.remembers
         }

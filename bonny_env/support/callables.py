@@ -2,6 +2,7 @@
 
 import functools
 import pkgutil
+import re
 import sys
 import traceback
 from pathlib import Path
@@ -16,18 +17,22 @@ def imported(path: str, what: str) -> Any:
         raise ValueError(f"cannot import {what} {path}: {type(error).__name__}: {error}") from error
 
 
-def name_of(function: object) -> str:
-    if isinstance(function, functools.partial):
-        return name_of(function.func)
-    return str(getattr(function, "__name__", type(function).__name__))
+def name_of(code: object) -> str:
+    """That of a function, a class or an object's class. One of Torch's own, such as `Sequential`, has its `repr`."""
+    if isinstance(code, functools.partial):
+        return name_of(code.func)
+    if type(code).__module__.startswith("torch."):
+        return " ".join(re.sub(r" at 0x\w+", "", repr(code)).split())
+    return str(getattr(code, "__name__", type(code).__qualname__))
 
 
-def is_installed(file: str) -> bool:
-    return file.startswith((sys.prefix, sys.base_prefix))
+def has_name(code: object, recorded: object) -> bool:
+    """Releases up to 0.3 recorded every object by the name of its class."""
+    return recorded in (name_of(code), type(code).__qualname__, type(code).__name__)
 
 
 def place_of(error: Exception, caller: str) -> str:
     """The deepest line of the traceback that is neither in the caller's file nor in an installed library."""
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename != caller]
-    own = [frame for frame in frames if not is_installed(frame.filename)] or frames
+    own = [frame for frame in frames if not frame.filename.startswith((sys.prefix, sys.base_prefix))] or frames
     return f" at {Path(own[-1].filename).name}, line {own[-1].lineno}" if own else ""

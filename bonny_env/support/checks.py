@@ -3,6 +3,7 @@
 import contextlib
 import difflib
 import math
+import os
 import reprlib
 import secrets
 from collections.abc import Iterable, Iterator, Mapping
@@ -47,6 +48,12 @@ def flag(key: str, value: Any) -> bool:
     if type(value).__name__ not in ("bool", "bool_"):  # NumPy's too, without importing it
         raise ValueError(f"{key} must be true or false, not {shown(value)}")
     return bool(value)
+
+
+def text(key: str, value: object) -> str:
+    if not isinstance(value, str | os.PathLike) or not os.fspath(value):
+        raise ValueError(f"{key} must be text, not {shown(value)}")
+    return value if isinstance(value, str) else os.fspath(value)
 
 
 def one_of(key: str, value: Any, names: Iterable[str]) -> str:

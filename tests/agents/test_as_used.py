@@ -105,16 +105,16 @@ def test_a_model_brings_the_rules_of_its_env_and_warns_under_others():
         match(policy, "random", Rules(4, target_coins=5), 4)
 
 
-def test_a_model_that_cannot_know_its_rules_needs_them_named(tmp_path):
+def test_a_loaded_model_takes_its_rules_from_the_env_that_it_is_given(tmp_path):
     env = make_vec_env("bonny_env:Bonny-v0", 2, env_kwargs={"rules": MADE_FOR})
     env.set_attr("rules", Rules(5))  # which stays on SB3's wrapper
     model = MaskablePPO("MlpPolicy", env, seed=0)
     assert SB3Policy(model).rules == MADE_FOR
     model.save(tmp_path / "model")
-    loaded = SB3Policy(MaskablePPO.load(tmp_path / "model"))
-    with pytest.raises(ValueError, match=r"nothing says which rules.*env= or rules="):
-        match(loaded, "random")
-    assert outcome(match(loaded, "random", MADE_FOR, 30)) == outcome(match(SB3Policy(model), "random", games=30))
+    with pytest.raises(ValueError, match="pass env="):
+        SB3Policy(MaskablePPO.load(tmp_path / "model"))
+    loaded = SB3Policy(MaskablePPO.load(tmp_path / "model"), env=env)
+    assert outcome(match(loaded, "random", games=30)) == outcome(match(SB3Policy(model), "random", games=30))
 
 
 def test_the_events_of_a_mixed_batch_are_encoded_for_their_own_tables():

@@ -1,5 +1,6 @@
 """A resumed result belongs to the policies, the rules and the seed that it names, and no deal is played twice."""
 
+import dataclasses
 import json
 import os
 import random
@@ -9,9 +10,9 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from bonny_agents import PolicyFile, TextPolicy, load, match, tournament
+from bonny_agents import Mixture, PolicyFile, TextPolicy, load, match, tournament
 from bonny_agents.arena.play import deals
-from bonny_env import PolicyError, Rules, actions
+from bonny_env import PolicyError, PolicyInfo, Rules, actions
 from bonny_env.errors import UnsavedWarning
 from tests.release import stored_215ee94 as stored
 from tests.release.test_215ee94 import RELEASE
@@ -40,10 +41,33 @@ def last(observation, action_mask):
     return np.flatnonzero(action_mask)[-1]
 
 
-def named(policy, name):
+def named(policy, name, **declared):
     policy = load(policy, SHORT)
-    policy.name = name
+    policy.info = PolicyInfo(name=name, **declared)
     return policy
+
+
+class Tiring:
+    """It plays otherwise from a late choice of each game on."""
+
+    def __init__(self, after):
+        self.after = after
+
+    def initial_state(self, count):
+        return np.zeros(count, int)
+
+    def act_from(self, state, seen, masks, events, rng):
+        return np.where(state < self.after, masks.argmax(axis=1), 69 - masks[:, ::-1].argmax(axis=1)), state + 1
+
+
+class Sampling:
+    def act(self, seen, masks, rng):
+        return (masks * rng.random(masks.shape)).argmax(axis=1)
+
+
+def champion_with(activation):
+    stored = PolicyFile.load("champion-v0")
+    return load(dataclasses.replace(stored, architecture=stored.architecture | {"activation": activation}), SHORT)
 
 
 def at_random(chance):
@@ -93,14 +117,16 @@ def test_each_deal_is_played_once_and_saved_once_however_the_games_change(tmp_pa
         (lambda: lambda o, m: first(o, m), lambda: lambda o, m: last(o, m), "another move in"),
         (lambda: named(first, "mine"), lambda: named(last, "mine"), "another move in"),
         (lambda: named(first, "mine"), lambda: named(first, "yours"), "that was 'mine'"),
-        (lambda: at_random(0.5), lambda: at_random(0.6), "set its name to '<lambda>'"),
-        (lambda: named(at_random(0.9), "mine"), lambda: named(at_random(0.5), "mine"), "another move in"),
-        (lambda: model("1"), lambda: model("2"), "pass name='lambda' to TextPolicy"),
-        (lambda: model("1", name="m"), lambda: model("", name="m"), "another move in"),
-        (lambda: model("1", name="m"), lambda: model("2", name="m"), "another move in"),
-        (lambda: model("1", name="m"), lambda: model("1", name="m", prompt=str), "differs in: prompt"),
-        (lambda: load("champion-v0", SHORT), lambda: named("champion", "champion-v0"), "differs in: weights"),
-        (lambda: load("heuristic", SHORT), lambda: named(first, "heuristic-v0"), "differs in: rules, bot"),
+        (lambda: at_random(0.5), lambda: at_random(0.6), r"PolicyInfo\(name='<lambda>', repeatable=False\)"),
+        (lambda: named(first, "a", repeatable=False), lambda: named(first, "b", repeatable=False), "that was 'a'"),
+        (lambda: named(first, None, repeatable=False), lambda: named(first, None, repeatable=False), "no name"),
+        (lambda: model("1"), lambda: model("1"), "make it with name='lambda'"),
+        (lambda: model("1", name="m"), lambda: model("1", name="n"), "that was 'm'"),
+        (lambda: load("champion-v0", SHORT), lambda: named("champion", "champion-v0"), "other weights"),
+        (lambda: champion_with("relu"), lambda: champion_with("tanh"), "other weights, layers"),
+        (lambda: load("champion", SHORT), lambda: load("champion", SHORT, temperature=0.01), "settings"),
+        (lambda: load("heuristic", SHORT), lambda: named(first, "heuristic-v0"), "or code"),
+        (lambda: Mixture([(first, 1), ("random", 1)]), lambda: Mixture([(last, 1), ("random", 1)]), "another move"),
     ],
 )
 @pytest.mark.filterwarnings("ignore::bonny_agents.RulesMismatchWarning")
@@ -121,10 +147,51 @@ def test_a_change_that_shows_in_few_positions_is_caught(journal):
         resumes(named(first, "mine"), named(keeps_forbidden, "mine"), journal)
 
 
+def test_a_change_that_shows_only_late_in_a_game_is_caught(journal):
+    match(Tiring(1000), "greedy", games=32, journal=journal)
+    assert match(Tiring(1000), "greedy", games=32, journal=journal).games == 32
+    with pytest.raises(ValueError, match="another move in"):
+        match(Tiring(14), "greedy", games=32, journal=journal)
+
+
 def test_the_same_policy_is_taken(tmp_path):
-    assert resumes(first, first, tmp_path / "function")
-    assert resumes(named(shared := at_random(0.8), "mine"), named(shared, "mine"), tmp_path / "random")
+    unrepeatable = [named(at_random(chance), "mine", repeatable=False) for chance in (0.8, 0.2)]
+    assert resumes(first, lambda seen, mask: first(seen, mask), tmp_path / "function")
+    assert resumes(Sampling(), Sampling(), tmp_path / "sampling")
+    assert resumes(*(Mixture([(Sampling(), 1), ("random", 1)]) for _ in range(2)), tmp_path / "mixture")
+    assert resumes(*unrepeatable, tmp_path / "random")
+    assert resumes(at_random(0.5), named(at_random(0.6), "<lambda>", repeatable=False), tmp_path / "declared later")
     assert resumes(model("2"), model("Answer: 2", name="lambda"), tmp_path / "vouched for")
+
+
+def test_no_rival_is_asked_to_check_a_policy_and_no_model_to_check_itself(journal):
+    match(Sampling(), model("2", name="m"), SHORT, 40, journal=journal)
+    rival = model("2", name="m")
+    assert match(Sampling(), rival, SHORT, 40, journal=journal).games == 40 and rival.choices == 0
+    with pytest.raises(ValueError, match="another move in"):
+        match(first, rival, SHORT, 40, journal=journal)
+
+
+def test_moves_are_kept_until_each_policy_has_sat_in_sixteen_deals(journal):
+    def play(policy, games):
+        return tournament(["greedy", "heuristic", "random", "random", policy], SHORT, games, journal=journal)
+
+    for games in (20, 26, 400):
+        play(Sampling(), games)
+    kept = [line["moves"] for line in map(json.loads, journal.read_text().splitlines()) if "moves" in line]
+    assert 40 <= sum(map(len, kept)) <= 48  # it sits in four of ten deals
+    assert play(Sampling(), 400).games == 400
+    with pytest.raises(ValueError, match="another move in"):
+        play(first, 400)
+
+
+def test_a_policy_is_still_checked_when_the_line_with_its_moves_was_deleted(journal):
+    match(first, "greedy", SHORT, 8, journal=journal)
+    header, _, *rest = journal.read_text().splitlines()
+    journal.write_text("\n".join([header, *rest]))
+    with pytest.raises(ValueError, match="come out differently"):
+        match(last, "greedy", SHORT, 8, journal=journal)
+    assert match(first, "greedy", SHORT, 8, journal=journal) == match(first, "greedy", SHORT, 8)
 
 
 @pytest.mark.filterwarnings("ignore::bonny_agents.RulesMismatchWarning")
@@ -137,21 +204,12 @@ def test_a_file_is_known_by_its_weights_wherever_it_lies_and_as_a_guide_too(tmp_
     assert resumes(tmp_path / "a.safetensors", tmp_path / "b.safetensors", tmp_path / "moved")
     assert resumes(search(), search(), tmp_path / "search")
     PolicyFile.load("champion-v1").save(tmp_path / "a.safetensors")
-    with pytest.raises(ValueError, match="differs in: guide"):
+    with pytest.raises(ValueError, match="other weights"):
         match(search(), "greedy", SHORT, 4, journal=tmp_path / "search")
 
 
-def test_a_model_that_changed_behind_its_function_is_caught(journal):
-    answers = ["1"]
-    policy = TextPolicy(lambda _: answers[0], SHORT, name="m")
-    match(policy, "greedy", SHORT, 4, journal=journal)
-    answers[0] = "2"
-    with pytest.raises(ValueError, match="another move in 24 of 24"):
-        match(policy, "greedy", SHORT, 4, journal=journal)
-
-
 def test_an_outage_in_mid_match_leaves_no_game_in_it(journal):
-    calls = iter(range(100))
+    calls = iter(range(30))
     with pytest.raises(PolicyError, match="StopIteration"):
         match(TextPolicy(lambda _: f"{2 + 0 * next(calls)}", SHORT, patience=0), "greedy", SHORT, 32, journal=journal)
     assert len(journal.read_text().splitlines()) == 1
@@ -182,7 +240,7 @@ def test_it_reads_like_any_text_file_and_its_rules_are_parsed(encoding, journal,
 
 
 @pytest.mark.parametrize("key", ["wins", "seats", "truncated", "outcomes", "shares", "adjusted", "defaults"])
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 3])
 @pytest.mark.slow
 def test_an_edited_count_is_refused(key, version, journal):
     def raised(value):
@@ -217,6 +275,30 @@ def test_a_journal_of_format_1_is_checked_by_its_first_deals_and_goes_on(journal
         match(timid, "greedy-v0", stored.SHORT, 12, journal=journal)
     longer = stored.timid, "greedy-v0", stored.SHORT, 60
     assert [match(*longer, journal=journal) for _ in range(2)] == [match(*longer)] * 2
+
+
+def test_a_journal_of_format_2_is_checked_by_its_first_deals_and_a_model_by_its_name(tmp_path):
+    def going_on(name, *policies, games=60):
+        copy = shutil.copy(RELEASE.with_name("6f17888") / f"{name}.jsonl", tmp_path)
+        return match(*policies, stored.SHORT, games, journal=copy)
+
+    assert going_on("function", stored.timid, "greedy") == match(stored.timid, "greedy", stored.SHORT, 60)
+    with pytest.raises(ValueError, match="come out differently"):
+        going_on("function", last, "greedy")
+    with pytest.raises(ValueError, match="or code"):
+        going_on("function", stored.timid, "heuristic")
+    assert going_on("model", stored.model(), "greedy", games=9).games == 9
+    with pytest.raises(ValueError, match="that was 'my-model'"):
+        going_on("model", TextPolicy(str, stored.SHORT, name="other"), "greedy")
+
+
+def test_an_older_journal_notices_another_activation_though_its_digest_has_only_the_weights(tmp_path):
+    copy = shutil.copy(RELEASE / "tournament.jsonl", tmp_path)
+    relu = PolicyFile.load(RELEASE / "mlp")
+    tanh = dataclasses.replace(relu, architecture=relu.architecture | {"activation": "tanh"})
+    assert tournament(["greedy", "heuristic", relu], stored.SHORT, 48, journal=copy).games == 48
+    with pytest.raises(ValueError, match="come out differently"):
+        tournament(["greedy", "heuristic", tanh], stored.SHORT, 48, journal=copy)
 
 
 def test_a_link_stays_a_link_and_a_pipe_is_refused(tmp_path, journal):

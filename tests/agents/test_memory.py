@@ -88,7 +88,7 @@ def test_it_is_told_its_own_past(play):
 
 def test_each_row_of_the_arena_starts_afresh_with_each_deal(monkeypatch):
     for module in ("deals", "rotation"):
-        monkeypatch.setattr(f"bonny_agents.arena.{module}.ROWS", 2)
+        monkeypatch.setattr(f"bonny_agents.arena.play.{module}.ROWS", 2)
     match(witness := Witness(), "random", RULES, 24)
     assert_told_its_own_past(witness)
 

@@ -109,7 +109,7 @@ def test_a_file_among_its_members_gives_the_rules_and_a_path_comes_before_a_mixt
     for name in ("lr=0.1.safetensors", "a=1+b=2"):
         stored.save(name)
     assert match("greedy=1+lr=0.1.safetensors=2", "random", games=10).rules == stored.rules
-    assert load("a=1+b=2").digest == stored.digest()
+    assert load("a=1+b=2").info.digest == load(stored).info.digest
 
 
 def test_each_member_gets_its_own_form_of_observation():
@@ -165,7 +165,7 @@ def test_a_journal_goes_on_with_the_same_weights_alone(tmp_path):
     options = {"rules": RULES, "journal": tmp_path / "journal.jsonl"}
     match(POPULATION, "greedy", games=30, **options)
     assert match("greedy=2+heuristic=6", "greedy", games=60, **options).games == 60
-    with pytest.raises(ValueError, match="differs in: chances"):
+    with pytest.raises(ValueError, match="other weights, layers, settings"):
         match("greedy=1+heuristic=3.001", "greedy", games=90, **options)
 
 

@@ -97,7 +97,7 @@ def test_a_few_finished_games_do_not_make_two_policies_equal():
 
 def test_crossplay_says_how_many_games_were_cut_off():
     table = crossplay(["heuristic", "random"], Rules(max_turns=4), 10)
-    assert "40 of all 40 games were truncated" in str(table) and table.to_dict()["truncated"] == [[10, 10]] * 2
+    assert "40 of 40 games ran out of turns" in str(table) and table.to_dict()["truncated"] == [[10, 10]] * 2
     assert {row["truncated"] for row in csv.DictReader(io.StringIO(table.to_csv()))} == {"10"}
 
 

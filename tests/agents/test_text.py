@@ -95,9 +95,9 @@ def test_replays_datasets_and_charts_carry_the_rate_too(tmp_path, bonny):
         f"no legal answer at {own:.1%}" in bonny(*command)[1]
         for command in (("replay", path), ("review", path, "--seat", "m"))
     )
-    with mock.patch("bonny_agents.arena.chart.save_figure") as save:
+    with mock.patch("bonny_agents.charts.rates.save_figure") as save:
         result.save_chart("chart.png")
-    assert f"m gave no legal answer at {rate:.1%}" in save.call_args.args[0].axes[0].get_title()
+    assert f"m gave no legal answer at {rate:.1%}" in save.call_args.args[0].get_suptitle()
 
     mute = TextPolicy(lambda _: "", SHORT, name="mute")
     metadata = write_dataset(mute, "mute", "random", games=2).storage.metadata

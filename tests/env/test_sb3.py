@@ -121,9 +121,6 @@ def test_a_loaded_model_without_its_statistics_is_refused(tmp_path):
     env = VecNormalize(BonnyVecEnv(2, SHORT, seed=0, illegal_action="default"))
     A2C("MlpPolicy", env, seed=0).learn(20).save(tmp_path / "model")
     model = A2C.load(tmp_path / "model")
-    for loaded in (model, A2C.load(tmp_path / "model", env.venv)):
-        with pytest.raises(ValueError, match="normalised"):
-            SB3Policy(loaded)
     with pytest.raises(ValueError, match="no statistics"):
         SB3Policy(model, env=VecNormalize(env.venv))
     assert match(SB3Policy(model, env=env), "random", SHORT, 4).games == 4
@@ -139,19 +136,33 @@ def agrees_with_predict(policy, model, seen, masks):
 
 
 @pytest.mark.parametrize("kind", [A2C, PPO, DQN])
-@pytest.mark.parametrize("norm_obs", [False, True])
-def test_a_model_that_has_lost_its_env_is_taken_unless_it_was_trained_on_normalised_observations(
-    kind, norm_obs, tmp_path
-):
+def test_a_model_without_an_env_is_refused_until_it_is_given_one(kind, tmp_path):
     settings = {A2C: {}, PPO: {"n_steps": 32}, DQN: {"buffer_size": 100, "learning_starts": 8}}[kind]
-    kind("MlpPolicy", VecNormalize(easy(), norm_obs=norm_obs), seed=0, **settings).learn(60).save(tmp_path / "model")
-    with_another_env = kind.load(tmp_path / "model", easy())
-    for model in (kind.load(tmp_path / "model"), with_another_env, with_another_env.policy):
-        if norm_obs:
-            with pytest.raises(ValueError, match="was trained on normalised"):
-                SB3Policy(model)
-        else:
-            assert agrees_with_predict(SB3Policy(model), model, easy().reset(), np.ones((2, 70), bool))
+    kind("MlpPolicy", easy(), seed=0, **settings).learn(60).save(tmp_path / "model")
+    loaded, with_env = kind.load(tmp_path / "model"), kind.load(tmp_path / "model", easy())
+    for model in (loaded, with_env.policy):
+        with pytest.raises(ValueError, match=r"no open env .*pass env="):
+            SB3Policy(model, rules=SHORT)
+    for policy in (SB3Policy(loaded, env=easy()), SB3Policy(loaded.policy, env=easy()), SB3Policy(with_env)):
+        assert agrees_with_predict(policy, loaded, easy().reset(), np.ones((2, 70), bool))
+        assert policy.info.digest is None and policy.info.rules == Rules()
+
+
+def test_a_frozen_model_keeps_its_statistics_and_one_in_training_follows_them(tmp_path):
+    env = VecNormalize(easy())
+    model = A2C("MlpPolicy", env, seed=0).learn(20)
+    model.save(tmp_path / "model")
+    seen, masks = easy().reset(), np.ones((2, 70), bool)
+    live = SB3Policy(model, False)
+    frozen = [
+        SB3Policy(A2C.load(tmp_path / "model"), False, env=env),
+        SB3Policy(A2C.load(tmp_path / "model", env), False),
+    ]
+    before = live.probabilities(seen, masks)
+    model.learn(200, reset_num_timesteps=False)
+    assert all(np.array_equal(each.probabilities(seen, masks), before) for each in frozen)
+    assert np.array_equal(live.probabilities(seen, masks), SB3Policy(model, False).probabilities(seen, masks))
+    assert not np.array_equal(live.probabilities(seen, masks), before)
 
 
 def halved():
@@ -168,16 +179,12 @@ def flat_stack(padding):
     "vectorise", [DummyVecEnv, lambda makers: SubprocVecEnv(makers, "fork")], ids=["dummy", "fork"]
 )
 @pytest.mark.slow
-def test_wrappers_are_seen_in_any_process_and_missed_after_loading(vectorise, tmp_path):
-    for make, padding, complaint in (
-        (halved, None, "changed observations"),
-        (flat_stack("zero"), "zero", "stacks frames"),
-        (flat_stack("reset"), "reset", "stacks frames"),
-    ):
+def test_wrappers_are_seen_in_any_process_and_asked_for_after_loading(vectorise, tmp_path):
+    for make, padding in ((halved, None), (flat_stack("zero"), "zero"), (flat_stack("reset"), "reset")):
         env = vectorise([make])
         model = A2C("MlpPolicy", env, seed=0).learn(10)
         model.save(tmp_path / "model")
-        with pytest.raises(ValueError, match=complaint):
+        with pytest.raises(ValueError, match="pass env="):
             SB3Policy(A2C.load(tmp_path / "model"))
         if padding is None:
             with pytest.raises(ValueError, match="TransformObservation"):

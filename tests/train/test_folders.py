@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from bonny_agents import PolicyFile, crossplay
+from bonny_agents import PolicyFile, crossplay, load
 from bonny_env.errors import UnsavedWarning
 from bonny_train import stored_config, train
 from bonny_train.run.storage.folder import RunFolder
@@ -204,7 +204,7 @@ def test_snapshots_and_measurements_come_at_the_first_update_past_each_multiple(
     assert measured == {each.steps for each in [*firsts[900], seen[-1]]}
     # A policy that was handed out stays as it was.
     for stored, progress in zip(kept, firsts[800], strict=False):
-        assert progress.policy.digest == stored.digest()
+        assert progress.policy.info.digest == load(stored).info.digest
 
 
 def test_the_snapshots_of_work_that_is_done_again_are_set_aside(run):

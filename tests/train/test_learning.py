@@ -62,7 +62,7 @@ def test_a_file_computes_what_its_network_does_and_so_does_a_network_made_from_i
 
 def learner_for(settings):
     config = Config().updated(QUICK | settings)
-    return Ppo(config, OpponentFiles.named_in(config).opponents), config
+    return Ppo(config, OpponentFiles.named(config.opponents, (), config.rule_range, None).opponents), config
 
 
 def rollout_of(learner, config, seed=0):
@@ -84,7 +84,7 @@ def minibatches_of(buffer, samples, targets, count, config):
     device = targets.rows.device
     heads = torch.zeros(len(samples.action), dtype=torch.int64, device=device)
     rollout = Rollout(buffer, samples, heads, targets, DeviceOps(config.rules, device), config, 0.0)
-    return rollout.minibatches(count, np.random.default_rng(0))
+    return rollout.minibatches(count, config.epochs, config.learn_share, np.random.default_rng(0))
 
 
 @pytest.mark.parametrize("own_seat", [False, True])

@@ -48,7 +48,7 @@ def test_it_gets_the_folder_resuming_the_curve_and_the_closing_matches(tmp_path)
     assert not train(
         SETTINGS | {"out": tmp_path}, callback=lambda progress: progress.steps < 40, learner=Counter
     ).finished
-    with pytest.raises(ValueError, match="learner is Counter, not ppo"):
+    with pytest.raises(ValueError, match=r"another learner \(Counter\)"):
         train(stored_config(tmp_path), resume=True)
     run = train(stored_config(tmp_path), resume=True, learner=Counter)
     assert run.finished and list(run.results) == ["random-v0", "heuristic-v0"] and (tmp_path / "curve.png").exists()

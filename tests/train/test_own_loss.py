@@ -1,9 +1,6 @@
 """`train(config, network=, loss=)`, and the settings for them."""
 
-import argparse
-import functools
 import itertools
-import json
 import tomllib
 
 import numpy as np
@@ -14,7 +11,6 @@ from torch import nn
 from bonny_agents import PolicyFile
 from bonny_env import Rules, SelfPlayEnv, observation
 from bonny_train import Config, load_module, masked_log_softmax, ppo_loss, stored_config, train
-from bonny_train.run.fingerprint import describe
 from bonny_train.run.storage.folder import RunFolder
 from tests.train.test_methods import labels
 
@@ -144,15 +140,13 @@ def test_hands_that_were_not_kept_and_losses_that_would_be_ignored_are_explained
 @pytest.mark.slow
 def test_a_run_goes_on_with_its_own_loss_and_extras_alone(tmp_path):
     train(SMALL | {"out": tmp_path, "extra": {"a": [1, {"b": 0.5}]}}, callback=lambda _: False, loss=scaled)
-    config, other = stored_config(tmp_path), functools.partial(scaled, factor=3)
-    for loss in (None, ppo_loss, other):
-        with pytest.raises(ValueError, match=r"began with another loss \(scaled #"):
+    config = stored_config(tmp_path)
+    for loss in (None, ppo_loss, lambda *given: scaled(*given)):
+        with pytest.raises(ValueError, match=r"began with another loss \(scaled\)"):
             train(config, resume=True, loss=loss)
     with pytest.raises(ValueError, match="extra cannot change"):
         train(config.updated({"extra": {"a": [1, {"b": 0.6}]}}), resume=True, loss=scaled)
     assert not train(config, callback=lambda _: False, resume=True, loss=scaled).finished
-    other.recorded_as = json.loads((tmp_path / "versions.json").read_text())["method"]["loss"]
-    assert train(config, resume=True, loss=other).finished
 
 
 class Averaging(nn.Module):
@@ -201,61 +195,6 @@ def test_a_head_in_the_loss_learns_with_bonnys_own_networks_and_resumes_exactly(
     assert weights_of(train(stored_config(tmp_path / "parts"), resume=True, loss=Probe())) == weights_of(whole)
 
 
-def defined(source):
-    names = {"__name__": "mine", "functools": functools, "np": np, "torch": torch, "Namespace": argparse.Namespace}
-    exec(compile(source, "mine.py", "exec"), names)
-    return names["loss"]
-
-
-@pytest.mark.parametrize(
-    ("source", "one", "other"),
-    [
-        ("loss = lambda a, b: {}", "a - b", "b - a"),
-        ("loss = lambda a: a.clamp({}=0)", "min", "max"),
-        ("loss = lambda a, b: a if {} b else b", "", "not"),
-        ("W = {}\nloss = lambda a: sum(W * x for x in a)", "0.1", "0.5"),
-        ("W = np.float32({})\nloss = lambda a: W * a", "0.1", "0.5"),
-        ("W = dict(w={})\nloss = lambda a: W['w'] * a", "0.1", "0.5"),
-        ("args = Namespace(w={})\nloss = lambda a: args.w * a", "0.1", "0.5"),
-        ("loss = (lambda u, v: lambda a, b: {})(1, 2)", "u * a + v * b", "v * a + u * b"),
-        ("helper = lambda a: {}\nloss = lambda a: helper(a)", "a", "-a"),
-        ("loss = functools.partial(lambda a, f: f(a), f={})", "lambda a: a", "lambda a: -a"),
-        ("loss = functools.partial(lambda a, f: f(a), f=torch.nn.functional.{})", "mse_loss", "l1_loss"),
-        ("class L:\n w = {}\n def __call__(self, a): return self.w * a\nloss = L()", "1", "2"),
-        ("class L(torch.nn.Module):\n forward = lambda s, a: s.f(a)\n f = lambda s, a: {}\nloss = L()", "a", "-a"),
-    ],
-)
-def test_losses_differ_by_their_code_and_by_the_settings_that_they_read(source, one, other):
-    texts = [describe(defined(source.format(each))) for each in (one, one, other)]
-    assert texts[0] == texts[1] != texts[2]
-
-
-@pytest.mark.parametrize(
-    ("source", "one", "other"),
-    [
-        ("def loss({0}):\n return {0} + 1", "a", "b"),
-        ("def loss(a):\n {}\n return a", "# a comment", "'A docstring.'"),
-        ("seed = {}\nloss = lambda a: a.config.seed", "0", "1"),
-        ("args = Namespace(w=1, seed={})\nloss = lambda a: args.w * a", "0", "1"),
-        ("calls = {}\ndef loss(a):\n global calls\n calls += 1", "0", "9"),
-        ("log = dict(calls={})\ndef loss(a):\n log['calls'] += 1", "0", "9"),
-        ("log = {}\nloss = lambda a: log.append(a)", "[]", "[1]"),
-        ("class L:\n n = {}\n def f(s): s.n += 1\n __call__ = lambda s, a: s.f()\nloss = L()", "0", "9"),
-    ],
-)
-def test_a_loss_is_the_same_whatever_its_state_and_its_comments(source, one, other):
-    assert describe(defined(source.format(one))) == describe(defined(source.format(other)))
-
-
-def test_a_run_is_not_resumed_with_a_network_that_computes_otherwise(tmp_path):
-    forward = "def forward(s, x): return super().forward(x).{}().split([70, 2], 1)"
-    source = f"class N(torch.nn.Linear):\n {forward}\nloss = N(160, 72)"
-    config = stored_config(train(SMALL | {"out": tmp_path}, defined(source.format("tanh"))).folder)
-    with pytest.raises(ValueError, match=r"another network .*recorded_as"):
-        train(config, defined(source.format("relu")), resume=True)
-    assert train(config, defined(source.format("tanh")), resume=True).finished
-
-
 def test_updating_one_extra_keeps_the_others():
     assert Config(extra={"a": 1, "b": 2}).updated({"extra": {"a": 3}}).extra == {"a": 3, "b": 2}
 
@@ -267,7 +206,9 @@ def test_curves_keep_losses_and_extras_apart(tmp_path):
 
     methods = itertools.product([(None, {}), (weighted, {}), (weighted, {"w": 1}), (weighted, {"w": 2})], (0, 1))
     folders = [
-        train(SMALL | {"seed": seed, "extra": extra, "out": tmp_path / f"{number}"}, loss=loss).folder
+        train(
+            SMALL | {"seed": seed, "extra": extra, "label": loss and "mine", "out": tmp_path / f"{number}"}, loss=loss
+        ).folder
         for number, ((loss, extra), seed) in enumerate(methods)
     ]
     found = labels(folders)
@@ -309,13 +250,3 @@ def test_a_loss_that_is_a_class_is_made_by_the_command_from_the_runs_seed(bonny,
     assert (tmp_path / "a/policy.safetensors").read_bytes() == (tmp_path / "b/policy.safetensors").read_bytes()
     assert '"error"' in (tmp_path / "a/metrics.jsonl").read_text()
     assert "making the loss builtins:range raised TypeError" in bonny("train", "--loss", "builtins:range")[2]
-
-
-def test_a_fingerprint_does_not_depend_on_how_the_code_is_laid_out():
-    def described(code):
-        exec(compile(code, __file__, "exec"), scope := {"__name__": "mine"})
-        return describe(scope["loss"])
-
-    code = "def loss(a, b):\n    class Inner: pass\n    return max(a, b)"
-    assert described(code) == described("\n" * 300 + code.replace("(a, b)", "(a,\n b)"))
-    assert described(code) != described(code.replace("max(a, b)", "max(b, a)"))

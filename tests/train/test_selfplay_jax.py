@@ -108,4 +108,8 @@ def test_a_recorder_writes_a_run_claims_its_folder_and_keeps_the_last_sound_poli
         "entropy": 2,
     }
     versions = json.loads((run.path / "versions.json").read_text())
-    assert versions["jax"] == jax.__version__ and versions["method"] == {"learner": "mine"} and "torch" not in versions
+    assert (
+        versions["jax"] == jax.__version__
+        and versions["method"] == {"learner": "mine", "label": "mine"}
+        and "torch" not in versions
+    )

@@ -40,7 +40,7 @@ OTHER_VALUES = {
     **{"opponent_share": 0.9, "final_opponent_share": 1, "opponent_values": True, "pool_size": 1, "pool_every": 2},
     **{"eval_against": ["greedy"], "eval_seconds": 1e-9, "eval_steps": 1, "eval_games": 30, "final_games": 30},
     **{"checkpoint_seconds": 0, "snapshot_steps": 500, "threads": 2, "device": "cuda:99", "workers": 1},
-    "ray_address": "127.0.0.1:1",
+    **{"ray_address": "127.0.0.1:1", "label": "mine"},
 }
 
 
@@ -59,7 +59,14 @@ def outcome(settings, folder):
     run = train(Config(out=str(folder / "run")).updated(settings), callback=watch)
     files = sorted(str(path.relative_to(folder)) for path in folder.glob("*/snapshots/*"))
     rows = [without_timings(row) for row in RunFolder(run.folder).metrics.rows()]
-    return run.folder.name, weights(run.folder), during, files, rows, {k: v.games for k, v in run.results.items()}
+    return (
+        (run.folder.name, stored_config(run.folder).label),
+        weights(run.folder),
+        during,
+        files,
+        rows,
+        {k: v.games for k, v in run.results.items()},
+    )
 
 
 def test_every_setting_has_another_value_to_try():
@@ -75,7 +82,7 @@ def test_every_setting_changes_the_run_or_is_refused_by_name(kind, tmp_path, mon
 
     monkeypatch.setattr("bonny_train.training._run_on_ray", go_to_ray)
     monkeypatch.setattr("bonny_train.algorithms.choice.import_extra", lambda *name: _unless_ray(*name))
-    monkeypatch.setattr("bonny_train.training.draw_curve", lambda *_: None)
+    monkeypatch.setattr("bonny_train.training.save_figure", lambda *_: None)
     usual, ignored = Config().updated(KINDS[kind]), []
     before = outcome(KINDS[kind], tmp_path / "before")
     assert outcome(KINDS[kind], tmp_path / "again") == before

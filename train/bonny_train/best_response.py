@@ -7,19 +7,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bonny_agents import Mixture, Search, TextPolicy, exact, load, three_players
-from bonny_agents.arena.contests import MAX_GAMES
+from bonny_agents import Mixture, exact, load, three_players
+from bonny_agents.arena.conditions import Played
+from bonny_agents.arena.contests import MAX_GAMES, coalition_match
 from bonny_agents.arena.lineups import rivals_in, rules_for, rules_for_chairs
-from bonny_agents.arena.play import many_seatings as seatings
-from bonny_agents.arena.results import invalid_notes, versions
 from bonny_agents.dice_turns import NoExactFigureError
-from bonny_agents.policies.language.text_policy import InvalidRates
 from bonny_env import MemoryPolicy, Rules
 from bonny_env.components import MAX_PLAYERS
-from bonny_env.policy import AnyPolicy, PolicyLike, Population, name_of
+from bonny_env.policy import AnyPolicy, PolicyLike, Population, info_of, name_of
 from bonny_env.support import checks
 from bonny_env.support.extras import needs_extra
 from bonny_train.run.settings.config import KEYS, Config
+from bonny_train.run.settings.config_values import names_in
 
 if TYPE_CHECKING:
     from bonny_train.algorithms.ppo.loss import Loss
@@ -35,32 +34,33 @@ _SET_BY_EXPLOIT: dict[str, Any] = {
 
 
 @dataclass(frozen=True)
-class Exploitation:
-    """What a best response wins against copies of the policy, above its fair share of 1/n for each seat."""
+class Exploitation(Played):
+    """What a best response wins against copies of the policy, above its fair share of 1/n for each seat.
+
+    Its `games` are fresh ones that judged the response. The fair share is a share of those that were not truncated.
+    """
 
     policy: str
-    rules: Rules
     gain: float
     #: 95%, from games that the response did not train on. It has no width if the gain is exact.
     gain_interval: tuple[float, float]
     #: If False, the gain is a lower bound: a better response may exist.
     is_exact: bool
-    games: int = 0
-    seed: int | None = None
     #: The response's policy file.
     response: Path | None = None
     #: The decisions that it learned from.
     steps: int = 0
     #: False if the callback cut its training short.
     finished: bool = True
-    #: Of `games`, those that ran out of turns. The fair share is a share of the others.
-    truncated: int = 0
-    #: If the policy is a `TextPolicy`, the share of its choices in `games` at which the default move was played.
-    invalid_rate: float | None = None
     #: The seats in a row that the response plays, and whose wins count as its own.
     coalition: int = 1
     #: The policy file for each of them, in order of play. The first is `response`.
     responses: tuple[Path, ...] = ()
+
+    @property
+    def invalid_rate(self) -> float | None:
+        """If the policy is a language model, the share of its choices in `games` that got the default move."""
+        return max(self.invalid_rates.values(), default=None)
 
     @property
     def fair_share(self) -> float:
@@ -83,27 +83,34 @@ class Exploitation:
 
     def to_dict(self) -> dict[str, Any]:
         """As JSON values."""
-        intervals = {"gain_interval": list(self.gain_interval), "interval": list(self.interval)}
-        plain = {"response": self.response and os.fspath(self.response), "rules": self.rules.to_dict(), **intervals}
-        shared = {"responses": [os.fspath(each) for each in self.responses], "policy_win_rate": self.policy_win_rate}
-        return {"format": 1, **vars(self), "win_rate": self.win_rate, **plain, **shared, "versions": versions()}
+        return (
+            vars(self)
+            | self._settings()
+            | {
+                "win_rate": self.win_rate,
+                "interval": list(self.interval),
+                "gain_interval": list(self.gain_interval),
+                "policy_win_rate": self.policy_win_rate,
+                "invalid_rate": self.invalid_rate,
+                "response": self.response and os.fspath(self.response),
+                "responses": [os.fspath(each) for each in self.responses],
+            }
+        )
 
     def __str__(self) -> str:
         if self.is_exact:
             points = f"{100 * self.gain:.4f} points"
             return f"The best response to {self.policy} wins {self.win_rate:.4%}: it gains exactly {points}."
         low, high = (100 * end for end in self.gain_interval)
-        notes = [f"{self.truncated:,} of the games ran out of turns."] * bool(self.truncated)
-        notes += invalid_notes({} if self.invalid_rate is None else {self.policy: self.invalid_rate})
         early = "" if self.finished else ", and stopped early,"
         saved = ", ".join(map(str, self.responses))
         who = "A response" if self.coalition == 1 else f"A coalition of {self.coalition} seats"
-        held = [f"Each seat of the policy wins {self.policy_win_rate:.2%}."] * (self.coalition > 1)
+        held = [f"Each seat of the policy wins {self.policy_win_rate:.2%}."] if self.coalition > 1 else []
         return (
             f"{who} trained against {self.policy} for {self.steps:,} steps"
             f"{early} wins {self.win_rate:.1%} of {self.games:,} fresh games: "
             f"it gains {100 * self.gain:+.1f} points ({low:+.1f} to {high:+.1f}) over its fair share.\n"
-            + "".join(f"{note}\n" for note in held + notes)
+            + "".join(f"{note}\n" for note in held + self.notes())
             + f"This is a lower bound: a better response may exist. It is saved as {saved}."
         )
 
@@ -134,16 +141,16 @@ def exploit(
         if config is not None:
             raise ValueError("exploit got two configs: give the rules first, or one config alone")
         rules, config = None, rules
-    given, listed = rules or (config.rules if config and config.is_given("rules") else None), rivals_in(policy)
-    rules, is_table = rules_for(listed, given), isinstance(policy, list | tuple)
+    given = rules or (config.rules if config and config.is_given("rules") else None)
+    listed = rivals_in(policy)
+    rules = rules_for(listed, given)
+    is_table = isinstance(policy, list | tuple)
     if is_table:
         chairs = len(listed) + checks.whole_number("coalition", coalition, 1, MAX_PLAYERS - 1)
         rules = rules_for_chairs(chairs, rules, is_given=given is not None)
     games = checks.whole_number("games", games, 1, MAX_GAMES)
     with checks.errors_about(f"with {rules.num_players} players"):
         coalition = checks.whole_number("coalition", coalition, 1, rules.num_players - 1)
-    if config is not None and config.vary:
-        raise ValueError("vary: a best response is trained and judged under one set of rules")
     if config is not None:
         _refuse_what_exploit_sets(config)
     named: Any = policy if isinstance(policy, str | os.PathLike) else None
@@ -153,7 +160,7 @@ def exploit(
     name = ", ".join(map(name_of, rivals))
     if not is_table and coalition == 1 and (gain := _exact_gain(rivals[0], rules)) is not None:
         _refuse_training(config, loss)
-        return Exploitation(name, rules, gain, (gain, gain), is_exact=True)
+        return Exploitation(name, gain, (gain, gain), is_exact=True, rules=rules, seed=None, games=0, truncated=0)
 
     if config is not None and (config.algo != "ppo" or (config.is_on_ray and named is None)):
         raise ValueError("a response is trained by algo = 'ppo', and workers need the policy's name or path")
@@ -162,35 +169,32 @@ def exploit(
     config = (config or Config()).updated(_SET_BY_EXPLOIT | {"rules": rules.replace(), "opponents": [named or label]})
     with needs_extra("train"):  # which the exact figure does without
         from bonny_train.responses import train_response
-    run, responses = train_response(
-        config, rivals if is_table else rivals[0], named is not None, coalition, loss, callback
-    )
+    names = [] if named is None else names_in(config.opponents)
+    run, responses = train_response(config, rivals if is_table else rivals[0], names, coalition, loss, callback)
     if run.interrupted:
         raise KeyboardInterrupt(f"the response is saved as {', '.join(map(str, responses))}, and has not been judged")
 
-    invalid = InvalidRates(rivals)
-    result = seatings.coalition_match([load(each, rules) for each in responses], rivals, rules, games, config.seed)
-    fair, (low, high) = _fair_share(coalition, rules, result.truncated / result.games), result.interval
+    members = [load(each, rules) for each in responses]
+    played, win_rate, (low, high) = coalition_match(members, rivals, rules, games, config.seed)
+    fair = _fair_share(coalition, rules, played.truncated / played.games)
     return Exploitation(
         name,
-        rules,
-        result.win_rate - fair,
+        win_rate - fair,
         (low - fair, high - fair),
         is_exact=False,
-        games=result.games,
-        seed=config.seed,
         response=run.policy_path,
         steps=run.steps,
         finished=run.finished,
-        truncated=result.truncated,
-        invalid_rate=max((rate for rate in invalid.so_far() if rate is not None), default=None),
         coalition=coalition,
         responses=responses,
+        **vars(played),
     )
 
 
 def _refuse_what_exploit_sets(config: Config) -> None:
     """The stored config of an earlier response passes. Its one opponent is the policy that it responded to."""
+    if config.rule_range.is_varied:
+        raise ValueError("vary: a best response is trained and judged under one set of rules")
     other = [key for key, value in _SET_BY_EXPLOIT.items() if getattr(config, key) != value]
     if other != ["opponents"] or len(config.opponents) > 1:
         for key in (key for key in other if getattr(config, key) != getattr(Config, key)):
@@ -199,7 +203,7 @@ def _refuse_what_exploit_sets(config: Config) -> None:
 
 def _refuse_training(config: Config | None, loss: object) -> None:
     given = [key for key in KEYS if config and key != "rules" and getattr(config, key) != getattr(Config, key)]
-    if unused := given + ["loss"] * (loss is not None):
+    if unused := given if loss is None else [*given, "loss"]:
         raise ValueError(f"{', '.join(unused)} would have no effect: this figure is exact, and needs no training")
 
 
@@ -209,7 +213,7 @@ def _exact_gain(policy: AnyPolicy, rules: Rules) -> float | None:
         return None
     if exact.is_solvable(rules):
         return exact.exploitability(policy, rules)
-    if three_players.is_tractable(rules) and not isinstance(policy, Search | TextPolicy):
+    if three_players.is_tractable(rules) and not info_of(policy).slow:
         with contextlib.suppress(NoExactFigureError):
             return exact.exploitability(policy, rules)
     return None

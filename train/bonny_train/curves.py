@@ -1,159 +1,177 @@
-"""Several runs in one picture, with a band over seeds."""
+"""`draw_curves`: which runs are seeds of one method, and their learning curves in one picture."""
 
 import os
-import textwrap
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
 
-import numpy as np
-from matplotlib.ticker import EngFormatter, PercentFormatter
+from matplotlib.figure import Figure
 
 from bonny_agents import PolicyFile
-from bonny_agents.arena.chart import chart_format, new_figure, save_figure
+from bonny_agents.charts.figures import chart_format, save_figure
+from bonny_agents.charts.learning import WIN_RATE, draw_methods
+from bonny_agents.policies.loading import distinct_labels
+from bonny_agents.storage.shipped import SHIPPED_NETWORKS, full_name, unambiguous
 from bonny_env import Rules
 from bonny_env.formats.files import as_path
-from bonny_env.render.text import counted
-from bonny_env.support.arrays import Array
-from bonny_env.support.printing import one_line
-from bonny_train.run.method import method_shown_by
+from bonny_train.run.method import CODE, has_own_code, method_shown_by
 from bonny_train.run.settings.config import FREE_ON_RESUME
+from bonny_train.run.settings.config_values import PAST, names_in
 from bonny_train.run.storage.folder import RunFolder
+from bonny_train.run.storage.metrics import Row
+from bonny_train.run.storage.opponent_files import copy_of
 
 Folder = str | os.PathLike[str]
-Rows = list[dict[str, Any]]
-#: Settings that make no run another variant.
-_INCIDENTAL = {"seed", *FREE_ON_RESUME} - {"learning_rate", "steps", "minutes"}
-#: Characters in a line of the legend.
-_LABEL_WIDTH = 56
-
-
-class Band(NamedTuple):
-    steps: Array
-    #: (runs, steps)
-    values: Array
+T = TypeVar("T", bound=Folder)
+#: Settings that make no run another method. The learner's name has the `algo`.
+_INCIDENTAL = {"seed", "algo", *FREE_ON_RESUME} - {"label", "learning_rate", "steps", "minutes"}
 
 
 def draw_curves(
     runs: Sequence[Folder] | Mapping[str, Sequence[Folder]],
     path: Folder | None = None,
     metrics: Sequence[str] | None = None,
-) -> Any:
-    """A panel for each metric, and in it a line for each variant: its runs' mean, in a band from lowest to highest.
+) -> Figure:
+    """A panel for each metric, and in it a line for each method: its runs' mean, in a band from lowest to highest.
+
+    In a plain list, runs share a line if their configs differ only in the seed and in what does not affect learning,
+    and the files that they started from and played against have equal digests. Runs in which code of yours took
+    part share one only if they have the same `Config.label` too.
 
     Args:
-        runs: their folders, by the variant's label. In a plain list, runs that differ only in their seed are a variant,
-            and another learner, network or loss makes another.
+        runs: their folders, as a list or by the label of each line.
         path: a PNG, SVG or PDF file to save. The Matplotlib figure is returned in any case.
         metrics: names from `metrics.jsonl`. By default the win rates.
     """
     if path is not None:
         chart_format(path)
-    variants = runs if isinstance(runs, Mapping) else _variants(_listed(runs))
-    logs = {label: [_rows_of(folder) for folder in _listed(folders)] for label, folders in variants.items()}
-    known = sorted(
-        {key for group in logs.values() for rows in group for row in rows for key in row} - {"format", "steps"}
-    )
-    shown = _listed(metrics) if metrics else [key for key in known if key.startswith("win_rate/")]
+    if isinstance(runs, Mapping):
+        methods = {label: _folders(folders) for label, folders in runs.items()}
+    else:
+        methods = _by_method(_folders(runs))
+    logs = {label: _rows_of(folders) for label, folders in methods.items()}
+    logged = {key for group in logs.values() for rows in group for row in rows for key in row}
+    known = sorted(logged - {"format", "steps"})
+    shown = _listed(metrics) if metrics else [key for key in known if key.startswith(WIN_RATE)]
     if unknown := [name for name in shown or ["a win rate"] if name not in known]:
         raise ValueError(f"no run has {unknown[0]} among its metrics: {', '.join(known) or 'there are none'}")
-
-    texts = {
-        label: textwrap.fill(one_line(str(label)), _LABEL_WIDTH, max_lines=8, placeholder=" ...") for label in logs
-    }
-    figure = new_figure(1 + 4.5 * len(shown), 4 + 0.2 * sum(1 + text.count("\n") for text in texts.values()))
-    for axes, metric in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
-        lines, names = [], []
-        for index, (label, group) in enumerate(logs.items()):
-            drawn = bands(group, metric)
-            count = counted(sum(len(each.values) for each in drawn), "run") if drawn else "not measured"
-            name = f"{texts[label]} ({count})".replace("$", r"\$")
-            if not drawn:
-                axes.plot([], [], f"C{index}:", label=name)
-            first = len(axes.lines) - (not drawn)
-            for number, found in enumerate(drawn):
-                style = f"C{index}-{'o' if len(found.steps) < 30 else ''}"
-                axes.plot(found.steps, found.values.mean(axis=0), style, markersize=3, label=None if number else name)
-                low, high = found.values.min(axis=0), found.values.max(axis=0)
-                axes.fill_between(found.steps, low, high, color=f"C{index}", alpha=0.2, linewidth=0)
-            lines.append(axes.lines[first])
-            names.append(name)
-        axes.set_title(metric.replace("win_rate/", "win rate against "), parse_math=False)
-        axes.set(xlabel="steps", xlim=(0, None))
-        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-        if metric.startswith("win_rate/"):
-            axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.spines[["top", "right"]].set_visible(False)
-        below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.17)}
-        title = {"title": "mean, and lowest to highest", "title_fontsize": 8}
-        legend = axes.legend(lines, ["."] * len(lines), **below, **title, frameon=False, fontsize=9)
-        for text, name in zip(legend.get_texts(), names, strict=True):  # a legend drops a label that begins with _
-            text.set_text(name)
-    if path is not None:
-        save_figure(figure, path)
-    return figure
+    return save_figure(draw_methods(logs, shown), path)
 
 
-def bands(group: Sequence[Rows], metric: str) -> list[Band]:
-    """One for the steps that all runs have measured on both sides. If there are none, each run stands alone.
+@dataclass(frozen=True, eq=False)
+class _Content:
+    """A policy that a config names. It is equal to another that has the same digest, whatever their names."""
 
-    It has the steps of the run that ends first, and between its own measurements a run's line is straight.
-    """
-    lines = [
-        [(row["steps"], row[metric]) for row in rows if isinstance(row.get(metric), int | float)] for rows in group
-    ]
-    points: list[Array] = [np.array(line).T for line in lines if line]
-    if not points:
-        return []
-    first, own = max(line[0, 0] for line in points), min(points, key=lambda line: line[0, -1])[0]
-    if first > own[-1]:
-        return [Band(line[0], line[1:]) for line in points]
-    steps = np.append(first, own[own > first])
-    return [Band(steps, np.array([np.interp(steps, *line) for line in points]))]
+    name: str
+    #: None where nothing shows what it was. It then counts by its name.
+    digest: str | None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Content) and (self.digest or self.name) == (other.digest or other.name)
+
+    def __hash__(self) -> int:
+        return hash(self.digest or self.name)
+
+    def __repr__(self) -> str:
+        is_file = self.digest not in (None, PAST) and not full_name(self.name)
+        return f"{self.name} #{self.digest:.6}" if is_file else self.name
 
 
-def _listed(given: Any) -> list[Any]:
+def _listed(given: T | Iterable[T]) -> list[T]:
     return [given] if isinstance(given, str | os.PathLike) else list(given)
 
 
-def _rows_of(folder: Folder) -> Rows:
-    metrics = RunFolder(as_path(folder)).metrics
-    if not metrics.path.exists():
-        raise FileNotFoundError(f"{folder} is no run: it has no {metrics.path.name}")
-    return metrics.rows()
+def _folders(given: Folder | Iterable[Folder]) -> list[RunFolder]:
+    folders = [RunFolder(as_path(folder)) for folder in _listed(given)]
+    _refuse_repeats(folders, [folder.path.resolve() for folder in folders])
+    return folders
 
 
-def _variants(folders: list[Folder]) -> dict[str, list[Folder]]:
+def _refuse_repeats(folders: list[RunFolder], keys: Sequence[object]) -> None:
+    for index, key in enumerate(keys):
+        if key is not None and (first := keys.index(key)) < index:
+            raise ValueError(
+                f"{folders[first].path} is given twice, also as {folders[index].path}, and would count as two runs"
+            )
+
+
+def _rows_of(folders: list[RunFolder]) -> list[list[Row]]:
+    """Of the runs that share a line. A copy of a run's folder has the same id."""
+    _refuse_repeats(folders, [folder.run_id for folder in folders])
+    for folder in (folder for folder in folders if not folder.metrics.path.exists()):
+        raise FileNotFoundError(f"{folder.path} is no run: it has no {folder.metrics.path.name}")
+    return [folder.metrics.rows() for folder in folders]
+
+
+def _by_method(folders: list[RunFolder]) -> dict[str, list[RunFolder]]:
     """Each is labelled by the settings in which the runs differ."""
-    settings = [_settings_of(RunFolder(as_path(folder))) for folder in folders]
-    keys = dict.fromkeys(key for each in settings for key in each if key not in _INCIDENTAL)
-    differing = [key for key in keys if any(each.get(key) != settings[0].get(key) for each in settings)]
-    variants: dict[str, list[Folder]] = {}
+    settings, rivals = zip(*map(_settings_and_rivals, folders), strict=True) if folders else ((), ())
+    digests_by_name = defaultdict(set)
+    for rival in (rival for own in rivals for rival in own):
+        digests_by_name[rival.name].add(rival.digest)
+    for own, own_rivals in zip(settings, rivals, strict=True):
+        # Win rates against rivals of different names are in different panels anyway.
+        own["eval_against"] = [rival for rival in own_rivals if len(digests_by_name[rival.name]) > 1] or None
+
+    keys = dict.fromkeys(key for own in settings for key in own)
+    differing = [key for key in keys if any(own.get(key) != settings[0].get(key) for own in settings)]
+    groups: dict[int, list[RunFolder]] = defaultdict(list)
     for folder, own in zip(folders, settings, strict=True):
-        label = ", ".join(f"{key} {own[key]}" for key in differing if key in own)
-        variants.setdefault(label or _without(differing), []).append(folder)
-    return variants
+        groups[settings.index(own)].append(folder)
+    labels = distinct_labels(_label(settings[first], differing) for first in groups)
+    return dict(zip(labels, groups.values(), strict=True))
 
 
-def _without(differing: list[str]) -> str:
-    """The label of runs that have none of the settings in which others differ."""
-    if not differing:
-        return "all seeds"
-    return f"the usual {differing[0]}" if differing[0] in ("network", "loss") else f"no {differing[0]}"
+def _label(settings: dict[str, object], differing: list[str]) -> str:
+    parts = [f"{key} {settings[key]}" for key in differing if key != "label" and settings.get(key) is not None]
+    if "label" in settings:
+        return ", ".join([str(settings["label"]), *parts])
+    if parts or not differing:
+        return ", ".join(parts) or "all seeds"
+    return f"the usual {differing[0]}" if differing[0] in CODE else f"no {differing[0]}"
 
 
-def _settings_of(folder: RunFolder) -> dict[str, Any]:
-    config, method = folder.stored_config().to_dict(), folder.recorded_method()
+def _settings_and_rivals(folder: RunFolder) -> tuple[dict[str, object], list[_Content]]:
+    """All that makes a run's method, and the policies that it was measured against."""
+    config = folder.stored_config()
+    method = folder.recorded_method()
     if not method and not folder.policy.exists():
         raise ValueError(
             f"{folder.path} does not say how it was trained: give the runs by label, or restore its policy"
         )
     method = method or method_shown_by(PolicyFile.load(folder.policy))
-    rules = Rules.from_dict(config.pop("rules")).to_flat_dict()
+
+    stored = {key: value for key, value in config.to_dict().items() if key not in _INCIDENTAL}
+    settings: dict[str, object] = {key: method[key] for key in ("label", *CODE) if key in method}
+    settings |= Rules.from_dict(stored.pop("rules")).to_flat_dict()
     for table in ("vary", "extra"):
-        config |= {f"{table}.{name}": value for name, value in config.pop(table, {}).items()}
-    del config["algo"]  # the learner's name has it
-    return (
-        {key: method[key] for key in ("learner", "network", "loss") if key in method}
-        | {key: value for key, value in rules.items() if value is not None}
-        | config
-    )
+        stored |= {f"{table}.{name}": value for name, value in stored.pop(table, {}).items()}
+    settings |= stored
+
+    named = names_in((*config.opponents, *config.eval_against))
+    contents = {name: _content(name, folder, config.rules) for name in named}
+    settings["opponents"] = [
+        contents[entry] if isinstance(entry, str) else {contents[name]: weight for name, weight in entry.items()}
+        for entry in config.opponents
+    ]
+    known = [each.digest for each in contents.values()]
+    if config.init is not None:
+        known.append(method.get("init") or _shipped_digest(config.init, config.rules))
+        settings["init"] = _Content(config.init, known[-1])
+    if "label" not in settings and (None in known or has_own_code(method)):
+        settings["run"] = folder.path
+    return settings, [contents[name] for name in names_in(config.eval_against)]
+
+
+def _content(name: str, folder: RunFolder, rules: Rules) -> _Content:
+    if (copy := copy_of(name, folder.opponents)).exists():
+        stored = PolicyFile.load(copy)
+        return _Content(stored.origin.get("copy_of", name), stored.digest())
+    return _Content(full_name(name) or name, PAST if name == PAST else _shipped_digest(name, rules))
+
+
+def _shipped_digest(name: str, rules: Rules) -> str | None:
+    """A shipped policy that has no file stands for itself, since its moves never change."""
+    shipped = full_name(name)
+    return PolicyFile.load(unambiguous(shipped), rules).digest() if shipped in SHIPPED_NETWORKS else shipped

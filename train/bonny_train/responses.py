@@ -1,6 +1,7 @@
 """Trains a best response, of one seat or of a coalition, and saves a policy file for each of its seats."""
 
 import dataclasses
+from collections.abc import Sequence
 from pathlib import Path
 
 from bonny_agents import PolicyFile
@@ -20,14 +21,17 @@ from bonny_train.training import Run, stored_config, train_against
 def train_response(
     config: Config,
     target: AnyPolicy | list[AnyPolicy],
-    is_named: bool,
+    names: Sequence[str],
     coalition: int,
     loss: Loss | None,
     callback: Callback | None,
 ) -> tuple[Run, tuple[Path, ...]]:
-    """The run's own policy is that of the first seat. A coalition's others come from its last checkpoint."""
+    """The run's own policy is that of the first seat. A coalition's others come from its last checkpoint.
+
+    `names` are those that load the target or its members, if any do.
+    """
     run = train_against(
-        config, OpponentFiles([target], {}, is_named), Changes(loss=loss, coalition=coalition), callback
+        config, OpponentFiles([target], {}, names=names), Changes(loss=loss, coalition=coalition), callback
     )
     paths = [run.policy_path]
     if coalition > 1 and (checkpoint := RunFolder(run.folder).checkpoints.newest()):

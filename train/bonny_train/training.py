@@ -10,27 +10,26 @@ from typing import Any
 
 from torch import nn
 
-from bonny_agents import Result, load
+from bonny_agents import PolicyFile, Result, load
 from bonny_agents.arena.results import as_percent
+from bonny_agents.charts.figures import save_figure
+from bonny_agents.charts.learning import draw_run
 from bonny_agents.networks.architectures import PLAYING
 from bonny_env.formats.files import as_path, side_output
 from bonny_env.policy import AnyPolicy
 from bonny_env.support.extras import import_extra
 from bonny_train.algorithms.choice import Changes, choose_algorithm, refuse_settings_without_effect
 from bonny_train.algorithms.ppo.learner import count_value_heads
-from bonny_train.algorithms.ppo.loss import Loss, ppo_loss
+from bonny_train.algorithms.ppo.loss import Loss
 from bonny_train.networks.modules import TorchPolicy, check_network, load_module
 from bonny_train.networks.state import load_arrays
-from bonny_train.run.curve import draw_curve
 from bonny_train.run.learner import MakeLearner
-from bonny_train.run.loop import Loop
 from bonny_train.run.method import method_of
-from bonny_train.run.monitor import Callback, Progress, asks_to_stop, evaluate
+from bonny_train.run.monitor import Callback, Measuring, Progress, asks_to_stop, evaluate
 from bonny_train.run.process_group import ProcessGroup
-from bonny_train.run.settings.config import Config
+from bonny_train.run.settings.config import Config, part_of
 from bonny_train.run.signals import Interruption
-from bonny_train.run.starting import resumed, started
-from bonny_train.run.storage import opponent_files
+from bonny_train.run.starting import open_loop, resumed, started, with_absolute_names
 from bonny_train.run.storage.checkpoints import Counters
 from bonny_train.run.storage.folder import RunFolder
 from bonny_train.run.storage.opponent_files import OpponentFiles
@@ -64,7 +63,7 @@ class Run:
 
     def notes(self) -> list[str]:
         """What the closing win rates do not show."""
-        return [note for result in self.results.values() for note in result.notes()]
+        return [f"Against {name}: {note}" for name, result in self.results.items() for note in result.notes()]
 
 
 def train(
@@ -101,20 +100,21 @@ def train_against(
 ) -> Run:
     """`train`, with policies in memory in place of those that the config names."""
     # What can be wrong is found now, before a folder is made or changed for it.
-    (name, make), network = choose_algorithm(config, changes, resume), changes.network
+    name, make = choose_algorithm(config, changes, resume)
+    network = changes.network
     named = config if resume else started(config)
     check_network(network, named.rule_range, count_value_heads(named), "cpu" if named.ray_address else named.device)
-    method = method_of(name, changes.learner, network, None if changes.loss is ppo_loss else changes.loss)
     if resume:
-        named = resumed(config, name, method)
+        named = resumed(config, name, changes.own_code)
     else:
         refuse_settings_without_effect(named, changes)
-    config, stored = opponent_files.with_absolute_names(named), RunFolder(as_path(named.out or "")) if resume else None
-    others = others or OpponentFiles.named_in(named, stored.opponents if stored else None)
+    config = with_absolute_names(named)
+    stored = RunFolder(as_path(named.out or "")) if resume else None
+    others = others or OpponentFiles.named(
+        named.opponents, named.eval_against, named.rule_range, stored.opponents if stored else None
+    )
     if stored:
-        others.refuse_other_opponents(stored.recorded_opponents(), config.rules)
-    identities = [] if resume else others.identities(config.rules)
-
+        others.refuse_other_opponents(stored.recorded_opponents())
     folder = RunFolder.fresh(config.out, config.rules.num_players)
     is_stopped = False
 
@@ -128,15 +128,17 @@ def train_against(
             folder.resume(config)
         else:
             folder.refuse_if_taken()
-            folder.begin(config, method, identities)
-        if others.is_named:
-            opponent_files.keep_copies(named, folder.opponents)
+            init = None if named.init is None else PolicyFile.load(named.init, config.rules)
+            folder.begin(config, method_of(name, changes.own_code, init), others.identities())
+        others.keep_copies(folder.opponents)
         if config.is_on_ray:
             counters, policy = _run_on_ray(config, folder, (name, make), changes, callback and report, interruption)
         else:
-            opponents = others.for_learner(config)
-            loop = Loop(config, folder, lambda own: make(own, opponents), name, ProcessGroup(), bool(changes.learner))
-            loop.run(others.rivals, callback and report, interruption)
+            opponents = others.for_learner
+            loop = open_loop(
+                config, folder, name, lambda own: make(own, opponents), ProcessGroup(), bool(changes.learner)
+            )
+            loop.run(part_of(config, Measuring), others.rivals, callback and report, interruption)
             counters, last = loop.saved
             policy = load(folder.policy) if last.file.architecture["kind"] in PLAYING else last.player
             if network is not None and not interruption.has_come:  # or it may be in mid-update
@@ -193,7 +195,7 @@ def _close(
     results: dict[str, Result] = {}
     try:
         with side_output("the learning curve"):
-            draw_curve(folder.metrics.rows(), config.rules.num_players, folder.curve)
+            save_figure(draw_run(folder.metrics.rows(), config.rules.num_players), folder.curve)
         if config.final_games and not interruption.has_come:
             results.update(evaluate(policy, rivals, config.rules, config.final_games, config.seed))
     except KeyboardInterrupt:

@@ -1,26 +1,26 @@
 """`compare`: which of two policies is better, from no more games than that takes."""
 
-import dataclasses
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
+
 from bonny_agents.arena import statistics
+from bonny_agents.arena.conditions import Played, by_label, invalid_notes
 from bonny_agents.arena.contests import MAX_GAMES
 from bonny_agents.arena.lineups import rivals_in, table_for
 from bonny_agents.arena.luck.judge import JudgeLike, load_judge
 from bonny_agents.arena.play import deals
 from bonny_agents.arena.play.block import BLOCK, Block
-from bonny_agents.arena.results import conditions, invalid_notes, versions
-from bonny_agents.policies.language.text_policy import InvalidRates
 from bonny_agents.policies.loading import distinct_labels, load
 from bonny_env import Rules
-from bonny_env.policy import PolicyLike, name_of
+from bonny_env.policy import PolicyLike, info_of, name_of
+from bonny_env.seating import invalid_rate_of
 from bonny_env.support import checks
 from bonny_env.support.arrays import Array
 
-FORMAT = 1
 #: It looks after this many deals, and then whenever they have grown by a fifth.
 FIRST_LOOK, GROWTH = 32, 0.2
 #: It gives up if no game of this many deals has had a winner.
@@ -32,7 +32,7 @@ Better = Literal["a", "b", "neither"] | None
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Verdict(Played):
     """What `compare` found."""
 
     #: "neither" means that they differ by less than the margin. None means that the games ran out, or that none ended.
@@ -41,28 +41,22 @@ class Verdict:
     difference: float
     #: 95%, although the stop depended on it.
     interval: tuple[float, float]
-    games: int
     #: Of a, b and any `against`. A list of chairs has one name for all.
     names: tuple[str, ...]
     margin: float
-    rules: Rules
-    seed: int
-    #: Games that ran out of turns. The fair share is that of the others.
-    truncated: int
     #: The one that took the luck out, if any.
     judge: str | None = None
-    #: By name, each `TextPolicy`'s share of choices without a legal answer.
-    invalid_rates: dict[str, float] = dataclasses.field(default_factory=dict, hash=False)
 
     def to_dict(self) -> dict[str, Any]:
-        fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-        return {"format": FORMAT, **fields, "rules": self.rules.to_dict(), "versions": versions()}
+        return vars(self) | self._settings()
 
     def __str__(self) -> str:
+        return " ".join([self._finding(), *invalid_notes(self.invalid_rates)])
+
+    def _finding(self) -> str:
         a, b, *third = self.names
         if self.truncated == self.games:
-            played = conditions(self.rules, self.games, self.seed, self.truncated)
-            return f"Nothing is known of {a} and {b}: every game ran out of turns ({played})." + self._notes()
+            return f"Nothing is known of {a} and {b}: every game ran out of turns ({self._conditions()})."
         findings: dict[Better, str] = {
             "a": f"{a} is better than {b}",
             "b": f"{b} is better than {a}",
@@ -75,11 +69,8 @@ class Verdict:
         judged = f", luck taken out by {self.judge}" if self.judge else ""
         return (
             f"{findings[self.better]}: {a} wins {gain} {basis} (95% confidence sequence {low} to {high}; "
-            f"{conditions(self.rules, self.games, self.seed, self.truncated)}{judged})."
-        ) + self._notes()
-
-    def _notes(self) -> str:
-        return "".join(f" {note}" for note in invalid_notes(self.invalid_rates))
+            f"{self._conditions()}{judged})."
+        )
 
 
 class Evidence:
@@ -135,16 +126,20 @@ def compare(
     if against is not None and isinstance(b, list | tuple):
         raise ValueError("with against, b is one policy: give the list of chairs as against")
     named, met = ([a], b) if against is None else ([a, *rivals_in(b)], against)
-    (rules, lineups), seed = table_for(named, met, rules), checks.whole_number("seed", seed, 0, checks.MAX_SEED)
+    rules, lineups = table_for(named, met, rules)
+    seed = checks.whole_number("seed", seed, 0, checks.MAX_SEED)
     players, rivals = ([load(each, rules) for each in listed] for listed in (named, rivals_in(met)))
     judge = None if adjust is False else load_judge(adjust, rules)
     games_a_deal = rules.num_players * len(players)
     most = checks.whole_number("max_games", max_games, games_a_deal, MAX_GAMES) // games_a_deal
     evidence = Evidence(checks.number("margin, in which a point is 0.01,", margin, 0, MAX_MARGIN))
-    invalid = InvalidRates([*players, *rivals])
+    #: For each player and then each rival, as in a `Tally`.
+    defaults = np.zeros((len(players) + len(rivals), 2), np.int64)
 
     def differences(block: Block) -> tuple[Array, int]:
         tallies = [deals.play(block, [policy, *rivals], progress) for policy in players]
+        for index, tally in enumerate(tallies):
+            defaults[[index, *range(len(players), len(defaults))]] += tally.defaults
         shares = [tally.shares[0][:, 0 if judge is None else -1] for tally in tallies]
         fair_share = tallies[0].shares[0][:, 1] / rules.num_players  # of the games that were not cut off
         return shares[0] - (fair_share if against is None else shares[1]), sum(tally.truncated for tally in tallies)
@@ -167,12 +162,12 @@ def compare(
         evidence.better,
         evidence.mean,
         evidence.interval,
-        evidence.deals * games_a_deal,
         (*labels[: len(players)], " + ".join(labels[len(players) :])),
         margin,
-        rules,
-        seed,
-        truncated,
         judge.name if judge else None,
-        invalid.by_name(labels),
+        rules=rules,
+        seed=seed,
+        games=evidence.deals * games_a_deal,
+        truncated=truncated,
+        invalid_rates=by_label(labels, map(invalid_rate_of, map(info_of, [*players, *rivals]), defaults)),
     )

@@ -1,8 +1,9 @@
-"""`match` and `tournament`."""
+"""`match` and `tournament`, and a match between two sides of a table."""
 
 import contextlib
 import dataclasses
 import itertools
+import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -10,17 +11,18 @@ from typing import NamedTuple
 import numpy as np
 
 from bonny_agents.arena import statistics
+from bonny_agents.arena.conditions import Played, by_label
 from bonny_agents.arena.lineups import rivals_in, rules_for, table_for
-from bonny_agents.arena.luck.judge import JudgeLike, load_judge
+from bonny_agents.arena.luck.judge import Judge, JudgeLike, load_judge
 from bonny_agents.arena.play import deals, journal as journals
-from bonny_agents.arena.play.block import Block, blocks_of
+from bonny_agents.arena.play.block import Block
 from bonny_agents.arena.play.tally import Ints, Tally
-from bonny_agents.arena.results import Adjusted, Recording, Result, standing
+from bonny_agents.arena.results import Adjusted, Recording, Result, Standing, standing
 from bonny_agents.policies.loading import distinct_labels, load
-from bonny_agents.storage.shipped import JUDGE, unambiguous
+from bonny_agents.storage.shipped import JUDGE, digest_beside_name, unambiguous
 from bonny_env import Rules
 from bonny_env.formats.files import as_path, side_output
-from bonny_env.policy import AnyPolicy, PolicyLike, name_of
+from bonny_env.policy import AnyPolicy, PolicyLike, digest_of, info_of, name_of
 from bonny_env.replay import save_numbered
 from bonny_env.support import checks
 
@@ -97,9 +99,30 @@ def tournament(
     if isinstance(policies, str) or not 2 <= len(entrants) <= MAX_POLICIES:
         raise ValueError(f"a tournament takes a list of 2 to {MAX_POLICIES} policies")
     names = list(policies) if isinstance(policies, Mapping) else [None] * len(entrants)
-    rules, options = rules_for(entrants, rules), _Options(progress, record, record_deals, workers, ray_address, journal)
+    rules = rules_for(entrants, rules)
+    options = _Options(progress, record, record_deals, workers, ray_address, journal)
     lineups = _mixed_tables(len(entrants), rules.num_players, checks.whole_number("seed", seed, 0, checks.MAX_SEED))
     return _contest(entrants, names, rules, lineups, games, seed, options, rated=True)
+
+
+def coalition_match(
+    members: Sequence[AnyPolicy], rivals: Sequence[AnyPolicy], rules: Rules, games: int, seed: int
+) -> tuple[Played, float, tuple[float, float]]:
+    """The members sit in a row, and then the rivals, or copies of one.
+
+    Returns the games, and the share of them that any member won, with its 95% interval.
+    """
+    seats = rules.num_players
+    policies = [*members, *rivals]
+    whole = Block(rules, seed, 0, math.ceil(games / seats), np.arange(seats).clip(max=len(policies) - 1)[None])
+    tally = Tally.empty(len(policies), seats)
+    for block in whole.split():
+        tally.add(deals.play(block, policies))
+    wins = [sum(outcome[seats : seats + len(members)]) for outcome in tally.outcomes]
+    rate, interval = statistics.rate_and_interval(np.bincount(wins, list(tally.outcomes.values())), seats)
+    invalid = by_label(distinct_labels(map(name_of, policies)), tally.invalid_rates(policies))
+    played = Played(rules=rules, seed=seed, games=whole.deals * seats, truncated=tally.truncated, invalid_rates=invalid)
+    return played, rate, interval
 
 
 def _mixed_tables(policies: int, seats: int, seed: int) -> Ints:
@@ -132,43 +155,20 @@ def _contest(
         recorded = checks.whole_number("record_deals", options.record_deals, 1, MAX_RECORDED_DEALS)
         as_path(options.record).mkdir(parents=True, exist_ok=True)
 
-    began_with_it = (
-        options.adjust is True and options.journal is not None and journals.has_judge(options.journal, JUDGE)
-    )
-    judge = (
-        None if options.adjust is False else load_judge(unambiguous(JUDGE) if began_with_it else options.adjust, rules)
-    )
+    judge = _judge_for(options, rules)
     keeps_outcomes = checks.flag("keep_outcomes", options.keep_outcomes)
     if keeps_outcomes and count > MAX_KEPT_DEALS:
         raise ValueError(f"keep_outcomes holds at most {MAX_KEPT_DEALS:,} deals")
     if options.journal is not None and count > journals.MAX_DEALS:
         raise ValueError(f"a journal holds at most {journals.MAX_DEALS:,} deals")
 
-    blocks = blocks_of(rules, seed, count, lineups, recorded, judge=judge, keeps_outcomes=keeps_outcomes)
+    blocks = Block(rules, seed, 0, count, lineups, recorded, judge, keeps_outcomes).split()
     tally = Tally.empty(len(policies), rules.num_players)
     with contextlib.nullcontext() if options.journal is None else journals.claim(as_path(options.journal)):
         for part in _played(blocks, policies, options):
             tally.add(part)
-    replays = (
-        ()
-        if options.record is None
-        else tuple(_save_replays(options.record, tally, labels, options.journal is not None))
-    )
 
-    seats, wins, frequency = statistics.by_policy(tally.outcomes, len(policies))
-    intervals = (
-        statistics.win_interval(wins[:, index], seats[:, index] * rules.num_players, frequency)
-        for index in range(len(policies))
-    )
-    standings = [
-        standing(tally, index, labels[index], interval, policies[index]) for index, interval in enumerate(intervals)
-    ]
-    if rated:
-        ratings, ranges = statistics.ratings(seats, wins, frequency, seed)
-        standings = [
-            dataclasses.replace(each, rating=rating, rating_interval=(low, high))
-            for each, rating, (low, high) in zip(standings, ratings.tolist(), ranges.tolist(), strict=True)
-        ]
+    standings = _standings(tally, policies, labels, seed if rated else None)
     shares = np.concatenate(tally.shares).T.copy() if keeps_outcomes else [None]
     adjusted = None
     if judge is not None:
@@ -176,8 +176,39 @@ def _contest(
         interval = statistics.mean_interval(total / count, squares - total**2 / count, count)
         adjusted = Adjusted(statistics.as_share(total / count), interval, judge.name, shares[-1])
     return Result(
-        rules, seed, count * rules.num_players, tally.truncated, tuple(standings), replays, adjusted, shares[0]
+        standings=tuple(standings),
+        replays=tuple(_save_replays(tally, policies, labels, options)),
+        adjusted=adjusted,
+        outcomes=shares[0],
+        _defaults=tally.defaults,
+        rules=rules,
+        seed=seed,
+        games=count * rules.num_players,
+        truncated=tally.truncated,
+        invalid_rates=by_label(labels, tally.invalid_rates(policies)),
     )
+
+
+def _judge_for(options: _Options, rules: Rules) -> Judge | None:
+    if options.adjust is True and options.journal is not None and journals.has_judge(options.journal, JUDGE):
+        return load_judge(unambiguous(JUDGE), rules)
+    return None if options.adjust is False else load_judge(options.adjust, rules)
+
+
+def _standings(tally: Tally, policies: list[AnyPolicy], labels: list[str], rating_seed: int | None) -> list[Standing]:
+    seats, wins, frequency = statistics.by_policy(tally.outcomes, len(policies))
+    games = seats * tally.seats.shape[1]
+    standings = [
+        standing(tally, index, labels[index], statistics.win_interval(wins[:, index], games[:, index], frequency), rate)
+        for index, rate in enumerate(tally.invalid_rates(policies))
+    ]
+    if rating_seed is None:
+        return standings
+    ratings, ranges = statistics.ratings(seats, wins, frequency, rating_seed)
+    return [
+        dataclasses.replace(each, rating=rating, rating_interval=(low, high))
+        for each, rating, (low, high) in zip(standings, ratings.tolist(), ranges.tolist(), strict=True)
+    ]
 
 
 def _played(blocks: Iterator[Block], policies: list[AnyPolicy], options: _Options) -> Iterator[Tally]:
@@ -193,12 +224,17 @@ def _played(blocks: Iterator[Block], policies: list[AnyPolicy], options: _Option
     return (deals.play(block, policies, options.progress) for block in blocks)
 
 
-def _save_replays(
-    folder: str | os.PathLike[str], tally: Tally, labels: list[str], is_resumable: bool
-) -> Iterator[Recording]:
+def _save_replays(tally: Tally, policies: list[AnyPolicy], labels: list[str], options: _Options) -> Iterator[Recording]:
     """As many as can be written. A match with a journal keeps those that it saved before."""
+    if options.record is None:
+        return
     recorded = sorted(tally.games, key=lambda each: each.deal)
-    paths = save_numbered((each.replay(labels) for each in recorded), folder, reuse=is_resumable)
+    # A policy with neither a digest nor a name of its own is known only within these games.
+    of_these_games = digest_of([[event.id for event in each.game.events()] for each in recorded])
+    infos = map(info_of, policies)
+    digests = [digest_beside_name(info) if info.digest or info.chosen_name else of_these_games for info in infos]
+    replays = (each.replay(labels, digests) for each in recorded)
+    paths = save_numbered(replays, options.record, reuse=options.journal is not None)
     with side_output("a replay"):
         for path, each in zip(paths, recorded, strict=True):
             yield Recording(path, None if each.game.winner is None else each.lineup[each.game.winner])

@@ -10,39 +10,30 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bonny_agents.arena import chart
+from bonny_agents.arena.conditions import Played, as_csv, by_label
 from bonny_agents.arena.contests import match
 from bonny_agents.arena.lineups import rules_for
 from bonny_agents.arena.play import deals
-from bonny_agents.arena.results import as_csv, conditions, invalid_notes, versions
-from bonny_agents.policies.language.text_policy import InvalidRates
+from bonny_agents.charts.rates import save_heat_map
 from bonny_agents.policies.loading import distinct_labels, is_file, load
 from bonny_agents.storage.policy_file import SNAPSHOTS, snapshots_in
 from bonny_agents.storage.shipped import FILE_NAME
 from bonny_env import Rules
 from bonny_env.formats.files import as_path
-from bonny_env.policy import PolicyLike, name_of
+from bonny_env.policy import PolicyLike, info_of, name_of
+from bonny_env.seating import invalid_rate_of
 
-FORMAT = 1
 MAX_POLICIES = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Crosstable:
+class Crosstable(Played):
     """What `crossplay` found. A row is the one seat, and a column the copies that it meets, on the same deals."""
 
     names: tuple[str, ...]
     win_rates: NDArray[np.float64]
     #: (rows, columns, 2), each 95%.
     intervals: NDArray[np.float64]
-    #: In each cell.
-    games: int
-    rules: Rules
-    seed: int
-    #: (rows, columns): the games that ran out of turns. They count as played, and as won by nobody.
-    truncated: NDArray[np.int64]
-    #: By name, each `TextPolicy`'s share of choices without a legal answer.
-    invalid_rates: dict[str, float]
 
     def to_dict(self) -> dict[str, Any]:
         cells = {"names": list(self.names), "win_rates": self.win_rates.tolist(), "intervals": self.intervals.tolist()}
@@ -50,29 +41,27 @@ class Crosstable:
 
     def to_csv(self) -> str:
         """A row for each cell."""
-        cells, whole = itertools.product(enumerate(self.names), repeat=2), self.to_dict()
-        settings, invalid = self._settings(), self.invalid_rates.get
+        settings = self._settings()
         rows = [
-            {"name": name, "against": rival, "win_rate": whole["win_rates"][i][j], "interval": whole["intervals"][i][j]}
+            {
+                "name": name,
+                "against": rival,
+                "win_rate": float(self.win_rates[i, j]),
+                "interval": self.intervals[i, j].tolist(),
+            }
             | settings
-            | {"invalid_rate": invalid(name), "against_invalid_rate": invalid(rival), "truncated": self.truncated[i, j]}
-            for (i, name), (j, rival) in cells
+            | {"invalid_rate": self.invalid_rates.get(name), "against_invalid_rate": self.invalid_rates.get(rival)}
+            | {"truncated": self.truncated[i, j]}
+            for (i, name), (j, rival) in itertools.product(enumerate(self.names), repeat=2)
         ]
         return as_csv(rows)
 
     def save_chart(self, path: str | os.PathLike[str]) -> None:
         """A heat map, as PNG, SVG or PDF. Needs the [plot] extra."""
-        chart.save_heat_map(self.names, self.win_rates, 1 / self.rules.num_players, self.conditions(), path)
+        save_heat_map(self.names, self.win_rates, 1 / self.rules.num_players, self.conditions(), path)
 
     def conditions(self) -> str:
-        widest = 100 * np.abs(self.intervals - self.win_rates[:, :, None]).max()
-        cut_off = f"{self.truncated.sum():,} of all {self.games * self.truncated.size:,} games were truncated"
-        lines = [
-            *invalid_notes(self.invalid_rates),
-            *[f"{cut_off}, and so won by nobody."] * bool(self.truncated.any()),
-            f"In each cell: {conditions(self.rules, self.games, self.seed)}. 95% intervals within {widest:.1f} points",
-        ]
-        return "\n".join(lines)
+        return self._table_footer("cell", self.intervals - self.win_rates[..., None])
 
     def __str__(self) -> str:
         labels = [f"{number:2} {name}" for number, name in enumerate(self.names, 1)]
@@ -84,10 +73,6 @@ class Crosstable:
         ]
         legend = "The win rate of the row's policy against copies of the column's."
         return "\n".join([head, *rows, legend, self.conditions()])
-
-    def _settings(self) -> dict[str, Any]:
-        played = {"games": self.games, "seed": self.seed, "rules": self.rules.to_dict()}
-        return {"format": FORMAT, **played, "versions": versions()}
 
 
 def crossplay(
@@ -106,14 +91,18 @@ def crossplay(
     rules = rules_for(entrants, rules)
     loaded = [load(each, rules) for each in entrants]
     labels = distinct_labels(name or name_of(policy) for name, policy in zip(names, loaded, strict=True))
-    invalid = InvalidRates(loaded)
     results = [[match(one, copies, rules, games, seed, progress=progress) for copies in loaded] for one in loaded]
     rates, intervals, truncated = (
         np.array([[getattr(each, key) for each in row] for row in results])
         for key in ("win_rate", "interval", "truncated")
     )
+    by_cell = np.array([[each._defaults for each in row] for row in results])
+    defaults = by_cell[:, :, 0].sum(axis=1) + by_cell[:, :, 1].sum(axis=0)
+    invalid = by_label(labels, map(invalid_rate_of, map(info_of, loaded), defaults))
     games = results[0][0].games
-    return Crosstable(tuple(labels), rates, intervals, games, rules, seed, truncated, invalid.by_name(labels))
+    return Crosstable(
+        tuple(labels), rates, intervals, rules=rules, seed=seed, games=games, truncated=truncated, invalid_rates=invalid
+    )
 
 
 def entrants_of(policies: Any) -> list[tuple[str | None, PolicyLike]]:

@@ -6,22 +6,16 @@ from typing import Any
 import numpy as np
 
 from bonny_agents.arena.play.tally import Ints
-from bonny_agents.policies.loading import lacks_rules, special_rules
+from bonny_agents.policies.loading import special_rules
 from bonny_env import Rules
 from bonny_env.components import MAX_PLAYERS
-from bonny_env.policy import PolicyLike, name_of
+from bonny_env.policy import PolicyLike
 from bonny_env.rules import as_rules
 
 
 def rules_for(policies: Sequence[PolicyLike], rules: Rules | None = None) -> Rules:
     """`rules`, or else the first that a policy has and that are not the defaults, or else the defaults."""
-    if rules is None and (rules := special_rules(policies)) is None:
-        for policy in filter(lacks_rules, policies):
-            raise ValueError(
-                f"nothing says which rules {policy if isinstance(policy, str) else name_of(policy)} was trained "
-                "under: name the rules, or make the policy with env= or rules="
-            )
-    return as_rules(rules)
+    return as_rules(special_rules(policies) if rules is None else rules)
 
 
 def rivals_in(rivals: PolicyLike | Sequence[PolicyLike]) -> list[Any]:

@@ -1,19 +1,18 @@
 """`payoffs`: the game whose strategies are whole policies, which is known as the empirical game or the meta-game."""
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bonny_agents.arena import statistics
+from bonny_agents.arena.conditions import Played, by_label
 from bonny_agents.arena.contests import MAX_GAMES
 from bonny_agents.arena.lineups import rules_for
-from bonny_agents.arena.play import many_seatings as seatings
+from bonny_agents.arena.play import many_seatings
 from bonny_agents.arena.play.deals import OnGames
 from bonny_agents.arena.play.tally import Ints
-from bonny_agents.arena.results import conditions, invalid_notes
-from bonny_agents.policies.language.text_policy import InvalidRates
 from bonny_agents.policies.loading import distinct_labels, load
 from bonny_env import Rules
 from bonny_env.policy import PolicyLike, name_of
@@ -26,7 +25,7 @@ _SHOWN = 32
 
 
 @dataclass(frozen=True, eq=False)
-class Payoffs:
+class Payoffs(Played):
     """What `payoffs` found, for P policies at a table of n. An index has the policy in each seat, from seat 0."""
 
     names: tuple[str, ...]
@@ -34,14 +33,6 @@ class Payoffs:
     win_rates: NDArray[np.float64]
     #: (P,) * n + (n, 2), each 95%.
     intervals: NDArray[np.float64]
-    #: Behind each seating's rates.
-    games: int
-    rules: Rules
-    seed: int
-    #: (P,) * n: those of them that ran out of turns. They count as played, and as won by nobody.
-    truncated: NDArray[np.int64]
-    #: By name, each `TextPolicy`'s share of choices without a legal answer.
-    invalid_rates: dict[str, float]
 
     @property
     def by_seat(self) -> list[NDArray[np.float64]]:
@@ -68,11 +59,7 @@ class Payoffs:
             )
             for seating in (np.ndindex(self.truncated.shape) if self.truncated.size <= _SHOWN else ())
         ]
-        widest = 100 * np.abs(self.intervals - self.win_rates[..., None]).max()
-        cut_off = f"Up to {self.truncated.max():,} games of a seating were truncated, and so won by nobody."
-        notes = invalid_notes(self.invalid_rates) + [cut_off] * bool(self.truncated.any())
-        each = f"In each of {self.truncated.size:,} seatings: {conditions(self.rules, self.games, self.seed)}"
-        return "\n".join([*shown, *notes, f"{each}. 95% intervals within {widest:.1f} points"])
+        return "\n".join([*shown, self._table_footer("seating", self.intervals - self.win_rates[..., None])])
 
 
 def payoffs(
@@ -92,7 +79,7 @@ def payoffs(
         games: for each seating. It rounds up to whole deals.
         rules, seed, progress: as in `match`.
     """
-    is_one = isinstance(policies, str | os.PathLike) or not hasattr(policies, "__iter__")
+    is_one = isinstance(policies, str) or not isinstance(policies, Iterable)
     entrants = [] if is_one else list(policies.values() if isinstance(policies, Mapping) else policies)
     if not entrants:
         raise ValueError(f"payoffs takes a list of policies, not {checks.shown(policies)}")
@@ -109,23 +96,31 @@ def payoffs(
     loaded = [load(each, rules) for each in entrants]
     labels = distinct_labels(policies if isinstance(policies, Mapping) else map(name_of, loaded))
 
-    invalid, played = InvalidRates(loaded), _up_to_rotation(shape, turns)
+    played = _up_to_rotation(shape, turns)
+    seating = many_seatings.seating_for(loaded, rules, deals * len(played), turns)
     alike = _alike_chairs(played, turns)
     deals_by_wins, won = np.zeros((len(played), seats, turns + 1), np.int64), np.zeros(len(played), np.int64)
-    for indices, wins in seatings.play(loaded, played, rules, deals, seed, turns, progress):
+    for indices, wins in many_seatings.play(seating, played, deals, seed, turns, progress):
         np.add.at(deals_by_wins, (indices[:, None], np.arange(seats), (alike[indices] * wins[:, None]).sum(axis=2)), 1)
         np.add.at(won, indices, wins.sum(axis=1))
 
     rates, intervals = np.empty((len(played), seats)), np.empty((len(played), seats, 2))
     for at in np.ndindex(rates.shape):
-        rates[at], intervals[at] = seatings.rate_and_interval(deals_by_wins[at], turns * alike[at].sum())
+        rates[at], intervals[at] = statistics.rate_and_interval(deals_by_wins[at], turns * alike[at].sum())
     all_rates, all_intervals, truncated = np.empty((*shape, seats)), np.empty((*shape, seats, 2)), np.empty(shape, int)
     for turned in range(turns):
         cells = tuple(np.roll(played, turned, axis=1).T)
         all_rates[cells], all_intervals[cells] = np.roll(rates, turned, axis=1), np.roll(intervals, turned, axis=1)
         truncated[cells] = deals * turns - won
     return Payoffs(
-        tuple(labels), all_rates, all_intervals, deals * turns, rules, seed, truncated, invalid.by_name(labels)
+        tuple(labels),
+        all_rates,
+        all_intervals,
+        rules=rules,
+        seed=seed,
+        games=deals * turns,
+        truncated=truncated,
+        invalid_rates=by_label(labels, (player.invalid_rate for player in seating.players)),
     )
 
 

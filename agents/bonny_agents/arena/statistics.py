@@ -32,6 +32,13 @@ def win_interval(wins: Array, games: Array, deals: Array) -> tuple[float, float]
     return float(np.clip(centre - half, 0, rate)), float(np.clip(centre + half, rate, 1))
 
 
+def rate_and_interval(deals_by_wins: Array, games: int) -> tuple[float, tuple[float, float]]:
+    """From how many deals, of `games` games each, had 0, 1, 2 and more wins."""
+    wins = np.arange(len(deals_by_wins))
+    interval = win_interval(wins, np.full(len(wins), games), deals_by_wins)
+    return float(deals_by_wins @ wins / (games * deals_by_wins.sum())), interval
+
+
 def mean_interval(mean: float, squares: float, deals: int) -> tuple[float, float]:
     """A 95% interval by Student's t, from the sum of the deals' squared distances from their mean.
 

@@ -1,9 +1,7 @@
 """The bots that follow fixed rules. They act on whole batches, in compiled code."""
 
-import copy
 import functools
-from collections.abc import Hashable
-from typing import Any, Self
+from collections.abc import Callable, Hashable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +13,7 @@ from bonny_env.compiler.workers import run_rows
 from bonny_env.engine import FLOATS
 from bonny_env.odds import rerolls
 from bonny_env.odds.turn_values import BUST, turn_values
-from bonny_env.policy import Floats, Mask, ReadsRules
+from bonny_env.policy import BuiltInPolicy, Floats, Mask, PolicyInfo
 from bonny_env.seating import CompiledPolicy
 from bonny_env.support.arrays import Array
 from bonny_env.support.threads import available_cores
@@ -27,14 +25,16 @@ _BOTS_READ = ("num_players", "target_coins", "skulls_card_is_free")
 _PLANS_FOLLOW = ("num_players", "reserve_exactly_one", "skull_counts_as_reserve", "sides")
 
 
-class RandomBot:
+class RandomBot(BuiltInPolicy):
     """Plays every legal action with the same chance. `threads` defaults to all cores."""
 
     name = "random-v0"
-    is_thread_safe = True
 
     def __init__(self, rules: Rules | None = None, threads: int | None = None) -> None:
         self._threads = threads or available_cores()
+
+    def _describe(self) -> PolicyInfo:
+        return PolicyInfo(thread_safe=True, settings={"bot": RandomBot.name})
 
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
         masks = as_masks(action_mask)
@@ -51,31 +51,34 @@ class RandomBot:
         return None
 
 
-class _CompiledBot(ReadsRules):
+class _CompiledBot(BuiltInPolicy):
     """The seating asks it from within its kernel, unless somebody has replaced `act`."""
 
-    is_thread_safe = True
-    _moves: Any
-    _chooser: Any
+    _moves: Callable[..., None]
+    _chooser: Callable[[], int]
     _reads: tuple[str, ...]
 
     def __init__(self, rules: Rules, threads: int | None = None) -> None:
-        self.rules, self._threads = rules, threads or available_cores()
-        self._settings = self._settings_for(rules)
+        self._threads = threads or available_cores()
+        self._shipped_name = self.name
+        self._play_under(rules)
 
-    def under(self, rules: Rules) -> Self:
-        bot = copy.copy(self)
-        bot.rules, bot._settings = rules, self._settings_for(rules)
-        return bot
+    def _describe(self) -> PolicyInfo:
+        return PolicyInfo(rules=self.rules, thread_safe=True, settings={"bot": self._shipped_name})
+
+    def _play_under(self, rules: Rules) -> None:
+        self.rules = rules
+        self._settings = self._settings_for(rules)
 
     def _settings_for(self, rules: Rules) -> Array:
         return _plain_settings(rules)
 
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
-        kind, floats = type(self), as_observations(observation)
-        masks, chosen = as_masks(action_mask, len(floats)), np.empty(len(floats), np.int64)
+        floats = as_observations(observation)
+        masks = as_masks(action_mask, len(floats))
+        chosen = np.empty(len(floats), np.int64)
         arguments = (floats, FLOATS.marker, masks, self._settings, chosen)
-        run_rows(kind._moves, len(floats), self._threads, *arguments, min_rows=_MIN_ROWS)
+        run_rows(type(self)._moves, len(floats), self._threads, *arguments, min_rows=_MIN_ROWS)
         return chosen
 
     def rules_key(self, rules: Rules) -> Hashable:

@@ -1,6 +1,7 @@
 """Turns names, files, import paths and functions into policies."""
 
 import contextlib
+import dataclasses
 import inspect
 import itertools
 import os
@@ -27,13 +28,14 @@ from bonny_env.formats.files import as_path
 from bonny_env.policy import (
     ENTRY_POINTS,
     AnyPolicy,
+    BuiltInPolicy,
     DefaultName,
     Floats,
     Mask,
+    PolicyInfo,
     PolicyLike,
-    ReadsRules,
+    info_of,
     is_policy,
-    rules_of,
     seated_under,
 )
 from bonny_env.rules import as_rules
@@ -52,7 +54,9 @@ class FunctionPolicy:
     """A plain function of one observation and one mask, as a batched policy."""
 
     def __init__(self, function: Callable[[Floats, Mask], Any], name: str) -> None:
-        self.name = name
+        declared = info_of(function)
+        self.info = dataclasses.replace(declared, name=declared.chosen_name or name)
+        self.name = self.info.name
         self._function = function
 
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.integer[Any]]:
@@ -60,7 +64,7 @@ class FunctionPolicy:
 
 
 def load(policy: PolicyLike | PolicyFile | dict[str, Any], rules: Rules | None = None, **options: Any) -> Any:
-    """A policy, ready to play under `rules`.
+    """A policy, ready to play under `rules`. Its `info` says what it is.
 
     Args:
         policy: a name such as "heuristic", a `.safetensors` file, a run's folder, "module:attribute",
@@ -74,7 +78,8 @@ def load(policy: PolicyLike | PolicyFile | dict[str, Any], rules: Rules | None =
     name = shipped_name(policy)
     if mixture := as_mixture(policy):
         _refuse_unknown("a mixture", options, [])
-        return MixturePolicy(mixture, as_rules(rules or stored_rules(mixture)))
+        read = with_files_read(mixture)
+        return MixturePolicy(read, as_rules(rules or stored_rules(read)))
     if isinstance(policy, PolicyFile | dict):  # a dataset's env has its opponents' files as dicts
         stored = policy if isinstance(policy, PolicyFile) else PolicyFile.from_dict(policy)
         return _from_file(stored, "network", rules, options)
@@ -111,15 +116,16 @@ def as_mixture(policy: object) -> Mixture | None:
     return policy if isinstance(policy, Mixture) else None
 
 
+def with_files_read(policy: PolicyLike) -> Any:
+    """The same with each file that it names loaded, so that a run which is still training stays one policy."""
+    if mixture := as_mixture(policy):
+        return Mixture([(with_files_read(member), chance) for member, chance in mixture.members], mixture.name)
+    return load(policy) if isinstance(policy, str | os.PathLike) and is_file(policy) else policy
+
+
 def special_rules(policies: Iterable[PolicyLike]) -> Rules | None:
     """The first `stored_rules` that are not the defaults."""
     return next((own for own in map(stored_rules, policies) if own not in (None, Rules())), None)
-
-
-def lacks_rules(policy: PolicyLike) -> bool:
-    """Whether it was trained for some rules and does not know which, as an SB3 model that was loaded without an env."""
-    found = _imported_as(policy) if isinstance(policy, str | os.PathLike) else policy
-    return isinstance(found, ReadsRules) and found.rules is None
 
 
 def stored_rules(policy: PolicyLike) -> Rules | None:
@@ -129,7 +135,7 @@ def stored_rules(policy: PolicyLike) -> Rules | None:
     if mixture := as_mixture(policy):
         return special_rules(member for member, _ in mixture.members)
     if not isinstance(policy, str | os.PathLike):
-        return rules_of(policy)
+        return info_of(policy).rules if is_policy(policy) else None
     return PolicyFile.load(policy).rules if is_file(policy) else None
 
 
@@ -141,22 +147,13 @@ def is_file(policy: str | os.PathLike[str]) -> bool:
 
 def from_file(stored: PolicyFile, rules: Rules, name: str, temperature: float = 0.0) -> Any:
     """A stored network as a policy under these rules, with no warning if they are not its own."""
-    with checks.errors_about(name):
-        forward, architecture = stored.forward(rules), ARCHITECTURES[stored.architecture["kind"]]
-    policy: LogitPolicy
-    if not architecture.plays:
+    architecture = ARCHITECTURES.get(stored.architecture.get("kind", ""))
+    kind: type[LogitPolicy] = ValueNetworkPolicy if "value.weight" in stored.weights else NetworkPolicy
+    if architecture and not architecture.plays:
         raise ValueError(f"{name} is a judge, which sees all hands and so may not play: pass it as adjust, or --judge")
-    if architecture.memory_policy:
-        policy = pkgutil.resolve_name(architecture.memory_policy).of(
-            forward, stored.architecture, rules, name, temperature
-        )
-    else:
-        policy = (ValueNetworkPolicy if "value.weight" in stored.weights else NetworkPolicy)(
-            forward, rules, name, temperature
-        )
-    policy.rule_range, policy.is_thread_safe, policy.digest = stored.rule_range, True, stored.digest()
-    policy.takes_rule_features, policy.stored = forward.takes_rule_features, stored
-    return policy
+    if architecture and architecture.memory_policy:
+        kind = pkgutil.resolve_name(architecture.memory_policy)
+    return kind.of_file(stored, rules, name, temperature)
 
 
 def distinct_labels(names: Iterable[str]) -> list[str]:
@@ -195,7 +192,7 @@ def _from_name(name: str, rules: Rules, options: dict[str, Any]) -> Any:
 
 def _from_file(stored: PolicyFile, name: str, rules: Rules | None, options: dict[str, Any]) -> Any:
     _refuse_unknown(name, options, ["temperature"])
-    stored.warn_if_unfit(name, rules)
+    stored.rule_range.warn_if_outside(name, rules or stored.rules)
     return from_file(stored, rules or stored.rules, name, **options)
 
 
@@ -205,9 +202,8 @@ def _from_object(found: Any, name: str, rules: Rules | None, options: dict[str, 
         return load(found, rules, **options)  # type: ignore[no-any-return]
     if is_policy(found):
         _refuse_unknown(name, options, [])
-        if ":" in name and not hasattr(found, "name"):
-            with contextlib.suppress(AttributeError):  # two of one class must differ in reports
-                found.name = name  # type: ignore[union-attr]
+        if not isinstance(found, BuiltInPolicy):
+            _fill_info(found, name if ":" in name else None)
         return seated_under(found, rules)
     if not callable(found):
         raise ValueError(f"{name} is neither a policy nor a function: {_USAGE}")
@@ -219,6 +215,14 @@ def _from_object(found: Any, name: str, rules: Rules | None, options: dict[str, 
     if isinstance(made, Mixture):
         return _from_object(made, name, rules, {})
     return _from_object(made if is_policy(made) else FunctionPolicy(made, name), name, rules, {})
+
+
+def _fill_info(policy: Any, import_path: str | None) -> None:
+    """Give a user's policy its whole record, unless it is frozen or has another use for `info`."""
+    info = info_of(policy)
+    if isinstance(getattr(policy, "info", info), PolicyInfo):
+        with contextlib.suppress(AttributeError):
+            policy.info = dataclasses.replace(info, name=info.chosen_name or import_path or info.name)
 
 
 def _make(maker: Callable[..., Any], name: str, rules: Rules | None, options: dict[str, Any]) -> Any:

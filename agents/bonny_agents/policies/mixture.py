@@ -2,23 +2,23 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bonny_agents.policies import mixture_text
-from bonny_agents.policies.language.text_policy import TextPolicy
 from bonny_env import MemoryPolicy, PolicyError, Rules, observation as observations
 from bonny_env.policy import (
+    BuiltInPolicy,
     DefaultName,
     Events,
     Mask,
+    PolicyInfo,
     PolicyLike,
     Population,
-    ReadsRules,
-    form_of,
-    is_thread_safe,
+    info_of,
+    is_policy,
     members_of,
     name_of,
     refuse_other_rules,
@@ -60,8 +60,8 @@ class Mixture(Population):
             raise ValueError(f"a Mixture needs 1 to {MAX_MEMBERS:,} policies, and a weight above 0 among them")
         self.members = self.given_members = tuple((policy, weight / total) for policy, weight in weighted if weight)
         self.name, self._weights = name, [weight for _, weight in weighted if weight]
-        if any(isinstance(policy, TextPolicy) for policy, _ in self.members):
-            raise ValueError("a Mixture cannot hold a TextPolicy, since no report could give its invalid rate")
+        if any(is_policy(policy) and info_of(policy).has_default_move for policy, _ in self.members):
+            raise ValueError("a Mixture cannot hold a language model, since no report could give its invalid rate")
 
     def by_name(self) -> dict[str, float] | None:
         """The weights, as a config has them. None unless every member is a name or a path."""
@@ -73,23 +73,35 @@ class Mixture(Population):
         return f"Mixture({list(self.members)!r})"
 
 
-class MixturePolicy(Population, ReadsRules):
+class MixturePolicy(Population, BuiltInPolicy):
     """A `Mixture` that is loaded. It is a `MemoryPolicy`, whose state has the member and that member's own state."""
 
     def __init__(self, mixture: Mixture, rules: Rules) -> None:
-        self.rules, self._mixture, self.given_members = rules, mixture, mixture.members
-        self.members = Mixture([(resolve(policy, rules), chance) for policy, chance in mixture.members]).members
-        self._policies, self._chances = zip(*self.members, strict=True)
-        self.name = mixture.name or DefaultName(
-            mixture_text.as_text(zip(map(name_of, self._policies), self._chances, strict=True))
+        self.given_members = mixture.members
+        self._play_under(rules)
+        names = map(name_of, self._policies)
+        self.name = mixture.name or DefaultName(mixture_text.as_text(zip(names, self._chances, strict=True)))
+
+    def _describe(self) -> PolicyInfo:
+        members = [info_of(policy) for policy in self._policies]
+        settings = [info.settings for info in members]
+        chances = [round(chance, 12) for chance in self._chances]
+        return PolicyInfo(
+            rules=self.rules,
+            observation_form="compact" if any(self._reads_compact) else "float",
+            repeatable=all(info.repeatable for info in members),
+            thread_safe=all(info.thread_safe for info in members),
+            settings={"members": settings, "chances": chances} if all(settings) else None,
+            slow=any(info.slow for info in members),
         )
-        self.is_thread_safe = all(map(is_thread_safe, self._policies))
-        self.observation_form = "compact" if "compact" in map(form_of, self._policies) else "float"
+
+    def _play_under(self, rules: Rules) -> None:
+        self.rules = rules
+        self.members = Mixture([(resolve(policy, rules), chance) for policy, chance in self.given_members]).members
+        self._policies, self._chances = zip(*self.members, strict=True)
+        self._reads_compact = [info_of(policy).observation_form == "compact" for policy in self._policies]
         for policy in self._policies:
             refuse_other_rules(policy, rules)
-
-    def under(self, rules: Rules) -> Self:
-        return type(self)(self._mixture, rules)
 
     def initial_state(self, count: int) -> Array:
         """The member is drawn at the seat's first choice, where there is a generator."""
@@ -116,7 +128,7 @@ class MixturePolicy(Population, ReadsRules):
             if not 0 <= index < len(self._policies):
                 raise ValueError(f"the state names member {index}, and so is damaged or of another mixture")
             policy, rows, key = self._policies[index], np.flatnonzero(members == index), str(index)
-            seen = observation[rows] if form_of(policy) == "compact" else observations.as_floats(observation[rows])
+            seen = observation[rows] if self._reads_compact[index] else observations.as_floats(observation[rows])
             if key in (state.dtype.names or ()):
                 before = state[key][rows]
                 answer, after = policy.act_from(before, seen, action_mask[rows], events[rows], rng)

@@ -1,7 +1,6 @@
 """Trained networks as policies."""
 
-import copy
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -12,47 +11,73 @@ from bonny_agents.policies.inputs import as_masks, as_observations
 from bonny_agents.policies.sampling import choose_by_logits, choose_likeliest
 from bonny_agents.storage.policy_file import PolicyFile
 from bonny_env import RuleRange, Rules
-from bonny_env.policy import Floats, Mask, ReadsRules, warn_if_unfit
+from bonny_env.policy import BuiltInPolicy, DefaultName, Floats, Mask, PolicyInfo
 from bonny_env.support import checks
 from bonny_env.support.arrays import plain
 
-#: From (B, size) observations and whether values are wanted, to (B, 70) action logits and any value logits.
-Forward = Callable[[Floats, bool], tuple[Floats, Any]]
 
+class LogitPolicy(BuiltInPolicy):
+    """Plays a network's likeliest move, or with a temperature above 0 samples from it.
 
-class LogitPolicy(ReadsRules):
-    """Plays a network's likeliest move, or with a temperature above 0 samples from it."""
+    Args:
+        forward: the network under these rules, with the inputs and outputs that the subclass needs.
+        rule_range: the rules that it has learned.
+        architecture: its widths, as a policy file states them.
+    """
 
-    #: The rules that it learned, where they are known.
-    rule_range: RuleRange | None = None
-    #: Whether each observation may be followed by the `rule_features` of its own game, at a table of this size.
-    takes_rule_features = False
-    is_thread_safe = False
-    #: Of its weights, where they are from a file.
-    digest: str | None = None
-    stored: PolicyFile | None = None
-    _forward: Any
+    rule_range: RuleRange
+    #: The file that the weights are from, and its `content` when they were read. A live module has neither.
+    _file: PolicyFile | None = None
+    _content: dict[str, object] | None = None
 
-    def __init__(self, rules: Rules, name: str, temperature: float = 0.0) -> None:
-        self.rules, self.temperature = rules, checks.number("temperature", temperature, 0, 1e6)
-        self.name = f"{name}(temperature={temperature:g})" if temperature else name
+    def __init__(
+        self,
+        forward: Callable[..., Any],
+        rules: Rules,
+        name: str,
+        temperature: float,
+        rule_range: RuleRange,
+        architecture: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.rules = rules
+        self.temperature = checks.number("temperature", temperature, 0, 1e6)
+        self.name = type(name)(f"{name}(temperature={temperature:g})") if temperature else name
+        self.rule_range = rule_range
+        self._forward = forward
+        self._architecture = architecture or {}
+        self._takes_rule_features = rule_range.is_varied
 
-    def under(self, rules: Rules) -> Self:
-        warn_if_unfit(self.name, self.rule_range or RuleRange(self.rules, {}), rules)
-        policy = copy.copy(self)
-        policy.rules = rules
-        policy._forward = policy._new_forward()
+    @classmethod
+    def of_file(cls, file: PolicyFile, rules: Rules, name: str, temperature: float) -> Self:
+        with checks.errors_about(name):
+            forward = file.forward(rules)
+        policy = cls(forward, rules, DefaultName(name), temperature, file.rule_range, file.architecture)
+        policy._file, policy._content = file, file.content()
+        policy._takes_rule_features = forward.takes_rule_features
         return policy
 
-    def _new_forward(self) -> Any:
-        """For its present `rules`."""
-        if self.stored is None:
+    def _describe(self) -> PolicyInfo:
+        return PolicyInfo(
+            rules=self.rules,
+            thread_safe=self._file is not None,
+            settings=self._content and self._content | {"temperature": self.temperature},
+            rule_range=self.rule_range,
+            takes_rule_features=self._takes_rule_features,
+        )
+
+    def _play_under(self, rules: Rules) -> None:
+        if self._file is None:
             raise ValueError(f"{self.name} is bound to its own rules: give its file, to play it under others")
-        return self.stored.forward(self.rules)
+        self.rules = rules
+        self._forward, self._content = self._file.forward(rules), self._file.content()
 
     def rules_key(self, rules: Rules) -> Hashable:
         """It plays alike under all. Those that it did not learn are loaded apart, so that it warns of them."""
-        return self.rule_range is None or rules in self.rule_range
+        return rules in self.rule_range
+
+    def _checked(self, observation: Floats, action_mask: Mask) -> tuple[Floats, Mask]:
+        floats = as_observations(observation, self._takes_rule_features)
+        return floats, as_masks(action_mask, len(floats))
 
     def _choose(self, logits: Floats, masks: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
         if self.temperature == 0:
@@ -65,11 +90,7 @@ class LogitPolicy(ReadsRules):
 
 
 class NetworkPolicy(LogitPolicy):
-    """A network without memory."""
-
-    def __init__(self, forward: Forward, rules: Rules, name: str, temperature: float = 0.0) -> None:
-        super().__init__(rules, name, temperature)
-        self._forward = forward
+    """A network without memory. From observations and whether values are wanted, it gives action and value logits."""
 
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
         return self._choose(*self._logits(observation, action_mask), rng)
@@ -86,8 +107,7 @@ class NetworkPolicy(LogitPolicy):
         return np.asarray(softmax(_masked(*self._logits(observation, action_mask)).astype(np.float64), axis=1))
 
     def _logits(self, observation: Floats, action_mask: Mask) -> tuple[Floats, Mask]:
-        floats = as_observations(observation, self.takes_rule_features)
-        masks = as_masks(action_mask, len(floats))
+        floats, masks = self._checked(observation, action_mask)
         return self._forward(floats, False)[0], masks
 
 
@@ -95,7 +115,7 @@ class ValueNetworkPolicy(NetworkPolicy):
     """A `NetworkPolicy` that also knows each seat's chance to win."""
 
     def values(self, observation: Floats) -> Floats:
-        floats = as_observations(observation, self.takes_rule_features)
+        floats = as_observations(observation, self._takes_rule_features)
         return np.asarray(softmax(self._forward(floats, True)[1], axis=1))
 
 

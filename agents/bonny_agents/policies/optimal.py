@@ -1,7 +1,5 @@
 """Perfect play in the two-player game without cards."""
 
-from typing import Self
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,21 +8,25 @@ from bonny_agents.solver import DiceGame, solvable, solve
 from bonny_env import Rules
 from bonny_env.components import Phase
 from bonny_env.observation import fields
-from bonny_env.policy import Floats, Mask, ReadsRules
+from bonny_env.policy import BuiltInPolicy, Floats, Mask, PolicyInfo
 
 
-class OptimalPolicy(ReadsRules):
+class OptimalPolicy(BuiltInPolicy):
     """Plays the two-player game without cards perfectly. Under rules that `solve` refuses, so does this."""
 
     name = "optimal-v0"
 
     def __init__(self, rules: Rules) -> None:
-        self.rules, game = rules, DiceGame(solvable(rules))
+        self._play_under(rules)
+
+    def _describe(self) -> PolicyInfo:
+        return PolicyInfo(rules=self.rules, settings={"bot": OptimalPolicy.name})
+
+    def _play_under(self, rules: Rules) -> None:
+        self.rules = rules
+        game = DiceGame(solvable(rules))
         values = solve(rules).table.reshape(-1)
         self._plans = np.concatenate([game.plan(values, chunk) for chunk in game.chunks], axis=2)
-
-    def under(self, rules: Rules) -> Self:
-        return type(self)(rules)
 
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
         views = fields(as_observations(observation))

@@ -1,15 +1,14 @@
-"""A trained network with memory as a policy."""
+"""Trained networks with memory as policies."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bonny_agents.networks import rival_counts
-from bonny_agents.policies.inputs import as_masks, as_observations
 from bonny_agents.policies.network import LogitPolicy
-from bonny_env import Rules, history
+from bonny_env import history
 from bonny_env.policy import Events, Floats, Mask
 
 
@@ -47,53 +46,29 @@ class PackedEvents(NamedTuple):
         return history.encode_for(self.pairs, sizes).reshape(len(self.rows), 2 * history.EVENT_SIZE)
 
 
-#: From observations, (B, memory) states and the news' flags and rows, to (B, 70) action logits and the next states.
-Step = Callable[[Floats, Floats, Floats, NDArray[np.int64]], tuple[Floats, Floats]]
-
-
 class RecurrentPolicy(LogitPolicy):
-    def __init__(self, step: Step, memory: int, rules: Rules, name: str, temperature: float = 0.0) -> None:
-        super().__init__(rules, name, temperature)
-        self._forward, self._memory = step, memory
-
-    @classmethod
-    def of(cls, step: Step, architecture: Mapping[str, Any], rules: Rules, name: str, temperature: float) -> Self:
-        return cls(step, architecture["memory"], rules, name, temperature)
+    """From observations, states and the news' flags and rows, its network gives action logits and the next states."""
 
     def initial_state(self, count: int) -> Floats:
-        return np.zeros((count, self._memory), np.float32)
+        return np.zeros((count, self._architecture["memory"]), np.float32)
 
     def act_from(
         self, state: Floats, observation: Floats, action_mask: Mask, events: Events, rng: np.random.Generator
     ) -> tuple[NDArray[np.int64], Floats]:
-        floats = as_observations(observation, self.takes_rule_features)
-        masks = as_masks(action_mask, len(floats))
+        floats, masks = self._checked(observation, action_mask)
         news = PackedEvents.of(history.checked(events))
         logits, state = self._forward(floats, state, news.flags(self.rules.num_players), news.rows)
         return self._choose(logits, masks, rng), state
 
 
-#: From observations and the rivals' features, to (B, 70) action logits and whatever follows them.
-Forward = Callable[[Floats, Floats], tuple[Floats, Any]]
-
-
 class CountingPolicy(LogitPolicy):
+    """It counts its rivals' moves. From observations and the features of those counts, its network gives logits."""
+
     initial_state = staticmethod(rival_counts.initial_state)
-
-    def __init__(self, forward: Forward, rules: Rules, name: str, temperature: float = 0.0) -> None:
-        super().__init__(rules, name, temperature)
-        self._forward = forward
-
-    @classmethod
-    def of(cls, forward: Forward, architecture: Mapping[str, Any], rules: Rules, name: str, temperature: float) -> Self:
-        return cls(forward, rules, name, temperature)
 
     def act_from(
         self, state: Floats, observation: Floats, action_mask: Mask, events: Events, rng: np.random.Generator
     ) -> tuple[NDArray[np.int64], Floats]:
-        floats = as_observations(observation, self.takes_rule_features)
-        masks, state = (
-            as_masks(action_mask, len(floats)),
-            rival_counts.updated(state, floats, events, self.rules.num_players),
-        )
+        floats, masks = self._checked(observation, action_mask)
+        state = rival_counts.updated(state, floats, events, self.rules.num_players)
         return self._choose(self._forward(floats, rival_counts.features(state))[0], masks, rng), state

@@ -1,7 +1,6 @@
 """Looks ahead by playing out worlds that agree with its own observation."""
 
-import copy
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +12,17 @@ from bonny_agents.policies.simulation import can_judge, simulate
 from bonny_env import Rules, ValuePolicy
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.engine import Positions
-from bonny_env.policy import DefaultName, Floats, Mask, PolicyLike, ReadsRules, name_of, without_memory
+from bonny_env.policy import (
+    BuiltInPolicy,
+    DefaultName,
+    Floats,
+    Mask,
+    PolicyInfo,
+    PolicyLike,
+    info_of,
+    name_of,
+    without_memory,
+)
 from bonny_env.seating import Player
 from bonny_env.support import checks
 from bonny_env.support.arrays import Array
@@ -54,7 +63,7 @@ class _Leads:
         return np.asarray(np.sqrt(variance / count))
 
 
-class Search(ReadsRules):
+class Search(BuiltInPolicy):
     """Tries each legal move in the same determinized worlds, and lets a guide play on from there.
 
     The budget goes to the moves that stay in the running, by successive halving.
@@ -76,21 +85,19 @@ class Search(ReadsRules):
         if depth and not self._has_values:
             raise ValueError(f"depth needs a guide with `values`, which {name_of(self.guide)} has not")
         self._depth = checks.whole_number("depth", depth, 0, 10**6)
-        changes = [
-            *([f"guide={name_of(self.guide)}"] if type(self.guide) is not HeuristicBot else []),
-            *([f"simulations={simulations}"] if simulations != SIMULATIONS else []),
-            *([f"depth={depth}"] if depth else []),
-        ]
-        self.name: str = DefaultName(f"search-v0({', '.join(changes)})" if changes else "search-v0")
+        options = {"guide": name_of(self.guide), "simulations": simulations, "depth": depth}
+        defaults = {"guide": HeuristicBot.name, "simulations": SIMULATIONS, "depth": 0}
+        changes = ", ".join(f"{key}={value}" for key, value in options.items() if value != defaults[key])
+        self.name = DefaultName(f"search-v0({changes})" if changes else "search-v0")
 
-    def under(self, rules: Rules) -> Self:
-        search = copy.copy(self)
-        search.rules, search.guide = rules, load(self.guide, rules)
-        return search
+    def _describe(self) -> PolicyInfo:
+        guide = info_of(self.guide)
+        settings = guide.settings and {"simulations": self._simulations, "depth": self._depth, "guide": guide.settings}
+        return PolicyInfo(rules=self.rules, repeatable=guide.repeatable, settings=settings, slow=True)
 
-    @property
-    def budget(self) -> dict[str, int]:
-        return {"simulations": self._simulations, "depth": self._depth}
+    def _play_under(self, rules: Rules) -> None:
+        self.rules = rules
+        self.guide = load(self.guide, rules)
 
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
         floats = as_observations(observation)

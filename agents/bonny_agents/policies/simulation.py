@@ -8,7 +8,7 @@ import numpy as np
 from bonny_env import RuleRange, Rules, ValuePolicy
 from bonny_env.engine import GameBatch, Positions
 from bonny_env.odds.turn_values import pace
-from bonny_env.policy import Policy, rules_of
+from bonny_env.policy import Policy, info_of
 from bonny_env.seating import Pace, Seating
 from bonny_env.support.arrays import Array
 from bonny_env.support.threads import available_cores
@@ -24,7 +24,8 @@ _AMPLE_TURNS = 3
 
 def can_judge(policy: object, rules: Rules, turn: int) -> bool:
     """Whether a policy has `values` that hold here."""
-    own = getattr(policy, "rule_range", None) or RuleRange(rules_of(policy) or rules, {})
+    info = info_of(policy)
+    own = info.rule_range or RuleRange(info.rules or rules)
     return isinstance(policy, ValuePolicy) and values_hold(own, rules, turn)
 
 

@@ -1,8 +1,7 @@
 """The moves of the strangers that `storage.strangers` lists. Golden tests pin them."""
 
-import copy
 from collections.abc import Callable, Hashable
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +13,7 @@ from bonny_agents.storage.shipped import unambiguous
 from bonny_agents.storage.strangers import STRANGERS
 from bonny_env import Rules, actions
 from bonny_env.observation import fields
-from bonny_env.policy import Events, Floats, Mask, ReadsRules, resolve
+from bonny_env.policy import BuiltInPolicy, Events, Floats, Mask, PolicyInfo, resolve
 from bonny_env.support.arrays import Array
 
 
@@ -41,30 +40,31 @@ AIMS_BY_MEMORY: dict[str, Callable[[Array, int], Array]] = {
 }
 
 
-def stranger(name: str, rules: Rules) -> Any:
+def stranger(name: str, rules: Rules) -> BuiltInPolicy:
     habit = STRANGERS[name]
     if habit.bust is not None:
         return BiasedHeuristic(rules, name, habit.bust)
     return (Stranger if habit.aim in AIMS_BY_SIGHT else RememberingStranger)(rules, name)
 
 
-class _Aiming(ReadsRules):
+class _Aiming(BuiltInPolicy):
     """Plays as its base does, but bombs a rival with coins that has the highest score.
 
     Among several it keeps its base's choice, or else takes the richest, and then the nearest.
     """
 
-    is_thread_safe = True
-
     def __init__(self, rules: Rules, name: str) -> None:
-        self.rules, self.name, self._aim = rules, name, STRANGERS[name].aim
-        self._base: Any = resolve(unambiguous(STRANGERS[name].base), rules)
+        self.name = self._shipped_name = name
+        self._habit = STRANGERS[name]
+        self._play_under(rules)
 
-    def under(self, rules: Rules) -> Self:
-        """Its base is loaded anew, since a shipped network has a file for each size of table."""
-        stranger = copy.copy(self)
-        stranger.rules, stranger._base = rules, resolve(unambiguous(self._base.name), rules)
-        return stranger
+    def _describe(self) -> PolicyInfo:
+        return PolicyInfo(rules=self.rules, thread_safe=True, settings={"bot": self._shipped_name})
+
+    def _play_under(self, rules: Rules) -> None:
+        """A shipped network has a file for each size of table."""
+        self.rules = rules
+        self._base: Any = resolve(unambiguous(self._habit.base), rules)
 
     def rules_key(self, rules: Rules) -> Hashable:
         return self._base.rules_key(rules)  # type: ignore[no-any-return]
@@ -88,7 +88,7 @@ class Stranger(_Aiming):
     """One whose habit needs no memory."""
 
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
-        aim = AIMS_BY_SIGHT[self._aim]
+        aim = AIMS_BY_SIGHT[self._habit.aim]
         return self._play(as_observations(observation), action_mask, rng, lambda _, coins: aim(coins))
 
 
@@ -100,6 +100,8 @@ class RememberingStranger(_Aiming):
     def act_from(
         self, state: Floats, observation: Floats, action_mask: Mask, events: Events, rng: np.random.Generator
     ) -> tuple[NDArray[np.int64], Floats]:
-        floats, seats, aim = as_observations(observation), self.rules.num_players, AIMS_BY_MEMORY[self._aim]
+        floats = as_observations(observation)
+        seats = self.rules.num_players
+        aim = AIMS_BY_MEMORY[self._habit.aim]
         state = rival_counts.updated(state, floats, events, seats)
         return self._play(floats, action_mask, rng, lambda rows, _: aim(rival_counts.named(state[rows]), seats)), state

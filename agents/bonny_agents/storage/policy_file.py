@@ -20,7 +20,7 @@ from bonny_agents.storage import tensor_file
 from bonny_agents.storage.shipped import FILE_NAME, shipped_name, weights_of
 from bonny_env import Rules, observation
 from bonny_env.formats.files import as_path
-from bonny_env.policy import warn_if_unfit
+from bonny_env.policy import digest_of
 from bonny_env.rule_range import RuleRange, as_vary, plain
 from bonny_env.rules import as_rules
 from bonny_env.support import checks
@@ -51,6 +51,13 @@ class PolicyFile:
     #: If it learned a range of rules, how those differed from `rules`: see `RuleRange`.
     vary: Mapping[str, Any] = field(default_factory=dict)
 
+    @classmethod
+    def for_range(cls, rule_range: RuleRange, architecture: dict[str, Any], weights: tensor_file.Arrays) -> PolicyFile:
+        """That of a network which has learned this range."""
+        if rule_range.rule_sets:
+            raise ValueError("a policy file can state a range that vary gives, but no list of rules")
+        return cls(rule_range.rules, architecture, weights, vary=rule_range.vary)
+
     @functools.cached_property
     def rule_range(self) -> RuleRange:
         """All the rules that it learned."""
@@ -63,11 +70,6 @@ class PolicyFile:
         if self.vary and self.architecture.get("kind") == "judge":
             raise ValueError("a judge that learned a range reads the dice in its own way: use its file as it is")
         return PolicyFile(as_rules(rules), self.architecture, folded(self.weights, as_rules(rules)), self.origin)
-
-    def warn_if_unfit(self, name: str, rules: Rules | None) -> None:
-        """With a `RulesMismatchWarning`, if it has not learned these rules."""
-        if rules is not None:
-            warn_if_unfit(name, self.rule_range, rules)
 
     def check(self) -> None:
         """Raise `ValueError` unless the weights are those that the architecture needs."""
@@ -83,8 +85,12 @@ class PolicyFile:
         return self._network()(self.architecture, self.weights, self.rules if rules is None else as_rules(rules), xp)
 
     def digest(self) -> str:
-        """It changes with any weight."""
-        return tensor_file.checksum(self.weights)[:16]
+        """It changes with any weight, and with the architecture."""
+        return digest_of(self.content())
+
+    def content(self) -> dict[str, object]:
+        """All that decides what the network computes, as JSON values."""
+        return {"weights": tensor_file.checksum(self.weights)[:16], "architecture": dict(self.architecture)}
 
     def save(self, path: str | os.PathLike[str]) -> None:
         tensor_file.write(as_path(path), "policy", self._format(), self._description(), self.weights)

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from bonny_agents.storage.strangers import POPULATIONS, STRANGERS
-from bonny_env import RuleRange, Rules
+from bonny_env import PolicyInfo, RuleRange, Rules
 from bonny_env.support import checks
 
 NETWORKS = Path(__file__).with_name("networks")
@@ -70,9 +70,15 @@ def weights_of(name: str, rules: Rules | None) -> Path:
     return NETWORKS / f"{name}{size}.safetensors"
 
 
+def digest_beside_name(info: PolicyInfo) -> str | None:
+    """For a replay: the policy's digest, or None for a shipped one, whose name says all."""
+    is_for_another_table = info.rule_range and info.rules and "num_players" in info.rule_range.outside(info.rules)
+    return info.digest if info.name not in SHIPPED or is_for_another_table else None
+
+
 def is_champions_game(rules: Rules) -> bool:
     """Whether the champions and `JUDGE` learned these rules. Elsewhere the generalist and its judge serve."""
-    return rules in RuleRange(Rules(rules.num_players), {})
+    return rules in RuleRange(Rules(rules.num_players))
 
 
 def default_policy(rules: Rules) -> str:

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bonny_agents.arena.results import as_csv, invalid_notes, versions
-from bonny_agents.suite import chart
+from bonny_agents.arena.conditions import as_csv, invalid_notes, versions
+from bonny_agents.charts.figures import save_figure
+from bonny_agents.charts.gaps import Gap, draw_tasks
 from bonny_agents.suite.scores import (
     Estimate,
     Interval,
@@ -110,8 +111,12 @@ class Report:
 
     def save_chart(self, path: str | os.PathLike[str]) -> None:
         """Draw each task's gap, as PNG, SVG or PDF. Needs the [plot] extra."""
-        headings = {track: self._summary(track, with_iqm=False) for track in self.tracks}
-        chart.save_gaps(self.tasks, self.runs, headings, "\n".join([self._title(), *self._caveats()]), path)
+        tracks: dict[str, list[Gap]] = {}
+        for task, *runs in zip(self.tasks, *self.runs, strict=True):
+            by_run = [run.gap or 0.0 for run in runs] if len(runs) > 1 else []
+            gap = Gap(task.name.partition(".")[2], None if task.missing else task.estimate("gap"), by_run=by_run)
+            tracks.setdefault(self._summary(task.track, with_iqm=False), []).append(gap)
+        save_figure(draw_tasks(tracks, "\n".join([self._title(), *self._caveats()])), path)
 
     def __str__(self) -> str:
         return "\n".join([self._title(), *(self._summary(track) for track in self.tracks), *self.notes()])
@@ -136,9 +141,9 @@ class Report:
         return {"format": FORMAT, "suite": self.suite, "games": self.games, "seed": self.seed, "versions": versions()}
 
     def _title(self) -> str:
-        has_games = self.tracks != ["exact"]
-        who = _listed(self.policies) + ", as runs of one method," * (len(self.policies) > 1)
-        return f"{who} on {self.suite}" + f" ({self.games:,} games a task, dealt from seed {self.seed})" * has_games
+        who = _listed(self.policies) + (", as runs of one method," if len(self.policies) > 1 else "")
+        games = f" ({self.games:,} games a task, dealt from seed {self.seed})" if self.tracks != ["exact"] else ""
+        return f"{who} on {self.suite}{games}"
 
     def _summary(self, track: str, with_iqm: bool = True) -> str:
         if (mean := self._means[track]) is None:
@@ -162,4 +167,4 @@ def as_points(gap: float, interval: Interval) -> str:
 
 
 def _listed(names: list[str] | tuple[str, ...]) -> str:
-    return ", ".join(names[:3]) + f" and {len(names) - 3} more" * (len(names) > 3)
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")

@@ -1,12 +1,12 @@
 """Plays the benchmark's tasks."""
 
 import contextlib
+import itertools
 import os
 import warnings
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TypeGuard
 
 import numpy as np
 
@@ -14,17 +14,14 @@ from bonny_agents import exact
 from bonny_agents.arena.contests import MAX_GAMES, match
 from bonny_agents.arena.lineups import rivals_in
 from bonny_agents.dice_turns import NoExactFigureError
-from bonny_agents.policies.language.text_policy import TextPolicy
-from bonny_agents.policies.loading import distinct_labels, is_file, load
-from bonny_agents.policies.search import Search
-from bonny_agents.storage.policy_file import PolicyFile
+from bonny_agents.policies.loading import distinct_labels, is_file, load, with_files_read
 from bonny_agents.suite.report import Report
 from bonny_agents.suite.scores import Score
 from bonny_agents.suite.tasks import TRACKS, Task, read_tasks
 from bonny_env import PolicyError
 from bonny_env.errors import RulesMismatchWarning
 from bonny_env.formats.files import as_path, exclusive
-from bonny_env.policy import AnyPolicy, PolicyLike, members_of, name_of, rules_of, without_memory
+from bonny_env.policy import AnyPolicy, PolicyLike, info_of, members_of, name_of, without_memory
 from bonny_env.support import checks
 
 #: For each task, unless the caller says otherwise.
@@ -59,21 +56,22 @@ def benchmark(
     policies = rivals_in(policy)
     if not 1 <= len(policies) <= MAX_RUNS:
         raise ValueError(f"the benchmark takes 1 to {MAX_RUNS} policies, and got {len(policies)}")
-    if repeated := [
-        each for index, each in enumerate(policies) if _is_named(each) and each in filter(_is_named, policies[:index])
-    ]:
-        raise ValueError(f"{checks.shown(repeated[0])} is given twice, and would count as two runs of a method")
     tasks = _tasks_of(tracks)
     games = checks.whole_number("games", games, 1, MAX_GAMES)
     seed = checks.whole_number("seed", seed, 0, checks.MAX_SEED)
     folder = None if journal is None else as_path(journal)
     if folder is not None and folder.exists() and not folder.is_dir():
         raise ValueError(f"the benchmark's journal is a folder, with a file for each task, and {folder} is a file")
-    names = distinct_labels([_name_if_playable(each, tasks) for each in policies])
-
-    runs, failures = [], list[Exception]()
+    entrants = [_Entrant(each, tasks) for each in policies]
+    for first, second in itertools.combinations(entrants, 2):
+        if first.is_same_as(second):
+            raise ValueError(
+                f"{first.name} is given twice, also as {second.name}, and would count as two runs of a method"
+            )
+    runs = []
+    failures: list[Exception] = []
     with _claim(folder):
-        for number, each in enumerate(policies):
+        for number, each in enumerate(entrants):
 
             def show(done: float, task: str, before: int = number) -> None:
                 if progress:
@@ -82,7 +80,7 @@ def benchmark(
             runs.append(_run(each, tasks, games, seed, folder and folder / f"policy-{number + 1}", show, failures))
     if all(score.missing for run in runs for score in run):
         raise failures[0]
-    return Report(tuple(names), tuple(runs), games, seed)
+    return Report(tuple(distinct_labels(each.name for each in entrants)), tuple(runs), games, seed)
 
 
 def _claim(journal: Path | None) -> contextlib.AbstractContextManager[object]:
@@ -100,54 +98,56 @@ def _tasks_of(tracks: Sequence[str] | str) -> list[Task]:
     return [task for task in read_tasks() if task.track in chosen]
 
 
-def _name_if_playable(policy: PolicyLike, tasks: list[Task]) -> str:
-    """So that a misspelt policy or a damaged file is refused before any game."""
-    for players in sorted({task.rules.num_players for task in tasks}):
-        if _is_named(path := _filled_in(policy, players)) and is_file(path):
-            PolicyFile.load(path)
-    errors = []
-    for task in tasks:
-        try:
-            loaded = _load_for(task, policy)
-        except _UNFIT as error:
-            errors.append(error)
+class _Entrant:
+    """One of the benchmark's policies. Its files are read once, before any game, so that all tasks rate one version."""
+
+    def __init__(self, given: PolicyLike, tasks: list[Task]) -> None:
+        self._given = given
+        sizes = {task.rules.num_players for task in tasks}
+        is_template = isinstance(given, str | os.PathLike) and PLAYERS in os.fspath(given) and not is_file(given)
+        if is_template:
+            self._by_size = {size: with_files_read(str(given).replace(PLAYERS, str(size))) for size in sizes}
         else:
-            return name_of(loaded) if _filled_in(policy, 2) is policy else str(policy)
-    raise errors[0]
+            self._by_size = dict.fromkeys(sizes, with_files_read(given))
+        info = info_of(self._first_playable(tasks))
+        self.name = str(given if is_template else info.name)
+        self._digest = info.digest
 
+    def is_same_as(self, other: "_Entrant") -> bool:
+        if self._digest is not None:
+            return self._digest == other._digest
+        return self._given is other._given or (isinstance(self._given, str) and self._given == other._given)
 
-def _is_named(policy: object) -> TypeGuard[str | os.PathLike[str]]:
-    return isinstance(policy, str | os.PathLike)
+    def load_for(self, task: Task) -> AnyPolicy:
+        players = task.rules.num_players
+        # Meeting rules that it has not learned is what the benchmark asks of a policy.
+        with warnings.catch_warnings(action="ignore", category=RulesMismatchWarning):
+            policy: AnyPolicy = load(self._by_size[players], task.rules)
+        for info in (info_of(member) for member, _ in members_of(policy)):
+            if info.rule_range is not None and players not in info.rule_range.table_sizes:
+                raise ValueError(f"{info.name} was not trained for {players} players")
+            if info.rules not in (None, task.rules):
+                raise ValueError(
+                    f"{info.name} is loaded for other rules: give its name, its file, or a function of the rules"
+                )
+        if task.rivals is None:
+            if info_of(policy).slow:
+                raise ValueError(f"{name_of(policy)} is too slow to be asked about every position")
+            without_memory(policy, "an exact best response")
+        return policy
 
-
-def _filled_in(policy: PolicyLike, players: int) -> PolicyLike:
-    """Anything but a template is returned as it is."""
-    if _is_named(policy) and PLAYERS in os.fspath(policy) and not is_file(policy):
-        return os.fspath(policy).replace(PLAYERS, str(players))
-    return policy
-
-
-def _load_for(task: Task, given: PolicyLike) -> AnyPolicy:
-    players = task.rules.num_players
-    # Meeting rules that it has not learned is what the benchmark asks of a policy.
-    with warnings.catch_warnings(action="ignore", category=RulesMismatchWarning):
-        policy: AnyPolicy = load(_filled_in(given, players), task.rules)
-    for member, _ in members_of(policy):
-        if (learned := getattr(member, "rule_range", None)) and "num_players" in learned.outside(task.rules):
-            raise ValueError(f"{name_of(member)} was not trained for {players} players")
-        if rules_of(member) not in (None, task.rules):
-            raise ValueError(
-                f"{name_of(member)} is loaded for other rules: give its name, its file, or a function of the rules"
-            )
-    if task.rivals is None:
-        if isinstance(policy, Search | TextPolicy):
-            raise ValueError(f"{name_of(policy)} is too slow to be asked about every position")
-        without_memory(policy, "an exact best response")
-    return policy
+    def _first_playable(self, tasks: list[Task]) -> AnyPolicy:
+        errors = []
+        for task in tasks:
+            try:
+                return self.load_for(task)
+            except _UNFIT as error:
+                errors.append(error)
+        raise errors[0]
 
 
 def _run(
-    given: PolicyLike,
+    entrant: _Entrant,
     tasks: list[Task],
     games: int,
     seed: int,
@@ -168,7 +168,7 @@ def _run(
         played = 0
         count(0)
         try:
-            policy = _load_for(task, given)
+            policy = entrant.load_for(task)
         except _UNFIT as error:
             scores.append(Score.missing_from(task, str(error)))
             continue

@@ -47,7 +47,7 @@ class Score:
     truncated: int = 0
     #: The seed with which `match` plays these games again.
     seed: int | None = None
-    #: For a `TextPolicy`, the share of its choices at which it gave no legal answer.
+    #: For a language model, the share of its choices at which it gave no legal answer.
     invalid_rate: float | None = None
     #: Why the policy could not play the task.
     missing: str | None = None

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from torch import nn
 
-from bonny_env.support import checks
+from bonny_env.support import callables, checks
 from bonny_env.support.extras import import_extra
 from bonny_train.algorithms.judge import JudgeLearner
 from bonny_train.algorithms.ppo.learner import Ppo
@@ -30,6 +30,12 @@ class Changes(NamedTuple):
     learner: MakeLearner | None = None
     coalition: int = 1
 
+    @property
+    def own_code(self) -> dict[str, object]:
+        """The parts that the user gave."""
+        parts = {"learner": self.learner, "network": self.network, "loss": self.loss}
+        return {part: code for part, code in parts.items() if code is not None and code is not ppo_loss}
+
 
 def choose_algorithm(config: Config, changes: Changes, resume: bool) -> tuple[str, Any]:
     """The name of the run's learner, and what makes it."""
@@ -37,7 +43,7 @@ def choose_algorithm(config: Config, changes: Changes, resume: bool) -> tuple[st
     if learner is not None:
         if network is not None or loss is not None or config.algo != "ppo" or config.is_on_ray:
             raise ValueError("a learner of your own goes with neither network, loss, workers nor algo = 'sb3'")
-        return getattr(learner, "__name__", type(learner).__name__), learner
+        return callables.name_of(learner), learner
     if network is not None and (config.init or config.algo != "ppo" or config.architecture != "mlp"):
         raise ValueError("a network of your own goes with neither init, architecture nor algo = 'sb3'")
     if loss is not None and (not callable(loss) or isinstance(loss, type)):
@@ -67,9 +73,8 @@ def choose_algorithm(config: Config, changes: Changes, resume: bool) -> tuple[st
 
 def refuse_settings_without_effect(config: Config, changes: Changes) -> None:
     """For a new run, whose config has the layers of its `init`. A setting that switches something off always passes."""
-    is_own_loss = changes.loss not in (None, ppo_loss)
-    is_own_code = is_own_loss or changes.learner is not None
-    if not is_own_code and (unread := config.unread_extras()):
+    is_own_loss = "loss" in changes.own_code
+    if not is_own_loss and changes.learner is None and (unread := config.unread_extras()):
         raise ValueError(f"extra: nothing reads {', '.join(map(repr, unread))} without a loss or a learner of your own")
     if config.eval_steps is not None and config.eval_seconds not in (0, Config.eval_seconds):
         raise ValueError("give eval_seconds or eval_steps, not both")
@@ -77,7 +82,8 @@ def refuse_settings_without_effect(config: Config, changes: Changes) -> None:
     if changes.learner is not None or config.algo != "ppo":
         return
     is_new = changes.network is None and config.init is None and changes.coalition == 1
-    can_be_alike = is_new and config.architecture in ("mlp", "gru") and config.rules.num_players > 2 and not config.vary
+    has_rivals = config.rules.num_players > 2 and not config.rule_range.is_varied
+    can_be_alike = is_new and has_rivals and config.architecture in ("mlp", "gru")
     needs = [
         (("opponent_share", "final_opponent_share", "opponent_values"), config.opponents, "opponents"),
         (("pool_size", "pool_every"), PAST in config.opponents, f"{PAST} among the opponents"),

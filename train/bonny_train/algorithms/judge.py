@@ -1,7 +1,6 @@
 """Trains a judge: TD(λ) on games between frozen policies, from every position with all hands open."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import torch
@@ -25,15 +24,25 @@ class JudgeLearner:
     """A `Learner`. Each seat of each row keeps one of the `opponents`, and a step is one position."""
 
     def __init__(self, config: Config, opponents: Sequence[PolicyLike]) -> None:
-        self._config, rng = config, np.random.default_rng([config.seed, 0])
+        self._config = config
+        self._is_varied = config.rule_range.is_varied
+        rng = np.random.default_rng([config.seed, 0])
         torch.manual_seed(config.seed)
         self._network: Trainable = module_of("judge")(config.rule_range, config.hidden, 1).to(config.device)
         self._optimizers = optimizers(self._network, config.optimizer, config.learning_rate)
         self._players = opponents
-        options: Any = {"observation": "compact", "threads": 1, "skip_forced": False, "luck": config.dice_odds}
-        rules, seed = config.draw_rules(), int(rng.integers(2**63))
+        rules = config.draw_rules()
         self._rules = BatchRules(rules, 1)
-        self._env = SelfPlayEnv(config.games, rules, seed, draw_rules=bool(config.vary), **options)
+        self._env = SelfPlayEnv(
+            config.games,
+            rules,
+            int(rng.integers(2**63)),
+            observation="compact",
+            threads=1,
+            skip_forced=False,
+            luck=config.dice_odds,
+            draw_rules=self._is_varied,
+        )
         self._lineups = rng.integers(len(opponents), size=(config.games, self._rules.most_seats))
         self._decisions = self._env.reset()
         if config.standardize:
@@ -46,8 +55,9 @@ class JudgeLearner:
         inputs, buffer = self._play(rng)
         with torch.no_grad():
             logits = torch.cat([self._network(part) for part in inputs.split(config.minibatch)])
-        sizes = torch.from_numpy(self._rules.seats[buffer.rules_index]).to(inputs.device) if config.vary else None
-        targets, losses = estimate(buffer, logits, config.td_lambda, own_seat=False, num_players=sizes), []
+        sizes = torch.from_numpy(self._rules.seats[buffer.rules_index]).to(inputs.device) if self._is_varied else None
+        targets = estimate(buffer, logits, config.td_lambda, own_seat=False, num_players=sizes)
+        losses = []
         order = torch.from_numpy(rng.permutation(len(targets.rows))).to(inputs.device)
         for picked in order.tensor_split(max(1, round(len(order) / config.minibatch))):
             rows = targets.rows[picked]
@@ -84,7 +94,7 @@ class JudgeLearner:
         buffer = RolloutBuffer(config.rollout, config.games, seats, config.dice_odds)
         for move in range(config.rollout + 1):
             inputs = judge_inputs(env.state(), env.expected_dice(), seats)
-            if config.vary:
+            if self._is_varied:
                 inputs = np.concatenate([inputs, self._rules.features[self._decisions.rules_index]], axis=1)
             buffer.add_decisions(move, self._decisions, inputs)
             if move < config.rollout:

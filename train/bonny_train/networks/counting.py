@@ -1,6 +1,5 @@
 """The symmetric network with counts of its rivals' moves. `bonny_agents.networks.counting` describes it."""
 
-import functools
 from typing import Any, ClassVar
 
 import torch
@@ -8,10 +7,8 @@ from torch import Tensor, nn
 
 from bonny_agents.networks import rival_counts
 from bonny_agents.networks.symmetric import PLACE_SIZE, SEAT_SIZE
-from bonny_agents.policies.recurrent import CountingPolicy
 from bonny_agents.storage.tensor_file import Arrays
-from bonny_env import RuleRange, Rules, actions
-from bonny_env.observation import with_rule_features
+from bonny_env import RuleRange, Rules
 from bonny_env.policy import Floats
 from bonny_train.networks.standardized import Standardized, unfold
 from bonny_train.networks.symmetric import RIVAL, Symmetric
@@ -58,15 +55,3 @@ class Counting(Symmetric):
         super()._take_weights(weights)
         if "habit.weight" in weights:
             unfold(self.habit, self.habit.mean, self.habit.scale)
-
-    def as_policy(self, rules: Rules, name: str, temperature: float) -> CountingPolicy:
-        """It shares the module's weights."""
-        policy = CountingPolicy(functools.partial(self._run, rules), rules, name, temperature)
-        policy.takes_rule_features = bool(self.rule_range.vary)
-        return policy
-
-    @torch.no_grad()
-    def _run(self, rules: Rules, floats: Floats, features: Floats) -> tuple[Floats, Any]:
-        inputs = with_rule_features(floats, rules) if self.rule_range.vary else floats, features
-        logits, _ = self(*(torch.as_tensor(each, device=self.places.device) for each in inputs))
-        return nn.functional.pad(logits, (0, actions.NUM_ACTIONS - logits.shape[1])).cpu().numpy(), None

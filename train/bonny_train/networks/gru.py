@@ -1,6 +1,5 @@
 """The MLP with a memory. `bonny_agents.networks.gru` describes it, and computes the same without Torch."""
 
-import functools
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -8,10 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from bonny_agents.networks.gru import NEWS_SCALE
-from bonny_agents.policies.recurrent import PackedEvents, RecurrentPolicy
+from bonny_agents.policies.recurrent import PackedEvents
 from bonny_agents.storage.tensor_file import Arrays
-from bonny_env import RuleRange, Rules, actions, history
-from bonny_env.observation import with_rule_features
+from bonny_env import RuleRange, Rules, history
 from bonny_env.policy import Floats
 from bonny_train.networks.mlp import Mlp
 
@@ -82,14 +80,3 @@ class Gru(Mlp):
 
     def initial_state(self, count: int) -> Floats:
         return np.zeros((count, MEMORY), np.float32)
-
-    def as_policy(self, rules: Rules, name: str, temperature: float) -> RecurrentPolicy:
-        """It shares the module's weights."""
-        policy = RecurrentPolicy(functools.partial(self._step, rules), MEMORY, rules, name, temperature)
-        policy.takes_rule_features = bool(self.rule_range.vary)
-        return policy
-
-    @torch.no_grad()
-    def _step(self, rules: Rules, floats: Floats, *memory: Any) -> tuple[Floats, Floats]:
-        logits, _, after = self(with_rule_features(floats, rules) if self.rule_range.vary else floats, *memory)
-        return nn.functional.pad(logits, (0, actions.NUM_ACTIONS - logits.shape[1])).cpu().numpy(), after.cpu().numpy()

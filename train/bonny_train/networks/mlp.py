@@ -58,7 +58,7 @@ class Mlp(Trainable):
         return folded(first, self.mean, self.scale)
 
     def symmetrizer(self) -> Callable[[float], None] | None:
-        return RivalSymmetry(self).symmetrize if self.seats > 2 and not self.rule_range.vary else None
+        return RivalSymmetry(self).symmetrize if self.seats > 2 and not self.rule_range.is_varied else None
 
     def _standardize(self, sample: Tensor) -> None:
         self.mean[:], self.scale[:] = mean_and_scale(sample[:, : len(self.mean)])

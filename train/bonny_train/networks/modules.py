@@ -9,7 +9,7 @@ each observation is followed by its `rule_features`, and `num_players` is that o
 import copy
 import functools
 import os
-from typing import Any, cast
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -18,11 +18,13 @@ from bonny_agents import PolicyFile
 from bonny_agents.policies.network import ValueNetworkPolicy
 from bonny_agents.storage.policy_file import OWN_MODULE
 from bonny_env import RuleRange, Rules, actions, observation
-from bonny_env.policy import Floats
+from bonny_env.policy import DefaultName, Floats
 from bonny_env.rules import as_rules
-from bonny_env.support import checks
+from bonny_env.support import callables, checks
 from bonny_env.support.eval_mode import eval_mode
 from bonny_train.networks.mlp import used_actions
+
+_UNNAMED = DefaultName("network")
 
 
 def from_head(values: Tensor, head: Tensor, seats: int) -> Tensor:
@@ -34,7 +36,8 @@ def from_head(values: Tensor, head: Tensor, seats: int) -> Tensor:
 
 def check_network(network: nn.Module | None, rule_range: RuleRange, value_heads: int, device: str) -> None:
     """Raise `ValueError` unless the device works and the network, if any, gives what the trainer needs."""
-    size, seats = observation.SIZE + observation.RULES_SIZE * bool(rule_range.vary), rule_range.table_sizes[-1]
+    size = observation.SIZE + observation.RULES_SIZE * rule_range.is_varied
+    seats = rule_range.table_sizes[-1]
     try:
         probe = torch.zeros(2, size, device=device)
     except (RuntimeError, AssertionError, ImportError) as error:
@@ -47,7 +50,7 @@ def check_network(network: nn.Module | None, rule_range: RuleRange, value_heads:
         with eval_mode(network.to(device)):
             outputs = network(probe)
     except RuntimeError as error:
-        inputs = "the observation and, with vary, its rule_features" if rule_range.vary else "the observation"
+        inputs = "the observation and, with vary, its rule_features" if rule_range.is_varied else "the observation"
         raise ValueError(f"the network must take (B, {size}) floats, {inputs}: {str(error).splitlines()[0]}") from error
     _check_outputs(outputs, used_actions(seats), seats * value_heads)
 
@@ -81,7 +84,8 @@ class _WithOldWeights(nn.Module):
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
         self.call = functools.partial(_call_with, network)
-        self.kind, self.weights = type(network), {name: each.clone() for name, each in network.state_dict().items()}
+        self.class_name = callables.name_of(network)
+        self.weights = {name: each.clone() for name, each in network.state_dict().items()}
         self.on_device = nn.Parameter(torch.zeros(0, device=device_of(network)))
 
     def forward(self, observation: Tensor) -> Any:
@@ -103,33 +107,30 @@ class TorchPolicy(ValueNetworkPolicy):
         self,
         network: nn.Module,
         rules: Rules,
-        name: str = "network",
+        name: str = _UNNAMED,
         temperature: float = 0.0,
         *,
         rule_range: RuleRange | None = None,
     ) -> None:
-        super().__init__(self._run, rules, name, temperature)
+        super().__init__(self._run, rules, name, temperature, rule_range or RuleRange(rules))
         self.network = network
-        self.rule_range: RuleRange = rule_range or RuleRange(rules, {})
-        self.takes_rule_features = bool(self.rule_range.vary)
 
-    def _new_forward(self) -> Any:
-        return self._run
+    def _play_under(self, rules: Rules) -> None:
+        self.rules = rules
+        self._forward = self._run
 
     def to_file(self) -> PolicyFile:
         """With the weights as they are now."""
-        network = self.network
-        is_wrapped = isinstance(network, _WithOldWeights)
-        kind, tensors = cast(
-            Any, (network.kind, network.weights) if is_wrapped else (type(network), network.state_dict())
-        )
-        state = {name: tensor.cpu().numpy().copy() for name, tensor in tensors.items()}
-        learned = self.rule_range
-        return PolicyFile(learned.rules, {"kind": OWN_MODULE, "class": kind.__qualname__}, state, vary=learned.vary)
+        if isinstance(self.network, _WithOldWeights):
+            name, tensors = self.network.class_name, self.network.weights
+        else:
+            name, tensors = callables.name_of(self.network), self.network.state_dict()
+        state = {key: tensor.cpu().numpy().copy() for key, tensor in tensors.items()}
+        return PolicyFile.for_range(self.rule_range, {"kind": OWN_MODULE, "class": name}, state)
 
     @torch.no_grad()
     def _run(self, floats: Floats, with_values: bool) -> tuple[Floats, Floats | None]:
-        floats = observation.with_rule_features(floats, self.rules) if self.takes_rule_features else floats
+        floats = observation.with_rule_features(floats, self.rules) if self._takes_rule_features else floats
         with eval_mode(self.network):
             outputs = self.network(torch.from_numpy(floats).to(device_of(self.network)))
         seats = self.rules.num_players
@@ -142,12 +143,21 @@ class TorchPolicy(ValueNetworkPolicy):
 def load_module(
     path: str | os.PathLike[str], network: nn.Module, temperature: float = 0.0, *, rules: Rules | None = None
 ) -> TorchPolicy:
-    """Fill a module of your own from the policy file that training it left, as a policy for its rules or for these."""
+    """Fill a module of your own from the policy file that training it left, as a policy for its rules or for these.
+
+    Its class must have the name that the file records. One of Torch's own classes must have the recorded `repr`.
+    """
     stored = PolicyFile.load(path)
     rules = stored.rules if rules is None else as_rules(rules)
-    stored.warn_if_unfit(os.fspath(path), rules)
+    recorded = stored.architecture.get("class", f"Bonny's own {stored.architecture['kind']}")
+    if not callables.has_name(network, recorded):
+        raise ValueError(
+            f"{path} holds the weights of {recorded}, and not of {callables.name_of(network)}. "
+            "To give them to another class all the same, take them from PolicyFile.load(path).weights"
+        )
+    stored.rule_range.warn_if_outside(os.fspath(path), rules)
     try:
         network.load_state_dict({name: torch.from_numpy(array.copy()) for name, array in stored.weights.items()})
     except RuntimeError as error:
         raise ValueError(f"{path} does not fit this module: {' '.join(str(error).split())}") from None
-    return TorchPolicy(network.eval(), rules, os.fspath(path), temperature, rule_range=stored.rule_range)
+    return TorchPolicy(network.eval(), rules, DefaultName(os.fspath(path)), temperature, rule_range=stored.rule_range)

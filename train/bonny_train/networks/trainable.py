@@ -1,6 +1,7 @@
 """What the trainer needs from the Torch module of a registered architecture."""
 
 import abc
+import functools
 import pkgutil
 from collections.abc import Callable
 from typing import Any, ClassVar
@@ -11,9 +12,13 @@ from torch import Tensor, nn
 from bonny_agents import PolicyFile
 from bonny_agents.networks.architectures import ARCHITECTURES
 from bonny_agents.networks.layers import RULES_LAYER
+from bonny_agents.policies.network import LogitPolicy
 from bonny_agents.storage.tensor_file import Arrays
 from bonny_env import RuleRange, Rules
-from bonny_env.observation import RULES_SIZE
+from bonny_env.actions import NUM_ACTIONS
+from bonny_env.observation import RULES_SIZE, with_rule_features
+from bonny_env.policy import Floats
+from bonny_env.support.arrays import Array
 from bonny_train.networks.standardized import Standardized, unfold
 
 
@@ -28,10 +33,10 @@ class Trainable(nn.Module, abc.ABC):
 
     def __init__(self, rules: Rules | RuleRange, hidden: tuple[int, ...]) -> None:
         super().__init__()
-        self.rule_range = rules if isinstance(rules, RuleRange) else RuleRange(rules, {})
+        self.rule_range = rules if isinstance(rules, RuleRange) else RuleRange(rules)
         self.seats = self.rule_range.table_sizes[-1]
         self._widths: dict[str, Any] = {"hidden": list(hidden), **self.WIDTHS}
-        self.hidden_rules = Standardized(RULES_SIZE, hidden[0]) if self.rule_range.vary else None
+        self.hidden_rules = Standardized(RULES_SIZE, hidden[0]) if self.rule_range.is_varied else None
         self.by_place: nn.Parameter | None = None
 
     def share_among(self, seats: int) -> None:
@@ -94,12 +99,29 @@ class Trainable(nn.Module, abc.ABC):
 
     def to_file(self, place: int = 0) -> PolicyFile:
         """An ordinary policy. A coalition has one for each place."""
-        kind = next(kind for kind in ARCHITECTURES if module_of(kind) is type(self))
         weights = {name: tensor.detach().cpu().numpy().copy() for name, tensor in self.file_weights().items()}
         if self.by_place is not None:
             weights["hidden.0.bias"] += weights.pop("by_place")[place]
-        architecture = {"kind": kind, "activation": "relu", **self._widths}
-        return PolicyFile(self.rule_range.rules, architecture, weights, vary=self.rule_range.vary)
+        return PolicyFile.for_range(
+            self.rule_range, {"kind": self._kind, "activation": "relu", **self._widths}, weights
+        )
+
+    def as_policy(self, rules: Rules, name: str, temperature: float) -> LogitPolicy:
+        """For an architecture with memory: its `MemoryPolicy`, which shares the module's weights."""
+        kind: type[LogitPolicy] = pkgutil.resolve_name(str(ARCHITECTURES[self._kind].memory_policy))
+        return kind(functools.partial(self._run, rules), rules, name, temperature, self.rule_range, self._widths)
+
+    @torch.no_grad()
+    def _run(self, rules: Rules, floats: Floats, *memory: Array) -> tuple[Floats, Floats]:
+        """The action logits, and the last of its outputs."""
+        inputs = (with_rule_features(floats, rules) if self.rule_range.is_varied else floats, *memory)
+        device = next(self.parameters()).device
+        logits, *_, last = self(*(torch.as_tensor(each, device=device) for each in inputs))
+        return nn.functional.pad(logits, (0, NUM_ACTIONS - logits.shape[1])).cpu().numpy(), last.cpu().numpy()
+
+    @property
+    def _kind(self) -> str:
+        return next(kind for kind in ARCHITECTURES if module_of(kind) is type(self))
 
 
 def module_of(kind: str) -> Any:

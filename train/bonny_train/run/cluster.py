@@ -26,10 +26,11 @@ from bonny_env.policy import AnyPolicy
 from bonny_env.support.ray_session import connected
 from bonny_train.run.learner import Learner
 from bonny_train.run.loop import Loop
-from bonny_train.run.monitor import Callback, Progress, asks_to_stop
+from bonny_train.run.monitor import Callback, Measuring, Progress, asks_to_stop
 from bonny_train.run.process_group import ProcessGroup
-from bonny_train.run.settings.config import Config
+from bonny_train.run.settings.config import Config, part_of
 from bonny_train.run.signals import Interruption
+from bonny_train.run.starting import open_loop
 from bonny_train.run.storage.folder import RunFolder
 from bonny_train.run.storage.metrics import Row
 from bonny_train.run.storage.opponent_files import OpponentFiles
@@ -141,12 +142,14 @@ def _work(config: Config, folder: RunFolder, notes: _MessageFiles, name: str, ma
         raise FileNotFoundError(
             f"{folder.path} is not on this worker's node: the run's folder must be on shared storage"
         )
-    group, loops, device = ProcessGroup(joined=True), list[Loop](), _device_of_this_worker(config)
+    group = ProcessGroup(joined=True)
+    loops: list[Loop] = []
+    device = _device_of_this_worker(config)
 
     config = dataclasses.replace(config, device=str(device))
 
     def make_learner(others: OpponentFiles, watched: Config) -> Learner:
-        learner = make(watched, others.for_learner(config), group)
+        learner = make(watched, others.for_learner, group)
         if group.rank == 0:
             notes.writing.touch()
         if notes.interrupt.exists():
@@ -157,9 +160,9 @@ def _work(config: Config, folder: RunFolder, notes: _MessageFiles, name: str, ma
         if device.type == "cuda":  # Ray has set it in its own thread alone
             torch.cuda.set_device(device)
         with torch_threads(config.threads):
-            others = OpponentFiles.named_in(config, folder.opponents)
-            loops.append(Loop(config, folder, functools.partial(make_learner, others), name, group))
-            loops[0].run(others.rivals, lambda _: not notes.stop.exists(), Interruption())
+            others = OpponentFiles.named(config.opponents, config.eval_against, config.rule_range, folder.opponents)
+            loops.append(open_loop(config, folder, name, functools.partial(make_learner, others), group, False))
+            loops[0].run(part_of(config, Measuring), others.rivals, lambda _: not notes.stop.exists(), Interruption())
 
     learning = _in_background(learn)
     try:

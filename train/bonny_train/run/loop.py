@@ -4,7 +4,7 @@ import contextlib
 import functools
 import threading
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -13,10 +13,8 @@ from bonny_env.errors import FileInUseError
 from bonny_env.formats.files import when_free
 from bonny_env.policy import AnyPolicy
 from bonny_train.run.learner import FrozenPolicy, Learner
-from bonny_train.run.monitor import Callback, Monitor, Progress, asks_to_stop
+from bonny_train.run.monitor import Callback, Measuring, Monitor, Progress, asks_to_stop
 from bonny_train.run.process_group import ProcessGroup
-from bonny_train.run.settings.config import Config
-from bonny_train.run.settings.watched_config import WatchedConfig
 from bonny_train.run.signals import Interruption
 from bonny_train.run.storage.checkpoints import Checkpoint, Counters
 from bonny_train.run.storage.folder import RunFolder
@@ -24,6 +22,23 @@ from bonny_train.run.storage.metrics import refuse_taken
 
 #: An update can be long, and is given up at a signal. The run then saves a state that is at most this much older.
 CAPTURE_SECONDS = 1.0
+
+
+class Plan(NamedTuple):
+    """The settings of a `Config` that the loop needs."""
+
+    seed: int
+    checkpoint_seconds: float
+    #: From the steps and the seconds so far, to the share of the run that is done.
+    progress: Callable[[int, float], float]
+
+
+class SettingChecks(Protocol):
+    """They raise if the learner has ignored a setting."""
+
+    def check_after_first_update(self) -> None: ...
+
+    def check_at_the_end(self) -> None: ...
 
 
 class _State(NamedTuple):
@@ -36,18 +51,23 @@ class Loop:
 
     def __init__(
         self,
-        config: Config,
+        learner: Learner,
+        metadata: dict[str, Any],
+        plan: Plan,
         folder: RunFolder,
-        make: Callable[[Config], Learner],
-        name: str,
         group: ProcessGroup,
-        is_own_learner: bool = False,
+        checks: SettingChecks,
     ) -> None:
-        self._config, self._folder, self._name, self._group = config, folder, name, group
-        self._watched = WatchedConfig.of(folder.config_for_learner(config), is_own_learner)
-        self._learner = make(self._watched)
+        self._learner = learner
+        #: For each checkpoint.
+        self._metadata = metadata
+        self._plan = plan
+        self._folder = folder
+        self._group = group
+        self._checks = checks
         self._now = Counters()
-        self._writing, self._is_closed = threading.Lock(), False
+        self._writing = threading.Lock()
+        self._is_closed = False
         self._resume()
         self._captured = self._saved = self._capture()
         #: Whether the last save was put off, since a reader had a file open.
@@ -61,18 +81,25 @@ class Loop:
         """Where the run stands in its folder."""
         return self._saved.checkpoint.counters, self._saved.policy
 
-    def run(self, rivals: Mapping[str, AnyPolicy], callback: Callback | None, interruption: Interruption) -> None:
-        monitor = Monitor(self._config, self._folder, rivals, self._now) if self._group.rank == 0 else None
+    def run(
+        self,
+        measuring: Measuring,
+        rivals: Mapping[str, AnyPolicy],
+        callback: Callback | None,
+        interruption: Interruption,
+    ) -> None:
+        monitor = Monitor(measuring, self._folder, rivals, self._now) if self._group.rank == 0 else None
         sees_every_read = monitor is not None and self._now.updates == 0
         is_logged, stop = True, False
         try:
             while self._done < 1 and not stop:
                 is_logged = False
-                metrics, policy = self._improve(), functools.cache(self._freeze)
+                metrics = self._improve()
+                policy = functools.cache(self._freeze)
                 if self._is_closed:
                     return
                 if sees_every_read and self._now.updates == 1:
-                    self._watched.check_after_first_update()
+                    self._checks.check_after_first_update()
                 if monitor is not None:
                     metrics = monitor.note(self._now, metrics, policy)
                 is_logged = True
@@ -83,7 +110,7 @@ class Loop:
                 self._save_if_due(stop or self._done >= 1, interruption)
             self.close()
             if sees_every_read and self._done >= 1:
-                self._watched.check_at_the_end()
+                self._checks.check_at_the_end()
         except KeyboardInterrupt:
             interruption.has_come = True
             if is_logged:  # an update whose measurement was cut short is done again, so that its row is not lost
@@ -104,10 +131,11 @@ class Loop:
 
     @property
     def _done(self) -> float:
-        return self._config.progress(self._now.steps, self._now.seconds)
+        return self._plan.progress(self._now.steps, self._now.seconds)
 
     def _improve(self) -> dict[str, float]:
-        start, (steps, updates, seconds) = running_time(), self._now
+        start = running_time()
+        steps, updates, seconds = self._now
         learned, metrics = self._learner.improve(updates, self._done)
         refuse_taken(metrics)
         taken = self._group.gather(running_time() - start)[0]
@@ -118,7 +146,7 @@ class Loop:
 
     def _save_if_due(self, is_ending: bool, interruption: Interruption) -> None:
         seconds = self._now.seconds
-        is_due = is_ending or seconds - self._saved.checkpoint.counters.seconds >= self._config.checkpoint_seconds
+        is_due = is_ending or seconds - self._saved.checkpoint.counters.seconds >= self._plan.checkpoint_seconds
         if is_due or seconds - self._captured.checkpoint.counters.seconds >= CAPTURE_SECONDS:
             self._captured = self._capture()
         if is_due or self._is_behind:
@@ -129,14 +157,14 @@ class Loop:
 
     def _freeze(self) -> FrozenPolicy:
         return FrozenPolicy(
-            self._learner.policy(), {"algo": self._name, "seed": self._config.seed, "steps": self._now.steps}
+            self._learner.policy(),
+            {"algo": self._metadata["learner"], "seed": self._plan.seed, "steps": self._now.steps},
         )
 
     def _capture(self) -> _State:
         """Every worker must call this, for each has games of its own."""
         arrays = {name: np.array(array) for name, array in self._learner.snapshot().items()}
-        metadata = {"learner": self._name, "settings": self._config.fixed_settings()}
-        return _State(Checkpoint(self._now, metadata, arrays), self._freeze())
+        return _State(Checkpoint(self._now, self._metadata, arrays), self._freeze())
 
     def _save(self) -> None:
         """If a reader has a file open, the run goes on, and tries again after its next update."""

@@ -3,20 +3,30 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from bonny_agents import Result, match
 from bonny_env import Rules
 from bonny_env.formats.files import side_output
 from bonny_env.policy import AnyPolicy
 from bonny_train.run.learner import FrozenPolicy
-from bonny_train.run.settings.config import Config
 from bonny_train.run.storage.board import Board
 from bonny_train.run.storage.checkpoints import Counters
 from bonny_train.run.storage.folder import RunFolder
 
 #: A run is cut into this many equal parts, and logs once in each, so that a long run's files stay small.
 LOGGED_PARTS = 2000
+
+
+class Measuring(NamedTuple):
+    """The settings of a `Config` that the monitor needs."""
+
+    rules: Rules
+    eval_seconds: float
+    eval_steps: int | None
+    eval_games: int
+    snapshot_steps: int | None
+    progress: Callable[[int, float], float]
 
 
 @dataclass(frozen=True)
@@ -45,8 +55,10 @@ def asks_to_stop(answer: object) -> bool:
 class Monitor:
     """What it cannot write is a warning, and training goes on."""
 
-    def __init__(self, config: Config, folder: RunFolder, rivals: Mapping[str, AnyPolicy], start: Counters) -> None:
-        self._config, self._folder, self._rivals = config, folder, rivals
+    def __init__(
+        self, settings: Measuring, folder: RunFolder, rivals: Mapping[str, AnyPolicy], start: Counters
+    ) -> None:
+        self._settings, self._folder, self._rivals = settings, folder, rivals
         self._before, self._evaluated = start, start.seconds
         self._board: Board | None = None
         with side_output("the metrics"):
@@ -56,17 +68,18 @@ class Monitor:
 
     def note(self, now: Counters, metrics: dict[str, float], policy: Callable[[], FrozenPolicy]) -> dict[str, float]:
         """Returns the metrics, with the win rates if they were due."""
-        config, done = self._config, self._config.progress(now.steps, now.seconds)
-        if self._has_passed(config.snapshot_steps, now):
+        settings = self._settings
+        done = settings.progress(now.steps, now.seconds)
+        if self._has_passed(settings.snapshot_steps, now):
             with side_output("a snapshot"):
                 self._folder.keep_snapshot(policy().file, now.steps)
-        if config.eval_steps is not None:
-            is_due = done >= 1 or self._has_passed(config.eval_steps, now)
+        if settings.eval_steps is not None:
+            is_due = done >= 1 or self._has_passed(settings.eval_steps, now)
         else:
-            is_due = config.eval_seconds > 0 and (done >= 1 or now.seconds - self._evaluated >= config.eval_seconds)
+            is_due = settings.eval_seconds > 0 and (done >= 1 or now.seconds - self._evaluated >= settings.eval_seconds)
         if is_due:
             self._evaluated = now.seconds
-            results = evaluate(policy().player, self._rivals, config.rules, config.eval_games, seed=now.steps)
+            results = evaluate(policy().player, self._rivals, settings.rules, settings.eval_games, seed=now.steps)
             for name, result in results:
                 metrics = metrics | {f"win_rate/{name}": result.win_rate}
                 if (invalid_rate := result.standings[1].invalid_rate) is not None:
@@ -78,7 +91,7 @@ class Monitor:
 
     def _part_of(self, counters: Counters) -> int:
         """It follows from the counters alone, so a resumed run logs the same updates."""
-        return math.ceil(LOGGED_PARTS * self._config.progress(counters.steps, counters.seconds))
+        return math.ceil(LOGGED_PARTS * self._settings.progress(counters.steps, counters.seconds))
 
     def _has_passed(self, every: int | None, now: Counters) -> bool:
         return every is not None and now.steps // every > self._before.steps // every

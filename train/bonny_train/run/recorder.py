@@ -19,7 +19,7 @@ class RunRecorder:
 
     Args:
         config: what describes the run. Its `out` is the folder.
-        learner: the method's name, which keeps its curves apart from other methods'.
+        learner: the method's name. In curves it serves as the label, unless the config has one.
         framework: the package whose version is recorded.
     """
 
@@ -36,7 +36,7 @@ class RunRecorder:
             held.enter_context(self._folder.lock())
             self._folder = RunFolder(self.path, self._framework)  # another run may have come and gone
             self._folder.refuse_if_taken(can_resume=False)
-            self._folder.begin(self._config, {"learner": self._learner}, [])
+            self._folder.begin(self._config, {"learner": self._learner, "label": self._learner}, [])
             self._held = held.pop_all()
         return self
 

@@ -1,7 +1,7 @@
 """A network that sees all hands, and says who is likely to win. It never plays, and no policy gets its view."""
 
 import os
-from typing import Protocol, TypeAlias
+from typing import Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 
@@ -11,9 +11,11 @@ from bonny_agents.storage.shipped import GENERALIST_JUDGE, JUDGE, is_champions_g
 from bonny_env import Rules
 from bonny_env.engine import Positions
 from bonny_env.odds.dice_values import expectation_tables, mixed_expectation_tables
+from bonny_env.policy import BuiltInPolicy, PolicyInfo
 from bonny_env.support.arrays import Array
 
 
+@runtime_checkable
 class Judge(Protocol):
     name: str
 
@@ -30,12 +32,12 @@ def load_judge(judge: JudgeLike, rules: Rules) -> Judge:
         judge = unambiguous(JUDGE if is_champions_game(rules) else GENERALIST_JUDGE)
     if isinstance(judge, str | os.PathLike):
         return NetworkJudge(PolicyFile.load(judge, rules), rules, shipped_name(judge) or os.fspath(judge))
-    if isinstance(judge, bool) or not hasattr(judge, "chances"):
+    if not isinstance(judge, Judge):
         raise ValueError(f"adjust takes True, False or a judge's file, not {type(judge).__name__}")
     return judge
 
 
-class NetworkJudge:
+class NetworkJudge(BuiltInPolicy):
     def __init__(self, stored: PolicyFile, rules: Rules, name: str) -> None:
         if stored.architecture["kind"] != "judge":
             raise ValueError(f"{name} is a policy, and no judge: train one with algo = 'judge'")
@@ -45,12 +47,16 @@ class NetworkJudge:
             raise ValueError(f"{name} judges games of {sizes} players, not {rules.num_players}")
         if stored.architecture["inputs"] != input_size(seats):
             raise ValueError(f"{name} must have {input_size(seats)} inputs")
-        self.name, self.rules, self.rule_range, self.digest = name, rules, stored.rule_range, stored.digest()
-        self._forward, self._is_varied = stored.forward(rules), bool(stored.vary)
+        self.name, self.rules = name, rules
+        self._rule_range = stored.rule_range
+        self._forward, self._content = stored.forward(rules), stored.content()
+
+    def _describe(self) -> PolicyInfo:
+        return PolicyInfo(rules=self.rules, settings=self._content, rule_range=self._rule_range)
 
     def chances(self, games: Positions) -> Array:
         seats = self.rules.num_players
-        tables = mixed_expectation_tables(seats) if self._is_varied else expectation_tables(self.rules)  # as it learned
+        tables = mixed_expectation_tables(seats) if self._rule_range.is_varied else expectation_tables(self.rules)
         inputs = judge_inputs(games.states(games.to_act), games.expected_dice(tables), self._input_seats)
         odds = self._forward(inputs).T.copy()  # NumPy is slow along short rows
         odds = np.exp(odds - odds.max(axis=0))

@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -36,10 +35,13 @@ class Block:
     keeps_outcomes: bool = False
     #: Where it is a part of the block with this index, the number of its first deal in that.
     first: int | None = None
+    #: Whether to keep every action.
+    keeps_moves: bool = False
 
     def part(self, first: int, count: int) -> Block:
         """Some of the same deals, with their seeds and their outcomes. The policies get other generators."""
-        lineups, recorded = np.roll(self.lineups, -first, axis=0), min(max(self.recorded - first, 0), count)
+        lineups = np.roll(self.lineups, -first, axis=0)
+        recorded = min(max(self.recorded - first, 0), count)
         return dataclasses.replace(
             self, deals=count, lineups=lineups, recorded=recorded, keeps_outcomes=True, first=first
         )
@@ -47,8 +49,16 @@ class Block:
     def lineup_of_each_deal(self) -> Ints:
         return self.lineups[np.arange(self.deals) % len(self.lineups)]
 
+    def deals_with(self, policy: int) -> int:
+        return int((self.lineup_of_each_deal() == policy).any(axis=1).sum())
 
-def blocks_of(rules: Rules, seed: int, deals: int, lineups: Ints, recorded: int = 0, **options: Any) -> Iterator[Block]:
-    for index, first in enumerate(range(0, deals, BLOCK)):
-        turned = np.roll(lineups, -first, axis=0)
-        yield Block(rules, seed, index, min(BLOCK, deals - first), turned, recorded if index == 0 else 0, **options)
+    def split(self) -> Iterator[Block]:
+        """Of a block with the index 0 that has all the deals of a contest: the blocks in which they are played."""
+        for index, first in enumerate(range(0, self.deals, BLOCK)):
+            yield dataclasses.replace(
+                self,
+                index=index,
+                deals=min(BLOCK, self.deals - first),
+                lineups=np.roll(self.lineups, -first, axis=0),
+                recorded=self.recorded if index == 0 else 0,
+            )

@@ -10,7 +10,7 @@ import numpy as np
 from bonny_agents.arena.play.block import Block
 from bonny_agents.arena.play.rotation import ROWS, Rotation
 from bonny_agents.arena.play.tally import Ints, Tally
-from bonny_env.policy import AnyPolicy, is_thread_safe
+from bonny_env.policy import AnyPolicy, info_of
 from bonny_env.support.threads import available_cores, one_blas_thread
 
 #: Called with the number of games that have just ended.
@@ -25,15 +25,19 @@ def play(block: Block, policies: Sequence[AnyPolicy], progress: OnGames | None =
 
 
 def play_apart(block: Block, policies: Sequence[AnyPolicy], progress: OnGames | None = None) -> list[Tally]:
-    """A tally for each deal. The first has the policies' time for all."""
+    """A tally for each deal. The first has the policies' time for all, and any moves that are kept."""
     rotations = _played(block, policies, progress, apart=True)
-    return [_tally(block, rotations, slice(deal, deal + 1)) for deal in range(block.deals)]
+    tallies = [_tally(block, rotations, slice(deal, deal + 1)) for deal in range(block.deals)]
+    tallies[0].moves = [
+        list(map(bytes, each)) for each in zip(*(rotation.moves for rotation in rotations), strict=True)
+    ]
+    return tallies
 
 
 def _played(block: Block, policies: Sequence[AnyPolicy], progress: OnGames | None, apart: bool) -> list[Rotation]:
     seats = block.rules.num_players
     is_large = block.deals >= ROWS // 8 or block.judge is not None
-    side_by_side = is_large and all(map(is_thread_safe, policies))
+    side_by_side = is_large and all(info_of(policy).thread_safe for policy in policies)
     threads = max(1, available_cores() // seats) if side_by_side else available_cores()
     rotations = [Rotation(block, policies, turned, threads, apart) for turned in range(seats)]
     with one_blas_thread():

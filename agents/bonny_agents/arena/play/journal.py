@@ -1,7 +1,7 @@
 """A match's finished deals in a file, from which it can go on.
 
 The file is JSON lines: the match's settings, and then the tally of each deal. Lines are only ever added.
-Format 1 has up to 16 deals on a line, no checksums, and no identities of the policies.
+Format 2 has no moves. Format 1 also has up to 16 deals on a line, no checksums, and of its policies only the weights.
 """
 
 import contextlib
@@ -13,19 +13,21 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from bonny_agents.arena.play import deals, identity
+import numpy as np
+
+from bonny_agents.arena.luck.judge import Judge
+from bonny_agents.arena.play import deals, first_deals
 from bonny_agents.arena.play.block import BLOCK, Block
-from bonny_agents.arena.play.identity import Identity
+from bonny_agents.arena.play.first_deals import StoredPart
+from bonny_agents.arena.play.identity import Identity, IdentityError
 from bonny_agents.arena.play.journal_lines import Line, line_of, tally_in
 from bonny_agents.arena.play.tally import Tally
-from bonny_agents.policies.language.text_policy import TextPolicy
-from bonny_agents.policies.search import Search
 from bonny_env import PolicyError, Rules
 from bonny_env.formats import files
-from bonny_env.policy import AnyPolicy, has_chosen_name, name_of
+from bonny_env.policy import AnyPolicy, digest_of, info_of
 from bonny_env.support import checks
 
-FORMAT = 2
+FORMAT = 3
 #: Deals that are played together, and so the most that a crash can cost.
 PART = 16
 MAX_DEALS = 1_000_000
@@ -37,7 +39,8 @@ def play(
     """The tallies of all deals, in order: from the file, or else played now and added to it."""
     journal = None
     for block in blocks:
-        journal, first = journal or _Journal(path, block, policies), 0
+        journal = journal or _Journal(path, block, policies)
+        first = 0
         while first < block.deals:
             if (found := journal.find(block, first)) is not None:
                 tallies = [found]
@@ -69,8 +72,12 @@ def has_judge(path: str | os.PathLike[str], name: str) -> bool:
 class _Journal:
     def __init__(self, path: Path, block: Block, policies: Sequence[AnyPolicy]) -> None:
         self._path, self._policies = path, policies
+        self._infos = [info_of(policy) for policy in policies]
         #: By the number of its first deal and its number of deals: a line's number and its text.
         self._lines: dict[int, dict[int, tuple[int, str]]] = defaultdict(dict)
+        #: The deals whose lines have moves, and the parts that those are of.
+        self._firsts_with_moves: list[int] = []
+        self._with_moves: list[StoredPart] = []
         if path.exists() and not path.is_file():
             raise ValueError(f"{path} is no regular file, and a journal must be read again: name another")
         with self._naming_the_file():
@@ -78,11 +85,10 @@ class _Journal:
             if not self._lines:
                 self._begin(block)
             #: It ties each line to this match, whatever fields `Rules` may gain.
-            self._match = identity.digest(
-                [block.rules.differences(Rules()), block.seed, self._header.get("identities")]
-            )
+            self._match = digest_of([block.rules.differences(Rules()), block.seed, self._header.get("identities")])
             if self._lines:
-                self._check(block)
+                self._check_settings(block)
+                self._check_policies(dataclasses.replace(block, recorded=0))
 
     def find(self, block: Block, first: int) -> Tally | None:
         """The most deals of the block, from this one on, that one line has."""
@@ -101,10 +107,21 @@ class _Journal:
         """The missing deals from this one on, as far as they are played together."""
         stop = min(first - first % PART + PART, block.deals)
         stop = next((deal for deal in range(first + 1, stop) if _number(block, deal) in self._lines), stop)
-        tallies = deals.play_apart(block.part(first, stop - first), self._policies, progress)
+        part = block.part(first, stop - first)
+        keeps_moves = block.index == 0 and any(
+            self._lacks_moves(int(index)) for index in np.unique(part.lineup_of_each_deal())
+        )
+        tallies = deals.play_apart(dataclasses.replace(part, keeps_moves=keeps_moves), self._policies, progress)
+        if keeps_moves:
+            self._with_moves.append(StoredPart(part, tallies[0]))
         with files.side_output("the match's journal"):
             self._add([{"part": [_number(block, deal), 1]} | line_of(each) for deal, each in enumerate(tallies, first)])
         return tallies
+
+    def _lacks_moves(self, index: int) -> bool:
+        if self._header["format"] < FORMAT or (info := self._infos[index]).digest or not info.repeatable:
+            return False
+        return sum(part.block.deals_with(index) for part in self._with_moves) < first_deals.CHECKED_DEALS
 
     @contextlib.contextmanager
     def _naming_the_file(self) -> Iterator[None]:
@@ -112,15 +129,15 @@ class _Journal:
             yield
         except PolicyError:
             raise
-        except identity.IdentityError as error:
+        except IdentityError as error:
             raise ValueError(f"{self._path}: {error}. Otherwise name another journal") from None
         except ValueError as error:
             raise ValueError(f"{self._path}: {error}") from None
 
     def _begin(self, block: Block) -> None:
         self._header = {"kind": "journal", "format": FORMAT, "rules": block.rules.to_dict(), **_settings(block)}
-        self._header["policies"] = [name_of(each) for each in self._policies]
-        self._header["identities"] = [Identity.of(each, block.rules).to_dict() for each in self._policies]
+        self._header["policies"] = [info.name for info in self._infos]
+        self._header["identities"] = [Identity.of(info).to_dict() for info in self._infos]
         files.write_atomically(self._path, json.dumps(self._header).encode())
 
     def _add(self, lines: list[Line]) -> None:
@@ -133,7 +150,7 @@ class _Journal:
             os.fsync(file.fileno())
 
     def _checksum(self, line: Line) -> str:
-        return identity.digest([self._match, {key: value for key, value in line.items() if key != "check"}])
+        return digest_of([self._match, {key: value for key, value in line.items() if key != "check"}])
 
     def _read(self) -> dict[str, Any]:
         """Returns the first line."""
@@ -145,9 +162,11 @@ class _Journal:
             raise ValueError("this is no match's journal: name another file")
         checks.format_version("journal", header.get("format"), FORMAT)
         for number, text in texts:
-            match _parsed(text).get("part"):
-                case [int(deal), int(count)] if count > 0:
+            match line := _parsed(text):
+                case {"part": [int(deal), int(count)]} if count > 0:
                     self._lines[deal].setdefault(count, (number, text))
+                    if "moves" in line:
+                        self._firsts_with_moves.append(deal)
         return header
 
     def _tally(self, number: int, text: str, part: Block) -> Tally:
@@ -159,59 +178,77 @@ class _Journal:
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise ValueError(f"line {number} is damaged ({error}): delete it to play it again") from None
 
-    def _check(self, block: Block) -> None:
-        """Raise `ValueError` unless the stored deals are known to be this match's."""
-        header, policies = self._header, self._policies
+    def _check_settings(self, block: Block) -> None:
+        header = self._header
         changed = list(Rules.from_dict(header.get("rules", "none")).differences(block.rules))
-        changed += [key for key, value in _settings(block).items() if not _is_same(key, header.get(key), value)]
+        changed += [key for key in ("seed", "tables") if header.get(key) != _settings(block)[key]]
+        if not _is_judge(header.get("judge"), block.judge):
+            changed.append("judge")
         if changed:
             raise ValueError(f"it is the journal of another match, which differs in: {', '.join(changed)}")
-        names, described = header.get("policies"), header.get("identities" if header["format"] > 1 else "weights")
-        if not all(isinstance(each, list) and len(each) == len(policies) for each in (names, described)):
+
+    def _check_policies(self, block: Block) -> None:
+        """Raise `IdentityError` unless each is known to be the one that played the stored deals."""
+        identities = self._identities()
+        doubted = [index for index, stored in enumerate(identities) if stored.needs_playing(self._infos[index])]
+        for first in self._firsts_with_moves:
+            _, tally = self._line_at(block, first)
+            self._with_moves.append(StoredPart(block.part(first, len(tally.moves)), tally))
+
+        can_ask_all = all(old.repeatable and new.repeatable for old, new in zip(identities, self._infos, strict=True))
+        for index in doubted:
+            stored = identities[index]
+            if parts := list(first_deals.first_with(index, self._with_moves)):
+                first_deals.check_moves(self._policies, index, stored, parts)
+            elif not (parts := list(first_deals.first_with(index, self._parts(block)))):
+                continue  # it has not sat yet
+            elif can_ask_all:
+                first_deals.check_results(self._policies, index, stored, parts)
+            elif stored.settings is None:
+                stored.check_name(self._infos[index])
+
+    def _identities(self) -> list[Identity]:
+        names = self._header.get("policies")
+        stored = self._header.get("identities" if self._header["format"] > 1 else "weights")
+        if not (isinstance(names, list) and isinstance(stored, list) and len(names) == len(stored) == len(self._infos)):
             raise ValueError("its first line is damaged")
-        if header["format"] == 1:
-            return self._check_format_1(block)
-        for stored, policy, name in zip(header["identities"], policies, header["policies"], strict=True):
-            Identity.from_dict(stored).check(policy, block.rules, name)
+        return list(map(Identity.from_stored, names, stored))
 
-    def _check_format_1(self, block: Block) -> None:
-        """It has names and weights alone. Where those leave a doubt, its first deals must come out as they did."""
-        doubted, header = [], self._header
-        for policy, name, weights in zip(self._policies, header["policies"], header["weights"], strict=True):
-            if name_of(policy) != name:
-                raise identity.other_policy(policy, f"that was {name!r}")
-            if getattr(policy, "digest", None) != weights:
-                raise identity.other_policy(policy, "it differs in: weights")
-            if isinstance(policy, Search) or identity.known_settings(policy, block.rules) is None:
-                doubted.append(policy)
-        count = min((n for n, (_, text) in self._lines.get(0, {}).items() if "check" not in _parsed(text)), default=0)
-        if doubted and count and not any(isinstance(each, TextPolicy) for each in doubted):
-            part = dataclasses.replace(block, recorded=0).part(0, count)
-            stored = self._tally(*self._lines[0][count], part)
-            again = _figures(deals.play(part, self._policies))
-            if again == _figures(stored):
-                return
-            if again == _figures(deals.play(part, self._policies)):
-                raise identity.other_policy(doubted[0], "the first deals come out differently")
-        for policy in doubted:
-            if not has_chosen_name(policy):
-                raise identity.unknown_policy(policy)
+    def _line_at(self, block: Block, first: int) -> StoredPart:
+        part = block.part(first, max(self._lines[first]))
+        return StoredPart(part, self._tally(*self._lines[first][part.deals], part))
+
+    def _parts(self, block: Block) -> Iterator[StoredPart]:
+        """Those of the first block. Only the first line of a part counts the policies' decisions."""
+        begin, end, total = 0, 0, None
+        for first in sorted(deal for deal in self._lines if deal < BLOCK):
+            if first < end:  # format 1 may have a deal twice
+                continue
+            line, tally = self._line_at(block, first)
+            if total is not None and first == end and not tally.decisions.any():
+                total.add(tally)
+            else:
+                if total is not None:
+                    yield StoredPart(block.part(begin, end - begin), total)
+                begin, total = first, tally
+            end = first + line.deals
+        if total is not None:
+            yield StoredPart(block.part(begin, end - begin), total)
 
 
-def _settings(block: Block) -> dict[str, Any]:
-    judge = block.judge and [block.judge.name, getattr(block.judge, "digest", None)]
+def _settings(block: Block) -> dict[str, object]:
+    judge = block.judge and [block.judge.name, info_of(block.judge).digest]
     return {"seed": block.seed, "tables": block.lineups.tolist(), "judge": judge}
 
 
-def _is_same(key: str, stored: Any, now: Any) -> bool:
-    """A judge's file is known by its weights, wherever it lies."""
-    if key == "judge" and now and now[1] and isinstance(stored, list):
-        return bool(stored[1:] == now[1:])
-    return bool(stored == now)
-
-
-def _figures(tally: Tally) -> list[Any]:
-    return [tally.counts.tolist(), tally.coins.tolist(), tally.outcomes]
+def _is_judge(stored: object, judge: Judge | None) -> bool:
+    """A judge's file is known by its digest, wherever it lies. Up to format 2, that is the digest of its weights."""
+    if judge is None or not isinstance(stored, list):
+        return judge is None and stored is None
+    info = info_of(judge)
+    if info.settings is None:
+        return stored == [info.name, None]
+    return stored[1:] in ([info.digest], [info.settings["weights"]])
 
 
 def _number(block: Block, deal: int) -> int:

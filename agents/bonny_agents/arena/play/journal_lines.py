@@ -16,6 +16,8 @@ _ARRAYS = ("counts", "coins", "seconds", "decisions", "seats", "wins", "defaults
 def line_of(tally: Tally) -> Line:
     line = {name: getattr(tally, name).tolist() for name in _ARRAYS}
     line |= {"truncated": tally.truncated, "outcomes": list(tally.outcomes.items()), "shares": tally.shares[0].tolist()}
+    if tally.moves:
+        line["moves"] = [[game.hex() for game in rotations] for rotations in tally.moves]
     return line | {"games": [(each.deal, each.replay().to_dict(), each.lineup) for each in tally.games]}
 
 
@@ -26,6 +28,7 @@ def tally_in(line: Line, part: Block, policies: int) -> Tally:
     outcomes = Counter({tuple(map(int, outcome)): int(count) for outcome, count in line["outcomes"]})
     shares = np.array(line["shares"], float).reshape(part.deals, 2 + (part.judge is not None))
     tally = Tally(**arrays, truncated=int(line["truncated"]), outcomes=outcomes, shares=[shares])
+    tally.moves = [list(map(bytes.fromhex, rotations)) for rotations in line.get("moves", ())]
     _check_sums(tally, part)
     for deal, data, lineup in line["games"]:
         if deal < (part.first or 0) + part.recorded:
@@ -50,6 +53,7 @@ def _check_sums(tally: Tally, part: Block) -> None:
         "adjusted": np.allclose(tally.adjusted, [adjusted.sum(), adjusted @ adjusted]),
         "defaults": ((tally.defaults[:, 0] >= 0) & (tally.defaults[:, 0] <= tally.defaults[:, 1])).all(),
         "counts": tally.counts.min() >= 0,
+        "moves": all(len(rotations) == seats for rotations in tally.moves),
     }
     if wrong := [name for name, agrees in agreements.items() if not agrees]:
         raise ValueError(f"its {wrong[0]} do not agree with the rest")

@@ -9,12 +9,11 @@ import numpy as np
 from bonny_agents.arena.luck.move_luck import luck_of
 from bonny_agents.arena.play.block import Block
 from bonny_agents.arena.play.tally import Ints, RecordedGame, Tally
-from bonny_agents.policies.language.text_policy import TextPolicy, invalid_rate_of
 from bonny_env import Game
 from bonny_env.components import Phase
 from bonny_env.engine import GameBatch, Positions
-from bonny_env.policy import AnyPolicy, reads_events
-from bonny_env.seating import BUSTS, GAME_OVER, Pace, Seating
+from bonny_env.policy import AnyPolicy, info_of, reads_events
+from bonny_env.seating import BUSTS, GAME_OVER, Pace, Seating, invalid_rate_of
 from bonny_env.support.arrays import Array
 
 #: Games in play at once. Each row plays a fixed number of deals in turn, so short games are not favoured.
@@ -42,7 +41,9 @@ def _block_seed(seed: int, block: int) -> int:
 class Rotation:
     """A block's deals, with every lineup turned by some seats."""
 
-    def __init__(self, block: Block, policies: Sequence[AnyPolicy], turned: int, threads: int, apart: bool) -> None:
+    def __init__(
+        self, block: Block, policies: Sequence[AnyPolicy], turned: int, threads: int = 1, apart: bool = False
+    ) -> None:
         self._block, self._policies, self._threads = block, policies, threads
         lineups = block.lineup_of_each_deal()
         self._seated = np.roll(lineups, turned, axis=1)
@@ -56,7 +57,9 @@ class Rotation:
         self._coins = np.empty(lineups.shape, np.int64)
         self.won = np.empty(lineups.shape, bool)
         self.luck = np.zeros(lineups.shape)
-        #: For each deal and seat, a `TextPolicy`'s default moves and all its choices.
+        #: If the block keeps them, each deal's actions.
+        self.moves = [bytearray() for _ in range(block.deals * block.keeps_moves)]
+        #: For each deal and seat, as `Player.defaults`.
         self._defaults = np.zeros((*lineups.shape, 2), np.int64)
         #: What the seating counts over all deals. With `apart`, the actions are counted here for each deal.
         self._overall = Tally.empty(len(policies), block.rules.num_players)
@@ -86,7 +89,7 @@ class Rotation:
                 yield from self._note_luck(deals[live], *before, games[live])
             ended = live[seating.asked[live] == GAME_OVER]
             if len(ended):
-                self._note_endings(games, ended, deals[ended])
+                self._note_endings(seating, ended, deals[ended])
                 deals[ended] += len(games)
                 again = ended[deals[ended] < block.deals]
                 self._begin(seating, again, deals[again])
@@ -118,20 +121,18 @@ class Rotation:
     def _recording(self, deal: int) -> RecordedGame:
         lineup = self._seated[deal].tolist()
         rates = [
-            invalid_rate_of(self._policies[policy], defaults, choices)
-            for policy, (defaults, choices) in zip(lineup, self._defaults[deal].tolist(), strict=True)
+            invalid_rate_of(info_of(self._policies[policy]), defaults)
+            for policy, defaults in zip(lineup, self._defaults[deal], strict=True)
         ]
         return RecordedGame((self._block.first or 0) + deal, self._recorded[deal], lineup, rates)
 
     def _choose(self, seating: Seating, live: Ints, deals: Ints) -> None:
         """Get the live rows' actions, and count what the seating does not."""
-        games, asked = seating.games, seating.asked[live]
-        for index, (policy, rng) in enumerate(zip(self._policies, self._rngs, strict=True)):
-            if len(rows := live[asked == index]):
-                seating.actions[rows] = seating.ask(index, rows, rng)
-                if isinstance(policy, TextPolicy):
-                    self._defaults[deals[rows], games.to_act[rows], 0] += policy.last_defaults
-                    self._defaults[deals[rows], games.to_act[rows], 1] += 1
+        games = seating.games
+        seating.choose(live, self._rngs)
+        if self.moves:
+            for deal, action in zip(deals[live], seating.actions[live], strict=True):
+                self.moves[deal].append(action)
         if self._counts is not None:
             movers = self._seated[deals[live], games.to_act[live]]
             self._counts[deals[live], movers, seating.actions[live]] += 1
@@ -151,7 +152,11 @@ class Rotation:
             self.luck[deals[part]] += luck_of(before[part], actions[part], after[part], self._block.judge)
             yield 0
 
-    def _note_endings(self, games: Positions, rows: Ints, deals: Ints) -> None:
+    def _note_endings(self, seating: Seating, rows: Ints, deals: Ints) -> None:
+        games = seating.games
+        for player in (each for each in seating.players if each.info.has_default_move):
+            self._defaults[deals] += player.defaults[rows]
+            player.defaults[rows] = 0
         self._coins[deals] = games.coins[rows]
         self.won[deals] = games.winner[rows, None] == np.arange(games.seats)
         self.ended += len(rows)

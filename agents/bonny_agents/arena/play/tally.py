@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 from bonny_env import Game, Replay
 from bonny_env.actions import NUM_ACTIONS
+from bonny_env.policy import AnyPolicy, info_of
+from bonny_env.seating import invalid_rate_of
 
 Ints = NDArray[np.int64]
 
@@ -23,9 +25,11 @@ class RecordedGame(NamedTuple):
     lineup: list[int]
     invalid_rates: Sequence[float | None]
 
-    def replay(self, labels: Sequence[str] = ()) -> Replay:
+    def replay(self, labels: Sequence[str] = (), digests: Sequence[str | None] = ()) -> Replay:
+        """With these of each policy."""
         names = [labels[policy] for policy in self.lineup] if labels else None
-        return Replay.of(self.game, names, invalid_rates=self.invalid_rates)
+        by_seat = [digests[policy] for policy in self.lineup] if digests else ()
+        return Replay.of(self.game, names, invalid_rates=self.invalid_rates, digests=by_seat)
 
 
 @dataclass
@@ -41,7 +45,7 @@ class Tally:
     #: For each policy, games and wins by its place in the order of play.
     seats: Ints
     wins: Ints
-    #: For each policy, the choices at which a `TextPolicy` got no legal answer, and all its choices.
+    #: For each policy that has a default move, how often it played that, and all its choices.
     defaults: Ints
     #: Of the first policy's share of each deal less its luck: the sum, and the sum of squares.
     adjusted: NDArray[np.float64]
@@ -52,6 +56,8 @@ class Tally:
     #: Block by block, a row for each deal: the first policy's share of its games, the share that anybody won,
     #: and with a judge the first less its luck.
     shares: list[NDArray[np.float64]] = field(default_factory=list)
+    #: Where they are kept, the actions of each deal in each rotation.
+    moves: list[list[bytes]] = field(default_factory=list)
 
     @classmethod
     def empty(cls, policies: int, seats: int) -> Tally:
@@ -59,15 +65,18 @@ class Tally:
             return np.zeros((policies, *shape), np.int64)
 
         return cls(
-            zeros(NUM_ACTIONS + 1),
-            zeros(),
-            np.zeros(policies),
-            zeros(),
-            zeros(seats),
-            zeros(seats),
-            zeros(2),
-            np.zeros(2),
+            counts=zeros(NUM_ACTIONS + 1),
+            coins=zeros(),
+            seconds=np.zeros(policies),
+            decisions=zeros(),
+            seats=zeros(seats),
+            wins=zeros(seats),
+            defaults=zeros(2),
+            adjusted=np.zeros(2),
         )
+
+    def invalid_rates(self, policies: Sequence[AnyPolicy]) -> list[float | None]:
+        return list(map(invalid_rate_of, map(info_of, policies), self.defaults))
 
     def add(self, other: Tally) -> None:
         for name, value in vars(other).items():

@@ -11,6 +11,7 @@ from bonny_agents.policies.bots import HeuristicBot
 from bonny_agents.policies.simulation import simulate, turns_to_go, values_hold
 from bonny_env import Event, Game, Replay
 from bonny_env.engine import Positions
+from bonny_env.policy import info_of
 from bonny_env.seating import NO_ACTION
 from bonny_env.support.arrays import Array
 from bonny_env.support.threads import one_blas_thread
@@ -55,7 +56,7 @@ class ChanceEstimator:
 
     def __init__(self, replay: Replay, judge: Judge, seed: int = 0, viewer: int | None = None) -> None:
         self._replay, self._rules, self._viewer = replay, replay.rules, viewer
-        is_judged = values_hold(getattr(judge, "rule_range", None), replay.rules, replay.game().view(None)["turn"])
+        is_judged = values_hold(info_of(judge).rule_range, replay.rules, replay.game().view(None)["turn"])
         self.judge = judge if is_judged else None
         self._playouts = _playouts_for(replay)
         # The same at every move, so that their noise cancels in a difference.

@@ -1,5 +1,7 @@
 """Rates whoever played a folder of replays, people too."""
 
+import dataclasses
+import itertools
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
@@ -9,10 +11,12 @@ from typing import Any
 import numpy as np
 
 from bonny_agents.arena import statistics
+from bonny_agents.arena.conditions import Played, by_label
 from bonny_agents.arena.luck.judge import Judge, JudgeLike, load_judge
 from bonny_agents.arena.luck.move_luck import luck_by_move, positions_of
-from bonny_agents.arena.results import Adjusted, as_percent, conditions
+from bonny_agents.arena.results import Adjusted, as_percent
 from bonny_agents.arena.review.chance_curve import ChanceEstimator
+from bonny_agents.policies.loading import distinct_labels
 from bonny_env import Replay, Rules
 from bonny_env.formats.files import as_path
 from bonny_env.render.move_log import unanswered
@@ -20,12 +24,13 @@ from bonny_env.rules import as_rules
 from bonny_env.support.arrays import Array
 from bonny_env.support.printing import one_line
 
-FORMAT = 1
+#: A name, and the digest that a replay has with it.
+_Player = tuple[str, str | None]
 
 
 @dataclass(frozen=True)
 class Record:
-    """How the seats with one name did."""
+    """How the seats of one policy or person did."""
 
     name: str
     seats_filled: int
@@ -33,29 +38,24 @@ class Record:
     #: 95%.
     interval: tuple[float, float]
     adjusted: Adjusted
-    #: For a `TextPolicy`, the share of its choices at which the default move was played.
+    #: For a language model, the share of its choices at which the default move was played.
     invalid_rate: float | None
 
 
 @dataclass(frozen=True)
-class Records:
-    """What `rate_replays` found."""
+class Records(Played):
+    """What `rate_replays` found. Its `games` are those that were played to their end, and it has no seed."""
 
-    #: By name, in the order in which they first sat.
+    #: By name, in the order in which they first sat. A second policy of one name is "name (2)", and so on.
     players: dict[str, Record]
-    #: Those that were played to their end.
-    games: int
     #: Games that were left or forfeited. They count too, by each seat's chance to win there.
     unfinished: int
-    #: Those of `games` that were cut off, and so won by nobody.
-    truncated: int
-    rules: Rules
     #: Replays that were left out, since they have other rules than those asked for.
     other_rules: int
 
     def to_dict(self) -> dict[str, Any]:
         players = [vars(each) | {"adjusted": each.adjusted.to_dict()} for each in self.players.values()]
-        return {"format": FORMAT, **vars(self), "rules": self.rules.to_dict(), "players": players}
+        return vars(self) | self._settings() | {"players": players}
 
     def __str__(self) -> str:
         lines = [
@@ -64,7 +64,7 @@ class Records:
             + ("" if each.invalid_rate is None else f", {unanswered(each.invalid_rate)}")
             for each in self.players.values()
         ]
-        lines.append(conditions(self.rules, self.games + self.unfinished, None, self.truncated))
+        lines.append(dataclasses.replace(self, games=self.games + self.unfinished)._conditions())
         if self.unfinished:
             lines.append(f"Unfinished games count by the chances at their last move: {self.unfinished:,}.")
         if self.other_rules:
@@ -79,9 +79,10 @@ def rate_replays(
     rules: Rules | None = None,
     progress: Callable[[int], object] | None = None,
 ) -> Records:
-    """Each name's win rate in a folder's `*.json` replays, as it was and with the luck taken out.
+    """Each player's win rate in a folder's `*.json` replays, as it was and with the luck taken out.
 
-    Games that begin alike count as one deal, as those of a recorded match do.
+    Seats count together if they have the same name and the same digest. Games that begin alike count as one deal,
+    as those of a recorded match do.
 
     Args:
         rules: rate only the replays under these. Without it, all must have the same rules.
@@ -100,9 +101,20 @@ def rate_replays(
         if progress:
             progress(1)
     if sums is None or not sums.counts:
-        raise ValueError("there is no replay to rate" + f": all {other_rules:,} have other rules" * bool(other_rules))
-    games, unfinished, truncated = (sums.counts[key] for key in ("games", "unfinished", "truncated"))
-    return Records(sums.by_name(), games, unfinished, truncated, sums.rules, other_rules)
+        raise ValueError(
+            "there is no replay to rate" + (f": all {other_rules:,} have other rules" if other_rules else "")
+        )
+    players = sums.by_name()
+    return Records(
+        players,
+        sums.counts["unfinished"],
+        other_rules,
+        rules=sums.rules,
+        seed=None,
+        games=sums.counts["games"],
+        truncated=sums.counts["truncated"],
+        invalid_rates=by_label(players, (each.invalid_rate for each in players.values())),
+    )
 
 
 def replay_files(folder: str | os.PathLike[str]) -> list[os.PathLike[str]]:
@@ -114,12 +126,13 @@ class _Sums:
     """Over the replays of one set of rules."""
 
     def __init__(self, rules: Rules, judge: JudgeLike) -> None:
-        self.rules, self.counts = rules, Counter[str]()
+        self.rules = rules
+        self.counts = Counter[str]()
         self._judge: Judge = load_judge(judge, rules)
-        #: For each name and deal: its seats, its wins and its luck.
-        self._deals: dict[str, dict[object, Array]] = defaultdict(lambda: defaultdict(lambda: np.zeros(3)))
-        #: For each language model: its default moves, and all its choices.
-        self._defaults: dict[str, Array] = defaultdict(lambda: np.zeros(2))
+        #: For each player and deal: its seats, its wins and its luck.
+        self._deals: dict[_Player, dict[object, Array]] = defaultdict(lambda: defaultdict(lambda: np.zeros(3)))
+        #: For each language model: its invalid rate in each game, and its choices there.
+        self._invalid: dict[_Player, list[tuple[float, int]]] = defaultdict(list)
 
     def add(self, replay: Replay) -> None:
         chances, luck = luck_by_move(replay, positions_of(replay), self._judge)
@@ -130,19 +143,21 @@ class _Sums:
         self.counts["truncated"] += has_ended and last.winner is None
         # Games with one seed have one set-up. Where that has no chance in it, each game counts as its own deal.
         deal = replay.moves[0].outcomes or self.counts.total()
-        for name, won, lucky in zip(replay.names, result, luck.sum(axis=0), strict=True):
-            self._deals[name][deal] += (1, won, lucky)
+        players = list(itertools.zip_longest(replay.names, replay.digests))
+        for player, won, lucky in zip(players, result, luck.sum(axis=0), strict=True):
+            self._deals[player][deal] += (1, won, lucky)
         if replay.invalid_rates:
             choices = Counter(game.to_act for game in replay.follow() if len(game.legal_actions()) > 1)
             for seat, rate in enumerate(replay.invalid_rates):
                 if rate is not None:
-                    self._defaults[replay.names[seat]] += (rate * choices[seat], choices[seat])
+                    self._invalid[players[seat]].append((rate, choices[seat]))
 
     def by_name(self) -> dict[str, Record]:
-        return {name: self._record(name) for name in self._deals}
+        labels = distinct_labels(name for name, _ in self._deals)
+        return {label: self._record(label, player) for label, player in zip(labels, self._deals, strict=True)}
 
-    def _record(self, name: str) -> Record:
-        seats, wins, luck = np.array(list(self._deals[name].values())).T
+    def _record(self, name: str, player: _Player) -> Record:
+        seats, wins, luck = np.array(list(self._deals[player].values())).T
         rate = float((wins - luck).sum() / seats.sum())
         distances = (wins - luck - rate * seats) / seats.mean()
         adjusted = Adjusted(
@@ -151,7 +166,10 @@ class _Sums:
             self._judge.name,
         )
         interval = statistics.win_interval(wins, seats, np.ones(len(seats)))
-        invalid = float(self._defaults[name][0] / max(self._defaults[name][1], 1)) if name in self._defaults else None
+        invalid = None
+        if player in self._invalid:
+            rates, choices = np.array(self._invalid[player]).T
+            invalid = float(rates @ choices / max(choices.sum(), 1))
         return Record(name, int(seats.sum()), float(wins.sum() / seats.sum()), interval, adjusted, invalid)
 
 

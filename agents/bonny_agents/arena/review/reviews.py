@@ -67,7 +67,7 @@ class Review:
     judged_by: str
     #: Why the game ended without a winner or before its end, if it did.
     ending: str | None = None
-    #: If the seat is a `TextPolicy`'s, the share of its choices at which the default move was played.
+    #: If the seat is a language model's, the share of its choices at which the default move was played.
     invalid_rate: float | None = None
     #: The part of `play` that a forfeit or a limit on steps made, and no move.
     ending_effect: float = 0.0

@@ -1,11 +1,10 @@
 """A language model, or any function from a prompt to an answer, as a policy."""
 
-import contextlib
 import functools
 import itertools
 import threading
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from multiprocessing.pool import ThreadPool
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ from numpy.typing import NDArray
 from bonny_agents.policies.inputs import as_masks, as_observations
 from bonny_agents.policies.language.answers import read_answer, what_is_wrong
 from bonny_env import Game, PolicyError, Rules, history
-from bonny_env.policy import DefaultName, Events, Floats, Mask
+from bonny_env.policy import BuiltInPolicy, DefaultName, Events, Floats, Mask, PolicyInfo
 from bonny_env.render import teaching, text
 from bonny_env.rules import as_rules
 from bonny_env.support import checks
@@ -52,7 +51,7 @@ def default_prompt(situation: Situation) -> str:
     return "\n\n".join(parts)
 
 
-class TextPolicy:
+class TextPolicy(BuiltInPolicy):
     """A policy that asks `complete(prompt)` at each choice, and reads the move in the reply.
 
     If the reply has no clear, legal answer, it asks again. After that it plays the first legal move, which is to
@@ -69,9 +68,6 @@ class TextPolicy:
         patience: the seconds for which it pauses in all, before it gives up a call that keeps failing.
     """
 
-    #: Its prompt states the rules, so no game under others seats it.
-    needs_own_rules = True
-
     def __init__(
         self,
         complete: Callable[[str], str | None],
@@ -86,7 +82,8 @@ class TextPolicy:
     ) -> None:
         if not callable(complete) or not callable(prompt):
             raise ValueError("complete and prompt must be functions")
-        self.rules, self.name = as_rules(rules), name or DefaultName(getattr(complete, "__name__", "text").strip("<>"))
+        self.rules = as_rules(rules)
+        self.name = name or DefaultName(getattr(complete, "__name__", "text").strip("<>"))
         self._complete, self._prompt = complete, prompt
         self.retries = checks.whole_number("retries", retries, 0, 100)
         self._concurrency = checks.whole_number("concurrency", concurrency, 1, 1024)
@@ -101,16 +98,9 @@ class TextPolicy:
     def invalid_rate(self) -> float:
         return self.defaults_played / max(self.choices, 1)
 
-    def own_prompt(self) -> str | None:
-        """The user's prompt for one made-up situation. None for the default, and for one that varies or fails on it."""
-        sample = Situation("rules", ["first", "second"], "view", ["stop", "roll"], ["gain", "throw"])
-        with contextlib.suppress(Exception):
-            if (
-                self._prompt is not default_prompt
-                and len(prompts := {str(self._prompt(sample)) for _ in range(8)}) == 1
-            ):
-                return prompts.pop()
-        return None
+    def _describe(self) -> PolicyInfo:
+        """Its prompt states the rules, so no game under others seats it."""
+        return PolicyInfo(rules=self.rules, repeatable=False, needs_own_rules=True, slow=True, has_default_move=True)
 
     def initial_state(self, count: int) -> Events:
         return np.full((count, self.events, len(history.COLUMNS)), -1, np.int8)
@@ -201,27 +191,3 @@ class TextPolicy:
                 raise PolicyError(f"policy {self.name!r}: complete must return text, not {type(reply).__name__}")
             return reply or ""
         return ""  # another game's call has ended the match
-
-
-def invalid_rate_of(policy: object, defaults: int, choices: int) -> float | None:
-    """The share of these choices at which the default was played. None unless the policy is a `TextPolicy`."""
-    return defaults / max(choices, 1) if isinstance(policy, TextPolicy) else None
-
-
-class InvalidRates:
-    """Measures each `TextPolicy` among these, from now on."""
-
-    def __init__(self, policies: Sequence[object]) -> None:
-        self._policies = [each if isinstance(each, TextPolicy) else None for each in policies]
-        self._before = self._counts()
-
-    def so_far(self) -> list[float | None]:
-        """For each policy, as `invalid_rate_of` gives it."""
-        counts = zip(self._policies, (self._counts() - self._before).tolist(), strict=True)
-        return [invalid_rate_of(each, defaults, choices) for each, (defaults, choices) in counts]
-
-    def by_name(self, names: Sequence[str]) -> dict[str, float]:
-        return {name: rate for name, rate in zip(names, self.so_far(), strict=True) if rate is not None}
-
-    def _counts(self) -> NDArray[np.int64]:
-        return np.array([(each.defaults_played, each.choices) if each else (0, 0) for each in self._policies])

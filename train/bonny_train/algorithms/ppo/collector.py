@@ -13,7 +13,15 @@ from bonny_env.policy import Floats
 from bonny_train.algorithms.ppo.on_device import DeviceOps
 from bonny_train.algorithms.rollout import RolloutBuffer
 from bonny_train.networks.gru import RecurrentInputs
-from bonny_train.run.settings.config import Config
+
+
+class Collecting(NamedTuple):
+    """The settings of a `Config` that collecting needs."""
+
+    rollout: int
+    dice_odds: bool
+    keep_hands: bool
+    haste: float
 
 
 class Samples(NamedTuple):
@@ -36,17 +44,22 @@ class Samples(NamedTuple):
 
 @torch.no_grad()
 def collect(
-    network: nn.Module, env: SelfPlayEnv, decisions: Decisions, config: Config, ops: DeviceOps, rng: np.random.Generator
+    network: nn.Module,
+    env: SelfPlayEnv,
+    decisions: Decisions,
+    settings: Collecting,
+    ops: DeviceOps,
+    rng: np.random.Generator,
 ) -> tuple[RolloutBuffer, Decisions]:
-    """Play `config.rollout` moves on from these decisions. Returns them, and the decisions that are then open."""
-    buffer = RolloutBuffer(config.rollout, config.games, ops.most_seats, config.dice_odds)
-    for move in range(config.rollout):
+    """Play `settings.rollout` moves on from these decisions. Returns them, and the decisions that are then open."""
+    buffer = RolloutBuffer(settings.rollout, env.num_games, ops.most_seats, settings.dice_odds)
+    for move in range(settings.rollout):
         samples, state = act(network, decisions, ops, rng)
         actions = samples.action.cpu().numpy()
         buffer.add_decisions(
-            move, decisions, samples._replace(hands=ops.sent(env.hands())) if config.keep_hands else samples
+            move, decisions, samples._replace(hands=ops.sent(env.hands())) if settings.keep_hands else samples
         )
-        if config.haste:
+        if settings.haste:
             buffer.mark_missed_wins(move, decisions, actions, env.winning_actions())
 
         decisions, result = env.step(actions, state)
@@ -54,13 +67,14 @@ def collect(
         if result.final is not None:  # truncation is no loss: the game is worth what would have come next
             buffer.add_final(move, result.final, act(network, result.final, ops, rng)[0])
 
-    buffer.add_decisions(config.rollout, decisions, act(network, decisions, ops, rng)[0])  # to bootstrap from
+    buffer.add_decisions(settings.rollout, decisions, act(network, decisions, ops, rng)[0])  # to bootstrap from
     return buffer, decisions
 
 
 def act(network: Any, decisions: Decisions, ops: DeviceOps, rng: np.random.Generator) -> tuple[Samples, Floats | None]:
     """Sample an action for each decision. A network with memory gives its next state too."""
-    observation, mask, state = ops.sent(decisions.observation), ops.sent(decisions.action_mask), None
+    observation, mask = ops.sent(decisions.observation), ops.sent(decisions.action_mask)
+    state = None
     memory: RecurrentInputs | Tensor | None = None
     indices = decisions.place if decisions.rules_index is None else decisions.rules_index
     context = None if indices is None else ops.sent(indices)

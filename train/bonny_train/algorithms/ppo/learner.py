@@ -16,19 +16,19 @@ from bonny_env.compiler.jit import running_time
 from bonny_env.policy import PolicyLike
 from bonny_train.algorithms.optimizer import by_name, optimizers, set_learning_rate
 from bonny_train.algorithms.ppo.checked_loss import CheckedLoss
-from bonny_train.algorithms.ppo.collector import collect, joined
+from bonny_train.algorithms.ppo.collector import Collecting, Samples, collect, joined
 from bonny_train.algorithms.ppo.loss import Loss, ppo_loss
 from bonny_train.algorithms.ppo.minibatches import Rollout
 from bonny_train.algorithms.ppo.on_device import DeviceOps
 from bonny_train.algorithms.ppo.update import update as take_steps
-from bonny_train.algorithms.rollout import NONE, restored
+from bonny_train.algorithms.rollout import NONE, RolloutBuffer, restored
 from bonny_train.algorithms.targets import estimate
 from bonny_train.networks.modules import TorchPolicy, device_of, from_head, frozen_copy
 from bonny_train.networks.standardized import sample_observations
 from bonny_train.networks.state import Parts, arrays_of, load_arrays, prefixed, under
 from bonny_train.networks.trainable import Trainable, module_of
 from bonny_train.run.process_group import ProcessGroup
-from bonny_train.run.settings.config import Config
+from bonny_train.run.settings.config import Config, part_of
 from bonny_train.run.settings.config_values import PAST, Named
 
 #: Moves of all games in a row without one decision.
@@ -50,17 +50,23 @@ class Ppo:
         loss: Loss = ppo_loss,
         coalition: int = 1,
     ) -> None:
-        self._config, self._group, self._is_users = config, group or ProcessGroup(), network is not None
-        self._has_memory, self._range = ARCHITECTURES[config.architecture].has_memory, config.rule_range
+        self._config = config
+        self._group = group or ProcessGroup()
+        self._coalition = coalition
+        self._is_users = network is not None
+        self._has_memory = ARCHITECTURES[config.architecture].has_memory
+        self._range = config.rule_range
         rules = config.draw_rules(self._group.rank)
+
         module: Any = build_network(config, coalition) if network is None else network
         self.network = module.to(config.device).eval()
+        self._ops = DeviceOps(rules, device_of(self.network), coalition)
+        self._loss = CheckedLoss(loss)
         self._optimizers = optimizers(self.network, config.optimizer, config.learning_rate)
-        self._ops, self._coalition = DeviceOps(rules, device_of(self.network), coalition), coalition
-        self._symmetrize_rate, is_new = config.rivals_alike, network is None and config.init is None and coalition == 1
+        self._symmetrize_rate = config.rivals_alike
+        is_new = network is None and config.init is None and coalition == 1
         if config.rivals_alike and is_new and (symmetrize := self.network.symmetrizer()):
             self._optimizers[-1].register_step_post_hook(lambda *_: symmetrize(self._symmetrize_rate))
-        self._loss = CheckedLoss(loss)
         for part in self._loss.parts.values():
             networks = set(self.network.parameters())
             if own := [each for each in part.to(config.device).parameters() if each not in networks]:
@@ -68,7 +74,7 @@ class Ppo:
 
         versions = config.pool_size if PAST in config.opponents else 0
         self._pool = nn.ModuleList(copy.deepcopy(self.network) for _ in range(versions))
-        names = [*(name for name in config.opponents if name != PAST), *[PAST] * versions]
+        names = [name for name in config.opponents if name != PAST] + [PAST] * versions
         #: By a game's opponent. The last, where -1 points, is that of self-play.
         self._heads = np.array([*map(value_heads(config).get, names), 0])
         self.env = SelfPlayEnv(
@@ -82,51 +88,75 @@ class Ppo:
             threads=config.threads,
             initial_state=self.network.initial_state if self._has_memory else None,
             luck=config.dice_odds,
-            draw_rules=bool(config.vary),
+            draw_rules=self._range.is_varied,
             coalition=coalition,
         )
-        self._decisions, self._idle_moves = self.env.reset(), 0
+        self._decisions = self.env.reset()
+        self._idle_moves = 0
 
     def improve(self, update: int, done: float) -> tuple[int, dict[str, float]]:
         """Collect, estimate, update."""
-        config, rng, start = self._config, self._rng(update + 1), running_time()
+        start = running_time()
+        rng = self._rng(update + 1)
         torch.manual_seed(int(rng.integers(2**63)))  # for a user's module that has dropout
-        learning_rate, entropy_weight = config.schedules(done)
+        scheduled = self._follow_schedules(done)
+
+        buffer = self._collect(rng)
+        samples = joined(buffer.samples)
+        collecting = running_time() - start
+
+        rollout = self._estimate(buffer, samples, done)
+        steps, losses = self._update(rollout, rng)
+        self._renew_pool(update)
+
+        collect_share = collecting / max(running_time() - start, 1e-9)
+        return steps, losses | {"luck_share": rollout.targets.luck_share, "collect_share": collect_share} | scheduled
+
+    def _follow_schedules(self, done: float) -> dict[str, float]:
+        learning_rate, entropy_weight = self._config.schedules(done)
         set_learning_rate(self._optimizers, learning_rate)
-        self._symmetrize_rate, self.env.opponent_share = (
-            config.rivals_alike * (1 - done),
-            config.opponent_share_at(done),
-        )
+        self._symmetrize_rate = self._config.rivals_alike * (1 - done)
+        self.env.opponent_share = self._config.opponent_share_at(done)
+        return {"learning_rate": learning_rate, "entropy_weight": entropy_weight}
 
-        buffer, self._decisions = collect(self.network, self.env, self._decisions, config, self._ops, rng)
-        samples, heads = joined(buffer.samples), self._ops.sent(self._heads[buffer.opponent])
-        collected = running_time()
-
-        value_logits = from_head(samples.value_logits, heads, buffer.seats)
-        num_players = self._ops.sent(self._ops.seats(buffer.rules_index)) if config.vary else None
-        is_own_seat, allies = config.bootstrap == "own_seat", self._allies(samples.context)
-        targets = estimate(buffer, value_logits, config.td_lambda, is_own_seat, config.haste, num_players, allies)
-
-        counts, losses = self._group.gather(len(targets.rows)), {}
-        if fewest := min(counts):  # every worker takes the same number of steps
-            rollout = Rollout(buffer, samples, heads, targets, self._ops, config, done)
-            minibatches = rollout.minibatches(max(1, round(fewest / config.minibatch)), rng)
-            means = take_steps(self.network.train(), self._optimizers, minibatches, self._loss, self._group)
-            self.network.eval()
-            losses = self._loss.as_numbers(means)
-        self._idle_moves = 0 if (buffer.decision != NONE).any() else self._idle_moves + config.rollout
+    def _collect(self, rng: np.random.Generator) -> RolloutBuffer:
+        settings = part_of(self._config, Collecting)
+        buffer, self._decisions = collect(self.network, self.env, self._decisions, settings, self._ops, rng)
+        self._idle_moves = 0 if (buffer.decision != NONE).any() else self._idle_moves + settings.rollout
         if self._idle_moves > MAX_IDLE_MOVES:
             raise ValueError("under these rules no seat ever has a choice, so there is nothing to learn")
+        return buffer
 
-        version, since = divmod(update + 1, config.pool_every)
+    def _estimate(self, buffer: RolloutBuffer, samples: Samples, done: float) -> Rollout:
+        config = self._config
+        heads = self._ops.sent(self._heads[buffer.opponent])
+        targets = estimate(
+            buffer,
+            from_head(samples.value_logits, heads, buffer.seats),
+            config.td_lambda,
+            own_seat=config.bootstrap == "own_seat",
+            haste=config.haste,
+            num_players=self._ops.sent(self._ops.seats(buffer.rules_index)) if self._range.is_varied else None,
+            allies=self._allies(samples.context),
+        )
+        return Rollout(buffer, samples, heads, targets, self._ops, config, done)
+
+    def _update(self, rollout: Rollout, rng: np.random.Generator) -> tuple[int, dict[str, float]]:
+        """Returns the decisions of all workers, and the loss's metrics. Each worker takes as many steps as the rest."""
+        config = self._config
+        counts = self._group.gather(len(rollout.targets.rows))
+        if not min(counts):
+            return sum(counts), {}
+        count = max(1, round(min(counts) / config.minibatch))
+        minibatches = rollout.minibatches(count, config.epochs, config.learn_share, rng)
+        means = take_steps(self.network.train(), self._optimizers, minibatches, self._loss, self._group)
+        self.network.eval()
+        return sum(counts), self._loss.as_numbers(means)
+
+    def _renew_pool(self, update: int) -> None:
+        version, since = divmod(update + 1, self._config.pool_every)
         if self._pool and since == 0:
             self._pool[version % len(self._pool)].load_state_dict(self.network.state_dict())
-        return sum(counts), losses | {
-            "luck_share": targets.luck_share,
-            "collect_share": (collected - start) / max(running_time() - start, 1e-9),
-            "learning_rate": learning_rate,
-            "entropy_weight": entropy_weight,
-        }
 
     def policy(self) -> PolicyFile | TorchPolicy:
         if not self._is_users:
@@ -188,8 +218,7 @@ def build_network(config: Config, coalition: int = 1) -> Trainable:
     torch.manual_seed(config.seed)
     network: Trainable = module_of(config.architecture)(config.rule_range, config.hidden, count_value_heads(config))
     if config.standardize:
-        rules = config.rule_range.draw(256, config.seed, config.hold_out) if config.vary else config.rules
-        network.standardize(sample_observations(rules, config.seed))
+        network.standardize(sample_observations(config.rule_range.for_env(256, config.seed), config.seed))
     if config.init is not None:
         network.take_weights(PolicyFile.load(config.init, config.rules))
     if coalition > 1:

@@ -20,7 +20,9 @@ def ppo_loss(batch: Minibatch, outputs: Sequence[Any]) -> tuple[Tensor, dict[str
 
     `outputs` begin with the (B, 70) action logits and the logits of who wins.
     """
-    config, (logits, value_logits, *_), seats = batch.config, outputs, batch.value_target.shape[1]
+    config = batch.config
+    logits, value_logits, *_ = outputs
+    seats = batch.value_target.shape[1]
     used = used_actions(seats)
     log_probabilities = masked_log_softmax(logits[:, :used], batch.action_mask[:, :used])
     log_ratio = log_probabilities.gather(1, batch.action[:, None])[:, 0] - batch.log_probability

@@ -1,6 +1,8 @@
 """Splits a rollout into minibatches."""
 
+import functools
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,34 +60,36 @@ class Minibatch(NamedTuple):
         return self.config.schedules(self.done)[1]
 
 
+@dataclass
 class Rollout:
-    """All that an update learns from. `heads` has each decision's value head."""
+    """All that an update learns from."""
 
-    def __init__(
-        self,
-        buffer: RolloutBuffer,
-        samples: Samples,
-        heads: Tensor,
-        targets: Targets,
-        ops: DeviceOps,
-        config: Config,
-        done: float,
-    ) -> None:
-        self._config, self._done = config, done
-        self._buffer, self._samples, self._heads, self._targets, self._ops = buffer, samples, heads, targets, ops
-        self._advantage = (targets.advantage - targets.advantage.mean()) / (targets.advantage.std(correction=0) + 1e-8)
+    buffer: RolloutBuffer
+    samples: Samples
+    #: Each decision's value head.
+    heads: Tensor
+    targets: Targets
+    ops: DeviceOps
+    #: These two are only passed on to the loss.
+    config: Config
+    done: float
 
-    def minibatches(self, count: int, rng: np.random.Generator) -> Iterator[Minibatch]:
+    @functools.cached_property
+    def _advantage(self) -> Tensor:
+        advantage = self.targets.advantage
+        return (advantage - advantage.mean()) / (advantage.std(correction=0) + 1e-8)
+
+    def minibatches(self, count: int, epochs: int, learn_share: float, rng: np.random.Generator) -> Iterator[Minibatch]:
         """`count` of them for each epoch."""
-        for _ in range(self._config.epochs):
-            if isinstance(self._samples.memory, RecurrentInputs):
-                yield from self._chains(count, self._samples.memory, rng)
+        for _ in range(epochs):
+            if isinstance(self.samples.memory, RecurrentInputs):
+                yield from self._chains(count, self.samples.memory, rng)
             else:
-                yield from self._shuffled(count, self._config.learn_share, rng)
+                yield from self._shuffled(count, learn_share, rng)
 
     def _shuffled(self, count: int, share: float, rng: np.random.Generator) -> Iterator[Minibatch]:
         drawn, weights = _drawn(self._advantage, share, count, rng)
-        order = self._ops.sent(rng.permutation(len(drawn)))
+        order = self.ops.sent(rng.permutation(len(drawn)))
         for picked, weight in zip(drawn[order].tensor_split(count), weights[order].tensor_split(count), strict=True):
             yield self._minibatch(picked, weight / len(weight))
 
@@ -94,34 +98,34 @@ class Rollout:
 
         A minibatch is a run of such chains, in a random order. A chain that it cuts begins from its stored state.
         """
-        numbers, rules_index = self._targets.rows.cpu().numpy(), self._buffer.rules_index
-        chains = _chain_of_each_decision(self._buffer)[numbers]
+        numbers, rules_index = self.targets.rows.cpu().numpy(), self.buffer.rules_index
+        chains = _chain_of_each_decision(self.buffer)[numbers]
         shuffled = rng.permutation(chains.max() + 1)[chains]
         for part in np.array_split(np.argsort(shuffled, kind="stable"), count):
             picked, alive = _packed(part, shuffled[part])
             rows, news = numbers[picked], memory.news.at(numbers[picked])
-            flags = news.flags(self._ops.seats(None if rules_index is None else rules_index[rows]))
+            flags = news.flags(self.ops.seats(None if rules_index is None else rules_index[rows]))
             inputs = (memory.state[rows[: alive[0]]], flags, news.rows, alive)
-            yield self._minibatch(self._ops.sent(picked), self._advantage.new_full([len(rows)], 1 / len(rows)), inputs)
+            yield self._minibatch(self.ops.sent(picked), self._advantage.new_full([len(rows)], 1 / len(rows)), inputs)
 
     def _minibatch(self, picked: Tensor, weight: Tensor, memory: tuple[Any, ...] = ()) -> Minibatch:
         """`picked` are indices into the targets."""
-        samples, rows = self._samples, self._targets.rows[picked]
+        samples, rows = self.samples, self.targets.rows[picked]
         compact = samples.observation.index_select(0, rows)
         context = None if samples.context is None else samples.context.index_select(0, rows)
         return Minibatch(
-            observation=self._ops.floats(compact, context),
+            observation=self.ops.floats(compact, context),
             action_mask=samples.action_mask.index_select(0, rows),
             action=samples.action.index_select(0, rows),
             log_probability=samples.log_probability.index_select(0, rows),
             advantage=self._advantage.index_select(0, picked),
-            value_target=self._targets.value.index_select(0, picked),
+            value_target=self.targets.value.index_select(0, picked),
             weight=weight,
-            config=self._config,
-            done=self._done,
+            config=self.config,
+            done=self.done,
             hands=None if samples.hands is None else samples.hands.index_select(0, rows).float(),
-            num_players=compact[:, _NUM_PLAYERS].long() if self._config.vary else None,
-            head=self._heads.index_select(0, rows),
+            num_players=compact[:, _NUM_PLAYERS].long() if self.ops.is_mixed else None,
+            head=self.heads.index_select(0, rows),
             memory=(samples.memory.index_select(0, rows),) if isinstance(samples.memory, Tensor) else memory,
         )
 

@@ -18,8 +18,12 @@ COMPILED_FOR = ("cpu",)
 
 class DeviceOps:
     def __init__(self, rules: RulesOrList, device: torch.device, coalition: int = 1) -> None:
-        self.device, self._is_compiled = device, device.type in COMPILED_FOR
-        self._expand, self._rules = Expand(rules).to(device), BatchRules(rules, 1)
+        self.device = device
+        self._is_compiled = device.type in COMPILED_FOR
+        self._expand = Expand(rules).to(device)
+        self._rules = BatchRules(rules, 1)
+        #: Whether each game has rules of its own, from a list.
+        self.is_mixed = isinstance(self._rules.given, tuple)
         self.most_seats = self._rules.most_seats
         self._contexts = self.sent(self._rules.features if coalition == 1 else np.eye(coalition, dtype=np.float32))
 

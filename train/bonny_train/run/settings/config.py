@@ -7,7 +7,7 @@ import functools
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from bonny_agents.networks.architectures import PLAYING
 from bonny_env import Rules, observation
@@ -15,11 +15,13 @@ from bonny_env.batch_rules import MAX_RULES
 from bonny_env.rule_range import RuleRange, as_vary, plain
 from bonny_env.rules import as_rules
 from bonny_env.support import checks
+from bonny_env.support.checks import text
 from bonny_env.support.settings import Check, check_fields, choice, real, setting
 from bonny_train.run.settings.config_file import read_settings
-from bonny_train.run.settings.config_values import Named, list_of, listed_rules, own_settings, policies, text
+from bonny_train.run.settings.config_values import Named, list_of, listed_rules, own_settings, policies
 from bonny_train.run.settings.extras import Extras
 
+T = TypeVar("T")
 #: Settings that mean nothing to algo = "sb3".
 NATIVE_ONLY = (
     *("architecture", "standardize", "rivals_alike", "bootstrap", "dice_odds", "haste", "learn_share", "optimizer"),
@@ -30,7 +32,7 @@ NATIVE_ONLY = (
 FROM_INIT = ("rules", "hidden", "architecture")
 #: What may differ when a run is resumed. The rest would not fit its checkpoint, or belongs in a new run.
 FREE_ON_RESUME = (
-    *("out", "minutes", "steps", "learning_rate", "threads", "device", "ray_address", "snapshot_steps"),
+    *("out", "label", "minutes", "steps", "learning_rate", "threads", "device", "ray_address", "snapshot_steps"),
     *("eval_against", "eval_seconds", "eval_steps", "eval_games", "final_games", "checkpoint_seconds"),
 )
 #: With `vary`, a run draws this many rules for each of its `games`, and at least the second number in all.
@@ -77,6 +79,9 @@ class Config:
         "Decisions to learn from, rounded up to a whole update. On the CPU, this repeats exactly.",
     )
     out: str | None = setting(None, text, "The run's folder. By default a new one under runs/.")
+    label: str | None = setting(
+        None, text, "The method's name in curves. Runs with code of your own need the same one to share a line."
+    )
     init: str | None = setting(None, text, "A policy file, a run or champion to fine-tune, with its layers and rules.")
 
     # The network
@@ -241,15 +246,14 @@ class Config:
 
     @property
     def rule_range(self) -> RuleRange:
-        return RuleRange(self.starting_rules(), self.vary)
+        """The distribution from which the run draws its games' rules."""
+        return RuleRange(self.starting_rules(), self.vary, self.hold_out)
 
     def draw_rules(self, worker: int = 0) -> Rules | list[Rules]:
         """What a learner gives its env: the `rules`, or with `vary` a list from which to draw each game's."""
-        if not self.vary:
-            return self.starting_rules()
         self._check_range()
         count = min(max(RULES_PER_GAME * self.games, FEWEST_RULES), MAX_RULES)
-        return self.rule_range.draw(count, [self.seed, worker, count], self.hold_out)
+        return self.rule_range.for_env(count, [self.seed, worker, count])
 
     def progress(self, steps: int, seconds: float) -> float:
         """How much of the run is done, from 0 to 1."""
@@ -285,3 +289,8 @@ class Config:
 
 
 KEYS = tuple(field.name for field in dataclasses.fields(Config))
+
+
+def part_of(config: Config, kind: type[T]) -> T:
+    """What one part of the trainer needs, as that part's own named tuple, whose fields have the config's names."""
+    return kind(**{name: getattr(config, name) for name in kind.__annotations__})

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 
@@ -11,6 +11,7 @@ from bonny_env import Rules
 from bonny_env.batch_rules import MAX_RULES
 from bonny_env.rules import as_rules
 from bonny_env.support import checks
+from bonny_env.support.checks import text
 from bonny_env.support.frozen_dict import FrozenDict
 from bonny_env.support.settings import Check
 from bonny_train.run.settings.extras import Extras
@@ -26,10 +27,9 @@ MAX_DEPTH = 8
 MAX_ENTRIES = 32
 
 
-def text(name: str, value: Any) -> str:
-    if not isinstance(value, str | os.PathLike) or not os.fspath(value):
-        raise ValueError(f"{name} must be text, not {checks.shown(value)}")
-    return str(os.fspath(value))
+def names_in(entries: Iterable[Named]) -> list[str]:
+    """With each mixture's members in its place."""
+    return [name for entry in entries for name in ([entry] if isinstance(entry, str) else entry)]
 
 
 def list_of(each: Check, least: int = 0) -> Check:

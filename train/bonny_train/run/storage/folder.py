@@ -18,9 +18,9 @@ import numpy as np
 import tomli_w
 
 from bonny_agents import PolicyFile
-from bonny_agents.arena.results import versions
+from bonny_agents.arena.conditions import versions
 from bonny_agents.storage.policy_file import SNAPSHOTS, snapshots_in
-from bonny_agents.storage.shipped import FILE_NAME, unambiguous
+from bonny_agents.storage.shipped import FILE_NAME
 from bonny_env import Rules
 from bonny_env.formats import files
 from bonny_env.support import checks
@@ -30,7 +30,8 @@ from bonny_train.run.settings.config import KEYS, NATIVE_ONLY, Config
 from bonny_train.run.storage.checkpoints import Checkpoints
 from bonny_train.run.storage.metrics import Metrics
 
-VERSIONS_FORMAT = 1
+#: Format 1 has a hash of the user's code after each name in `method`, and older identities of the opponents.
+VERSIONS_FORMAT = 2
 
 
 class RunFolder:
@@ -77,6 +78,10 @@ class RunFolder:
             )
         return Checkpoints(folder, ids.pop())
 
+    @property
+    def run_id(self) -> str | None:
+        return self._stored_versions().get("run")
+
     def stored_config(self) -> Config:
         if not self.config.exists():
             hint = ". Fine-tune its policy in a new run with --init" if self.policy.exists() else ""
@@ -91,22 +96,13 @@ class RunFolder:
     def recorded_method(self) -> Method:
         """Empty for a run from a release that recorded none."""
         method = self._stored_versions().get("method")
-        return method if isinstance(method, dict) else {}
+        names = method.items() if isinstance(method, dict) else ()
+        return {part: str(name) if part == "label" else re.sub(r" #\w{6}$", "", str(name)) for part, name in names}
 
     def recorded_opponents(self) -> list[Any]:
         """The same, as `OpponentFiles.identities` gave them."""
         opponents = self._stored_versions().get("opponents")
         return opponents if isinstance(opponents, list) else []
-
-    def config_for_learner(self, config: Config) -> Config:
-        """Without what has no effect any more. Once there is a checkpoint, `init` need not exist."""
-        if config.hold_out:  # an older run may list rules that it could never draw
-            config = config.updated({"hold_out": list(filter(config.rule_range.__contains__, config.hold_out))})
-        if config.init is None:
-            return config
-        if self.checkpoints.newest(with_arrays=False) is None:
-            return config.updated({"init": unambiguous(config.init)})
-        return config.updated({"init": None, "rivals_alike": 0})  # or the network would count as a new one
 
     def refuse_if_taken(self, can_resume: bool = True) -> None:
         """A run that left nothing to go on from does not hold its folder."""
@@ -143,7 +139,13 @@ class RunFolder:
         """After `refuse_if_taken`."""
         self._clear_failed_start(config)
         self._write_versions(
-            self._versions_now() | {"run": secrets.token_hex(8), "method": method, "opponents": opponents}
+            {
+                "format": VERSIONS_FORMAT,
+                **self._versions_now(),
+                "run": secrets.token_hex(8),
+                "method": method,
+                "opponents": opponents,
+            }
         )
         files.write_atomically(self.config, _as_toml(config))
 
@@ -155,16 +157,14 @@ class RunFolder:
             files.detach(own)  # in a copy that is made of links, the original run would be written
         before = self.stored_config()
         if _as_toml(config) != _as_toml(before):
-            if not set(files.read_text(self.config).splitlines()) <= {
-                "",
-                "format = 1",
-                *_as_toml(before).decode().splitlines(),
-            }:
+            own_lines = {"", "format = 1", *_as_toml(before).decode().splitlines()}
+            if not own_lines.issuperset(files.read_text(self.config).splitlines()):
                 files.set_aside(self.config, "has been edited, and the settings have changed")
             files.write_atomically(self.config, _as_toml(config))
         stored, now = self._stored_versions(), self._versions_now()
-        if stored and not now.items() <= stored.items() and now not in stored.get("resumed_with", []):
-            self._write_versions(stored | {"resumed_with": [*stored.get("resumed_with", []), now]})
+        resumed_with = stored.get("resumed_with", [])
+        if stored and not any(now.items() <= each.items() for each in (stored, *resumed_with)):
+            self._write_versions(stored | {"resumed_with": [*resumed_with, now]})
 
     def keep_other_policy(self, policy: PolicyFile) -> None:
         """The policy of the checkpoint that the run goes on from. A later one, or somebody else's, is kept."""
@@ -191,7 +191,7 @@ class RunFolder:
 
     def _has_saved_nothing_learned(self) -> bool:
         """Whether a run began here, and has no weights but its first."""
-        if not self._stored_versions().get("run") or self.snapshots.exists():
+        if not self.run_id or self.snapshots.exists():
             return False
         try:
             is_first_policy = not self.policy.exists() or PolicyFile.load(self.policy).origin.get("steps") == 0
@@ -219,8 +219,7 @@ class RunFolder:
         return {}
 
     def _versions_now(self) -> dict[str, Any]:
-        used = {"python": platform.python_version(), self._framework: version(self._framework), **versions()}
-        return {"format": VERSIONS_FORMAT} | used
+        return {"python": platform.python_version(), self._framework: version(self._framework), **versions()}
 
     def _write_versions(self, used: dict[str, Any]) -> None:
         files.write_atomically(self.versions, json.dumps(used, indent=2).encode())

@@ -1,12 +1,12 @@
-"""Several methods' scores on the benchmark, side by side in one picture."""
+"""`draw_gaps`: reads several reports of the benchmark, to draw them side by side."""
 
 import os
-import textwrap
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from bonny_agents.arena.chart import COLOUR, chart_format, new_figure, plain_text, save_figure
 from bonny_agents.arena.contests import MAX_GAMES
+from bonny_agents.charts.figures import save_figure
+from bonny_agents.charts.gaps import Gap, draw_methods
 from bonny_agents.policies.loading import distinct_labels
 from bonny_agents.suite.report import FORMAT, Report, as_points
 from bonny_agents.suite.scores import Estimate
@@ -17,9 +17,10 @@ from bonny_env.render.text import counted
 from bonny_env.support import checks
 from bonny_env.support.printing import one_line
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 MAX_METHODS = 100
-#: Of the notes' text.
-_CHARACTERS_PER_INCH = 15
 #: A report, or the file in which `bonny benchmark --json` was saved.
 ReportLike: TypeAlias = Report | str | os.PathLike[str]
 
@@ -36,7 +37,7 @@ class _Method(NamedTuple):
 
 def draw_gaps(
     reports: Mapping[str, ReportLike] | Sequence[ReportLike], path: str | os.PathLike[str] | None = None
-) -> Any:
+) -> "Figure":
     """Draw several benchmark reports side by side: a panel for each track, and in it each method's mean gap.
 
     Notes below say what each gap rests on, and give any truncated games and a language model's invalid rate.
@@ -45,8 +46,6 @@ def draw_gaps(
         reports: by their labels. In a plain list, a file's label is its name, and a report's its first policy.
         path: a PNG, SVG or PDF file to save. The Matplotlib figure is returned in any case.
     """
-    if path is not None:
-        chart_format(path)
     given = reports.values() if isinstance(reports, Mapping) else reports
     listed = [given] if isinstance(given, Report | str | os.PathLike) else list(given)
     if not 1 <= len(listed) <= MAX_METHODS:
@@ -56,40 +55,17 @@ def draw_gaps(
     if len(suites := sorted({method.suite for method in methods})) > 1:
         raise ValueError(f"these reports are of different suites, and so cannot be compared: {', '.join(suites)}")
 
-    tracks = [track for track in TRACKS if any(track in method.gaps for method in methods)]
-    width = 1.5 + 0.08 * min(max(map(len, labels)), 60) + 2.3 * len(tracks)
-    notes = [
-        line for note in _notes(labels, methods) for line in textwrap.wrap(note, int(_CHARACTERS_PER_INCH * width))
-    ]
-    figure = new_figure(width, 1.4 + 0.5 * len(methods) + 0.15 * len(notes))
-    figure.supxlabel("\n".join(notes), x=0.01, ha="left", fontsize=8, parse_math=False)
-    panels = figure.subplots(1, len(tracks), sharey=True, squeeze=False)[0]
-    for axes, track in zip(panels, tracks, strict=True):
-        _draw_track(axes, track, [method.gaps.get(track) for method in methods])
-    panels[0].set_yticks(range(len(labels)), labels, parse_math=False)
-    panels[0].set_ylim(len(labels) - 0.5, -0.7)
+    tracks = {
+        track: [_row(label, method.gaps.get(track)) for label, method in zip(labels, methods, strict=True)]
+        for track in TRACKS
+        if any(track in method.gaps for method in methods)
+    }
     title = f"Mean gap on {suites[0]} in points, with its 95% interval. Smaller is better."
-    figure.suptitle(plain_text(title), fontsize=10, wrap=True)
-    if path is not None:
-        save_figure(figure, path)
-    return figure
+    return save_figure(draw_methods(tracks, title, _notes(labels, methods)), path)
 
 
-def _draw_track(axes: Any, track: str, gaps: Sequence[Estimate | None]) -> None:
-    backing = {"color": "white", "pad": 0.5}  # hides the line at 0
-    for row, gap in enumerate(gaps):
-        if gap is None:
-            axes.annotate("no score", (0, row), (6, 0), textcoords="offset points", va="center", color="grey")
-            continue
-        axes.plot(gap.interval, [row, row], color=COLOUR)
-        axes.plot(gap.value, row, "o", color=COLOUR, markersize=4)
-        text = as_points(*gap).partition(" ")[0]
-        axes.annotate(text, (gap.value, row), (0, 6), textcoords="offset points", ha="center", fontsize=9, bbox=backing)
-    axes.axvline(0, color="grey", linestyle=":")
-    axes.margins(x=0.15)
-    axes.xaxis.set_major_formatter(lambda gap, _: f"{100 * gap:z.3g}")
-    axes.set_title(track, fontsize=10)
-    axes.spines[["top", "right"]].set_visible(False)
+def _row(name: str, gap: Estimate | None) -> Gap:
+    return Gap(name, gap, as_points(*gap).partition(" ")[0] if gap else "")
 
 
 def _notes(labels: Sequence[str], methods: Sequence[_Method]) -> list[str]:

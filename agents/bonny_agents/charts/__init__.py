@@ -1,0 +1,1 @@
+"""Every chart. No other code uses Matplotlib, which the [plot] extra brings."""
