@@ -72,7 +72,7 @@ def step_parts(form: str) -> None:
 def update_parts() -> None:
     from bonny_train import Config
     from bonny_train.algorithms.ppo.learner import Ppo
-    from bonny_train.run.threads import torch_threads
+    from bonny_train.run.process_group import torch_threads
 
     with torch_threads(1):
         learner, profile = Ppo(Config(threads=1), []), cProfile.Profile()

@@ -1,14 +1,18 @@
 """The `bonny` command. Results go to standard output, and all else to standard error."""
 
+import _thread
+import contextlib
+import signal
 import sys
+import threading
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
 from bonny_app import terminal
 from bonny_app.commands import arena, benchmark, dataset, studies, table, training
-from bonny_app.stopping import stopping_at_signals
 from bonny_env import MissingExtraError, __version__
 from bonny_env.formats import files
 
@@ -77,3 +81,22 @@ def _run(arguments: list[str] | None) -> int:
 
 def _in_words(error: Exception) -> str:
     return files.in_words(error) if isinstance(error, OSError) else getattr(error, "format_message", error.__str__)()
+
+
+@contextlib.contextmanager
+def stopping_at_signals() -> Iterator[None]:
+    usual_hook = sys.unraisablehook
+
+    def raise_again(unraisable: Any) -> None:
+        """Python drops an exception that strikes in a destructor or a C callback, as it can while Numba compiles."""
+        if unraisable.exc_type is KeyboardInterrupt:
+            threading.Timer(0.05, _thread.interrupt_main).start()
+        else:
+            usual_hook(unraisable)
+
+    with contextlib.ExitStack() as undo:
+        if threading.current_thread() is threading.main_thread():
+            undo.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
+        undo.callback(setattr, sys, "unraisablehook", usual_hook)
+        sys.unraisablehook = raise_again
+        yield

@@ -10,7 +10,7 @@ from bonny_app.human_session import PERSON, HumanSession
 from bonny_env.components import seat_name
 from bonny_env.render import teaching, text
 from bonny_env.replay import Replay
-from bonny_env.support.printing import one_line
+from bonny_env.support import one_line
 
 
 def play(session: HumanSession) -> None:

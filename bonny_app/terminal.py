@@ -13,7 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from bonny_env.errors import UnsavedWarning
-from bonny_env.support.printing import one_line, printable
+from bonny_env.support import one_line, printable
 
 
 def accept_any_text() -> None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, SupportsIndex
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from bonny_env import history as histories
 from bonny_env.actions import NUM_ACTIONS
@@ -17,8 +17,7 @@ from bonny_env.errors import IllegalActionError
 from bonny_env.formats import position, snapshot as snapshots
 from bonny_env.game import Game
 from bonny_env.observation import form_named
-from bonny_env.support import checks
-from bonny_env.support.arrays import Array, as_actions, as_flags, as_rows
+from bonny_env.support import Array, Floats, Ints, Mask, as_actions, as_flags, as_rows, checks
 
 MAX_GAMES = 10_000_000
 #: Games times the length of their history.
@@ -29,17 +28,17 @@ class BatchStep(NamedTuple):
     """What `reset` and `step` give, with one row for each game."""
 
     #: (B, size), as the seat to act sees it: float32, or in the compact form uint8.
-    observation: NDArray[Any]
+    observation: Array
     #: (B, 70). Empty for a finished game that waits.
-    action_mask: NDArray[np.bool_]
+    action_mask: Mask
     #: (B,). -1 for a finished game that waits.
-    to_act: NDArray[np.int64]
+    to_act: Ints
     #: (B, num_players), by seat, with the largest table's columns. Non-zero only in the step that ends a game.
-    rewards: NDArray[np.float32]
+    rewards: Floats
     #: (B,). Somebody has won. Stays set while a finished game waits.
-    terminated: NDArray[np.bool_]
+    terminated: Mask
     #: (B,). The game ran out of turns. Stays set likewise.
-    truncated: NDArray[np.bool_]
+    truncated: Mask
 
 
 class BatchEnv(FixedSettings):
@@ -203,9 +202,7 @@ class BatchEnv(FixedSettings):
         self._batch.resample(viewers, seed)
         return self._report(out)
 
-    def observe(
-        self, seats: ArrayLike | None = None, *, final: bool = False, where: ArrayLike | None = None
-    ) -> NDArray[Any]:
+    def observe(self, seats: ArrayLike | None = None, *, final: bool = False, where: ArrayLike | None = None) -> Array:
         """(B, size), from one seat or a seat for each game; by default from the seat to act.
 
         With `final`, a game that restarted in its last step shows how it ended.
@@ -214,9 +211,7 @@ class BatchEnv(FixedSettings):
         games, rows, viewers = self._viewpoints(seats, final, where)
         return games.observe(viewers, rows, self._form, self._batch.threads)
 
-    def state(
-        self, seats: ArrayLike | None = None, *, final: bool = False, where: ArrayLike | None = None
-    ) -> NDArray[np.float32]:
+    def state(self, seats: ArrayLike | None = None, *, final: bool = False, where: ArrayLike | None = None) -> Floats:
         """(B, state size): the float observation, followed by all hands and the deck. For a critic."""
         games, rows, viewers = self._viewpoints(seats, final, where)
         return games[rows].states(viewers, self._batch.threads)
@@ -235,7 +230,7 @@ class BatchEnv(FixedSettings):
         _, rows, viewers = self._viewpoints(seats, False, where)
         return histories.read(self._batch, rows, viewers, np.full(len(rows), length), length)
 
-    def winning_actions(self) -> NDArray[np.bool_]:
+    def winning_actions(self) -> Mask:
         """(B, 70): the legal actions that win at once, before chance or a rival has a say."""
         self._need_games()
         return self._batch.games.winning_actions()
@@ -246,7 +241,7 @@ class BatchEnv(FixedSettings):
         rows = np.array([checks.whole_number("index", index, -self._count, self._count - 1)])
         return Game.from_positions(self._batch.final(rows) if final else self._batch.games[rows])
 
-    def snapshot(self) -> dict[str, NDArray[Any]]:
+    def snapshot(self) -> dict[str, Array]:
         """All the games as plain numeric arrays, which `np.savez` and safetensors can store."""
         self._need_games()
         return snapshots.write(self._batch)
@@ -278,7 +273,7 @@ class BatchEnv(FixedSettings):
     def _outputs(self, out: BatchStep | None) -> BatchStep:
         count, seats = self._count, self._batch.rules.most_seats
         shapes = ((count, len(self._form.high)), (count, NUM_ACTIONS), (count,), (count, seats), (count,), (count,))
-        dtypes = (self._form.high.dtype, np.bool_, np.int64, np.float32, np.bool_, np.bool_)
+        dtypes: tuple[DTypeLike, ...] = (self._form.high.dtype, np.bool_, np.int64, np.float32, np.bool_, np.bool_)
         if out is None:
             return BatchStep(*(np.empty(shape, dtype) for shape, dtype in zip(shapes, dtypes, strict=True)))
         if not isinstance(out, BatchStep):
@@ -290,7 +285,7 @@ class BatchEnv(FixedSettings):
                 raise ValueError(f"out.{name} must be a writable, contiguous {np.dtype(dtype)} array of shape {shape}")
         return out
 
-    def _where(self, where: ArrayLike | None) -> NDArray[np.bool_]:
+    def _where(self, where: ArrayLike | None) -> Mask:
         return self._everywhere if where is None else as_flags(where, self._count)
 
     def _pick(self, key: str, values: Any, rows: NDArray[np.intp]) -> Any:
@@ -323,7 +318,7 @@ class BatchEnv(FixedSettings):
 
     def _viewpoints(
         self, seats: ArrayLike | None, final: bool, where: ArrayLike | None
-    ) -> tuple[Positions, NDArray[np.int64], NDArray[Any]]:
+    ) -> tuple[Positions, Ints, Array]:
         """Positions, the rows of them to look at, and the seat that looks at each."""
         self._need_games()
         picked = self._batch.every if where is None else np.flatnonzero(self._where(where))

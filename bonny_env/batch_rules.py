@@ -10,8 +10,7 @@ import numpy as np
 
 from bonny_env.encoding.rule_features import rule_features
 from bonny_env.rules import Rules, as_rules
-from bonny_env.support import checks
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array, checks
 
 #: Different rules in one batch.
 MAX_RULES = 65_536

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from bonny_env.rules import FIELD_NAMES
-from bonny_env.support import checks
-from bonny_env.support.settings import Check
+from bonny_env.support import Check, checks
 
 #: The rules, and the keywords of all envs.
 SETTINGS = frozenset(

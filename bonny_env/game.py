@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from bonny_env import actions
 from bonny_env.actions import NUM_ACTIONS
@@ -22,7 +22,7 @@ from bonny_env.observation import as_floats
 from bonny_env.render import text
 from bonny_env.render.recorder import EventRecorder, words_for
 from bonny_env.rules import Rules, as_rules
-from bonny_env.support import checks
+from bonny_env.support import Floats, Mask, checks
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -128,7 +128,7 @@ class Game:
         """Ascending ids. Empty when no seat is to act."""
         return list(self._single.status.legal)
 
-    def action_mask(self) -> NDArray[np.bool_]:
+    def action_mask(self) -> Mask:
         """The legal actions as 70 flags."""
         return self._single.status.mask.copy()
 
@@ -136,13 +136,13 @@ class Game:
         """The legal actions that win at once, before chance or a rival has a say."""
         return [] if self.to_act is None else np.flatnonzero(self.to_positions().winning_actions()).tolist()
 
-    def observe(self, seat: int) -> NDArray[np.float32]:
+    def observe(self, seat: int) -> Floats:
         """The observation of any seat, at any time."""
         if type(seat) is not int or not 0 <= seat < self._rules.num_players:
             seat = self._seat(seat)
         return self._single.observe(seat)
 
-    def state(self, seat: int | None = None) -> NDArray[np.float32]:
+    def state(self, seat: int | None = None) -> Floats:
         """An observation followed by all hands and the deck. By default that of the seat to act."""
         if seat is None:
             seat = self._single.event_context().active if self.to_act is None else self.to_act

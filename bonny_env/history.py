@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from bonny_env import actions
 from bonny_env.actions import Kind
@@ -25,8 +25,7 @@ from bonny_env.components import (
 )
 from bonny_env.engine import KINDS, NUM_CODES, GameBatch, code_of
 from bonny_env.rules import Rules
-from bonny_env.support import checks
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array, Events, Floats, checks
 
 __all__ = ["COLUMNS", "EVENT_SIZE", "FEATURES", "KINDS", "Event", "as_numbers", "decode", "encode", "extended"]
 
@@ -121,7 +120,7 @@ def decode(events: ArrayLike, seat: int, rules: Rules) -> list[Event]:
     ]
 
 
-def encode(events: ArrayLike, rules: Rules | Sequence[Rules]) -> NDArray[np.float32]:
+def encode(events: ArrayLike, rules: Rules | Sequence[Rules]) -> Floats:
     """(..., 4) events as (..., EVENT_SIZE) flags, which a network can take as they are.
 
     The events of a mixed batch take its list of rules, as long as they are the very array that the env gave. For any
@@ -145,7 +144,7 @@ def encode(events: ArrayLike, rules: Rules | Sequence[Rules]) -> NDArray[np.floa
     return encode_for(numbers, np.array(sizes))
 
 
-def encode_for(events: Array, seats: int | Array) -> NDArray[np.float32]:
+def encode_for(events: Array, seats: int | Array) -> Floats:
     """For tables of one size, or of a size for each row."""
     if not isinstance(seats, np.ndarray):
         return _catalogue(seats).flags.take(_catalogue(seats).index_of(events), axis=0)
@@ -155,7 +154,7 @@ def encode_for(events: Array, seats: int | Array) -> NDArray[np.float32]:
     return flags
 
 
-def as_numbers(events: Iterable[Event], seat: int, rules: Rules, length: int | None = None) -> NDArray[np.int8]:
+def as_numbers(events: Iterable[Event], seat: int, rules: Rules, length: int | None = None) -> Events:
     """What `decode` reads, from a seat's history: its last `length` events, padded in front, or else all."""
     rows = [_numbers(event, seat, rules.num_players) for event in events]
     if length is not None:
@@ -163,14 +162,14 @@ def as_numbers(events: Iterable[Event], seat: int, rules: Rules, length: int | N
     return np.array(rows, np.int8).reshape(-1, len(COLUMNS))
 
 
-def extended(window: NDArray[np.int8], events: NDArray[np.int8]) -> NDArray[np.int8]:
+def extended(window: Events, events: Events) -> Events:
     """(B, N, 4) windows of the last events, moved on by newer ones. Both are padded in front, and so is the result."""
     both = np.concatenate([window, events], axis=1)
     padding_first = np.argsort(both[:, :, 0] >= 0, axis=1, kind="stable")
     return np.take_along_axis(both, padding_first[:, -window.shape[1] :, None], axis=1)
 
 
-def read(batch: GameBatch, rows: Array, seats: Array, wanted: Array, length: int) -> NDArray[np.int8]:
+def read(batch: GameBatch, rows: Array, seats: Array, wanted: Array, length: int) -> Events:
     """(rows, length, 4): the last `wanted` events of each of these games, as one seat of each saw them."""
     sizes = batch.rules.seats_in(rows)
     viewpoints = (sizes - batch.rules.sizes[0]) * MAX_PLAYERS + seats.astype(np.uint8)

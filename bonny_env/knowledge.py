@@ -11,7 +11,7 @@ from bonny_env.components import FIRST_CARD_OUTCOME, MAX_PLAYERS, NUM_CARDS, Car
 from bonny_env.engine import DECK, DISCARDS, UNSEEN, Positions, sample_history
 from bonny_env.history import Event
 from bonny_env.rules import Rules
-from bonny_env.support.arrays import Array, plain
+from bonny_env.support import Array, plain
 
 
 class _Transfer(NamedTuple):

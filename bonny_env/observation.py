@@ -7,7 +7,7 @@ its own. It has no history and no turn number, so it is not an information state
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from bonny_env import engine
 from bonny_env.batch_rules import BatchRules, RulesOrList
@@ -26,8 +26,7 @@ from bonny_env.encoding.layout import (
 )
 from bonny_env.encoding.rule_features import RULE_FIELDS, RULES_SIZE, rule_features
 from bonny_env.rules import Rules, as_rules
-from bonny_env.support import checks
-from bonny_env.support.arrays import plain
+from bonny_env.support import Array, Floats, checks, plain
 
 if TYPE_CHECKING:
     from bonny_env.engine import Form
@@ -51,7 +50,7 @@ __all__ = [
 ]
 
 
-def fields(observation: ArrayLike) -> NDArray[Any]:
+def fields(observation: ArrayLike) -> Array:
     """Observations of either form as a structured array: of floats, `fields(batch)["seats"]["coins"]` is (B, 5)."""
     if is_compact(observation):
         return np.ascontiguousarray(observation).view(COMPACT)[..., 0]
@@ -70,7 +69,7 @@ def decode(observation: ArrayLike, rules: Rules) -> dict[str, Any]:
     return view
 
 
-def expand(observation: ArrayLike, rules: RulesOrList = None, *, threads: int | None = None) -> NDArray[np.float32]:
+def expand(observation: ArrayLike, rules: RulesOrList = None, *, threads: int | None = None) -> Floats:
     """(..., COMPACT_SIZE) uint8 as (..., SIZE) float32, bit for bit as the float form has it.
 
     An observation carries its number of players and its target. If `rules`, or each in a list, has others, that raises
@@ -88,7 +87,7 @@ def expand(observation: ArrayLike, rules: RulesOrList = None, *, threads: int | 
     return engine.expanded(compacts, checks.thread_count(threads)).reshape(*given.shape[:-1], SIZE)
 
 
-def with_rule_features(floats: NDArray[np.float32], rules: Rules) -> NDArray[np.float32]:
+def with_rule_features(floats: Floats, rules: Rules) -> Floats:
     """(B, SIZE) observations followed by the features of these rules, unless they have their own already."""
     if floats.shape[1] > SIZE:
         return floats

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import json
-import os
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -17,8 +16,7 @@ from bonny_env.formats import files
 from bonny_env.game import Game
 from bonny_env.history import Event
 from bonny_env.rules import Rules
-from bonny_env.support import checks
-from bonny_env.support.settings import real
+from bonny_env.support import PathLike, checks, real
 
 #: A replay is written in the oldest format that has all its keys.
 FORMAT = 3
@@ -95,7 +93,7 @@ class Replay:
         return cls(plain.rules, plain.names, start, tuple(checked), forfeit, truncated and not game.is_over, **by_seat)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Replay:
+    def load(cls, path: PathLike) -> Replay:
         """Read a file and play it through. `ValueError` names the first bad move."""
         text = files.read_text(path)
         try:
@@ -147,10 +145,10 @@ class Replay:
         head = "".join(f'"{key}": {json.dumps(value)},\n' for key, value in data.items())
         return f'{{\n{head}"moves": [\n{moves}\n]}}\n'
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: PathLike) -> None:
         files.write_atomically(path, self.to_json().encode())
 
-    def save_in(self, folder: str | os.PathLike[str]) -> Path:
+    def save_in(self, folder: PathLike) -> Path:
         """As a new `game-N.json`, whose number goes on from the highest there."""
         return next(save_numbered([self], folder))
 
@@ -195,7 +193,7 @@ class Replay:
             yield game
 
 
-def save_numbered(replays: Iterable[Replay], folder: str | os.PathLike[str], reuse: bool = False) -> Iterator[Path]:
+def save_numbered(replays: Iterable[Replay], folder: PathLike, reuse: bool = False) -> Iterator[Path]:
     """Save each as a new `game-N.json` in the folder, as it is taken from the result.
 
     With `reuse`, a file there that holds the same game between the same names already serves for it, once.

@@ -13,9 +13,7 @@ import numpy as np
 from bonny_env.components import NUM_FACES, SIDES, SIDES_PER_DIE, Colour
 from bonny_env.errors import RulesMismatchWarning
 from bonny_env.rules import FIELD_NAMES, MAX_COPIES, Rules, as_die, as_rules
-from bonny_env.support import checks
-from bonny_env.support.frozen_dict import FrozenDict
-from bonny_env.support.settings import Check, whole
+from bonny_env.support import Check, FrozenDict, checks, whole
 
 #: Entries in one list.
 MAX_ENTRIES = 1000

@@ -18,9 +18,7 @@ from bonny_env.components import (
     Face,
     SkullsCard,
 )
-from bonny_env.support import checks
-from bonny_env.support.frozen_dict import FrozenDict
-from bonny_env.support.settings import check_fields, choice, setting, whole
+from bonny_env.support import FrozenDict, check_fields, checks, choice, setting, whole
 
 MAX_COPIES = 25
 MAX_STARTING_CARDS = 10

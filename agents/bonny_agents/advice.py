@@ -13,8 +13,7 @@ from bonny_env.components import Colour, Face
 from bonny_env.odds import rerolls
 from bonny_env.policy import PolicyLike, info_of, without_memory
 from bonny_env.seating import Follower
-from bonny_env.support import checks
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array, checks
 
 
 class Advice(NamedTuple):

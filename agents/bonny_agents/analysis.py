@@ -16,8 +16,7 @@ from bonny_agents.policies.simulation import can_judge, simulate, turns_to_go
 from bonny_agents.storage.shipped import default_policy
 from bonny_env import Game, Policy, Rules, actions
 from bonny_env.errors import RulesMismatchWarning
-from bonny_env.support.arrays import Array
-from bonny_env.support.threads import one_blas_thread
+from bonny_env.support import Array, one_blas_thread
 
 #: A playout takes the network's value after this many more choices of the seat, which is about three of its turns.
 #: Right after a move, that value is unreliable, and so serves only to pick what is worth playing out.

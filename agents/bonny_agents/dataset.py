@@ -24,9 +24,7 @@ from bonny_env.policy import AnyPolicy, PolicyLike, info_of, name_of
 from bonny_env.render.move_log import unanswered
 from bonny_env.seating import invalid_rate_of
 from bonny_env.seating.single_seat import SingleSeatBatch
-from bonny_env.support import checks
-from bonny_env.support.arrays import Array
-from bonny_env.support.extras import needs_extra
+from bonny_env.support import Array, checks, needs_extra
 
 FORMAT = 1
 #: The version of Minari whose layout is written. Later ones read it too, and an earlier one refuses a later number.

@@ -13,8 +13,8 @@ from scipy import sparse
 from bonny_env import Rules, actions
 from bonny_env.components import STARTING_DICE, Phase
 from bonny_env.engine import Positions
+from bonny_env.odds.dice_values import pace
 from bonny_env.odds.rerolls import FACES, Choices, Table
-from bonny_env.odds.turn_values import pace
 
 #: A player: (positions, 70) chances of its actions in these positions.
 Chances: TypeAlias = Callable[[Positions], Table]

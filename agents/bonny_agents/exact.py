@@ -15,7 +15,7 @@ from bonny_env.engine import Positions
 from bonny_env.policy import PolicyLike, members_of, name_of, without_memory
 from bonny_env.rules import as_rules
 from bonny_env.seating import Player
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array
 
 __all__ = ["OptimalPolicy", "Solution", "exploitability", "is_solvable", "solve", "win_rate"]
 

@@ -14,7 +14,7 @@ from bonny_env.actions import NUM_ACTIONS
 from bonny_env.adapters.jax import Env, State
 from bonny_env.batch_rules import BatchRules, RulesOrList
 from bonny_env.encoding.layout import SIZE, TO_GO_HALF
-from bonny_env.support import checks
+from bonny_env.support import PathLike, checks
 
 # isort: split
 import jax  # after the adapter, whose error names the extra
@@ -122,7 +122,7 @@ def _shows_other_rules(rows: jax.Array, rules: Rules, may_have_any_target: bool)
     return (seats > 0) & ((seats != rules.num_players) | (has_other_target & (not may_have_any_target)))
 
 
-def load(policy: str | os.PathLike[str] | PolicyFile, rules: RulesOrList = None, temperature: float = 0.0) -> JaxPolicy:
+def load(policy: PathLike | PolicyFile, rules: RulesOrList = None, temperature: float = 0.0) -> JaxPolicy:
     """A shipped network by its name, a policy file or a run's folder, for these rules or else the file's own.
 
     For a mixed env, give its list of rules, which must have one number of players.

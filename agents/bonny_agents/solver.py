@@ -13,7 +13,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
@@ -24,7 +23,7 @@ from bonny_env.components import Face
 from bonny_env.odds import rerolls
 from bonny_env.odds.rerolls import IS_BUST, SHOWING, Table
 from bonny_env.rules import as_rules
-from bonny_env.support import checks
+from bonny_env.support import Doubles, checks
 
 TOLERANCE = 1e-11
 
@@ -39,7 +38,7 @@ class Solution:
     """Perfect play. `table[mine, theirs]` holds every `win_probability`."""
 
     rules: Rules
-    table: NDArray[np.float64]
+    table: Doubles
 
     def win_probability(self, mine: int, theirs: int) -> float:
         """For the seat about to start its turn with `mine` coins, both playing perfectly."""

@@ -8,7 +8,7 @@ import typer
 
 from bonny_app import terminal
 from bonny_env.formats.files import as_path, side_output
-from bonny_env.support.extras import import_extra
+from bonny_env.support import import_extra
 
 Policies = Annotated[list[str], typer.Argument(help="Names, policy files, runs or module:attribute.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]

@@ -11,8 +11,7 @@ import bonny_agents
 from bonny_agents.storage.shipped import default_policy
 from bonny_app import flags, terminal
 from bonny_env.formats import files
-from bonny_env.support import checks
-from bonny_env.support.extras import import_extra
+from bonny_env.support import checks, import_extra
 
 if TYPE_CHECKING:
     from bonny_env import Game

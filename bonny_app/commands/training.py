@@ -10,8 +10,7 @@ import typer
 import bonny_train
 from bonny_app import compound_flags, flags, terminal
 from bonny_env import Rules
-from bonny_env.support.callables import imported
-from bonny_env.support.extras import needs_extra
+from bonny_env.support import imported, needs_extra
 from bonny_train.run.settings.config import KEYS, Config
 from bonny_train.run.settings.config_file import read_settings
 

@@ -10,7 +10,7 @@ from bonny_agents import review
 from bonny_agents.arena.review.chance_curve import curve_of
 from bonny_app.web.frames import Json, habits_of, replay_frames
 from bonny_env import Game
-from bonny_env.compiler.jit import running_time
+from bonny_env.compiler import running_time
 from bonny_env.replay import Replay
 from bonny_env.support import checks
 

@@ -1,12 +1,10 @@
 """The PettingZoo AEC env. It makes its own checks, since the stock wrappers cost more than the game."""
 
-import os
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
 from pettingzoo import AECEnv
 
 from bonny_env import history as histories
@@ -20,9 +18,9 @@ from bonny_env.formats import files, position as positions
 from bonny_env.game import Game
 from bonny_env.replay import Replay
 from bonny_env.rules import Rules, as_rules
-from bonny_env.support import checks
+from bonny_env.support import Array, Floats, PathLike, checks
 
-Observation = dict[str, NDArray[Any]]
+Observation = dict[str, Array]
 
 
 def checked_cycles(name: str, value: Any) -> int | None:
@@ -61,7 +59,7 @@ class BonnyAECEnv(shared.RenderingEnv, AECEnv):  # type: ignore[misc]
         render_mode: str | None = None,
         skip_forced: bool = False,
         illegal_action: str = "raise",
-        record: bool | str | os.PathLike[str] | None = False,
+        record: bool | PathLike | None = False,
         max_cycles: int | None = None,
         history: int = 0,
         **fields: Any,
@@ -184,7 +182,7 @@ class BonnyAECEnv(shared.RenderingEnv, AECEnv):  # type: ignore[misc]
             max_iter -= 1
             yield self.agent_selection
 
-    def state(self) -> NDArray[np.float32]:
+    def state(self) -> Floats:
         """The observation of the seat to act, followed by its seat number, all hands and the deck."""
         return self.game.state()
 

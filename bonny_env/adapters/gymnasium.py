@@ -8,7 +8,6 @@ import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
-from numpy.typing import NDArray
 
 from bonny_env.adapters import options as shared
 from bonny_env.adapters.single_seat_rows import (
@@ -23,11 +22,9 @@ from bonny_env.adapters.single_seat_rows import (
 )
 from bonny_env.batch_rules import RulesOrList
 from bonny_env.game import as_action
-from bonny_env.policy import Floats, Mask
 from bonny_env.rules import Rules
 from bonny_env.seating.single_seat import Report, SingleSeatBatch
-from bonny_env.support import checks
-from bonny_env.support.arrays import as_flags
+from bonny_env.support import Array, Floats, Ints, Mask, as_flags, checks
 
 __all__ = ["BonnyEnv", "BonnyVectorEnv"]
 
@@ -103,7 +100,7 @@ class BonnyEnv(OneGame, SingleSeatEnv, gymnasium.Env[Any, Any]):
         return seen, {"action_mask": report.action_mask[0], "seat": batch.seats.item()}
 
 
-class BonnyVectorEnv(SingleSeatEnv, VectorEnv[Any, Any, NDArray[Any]]):
+class BonnyVectorEnv(SingleSeatEnv, VectorEnv[Any, Any, Array]):
     """`num_envs` of `BonnyEnv`, whose arguments it takes, in one batch.
 
     `rules` may be a list, of which env i plays `rules[i % len(rules)]`.
@@ -212,7 +209,7 @@ class BonnyVectorEnv(SingleSeatEnv, VectorEnv[Any, Any, NDArray[Any]]):
     def _everywhere(self) -> Mask:
         return np.ones(self.num_envs, bool)
 
-    def _show(self, rows: NDArray[np.int64]) -> None:
+    def _show(self, rows: Ints) -> None:
         if self.render_mode == "human":
             self._envs.call("render", rows.tolist(), (), {})
 

@@ -19,8 +19,7 @@ from bonny_env.components import FIRST_CARD_OUTCOME, MAX_PLAYERS, NUM_OUTCOMES, 
 from bonny_env.game import Game
 from bonny_env.knowledge import complete_history
 from bonny_env.rules import Rules
-from bonny_env.support import checks
-from bonny_env.support.extras import needs_extra
+from bonny_env.support import checks, needs_extra
 
 with needs_extra("openspiel"):
     import pyspiel

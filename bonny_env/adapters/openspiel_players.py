@@ -3,27 +3,13 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bonny_env import history
 from bonny_env.knowledge import complete_history
-from bonny_env.policy import (
-    BuiltInPolicy,
-    DefaultName,
-    Events,
-    Floats,
-    Mask,
-    PolicyInfo,
-    PolicyLike,
-    Population,
-    StochasticPolicy,
-    resolve,
-)
+from bonny_env.policy import BuiltInPolicy, DefaultName, PolicyInfo, PolicyLike, Population, StochasticPolicy, resolve
 from bonny_env.rules import Rules
-from bonny_env.seating.follower import Follower
-from bonny_env.support import checks
-from bonny_env.support.arrays import Array
-from bonny_env.support.extras import needs_extra
+from bonny_env.seating.player import Follower
+from bonny_env.support import Array, Events, Floats, Ints, Mask, checks, needs_extra
 
 with needs_extra("openspiel"):
     import pyspiel
@@ -128,7 +114,7 @@ class OpenSpielPolicy(BuiltInPolicy):
 
     def act_from(
         self, state: Array, observation: Floats, action_mask: Mask, events: Events, rng: np.random.Generator
-    ) -> tuple[NDArray[np.int64], Array]:
+    ) -> tuple[Ints, Array]:
         actions, state = np.empty(len(state), np.int64), state.copy()
         for row, news in enumerate(events):
             news = news[news[:, 0] >= 0]

@@ -11,8 +11,7 @@ from bonny_env.actions import NUM_ACTIONS
 from bonny_env.engine import FLOATS, Form
 from bonny_env.env_settings import FixedSettings
 from bonny_env.game import Game
-from bonny_env.support import checks
-from bonny_env.support.settings import Check
+from bonny_env.support import Check, checks
 
 RENDER_MODES = ["human", "ansi", "rgb_array"]
 RENDER_FPS = 2

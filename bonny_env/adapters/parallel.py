@@ -2,9 +2,7 @@
 
 from typing import Any, ClassVar
 
-import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
 from bonny_env.actions import PASS
@@ -13,6 +11,7 @@ from bonny_env.adapters.options import RenderingEnv
 from bonny_env.errors import IllegalActionError
 from bonny_env.game import Game
 from bonny_env.rules import Rules
+from bonny_env.support import Floats
 
 Infos = dict[str, dict[str, Any]]
 
@@ -86,7 +85,7 @@ class BonnyParallelEnv(RenderingEnv, ParallelEnv):  # type: ignore[misc]
         infos: Infos = {agent: {} for agent in turns.agents}
         return self._observations(), dict(turns.rewards), dict(turns.terminations), dict(turns.truncations), infos
 
-    def state(self) -> NDArray[np.float32]:
+    def state(self) -> Floats:
         return self._turns.state()
 
     def render(self) -> Any:

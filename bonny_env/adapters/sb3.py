@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bonny_env.adapters import options
 from bonny_env.adapters.single_seat_rows import (
@@ -20,11 +19,9 @@ from bonny_env.adapters.single_seat_rows import (
     seed_rows,
 )
 from bonny_env.batch_rules import RulesOrList
-from bonny_env.policy import Floats, Mask
 from bonny_env.seating.opponents import Opponents
 from bonny_env.seating.single_seat import Report, SingleSeatBatch
-from bonny_env.support import checks
-from bonny_env.support.extras import needs_extra
+from bonny_env.support import Array, Floats, Ints, Mask, checks, needs_extra
 
 with needs_extra("sb3"):
     from stable_baselines3.common.vec_env import VecEnv
@@ -90,7 +87,7 @@ class BonnyVecEnv(SingleSeatEnv, VecEnv):
         self._note_resets(batch.every, report)
         return observations(batch, report.observation)
 
-    def step_async(self, actions: NDArray[Any]) -> None:
+    def step_async(self, actions: Array) -> None:
         self.actions = actions
 
     def step_wait(self) -> tuple[Any, Floats, Mask, list[dict[str, Any]]]:
@@ -112,7 +109,7 @@ class BonnyVecEnv(SingleSeatEnv, VecEnv):
             self._note_resets(ended, batch.report(ended, into=report))
         return observations(batch, report.observation), report.reward, report.terminated | report.truncated, infos
 
-    def get_images(self) -> list[NDArray[Any] | None]:
+    def get_images(self) -> list[Array | None]:
         if self.render_mode != "rgb_array":
             warnings.warn(f'get_images is meant for render_mode "rgb_array", not {self.render_mode!r}', stacklevel=2)
         return [
@@ -145,13 +142,13 @@ class BonnyVecEnv(SingleSeatEnv, VecEnv):
     def _envs(self) -> SingleEnvs:
         return SingleEnvs(self)
 
-    def _note_resets(self, rows: NDArray[np.int64], report: Report) -> None:
+    def _note_resets(self, rows: Ints, report: Report) -> None:
         for row, mask, seat in zip(
             rows.tolist(), report.action_mask[rows], self._batch.seats[rows].tolist(), strict=True
         ):
             self.reset_infos[row] = {"action_mask": mask, "seat": seat}
         self._show(rows)
 
-    def _show(self, rows: NDArray[np.int64]) -> None:
+    def _show(self, rows: Ints) -> None:
         if self.render_mode == "human":
             self.env_method("render", indices=rows.tolist())

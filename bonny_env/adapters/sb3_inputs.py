@@ -11,9 +11,8 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnvW
 
 from bonny_env import history, observation as observations
 from bonny_env.engine import FLOATS, FORMS
-from bonny_env.policy import Events, Mask
 from bonny_env.rules import Rules
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array, Events, Mask
 
 _WITH_RULES = observations.SIZE + observations.RULES_SIZE
 _PASS_ENV = "pass env=, with the wrappers that it was trained under"

@@ -4,17 +4,15 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from scipy.special import softmax
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.policies import BasePolicy
 
 from bonny_env.adapters.sb3_inputs import Inputs
-from bonny_env.policy import BuiltInPolicy, DefaultName, Events, Floats, Mask, PolicyInfo
+from bonny_env.policy import BuiltInPolicy, DefaultName, PolicyInfo
 from bonny_env.rule_range import RuleRange
 from bonny_env.rules import Rules, as_rules
-from bonny_env.support.arrays import Array
-from bonny_env.support.eval_mode import eval_mode
+from bonny_env.support import Array, Doubles, Events, Floats, Ints, Mask, eval_mode
 
 
 class SB3Policy(BuiltInPolicy):
@@ -69,19 +67,19 @@ class SB3Policy(BuiltInPolicy):
     def _describe(self) -> PolicyInfo:
         return PolicyInfo(rules=self.rules, observation_form=self.observation_form, rule_range=self._rule_range)
 
-    def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
+    def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> Ints:
         return self._choose(self._scores(None, observation, action_mask, None), rng)
 
-    def probabilities(self, observation: Floats, action_mask: Mask) -> NDArray[np.float64]:
+    def probabilities(self, observation: Floats, action_mask: Mask) -> Doubles:
         scores = self._scores(None, observation, action_mask, None)
         return np.asarray(
             np.eye(scores.shape[1])[scores.argmax(axis=1)] if self._deterministic else softmax(scores, axis=1)
         )
 
-    def _choose(self, scores: Array, rng: np.random.Generator) -> NDArray[np.int64]:
+    def _choose(self, scores: Array, rng: np.random.Generator) -> Ints:
         return np.asarray((scores if self._deterministic else scores + rng.gumbel(size=scores.shape)).argmax(axis=1))
 
-    def _scores(self, state: Any, observation: Floats, action_mask: Mask, events: Any) -> NDArray[np.float64]:
+    def _scores(self, state: Any, observation: Floats, action_mask: Mask, events: Any) -> Doubles:
         """It moves `state` on."""
         if state is None and isinstance(self, _RememberingPolicy):
             raise ValueError(f"{self.name} has memory: ask it with act_from")
@@ -120,7 +118,7 @@ class _RememberingPolicy(SB3Policy):
 
     def act_from(
         self, state: Array, observation: Floats, action_mask: Mask, events: Events, rng: np.random.Generator
-    ) -> tuple[NDArray[np.int64], Array]:
+    ) -> tuple[Ints, Array]:
         state = state.copy()
         return self._choose(self._scores(state, observation, action_mask, events), rng), state
 

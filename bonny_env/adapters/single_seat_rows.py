@@ -9,11 +9,9 @@ from gymnasium import spaces
 from bonny_env.adapters import options
 from bonny_env.game import Game
 from bonny_env.observation import RULES_SIZE, SIZE
-from bonny_env.policy import Mask
 from bonny_env.seating.opponents import Opponents
 from bonny_env.seating.single_seat import SingleSeatBatch
-from bonny_env.support import checks
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array, Mask, checks
 
 METADATA: dict[str, Any] = {"render_modes": options.RENDER_MODES, "render_fps": options.RENDER_FPS}
 

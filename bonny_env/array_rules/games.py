@@ -10,7 +10,7 @@ import numpy as np
 from bonny_env.array_rules.ops import Mask, Number, Numbers, pick, where
 from bonny_env.components import NOBODY, Card, Colour, SkullsCard
 from bonny_env.rules import SWITCHES, Rules
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array
 
 
 class GameRules(NamedTuple):

@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
 from bonny_env.compiler.jit import INLINED, F, rule, wide
-from bonny_env.support.arrays import CACHE_LINE
+from bonny_env.support import CACHE_LINE
 
 #: In bits.
 WORD, BYTE = 64, 8

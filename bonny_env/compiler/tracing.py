@@ -14,7 +14,7 @@ from numba.np.numpy_support import as_dtype
 
 from bonny_env.compiler.intrinsics import prefetch_line
 from bonny_env.compiler.lanes import WIDTH, Lanes, vector_type, where
-from bonny_env.support.arrays import CACHE_LINE
+from bonny_env.support import CACHE_LINE
 
 #: Vectors are transposed in squares of this many bytes a side, which every processor can shuffle quickly.
 PIECE = 16

@@ -17,8 +17,7 @@ import numpy as np
 
 from bonny_env.compiler.intrinsics import count_up, poll
 from bonny_env.compiler.jit import IS_COMPILED, bound, kernel
-from bonny_env.support.arrays import Array
-from bonny_env.support.threads import available_cores
+from bonny_env.support import Array, available_cores
 
 #: A second thread pays from this many rows each, even if it must be woken.
 MIN_ROWS = 1024

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bonny_env.components import MAX_PLAYERS, NUM_CARDS, NUM_COLOURS, NUM_FACES, PRINTED_DECK, SIDES_PER_DIE
 from bonny_env.encoding.layout import CARDS_HALF, TO_GO_HALF, Field
 from bonny_env.rules import MAX_STARTING_CARDS, MAX_TARGET, SKULLS_CARD_READINGS, SWITCHES, Rules, as_rules
+from bonny_env.support import Floats
 
 TABLE_SIZES = range(2, MAX_PLAYERS + 1)
 RULE_FIELDS = (
@@ -26,7 +26,7 @@ RULE_FIELDS = (
 RULES_SIZE = sum(int(np.prod(field.shape)) for field in RULE_FIELDS)
 
 
-def rule_features(rules: Rules) -> NDArray[np.float32]:
+def rule_features(rules: Rules) -> Floats:
     """The rules as RULES_SIZE numbers from 0 to 1, for a network to read.
 
     They tell any two rules apart, but for `max_turns` and `first_player`.

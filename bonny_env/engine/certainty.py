@@ -8,12 +8,12 @@ that it is known to hold.
 import numpy as np
 
 from bonny_env.actions import MOVES
-from bonny_env.compiler.jit import bound, kernel, rule, wide
+from bonny_env.compiler import bound, kernel, rule, wide
 from bonny_env.components import MAX_PLAYERS, NOBODY, NUM_CARDS, Card, Phase
 from bonny_env.engine.record.state import State, States, seat_after
 from bonny_env.engine.scalar_rules.outcomes import MOST_AT_ONCE
 from bonny_env.engine.single_game import SingleGame
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array
 
 #: Coins from one turn: the dice, and a `coin` card.
 _MOST_IN_A_TURN = MOST_AT_ONCE + 1

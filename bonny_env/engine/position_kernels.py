@@ -1,7 +1,6 @@
 """The compiled loops behind `Positions`. Those with `start` and `stop` work on those rows, so threads can share."""
 
-from bonny_env.compiler.intrinsics import fetch_ahead, laid_over
-from bonny_env.compiler.jit import byte, kernel, rows_from, wide
+from bonny_env.compiler import byte, fetch_ahead, kernel, laid_over, rows_from, wide
 from bonny_env.components import Phase
 from bonny_env.encoding.layout import COMPACT_SIZE
 from bonny_env.engine.hidden_cards.redeal import redeal
@@ -13,7 +12,7 @@ from bonny_env.engine.scalar_rules.legal import find_legal, is_legal, write_mask
 from bonny_env.engine.views.compact import COMPACT_HIGH
 from bonny_env.engine.views.floats import encode_floats, encode_secrets, seat_in_view
 from bonny_env.engine.views.forms import write_view
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array
 
 
 @kernel

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.array_rules.games import Games, as_game_rules, as_plain_rules, flat, nested, rule_arrays
-from bonny_env.compiler.workers import run_rows
+from bonny_env.compiler import run_rows
 from bonny_env.components import MAX_PLAYERS, NOBODY
 from bonny_env.encoding.layout import OPEN_VIEW, SIZE, STATE_SIZE, VIEW
 from bonny_env.engine import position_kernels as kernels
@@ -21,8 +21,7 @@ from bonny_env.engine.scalar_rules import outcomes
 from bonny_env.engine.views import decode
 from bonny_env.engine.views.forms import FLOATS, FORMS, Form
 from bonny_env.rules import Rules
-from bonny_env.support import checks
-from bonny_env.support.arrays import Array, plain
+from bonny_env.support import Array, checks, plain
 
 # NumPy would copy records field by field, which is many times slower than as plain bytes.
 _RAW = np.dtype((np.void, STATE.itemsize))

@@ -7,10 +7,9 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bonny_env.actions import FIRST_SWAP_DIE, NUM_ACTIONS, slots_in
-from bonny_env.compiler.jit import bound, byte, kernel
+from bonny_env.compiler import bound, byte, kernel
 from bonny_env.components import NUM_OUTCOMES, Colour, Phase
 from bonny_env.encoding.layout import SIZE
 from bonny_env.engine.record.state import STATE, States
@@ -19,7 +18,7 @@ from bonny_env.engine.scalar_rules.legal import find_legal
 from bonny_env.engine.scalar_rules.play import apply_action, apply_chance, draw_chance
 from bonny_env.engine.scalar_rules.setup import set_up
 from bonny_env.engine.views.forms import FLOATS, write_view
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array, Floats, Mask
 
 _LOOK, _ACT, _CHANCE, _SET_UP = range(4)
 
@@ -30,7 +29,7 @@ class Status(NamedTuple):
     phase: Phase
     to_act: int | None
     legal: tuple[int, ...]
-    mask: NDArray[np.bool_]
+    mask: Mask
 
 
 class EventContext(NamedTuple):
@@ -64,7 +63,7 @@ class SingleGame:
     def take_outcome(self, outcome: int) -> None:
         self.status = _status(*self._advance(self.record, _CHANCE, outcome, False))
 
-    def observe(self, seat: int) -> NDArray[np.float32]:
+    def observe(self, seat: int) -> Floats:
         numbers = np.empty(SIZE, np.float32)
         self._observe(self.record, seat, numbers, FLOATS.marker)
         return numbers

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from bonny_env.errors import FileInUseError, UnsavedWarning
-from bonny_env.support import checks
+from bonny_env.support import PathLike, checks
 
 MAX_TEXT_BYTES = 32 * 2**20
 #: Ends the name of a file that is being written. Only a killed process leaves one behind.
@@ -26,12 +26,12 @@ PARTIAL = ".bonny-partial"
 PATIENCE_SECONDS, RETRY_SECONDS = 10.0, 0.1
 
 
-def as_path(path: str | os.PathLike[str]) -> Path:
+def as_path(path: PathLike) -> Path:
     """With a leading ~ expanded, where there is such a user."""
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises where there is none)
 
 
-def read_text(path: str | os.PathLike[str]) -> str:
+def read_text(path: PathLike) -> str:
     """UTF-8 or UTF-16 text, with or without a BOM, with any line endings."""
     with as_path(path).open("rb") as file:
         raw = file.read(MAX_TEXT_BYTES + 1)
@@ -65,13 +65,13 @@ def parse_json(text: str) -> Any:
         raise ValueError("the JSON is nested too deeply") from None
 
 
-def read_json(path: str | os.PathLike[str]) -> Any:
+def read_json(path: PathLike) -> Any:
     text = read_text(path)
     with checks.errors_about(f"{path} is not valid JSON"):
         return parse_json(text)
 
 
-def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
+def write_atomically(path: PathLike, data: bytes) -> None:
     """Replace a file in one step. After a crash or a full disk it holds what it held before.
 
     A link, a pipe or a device stays what it is, and is written through.
@@ -116,7 +116,7 @@ def detach(path: Path) -> None:
 
 
 def write_numbered(
-    folder: str | os.PathLike[str],
+    folder: PathLike,
     stem: str,
     suffix: str,
     contents: Iterable[bytes],

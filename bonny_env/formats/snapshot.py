@@ -10,13 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 from bonny_env.engine import STORED_FIELDS, GameBatch
 from bonny_env.formats import files
 from bonny_env.rules import Rules
-from bonny_env.support import checks
+from bonny_env.support import Array, checks
 
 #: A batch with a list of rules writes format 2, and any other format 1.
 FORMAT = 2
 
 
-def write(batch: GameBatch) -> dict[str, NDArray[Any]]:
+def write(batch: GameBatch) -> dict[str, Array]:
     games, endings = batch.games.records, batch.endings[batch.restarted].records
     if isinstance(batch.rules.given, Rules):
         rules = {"format": np.array([1]), "rules": json_bytes(batch.rules.given.to_stored())}
@@ -88,7 +88,7 @@ def stored_generator(arrays: Mapping[str, ArrayLike], name: str) -> np.random.Ge
     return rng
 
 
-def stored(arrays: Mapping[str, ArrayLike], name: str, like: NDArray[Any]) -> NDArray[Any]:
+def stored(arrays: Mapping[str, ArrayLike], name: str, like: Array) -> Array:
     if name not in arrays:
         raise ValueError(f"the snapshot has no {name!r}")
     array = np.array(arrays[name], order="C")

@@ -6,18 +6,17 @@ slot 0 as its highest digit. A `thrown` is a bit mask of slots.
 
 import itertools
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bonny_env import actions
 from bonny_env.components import ALL_SLOTS, DICE_PER_SEAT, NUM_FACES, SIDES_PER_DIE, SKULLS_TO_BUST, Face
 from bonny_env.encoding.rule_tables import COLOUR_IN_SLOT, SLOTS
 from bonny_env.engine import REROLLS
 from bonny_env.rules import Rules
+from bonny_env.support import Array
 
-Table = NDArray[Any]
+Table = Array
 #: `choices(thrown, matters)(action)` is the chance of that reroll after a throw of those slots. It is read only
 #: where `matters`: in the rows that can be reached, and that allow a reroll.
 Choices = Callable[[int, Table], Callable[[int], Table]]

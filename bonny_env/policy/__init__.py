@@ -3,9 +3,6 @@
 from bonny_env.policy.info import BuiltInPolicy, DefaultName, PolicyInfo, digest_of, info_of, name_of
 from bonny_env.policy.protocols import (
     AnyPolicy,
-    Events,
-    Floats,
-    Mask,
     MemoryPolicy,
     Policy,
     PolicyLike,
@@ -31,9 +28,6 @@ __all__ = [
     "AnyPolicy",
     "BuiltInPolicy",
     "DefaultName",
-    "Events",
-    "Floats",
-    "Mask",
     "MemoryPolicy",
     "Policy",
     "PolicyInfo",

@@ -12,8 +12,7 @@ from typing import Any, Self
 
 from bonny_env.rule_range import RuleRange
 from bonny_env.rules import Rules, as_rules
-from bonny_env.support import checks
-from bonny_env.support.settings import check_fields, setting
+from bonny_env.support import check_fields, checks, setting
 
 _OWN_PACKAGES = ("bonny_env", "bonny_agents", "bonny_train")
 #: What a user can declare about a policy whose class is one of Bonny's, or derives from one.

@@ -8,12 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bonny_env.rules import Rules
+from bonny_env.support import Array, Events, Floats, Mask
 
 T = TypeVar("T")
-
-Floats: TypeAlias = NDArray[np.float32]
-Mask: TypeAlias = NDArray[np.bool_]
-Events: TypeAlias = NDArray[np.int8]
 
 
 @runtime_checkable
@@ -44,12 +41,12 @@ class ValuePolicy(Policy, Protocol):
 class MemoryPolicy(Protocol):
     """A policy that is told what has happened. Each seat of each game has a state of its own, from its start."""
 
-    def initial_state(self, count: int) -> NDArray[Any]:
+    def initial_state(self, count: int) -> Array:
         """An array of any dtype, `object` too, whose leading axis is `count`."""
 
     def act_from(
-        self, state: NDArray[Any], observation: Floats, action_mask: Mask, events: Events, rng: np.random.Generator
-    ) -> tuple[NDArray[np.integer[Any]], NDArray[Any]]:
+        self, state: Array, observation: Floats, action_mask: Mask, events: Events, rng: np.random.Generator
+    ) -> tuple[NDArray[np.integer[Any]], Array]:
         """The actions and the next state, shaped as before.
 
         `events` is (B, N, 4), as `bonny_env.history` describes it and padded in front: all that the seat has seen

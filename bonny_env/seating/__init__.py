@@ -1,9 +1,8 @@
 """Puts policies in seats, keeps their memory, plays forced moves, and asks and checks the policies."""
 
 from bonny_env.seating.compiled import CompiledPolicy, chooser
-from bonny_env.seating.follower import Follower
 from bonny_env.seating.move_kernels import BUSTS, CALLER, GAME_OVER, NO_ACTION, Pace
-from bonny_env.seating.player import Player, invalid_rate_of
+from bonny_env.seating.player import Follower, Player, invalid_rate_of
 from bonny_env.seating.table import Seating
 
 __all__ = [

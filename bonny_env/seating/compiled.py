@@ -12,9 +12,9 @@ import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
 
-from bonny_env.compiler.jit import IS_COMPILED, callback
+from bonny_env.compiler import IS_COMPILED, callback
 from bonny_env.encoding.layout import VIEW
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array
 
 
 class CompiledPolicy(NamedTuple):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array
 
 
 class RowGenerators:

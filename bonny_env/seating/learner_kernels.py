@@ -3,12 +3,11 @@
 from typing import Any, NamedTuple
 
 from bonny_env.actions import NUM_ACTIONS, PASS
-from bonny_env.compiler.intrinsics import fetch_ahead
-from bonny_env.compiler.jit import byte, kernel, rows_from, rule, wide
+from bonny_env.compiler import byte, fetch_ahead, kernel, rows_from, rule, wide
 from bonny_env.components import Phase
 from bonny_env.engine import State, States, ending, is_legal, reward, write_mask_or_pass, write_view
 from bonny_env.seating.move_kernels import NO_ACTION
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array
 
 #: Where a row stands. The learner has yet to be paid in the first two, and from `ENDED` on its episode is over.
 MOVED, FORFEITING, WAITING, ENDED, FORFEITED, BROKEN = range(6)

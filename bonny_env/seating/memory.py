@@ -7,8 +7,7 @@ import numpy as np
 
 from bonny_env import history
 from bonny_env.engine import GameBatch
-from bonny_env.policy import Events
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array, Events
 
 #: Events that can pass between two choices of a seat. A round of five turns has about 60, and a seat
 #: goes without a choice in its turn only if it busts at once with no card to play.

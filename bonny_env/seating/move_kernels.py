@@ -4,12 +4,11 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 from bonny_env.actions import NUM_ACTIONS
-from bonny_env.compiler.intrinsics import fetch_ahead
-from bonny_env.compiler.jit import kernel, rows_from, rule
+from bonny_env.compiler import fetch_ahead, kernel, rows_from, rule
 from bonny_env.components import Phase
 from bonny_env.engine import State, States, forced_action, is_legal, log_of, luck_of, play_move, write_mask, write_view
 from bonny_env.seating.compiled import call_chooser
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array
 
 #: In a lineup, in place of a policy's index: whoever drives the seating moves for this seat.
 CALLER = -1

@@ -18,8 +18,7 @@ from bonny_env.policy import (
 )
 from bonny_env.seating.generators import RowGenerators
 from bonny_env.seating.move_kernels import CALLER, NO_ONE
-from bonny_env.support import checks
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array, checks
 
 Opponents: TypeAlias = PolicyLike | Sequence[PolicyLike | Sequence[PolicyLike]]
 

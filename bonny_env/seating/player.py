@@ -1,20 +1,19 @@
-"""Asks a policy, checks its answer, and names the cause where it fails."""
+"""Asks a policy, in a batch or along one `Game`. It checks the answer, and names the cause where that fails."""
 
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bonny_env import observation as observations
+from bonny_env import history, observation as observations
 from bonny_env.batch_rules import BatchRules
-from bonny_env.compiler.jit import running_time
+from bonny_env.compiler import running_time
 from bonny_env.engine import Positions
 from bonny_env.errors import PolicyError
+from bonny_env.game import Game
 from bonny_env.policy import AnyPolicy, MemoryPolicy, PolicyInfo, info_of, refuse_other_rules
 from bonny_env.rules import Rules
 from bonny_env.seating.memory import MemoryInputs, state_fault
-from bonny_env.support.arrays import Array, plain
-from bonny_env.support.callables import place_of
+from bonny_env.support import Array, Ints, place_of, plain
 
 
 class Player:
@@ -45,13 +44,13 @@ class Player:
             seen = np.concatenate([seen, self._rules.features_in(rows)], axis=1)
         return seen, masks
 
-    def ask(self, games: Positions, rng: np.random.Generator, rows: Array | None = None) -> NDArray[np.int64]:
+    def ask(self, games: Positions, rng: np.random.Generator, rows: Array | None = None) -> Ints:
         """Legal actions for the seats to act in these rows, or in all. A `PolicyError` has what the policy saw."""
         return self.ask_from(None, games, rng, rows)[0]
 
     def ask_from(
         self, memory: MemoryInputs | None, games: Positions, rng: np.random.Generator, rows: Array | None = None
-    ) -> tuple[NDArray[np.int64], Any]:
+    ) -> tuple[Ints, Any]:
         """The same, and the next state of a policy with memory."""
         rows = np.arange(len(games)) if rows is None else rows
         seen = self.look(games, rows)
@@ -154,3 +153,44 @@ class Player:
 def invalid_rate_of(info: PolicyInfo, defaults: Array) -> float | None:
     """From the default moves that a policy played and all its choices, their share. None if it has no default move."""
     return float(defaults[0] / max(defaults[1], 1)) if info.has_default_move else None
+
+
+class Follower:
+    """For a `Game` that somebody else moves, such as a replay or another framework's.
+
+    A policy with memory needs that game's history, and must be asked at each choice of its seat.
+    """
+
+    def __init__(self, policy: AnyPolicy, rules: Rules) -> None:
+        self.player = Player(policy, rules)
+        #: For each seat that has been asked: its state, and how many events it has been told.
+        self._memories: dict[int, tuple[Array, int]] = {}
+
+    def choose(self, game: Game, rng: np.random.Generator) -> int:
+        """Its move for the seat to act."""
+        seat, legal = game.to_act, game.legal_actions()
+        if seat is None:
+            raise ValueError("nobody is to act in this position: the game is over, or waits for chance")
+        if len(legal) == 1:
+            return legal[0]
+        if not self.player.remembers:
+            return int(self.player.ask(game.to_positions(), rng)[0])
+        state, told = self._memories.get(seat) or (self.player.new_states(1), 0)
+        news = game.history(seat, since=told)
+        events = history.as_numbers(news, seat, game.rules, max(len(news), 1))[None]
+        actions, state = self.player.ask_from(MemoryInputs(state, events), game.to_positions(), rng)
+        self._memories[seat] = state, told + len(news)
+        return int(actions[0])
+
+    def catch_up(self, game: Game, rng: np.random.Generator) -> None:
+        """Take a policy with memory through the earlier choices of the seat to act, whatever it would have played."""
+        if not self.player.remembers:
+            return
+        self._memories.clear()
+        start, options = game.start, {"explicit_chance": True, "record": True}
+        again = Game(game.rules, 0, **options) if start is None else Game.from_dict(start, **options)
+        for event in game.events():
+            assert event.id is not None
+            if again.to_act == game.to_act:
+                self.choose(again, rng)
+            (again.step if event.kind == "action" else again.apply_chance)(event.id)

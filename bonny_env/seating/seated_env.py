@@ -16,9 +16,7 @@ from bonny_env.seating.generators import RowGenerators
 from bonny_env.seating.move_kernels import CALLER
 from bonny_env.seating.opponents import OpponentPool, Opponents
 from bonny_env.seating.table import Seating
-from bonny_env.support import checks
-from bonny_env.support.arrays import Array
-from bonny_env.support.settings import real
+from bonny_env.support import Array, checks, real
 
 
 class SeatedEnv(FixedSettings):

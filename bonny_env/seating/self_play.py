@@ -13,34 +13,33 @@ from bonny_env.batch_rules import RulesOrList
 from bonny_env.components import Phase
 from bonny_env.formats import snapshot as snapshots
 from bonny_env.odds.dice_values import MEASURES, expectation_tables, mixed_expectation_tables
-from bonny_env.policy import Events, Floats, Mask, PolicyLike, resolve_for_each, without_memory
+from bonny_env.policy import PolicyLike, resolve_for_each, without_memory
 from bonny_env.seating.memory import Memory, state_fault
 from bonny_env.seating.move_kernels import CALLER, GAME_OVER, Pace
 from bonny_env.seating.opponents import Opponents
 from bonny_env.seating.player import Player
 from bonny_env.seating.seated_env import SeatedEnv
 from bonny_env.seating.table import Seating
-from bonny_env.support import checks
-from bonny_env.support.arrays import Array, as_actions, as_flags
+from bonny_env.support import Array, Events, Floats, Ints, Mask, as_actions, as_flags, checks
 
 
 class Decisions(NamedTuple):
     """What you are to decide now, with a row for each game in which one of your seats is to act."""
 
-    observation: NDArray[Any]
+    observation: Array
     action_mask: Mask
     #: The game's row in the env, ascending, and the seat that decides.
-    game: NDArray[np.int64]
-    seat: NDArray[np.int64]
+    game: Ints
+    seat: Ints
     #: The index of the game's opponent, or -1 in self-play. A policy should not read it.
-    opponent: NDArray[np.int64]
+    opponent: Ints
     #: With `initial_state`, the seat's state and the events since its last decision, as a `MemoryPolicy` gets them.
-    state: NDArray[Any] | None = None
+    state: Array | None = None
     events: Events | None = None
     #: With a list of rules, the index in it of the game's own.
     rules_index: NDArray[np.int32] | None = None
     #: With `coalition`, the seat's place among yours in order of play, from 0. In self-play it is 0.
-    place: NDArray[np.int64] | None = None
+    place: Ints | None = None
 
 
 class StepResult(NamedTuple):
@@ -54,7 +53,7 @@ class StepResult(NamedTuple):
     luck: Floats | None
     #: Of the game that moved: (B, num_players) flags for your seats, and its opponent's index or -1.
     is_yours: Mask
-    opponent: NDArray[np.int64]
+    opponent: Ints
     #: If games were truncated: the start of the turn that would have come next, as one of your seats sees it.
     final: Decisions | None
 
@@ -99,7 +98,7 @@ class SelfPlayEnv(SeatedEnv):
         observation: str = "float",
         threads: int | None = None,
         skip_forced: bool = True,
-        initial_state: Callable[[int], NDArray[Any]] | None = None,
+        initial_state: Callable[[int], Array] | None = None,
         luck: bool = False,
         draw_rules: bool = False,
         coalition: int = 1,
@@ -126,7 +125,7 @@ class SelfPlayEnv(SeatedEnv):
         self._restart(self._batch.every)
         return self._next_decisions()
 
-    def step(self, actions: ArrayLike, state: NDArray[Any] | None = None) -> tuple[Decisions, StepResult]:
+    def step(self, actions: ArrayLike, state: Array | None = None) -> tuple[Decisions, StepResult]:
         """Answer the last `Decisions`, with an action for each, and with `initial_state` its next state too.
 
         An illegal action raises `IllegalActionError` before any game moves. Games that end start anew at once.
@@ -167,7 +166,7 @@ class SelfPlayEnv(SeatedEnv):
         self._need_games()
         return self._batch.games[self._rows].expected_dice(self._dice_tables())
 
-    def ask(self, policy: PolicyLike, rng: np.random.Generator, where: ArrayLike | None = None) -> NDArray[np.int64]:
+    def ask(self, policy: PolicyLike, rng: np.random.Generator, where: ArrayLike | None = None) -> Ints:
         """What a policy without memory would play at your decisions, or at those that `where` marks."""
         self._need_games()
         batch = self._batch
@@ -184,7 +183,7 @@ class SelfPlayEnv(SeatedEnv):
             actions[is_own] = asked.players[index].ask(batch.games, rng, rows[is_own])
         return np.asarray(actions)
 
-    def snapshot(self) -> dict[str, NDArray[Any]]:
+    def snapshot(self) -> dict[str, Array]:
         """The games, their opponents, all memories and the env's generator, as plain numeric arrays."""
         self._need_games()
         memories = {name: states.copy() for name, states in self._storable_states().items()}

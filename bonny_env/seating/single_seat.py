@@ -10,22 +10,20 @@ from bonny_env import history as histories
 from bonny_env.actions import NUM_ACTIONS, PASS
 from bonny_env.batch import MAX_GAMES, history_length
 from bonny_env.batch_rules import BatchRules, RulesOrList
-from bonny_env.compiler.jit import bound
-from bonny_env.compiler.workers import run_rows
+from bonny_env.compiler import bound, run_rows
 from bonny_env.engine import FLOATS, GameBatch
 from bonny_env.errors import IllegalActionError
 from bonny_env.formats import position as positions
 from bonny_env.game import Game
 from bonny_env.observation import form_named
-from bonny_env.policy import AnyPolicy, Floats, Mask
+from bonny_env.policy import AnyPolicy
 from bonny_env.seating import learner_kernels as kernels
 from bonny_env.seating.generators import RowGenerators
 from bonny_env.seating.learner_kernels import BROKEN, ENDED, ON_ILLEGAL, WAITING
 from bonny_env.seating.move_kernels import CALLER, Pace
 from bonny_env.seating.opponents import OpponentPool, Opponents
 from bonny_env.seating.table import Seating
-from bonny_env.support import checks
-from bonny_env.support.arrays import Array, plain
+from bonny_env.support import Array, Floats, Mask, checks, plain
 
 
 class Report(NamedTuple):

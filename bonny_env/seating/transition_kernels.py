@@ -3,12 +3,11 @@
 from typing import Any, NamedTuple
 
 from bonny_env.actions import PASS
-from bonny_env.compiler.intrinsics import copy_record, fetch_ahead
-from bonny_env.compiler.jit import byte, kernel, rows_from
+from bonny_env.compiler import byte, copy_record, fetch_ahead, kernel, rows_from
 from bonny_env.components import Phase
 from bonny_env.engine import States, ending, reward, write_mask_or_pass, write_view
 from bonny_env.seating.move_kernels import CALLER, NO_ACTION
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array
 
 
 class OpenTransitions(NamedTuple):

@@ -1,50 +1,47 @@
 """Self-play, or play against opponents, as each seat's own transitions: what most algorithms learn from."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from bonny_env.actions import NUM_ACTIONS, PASS
 from bonny_env.batch_rules import RulesOrList
-from bonny_env.compiler.jit import bound
-from bonny_env.compiler.workers import run_rows
-from bonny_env.policy import Floats, Mask
+from bonny_env.compiler import bound, run_rows
 from bonny_env.seating import transition_kernels as kernels
 from bonny_env.seating.move_kernels import CALLER, GAME_OVER, NO_ACTION, Pace
 from bonny_env.seating.opponents import Opponents
 from bonny_env.seating.seated_env import SeatedEnv
 from bonny_env.seating.table import Seating
-from bonny_env.support import checks
-from bonny_env.support.arrays import Array, as_actions
+from bonny_env.support import Array, Floats, Ints, Mask, as_actions, checks
 
 
 class Choices(NamedTuple):
     """What is to be decided now, with one row for each game."""
 
-    observation: NDArray[Any]
+    observation: Array
     action_mask: Mask
     #: The seat that decides.
-    seat: NDArray[np.int64]
+    seat: Ints
 
 
 class Transitions(NamedTuple):
     """From a seat's choice to that same seat's next choice, or to the end of the game. Their number varies."""
 
-    observation: NDArray[Any]
+    observation: Array
     action_mask: Mask
-    action: NDArray[np.int64]
+    action: Ints
     #: The seat's own. It is 0 until somebody has won.
     reward: Floats
-    next_observation: NDArray[Any]
+    next_observation: Array
     #: `PASS` alone where the game is over, so that a maximum over it is finite.
     next_action_mask: Mask
     terminated: Mask
     truncated: Mask
     #: The row that it was played in, and by which seat.
-    game: NDArray[np.int64]
-    seat: NDArray[np.int64]
+    game: Ints
+    seat: Ints
 
 
 class TransitionEnv(SeatedEnv):

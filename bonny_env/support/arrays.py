@@ -4,10 +4,22 @@ import math
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bonny_env.errors import IllegalActionError
 
-Array: TypeAlias = np.ndarray[Any, Any]
+#: Of any dtype, and then of the usual ones.
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.float32]
+Doubles: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Mask: TypeAlias = NDArray[np.bool_]
+#: As `bonny_env.history` describes them.
+Events: TypeAlias = NDArray[np.int8]
+#: A NumPy record, as compiled code has it: with its fields as attributes, which no type can state.
+Record: TypeAlias = Any
+#: The 64 bits of a seed, a hash or a bit set. Numba and NumPy each have their own types for those.
+Bits: TypeAlias = Any
 CACHE_LINE = 64
 
 

@@ -8,10 +8,13 @@ import reprlib
 import secrets
 from collections.abc import Iterable, Iterator, Mapping
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeAlias
 
 from bonny_env.support.threads import available_cores
 
+#: A table of JSON values.
+Json: TypeAlias = dict[str, Any]
+PathLike: TypeAlias = str | os.PathLike[str]
 MAX_SEED = 2**64 - 1
 MAX_THREADS = 256
 

@@ -6,6 +6,25 @@ from typing import Any
 
 from bonny_env.support import checks
 
+
+class FrozenDict(dict[str, Any]):
+    """It cannot change, and so is hashable.
+
+    It is a dict so that `dataclasses.asdict` gives JSON values, which Gymnasium's specs rely on.
+    """
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (dict(self),)
+
+    def _refuse(self, *_: Any, **__: Any) -> Any:
+        raise TypeError("this is frozen: make a changed copy, as with rules.replace or config.updated")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+
 #: From a field's name and a value, to the value as it is kept. A bad one raises `ValueError`.
 Check = Callable[[str, Any], Any]
 

@@ -8,7 +8,7 @@ from bonny_agents.analysis import hint
 from bonny_agents.arena.review.chance_curve import curve_of
 from bonny_env import Game, PolicyError, Replay, Rules, actions
 from bonny_env.components import Face
-from bonny_env.odds import rerolls, turn_values
+from bonny_env.odds import dice_values as turn_values, rerolls
 from tests.table import SAMPLES, SWITCHES, label, position
 
 pytestmark = pytest.mark.filterwarnings("ignore::bonny_agents.RulesMismatchWarning")

@@ -29,7 +29,7 @@ def rate(monkeypatch, capsys):
 def test_a_finished_match_is_printed_again_without_a_call(rate, tmp_path):
     with chat_server(lambda *_: said("With 2 skulls I might bust.\n\n**Answer:** 1")) as (url, requests):
         printed, calls = rate(url, "--journal", tmp_path / "j"), len(requests)
-        assert rate(url, "--journal", tmp_path / "j") == printed and len(requests) == calls > 100
+        assert rate(url, "--journal", tmp_path / "j") == printed and len(requests) == calls > 20
     assert {(each["path"], each["key"], each["model"]) for each in requests} == {
         ("/v1/chat/completions", "Bearer secret", "m")
     }

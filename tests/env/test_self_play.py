@@ -9,7 +9,7 @@ import safetensors.numpy
 from bonny_agents import load
 from bonny_env import BatchEnv, Game, IllegalActionError, PolicyError, Rules, SelfPlayEnv, actions
 from bonny_env.odds import rerolls
-from bonny_env.odds.turn_values import turn_values
+from bonny_env.odds.dice_values import turn_values
 from tests.agents.test_memory import RULES, assert_told_its_own_past
 from tests.release.games import digest, pick
 from tests.table import Witness, position

@@ -15,8 +15,7 @@ from bonny_agents.dice_turns import NoExactFigureError
 from bonny_env import MemoryPolicy, Rules
 from bonny_env.components import MAX_PLAYERS
 from bonny_env.policy import AnyPolicy, PolicyLike, Population, info_of, name_of
-from bonny_env.support import checks
-from bonny_env.support.extras import needs_extra
+from bonny_env.support import checks, needs_extra
 from bonny_train.run.settings.config import KEYS, Config
 from bonny_train.run.settings.config_values import names_in
 

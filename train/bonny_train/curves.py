@@ -15,6 +15,7 @@ from bonny_agents.policies.loading import distinct_labels
 from bonny_agents.storage.shipped import SHIPPED_NETWORKS, full_name, unambiguous
 from bonny_env import Rules
 from bonny_env.formats.files import as_path
+from bonny_env.support import PathLike
 from bonny_train.run.method import CODE, has_own_code, method_shown_by
 from bonny_train.run.settings.config import FREE_ON_RESUME
 from bonny_train.run.settings.config_values import PAST, names_in
@@ -22,7 +23,7 @@ from bonny_train.run.storage.folder import RunFolder
 from bonny_train.run.storage.metrics import Row
 from bonny_train.run.storage.opponent_files import copy_of
 
-Folder = str | os.PathLike[str]
+Folder = PathLike
 T = TypeVar("T", bound=Folder)
 #: Settings that make no run another method. The learner's name has the `algo`.
 _INCIDENTAL = {"seed", "algo", *FREE_ON_RESUME} - {"label", "learning_rate", "steps", "minutes"}

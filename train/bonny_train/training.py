@@ -17,7 +17,7 @@ from bonny_agents.charts.learning import draw_run
 from bonny_agents.networks.architectures import PLAYING
 from bonny_env.formats.files import as_path, side_output
 from bonny_env.policy import AnyPolicy
-from bonny_env.support.extras import import_extra
+from bonny_env.support import PathLike, import_extra
 from bonny_train.algorithms.choice import Changes, choose_algorithm, refuse_settings_without_effect
 from bonny_train.algorithms.ppo.learner import count_value_heads
 from bonny_train.algorithms.ppo.loss import Loss
@@ -26,14 +26,13 @@ from bonny_train.networks.state import load_arrays
 from bonny_train.run.learner import MakeLearner
 from bonny_train.run.method import method_of
 from bonny_train.run.monitor import Callback, Measuring, Progress, asks_to_stop, evaluate
-from bonny_train.run.process_group import ProcessGroup
+from bonny_train.run.process_group import ProcessGroup, torch_threads
 from bonny_train.run.settings.config import Config, part_of
 from bonny_train.run.signals import Interruption
 from bonny_train.run.starting import open_loop, resumed, started, with_absolute_names
 from bonny_train.run.storage.checkpoints import Counters
 from bonny_train.run.storage.folder import RunFolder
 from bonny_train.run.storage.opponent_files import OpponentFiles
-from bonny_train.run.threads import torch_threads
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,7 @@ class Run:
 
 
 def train(
-    config: Config | Mapping[str, Any] | str | os.PathLike[str] | None = None,
+    config: Config | Mapping[str, Any] | PathLike | None = None,
     network: nn.Module | None = None,
     callback: Callback | None = None,
     *,
@@ -150,7 +149,7 @@ def train_against(
     )
 
 
-def stored_config(folder: str | os.PathLike[str]) -> Config:
+def stored_config(folder: PathLike) -> Config:
     """The config of the run in a folder, with `out` pointing there: what `train(..., resume=True)` takes."""
     return dataclasses.replace(RunFolder(as_path(folder)).stored_config(), out=os.fspath(folder))
 

@@ -18,8 +18,7 @@ from bonny_agents.policies.loading import distinct_labels, load
 from bonny_env import Rules
 from bonny_env.policy import PolicyLike, info_of, name_of
 from bonny_env.seating import invalid_rate_of
-from bonny_env.support import checks
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array, checks
 
 #: It looks after this many deals, and then whenever they have grown by a fifth.
 FIRST_LOOK, GROWTH = 32, 0.2

@@ -11,7 +11,7 @@ import numpy as np
 
 from bonny_env import Rules, __version__, observation
 from bonny_env.render.move_log import unanswered
-from bonny_env.support.printing import as_cell, one_line
+from bonny_env.support import as_cell, one_line
 
 #: Of the JSON and CSV reports.
 FORMAT = 1

@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import itertools
 import math
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ from bonny_agents.arena.lineups import rivals_in, rules_for, table_for
 from bonny_agents.arena.luck.judge import Judge, JudgeLike, load_judge
 from bonny_agents.arena.play import deals, journal as journals
 from bonny_agents.arena.play.block import Block
-from bonny_agents.arena.play.tally import Ints, Tally
+from bonny_agents.arena.play.tally import Tally
 from bonny_agents.arena.results import Adjusted, Recording, Result, Standing, standing
 from bonny_agents.policies.loading import distinct_labels, load
 from bonny_agents.storage.shipped import JUDGE, digest_beside_name, unambiguous
@@ -24,7 +23,7 @@ from bonny_env import Rules
 from bonny_env.formats.files import as_path, side_output
 from bonny_env.policy import AnyPolicy, PolicyLike, digest_of, info_of, name_of
 from bonny_env.replay import save_numbered
-from bonny_env.support import checks
+from bonny_env.support import Ints, PathLike, checks
 
 MAX_GAMES = 10**10
 MAX_POLICIES = 16
@@ -34,11 +33,11 @@ MAX_KEPT_DEALS = 10**8
 
 class _Options(NamedTuple):
     progress: deals.OnGames | None
-    record: str | os.PathLike[str] | None
+    record: PathLike | None
     record_deals: int
     workers: int | None
     ray_address: str | None
-    journal: str | os.PathLike[str] | None
+    journal: PathLike | None
     adjust: JudgeLike = False
     keep_outcomes: bool = False
 
@@ -51,13 +50,13 @@ def match(
     seed: int = 0,
     *,
     progress: deals.OnGames | None = None,
-    record: str | os.PathLike[str] | None = None,
+    record: PathLike | None = None,
     record_deals: int = 10,
     workers: int | None = None,
     ray_address: str | None = None,
     adjust: JudgeLike = False,
     keep_outcomes: bool = False,
-    journal: str | os.PathLike[str] | None = None,
+    journal: PathLike | None = None,
 ) -> Result:
     """One `a` against copies of `b`. Each deal is played with `a` in every seat, on the same seed.
 
@@ -85,11 +84,11 @@ def tournament(
     seed: int = 0,
     *,
     progress: deals.OnGames | None = None,
-    record: str | os.PathLike[str] | None = None,
+    record: PathLike | None = None,
     record_deals: int = 10,
     workers: int | None = None,
     ray_address: str | None = None,
-    journal: str | os.PathLike[str] | None = None,
+    journal: PathLike | None = None,
 ) -> Result:
     """Rate 2 to 16 policies, given as a list or by name, over `games` games in all. The rest is as in `match`.
 
@@ -218,9 +217,7 @@ def _played(blocks: Iterator[Block], policies: list[AnyPolicy], options: _Option
             raise ValueError("a journal goes with neither workers nor ray_address")
         return journals.play(as_path(options.journal), blocks, policies, options.progress)
     if is_on_ray:
-        from bonny_agents.arena.play.sharding import play_on_ray
-
-        return play_on_ray(blocks, policies, options.workers, options.ray_address, options.progress)
+        return deals.play_on_ray(blocks, policies, options.workers, options.ray_address, options.progress)
     return (deals.play(block, policies, options.progress) for block in blocks)
 
 

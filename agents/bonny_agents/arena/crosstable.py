@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bonny_agents.arena.conditions import Played, as_csv, by_label
 from bonny_agents.arena.contests import match
@@ -22,6 +21,7 @@ from bonny_env import Rules
 from bonny_env.formats.files import as_path
 from bonny_env.policy import PolicyLike, info_of, name_of
 from bonny_env.seating import invalid_rate_of
+from bonny_env.support import Doubles, PathLike
 
 MAX_POLICIES = 100
 
@@ -31,9 +31,9 @@ class Crosstable(Played):
     """What `crossplay` found. A row is the one seat, and a column the copies that it meets, on the same deals."""
 
     names: tuple[str, ...]
-    win_rates: NDArray[np.float64]
+    win_rates: Doubles
     #: (rows, columns, 2), each 95%.
-    intervals: NDArray[np.float64]
+    intervals: Doubles
 
     def to_dict(self) -> dict[str, Any]:
         cells = {"names": list(self.names), "win_rates": self.win_rates.tolist(), "intervals": self.intervals.tolist()}
@@ -56,7 +56,7 @@ class Crosstable(Played):
         ]
         return as_csv(rows)
 
-    def save_chart(self, path: str | os.PathLike[str]) -> None:
+    def save_chart(self, path: PathLike) -> None:
         """A heat map, as PNG, SVG or PDF. Needs the [plot] extra."""
         save_heat_map(self.names, self.win_rates, 1 / self.rules.num_players, self.conditions(), path)
 
@@ -76,7 +76,7 @@ class Crosstable(Played):
 
 
 def crossplay(
-    policies: Sequence[PolicyLike] | Mapping[str, PolicyLike] | str | os.PathLike[str],
+    policies: Sequence[PolicyLike] | Mapping[str, PolicyLike] | PathLike,
     rules: Rules | None = None,
     games: int = 20_000,
     seed: int = 0,

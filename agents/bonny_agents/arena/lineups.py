@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from bonny_agents.arena.play.tally import Ints
 from bonny_agents.policies.loading import special_rules
 from bonny_env import Rules
 from bonny_env.components import MAX_PLAYERS
 from bonny_env.policy import PolicyLike
 from bonny_env.rules import as_rules
+from bonny_env.support import Ints
 
 
 def rules_for(policies: Sequence[PolicyLike], rules: Rules | None = None) -> Rules:

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bonny_agents.arena import statistics
 from bonny_agents.arena.conditions import Played, by_label
@@ -12,11 +11,10 @@ from bonny_agents.arena.contests import MAX_GAMES
 from bonny_agents.arena.lineups import rules_for
 from bonny_agents.arena.play import many_seatings
 from bonny_agents.arena.play.deals import OnGames
-from bonny_agents.arena.play.tally import Ints
 from bonny_agents.policies.loading import distinct_labels, load
 from bonny_env import Rules
 from bonny_env.policy import PolicyLike, name_of
-from bonny_env.support import checks
+from bonny_env.support import Doubles, Ints, Mask, checks
 
 #: The number of policies to the power of the number of players.
 MAX_SEATINGS = 100_000
@@ -30,25 +28,25 @@ class Payoffs(Played):
 
     names: tuple[str, ...]
     #: (P,) * n + (n,): each seat's win rate in each seating.
-    win_rates: NDArray[np.float64]
+    win_rates: Doubles
     #: (P,) * n + (n, 2), each 95%.
-    intervals: NDArray[np.float64]
+    intervals: Doubles
 
     @property
-    def by_seat(self) -> list[NDArray[np.float64]]:
+    def by_seat(self) -> list[Doubles]:
         """A (P,) * n table of win rates for each seat."""
         return list(np.moveaxis(self.win_rates, -1, 0).copy())
 
     @property
-    def rewards(self) -> NDArray[np.float64]:
+    def rewards(self) -> Doubles:
         """Shaped as `win_rates`: each seat's mean reward, as the envs pay it. Those of a seating sum to 0."""
         lost = self.win_rates.sum(axis=-1, keepdims=True) - self.win_rates
-        rewards: NDArray[np.float64] = self.win_rates - lost / (self.rules.num_players - 1)
+        rewards: Doubles = self.win_rates - lost / (self.rules.num_players - 1)
         rewards[..., -1] = -rewards[..., :-1].sum(axis=-1)  # to the last bit, which solvers check
         return rewards
 
     @property
-    def rewards_by_seat(self) -> list[NDArray[np.float64]]:
+    def rewards_by_seat(self) -> list[Doubles]:
         """A (P,) * n table of rewards for each seat, as OpenSpiel's alpha-Rank and meta-solvers take them."""
         return list(np.moveaxis(self.rewards, -1, 0).copy())
 
@@ -137,7 +135,7 @@ def _up_to_rotation(shape: tuple[int, ...], turns: int) -> Ints:
     return np.asarray(every.T[numbers[0] == np.min(numbers, axis=0)])
 
 
-def _alike_chairs(played: Ints, turns: int) -> NDArray[np.bool_]:
+def _alike_chairs(played: Ints, turns: int) -> Mask:
     """(seatings, seats, seats): whether a rotation that leaves the seating as it is takes one chair to the other."""
     chairs = np.eye(played.shape[1], dtype=bool)
     return np.logical_or.reduce(  # type: ignore[no-any-return]

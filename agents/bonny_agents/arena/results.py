@@ -1,13 +1,11 @@
 """What a match or a tournament found."""
 
 import dataclasses
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bonny_agents.arena.conditions import Played, as_csv, invalid_notes
 from bonny_agents.arena.play.tally import Tally
@@ -16,6 +14,7 @@ from bonny_env import actions
 from bonny_env.components import Card
 from bonny_env.render.move_log import unanswered
 from bonny_env.seating import BUSTS
+from bonny_env.support import Doubles, Ints, PathLike
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ class Adjusted:
     interval: tuple[float, float]
     judge: str
     #: With `keep_outcomes`, (deals,): each deal's share less its luck.
-    outcomes: NDArray[np.float64] | None = dataclasses.field(default=None, compare=False, repr=False)
+    outcomes: Doubles | None = dataclasses.field(default=None, compare=False, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         return {"win_rate": self.win_rate, "interval": list(self.interval), "judge": self.judge}
@@ -78,10 +77,10 @@ class Result(Played):
     #: With `adjust`, that of the first policy.
     adjusted: Adjusted | None = None
     #: With `keep_outcomes`, (deals,): the first policy's share of the games of each deal.
-    outcomes: NDArray[np.float64] | None = dataclasses.field(default=None, compare=False, repr=False)
+    outcomes: Doubles | None = dataclasses.field(default=None, compare=False, repr=False)
 
     #: For each policy: the default moves that it played, and its choices. `crossplay` adds them up.
-    _defaults: NDArray[np.int64] | None = dataclasses.field(default=None, compare=False, repr=False)
+    _defaults: Ints | None = dataclasses.field(default=None, compare=False, repr=False)
 
     @property
     def deals(self) -> int:
@@ -123,7 +122,7 @@ class Result(Played):
             )
         return as_csv(rows)
 
-    def save_chart(self, path: str | os.PathLike[str]) -> None:
+    def save_chart(self, path: PathLike) -> None:
         """Draw the win rates or the ratings, as PNG, SVG or PDF. Needs the [plot] extra."""
         is_rated = self.standings[0].rating is not None
         marks = [

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.special import stdtrit
 
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array
 
 ELO = 400 / np.log(10)
 RESAMPLES = 1000

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import io
-import os
 from typing import TYPE_CHECKING, Any
 
 from bonny_env.formats import files
-from bonny_env.support.extras import import_extra
+from bonny_env.support import PathLike, import_extra
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -49,7 +48,7 @@ def plain_text(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def save_figure(figure: Figure, path: str | os.PathLike[str] | None) -> Figure:
+def save_figure(figure: Figure, path: PathLike | None) -> Figure:
     """Whole or not at all. Without a path, nothing is saved."""
     if path is not None:
         picture = io.BytesIO()
@@ -58,7 +57,7 @@ def save_figure(figure: Figure, path: str | os.PathLike[str] | None) -> Figure:
     return figure
 
 
-def chart_format(path: str | os.PathLike[str]) -> str:
+def chart_format(path: PathLike) -> str:
     suffix = files.as_path(path).suffix.lower()
     if suffix not in SUFFIXES:
         raise ValueError(

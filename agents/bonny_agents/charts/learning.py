@@ -12,8 +12,7 @@ from matplotlib.ticker import EngFormatter
 
 from bonny_agents.charts.figures import REFERENCE_LINE, as_percent, new_figure, plain_text
 from bonny_env.render.text import counted
-from bonny_env.support.arrays import Array
-from bonny_env.support.printing import one_line
+from bonny_env.support import Array, one_line
 
 #: A run's metrics.
 Rows: TypeAlias = Sequence[Mapping[str, object]]

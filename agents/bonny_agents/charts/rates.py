@@ -1,12 +1,11 @@
 """Win rates and ratings, as pictures."""
 
 import itertools
-import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from bonny_agents.charts.figures import REFERENCE_LINE, as_percent, draw_estimate, new_figure, save_figure
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array, PathLike
 
 
 class Mark(NamedTuple):
@@ -15,7 +14,7 @@ class Mark(NamedTuple):
     interval: tuple[float, float]
 
 
-def save_marks(marks: list[Mark], title: str, fair_share: float | None, path: str | os.PathLike[str]) -> None:
+def save_marks(marks: list[Mark], title: str, fair_share: float | None, path: PathLike) -> None:
     """Win rates beside the fair share, or without one Elo ratings. The first is drawn on top."""
     figure, (axes,) = new_figure((7, 1.3 + 0.4 * len(marks)), title)
     for row, (_, value, interval) in enumerate(marks):
@@ -29,9 +28,7 @@ def save_marks(marks: list[Mark], title: str, fair_share: float | None, path: st
     save_figure(figure, path)
 
 
-def save_heat_map(
-    names: Sequence[str], rates: Array, fair_share: float, title: str, path: str | os.PathLike[str]
-) -> None:
+def save_heat_map(names: Sequence[str], rates: Array, fair_share: float, title: str, path: PathLike) -> None:
     """Blue where the row's policy has more than its fair share, and red where less."""
     count = len(names)
     side = min(max(0.62 * count, 3.2), 14)

@@ -13,7 +13,7 @@ import numpy as np
 from bonny_agents.networks.layers import Network, Shapes, Tensor, first_width, layer_shapes, relu_of_sum, width
 from bonny_agents.networks.mlp import Mlp
 from bonny_env import history
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array
 
 #: The sum over the news is scaled by this, since a choice follows about that many events' worth.
 NEWS_SCALE = 0.25

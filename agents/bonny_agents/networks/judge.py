@@ -9,8 +9,7 @@ from bonny_agents.networks.layers import Network, Shapes, Tensor, trunk_shapes, 
 from bonny_env import observation
 from bonny_env.components import MAX_PLAYERS, NUM_CARDS
 from bonny_env.odds.dice_values import MEASURES
-from bonny_env.policy import Floats
-from bonny_env.support import checks
+from bonny_env.support import Floats, checks
 
 
 class Judge(Network):

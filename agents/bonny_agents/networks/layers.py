@@ -9,9 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from bonny_env import Rules, observation as observations
-from bonny_env.compiler.jit import kernel, rows_from
-from bonny_env.support import checks
-from bonny_env.support.arrays import Array, plain
+from bonny_env.compiler import kernel, rows_from
+from bonny_env.support import Array, checks, plain
 
 MAX_LAYERS, MAX_WIDTH = 32, 2**16
 ACTIVATIONS = ("relu", "tanh")

@@ -9,12 +9,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from bonny_env import actions, history
-from bonny_env.compiler.jit import kernel, rows_from, rule, wide
+from bonny_env.compiler import kernel, rows_from, rule, wide
 from bonny_env.components import MAX_PLAYERS
 from bonny_env.encoding.layout import record_type
 from bonny_env.observation import SIZE, fields, is_compact
-from bonny_env.policy import Events, Floats
-from bonny_env.support.arrays import Array, plain
+from bonny_env.support import Array, Events, Floats, plain
 
 #: Ways to choose a bomb's target. The richest seat is judged by the coins at the time of counting.
 RICHEST, LAST_BOMBER, ANY_BOMBER, SAME_AGAIN, LATEST_TARGET, NEXT, PREVIOUS = range(NUM_AIMS := 7)

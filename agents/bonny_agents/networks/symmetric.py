@@ -13,8 +13,7 @@ import numpy as np
 from bonny_agents.networks.layers import Network, Shapes, Tensor, layer_shapes, trunk_shapes, width
 from bonny_env import Rules, actions, observation as observations
 from bonny_env.components import MAX_PLAYERS
-from bonny_env.policy import Floats
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array, Floats
 
 #: An observation is the turn and the observer's own seat, and then a block for each rival.
 OWN_SIZE = observations.used_size(1)

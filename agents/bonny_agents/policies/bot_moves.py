@@ -5,14 +5,13 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from bonny_env import actions
-from bonny_env.compiler.intrinsics import laid_over
-from bonny_env.compiler.jit import kernel, rows_from, rule, wide
+from bonny_env.compiler import kernel, laid_over, rows_from, rule, wide
 from bonny_env.components import ALL_SLOTS, DICE_PER_SEAT, NUM_COLOURS, NUM_FACES, Card, Colour, Face, Phase
 from bonny_env.encoding.layout import View
 from bonny_env.encoding.rule_tables import GIVE, TAKE, TARGET
 from bonny_env.engine import skulls_allowed
 from bonny_env.seating import chooser
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array
 
 #: What a bot knows of the rules. `plans` is the heuristic's action in `keep`, by its greens, its blacks, whether
 #: it could play `skulls`, the slots thrown and the faces. `quality` ranks the colours, in units of `QUALITY_STEP`.

@@ -4,19 +4,17 @@ import functools
 from collections.abc import Callable, Hashable
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bonny_agents.policies import bot_moves, sampling
 from bonny_agents.policies.inputs import as_masks, as_observations
 from bonny_env import Rules
-from bonny_env.compiler.workers import run_rows
+from bonny_env.compiler import run_rows
 from bonny_env.engine import FLOATS
 from bonny_env.odds import rerolls
-from bonny_env.odds.turn_values import BUST, turn_values
-from bonny_env.policy import BuiltInPolicy, Floats, Mask, PolicyInfo
+from bonny_env.odds.dice_values import BUST, turn_values
+from bonny_env.policy import BuiltInPolicy, PolicyInfo
 from bonny_env.seating import CompiledPolicy
-from bonny_env.support.arrays import Array
-from bonny_env.support.threads import available_cores
+from bonny_env.support import Array, Doubles, Floats, Ints, Mask, available_cores
 
 #: These bots are so quick that a second thread pays only on this many rows each.
 _MIN_ROWS = 2048
@@ -36,14 +34,14 @@ class RandomBot(BuiltInPolicy):
     def _describe(self) -> PolicyInfo:
         return PolicyInfo(thread_safe=True, settings={"bot": RandomBot.name})
 
-    def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
+    def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> Ints:
         masks = as_masks(action_mask)
         chosen, room = np.empty(len(masks), np.int64), np.empty(len(masks), np.uint8)
         key = rng.bit_generator.random_raw() >> 1
         run_rows(sampling.choose_evenly, len(masks), self._threads, masks, key, chosen, room, min_rows=_MIN_ROWS)
         return chosen
 
-    def probabilities(self, observation: Floats, action_mask: Mask) -> NDArray[np.float64]:
+    def probabilities(self, observation: Floats, action_mask: Mask) -> Doubles:
         masks = as_masks(action_mask)
         return np.asarray(masks / np.maximum(masks.sum(axis=1, keepdims=True), 1))
 
@@ -73,7 +71,7 @@ class _CompiledBot(BuiltInPolicy):
     def _settings_for(self, rules: Rules) -> Array:
         return _plain_settings(rules)
 
-    def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
+    def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> Ints:
         floats = as_observations(observation)
         masks = as_masks(action_mask, len(floats))
         chosen = np.empty(len(floats), np.int64)

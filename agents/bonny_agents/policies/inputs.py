@@ -6,8 +6,7 @@ from numpy.typing import ArrayLike
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.encoding.layout import SIZE
 from bonny_env.observation import RULES_SIZE, as_floats
-from bonny_env.policy import Floats, Mask
-from bonny_env.support.arrays import plain
+from bonny_env.support import Floats, Mask, plain
 
 
 def as_observations(observation: ArrayLike, takes_rule_features: bool = False) -> Floats:

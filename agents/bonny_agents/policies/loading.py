@@ -30,8 +30,6 @@ from bonny_env.policy import (
     AnyPolicy,
     BuiltInPolicy,
     DefaultName,
-    Floats,
-    Mask,
     PolicyInfo,
     PolicyLike,
     info_of,
@@ -39,9 +37,7 @@ from bonny_env.policy import (
     seated_under,
 )
 from bonny_env.rules import as_rules
-from bonny_env.support import checks
-from bonny_env.support.callables import imported
-from bonny_env.support.printing import one_line
+from bonny_env.support import Floats, Mask, PathLike, checks, imported, one_line
 
 _IMPORT_PATH = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
 _USAGE = (
@@ -139,7 +135,7 @@ def stored_rules(policy: PolicyLike) -> Rules | None:
     return PolicyFile.load(policy).rules if is_file(policy) else None
 
 
-def is_file(policy: str | os.PathLike[str]) -> bool:
+def is_file(policy: PathLike) -> bool:
     """Whether `load` would read this as a path."""
     path = as_path(policy)
     return policy != "" and not shipped_name(policy) and path.suffix != ".py" and path.exists()
@@ -165,7 +161,7 @@ def distinct_labels(names: Iterable[str]) -> list[str]:
     return labels
 
 
-def _imported_as(policy: str | os.PathLike[str]) -> Any:
+def _imported_as(policy: PathLike) -> Any:
     """What an entry point's name or "module:attribute" stands for. None for anything else."""
     text = os.fspath(policy)
     if shipped_name(policy):

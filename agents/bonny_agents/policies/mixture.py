@@ -5,15 +5,12 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bonny_agents.policies import mixture_text
 from bonny_env import MemoryPolicy, PolicyError, Rules, observation as observations
 from bonny_env.policy import (
     BuiltInPolicy,
     DefaultName,
-    Events,
-    Mask,
     PolicyInfo,
     PolicyLike,
     Population,
@@ -25,8 +22,7 @@ from bonny_env.policy import (
     resolve,
 )
 from bonny_env.seating.memory import state_fault
-from bonny_env.support import checks
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array, Events, Ints, Mask, checks
 
 MAX_MEMBERS = 1000
 _NOT_DRAWN = -1
@@ -119,7 +115,7 @@ class MixturePolicy(Population, BuiltInPolicy):
 
     def act_from(
         self, state: Array, observation: Array, action_mask: Mask, events: Events, rng: np.random.Generator
-    ) -> tuple[NDArray[np.int64], Array]:
+    ) -> tuple[Ints, Array]:
         state, actions = state.copy(), np.empty(len(state), np.int64)
         members = state["member"]
         if (is_new := members == _NOT_DRAWN).any():

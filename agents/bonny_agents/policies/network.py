@@ -4,16 +4,14 @@ from collections.abc import Callable, Hashable, Mapping
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import softmax
 
 from bonny_agents.policies.inputs import as_masks, as_observations
 from bonny_agents.policies.sampling import choose_by_logits, choose_likeliest
 from bonny_agents.storage.policy_file import PolicyFile
 from bonny_env import RuleRange, Rules
-from bonny_env.policy import BuiltInPolicy, DefaultName, Floats, Mask, PolicyInfo
-from bonny_env.support import checks
-from bonny_env.support.arrays import plain
+from bonny_env.policy import BuiltInPolicy, DefaultName, PolicyInfo
+from bonny_env.support import Doubles, Floats, Ints, Mask, checks, plain
 
 
 class LogitPolicy(BuiltInPolicy):
@@ -79,7 +77,7 @@ class LogitPolicy(BuiltInPolicy):
         floats = as_observations(observation, self._takes_rule_features)
         return floats, as_masks(action_mask, len(floats))
 
-    def _choose(self, logits: Floats, masks: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
+    def _choose(self, logits: Floats, masks: Mask, rng: np.random.Generator) -> Ints:
         if self.temperature == 0:
             return likeliest(logits, masks)
         return sample(self._tempered(_masked(logits, masks)), masks, rng)[0]
@@ -92,17 +90,17 @@ class LogitPolicy(BuiltInPolicy):
 class NetworkPolicy(LogitPolicy):
     """A network without memory. From observations and whether values are wanted, it gives action and value logits."""
 
-    def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
+    def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> Ints:
         return self._choose(*self._logits(observation, action_mask), rng)
 
-    def probabilities(self, observation: Floats, action_mask: Mask) -> NDArray[np.float64]:
+    def probabilities(self, observation: Floats, action_mask: Mask) -> Doubles:
         """What `act` draws from: at temperature 0, all on one action."""
         logits = _masked(*self._logits(observation, action_mask))
         if self.temperature == 0:
             return np.eye(logits.shape[1])[logits.argmax(axis=1)]  # type: ignore[no-any-return]
         return np.asarray(softmax(self._tempered(logits).astype(np.float64), axis=1))
 
-    def preferences(self, observation: Floats, action_mask: Mask) -> NDArray[np.float64]:
+    def preferences(self, observation: Floats, action_mask: Mask) -> Doubles:
         """The network's own distribution over the legal actions, whatever the temperature."""
         return np.asarray(softmax(_masked(*self._logits(observation, action_mask)).astype(np.float64), axis=1))
 
@@ -119,7 +117,7 @@ class ValueNetworkPolicy(NetworkPolicy):
         return np.asarray(softmax(self._forward(floats, True)[1], axis=1))
 
 
-def likeliest(logits: Floats, masks: Mask) -> NDArray[np.int64]:
+def likeliest(logits: Floats, masks: Mask) -> Ints:
     if logits.shape != masks.shape:
         raise ValueError(f"a network must give logits of shape {masks.shape}, not {logits.shape}")
     actions = np.empty(len(masks), np.int64)
@@ -127,7 +125,7 @@ def likeliest(logits: Floats, masks: Mask) -> NDArray[np.int64]:
     return actions
 
 
-def sample(logits: Floats, masks: Mask, rng: np.random.Generator) -> tuple[NDArray[np.int64], Floats]:
+def sample(logits: Floats, masks: Mask, rng: np.random.Generator) -> tuple[Ints, Floats]:
     """An action from each row's softmax over its legal actions, and that action's log-probability."""
     actions, log_probabilities = np.empty(len(masks), np.int64), np.empty(len(masks), np.float32)
     choose_by_logits(

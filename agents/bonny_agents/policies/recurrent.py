@@ -4,19 +4,18 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bonny_agents.networks import rival_counts
 from bonny_agents.policies.network import LogitPolicy
 from bonny_env import history
-from bonny_env.policy import Events, Floats, Mask
+from bonny_env.support import Events, Floats, Ints, Mask
 
 
 class PackedEvents(NamedTuple):
     """The events of many rows, without padding."""
 
     #: (events,), ascending: the row that each belongs to.
-    rows: NDArray[np.int64]
+    rows: Ints
     #: (events, 2, 4): the event before it among its row's, or padding, and the event itself.
     pairs: Events
 
@@ -32,7 +31,7 @@ class PackedEvents(NamedTuple):
         rows = [part.rows + first for part, first in zip(parts, np.cumsum([0, *sizes]), strict=False)]
         return cls(np.concatenate(rows), np.concatenate([part.pairs for part in parts]))
 
-    def at(self, rows: NDArray[np.int64]) -> "PackedEvents":
+    def at(self, rows: Ints) -> "PackedEvents":
         """Those of some rows, which are numbered anew in the order given."""
         starts, ends = np.searchsorted(self.rows, rows), np.searchsorted(self.rows, rows, side="right")
         lengths = ends - starts
@@ -40,7 +39,7 @@ class PackedEvents(NamedTuple):
         within_row = np.arange(len(owners)) - (lengths.cumsum() - lengths)[owners]
         return PackedEvents(owners, self.pairs[starts[owners] + within_row])
 
-    def flags(self, seats: int | NDArray[np.int64]) -> Floats:
+    def flags(self, seats: int | Ints) -> Floats:
         """For tables of one size, or of a size for each row."""
         sizes = seats if isinstance(seats, int) else seats[self.rows]
         return history.encode_for(self.pairs, sizes).reshape(len(self.rows), 2 * history.EVENT_SIZE)
@@ -54,7 +53,7 @@ class RecurrentPolicy(LogitPolicy):
 
     def act_from(
         self, state: Floats, observation: Floats, action_mask: Mask, events: Events, rng: np.random.Generator
-    ) -> tuple[NDArray[np.int64], Floats]:
+    ) -> tuple[Ints, Floats]:
         floats, masks = self._checked(observation, action_mask)
         news = PackedEvents.of(history.checked(events))
         logits, state = self._forward(floats, state, news.flags(self.rules.num_players), news.rows)
@@ -68,7 +67,7 @@ class CountingPolicy(LogitPolicy):
 
     def act_from(
         self, state: Floats, observation: Floats, action_mask: Mask, events: Events, rng: np.random.Generator
-    ) -> tuple[NDArray[np.int64], Floats]:
+    ) -> tuple[Ints, Floats]:
         floats, masks = self._checked(observation, action_mask)
         state = rival_counts.updated(state, floats, events, self.rules.num_players)
         return self._choose(self._forward(floats, rival_counts.features(state))[0], masks, rng), state

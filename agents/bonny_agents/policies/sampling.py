@@ -6,10 +6,21 @@ from typing import Any
 import numpy as np
 
 from bonny_env.actions import NUM_ACTIONS
-from bonny_env.compiler.intrinsics import BYTE, WORD, count_bits, lowest_bit, pack_byte, pack_word, prefetch
-from bonny_env.compiler.jit import kernel, rows_from, rule, wide
+from bonny_env.compiler import (
+    BYTE,
+    WORD,
+    count_bits,
+    kernel,
+    lowest_bit,
+    pack_byte,
+    pack_word,
+    prefetch,
+    rows_from,
+    rule,
+    wide,
+)
 from bonny_env.engine import below, keyed
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array
 
 EVERY_BIT = np.uint64(2**WORD - 1)
 #: `choose_evenly` reads so many masks, and then chooses for them all.

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bonny_agents.policies.bots import HeuristicBot
 from bonny_agents.policies.inputs import as_masks, as_observations
@@ -12,20 +11,9 @@ from bonny_agents.policies.simulation import can_judge, simulate
 from bonny_env import Rules, ValuePolicy
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.engine import Positions
-from bonny_env.policy import (
-    BuiltInPolicy,
-    DefaultName,
-    Floats,
-    Mask,
-    PolicyInfo,
-    PolicyLike,
-    info_of,
-    name_of,
-    without_memory,
-)
+from bonny_env.policy import BuiltInPolicy, DefaultName, PolicyInfo, PolicyLike, info_of, name_of, without_memory
 from bonny_env.seating import Player
-from bonny_env.support import checks
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array, Doubles, Floats, Ints, Mask, checks
 
 SIMULATIONS = 1000
 MAX_SIMULATIONS = 1_000_000
@@ -99,7 +87,7 @@ class Search(BuiltInPolicy):
         self.rules = rules
         self.guide = load(self.guide, rules)
 
-    def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
+    def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> Ints:
         floats = as_observations(observation)
         masks = as_masks(action_mask, len(floats))
         chosen = masks.argmax(axis=1)
@@ -110,9 +98,7 @@ class Search(BuiltInPolicy):
             chosen[rows] = self._choose(floats[rows], masks[rows], rng)
         return chosen  # type: ignore[no-any-return]
 
-    def chances(
-        self, observation: Floats, action_mask: Mask, rng: np.random.Generator, turn: int = 0
-    ) -> NDArray[np.float64]:
+    def chances(self, observation: Floats, action_mask: Mask, rng: np.random.Generator, turn: int = 0) -> Doubles:
         """(B, 70): the chance to win after each legal move, and NaN for the others. All get an equal budget.
 
         `turn` is the turns completed, which an observation leaves out. Where the guide's `values` were made
@@ -140,7 +126,7 @@ class Search(BuiltInPolicy):
             raise ValueError("search needs the observation and the mask of the seat to act")
         return roots
 
-    def _choose(self, floats: Floats, masks: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
+    def _choose(self, floats: Floats, masks: Mask, rng: np.random.Generator) -> Ints:
         roots, every = self._roots(floats, masks), np.arange(len(floats))
         usual = Player(self.guide, self.rules).ask(roots, rng)
         is_usual = np.arange(NUM_ACTIONS) == usual[:, None]

@@ -7,11 +7,10 @@ import numpy as np
 
 from bonny_env import RuleRange, Rules, ValuePolicy
 from bonny_env.engine import GameBatch, Positions
-from bonny_env.odds.turn_values import pace
+from bonny_env.odds.dice_values import pace
 from bonny_env.policy import Policy, info_of
 from bonny_env.seating import Pace, Seating
-from bonny_env.support.arrays import Array
-from bonny_env.support.threads import available_cores
+from bonny_env.support import Array, available_cores
 
 #: Whole games are so long that a second thread pays on this many each.
 _MIN_ROWS = 32

@@ -4,7 +4,6 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bonny_agents.networks import rival_counts
 from bonny_agents.policies.bots import BiasedHeuristic
@@ -13,8 +12,8 @@ from bonny_agents.storage.shipped import unambiguous
 from bonny_agents.storage.strangers import STRANGERS
 from bonny_env import Rules, actions
 from bonny_env.observation import fields
-from bonny_env.policy import BuiltInPolicy, Events, Floats, Mask, PolicyInfo, resolve
-from bonny_env.support.arrays import Array
+from bonny_env.policy import BuiltInPolicy, PolicyInfo, resolve
+from bonny_env.support import Array, Events, Floats, Ints, Mask
 
 
 def _truce(counts: Array, partner: int) -> Array:
@@ -71,10 +70,10 @@ class _Aiming(BuiltInPolicy):
 
     def _play(
         self, floats: Floats, action_mask: Mask, rng: np.random.Generator, scores: Callable[[Array, Array], Array]
-    ) -> NDArray[np.int64]:
+    ) -> Ints:
         """`scores` takes the rows in which it bombs, and their coins."""
         masks, seats = as_masks(action_mask, len(floats)), self.rules.num_players
-        chosen: NDArray[np.int64] = self._base.act(floats, masks, rng)
+        chosen: Ints = self._base.act(floats, masks, rng)
         if len(rows := np.flatnonzero(masks[:, actions.FIRST_BOMB])):
             coins = fields(floats)["seats"]["coins"][rows, :seats]
             score = np.where(coins > 0, scores(rows, coins)[..., :seats], -1)[:, 1:]
@@ -87,7 +86,7 @@ class _Aiming(BuiltInPolicy):
 class Stranger(_Aiming):
     """One whose habit needs no memory."""
 
-    def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
+    def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> Ints:
         aim = AIMS_BY_SIGHT[self._habit.aim]
         return self._play(as_observations(observation), action_mask, rng, lambda _, coins: aim(coins))
 
@@ -99,7 +98,7 @@ class RememberingStranger(_Aiming):
 
     def act_from(
         self, state: Floats, observation: Floats, action_mask: Mask, events: Events, rng: np.random.Generator
-    ) -> tuple[NDArray[np.int64], Floats]:
+    ) -> tuple[Ints, Floats]:
         floats = as_observations(observation)
         seats = self.rules.num_players
         aim = AIMS_BY_MEMORY[self._habit.aim]

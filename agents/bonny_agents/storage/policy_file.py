@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import functools
-import os
 import pkgutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -23,7 +22,7 @@ from bonny_env.formats.files import as_path
 from bonny_env.policy import digest_of
 from bonny_env.rule_range import RuleRange, as_vary, plain
 from bonny_env.rules import as_rules
-from bonny_env.support import checks
+from bonny_env.support import PathLike, checks
 
 #: A file with `vary` is of format 2, and any other of format 1.
 FORMAT = 2
@@ -92,7 +91,7 @@ class PolicyFile:
         """All that decides what the network computes, as JSON values."""
         return {"weights": tensor_file.checksum(self.weights)[:16], "architecture": dict(self.architecture)}
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: PathLike) -> None:
         tensor_file.write(as_path(path), "policy", self._format(), self._description(), self.weights)
 
     def to_dict(self) -> dict[str, Any]:
@@ -113,7 +112,7 @@ class PolicyFile:
         return cls._checked(data, weights)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], rules: Rules | None = None) -> PolicyFile:
+    def load(cls, path: PathLike, rules: Rules | None = None) -> PolicyFile:
         """Read a file, the one in a run's folder, or a shipped network by its name, for `rules.num_players`.
 
         What is wrong with it raises `ValueError`.

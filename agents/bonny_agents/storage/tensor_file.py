@@ -9,12 +9,11 @@ from typing import Any
 
 import numpy as np
 import safetensors.numpy
-from numpy.typing import NDArray
 
 from bonny_env.formats import files
-from bonny_env.support import checks
+from bonny_env.support import Array, checks
 
-Arrays = dict[str, NDArray[Any]]
+Arrays = dict[str, Array]
 
 MAX_BYTES = 4 * 2**30
 #: What safetensors raises for a damaged file, and for a type of number that NumPy lacks.

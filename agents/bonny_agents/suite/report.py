@@ -3,12 +3,10 @@
 import dataclasses
 import functools
 import itertools
-import os
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bonny_agents.arena.conditions import as_csv, invalid_notes, versions
 from bonny_agents.charts.figures import save_figure
@@ -24,7 +22,7 @@ from bonny_agents.suite.scores import (
     within_bounds,
 )
 from bonny_agents.suite.tasks import SUITE
-from bonny_env.support import checks
+from bonny_env.support import Doubles, PathLike, checks
 
 FORMAT = 1
 
@@ -68,7 +66,7 @@ class Report:
             for track, mean in self._means.items()
         }
 
-    def matrix(self, track: str | None = None) -> NDArray[np.float64]:
+    def matrix(self, track: str | None = None) -> Doubles:
         """The gaps on one track or on all, of shape (runs, tasks), as `rliable` takes them."""
         chosen = self._of_track(None if track is None else checks.one_of("track of this report", track, self.tracks))
         if missing := next((score for run in chosen for score in run if score.missing), None):
@@ -109,7 +107,7 @@ class Report:
             ]
         )
 
-    def save_chart(self, path: str | os.PathLike[str]) -> None:
+    def save_chart(self, path: PathLike) -> None:
         """Draw each task's gap, as PNG, SVG or PDF. Needs the [plot] extra."""
         tracks: dict[str, list[Gap]] = {}
         for task, *runs in zip(self.tasks, *self.runs, strict=True):

@@ -22,7 +22,7 @@ from bonny_env import PolicyError
 from bonny_env.errors import RulesMismatchWarning
 from bonny_env.formats.files import as_path, exclusive
 from bonny_env.policy import AnyPolicy, PolicyLike, info_of, members_of, name_of, without_memory
-from bonny_env.support import checks
+from bonny_env.support import PathLike, checks
 
 #: For each task, unless the caller says otherwise.
 GAMES = 4000
@@ -40,7 +40,7 @@ def benchmark(
     seed: int = 0,
     *,
     progress: Callable[[float, str], None] | None = None,
-    journal: str | os.PathLike[str] | None = None,
+    journal: PathLike | None = None,
 ) -> Report:
     """Play the frozen suite of tasks, and report how far the policy falls short of each task's reference.
 

@@ -11,8 +11,7 @@ from scipy.special import stdtrit
 from bonny_agents.arena.results import Result
 from bonny_agents.arena.statistics import as_share
 from bonny_agents.suite.tasks import Task
-from bonny_env.support.arrays import Array
-from bonny_env.support.printing import one_line
+from bonny_env.support import Array, one_line
 
 Interval = tuple[float, float]
 RESAMPLES = 10_000

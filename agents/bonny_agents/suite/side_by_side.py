@@ -14,15 +14,14 @@ from bonny_agents.suite.tasks import TRACKS
 from bonny_env.formats import files
 from bonny_env.render.move_log import unanswered
 from bonny_env.render.text import counted
-from bonny_env.support import checks
-from bonny_env.support.printing import one_line
+from bonny_env.support import PathLike, checks, one_line
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MAX_METHODS = 100
 #: A report, or the file in which `bonny benchmark --json` was saved.
-ReportLike: TypeAlias = Report | str | os.PathLike[str]
+ReportLike: TypeAlias = Report | PathLike
 
 
 class _Method(NamedTuple):
@@ -35,9 +34,7 @@ class _Method(NamedTuple):
     caveats: list[str]
 
 
-def draw_gaps(
-    reports: Mapping[str, ReportLike] | Sequence[ReportLike], path: str | os.PathLike[str] | None = None
-) -> "Figure":
+def draw_gaps(reports: Mapping[str, ReportLike] | Sequence[ReportLike], path: PathLike | None = None) -> "Figure":
     """Draw several benchmark reports side by side: a panel for each track, and in it each method's mean gap.
 
     Notes below say what each gap rests on, and give any truncated games and a language model's invalid rate.

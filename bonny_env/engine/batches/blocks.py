@@ -9,13 +9,12 @@ import numpy as np
 
 from bonny_env.array_rules.games import GameRules, Games, flat, nested, rule_arrays
 from bonny_env.batch_rules import BatchRules
-from bonny_env.compiler.lanes import WIDTH, Lanes
-from bonny_env.compiler.tracing import Memory, store_rows
+from bonny_env.compiler import WIDTH, Lanes, Memory, store_rows
 from bonny_env.components import Phase
 from bonny_env.encoding.layout import record_type
 from bonny_env.engine.record.state import BY_SEAT, STATE
 from bonny_env.rules import SWITCHES
-from bonny_env.support.arrays import Array, aligned
+from bonny_env.support import Array, aligned
 
 #: A block of games has these fields of a record. The rules lie in blocks of their own, since they never change.
 FIELDS = Games._fields[1:]

@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from bonny_env.compiler.jit import kernel, rows_from, wide
-from bonny_env.compiler.workers import run_rows
+from bonny_env.compiler import kernel, rows_from, run_rows, wide
 from bonny_env.engine.record.event_ring import COUNT, HEADER, NEVER, NUM_CODES, TOLD, place_of
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array
 
 #: More than any game has, and so far from the end of int32 that no game gets there.
 _MOST_EVENTS = 2**30

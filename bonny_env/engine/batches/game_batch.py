@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from bonny_env.batch_rules import BatchRules
-from bonny_env.compiler.jit import bound, kernel
-from bonny_env.compiler.workers import run_rows
+from bonny_env.compiler import bound, kernel, run_rows
 from bonny_env.engine.batches.event_log import EventLog
 from bonny_env.engine.hidden_cards.logged_games import resample_with_logs
 from bonny_env.engine.positions import Positions
@@ -14,7 +13,7 @@ from bonny_env.engine.record.event_ring import log_of
 from bonny_env.engine.record.state import States
 from bonny_env.engine.scalar_rules.episodes import episode_seed, start_game
 from bonny_env.rules import Rules
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array
 
 #: No row gets this far, so a resampled game never has the seed of a real one, whatever seeds the caller gave.
 _NO_EPISODE = 2**62

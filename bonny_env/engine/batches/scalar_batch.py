@@ -7,10 +7,7 @@ import numpy as np
 from bonny_env.actions import FIRST_SWAP_DIE
 from bonny_env.array_rules.moves import NO_MOVE
 from bonny_env.batch_rules import BatchRules
-from bonny_env.compiler.intrinsics import WORD, copy_record, fetch_ahead
-from bonny_env.compiler.jit import bound, kernel, rows_from, rule, wide
-from bonny_env.compiler.lanes import WIDTH
-from bonny_env.compiler.workers import run_rows
+from bonny_env.compiler import WIDTH, WORD, bound, copy_record, fetch_ahead, kernel, rows_from, rule, run_rows, wide
 from bonny_env.components import Phase
 from bonny_env.engine.batches.game_batch import GameBatch
 from bonny_env.engine.record.event_ring import Log, log_of
@@ -20,7 +17,7 @@ from bonny_env.engine.scalar_rules.legal import write_mask
 from bonny_env.engine.scalar_rules.play import play_move
 from bonny_env.engine.views.floats import seat_in_view
 from bonny_env.engine.views.forms import Form, write_view
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array
 
 #: In place of an illegal action.
 REFUSED = NO_MOVE - 1

@@ -7,11 +7,20 @@ import numpy as np
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.array_rules.moves import NO_MOVE
 from bonny_env.batch_rules import BatchRules
-from bonny_env.compiler.intrinsics import lowest_bit, prefetch
-from bonny_env.compiler.jit import IS_COMPILED, bound, kernel, rows_from, rule, wide
-from bonny_env.compiler.lanes import WIDTH
-from bonny_env.compiler.tracing import PIECE
-from bonny_env.compiler.workers import MIN_ROWS, run_rows
+from bonny_env.compiler import (
+    IS_COMPILED,
+    MIN_ROWS,
+    PIECE,
+    WIDTH,
+    bound,
+    kernel,
+    lowest_bit,
+    prefetch,
+    rows_from,
+    rule,
+    run_rows,
+    wide,
+)
 from bonny_env.components import NOBODY, Phase
 from bonny_env.encoding.layout import COMPACT_SIZE
 from bonny_env.engine.batches import vector_code
@@ -21,7 +30,7 @@ from bonny_env.engine.positions import Positions
 from bonny_env.engine.record.state import States
 from bonny_env.engine.scalar_rules.legal import forced_action, write_mask
 from bonny_env.engine.views.forms import Form
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array
 
 
 class VectorBatch(ScalarBatch):

@@ -10,10 +10,7 @@ from bonny_env.array_rules import ops, views
 from bonny_env.array_rules.legal import legal_actions
 from bonny_env.array_rules.moves import NO_MOVE
 from bonny_env.array_rules.play import play_move
-from bonny_env.compiler import lanes
-from bonny_env.compiler.intrinsics import ROWS_AHEAD
-from bonny_env.compiler.lanes import WIDTH, Lanes
-from bonny_env.compiler.tracing import PIECE, Memory, each_lane, store_rows, traced
+from bonny_env.compiler import PIECE, ROWS_AHEAD, WIDTH, Lanes, Memory, each_lane, lanes, store_rows, traced
 from bonny_env.components import Phase
 from bonny_env.encoding.layout import SIZE
 from bonny_env.engine.batches.blocks import Block

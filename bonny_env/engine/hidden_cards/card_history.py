@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bonny_env.compiler.jit import kernel, rule, wide
+from bonny_env.compiler import kernel, rule, wide
 from bonny_env.components import MAX_PLAYERS, NUM_CARDS
 from bonny_env.encoding.layout import record_type
 from bonny_env.engine.scalar_rules.chance import below, keyed
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array
 
 #: As a transfer's giver, its taker and its card.
 DECK = DISCARDS = UNSEEN = -1

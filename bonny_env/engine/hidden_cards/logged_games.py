@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from bonny_env.actions import MOVES
-from bonny_env.compiler.jit import kernel, rows_from, rule, wide
-from bonny_env.compiler.workers import run_rows
+from bonny_env.compiler import kernel, rows_from, rule, run_rows, wide
 from bonny_env.components import FIRST_CARD_OUTCOME, MAX_PLAYERS, NUM_CARDS
 from bonny_env.engine.hidden_cards import card_history
 from bonny_env.engine.hidden_cards.card_history import DECK, DISCARDS, START, TRANSFER, UNSEEN, Pass
@@ -17,7 +16,7 @@ from bonny_env.engine.record.event_ring import COUNT, HEADER, KINDS, NUM_CODES, 
 from bonny_env.engine.record.state import State, States
 from bonny_env.engine.scalar_rules.cards import count_cards
 from bonny_env.engine.scalar_rules.legal import find_legal
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array
 
 
 def _meanings() -> Array:

@@ -1,6 +1,6 @@
 """Worlds that agree with what one seat sees: the cards that it cannot see are dealt anew."""
 
-from bonny_env.compiler.jit import rule, wide
+from bonny_env.compiler import rule, wide
 from bonny_env.components import NUM_CARDS
 from bonny_env.encoding.rule_tables import REDEAL_KEY
 from bonny_env.engine.record.state import State, seat_after

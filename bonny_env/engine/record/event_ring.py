@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from bonny_env.compiler.jit import rule, wide
+from bonny_env.compiler import rule, wide
 from bonny_env.components import DICE_PER_SEAT, FIRST_CARD_OUTCOME, MAX_PLAYERS, Phase
 from bonny_env.engine.record.state import State, has_bit
 

@@ -3,14 +3,13 @@
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bonny_env.actions import FIRST_SWAP_DIE, NUM_ACTIONS
-from bonny_env.compiler.intrinsics import BYTE, WORD
-from bonny_env.compiler.jit import byte, rule
+from bonny_env.compiler import BYTE, WORD, byte, rule
 from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NUM_CARDS, NUM_COLOURS, NUM_FACES, NUM_OUTCOMES
 from bonny_env.encoding.layout import record_type
 from bonny_env.rules import MAX_COPIES
+from bonny_env.support import Array
 
 #: What is counted, how many there are, and the fewest and the most that fit.
 SIZES = (
@@ -34,7 +33,7 @@ check_capacity()
 
 #: One record of dtype `STATE`, and an array of them.
 State: TypeAlias = Any
-States: TypeAlias = NDArray[Any]
+States: TypeAlias = Array
 
 u8 = np.uint8
 RULE_FIELDS: list[tuple[Any, ...]] = [

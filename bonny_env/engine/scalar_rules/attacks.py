@@ -1,7 +1,7 @@
 """Bombs, thefts, trades and rotations, and the answers to them."""
 
 from bonny_env.actions import Kind
-from bonny_env.compiler.jit import rule
+from bonny_env.compiler import rule
 from bonny_env.components import NUM_COLOURS, Card, Phase
 from bonny_env.encoding.rule_tables import GIVE, KIND, TAKE, TARGET
 from bonny_env.engine.record.state import State, has_bit, seat_after

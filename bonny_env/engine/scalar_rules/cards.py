@@ -1,6 +1,6 @@
 """How cards move between the deck, the hands and the discards."""
 
-from bonny_env.compiler.jit import rule
+from bonny_env.compiler import rule
 from bonny_env.components import NUM_CARDS, Phase
 from bonny_env.engine.record.state import State
 from bonny_env.engine.scalar_rules.turn import carry_on

@@ -1,6 +1,6 @@
 """Throwing the dice, resolving them, and busts."""
 
-from bonny_env.compiler.jit import byte, rule
+from bonny_env.compiler import byte, rule
 from bonny_env.components import DICE_PER_SEAT, SKULLS_CARD_COINS, SKULLS_TO_BUST, Card, Colour, Face, Phase, SkullsCard
 from bonny_env.encoding.rule_tables import COLOUR_IN_SLOT
 from bonny_env.engine.record.state import BIT_COUNT, State

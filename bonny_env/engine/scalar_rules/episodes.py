@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bonny_env.compiler.jit import rule
+from bonny_env.compiler import rule
 from bonny_env.components import NOBODY, Phase
 from bonny_env.engine.record.event_ring import Log, clear_log
 from bonny_env.engine.record.state import State

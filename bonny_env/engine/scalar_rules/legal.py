@@ -9,8 +9,7 @@ import numpy as np
 
 from bonny_env import actions
 from bonny_env.actions import FIRST_SWAP_DIE, NUM_ACTIONS, SWAPS_PER_TARGET
-from bonny_env.compiler.intrinsics import BYTE, count_bits, unpack_byte, unpack_word
-from bonny_env.compiler.jit import rule, wide
+from bonny_env.compiler import BYTE, count_bits, rule, unpack_byte, unpack_word, wide
 from bonny_env.components import ALL_SLOTS, NUM_COLOURS, Card, Face, Phase
 from bonny_env.engine.record.state import State, seat_after
 from bonny_env.engine.scalar_rules.dice import slots_showing

@@ -1,8 +1,7 @@
 """The outcomes of one action, worked out on copies: whether it wins, and all that chance can make of it."""
 
 from bonny_env.actions import NUM_ACTIONS
-from bonny_env.compiler.intrinsics import copy_record
-from bonny_env.compiler.jit import byte, kernel, wide
+from bonny_env.compiler import byte, copy_record, kernel, wide
 from bonny_env.components import DICE_PER_SEAT, NUM_CARDS, NUM_OUTCOMES, SKULLS_CARD_COINS, Phase
 from bonny_env.engine.record.rule_fields import blank
 from bonny_env.engine.record.state import States
@@ -11,7 +10,7 @@ from bonny_env.engine.scalar_rules.dice import skulls_coins, skulls_resolves_die
 from bonny_env.engine.scalar_rules.legal import find_legal, is_legal
 from bonny_env.engine.scalar_rules.play import apply_action, apply_chance
 from bonny_env.rules import Rules
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array
 
 #: Coins from one action: all dice, or `skulls` and the fourth die.
 MOST_AT_ONCE = max(DICE_PER_SEAT, SKULLS_CARD_COINS + 1)

@@ -1,7 +1,7 @@
 """The two ways in which a game moves: a seat acts, or chance does."""
 
 from bonny_env.actions import Kind
-from bonny_env.compiler.jit import byte, rule
+from bonny_env.compiler import byte, rule
 from bonny_env.components import DICE_PER_SEAT, FIRST_CARD_OUTCOME, Phase
 from bonny_env.encoding.rule_tables import CARD, KIND, SLOTS
 from bonny_env.engine.record.event_ring import Log, note_action, note_card, note_dice

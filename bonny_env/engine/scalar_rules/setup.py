@@ -1,6 +1,6 @@
 """A new game: the deal and the roll-off."""
 
-from bonny_env.compiler.jit import rule
+from bonny_env.compiler import rule
 from bonny_env.components import ALL_SLOTS, NOBODY, NUM_CARDS, NUM_COLOURS, STARTING_DICE, Face, Phase
 from bonny_env.engine.record.state import LOWEST_BIT, State, seat_after
 from bonny_env.engine.scalar_rules.cards import count_cards, take_from_deck

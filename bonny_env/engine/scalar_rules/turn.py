@@ -1,7 +1,7 @@
 """The order of a turn, coins, and the end of the game."""
 
 from bonny_env.actions import PASS
-from bonny_env.compiler.jit import rule
+from bonny_env.compiler import rule
 from bonny_env.components import DICE_PER_SEAT, NO_FACE, NOBODY, Phase
 from bonny_env.engine.record.state import State, seat_after
 

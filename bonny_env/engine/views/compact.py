@@ -3,8 +3,7 @@
 import numpy as np
 
 from bonny_env.actions import NUM_ACTIONS
-from bonny_env.compiler.intrinsics import fill
-from bonny_env.compiler.jit import byte, rule
+from bonny_env.compiler import byte, fill, rule
 from bonny_env.components import ALL_SLOTS, DICE_PER_SEAT, MAX_PLAYERS, NO_FACE, NOBODY, NUM_CARDS, Phase
 from bonny_env.encoding.layout import COMPACT, View
 from bonny_env.engine.record.state import State, seat_after

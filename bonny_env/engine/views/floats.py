@@ -4,17 +4,42 @@ Nearly every field is a row of one of the `float_tables`. Copying those takes no
 and overwrites whatever was there, so that nothing needs clearing first.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 
-from bonny_env.compiler.intrinsics import copy_record, fill
-from bonny_env.compiler.jit import byte, rule
-from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NOBODY, NUM_FACES, Colour, Face, Phase
+from bonny_env.compiler import byte, copy_record, fill, lowered_as, rule, vector_at
+from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NOBODY, NUM_CARDS, NUM_FACES, Colour, Face, Phase
 from bonny_env.encoding import float_tables as tables
-from bonny_env.encoding.layout import SEAT_VIEW, View
+from bonny_env.encoding.layout import CARDS_HALF, SEAT_VIEW, View
 from bonny_env.engine.record.state import State, seat_after
-from bonny_env.engine.views.card_counts import write_any, write_counts
+
+
+def _per_card(formula: Callable[[Any, Any, Callable[[float], Any]], Any]) -> Callable[..., None]:
+    def generate(builder: Any, target: Any, counts: Any) -> None:
+        floats = ir.VectorType(ir.FloatType(), NUM_CARDS)
+        loaded = builder.uitofp(builder.load(vector_at(builder, counts, ir.IntType(8), NUM_CARDS), align=1), floats)
+        result = formula(builder, loaded, lambda number: floats([ir.FloatType()(number)] * NUM_CARDS))
+        builder.store(result, vector_at(builder, target, ir.FloatType(), NUM_CARDS), align=4)
+
+    return generate
+
+
+@lowered_as(_per_card(lambda builder, n, constant: builder.fdiv(n, builder.fadd(n, constant(CARDS_HALF)))))
+def write_counts(target: Any, counts: Any) -> None:
+    """Each card's count n as n / (n + `CARDS_HALF`)."""
+    target[:] = counts / (counts + np.float32(CARDS_HALF))
+
+
+@lowered_as(
+    _per_card(lambda builder, n, constant: builder.select(builder.fcmp_ordered("<", n, constant(1)), n, constant(1)))
+)
+def write_any(target: Any, counts: Any) -> None:
+    """Whether each card's count is above 0."""
+    target[:] = counts > 0
+
 
 EMPTY_SEAT = np.zeros(1, SEAT_VIEW)
 #: Adding these for the four dice counts each face in a byte of its own.

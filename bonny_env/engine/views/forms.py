@@ -7,13 +7,12 @@ import numba
 import numpy as np
 from numba.extending import overload
 
-from bonny_env.compiler.intrinsics import laid_over
-from bonny_env.compiler.jit import INLINED
+from bonny_env.compiler import INLINED, laid_over
 from bonny_env.encoding.layout import COMPACT, SIZE, VIEW
 from bonny_env.engine.record.state import State
 from bonny_env.engine.views.compact import COMPACT_HIGH, encode_compact
 from bonny_env.engine.views.floats import encode_floats
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array
 
 
 class Form(NamedTuple):

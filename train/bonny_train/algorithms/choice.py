@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 from torch import nn
 
-from bonny_env.support import callables, checks
-from bonny_env.support.extras import import_extra
+from bonny_env.support import checks, code_name, import_extra
 from bonny_train.algorithms.judge import JudgeLearner
 from bonny_train.algorithms.ppo.learner import Ppo
 from bonny_train.algorithms.ppo.loss import Loss, ppo_loss
@@ -43,7 +42,7 @@ def choose_algorithm(config: Config, changes: Changes, resume: bool) -> tuple[st
     if learner is not None:
         if network is not None or loss is not None or config.algo != "ppo" or config.is_on_ray:
             raise ValueError("a learner of your own goes with neither network, loss, workers nor algo = 'sb3'")
-        return callables.name_of(learner), learner
+        return code_name(learner), learner
     if network is not None and (config.init or config.algo != "ppo" or config.architecture != "mlp"):
         raise ValueError("a network of your own goes with neither init, architecture nor algo = 'sb3'")
     if loss is not None and (not callable(loss) or isinstance(loss, type)):

@@ -7,8 +7,7 @@ import numpy as np
 
 from bonny_env import Decisions, SelfPlayEnv, StepResult
 from bonny_env.odds.dice_values import MEASURES
-from bonny_env.policy import Mask
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array, Mask
 
 #: In place of a decision's number, or of a winner.
 NONE = -1

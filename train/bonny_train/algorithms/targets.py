@@ -12,8 +12,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bonny_env.compiler.jit import kernel
-from bonny_env.support.arrays import Array
+from bonny_env.compiler import kernel
+from bonny_env.support import Array
 from bonny_train.algorithms.rollout import NONE, RolloutBuffer
 
 #: What lies so far ahead that it weighs less than this is left out.

@@ -9,7 +9,7 @@ from bonny_agents.networks import rival_counts
 from bonny_agents.networks.symmetric import PLACE_SIZE, SEAT_SIZE
 from bonny_agents.storage.tensor_file import Arrays
 from bonny_env import RuleRange, Rules
-from bonny_env.policy import Floats
+from bonny_env.support import Floats
 from bonny_train.networks.standardized import Standardized, unfold
 from bonny_train.networks.symmetric import RIVAL, Symmetric
 

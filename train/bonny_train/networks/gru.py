@@ -10,7 +10,7 @@ from bonny_agents.networks.gru import NEWS_SCALE
 from bonny_agents.policies.recurrent import PackedEvents
 from bonny_agents.storage.tensor_file import Arrays
 from bonny_env import RuleRange, Rules, history
-from bonny_env.policy import Floats
+from bonny_env.support import Floats
 from bonny_train.networks.mlp import Mlp
 
 EVENTS, MEMORY = 32, 64

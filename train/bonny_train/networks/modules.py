@@ -18,10 +18,9 @@ from bonny_agents import PolicyFile
 from bonny_agents.policies.network import ValueNetworkPolicy
 from bonny_agents.storage.policy_file import OWN_MODULE
 from bonny_env import RuleRange, Rules, actions, observation
-from bonny_env.policy import DefaultName, Floats
+from bonny_env.policy import DefaultName
 from bonny_env.rules import as_rules
-from bonny_env.support import callables, checks
-from bonny_env.support.eval_mode import eval_mode
+from bonny_env.support import Floats, PathLike, checks, code_name, eval_mode, has_name
 from bonny_train.networks.mlp import used_actions
 
 _UNNAMED = DefaultName("network")
@@ -84,7 +83,7 @@ class _WithOldWeights(nn.Module):
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
         self.call = functools.partial(_call_with, network)
-        self.class_name = callables.name_of(network)
+        self.class_name = code_name(network)
         self.weights = {name: each.clone() for name, each in network.state_dict().items()}
         self.on_device = nn.Parameter(torch.zeros(0, device=device_of(network)))
 
@@ -124,7 +123,7 @@ class TorchPolicy(ValueNetworkPolicy):
         if isinstance(self.network, _WithOldWeights):
             name, tensors = self.network.class_name, self.network.weights
         else:
-            name, tensors = callables.name_of(self.network), self.network.state_dict()
+            name, tensors = code_name(self.network), self.network.state_dict()
         state = {key: tensor.cpu().numpy().copy() for key, tensor in tensors.items()}
         return PolicyFile.for_range(self.rule_range, {"kind": OWN_MODULE, "class": name}, state)
 
@@ -141,7 +140,7 @@ class TorchPolicy(ValueNetworkPolicy):
 
 
 def load_module(
-    path: str | os.PathLike[str], network: nn.Module, temperature: float = 0.0, *, rules: Rules | None = None
+    path: PathLike, network: nn.Module, temperature: float = 0.0, *, rules: Rules | None = None
 ) -> TorchPolicy:
     """Fill a module of your own from the policy file that training it left, as a policy for its rules or for these.
 
@@ -150,9 +149,9 @@ def load_module(
     stored = PolicyFile.load(path)
     rules = stored.rules if rules is None else as_rules(rules)
     recorded = stored.architecture.get("class", f"Bonny's own {stored.architecture['kind']}")
-    if not callables.has_name(network, recorded):
+    if not has_name(network, recorded):
         raise ValueError(
-            f"{path} holds the weights of {recorded}, and not of {callables.name_of(network)}. "
+            f"{path} holds the weights of {recorded}, and not of {code_name(network)}. "
             "To give them to another class all the same, take them from PolicyFile.load(path).weights"
         )
     stored.rule_range.warn_if_outside(os.fspath(path), rules)

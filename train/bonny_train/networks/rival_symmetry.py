@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from bonny_agents.networks.symmetric import AIMED, OWN_SIZE, SEAT_SIZE
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array
 
 #: Of a hidden layer's units, the share that is divided among the rivals.
 RIVALS_SHARE = 2 / 3

@@ -17,8 +17,7 @@ from bonny_agents.storage.tensor_file import Arrays
 from bonny_env import RuleRange, Rules
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.observation import RULES_SIZE, with_rule_features
-from bonny_env.policy import Floats
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array, Floats
 from bonny_train.networks.standardized import Standardized, unfold
 
 

@@ -23,18 +23,17 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from bonny_env.formats import files
 from bonny_env.policy import AnyPolicy
-from bonny_env.support.ray_session import connected
+from bonny_env.support import connected
 from bonny_train.run.learner import Learner
 from bonny_train.run.loop import Loop
 from bonny_train.run.monitor import Callback, Measuring, Progress, asks_to_stop
-from bonny_train.run.process_group import ProcessGroup
+from bonny_train.run.process_group import ProcessGroup, torch_threads
 from bonny_train.run.settings.config import Config, part_of
 from bonny_train.run.signals import Interruption
 from bonny_train.run.starting import open_loop
 from bonny_train.run.storage.folder import RunFolder
 from bonny_train.run.storage.metrics import Row
 from bonny_train.run.storage.opponent_files import OpponentFiles
-from bonny_train.run.threads import torch_threads
 
 MAX_RESTARTS = 10
 #: How often the driver and the workers look for each other's files, in seconds.

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from bonny_env.compiler.jit import running_time
+from bonny_env.compiler import running_time
 from bonny_env.errors import FileInUseError
 from bonny_env.formats.files import when_free
 from bonny_env.policy import AnyPolicy

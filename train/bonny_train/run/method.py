@@ -2,7 +2,7 @@
 
 from bonny_agents import PolicyFile
 from bonny_agents.storage.policy_file import OWN_MODULE
-from bonny_env.support.callables import has_name, name_of
+from bonny_env.support import code_name, has_name
 
 #: The name of the learner that `exploit` uses for more than one seat.
 COALITION = "ppo for a coalition"
@@ -14,7 +14,7 @@ Method = dict[str, str]
 
 def method_of(learner: str, own_code: dict[str, object], init: PolicyFile | None) -> Method:
     """`own_code` has those of the parts in `CODE` that the user gave."""
-    method = {"learner": learner} | {part: name_of(code) for part, code in own_code.items()}
+    method = {"learner": learner} | {part: code_name(code) for part, code in own_code.items()}
     if own_code:
         method["own_code"] = ", ".join(own_code)
     if init is not None:

@@ -1,10 +1,15 @@
-"""The workers that train one network together."""
+"""The workers that train one network together, and the threads of each."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
 import torch
 import torch.distributed as distributed
+from threadpoolctl import threadpool_limits
 from torch import nn
+
+from bonny_env.support import available_cores, default_threads
 
 T = TypeVar("T")
 
@@ -35,3 +40,16 @@ class ProcessGroup:
             distributed.all_reduce(flat)
             for gradient, mean in zip(gradients, flat.split([each.numel() for each in gradients]), strict=True):
                 gradient.copy_(mean.view_as(gradient))
+
+
+@contextlib.contextmanager
+def torch_threads(threads: int | None) -> Iterator[None]:
+    """For Torch, the games and the measurements. BLAS gets one, since its idle threads would spin on the same cores."""
+    threads = threads or available_cores()
+    usual = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        with threadpool_limits(1, "blas"), default_threads(threads):
+            yield
+    finally:
+        torch.set_num_threads(usual)

@@ -12,7 +12,7 @@ from bonny_env import Rules
 from bonny_env.engine import Positions
 from bonny_env.odds.dice_values import expectation_tables, mixed_expectation_tables
 from bonny_env.policy import BuiltInPolicy, PolicyInfo
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array, PathLike
 
 
 @runtime_checkable
@@ -24,7 +24,7 @@ class Judge(Protocol):
 
 
 #: True for the shipped judge that suits the rules, or else a judge's name, file or run.
-JudgeLike: TypeAlias = bool | str | os.PathLike[str] | Judge
+JudgeLike: TypeAlias = bool | PathLike | Judge
 
 
 def load_judge(judge: JudgeLike, rules: Rules) -> Judge:

@@ -9,7 +9,7 @@ import numpy as np
 from bonny_agents.arena.luck.judge import Judge, NetworkJudge
 from bonny_env import Replay, Rules
 from bonny_env.engine import Positions
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array
 
 #: Positions that the judge is given at once. More would fall out of the processor's cache.
 _AT_ONCE = 1024

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bonny_agents.arena.luck.judge import Judge
-from bonny_agents.arena.play.tally import Ints
 from bonny_env import Rules
+from bonny_env.support import Ints
 
 #: Float32 products depend on the batch size, so deals are played in blocks of a fixed size, each with
 #: generators of its own. A result is then the same however the blocks are shared out.

@@ -2,16 +2,20 @@
 
 import itertools
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from typing import Any
 
 import numpy as np
 
+from bonny_agents.arena.play import deals
 from bonny_agents.arena.play.block import Block
 from bonny_agents.arena.play.rotation import ROWS, Rotation
-from bonny_agents.arena.play.tally import Ints, Tally
+from bonny_agents.arena.play.tally import Tally
+from bonny_env import PolicyError
 from bonny_env.policy import AnyPolicy, info_of
-from bonny_env.support.threads import available_cores, one_blas_thread
+from bonny_env.support import Ints, available_cores, connected, one_blas_thread
 
 #: Called with the number of games that have just ended.
 OnGames = Callable[[int], object]
@@ -88,3 +92,28 @@ def _side_by_side(rotations: list[Rotation]) -> Iterator[int]:
                 reported = ended
         finally:
             stop.set()
+
+
+def play_on_ray(
+    blocks: Iterator[Block],
+    policies: Sequence[AnyPolicy],
+    workers: int | None,
+    address: str | None,
+    progress: deals.OnGames | None,
+) -> Iterator[Tally]:
+    """Each block's tally, in order. Ray plays a block again if its worker dies."""
+    with connected(address, workers) as (ray, count):
+        play, shared = ray.remote(deals.play).options(scheduling_strategy="SPREAD"), ray.put(list(policies))
+        running: deque[Any] = deque()
+        while True:
+            while len(running) < count and (block := next(blocks, None)) is not None:
+                running.append(play.remote(block, shared))
+            if not running:
+                return
+            try:
+                tally = ray.get(running.popleft())
+            except PolicyError as error:  # without the worker's traceback, which Ray puts in the message
+                raise getattr(error, "cause", error) from None
+            if progress:
+                progress(int(tally.seats.sum()) // tally.seats.shape[1])
+            yield tally

@@ -10,10 +10,10 @@ from bonny_agents.arena.play import deals
 from bonny_agents.arena.play.block import Block
 from bonny_agents.arena.play.identity import Identity, IdentityError, other_policy
 from bonny_agents.arena.play.rotation import Rotation
-from bonny_agents.arena.play.tally import Ints, Tally
+from bonny_agents.arena.play.tally import Tally
 from bonny_env.policy import AnyPolicy, info_of
 from bonny_env.seating import NO_ACTION, Seating
-from bonny_env.support.threads import one_blas_thread
+from bonny_env.support import Ints, one_blas_thread
 
 #: A policy is checked in this many deals, if the journal has them.
 CHECKED_DEALS = 16

@@ -25,7 +25,7 @@ from bonny_agents.arena.play.tally import Tally
 from bonny_env import PolicyError, Rules
 from bonny_env.formats import files
 from bonny_env.policy import AnyPolicy, digest_of, info_of
-from bonny_env.support import checks
+from bonny_env.support import PathLike, checks
 
 FORMAT = 3
 #: Deals that are played together, and so the most that a crash can cost.
@@ -61,7 +61,7 @@ def claim(path: Path) -> contextlib.AbstractContextManager[Any]:
     return files.exclusive(target.with_name(f".{target.name}.lock"), f"another match is using the journal {path}")
 
 
-def has_judge(path: str | os.PathLike[str], name: str) -> bool:
+def has_judge(path: PathLike, name: str) -> bool:
     """Whether this journal was begun with that judge. Its match goes on with it, whichever is now the default."""
     path = files.as_path(path)
     first = next((text for text in files.read_lines(path) if text.strip()), "") if path.is_file() else ""

@@ -7,12 +7,11 @@ import numpy as np
 from bonny_agents.arena.play.block import BLOCK
 from bonny_agents.arena.play.deals import OnGames
 from bonny_agents.arena.play.rotation import ARENA, seeds_of
-from bonny_agents.arena.play.tally import Ints
 from bonny_env import Rules
 from bonny_env.engine import GameBatch
 from bonny_env.policy import AnyPolicy
 from bonny_env.seating import Pace, Seating
-from bonny_env.support.threads import available_cores, one_blas_thread
+from bonny_env.support import Ints, available_cores, one_blas_thread
 
 #: Games in play at once.
 _AT_ONCE = 16_384

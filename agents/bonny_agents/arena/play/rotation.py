@@ -8,13 +8,13 @@ import numpy as np
 
 from bonny_agents.arena.luck.move_luck import luck_of
 from bonny_agents.arena.play.block import Block
-from bonny_agents.arena.play.tally import Ints, RecordedGame, Tally
+from bonny_agents.arena.play.tally import RecordedGame, Tally
 from bonny_env import Game
 from bonny_env.components import Phase
 from bonny_env.engine import GameBatch, Positions
 from bonny_env.policy import AnyPolicy, info_of, reads_events
 from bonny_env.seating import BUSTS, GAME_OVER, Pace, Seating, invalid_rate_of
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array, Ints
 
 #: Games in play at once. Each row plays a fixed number of deals in turn, so short games are not favoured.
 ROWS = 8192

@@ -8,14 +8,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bonny_env import Game, Replay
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.policy import AnyPolicy, info_of
 from bonny_env.seating import invalid_rate_of
-
-Ints = NDArray[np.int64]
+from bonny_env.support import Doubles, Ints
 
 
 class RecordedGame(NamedTuple):
@@ -40,7 +38,7 @@ class Tally:
     #: its time in `act`, and for how many choices.
     counts: Ints
     coins: Ints
-    seconds: NDArray[np.float64]
+    seconds: Doubles
     decisions: Ints
     #: For each policy, games and wins by its place in the order of play.
     seats: Ints
@@ -48,14 +46,14 @@ class Tally:
     #: For each policy that has a default move, how often it played that, and all its choices.
     defaults: Ints
     #: Of the first policy's share of each deal less its luck: the sum, and the sum of squares.
-    adjusted: NDArray[np.float64]
+    adjusted: Doubles
     truncated: int = 0
     #: How many deals had each outcome: the lineup, followed by the wins of each of its members.
     outcomes: Counter[tuple[int, ...]] = field(default_factory=Counter)
     games: list[RecordedGame] = field(default_factory=list)
     #: Block by block, a row for each deal: the first policy's share of its games, the share that anybody won,
     #: and with a judge the first less its luck.
-    shares: list[NDArray[np.float64]] = field(default_factory=list)
+    shares: list[Doubles] = field(default_factory=list)
     #: Where they are kept, the actions of each deal in each rotation.
     moves: list[list[bytes]] = field(default_factory=list)
 

@@ -13,8 +13,7 @@ from bonny_env import Event, Game, Replay
 from bonny_env.engine import Positions
 from bonny_env.policy import info_of
 from bonny_env.seating import NO_ACTION
-from bonny_env.support.arrays import Array
-from bonny_env.support.threads import one_blas_thread
+from bonny_env.support import Array, one_blas_thread
 
 #: Where no judge holds, a curve's playouts come to about this many turns, within these bounds for each position.
 PLAYOUT_TURNS, FEWEST_PLAYOUTS, MOST_PLAYOUTS = 1_500_000, 256, 2000

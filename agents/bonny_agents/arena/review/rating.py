@@ -21,8 +21,7 @@ from bonny_env import Replay, Rules
 from bonny_env.formats.files import as_path
 from bonny_env.render.move_log import unanswered
 from bonny_env.rules import as_rules
-from bonny_env.support.arrays import Array
-from bonny_env.support.printing import one_line
+from bonny_env.support import Array, PathLike, one_line
 
 #: A name, and the digest that a replay has with it.
 _Player = tuple[str, str | None]
@@ -73,7 +72,7 @@ class Records(Played):
 
 
 def rate_replays(
-    replays: str | os.PathLike[str] | Iterable[Replay],
+    replays: PathLike | Iterable[Replay],
     judge: JudgeLike = True,
     *,
     rules: Rules | None = None,
@@ -117,7 +116,7 @@ def rate_replays(
     )
 
 
-def replay_files(folder: str | os.PathLike[str]) -> list[os.PathLike[str]]:
+def replay_files(folder: PathLike) -> list[os.PathLike[str]]:
     paths = sorted(as_path(folder).iterdir())
     return [path for path in paths if path.suffix.lower() == ".json" and not path.name.startswith(".")]
 

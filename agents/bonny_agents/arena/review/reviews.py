@@ -12,8 +12,7 @@ from bonny_agents.arena.review.chance_curve import curve_of
 from bonny_env import Game, Replay
 from bonny_env.render import move_log
 from bonny_env.render.text import counted
-from bonny_env.support import checks
-from bonny_env.support.printing import one_line
+from bonny_env.support import checks, one_line
 
 FORMAT = 1
 MAX_MOVES = 20_000

@@ -9,16 +9,14 @@ from multiprocessing.pool import ThreadPool
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bonny_agents.policies.inputs import as_masks, as_observations
 from bonny_agents.policies.language.answers import read_answer, what_is_wrong
 from bonny_env import Game, PolicyError, Rules, history
-from bonny_env.policy import BuiltInPolicy, DefaultName, Events, Floats, Mask, PolicyInfo
+from bonny_env.policy import BuiltInPolicy, DefaultName, PolicyInfo
 from bonny_env.render import teaching, text
 from bonny_env.rules import as_rules
-from bonny_env.support import checks
-from bonny_env.support.printing import one_line
+from bonny_env.support import Events, Floats, Ints, Mask, checks, one_line
 
 #: The pause after a failed call doubles from the first to the longest, in seconds.
 FIRST_PAUSE, LONGEST_PAUSE = 0.25, 30.0
@@ -107,7 +105,7 @@ class TextPolicy(BuiltInPolicy):
 
     def act_from(
         self, state: Events, observation: Floats, action_mask: Mask, events: Events, rng: np.random.Generator
-    ) -> tuple[NDArray[np.int64], Events]:
+    ) -> tuple[Ints, Events]:
         floats, seen = as_observations(observation), history.extended(state, events)
         legal = [np.flatnonzero(mask).tolist() for mask in as_masks(action_mask, len(floats))]
         rows = [row for row, moves in enumerate(legal) if len(moves) > 1]
@@ -118,7 +116,7 @@ class TextPolicy(BuiltInPolicy):
         self.defaults_played += int(self.last_defaults.sum())
         return np.array([moves[picks.get(row) or 0] for row, moves in enumerate(legal)], np.int64), seen
 
-    def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.int64]:
+    def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> Ints:
         """With no history in the prompt."""
         nothing = self.initial_state(len(observation))
         return self.act_from(nothing, observation, action_mask, nothing, rng)[0]

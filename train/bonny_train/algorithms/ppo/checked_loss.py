@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from bonny_env.support import callables, checks
+from bonny_env.support import checks, code_name, place_of
 from bonny_train.algorithms.ppo.loss import Loss
 from bonny_train.algorithms.ppo.minibatches import Minibatch
 from bonny_train.run.storage.metrics import refuse_taken
@@ -24,7 +24,7 @@ class CheckedLoss:
     """Every fault is a `ValueError`, but for a number that is not finite, which is a `FloatingPointError`."""
 
     def __init__(self, loss: Loss) -> None:
-        self._loss, self._name = loss, f"the loss {callables.name_of(loss)}"
+        self._loss, self._name = loss, f"the loss {code_name(loss)}"
         #: A loss that is a module is trained with the network, and has this name in a checkpoint.
         self.parts = {"loss": loss} if isinstance(loss, nn.Module) else {}
 
@@ -66,7 +66,7 @@ class CheckedLoss:
         try:
             yield
         except Exception as error:
-            cause = f"raised {type(error).__name__}{when or callables.place_of(error, __file__)}: {error}"
+            cause = f"raised {type(error).__name__}{when or place_of(error, __file__)}: {error}"
             hint = " (batch.hands is None without keep_hands)" if lacks_hands and "NoneType" in str(error) else ""
             raise ValueError(f"{self._name} {cause}{hint}") from error
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from bonny_agents.policies.recurrent import PackedEvents
 from bonny_env import Decisions, SelfPlayEnv
-from bonny_env.policy import Floats
+from bonny_env.support import Floats
 from bonny_train.algorithms.ppo.on_device import DeviceOps
 from bonny_train.algorithms.rollout import RolloutBuffer
 from bonny_train.networks.gru import RecurrentInputs

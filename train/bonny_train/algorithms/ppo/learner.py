@@ -12,7 +12,7 @@ from bonny_agents import PolicyFile
 from bonny_agents.networks.architectures import ARCHITECTURES
 from bonny_agents.storage.tensor_file import Arrays
 from bonny_env import Rules, SelfPlayEnv
-from bonny_env.compiler.jit import running_time
+from bonny_env.compiler import running_time
 from bonny_env.policy import PolicyLike
 from bonny_train.algorithms.optimizer import by_name, optimizers, set_learning_rate
 from bonny_train.algorithms.ppo.checked_loss import CheckedLoss

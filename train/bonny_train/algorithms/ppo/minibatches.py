@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from bonny_env import observation
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array
 from bonny_train.algorithms.ppo.collector import Samples
 from bonny_train.algorithms.ppo.on_device import DeviceOps
 from bonny_train.algorithms.rollout import NONE, RolloutBuffer

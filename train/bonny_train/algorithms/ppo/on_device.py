@@ -9,7 +9,7 @@ from torch import Tensor
 from bonny_agents.policies.network import sample
 from bonny_env import observation
 from bonny_env.batch_rules import BatchRules, RulesOrList
-from bonny_env.support.arrays import Array
+from bonny_env.support import Array
 from bonny_train.networks.expand import Expand
 
 #: The devices whose tensors the compiled forms take.

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -14,12 +13,9 @@ from bonny_env import Rules, observation
 from bonny_env.batch_rules import MAX_RULES
 from bonny_env.rule_range import RuleRange, as_vary, plain
 from bonny_env.rules import as_rules
-from bonny_env.support import checks
-from bonny_env.support.checks import text
-from bonny_env.support.settings import Check, check_fields, choice, real, setting
+from bonny_env.support import Check, PathLike, check_fields, checks, choice, real, setting
 from bonny_train.run.settings.config_file import read_settings
-from bonny_train.run.settings.config_values import Named, list_of, listed_rules, own_settings, policies
-from bonny_train.run.settings.extras import Extras
+from bonny_train.run.settings.config_values import Extras, Named, list_of, listed_rules, own_settings, policies
 
 T = TypeVar("T")
 #: Settings that mean nothing to algo = "sb3".
@@ -78,11 +74,13 @@ class Config:
         _whole(1, 10**13),
         "Decisions to learn from, rounded up to a whole update. On the CPU, this repeats exactly.",
     )
-    out: str | None = setting(None, text, "The run's folder. By default a new one under runs/.")
+    out: str | None = setting(None, checks.text, "The run's folder. By default a new one under runs/.")
     label: str | None = setting(
-        None, text, "The method's name in curves. Runs with code of your own need the same one to share a line."
+        None, checks.text, "The method's name in curves. Runs with code of your own need the same one to share a line."
     )
-    init: str | None = setting(None, text, "A policy file, a run or champion to fine-tune, with its layers and rules.")
+    init: str | None = setting(
+        None, checks.text, "A policy file, a run or champion to fine-tune, with its layers and rules."
+    )
 
     # The network
     architecture: str = setting(
@@ -169,9 +167,9 @@ class Config:
     threads: int | None = setting(
         None, _whole(1, 256), "By default all cores, within OMP_NUM_THREADS. The same weights need the same number."
     )
-    device: str = setting("cpu", text, "Passed to Torch.")
+    device: str = setting("cpu", checks.text, "Passed to Torch.")
     workers: int | None = setting(None, _whole(1, 1024), "Train on this many Ray workers.")
-    ray_address: str | None = setting(None, text, "The Ray cluster to join. By default a local one is started.")
+    ray_address: str | None = setting(None, checks.text, "The Ray cluster to join. By default a local one is started.")
 
     def __post_init__(self) -> None:
         check_fields(self)
@@ -187,7 +185,7 @@ class Config:
             raise ValueError(f"minibatch or games times the sum of hidden must be at most {MAX_ACTIVATIONS:,}")
 
     @classmethod
-    def from_file(cls, path: str | os.PathLike[str]) -> Config:
+    def from_file(cls, path: PathLike) -> Config:
         """Read TOML. Keys left out have their defaults, and an unknown one suggests the nearest."""
         return cls().updated(read_settings(path, KEYS), source=path)
 

@@ -1,21 +1,20 @@
 """Reads a config's TOML file, of any format."""
 
 import itertools
-import os
 import tomllib
 from collections.abc import Collection
 from typing import Any
 
 from bonny_env import Rules
 from bonny_env.formats import files
-from bonny_env.support import checks
+from bonny_env.support import PathLike, checks
 
 FORMAT = 2
 #: The settings that format 1 lacks, at the values that do what its trainer did.
 AS_IN_FORMAT_1 = {"learn_share": 1.0, "haste": 0.0, "rivals_alike": 0.0}
 
 
-def read_settings(path: str | os.PathLike[str], keys: Collection[str]) -> dict[str, Any]:
+def read_settings(path: PathLike, keys: Collection[str]) -> dict[str, Any]:
     """The settings in a TOML file, with their keys in the proper spelling."""
     text = files.read_text(path)
     try:

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 
@@ -10,11 +10,51 @@ from bonny_agents.policies.mixture_text import summed, weights_in
 from bonny_env import Rules
 from bonny_env.batch_rules import MAX_RULES
 from bonny_env.rules import as_rules
-from bonny_env.support import checks
-from bonny_env.support.checks import text
-from bonny_env.support.frozen_dict import FrozenDict
-from bonny_env.support.settings import Check
-from bonny_train.run.settings.extras import Extras
+from bonny_env.support import Check, FrozenDict, checks, text
+
+
+class Extras(FrozenDict):
+    """`Config.extra`: the user's own settings, in a table that notes which of them have been read."""
+
+    def __init__(self, values: Mapping[str, Any] | Iterable[tuple[str, Any]] = (), asked: Iterable[str] = ()) -> None:
+        super().__init__(values)
+        #: The names that were looked up, whether it has them or not.
+        self.asked = set(asked)
+
+    def unread(self) -> list[str]:
+        return [name for name in self if name not in self.asked]
+
+    def unwatched(self) -> dict[str, Any]:
+        """A copy for Bonny's own use, which does not count as reading."""
+        return dict(super().items())
+
+    def __getitem__(self, name: str) -> Any:
+        self.asked.add(name)
+        return super().__getitem__(name)
+
+    def __contains__(self, name: Any) -> bool:
+        self.asked.add(name)
+        return super().__contains__(name)
+
+    def get(self, name: str, default: Any = None) -> Any:
+        self.asked.add(name)
+        return super().get(name, default)
+
+    def items(self) -> Any:
+        self.asked.update(self)
+        return super().items()
+
+    def values(self) -> Any:
+        self.asked.update(self)
+        return super().values()
+
+    def __iter__(self) -> Iterator[str]:
+        """With this overridden, `dict(extra)` and `**extra` go through `__getitem__`."""
+        return super().__iter__()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.unwatched(), self.asked)
+
 
 #: A policy's name or path, or a mixture's weights by name.
 Named: TypeAlias = str | Mapping[str, float]
@@ -61,8 +101,8 @@ def _policy(name: str, value: Any) -> Named:
         raise ValueError(f"{name} is stored with the run, so a mixture's members must be names or paths")
     weights = weights_in(value) if isinstance(value, str) else value if isinstance(value, Mapping) else None
     if weights is None:
-        return PAST if checks.spelled(value) == PAST else text(name, value)
-    members = summed((text(f"a member in {name}", member), weight) for member, weight in weights.items())
+        return PAST if checks.spelled(value) == PAST else checks.text(name, value)
+    members = summed((checks.text(f"a member in {name}", member), weight) for member, weight in weights.items())
     if not any(members.values()) or PAST in map(checks.spelled, members):
         raise ValueError(f"{name}: a mixture needs a weight above 0, and cannot hold {PAST}")
     return FrozenDict((member, weight) for member, weight in members.items() if weight)
