@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from bonny_env import Rules
-from bonny_env.support import checks
+from bonny_env.support import Json, checks
 
 #: A flag's type and its help, by its name.
 FOR_RULES = {
@@ -29,17 +29,17 @@ FOR_TRAINING = {
 _DIE = r"\d+(?:\s*/\s*\d+)+"
 
 
-def deck(texts: list[str]) -> dict[str, Any]:
+def deck(texts: list[str]) -> Json:
     counts = _assignments("--deck", "CARD=COUNT, such as forbidden=0", texts)
     return {card: _one("--deck", card, values) for card, values in counts.items()}
 
 
-def sides(texts: list[str]) -> dict[str, Any]:
+def sides(texts: list[str]) -> Json:
     dice = _assignments("--sides", "COLOUR=COIN,CARD,BOMB,SKULL, such as red=2,1,1,2", texts)
     return {colour: values[0] if len(values) == 1 else values for colour, values in dice.items()}
 
 
-def vary(texts: list[str]) -> dict[str, Any]:
+def vary(texts: list[str]) -> Json:
     entries = _assignments("--vary", "RULE=VALUES, such as num_players=2,3,4", texts, adds=True)
     for rule, values in entries.items():
         if rule.startswith("sides.") and [type(value) for value in values] == [int] * 4:
@@ -47,7 +47,7 @@ def vary(texts: list[str]) -> dict[str, Any]:
     return _nested(entries)
 
 
-def hold_out(texts: list[str]) -> list[dict[str, Any]]:
+def hold_out(texts: list[str]) -> list[Json]:
     usage = "RULE=VALUE, such as num_players=3,target_coins=8"
     listed = (_assignments("--hold-out", usage, [text], adds=True) for text in texts)
     return [_nested({rule: _one("--hold-out", rule, values) for rule, values in each.items()}) for each in listed]
@@ -63,13 +63,13 @@ def merged_vary(configs: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[st
     return {**configs, **flags, **tables}
 
 
-def merged_hold_out(configs: Sequence[Rules], flags: Sequence[Mapping[str, Any]]) -> list[Rules]:
+def merged_hold_out(configs: Sequence[Rules], flags: Sequence[Json]) -> list[Rules]:
     with checks.errors_about("--hold-out"):
         added = [Rules.from_dict(each) for each in flags]
     return [*configs, *(each for each in dict.fromkeys(added) if each not in configs)]
 
 
-def extra(texts: list[str]) -> dict[str, Any]:
+def extra(texts: list[str]) -> Json:
     settings = {}
     for text in texts:
         name, _, value = map(str.strip, text.partition("="))
@@ -79,7 +79,7 @@ def extra(texts: list[str]) -> dict[str, Any]:
     return settings
 
 
-def _own_value(value: str, text: str) -> Any:
+def _own_value(value: str, text: str) -> object:
     """Python's own spellings, such as .5 and True, would otherwise be taken for text."""
     for read in (lambda: tomllib.loads(f"value = {value}")["value"], lambda: float(value)):
         with contextlib.suppress(ValueError, RecursionError):
@@ -91,7 +91,7 @@ def _own_value(value: str, text: str) -> Any:
     return {"true": True, "false": False}.get(value.lower(), value)
 
 
-def _assignments(flag: str, usage: str, texts: list[str], adds: bool = False) -> dict[str, list[Any]]:
+def _assignments(flag: str, usage: str, texts: list[str], adds: bool = False) -> dict[str, list[object]]:
     """From "a=1,2,b=3" to {"a": [1, 2], "b": [3]}. A name that comes again replaces its values, or `adds` to them."""
     found: dict[str, list[Any]] = {}
     for text in texts:
@@ -107,7 +107,7 @@ def _assignments(flag: str, usage: str, texts: list[str], adds: bool = False) ->
     return found
 
 
-def _value(text: str) -> Any:
+def _value(text: str) -> object:
     """A number, true or false, a die such as 2/1/1/2, or else the text."""
     if re.fullmatch(_DIE, text):
         return [int(count) for count in text.split("/")]
@@ -116,13 +116,13 @@ def _value(text: str) -> Any:
     return {"true": True, "false": False}.get(text.lower(), text)
 
 
-def _one(flag: str, name: str, values: list[Any]) -> Any:
+def _one(flag: str, name: str, values: list[object]) -> object:
     if len(values) > 1:
         raise ValueError(f"{flag} takes one value for {checks.shown(name)}, not {checks.shown(values)}")
     return values[0]
 
 
-def _nested(flat: dict[str, Any]) -> dict[str, Any]:
+def _nested(flat: Json) -> dict[str, object]:
     """With "deck.coin" as "coin" in a table "deck"."""
     nested: dict[str, Any] = {}
     for name, value in flat.items():

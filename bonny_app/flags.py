@@ -69,7 +69,7 @@ def count(meaning: str) -> Any:
 
 def _with_flags(command: Command, name: str, flags: Flags, read: Callable[[Given], Given]) -> Command:
     @functools.wraps(command)
-    def wrapped(**arguments: Any) -> None:
+    def wrapped(**arguments: object) -> None:
         given = {key: value for key in flags if (value := arguments.pop(key)) not in (None, [])}
         command(**arguments, **{name: read(given)})
 
@@ -95,7 +95,7 @@ def _flags_for(settings: type, *left_out: str) -> Flags:
     }
 
 
-def _default(value: Any) -> str:
+def _default(value: object) -> str:
     shown = ",".join(map(str, value)) if isinstance(value, tuple) else value
     return "" if shown is None or shown == "" else f" Default: {shown}."
 

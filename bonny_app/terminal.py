@@ -5,7 +5,6 @@ import io
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
 
 from rich import box, progress
 from rich.console import Console
@@ -54,7 +53,7 @@ class Warnings:
     def __exit__(self, *_: object) -> None:
         warnings.showwarning = self._usual
 
-    def _show(self, message: Warning | str, *_: Any, **__: Any) -> None:
+    def _show(self, message: Warning | str, *_: object, **__: object) -> None:
         if isinstance(message, UnsavedWarning) and str(message) not in self.unsaved:
             self.unsaved.append(str(message))
         self._note_once(f"warning: {message}")
@@ -112,12 +111,12 @@ def announce_compiling() -> None:
     class Announcer(event.Listener):
         said = False
 
-        def on_start(self, _: Any) -> None:
+        def on_start(self, _: object) -> None:
             if not self.said:
                 self.said = True
                 note("Compiling. This takes some seconds, the first time that each part is used.")
 
-        def on_end(self, _: Any) -> None:
+        def on_end(self, _: object) -> None:
             """Nothing to add."""
 
     event.register("numba:compile", Announcer())

@@ -3,14 +3,14 @@
 import io
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bonny_env import Event, Game, actions
 from bonny_env.components import seat_name
 from bonny_env.formats import files
 from bonny_env.render import move_log
 from bonny_env.replay import Replay
-from bonny_env.support import checks
+from bonny_env.support import Json, checks
 
 MAX_GIF_MOVES = 2000
 
@@ -19,7 +19,7 @@ class Scene(NamedTuple):
     game: Game
     #: The move that led here, in words.
     lines: list[str]
-    view: dict[str, Any]
+    view: Json
     #: None for each hand that is hidden.
     hands: list[list[str] | None]
 

@@ -252,7 +252,7 @@ class BatchEnv(FixedSettings):
         snapshots.restore(self._batch, arrays)
         return self._report(self._outputs(None))
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         arguments = (self._count, self.rules, int(self._batch.seed[0]), self._batch.threads)
         return {
             "arguments": (*arguments, self._skip_forced, self._autoreset),
@@ -297,7 +297,7 @@ class BatchEnv(FixedSettings):
         return values[rows] if isinstance(values, np.ndarray) else [values[row] for row in rows]
 
     def _starts(
-        self, games: Sequence[Any], rows: Array, game_seeds: NDArray[np.uint64], keep_own_seeds: bool
+        self, games: Sequence[object], rows: Array, game_seeds: NDArray[np.uint64], keep_own_seeds: bool
     ) -> Positions:
         starts = self._batch.games[rows]
         for row, given in enumerate(games):
@@ -343,7 +343,7 @@ class BatchEnv(FixedSettings):
             raise RuntimeError("call reset() first")
 
 
-def history_length(history: Any, games: int) -> int:
+def history_length(history: object, games: int) -> int:
     length = checks.whole_number("history", history, 0, histories.MAX_HISTORY)
     if length * games > MAX_EVENTS:
         raise ValueError(f"history times the number of games must be at most {MAX_EVENTS:,}")

@@ -21,7 +21,7 @@ RulesOrList: TypeAlias = Rules | Sequence[Rules] | None
 class BatchRules:
     """Row i begins with the entry `i % len(listed)`. Rule keywords apply to every entry."""
 
-    def __init__(self, rules: RulesOrList, count: int, **fields: Any) -> None:
+    def __init__(self, rules: RulesOrList, count: int, **fields: object) -> None:
         is_list = isinstance(rules, list | tuple)
         entries: Any = rules if is_list else [rules]
         if not entries or (is_list and any(each is None for each in entries)):
@@ -57,14 +57,14 @@ class BatchRules:
         taken._fill(tuple(itertools.compress(self.distinct, is_used)), (is_used.cumsum() - 1)[indices], len(rows), True)
         return taken
 
-    def __getitem__(self, row: Any) -> Rules:
+    def __getitem__(self, row: int | np.integer) -> Rules:
         return self.listed[int(self.entry[row])]
 
-    def by_entry(self, values: Any) -> Array:
+    def by_entry(self, values: object) -> Array:
         """From a value for each of the `distinct` rules, an array with one for each entry."""
         return np.asarray(np.asarray(values)[self.distinct_index])
 
-    def seats_in(self, rows: Array) -> Any:
+    def seats_in(self, rows: Array) -> int | Array:
         """The number of seats in each of these rows, or one int if all tables are of one size."""
         return self.most_seats if len(self.sizes) == 1 else self.seats[self.entry[rows]]
 

@@ -37,10 +37,10 @@ class FixedSettings:
     #: A constructor sets this last.
     _is_made = False
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         super().__setattr__(name, self._checked_assignment(name, value) if name in _GUARDED else value)
 
-    def _checked_assignment(self, name: str, value: Any) -> Any:
+    def _checked_assignment(self, name: str, value: object) -> object:
         if name in self._assignable:
             return self._assignable[name](name, value)
         is_subclass = not type(self).__module__.startswith("bonny_env.")
@@ -48,7 +48,7 @@ class FixedSettings:
             raise AttributeError(f"{name} cannot be assigned: {self._remedy(name)}")
         return value
 
-    def _start_in(self, options: Mapping[str, Any] | None) -> Any:
+    def _start_in(self, options: Mapping[str, object] | None) -> Any:
         """The position in the options of a `reset`, or None. Options that mean nothing to Bonny pass."""
         for key in options or ():
             if (name := checks.spelled(key)) in SETTINGS:

@@ -22,7 +22,7 @@ from bonny_env.observation import as_floats
 from bonny_env.render import text
 from bonny_env.render.recorder import EventRecorder, words_for
 from bonny_env.rules import Rules, as_rules
-from bonny_env.support import Floats, Mask, checks
+from bonny_env.support import Floats, Json, Mask, checks
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -41,7 +41,7 @@ class Game:
     """
 
     _recorder: EventRecorder | None
-    _start: dict[str, Any] | None
+    _start: Json | None
 
     def __init__(
         self,
@@ -61,7 +61,7 @@ class Game:
 
     @classmethod
     def from_dict(
-        cls, data: Mapping[str, Any], seed: int | None = None, *, explicit_chance: bool = False, record: bool = False
+        cls, data: Mapping[str, object], seed: int | None = None, *, explicit_chance: bool = False, record: bool = False
     ) -> Game:
         """Take up a position. A seed replaces any that it has. `ValueError` names a key that is wrong."""
         return cls.from_positions(position.read(data, seed), explicit_chance=explicit_chance, record=record)
@@ -148,14 +148,14 @@ class Game:
             seat = self._single.event_context().active if self.to_act is None else self.to_act
         return np.asarray(self.to_positions().states(np.array([self._seat(seat)]))[0])
 
-    def view(self, seat: int | None) -> dict[str, Any]:
+    def view(self, seat: int | None) -> Json:
         """What a seat sees, as JSON values: a position with `hand`, `hand_sizes` and `deck_size` for `hands`.
 
         None gives an onlooker's view, whose `hand` is None.
         """
         return position.hide(position.write(self.to_positions()), None if seat is None else self._seat(seat))
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """The position as JSON values, with every hand and the seed."""
         self._refuse_chance("to_dict")
         return position.write(self.to_positions())
@@ -172,7 +172,7 @@ class Game:
         return self._recorder.events()[since:]
 
     @property
-    def start(self) -> dict[str, Any] | None:
+    def start(self) -> Json | None:
         """The position at which the events begin, or None if that is the deal."""
         return copy.deepcopy(self._start)
 
@@ -207,7 +207,7 @@ class Game:
     def _repr_png_(self) -> bytes | None:
         return self.to_image(None, open_hands=True)._repr_png_()
 
-    def _shown(self, seat: int | None, open_hands: bool) -> tuple[dict[str, Any], list[list[str] | None], int]:
+    def _shown(self, seat: int | None, open_hands: bool) -> tuple[dict[str, object], list[list[str] | None], int]:
         """What text and pictures are made from."""
         seats = range(self._rules.num_players)
         hands = {each: self.view(each)["hand"] for each in (seats if open_hands else [seat])}
@@ -269,10 +269,10 @@ class Game:
         twin._recorder, twin._start = self._recorder and self._recorder.copy(), self._start
         return twin
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Game:
+    def __deepcopy__(self, memo: dict[int, object]) -> Game:
         return self.__copy__()
 
-    def __getstate__(self) -> tuple[Any, ...]:
+    def __getstate__(self) -> tuple[object, ...]:
         events = None if self._recorder is None else self.events()
         return bytes(self._single.raw), self._rules, not self._single.draws_chance, events, self._start
 
@@ -289,14 +289,14 @@ class Game:
         self._single, self._rules = SingleGame(raw, not explicit_chance), rules
         self._recorder = self._start = None
 
-    def _seat(self, seat: Any) -> int:
+    def _seat(self, seat: object) -> int:
         return checks.whole_number("seat", seat, 0, self._rules.num_players - 1)
 
     def _refuse_chance(self, method: str) -> None:
         if self.is_chance:
             raise ValueError(f"{method} is not possible while the game waits for chance: call apply_chance first")
 
-    def refusal(self, action: Any, hint: str = "") -> IllegalActionError:
+    def refusal(self, action: object, hint: str = "") -> IllegalActionError:
         """The error for an action that is not legal here."""
         chosen = as_action(action)
         attempt = checks.shown(action if chosen < 0 else chosen)

@@ -1,7 +1,7 @@
 """What one seat knows of a game and of its hidden cards, and the determinizations that agree with that."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,7 @@ from bonny_env.components import FIRST_CARD_OUTCOME, MAX_PLAYERS, NUM_CARDS, Car
 from bonny_env.engine import DECK, DISCARDS, UNSEEN, Positions, sample_history
 from bonny_env.history import Event
 from bonny_env.rules import Rules
-from bonny_env.support import Array, plain
+from bonny_env.support import Array, Json, plain
 
 
 class _Transfer(NamedTuple):
@@ -31,9 +31,7 @@ class CardHistory:
         start: the seat's `Game.view` of the position before them, unless they begin at the deal.
     """
 
-    def __init__(
-        self, events: Iterable[Event], rules: Rules, seat: int = 0, start: Mapping[str, Any] | None = None
-    ) -> None:
+    def __init__(self, events: Iterable[Event], rules: Rules, seat: int = 0, start: Json | None = None) -> None:
         self._seats, self._seat, self._transfers = rules.num_players, seat, list(_transfers(events))
         start = start or {"hand": [], "discard": [], "hand_sizes": [0]}
         hand, discards = _counts(start["hand"]), _counts(start["discard"])

@@ -26,7 +26,7 @@ from bonny_env.encoding.layout import (
 )
 from bonny_env.encoding.rule_features import RULE_FIELDS, RULES_SIZE, rule_features
 from bonny_env.rules import Rules, as_rules
-from bonny_env.support import Array, Floats, checks, plain
+from bonny_env.support import Array, Floats, Json, checks, plain
 
 if TYPE_CHECKING:
     from bonny_env.engine import Form
@@ -60,7 +60,7 @@ def fields(observation: ArrayLike) -> Array:
     return floats.view(VIEW)[..., 0]
 
 
-def decode(observation: ArrayLike, rules: Rules) -> dict[str, Any]:
+def decode(observation: ArrayLike, rules: Rules) -> Json:
     """What one observation says, as `Game.view` gives it but without `turn`. The observer is seat 0."""
     from bonny_env.formats import position
 
@@ -94,7 +94,7 @@ def with_rule_features(floats: Floats, rules: Rules) -> Floats:
     return np.concatenate([floats, np.tile(rule_features(rules), (len(floats), 1))], axis=1)
 
 
-def is_compact(observation: Any) -> bool:
+def is_compact(observation: object) -> bool:
     return (
         isinstance(observation, np.ndarray)
         and observation.dtype == np.uint8
@@ -107,5 +107,5 @@ def as_floats(observation: Any) -> Any:
     return expand(observation) if is_compact(observation) else observation
 
 
-def form_named(name: Any) -> "Form":
+def form_named(name: object) -> "Form":
     return engine.FORMS[checks.one_of("observation", name, engine.FORMS)]

@@ -16,7 +16,7 @@ from bonny_env.formats import files
 from bonny_env.game import Game
 from bonny_env.history import Event
 from bonny_env.rules import Rules
-from bonny_env.support import PathLike, checks, real
+from bonny_env.support import Json, PathLike, checks, real
 
 #: A replay is written in the oldest format that has all its keys.
 FORMAT = 3
@@ -55,7 +55,7 @@ class Replay:
     #: Who sat in each seat.
     names: tuple[str, ...]
     #: The position that the game began from, or None for the deal.
-    start: dict[str, Any] | None
+    start: Json | None
     moves: tuple[RecordedMove, ...]
     #: The seat that ended the game with an illegal action after the last move, if any.
     forfeit: int | None = None
@@ -105,7 +105,7 @@ class Replay:
             raise ValueError(f"{path}: {error}") from None
 
     @classmethod
-    def from_dict(cls, data: Any) -> Replay:
+    def from_dict(cls, data: object) -> Replay:
         if checks.entry(data, "moves") is None:
             raise ValueError("this is not a replay: it has no moves")
         checks.format_version("replay", checks.entry(data, "format", FORMAT), FORMAT)
@@ -129,7 +129,7 @@ class Replay:
             raise ValueError(f"move {min(length, len(listed))} is {fault}: the replay's length is {length}")
         return replay
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         moves = [[move.action, list(move.outcomes), *([move.check] if move.check else [])] for move in self.moves]
         newer = {"truncated": self.truncated, "invalid_rates": list(self.invalid_rates), "digests": list(self.digests)}
         newer = {key: value for key, value in newer.items() if value}
@@ -222,7 +222,7 @@ def _check(move: RecordedMove, game: Game) -> str:
     return f"{zlib.crc32(json.dumps(facts).encode()):08x}"
 
 
-def _move(index: int, entry: Any) -> RecordedMove:
+def _move(index: int, entry: object) -> RecordedMove:
     action, outcomes, check = [*entry, None][:3] if isinstance(entry, list) and len(entry) in (2, 3) else (None,) * 3
     has_action = type(action) is int if index else action is None
     if not (has_action and isinstance(outcomes, list) and isinstance(check, str | None)):
@@ -243,7 +243,7 @@ def _by_seat(data: Mapping[str, object], rules: Rules) -> dict[str, tuple[Any, .
     return fields
 
 
-def _names(names: Any, rules: Rules) -> tuple[str, ...]:
+def _names(names: object, rules: Rules) -> tuple[str, ...]:
     if names is None:
         return tuple(map(seat_name, range(rules.num_players)))
     if (

@@ -30,7 +30,7 @@ _PRINTED = {colour.word: SIDES[colour] for colour in Colour}
 _MOST_TRIES = 1000
 
 
-def as_vary(vary: Any) -> FrozenDict:
+def as_vary(vary: object) -> FrozenDict:
     """Checked and frozen: for each field of `Rules` that it names, a tuple of entries.
 
     An entry is a value, or a span of whole numbers such as "5..40". For `deck` and `sides` it is a table, with such
@@ -41,7 +41,7 @@ def as_vary(vary: Any) -> FrozenDict:
         return FrozenDict((name, _entries(name, given[name], _check_of(name))) for name in FIELD_NAMES if name in given)
 
 
-def plain(value: Any) -> Any:
+def plain(value: object) -> Any:
     """What `as_vary` gives, as JSON values."""
     if isinstance(value, Mapping):
         return {name: plain(each) for name, each in value.items()}
@@ -58,7 +58,9 @@ class RuleRange:
     #: The list that `of_list` was given.
     rule_sets: tuple[Rules, ...] = ()
 
-    def __init__(self, rules: Rules, vary: Mapping[str, Any] | None = None, hold_out: Collection[Rules] = ()) -> None:
+    def __init__(
+        self, rules: Rules, vary: Mapping[str, object] | None = None, hold_out: Collection[Rules] = ()
+    ) -> None:
         given = as_vary({} if vary is None else vary)
         tables = {
             name: [{key: [value] for key, value in getattr(rules, name).items()} | each for each in entries]
@@ -198,7 +200,7 @@ def _check_of(name: str) -> Check:
     if name not in _TABLES:
         return _CHECKS[name]
 
-    def table(key: str, given: Any) -> FrozenDict:
+    def table(key: str, given: object) -> FrozenDict:
         names, check = getattr(Rules(), name), whole(0, MAX_COPIES) if name == "deck" else _die_or_changes
         if not isinstance(given, Mapping):
             raise ValueError(f"{key} takes a table with entries for each {_TABLES[name]}, such as {key}.{[*names][-1]}")
@@ -209,11 +211,11 @@ def _check_of(name: str) -> Check:
     return table
 
 
-def _die_or_changes(key: str, value: Any) -> Any:
+def _die_or_changes(key: str, value: object) -> object:
     return as_die(key, value) if isinstance(value, list | tuple) else checks.whole_number(key, value, 0, SIDES_PER_DIE)
 
 
-def _entries(key: str, given: Any, check: Check) -> tuple[Any, ...]:
+def _entries(key: str, given: object, check: Check) -> tuple[object, ...]:
     """One entry stands for a list of it, and so do the four counts of one die."""
     if isinstance(given, range) and given.step == 1:
         given = f"{given.start}..{given.stop - 1}"
@@ -230,7 +232,7 @@ def _is_die(numbers: Any) -> bool:
     return is_four and all(isinstance(each, int) for each in numbers)
 
 
-def _entry(key: str, given: Any, check: Check) -> Any:
+def _entry(key: str, given: object, check: Check) -> object:
     if not (span := isinstance(given, str) and _SPAN.fullmatch(given)):
         if isinstance(given, str) and re.fullmatch(r"\d+-\d+", given):
             raise ValueError(f"{key}: write a span with two dots, as {checks.shown(given.replace('-', '..'))}")
@@ -241,7 +243,7 @@ def _entry(key: str, given: Any, check: Check) -> Any:
     return f"{low}..{high}"
 
 
-def _values(entry: Any) -> Any:
+def _values(entry: object) -> Any:
     if isinstance(entry, str) and ".." in entry:
         low, high = entry.split("..")
         return range(int(low), int(high) + 1)
@@ -252,7 +254,7 @@ def _seen(rules: Rules) -> tuple[object, ...]:
     return tuple(getattr(rules, name) for name in _SEEN)
 
 
-def _pick(entries: tuple[Any, ...], rng: np.random.Generator | None, key: str = "") -> Any:
+def _pick(entries: tuple[object, ...], rng: np.random.Generator | None, key: str = "") -> Any:
     """Without a generator, the first value."""
     values = _values(entries[int(rng.random() * len(entries)) if rng else 0])
     value = values[int(rng.random() * len(values)) if rng else 0]

@@ -18,7 +18,7 @@ from bonny_env.components import (
     Face,
     SkullsCard,
 )
-from bonny_env.support import FrozenDict, check_fields, checks, choice, setting, whole
+from bonny_env.support import FrozenDict, Json, check_fields, checks, choice, setting, whole
 
 MAX_COPIES = 25
 MAX_STARTING_CARDS = 10
@@ -47,7 +47,7 @@ class Sides(FrozenDict):
         super().__init__((name, as_die(f"sides[{name!r}]", given[name])) for name in given)
 
 
-def as_die(key: str, sides: Any) -> tuple[int, ...]:
+def as_die(key: str, sides: object) -> tuple[int, ...]:
     listed = sides.tolist() if hasattr(sides, "tolist") else sides
     if isinstance(listed, list | tuple) and len(listed) == NUM_FACES:
         counts = tuple(checks.whole_number(f"each count in {key}", count, 0, SIDES_PER_DIE) for count in listed)
@@ -58,7 +58,7 @@ def as_die(key: str, sides: Any) -> tuple[int, ...]:
     )
 
 
-def _over_the_printed(field: str, what: str, given: Any, printed: dict[str, Any]) -> dict[str, Any]:
+def _over_the_printed(field: str, what: str, given: object, printed: Json) -> dict[str, object]:
     with checks.errors_about(field):
         return printed | checks.known_keys(what, dict(given) if isinstance(given, Iterator) else given, printed)
 
@@ -102,30 +102,30 @@ class Rules:
         return cls(deck={card.word: 0 for card in Card}, **fields)
 
     @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> Rules:
+    def from_dict(cls, data: Mapping[str, object]) -> Rules:
         """Read what `to_dict` gives. Fields left out have their defaults."""
         return cls(**checks.known_keys("rule", data, FIELD_NAMES))
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """Every field, as plain JSON values."""
         tables = {"deck": dict(self.deck), "sides": {colour: list(die) for colour, die in self.sides.items()}}
         return {name: getattr(self, name) for name in FIELD_NAMES} | tables
 
-    def to_flat_dict(self) -> dict[str, Any]:
+    def to_flat_dict(self) -> Json:
         """For messages: `to_dict`, with keys such as "deck.coin" in place of its two tables."""
         flat = self.to_dict()
         tables = {name: flat.pop(name) for name in ("deck", "sides")}
         return flat | {f"{name}.{key}": value for name, table in tables.items() for key, value in table.items()}
 
-    def to_stored(self) -> dict[str, Any]:
+    def to_stored(self) -> Json:
         """`to_dict` for a file. Newer fields are left out at their defaults, so that older versions can read it."""
         return {name: value for name, value in self.to_dict().items() if name not in _NEWER or value != _DEFAULTS[name]}
 
-    def replace(self, **fields: Any) -> Rules:
+    def replace(self, **fields: object) -> Rules:
         """A copy with some fields changed."""
         return Rules.from_dict(self.to_dict() | checks.known_keys("rule", fields, FIELD_NAMES))
 
-    def differences(self, other: Rules) -> dict[str, Any]:
+    def differences(self, other: Rules) -> Json:
         """The fields of these rules that are not as in `other`."""
         theirs = other.to_dict()
         return {name: value for name, value in self.to_dict().items() if value != theirs[name]}
@@ -141,7 +141,7 @@ _NEWER, _DEFAULTS = ("sides", "starting_coins", "starting_cards"), Rules().to_di
 SWITCHES = tuple(field.name for field in dataclasses.fields(Rules) if isinstance(field.default, bool))
 
 
-def as_rules(rules: Rules | Mapping[str, Any] | None, **fields: Any) -> Rules:
+def as_rules(rules: Rules | Mapping[str, object] | None, **fields: object) -> Rules:
     """What an entry point's `rules` argument and rule keywords come to together."""
     for keyword in fields:
         try:

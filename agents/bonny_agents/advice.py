@@ -1,6 +1,6 @@
 """What a policy thinks of a position."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from bonny_agents.policies.search import MAX_SIMULATIONS, Search
 from bonny_env import Game, MemoryPolicy, PolicyError, StochasticPolicy, actions
 from bonny_env.components import Colour, Face
 from bonny_env.odds import rerolls
-from bonny_env.policy import PolicyLike, info_of, without_memory
+from bonny_env.policy import AnyPolicy, PolicyLike, info_of, without_memory
 from bonny_env.seating import Follower
 from bonny_env.support import Array, checks
 
@@ -68,7 +68,7 @@ def bust_risks(game: Game) -> dict[int, float]:
     }
 
 
-def _preferences(adviser: Any, game: Game, rng: np.random.Generator) -> Array:
+def _preferences(adviser: AnyPolicy, game: Game, rng: np.random.Generator) -> Array:
     follower = Follower(adviser, game.rules)
     if follower.player.remembers:
         if not game.is_recorded:

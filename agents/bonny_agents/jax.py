@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -86,7 +85,7 @@ class JaxPolicy:
         self._stored.rule_range.warn_if_outside(self.name, rules)
         return JaxPolicy(self._stored, rules, self.name, self.temperature)
 
-    def _masked(self, observation: jax.Array, action_mask: jax.Array, illegal: Any) -> jax.Array:
+    def _masked(self, observation: jax.Array, action_mask: jax.Array, illegal: float | np.floating) -> jax.Array:
         if jnp.shape(action_mask) != (shape := (*jnp.shape(observation)[:-1], NUM_ACTIONS)):
             raise ValueError(f"action_mask must have shape {shape}, not {jnp.shape(action_mask)}")
         return jnp.where(action_mask, self._output(observation, 0), float(illegal))

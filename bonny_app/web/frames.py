@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import Any
 
 from bonny_agents import advice
 from bonny_agents.analysis import hint
@@ -13,8 +12,7 @@ from bonny_env import Game, actions
 from bonny_env.components import DICE_PER_SEAT
 from bonny_env.render import move_log, teaching, text
 from bonny_env.replay import Replay
-
-Json = dict[str, Any]
+from bonny_env.support import Json
 
 
 def live_frame(session: HumanSession, lines: list[str]) -> Json:

@@ -20,6 +20,7 @@ from bonny_app.web.replay_session import ReplaySession
 from bonny_env import PolicyError, Rules
 from bonny_env.render import art, teaching
 from bonny_env.replay import Replay
+from bonny_env.support import Json
 
 MAX_REQUEST_BYTES = 4096
 _LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")

@@ -18,12 +18,12 @@ from bonny_env.formats import files, position as positions
 from bonny_env.game import Game
 from bonny_env.replay import Replay
 from bonny_env.rules import Rules, as_rules
-from bonny_env.support import Array, Floats, PathLike, checks
+from bonny_env.support import Array, Floats, Json, PathLike, checks
 
 Observation = dict[str, Array]
 
 
-def checked_cycles(name: str, value: Any) -> int | None:
+def checked_cycles(name: str, value: object) -> int | None:
     return None if value is None else checks.whole_number(name, value, 1, 2**63)
 
 
@@ -99,10 +99,10 @@ class BonnyAECEnv(shared.RenderingEnv, AECEnv):  # type: ignore[misc]
     def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[agent]
 
-    def action_space(self, agent: str) -> spaces.Space[Any]:
+    def action_space(self, agent: str) -> spaces.Space[np.int64]:
         return self.action_spaces[agent]
 
-    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+    def reset(self, seed: int | None = None, options: Json | None = None) -> None:
         """Start the game that `Game(rules, seed)` is, or from `options["position"]`."""
         position = self._start_in(options)
         seeds = self._seeds if seed is None else np.random.default_rng(checks.seed_or_fresh(seed))
@@ -222,7 +222,7 @@ class BonnyAECEnv(shared.RenderingEnv, AECEnv):  # type: ignore[misc]
         if self.render_mode == "human":
             self.render()
 
-    def _step_finished_agent(self, action: Any) -> None:
+    def _step_finished_agent(self, action: object) -> None:
         if not self.agents:
             raise IllegalActionError("the game is over and every agent has left: call reset()")
         if action is not None:

@@ -72,7 +72,7 @@ class BonnyEnv(OneGame, SingleSeatEnv, gymnasium.Env[Any, Any]):
         """For `SB3Policy`. SB3's `set_attr` can leave other `rules` on a wrapper, to no effect."""
         return self._batch.rules[0]
 
-    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
+    def set_wrapper_attr(self, name: str, value: object, *, force: bool = True) -> bool:
         """A setting is refused here, or the outermost wrapper would keep it to no effect."""
         return super().set_wrapper_attr(name, self._checked_assignment(name, value), force=force)
 
@@ -91,7 +91,7 @@ class BonnyEnv(OneGame, SingleSeatEnv, gymnasium.Env[Any, Any]):
         seen, info = self._shown(report)
         return seen, report.reward.item(), report.terminated.item(), report.truncated.item(), info
 
-    def _shown(self, report: Report) -> tuple[Any, Info]:
+    def _shown(self, report: Report) -> tuple[object, Info]:
         if self.render_mode == "human":
             self.render()
         batch = self._batch
@@ -185,7 +185,7 @@ class BonnyVectorEnv(SingleSeatEnv, VectorEnv[Any, Any, Array]):
     def render(self) -> tuple[Any, ...]:
         return self.call("render")
 
-    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+    def call(self, name: str, *args: object, **kwargs: object) -> tuple[Any, ...]:
         """For each game, the result of a single env's method, or the value of its attribute."""
         rows = range(self.num_envs)
         if callable(self._envs.get(name, [0])[0]):
@@ -195,7 +195,7 @@ class BonnyVectorEnv(SingleSeatEnv, VectorEnv[Any, Any, Array]):
     def get_attr(self, name: str) -> tuple[Any, ...]:
         return self.call(name)
 
-    def set_attr(self, name: str, values: Any) -> None:
+    def set_attr(self, name: str, values: object) -> None:
         values = values if isinstance(values, list | tuple) else [values] * self.num_envs
         if len(values) != self.num_envs:
             raise ValueError(f"set_attr needs one value, or one for each of the {self.num_envs} envs")

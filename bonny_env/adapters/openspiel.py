@@ -19,7 +19,7 @@ from bonny_env.components import FIRST_CARD_OUTCOME, MAX_PLAYERS, NUM_OUTCOMES, 
 from bonny_env.game import Game
 from bonny_env.knowledge import complete_history
 from bonny_env.rules import Rules
-from bonny_env.support import checks, needs_extra
+from bonny_env.support import Json, checks, needs_extra
 
 with needs_extra("openspiel"):
     import pyspiel
@@ -61,7 +61,7 @@ _TYPE = pyspiel.GameType(
 
 
 class BonnyGame(pyspiel.Game):  # type: ignore[misc]
-    def __init__(self, params: dict[str, Any] | None = None) -> None:
+    def __init__(self, params: Json | None = None) -> None:
         rules = _rules(params or {})
         info = pyspiel.GameInfo(
             num_distinct_actions=NUM_ACTIONS,
@@ -89,7 +89,9 @@ class BonnyGame(pyspiel.Game):  # type: ignore[misc]
     def new_initial_state(self) -> BonnyState:
         return BonnyState(self)
 
-    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> _Observer | None:
+    def make_py_observer(
+        self, iig_obs_type: pyspiel.IIGObservationType | None = None, params: Json | None = None
+    ) -> _Observer | None:
         """None for a kind that it does not have: an observer sees the public facts and one player's hand."""
         if params:
             raise ValueError(f"bonny's observers take no parameters, not {params}")
@@ -216,7 +218,7 @@ class _Observer:
         return " ".join([f"p{player}", *seen])
 
 
-def _rules(params: dict[str, Any]) -> Rules:
+def _rules(params: Json) -> Rules:
     fields = _DEFAULTS | params
     checks.whole_number("window", fields.pop("window"), 0, history.MAX_HISTORY)
     fields["deck"] = {card.word: fields.pop(f"deck_{card.word}") for card in Card}

@@ -20,7 +20,7 @@ with needs_extra("openspiel"):
 class BonnyBot(pyspiel.Bot):  # type: ignore[misc]
     """Any Bonny policy as a bot, for any player of this OpenSpiel game."""
 
-    def __init__(self, game: Any, policy: PolicyLike, seed: int | None = None) -> None:
+    def __init__(self, game: pyspiel.Game, policy: PolicyLike, seed: int | None = None) -> None:
         super().__init__()
         self._policy, self._rules = resolve(policy, game.rules), game.rules
         self._rng = np.random.default_rng(checks.seed_or_fresh(seed))
@@ -31,7 +31,7 @@ class BonnyBot(pyspiel.Bot):  # type: ignore[misc]
         #: The history up to and including its last move.
         self._followed: list[int] | None = None
 
-    def restart_at(self, state: Any) -> None:
+    def restart_at(self, state: pyspiel.State) -> None:
         self.restart()
 
     def step(self, state: Any) -> int:
@@ -49,14 +49,14 @@ class BonnySpielPolicy(SpielPolicy):  # type: ignore[misc]
     One without `probabilities` puts all on one move, with a generator that the information state seeds.
     """
 
-    def __init__(self, game: Any, policy: PolicyLike) -> None:
+    def __init__(self, game: pyspiel.Game, policy: PolicyLike) -> None:
         super().__init__(game, list(range(game.num_players())))
         loaded = resolve(policy, game.rules)
         if isinstance(loaded, Population):
             raise ValueError("an OpenSpiel policy cannot keep a mixture's member for a whole game: use BonnyBot")
         self._follower = Follower(loaded, game.rules)
 
-    def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
+    def action_probabilities(self, state: pyspiel.State, player_id: int | None = None) -> dict[int, float]:
         game, player = state.game, self._follower.player
         if game.to_act is None or player_id not in (None, game.to_act):
             return {}
@@ -80,7 +80,7 @@ class OpenSpielPolicy(BuiltInPolicy):
         player: a policy, a bot, or a list with one for each player.
     """
 
-    def __init__(self, game: Any, player: Any, name: str | None = None) -> None:
+    def __init__(self, game: pyspiel.Game, player: Any, name: str | None = None) -> None:
         self._game, self.rules = game, game.rules
         self._players = list(player) if isinstance(player, list | tuple) else [player] * game.num_players()
         can_play = all(hasattr(each, "action_probabilities") or hasattr(each, "step") for each in self._players)
@@ -122,7 +122,7 @@ class OpenSpielPolicy(BuiltInPolicy):
             actions[row] = self._choose(self._determinized(state[row], rng), rng)
         return actions, state
 
-    def _determinized(self, events: Events, rng: np.random.Generator) -> Any:
+    def _determinized(self, events: Events, rng: np.random.Generator) -> pyspiel.State:
         state = self._game.new_initial_state()
         try:
             for action in complete_history(
@@ -135,7 +135,7 @@ class OpenSpielPolicy(BuiltInPolicy):
             ) from error
         return state
 
-    def _choose(self, state: Any, rng: np.random.Generator) -> int:
+    def _choose(self, state: pyspiel.State, rng: np.random.Generator) -> int:
         player = self._players[state.current_player()]
         if not hasattr(player, "action_probabilities"):
             return int(player.step(state))

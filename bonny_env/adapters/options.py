@@ -17,7 +17,7 @@ RENDER_MODES = ["human", "ansi", "rgb_array"]
 RENDER_FPS = 2
 
 
-def action_space() -> spaces.Space[Any]:
+def action_space() -> spaces.Space[np.int64]:
     return spaces.Discrete(NUM_ACTIONS)
 
 

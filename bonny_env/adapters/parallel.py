@@ -11,7 +11,7 @@ from bonny_env.adapters.options import RenderingEnv
 from bonny_env.errors import IllegalActionError
 from bonny_env.game import Game
 from bonny_env.rules import Rules
-from bonny_env.support import Floats
+from bonny_env.support import Floats, Json
 
 Infos = dict[str, dict[str, Any]]
 
@@ -58,9 +58,7 @@ class BonnyParallelEnv(RenderingEnv, ParallelEnv):  # type: ignore[misc]
     def action_space(self, agent: str) -> spaces.Space[Any]:
         return self.action_spaces[agent]
 
-    def reset(
-        self, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[dict[str, Observation], Infos]:
+    def reset(self, seed: int | None = None, options: Json | None = None) -> tuple[dict[str, Observation], Infos]:
         self._start_in(options)  # which refuses a setting before anything has changed
         self._turns._limit_cycles(self.max_cycles)
         self._turns.reset(seed, options)

@@ -78,14 +78,14 @@ class Inputs:
             raise ValueError(f'this model stacks frames, and its padding must be "zero" or "reset": {_PASS_ENV}')
         return _rules_in(env)
 
-    def state_fields(self) -> list[tuple[Any, ...]]:
+    def state_fields(self) -> list[tuple[object, ...]]:
         return [
             ("has_begun", bool),
             ("frames", np.float32, (self._frames, self._size)),
             ("events", np.int8, (self._events, len(history.COLUMNS))),
         ]
 
-    def __call__(self, state: Any, observation: Array, action_mask: Mask, events: Any, rules: Rules) -> Any:
+    def __call__(self, state: Array, observation: Array, action_mask: Mask, events: Any, rules: Rules) -> Any:
         if self.form == "compact" and not observations.is_compact(observation):
             raise ValueError('this model reads compact observations: use observation="compact"')
         seen: Any = observations.as_floats(observation) if self.form == "float" else observation
@@ -107,7 +107,7 @@ class Inputs:
             seen = normalize(seen)
         return seen
 
-    def _history(self, state: Any, seen: Array, events: Events) -> Array:
+    def _history(self, state: Array, seen: Array, events: Events) -> Array:
         if not state["has_begun"].all():
             state["events"][~state["has_begun"]] = -1
         state["has_begun"], state["events"] = True, history.extended(state["events"], events)

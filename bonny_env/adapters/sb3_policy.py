@@ -30,7 +30,7 @@ class SB3Policy(BuiltInPolicy):
 
     observation_form: str
 
-    def __new__(cls, model: Any = None, *_: Any, **__: Any) -> "SB3Policy":
+    def __new__(cls, model: BaseAlgorithm | BasePolicy | None = None, *_: object, **__: object) -> "SB3Policy":
         network = None if model is None else _network_of(model)
         remembers = network is not None and (
             _lstm_of(network) is not None or Inputs(network.observation_space).has_past

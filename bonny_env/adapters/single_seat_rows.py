@@ -11,7 +11,7 @@ from bonny_env.game import Game
 from bonny_env.observation import RULES_SIZE, SIZE
 from bonny_env.seating.opponents import Opponents
 from bonny_env.seating.single_seat import SingleSeatBatch
-from bonny_env.support import Array, Mask, checks
+from bonny_env.support import Array, Json, Mask, checks
 
 METADATA: dict[str, Any] = {"render_modes": options.RENDER_MODES, "render_fps": options.RENDER_FPS}
 
@@ -35,7 +35,7 @@ def one_of(seen: Any, row: int) -> Any:
     return {key: each[row].copy() for key, each in seen.items()} if isinstance(seen, dict) else seen[row].copy()
 
 
-def own_generators(seeds: Sequence[Any], count: int, rows: Iterable[int]) -> dict[int, np.random.Generator]:
+def own_generators(seeds: Sequence[object], count: int, rows: Iterable[int]) -> dict[int, np.random.Generator]:
     """For each of these rows that has a seed, the generator that a single env would make from it."""
     if len(seeds) != count:
         raise ValueError(f"a list of seeds needs one for each of the {count} envs, and not {len(seeds)}")
@@ -103,7 +103,7 @@ class Row(OneGame):
         return observation_space(self._batch)
 
     @property
-    def action_space(self) -> spaces.Space[Any]:
+    def action_space(self) -> spaces.Space[np.int64]:
         return options.action_space()
 
     @property
@@ -111,7 +111,7 @@ class Row(OneGame):
         return self._batch.rules[self._row]
 
     @property
-    def metadata(self) -> dict[str, Any]:
+    def metadata(self) -> Json:
         return dict(METADATA)
 
 
@@ -134,14 +134,16 @@ class SingleEnvs:
             getattr(self[row] if hasattr(Row, name) or name in vars(self[row]) else self._env, name) for row in rows
         ]
 
-    def set(self, name: str, values: Iterable[tuple[int, Any]]) -> None:
+    def set(self, name: str, values: Iterable[tuple[int, object]]) -> None:
         checked = [(row, self._env._checked_assignment(name, value)) for row, value in values]
         if hasattr(Row, name) or name in Row.SHARED:
             raise AttributeError(f"{name} cannot be set on the games of a native vector env, which share one batch")
         for row, value in checked:
             setattr(self[row], name, value)
 
-    def call(self, name: str, rows: Sequence[int], arguments: Any, keywords: Any) -> list[Any]:
+    def call(
+        self, name: str, rows: Sequence[int], arguments: Sequence[object], keywords: dict[str, object]
+    ) -> list[Any]:
         if name == "action_masks":
             return list(self._batch.masks(*arguments, **keywords)[list(rows)])
         if hasattr(Row, name) or not hasattr(self._env, name):

@@ -20,7 +20,7 @@ Numbers: TypeAlias = tuple[Any, ...]
 T = TypeVar("T")
 
 
-def cast(number: Number, dtype: Any) -> Number:
+def cast(number: Number, dtype: np.typing.DTypeLike) -> Number:
     return number.astype(dtype)
 
 
@@ -81,7 +81,7 @@ def any_of(masks: Iterable[Mask]) -> Mask:
     return functools.reduce(operator.or_, masks)
 
 
-def pick(items: Sequence[Any], index: Number) -> Any:
+def pick(items: Sequence[object], index: Number) -> Any:
     """`items[index]`, with each game's own index. One that is too large gives the first item."""
     picked = items[0]
     for place in range(1, len(items)):

@@ -27,7 +27,7 @@ _first_constants: dict[tuple[int, str], tuple[bytes, object]] = {}
 _changed_constants: set[str] = set()
 
 
-def cache_for(function: Callable[..., Any]) -> Any:
+def cache_for(function: Callable[..., object]) -> Any:
     """Renames the function.
 
     Numba's cache watches only the function's own file, and is named after the function. With a digest
@@ -62,12 +62,12 @@ _FunctionCache: Any = caching.FunctionCache
 
 
 class _Cache(_FunctionCache):  # type: ignore[misc]
-    def __init__(self, function: Callable[..., Any], digest: str) -> None:
+    def __init__(self, function: Callable[..., object], digest: str) -> None:
         super().__init__(function)
         self._digest = digest
         self._cache_file: Any = _LabelledEntries(self._cache_file)
 
-    def _index_key(self, sig: Any, codegen: Any) -> tuple[Any, ...]:
+    def _index_key(self, sig: Any, codegen: Any) -> tuple[object, ...]:
         return *super()._index_key(sig, codegen), _constants_digest(self._py_func.__globals__)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:

@@ -87,12 +87,12 @@ class _Compiling(event.Listener):
     def time_besides(self) -> float:
         return (self._since if self._depth else time.perf_counter()) - self.seconds
 
-    def on_start(self, _: Any) -> None:
+    def on_start(self, _: object) -> None:
         if self._depth == 0:
             self._since = time.perf_counter()
         self._depth += 1
 
-    def on_end(self, _: Any) -> None:
+    def on_end(self, _: object) -> None:
         self._depth -= 1
         if self._depth == 0:
             self.seconds += time.perf_counter() - self._since

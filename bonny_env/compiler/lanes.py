@@ -28,7 +28,7 @@ WIDTH = _bytes_in_a_register()
 
 
 def _operator(instruction: str, is_reflected: bool = False) -> Callable[[Lanes, Any], Lanes]:
-    def apply(self: Lanes, other: Any) -> Lanes:
+    def apply(self: Lanes, other: Lanes | int) -> Lanes:
         operands = (self.value, self.like(other).value)
         return Lanes(self.builder, getattr(self.builder, instruction)(*operands[:: -1 if is_reflected else 1]))
 
@@ -46,7 +46,7 @@ class Lanes:
 
     __array_ufunc__ = None
 
-    def __init__(self, builder: Any, value: Any) -> None:
+    def __init__(self, builder: ir.IRBuilder, value: ir.Value) -> None:
         self.builder, self.value = builder, value
 
     __add__, __sub__, __mul__ = _operator("add"), _operator("sub"), _operator("mul")
@@ -79,16 +79,16 @@ class Lanes:
         is_wider = kind.element.width > self.value.type.element.width
         return Lanes(self.builder, (self.builder.zext if is_wider else self.builder.trunc)(self.value, kind))
 
-    def like(self, other: Any) -> Lanes:
+    def like(self, other: Lanes | int) -> Lanes:
         """A number as a vector of this type."""
         return other if isinstance(other, Lanes) else Lanes(self.builder, _splat(self.value.type, int(other)))
 
-    def as_bits(self) -> Any:
+    def as_bits(self) -> ir.Value:
         """A mask as one LLVM integer, with lane 0 lowest."""
         return self.builder.bitcast(self.value, ir.IntType(self.value.type.count))
 
 
-def where(mask: Lanes, chosen: Any, otherwise: Any) -> Lanes:
+def where(mask: Lanes, chosen: Lanes | np.generic, otherwise: Lanes | np.generic) -> Lanes:
     """Each side is `Lanes` or a NumPy scalar."""
     count = mask.value.type.count
     sides = (
@@ -116,17 +116,17 @@ def repeat(first: Lanes, goes_on: Callable[[Any], Lanes], body: Callable[[Any], 
     return current()
 
 
-def vector_type(dtype: Any, count: int) -> Any:
+def vector_type(dtype: np.typing.DTypeLike, count: int) -> ir.VectorType:
     return ir.VectorType(ir.IntType(1 if np.dtype(dtype) == bool else 8 * np.dtype(dtype).itemsize), count)
 
 
 @functools.cache
-def _splat(kind: Any, number: int) -> Any:
+def _splat(kind: ir.Type, number: int) -> ir.Value:
     """A constant keeps its text, and spelling out every lane anew would take most of the time to compile."""
     return kind([number % 2**kind.element.width] * kind.count)
 
 
-def _mapped(function: Callable[..., Any], *trees: Any) -> Any:
+def _mapped(function: Callable[..., object], *trees: Any) -> Any:
     if not isinstance(trees[0], tuple):
         return function(*trees)
     parts = [_mapped(function, *branches) for branches in zip(*trees, strict=True)]

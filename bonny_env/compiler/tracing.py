@@ -23,18 +23,18 @@ PIECE = 16
 class Memory(NamedTuple):
     """A record, or the start of a contiguous array, in the function that `builder` is writing."""
 
-    builder: Any
-    start: Any
+    builder: ir.IRBuilder
+    start: ir.Value
     dtype: np.dtype[Any]
 
-    def after(self, index: Any, size: int) -> "Memory":
+    def after(self, index: ir.Value, size: int) -> "Memory":
         """So many times `size` bytes further on. The index is an LLVM integer."""
         return self._replace(start=self.builder.gep(self.start, [self.builder.mul(index, index.type(size))]))
 
-    def pointer(self, offset: int, kind: Any) -> Any:
+    def pointer(self, offset: int, kind: ir.Type) -> ir.Value:
         return self.builder.bitcast(self.builder.gep(self.start, [cgutils.intp_t(offset)]), kind.as_pointer())
 
-    def load(self, offset: int, dtype: Any, count: int) -> Lanes:
+    def load(self, offset: int, dtype: np.typing.DTypeLike, count: int) -> Lanes:
         return Lanes(self.builder, self.builder.load(self.pointer(offset, vector_type(dtype, count)), align=1))
 
     def prefetch(self, offset: int, size: int) -> None:
@@ -53,8 +53,8 @@ def traced(function: Callable[..., Lanes | None]) -> Callable[..., Any]:
     returns a mask, the kernel gets that as a uint64 with a bit for each lane.
     """
 
-    def typed(_: Any, *kinds: Any) -> Any:
-        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def typed(_: object, *kinds: Any) -> Any:
+        def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: list[ir.Value]) -> ir.Value:
             pairs = zip(kinds, cgutils.unpack_tuple(builder, values[0]), strict=True)
             given = [_passed(context, builder, kind, value) for kind, value in pairs]
             return builder.call(_written(function, builder.module, kinds, given), given)
@@ -65,7 +65,7 @@ def traced(function: Callable[..., Lanes | None]) -> Callable[..., Any]:
     return intrinsic(typed)
 
 
-def _passed(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+def _passed(context: Any, builder: ir.IRBuilder, kind: Any, value: ir.Value) -> ir.Value:
     """An integer as it is, and a record or an array as its address."""
     if isinstance(kind, types.Integer):
         return value
@@ -73,7 +73,7 @@ def _passed(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     return builder.bitcast(address, cgutils.voidptr_t)
 
 
-def _written(function: Callable[..., Lanes | None], module: Any, kinds: Any, given: list[Any]) -> Any:
+def _written(function: Callable[..., Lanes | None], module: ir.Module, kinds: Any, given: list[Any]) -> Any:
     """As an LLVM function of its own. Inside a kernel's loops, so much code would be slow to compile."""
     result = ir.IntType(64)
     signature = ir.FunctionType(result, [value.type for value in given])
@@ -92,7 +92,7 @@ def _written(function: Callable[..., Lanes | None], module: Any, kinds: Any, giv
 
 
 @contextlib.contextmanager
-def each_lane(groups: Sequence[Sequence[Lanes]], count: Any) -> Iterator[tuple[Any, list[Lanes]]]:
+def each_lane(groups: Sequence[Sequence[Lanes]], count: ir.Value) -> Iterator[tuple[Any, list[Lanes]]]:
     """Write a loop over the first `count` lanes of byte vectors, which come in groups of `PIECE`.
 
     It gives the lane's index, and for each group one short vector with that lane's bytes.
@@ -109,7 +109,7 @@ def each_lane(groups: Sequence[Sequence[Lanes]], count: Any) -> Iterator[tuple[A
         yield loop.index, [own.load(group * size, np.uint8, PIECE) for group in range(len(groups))]
 
 
-def store_rows(columns: Sequence[Lanes | None], rows: Memory, count: Any) -> None:
+def store_rows(columns: Sequence[Lanes | None], rows: Memory, count: ir.Value) -> None:
     """Write the first `count` lanes of at least `PIECE` byte vectors, each as a row. None leaves a column alone."""
     filler = next(column for column in columns if column is not None)
     starts = (min(start, len(columns) - PIECE) for start in range(0, len(columns), PIECE))
@@ -133,7 +133,7 @@ def _transposed(vectors: Sequence[Lanes]) -> list[Lanes]:
 
 
 @functools.cache
-def _interleaving(start: int) -> Any:
+def _interleaving(start: int) -> ir.Value:
     """Takes bytes from two vectors in turn, from this one on in each square."""
     order = [
         square + start + byte // 2 + byte % 2 * WIDTH for square in range(0, WIDTH, PIECE) for byte in range(PIECE)

@@ -10,7 +10,7 @@ from bonny_env.encoding.layout import CARDS_HALF, MAX_LEAD, NEAR_STEPS, TO_GO_HA
 from bonny_env.encoding.rule_tables import COLOUR_IN_SLOT, GIVE, KIND, TAKE
 
 
-def _one_hot(indices: Any, size: int) -> Any:
+def _one_hot(indices: object, size: int) -> Any:
     """All zero where the index is out of range."""
     return (np.asarray(indices)[..., None] == np.arange(size)).astype(np.float32)
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from bonny_env.actions import NUM_ATTACKS
 from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NUM_CARDS, NUM_COLOURS, NUM_FACES, SEAT_PHASES
+from bonny_env.support import Record
 
 VERSION = 0
 #: An observation as one record of dtype `VIEW` or `COMPACT`, whose fields read as attributes.
-View: TypeAlias = Any
+View: TypeAlias = Record
 
 #: A count n is written n / (n + half): it has no upper limit, and small counts lie far apart.
 CARDS_HALF = 4
@@ -94,7 +95,7 @@ def record_type(fields: list[tuple[Any, ...]]) -> np.dtype[Any]:
     return np.dtype((np.record, np.dtype(fields, align=True)))
 
 
-def _floats(fields: tuple[Field, ...], per_seat: bool = False) -> list[tuple[Any, ...]]:
+def _floats(fields: tuple[Field, ...], per_seat: bool = False) -> list[tuple[object, ...]]:
     return [(field.name, np.float32, field.shape) for field in fields if field.per_seat == per_seat]
 
 

@@ -97,7 +97,7 @@ def when_free(write: Callable[[], object]) -> None:
     write()
 
 
-def exclusive(lock: Path, refusal: str) -> contextlib.AbstractContextManager[Any]:
+def exclusive(lock: Path, refusal: str) -> contextlib.AbstractContextManager[object]:
     """Hold this lock file until the end of the `with` or of the process. If it is held, raise `ValueError`."""
     import filelock  # which most programs never need
 
@@ -203,7 +203,7 @@ def _claim(path: Path) -> bool:
     return True
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, object]:
     data: dict[str, Any] = {}
     for key, value in pairs:
         if key in data:

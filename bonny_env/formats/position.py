@@ -23,7 +23,7 @@ from bonny_env.components import (
 )
 from bonny_env.engine import Positions
 from bonny_env.rules import MAX_COPIES, Rules
-from bonny_env.support import checks
+from bonny_env.support import Json, Record, checks
 
 FORMAT = 1
 KEYS = (
@@ -32,7 +32,7 @@ KEYS = (
 )
 
 
-def write(games: Positions) -> dict[str, Any]:
+def write(games: Positions) -> Json:
     """The first of these positions."""
     game, rules = games.records[0], games.rules
     faces, seats = game["faces"].tolist(), rules.num_players
@@ -59,7 +59,7 @@ def write(games: Positions) -> dict[str, Any]:
     }
 
 
-def hide(position: dict[str, Any], seat: int | None) -> dict[str, Any]:
+def hide(position: Json, seat: int | None) -> Json:
     """What one seat, or with None an onlooker, can see of a position."""
     hands = position["hands"]
     public = {key: value for key, value in position.items() if key not in ("format", "rules", "hands", "luck")}
@@ -70,7 +70,7 @@ def hide(position: dict[str, Any], seat: int | None) -> dict[str, Any]:
     }
 
 
-def read(data: Mapping[str, Any], seed: int | None) -> Positions:
+def read(data: Mapping[str, object], seed: int | None) -> Positions:
     """One checked position. What is wrong raises a `ValueError` that names the key."""
     # First, since a later format may have keys that are unknown here.
     checks.format_version("position", checks.entry(data, "format", FORMAT), FORMAT)
@@ -84,7 +84,7 @@ def read(data: Mapping[str, Any], seed: int | None) -> Positions:
     return games.checked()
 
 
-def read_under(data: Any, rules: Rules, seed: int | None) -> Positions:
+def read_under(data: object, rules: Rules, seed: int | None) -> Positions:
     """A position inside an env: rules that it leaves out are the env's, and those that it gives must be."""
     games = read(with_rules(data, rules), seed)
     if games.rules != rules:
@@ -92,7 +92,7 @@ def read_under(data: Any, rules: Rules, seed: int | None) -> Positions:
     return games
 
 
-def read_start(data: Any, rules: Rules, seed: int | None) -> Positions:
+def read_start(data: object, rules: Rules, seed: int | None) -> Positions:
     """The same, for a position that somebody is to play from."""
     games = read_under(data, rules, seed)
     if games.phase[0] == Phase.OVER:
@@ -100,7 +100,7 @@ def read_start(data: Any, rules: Rules, seed: int | None) -> Positions:
     return games
 
 
-def with_rules(data: Any, rules: Rules) -> Any:
+def with_rules(data: object, rules: Rules) -> Any:
     """The position, with these rules for any that it leaves out."""
     given = checks.entry(data, "rules", {})
     if not (isinstance(data, Mapping) and isinstance(given, Mapping)):
@@ -108,12 +108,12 @@ def with_rules(data: Any, rules: Rules) -> Any:
     return checks.with_entry(data, "rules", rules.to_dict() | checks.known_keys("rule", given, rules.to_dict()))
 
 
-def has_seed(data: Any) -> bool:
+def has_seed(data: object) -> bool:
     """Whether a position brings its own seed. Otherwise the env's seed must give it one."""
     return checks.entry(checks.entry(data, "luck"), "seed") is not None
 
 
-def _read_turn(game: Any, data: dict[str, Any], rules: Rules) -> None:
+def _read_turn(game: Record, data: Json, rules: Rules) -> None:
     last_seat = rules.num_players - 1
 
     def optional(key: str, default: int | None, high: int, none: int = NOBODY) -> int:
@@ -142,7 +142,7 @@ def _read_turn(game: Any, data: dict[str, Any], rules: Rules) -> None:
     game["shielded"] = _bit_set("shielded", data.get("shielded", []), rules.num_players)
 
 
-def _read_seats(game: Any, data: dict[str, Any], rules: Rules) -> None:
+def _read_seats(game: Record, data: Json, rules: Rules) -> None:
     seats = rules.num_players
     for seat, coins in enumerate(_list("coins", data.get("coins", [rules.starting_coins] * seats), seats)):
         game["coins"][seat] = checks.whole_number("coins", coins, 0, rules.target_coins)
@@ -156,7 +156,7 @@ def _read_seats(game: Any, data: dict[str, Any], rules: Rules) -> None:
     game["discard"] = _count_cards("discard", data.get("discard", []))
 
 
-def _read_chance(game: Any, luck: Any, seed: int | None) -> None:
+def _read_chance(game: Record, luck: object, seed: int | None) -> None:
     with checks.errors_about("luck"):
         luck = checks.known_keys("key", {} if luck is None else luck, ("seed", "throws", "draws"))
         game["throws"] = checks.whole_number("throws", luck.get("throws", 0), 0, 99)
@@ -170,7 +170,7 @@ def _read_chance(game: Any, luck: Any, seed: int | None) -> None:
         game["seed"] = checks.seed_or_fresh(seed)
 
 
-def _list(key: str, value: Any, length: int | None = None) -> list[Any]:
+def _list(key: str, value: object, length: int | None = None) -> list[object]:
     if not isinstance(value, list | tuple) or len(value) != (len(value) if length is None else length):
         wanted = "a list" if length is None else f"a list of {length}"
         raise ValueError(f"{key}: expected {wanted}, not {checks.shown(value)}")
@@ -179,17 +179,17 @@ def _list(key: str, value: Any, length: int | None = None) -> list[Any]:
     return list(value)
 
 
-def _names(key: str, value: Any, kind: type[Named], length: int | None = None) -> list[int]:
+def _names(key: str, value: object, kind: type[Named], length: int | None = None) -> list[int]:
     words = [member.word for member in kind]
     return [words.index(checks.one_of(f"name in {key}", word, words)) for word in _list(key, value, length)]
 
 
-def _count_cards(key: str, value: Any) -> list[int]:
+def _count_cards(key: str, value: object) -> list[int]:
     cards = _names(key, value, Card)
     return [cards.count(card) for card in Card]
 
 
-def _bit_set(key: str, value: Any, size: int) -> int:
+def _bit_set(key: str, value: object, size: int) -> int:
     members = [checks.whole_number(key, member, 0, size - 1) for member in _list(key, value)]
     if len(set(members)) < len(members):
         raise ValueError(f"{key}: {members} repeats a number")
@@ -200,5 +200,5 @@ def _spell_out(kind: type[Named], counts: Any) -> list[str]:
     return [member.word for member in kind for _ in range(counts[member])]
 
 
-def _seat_or_none(seat: Any) -> int | None:
+def _seat_or_none(seat: np.uint8) -> int | None:
     return None if seat == NOBODY else int(seat)

@@ -17,7 +17,7 @@ T = TypeVar("T")
 class Policy(Protocol):
     """Chooses actions for a batch of observations."""
 
-    def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.integer[Any]]:
+    def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.integer]:
         """(B,) legal actions for (B, size) observations and (B, 70) masks. All randomness comes from `rng`."""
 
 
@@ -25,7 +25,7 @@ class Policy(Protocol):
 class StochasticPolicy(Policy, Protocol):
     """A policy that can state its probabilities."""
 
-    def probabilities(self, observation: Floats, action_mask: Mask) -> NDArray[np.floating[Any]]:
+    def probabilities(self, observation: Floats, action_mask: Mask) -> NDArray[np.floating]:
         """(B, 70): what `act` draws from."""
 
 
@@ -33,7 +33,7 @@ class StochasticPolicy(Policy, Protocol):
 class ValuePolicy(Policy, Protocol):
     """A policy that can say who is likely to win."""
 
-    def values(self, observation: Floats) -> NDArray[np.floating[Any]]:
+    def values(self, observation: Floats) -> NDArray[np.floating]:
         """(B, num_players): each seat's chance to win, in the observer's order."""
 
 
@@ -46,7 +46,7 @@ class MemoryPolicy(Protocol):
 
     def act_from(
         self, state: Array, observation: Floats, action_mask: Mask, events: Events, rng: np.random.Generator
-    ) -> tuple[NDArray[np.integer[Any]], Array]:
+    ) -> tuple[NDArray[np.integer], Array]:
         """The actions and the next state, shaped as before.
 
         `events` is (B, N, 4), as `bonny_env.history` describes it and padded in front: all that the seat has seen

@@ -10,9 +10,10 @@ from bonny_env.actions import MOVES, NUM_ATTACKS, Kind, Move
 from bonny_env.components import DICE_PER_SEAT, FIRST_CARD_OUTCOME, Card, Face, seat_name
 from bonny_env.engine import skulls_payout
 from bonny_env.history import Event
-from bonny_env.render.teaching import TITLES, View, is_shield
+from bonny_env.render.teaching import TITLES, is_shield
 from bonny_env.render.text import NOBODY_WINS, counted, listed
 from bonny_env.rules import Rules
+from bonny_env.support import Json
 
 _PASSED = {"bust": "took the bust", "respond": "let it happen", "after_roll": "ended the turn"}
 _HAD_TO_PASS = {
@@ -22,7 +23,7 @@ _HAD_TO_PASS = {
 }
 
 
-def of_the_set_up(events: Sequence[Event], view: View) -> list[str]:
+def of_the_set_up(events: Sequence[Event], view: Json) -> list[str]:
     lines = []
     for seat in range(len(view["coins"])):
         dealt = [event for event in events if event.kind == "deal" and event.seat == seat]
@@ -38,7 +39,7 @@ def of_the_set_up(events: Sequence[Event], view: View) -> list[str]:
     return [*lines, *_what_follows(None, view)]
 
 
-def of_a_move(before: View, events: Sequence[Event], after: View, rules: Rules, had_no_choice: bool) -> list[str]:
+def of_a_move(before: Json, events: Sequence[Event], after: Json, rules: Rules, had_no_choice: bool) -> list[str]:
     """`events` are an action and its chance. Only who sees the mover's hand can know that it `had_no_choice`."""
     action, *chance = events
     assert action.id is not None
@@ -54,7 +55,7 @@ def of_a_move(before: View, events: Sequence[Event], after: View, rules: Rules, 
     ]
 
 
-def headline(view: View) -> str:
+def headline(view: Json) -> str:
     """Where the game stands, for whoever looks on."""
     active = seat_name(view["active"])
     match view["phase"]:
@@ -70,7 +71,7 @@ def headline(view: View) -> str:
     return f"{active} {doing.get(view['phase'], 'to play a card or end the turn')}"
 
 
-def unusual_ending(last: View, forfeit: int | None, truncated: bool) -> str | None:
+def unusual_ending(last: Json, forfeit: int | None, truncated: bool) -> str | None:
     """What ended a recorded game, unless a seat reached the target."""
     if forfeit is not None:
         return f"{seat_name(forfeit)} forfeited with an illegal action"
@@ -86,7 +87,7 @@ def unanswered(invalid_rate: float) -> str:
     return f"no legal answer at {invalid_rate:.1%} of its choices"
 
 
-def _action(before: View, move: Move, chance: Sequence[Event], rules: Rules, had_no_choice: bool) -> str:
+def _action(before: Json, move: Move, chance: Sequence[Event], rules: Rules, had_no_choice: bool) -> str:
     faces = ", ".join(Face(event.id or 0).word for event in chance if event.kind == "throw")
     match move.kind:
         case Kind.ROLL:
@@ -106,7 +107,7 @@ def _action(before: View, move: Move, chance: Sequence[Event], rules: Rules, had
     return _attack(before, move)
 
 
-def _attack(view: View, move: Move) -> str:
+def _attack(view: Json, move: Move) -> str:
     if move.target is None:
         return f"played Rotate, to pass all dice to the {'next' if move.kind == Kind.ROTATE_NEXT else 'previous'} seat"
     target = seat_name((view["active"] + move.target) % len(view["coins"]))
@@ -116,14 +117,14 @@ def _attack(view: View, move: Move) -> str:
     return f"played {TITLES[move.card.word]} on {target}{trade}"
 
 
-def _coins(before: View, after: View) -> Iterator[str]:
+def _coins(before: Json, after: Json) -> Iterator[str]:
     for seat, (then, now) in enumerate(zip(before["coins"], after["coins"], strict=True)):
         if now != then:
             verb = "gained" if now > then else "lost"
             yield f"{seat_name(seat)} {verb} {counted(abs(now - then), 'coin')}: now {now}."
 
 
-def _cards(before: View, move: Move, chance: Sequence[Event], after: View) -> Iterator[str]:
+def _cards(before: Json, move: Move, chance: Sequence[Event], after: Json) -> Iterator[str]:
     if len(after["discard"]) < len(before["discard"]) + (move.card is not None):
         yield "The discards were shuffled into the deck."
     for event in chance:
@@ -133,13 +134,13 @@ def _cards(before: View, move: Move, chance: Sequence[Event], after: View) -> It
             yield f"{seat_name(event.seat)} stole {_card(event)} from {seat_name(event.victim)}."
 
 
-def _dice(before: View, after: View) -> Iterator[str]:
+def _dice(before: Json, after: Json) -> Iterator[str]:
     for seat, (then, now) in enumerate(zip(before["dice"], after["dice"], strict=True)):
         if now != then:
             yield f"New dice for {seat_name(seat)}: {', '.join(now)}."
 
 
-def _misses(before: View, move: Move, chance: Sequence[Event], after: View) -> Iterator[str]:
+def _misses(before: Json, move: Move, chance: Sequence[Event], after: Json) -> Iterator[str]:
     """Where something was to move, and nothing did."""
     is_allowed = before["phase"] == "respond" and move.kind == Kind.PASS
     attack = MOVES[before["pending"]] if is_allowed else move
@@ -149,14 +150,14 @@ def _misses(before: View, move: Move, chance: Sequence[Event], after: View) -> I
         yield lacking.get(attack.kind, "The dice were alike, so nothing changed.")
 
 
-def _lost_draws(before: View, move: Move, chance: Sequence[Event], after: View, rules: Rules) -> Iterator[str]:
+def _lost_draws(before: Json, move: Move, chance: Sequence[Event], after: Json, rules: Rules) -> Iterator[str]:
     collects = move.kind == Kind.STOP or (move.kind == Kind.SKULLS and skulls_payout(rules)[1])
     owed = before["faces"].count("card") if collects else int(before["phase"] == "bust" and move.kind == Kind.PASS)
     if rules.has_cards and after["winner"] is None and len(chance) < owed:
         yield "There was no card left to draw."
 
 
-def _what_follows(before: View | None, after: View) -> Iterator[str]:
+def _what_follows(before: Json | None, after: Json) -> Iterator[str]:
     if after["phase"] == "bust":
         yield f"That made {after['faces'].count('skull')} skulls: a bust."
     if after["phase"] == "over":

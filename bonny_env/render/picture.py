@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from bonny_env.components import seat_name
 from bonny_env.render import art, text
+from bonny_env.support import Json
 
 WIDTH, ROW, TOP, BOTTOM = 768, 80, 52, 44
 SEA, PANEL, LIT, PAPER, INK, DIM = "#0e2433", "#173a4f", "#21526f", "#f4e7c8", "#2b2118", "#a9c1cf"
@@ -19,7 +20,7 @@ _SHORT = {"swap_die": "one die", "steal_card": "steal", "swap_all": "all dice", 
 
 
 def draw(
-    view: dict[str, Any],
+    view: Json,
     hands: Sequence[list[str] | None],
     target_coins: int,
     names: Sequence[str] = (),

@@ -5,15 +5,13 @@ Seats are written as `player_N`, and no verb depends on whether that is the read
 
 from collections import Counter
 from collections.abc import Collection
-from typing import Any
 
 from bonny_env.actions import MOVES, Kind, Move
 from bonny_env.components import SKULLS_CARD_COINS, SKULLS_TO_BUST, STARTING_DICE, Card, Colour, Face, seat_name
 from bonny_env.engine import skulls_allowed, skulls_payout
 from bonny_env.render.text import counted, listed
 from bonny_env.rules import Rules
-
-View = dict[str, Any]
+from bonny_env.support import Json
 
 TITLES = {
     **{"coin": "Coin", "swap_die": "Swap a die", "skulls": "Skulls", "steal_card": "Steal a card"},
@@ -66,7 +64,7 @@ def rulebook_text(rules: Rules) -> str:
     )
 
 
-def effect(view: View, action: int, rules: Rules) -> str:
+def effect(view: Json, action: int, rules: Rules) -> str:
     """What a legal move costs or pays, to the seat that may make it."""
     move, active = MOVES[action], view["active"]
     match move.kind:
@@ -97,12 +95,12 @@ def effect(view: View, action: int, rules: Rules) -> str:
     return _inflicted(view, move)
 
 
-def is_shield(view: View, rules: Rules) -> bool:
+def is_shield(view: Json, rules: Rules) -> bool:
     """Whether `forbidden` would only keep its seat out of the pending attack, and not cancel that."""
     return MOVES[view["pending"]].card == Card.ROTATE and not rules.forbidden_stops_rotation
 
 
-def card_refusal(view: View, card: str, rules: Rules) -> str:
+def card_refusal(view: Json, card: str, rules: Rules) -> str:
     """Why the seat to act cannot play a card that it holds."""
     if card == "forbidden":
         return "Forbidden is played only when a rival attacks you."
@@ -117,7 +115,7 @@ def card_refusal(view: View, card: str, rules: Rules) -> str:
     return "A card is played before you roll, or after your dice are collected."
 
 
-def reroll_refusal(view: View, slots: Collection[int], rules: Rules) -> str:
+def reroll_refusal(view: Json, slots: Collection[int], rules: Rules) -> str:
     """Why these dice cannot be thrown again."""
     if any(view["faces"][slot] == "skull" for slot in slots):
         return "A skull is locked: it can never be rerolled."
@@ -174,7 +172,7 @@ def _cards(rules: Rules) -> list[str]:
     ]
 
 
-def _collected(view: View, rules: Rules, bonus: int, faces: list[str]) -> str:
+def _collected(view: Json, rules: Rules, bonus: int, faces: list[str]) -> str:
     showing = Counter(faces)
     coins = bonus + showing["coin"]
     lacking = rules.target_coins - view["coins"][view["active"]]
@@ -188,11 +186,11 @@ def _collected(view: View, rules: Rules, bonus: int, faces: list[str]) -> str:
     return listed([f"{verb} {counted(count, thing)}" for verb, count, thing in gains if count] or ["gain nothing"])
 
 
-def _cards_left(view: View) -> int:
+def _cards_left(view: Json) -> int:
     return int(view["deck_size"]) + len(view["discard"])
 
 
-def _inflicted(view: View, move: Move) -> str:
+def _inflicted(view: Json, move: Move) -> str:
     seats, active = len(view["coins"]), view["active"]
     if move.target is None:
         giver = (active + (-1 if move.kind == Kind.ROTATE_NEXT else 1)) % seats
@@ -209,7 +207,7 @@ def _inflicted(view: View, move: Move) -> str:
     return f"get the dice of {name}: {', '.join(view['dice'][target])}"
 
 
-def _suffered(view: View, attack: Move, rules: Rules) -> str:
+def _suffered(view: Json, attack: Move, rules: Rules) -> str:
     seat, seats = view["to_act"], len(view["coins"])
     if attack.kind == Kind.BOMB:
         is_fatal = view["coins"][view["active"]] + 1 == rules.target_coins

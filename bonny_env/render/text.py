@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 from bonny_env.actions import MOVES, Kind
 from bonny_env.components import seat_name
 from bonny_env.history import Event
+from bonny_env.support import Json
 
 _PLAIN = {
     Kind.ROLL: "roll",
@@ -19,7 +19,7 @@ NOBODY_WINS = "Out of turns: nobody wins"
 _ORDINALS = ("first", "second", "third", "fourth")
 
 
-def describe(view: dict[str, Any], action: int) -> str:
+def describe(view: Json, action: int) -> str:
     """An action in words. No two legal actions of a position have the same words."""
     return action_words(action, view["phase"], view["active"], len(view["coins"]), view["dice"][view["active"]])
 
@@ -60,7 +60,7 @@ def counted(count: int, one: str, many: str = "") -> str:
     return f"{count} {one if count == 1 else many or one + 's'}"
 
 
-def headline(view: dict[str, Any]) -> str:
+def headline(view: Json) -> str:
     """Where the game stands, in one line."""
     if view["phase"] == "over":
         return NOBODY_WINS if view["winner"] is None else f"{seat_name(view['winner'])} wins"
@@ -70,12 +70,12 @@ def headline(view: dict[str, Any]) -> str:
     return f"{active}: {view['phase'].replace('_', ' ')}"
 
 
-def turn_number(view: dict[str, Any]) -> int:
+def turn_number(view: Json) -> int:
     """From 1. In a game that was cut off, the last that was played."""
     return int(view["turn"]) + (view["phase"] != "over" or view["winner"] is not None)
 
 
-def table(view: dict[str, Any], hands: Sequence[list[str] | None], target_coins: int) -> str:
+def table(view: Json, hands: Sequence[list[str] | None], target_coins: int) -> str:
     """The whole table. `hands` has None for each hand that is hidden."""
     lines = [f"Turn {turn_number(view)}. {headline(view)}"]
     for seat, hand in enumerate(hands):

@@ -38,7 +38,7 @@ def compiled_form_of(policy: object) -> CompiledPolicy | None:
 def _call_chooser(_: Any, address: Any, view: Any, mask: Any, settings: Any) -> Any:
     """`view` and `mask` are contiguous arrays, and the others are addresses."""
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: list[ir.Value]) -> ir.Value:
         pointer = ir.IntType(8).as_pointer()
         arrays = [context.make_array(signature.args[at])(context, builder, values[at]) for at in (1, 2)]
         arguments = [*(builder.bitcast(array.data, pointer) for array in arrays), builder.inttoptr(values[3], pointer)]

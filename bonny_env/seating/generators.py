@@ -1,7 +1,5 @@
 """Where an env's randomness comes from."""
 
-from typing import Any
-
 import numpy as np
 
 from bonny_env.support import Array
@@ -42,7 +40,7 @@ class RowGenerators:
             return shared.random(len(rows))
         return np.array([self.own.get(row, shared).random() for row in rows.tolist()])
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: dict[str, object]) -> None:
         """Without a seed, a copy deals other games than its original. Its opponents finish the present ones alike."""
         vars(self).update(state)
         if not self._is_seeded:

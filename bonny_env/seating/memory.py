@@ -53,7 +53,7 @@ class Memory:
         self._batch.log.mark_read(rows, seats)
 
 
-def state_fault(state: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> str | None:
+def state_fault(state: object, shape: tuple[int, ...], dtype: np.dtype[Any]) -> str | None:
     """Why a new state cannot be stored where the last one was, if that would round it or cut it short."""
     if isinstance(state, np.ndarray) and state.shape == shape:
         stays_float = state.dtype.kind == dtype.kind == "f"

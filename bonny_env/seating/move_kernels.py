@@ -1,7 +1,7 @@
 """The seating's work on every row: whose turn it is, forced moves, and the moves of compiled policies."""
 
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.compiler import fetch_ahead, kernel, rows_from, rule
@@ -51,7 +51,7 @@ class Workspace(NamedTuple):
 @kernel
 def move(
     games: States,
-    notes: Any,
+    notes: tuple[Array | None, tuple[Array, Array] | None],
     seats: Seats,
     choosers: Array,
     work: Workspace,

@@ -127,7 +127,7 @@ class OpponentPool:
         return np.where(self._is_in_order[opponents, None], places % self.sizes[opponents, None], members)
 
 
-def _as_list(opponents: Opponents | None) -> Sequence[Any]:
+def _as_list(opponents: Opponents | None) -> Sequence[object]:
     if opponents is None:
         return []
     return opponents if isinstance(opponents, list | tuple) else [opponents]
@@ -154,7 +154,7 @@ def _members_of(given: Any, rules: BatchRules, coalition: int) -> Members:
     return [(each, 1 / len(given)) for each in given]
 
 
-def _chances(weights: Any, count: int) -> Array:
+def _chances(weights: object, count: int) -> Array:
     """Cumulative, and without the last, which is 1."""
     if not isinstance(weights, list | tuple | np.ndarray) or len(weights) != count:
         raise ValueError(

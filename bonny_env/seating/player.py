@@ -105,7 +105,7 @@ class Player:
             raise self._fault("must give (B, 70) probabilities that sum to 1 over the legal actions")
         return chances
 
-    def _answer_of(self, method: str, *arguments: Any) -> Any:
+    def _answer_of(self, method: str, *arguments: object) -> Any:
         try:
             return getattr(self.policy, method)(*arguments)
         except Exception as error:
@@ -115,7 +115,7 @@ class Player:
 
     def _call(
         self, memory: MemoryInputs | None, seen: Array, masks: Array, rng: np.random.Generator
-    ) -> tuple[Any, Any]:
+    ) -> tuple[object, object]:
         if memory is None:
             return self.policy.act(seen, masks, rng), None
         answer = self.policy.act_from(memory.state, seen, masks, memory.events, rng)

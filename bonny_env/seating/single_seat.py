@@ -132,7 +132,7 @@ class SingleSeatBatch:
         """The rows whose episodes are over."""
         return (self._stages >= ENDED).nonzero()[0]
 
-    def restart(self, rows: Array, starts: Sequence[Any] = ()) -> None:
+    def restart(self, rows: Array, starts: Sequence[object] = ()) -> None:
         """Begin new games. `starts` is empty, or has for each of these rows a position or None."""
         if not self._is_dealt and len(rows) < len(self.every):
             raise ValueError("the first reset must start every game")

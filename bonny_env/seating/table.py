@@ -1,7 +1,6 @@
 """The one way to seat policies: the envs, the arena, training, datasets and the table for people all use it."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -115,10 +114,10 @@ class Seating:
         addresses = [(each.address, each.settings.ctypes.data) if each else (0, 0) for each in [*self._compiled, None]]
         self._choosers = np.array(addresses, np.int64)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         """Addresses mean nothing to a copy."""
         return {name: value for name, value in vars(self).items() if name not in ("_compiled", "_choosers")}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update(state)
         self._link()

@@ -23,13 +23,13 @@ Bits: TypeAlias = Any
 CACHE_LINE = 64
 
 
-def plain(values: Any, dtype: Any) -> Array:
+def plain(values: object, dtype: np.typing.DTypeLike) -> Array:
     """Contiguous, aligned and writable: the one kind of array that kernels are compiled for."""
     array = np.asarray(values, dtype)
     return array if array.flags.carray else array.copy()
 
 
-def as_actions(actions: Any, count: int) -> Array:
+def as_actions(actions: object, count: int) -> Array:
     """`count` actions as int64. Whether they are legal is still to be checked."""
     given = np.asarray(actions)
     if given.shape != (count,) or (count and given.dtype.kind not in "iu"):
@@ -39,7 +39,7 @@ def as_actions(actions: Any, count: int) -> Array:
     return plain(given, np.int64)
 
 
-def as_flags(where: Any, count: int, key: str = "where") -> Array:
+def as_flags(where: object, count: int, key: str = "where") -> Array:
     """A copy of an argument that picks among `count` rows."""
     flags = np.array(where)
     if flags.shape != (count,) or flags.dtype != bool:
@@ -47,7 +47,7 @@ def as_flags(where: Any, count: int, key: str = "where") -> Array:
     return flags
 
 
-def as_rows(rows: Any, count: int, most: int) -> Array:
+def as_rows(rows: object, count: int, most: int) -> Array:
     """From 1 to `most` indices of `count` rows, as NumPy takes them or a mask, to int64 from 0."""
     given = np.asarray(rows)
     picked = np.flatnonzero(as_flags(given, count, "rows")) if given.dtype == bool else given
@@ -62,7 +62,7 @@ def as_rows(rows: Any, count: int, most: int) -> Array:
     return np.asarray(indices + count * (indices < 0))
 
 
-def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
+def aligned(shape: tuple[int, ...], dtype: np.typing.DTypeLike) -> Array:
     """As `np.empty`, but it begins on a cache line, so that no vector that is stored to it straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     room = np.empty(size + CACHE_LINE, np.uint8)

@@ -33,7 +33,7 @@ def errors_about(subject: object) -> Iterator[None]:
         raise ValueError(f"{subject}: {error}") from None
 
 
-def whole_number(key: str, value: Any, low: int, high: int) -> int:
+def whole_number(key: str, value: object, low: int, high: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
         raise ValueError(f"{key} must be a whole number from {low:,} to {high:,}, not {shown(value)}")
     return int(value)
@@ -47,7 +47,7 @@ def number(key: str, value: Any, low: float, high: float = math.inf) -> float:
     return float(value)
 
 
-def flag(key: str, value: Any) -> bool:
+def flag(key: str, value: object) -> bool:
     if type(value).__name__ not in ("bool", "bool_"):  # NumPy's too, without importing it
         raise ValueError(f"{key} must be true or false, not {shown(value)}")
     return bool(value)
@@ -59,7 +59,7 @@ def text(key: str, value: object) -> str:
     return value if isinstance(value, str) else os.fspath(value)
 
 
-def one_of(key: str, value: Any, names: Iterable[str]) -> str:
+def one_of(key: str, value: object, names: Iterable[str]) -> str:
     """The name that `value` spells, in any letter case, or an error with the nearest one."""
     names = list(names)
     word = spelled(value)
@@ -70,7 +70,7 @@ def one_of(key: str, value: Any, names: Iterable[str]) -> str:
     raise ValueError(f"unknown {key} {shown(value)}: {hint}")
 
 
-def known_keys(key: str, data: Any, names: Iterable[str]) -> dict[str, Any]:
+def known_keys(key: str, data: object, names: Iterable[str]) -> dict[str, Any]:
     """`data` with its keys spelled as in `names`. `key` says what one of them is, such as "rule"."""
     if not isinstance(data, Mapping):
         raise ValueError(f"expected {key}s with their values, not {shown(data)}")
@@ -84,28 +84,28 @@ def known_keys(key: str, data: Any, names: Iterable[str]) -> dict[str, Any]:
     return result
 
 
-def entry(data: Any, name: str, default: Any = None) -> Any:
+def entry(data: object, name: str, default: object = None) -> Any:
     """The value under a key in any spelling, for a look at data that `known_keys` has yet to check."""
     items = data.items() if isinstance(data, Mapping) else ()
     return next((value for key, value in items if spelled(key) == name), default)
 
 
-def with_entry(data: Mapping[str, Any], name: str, value: Any) -> dict[str, Any]:
+def with_entry(data: Mapping[str, object], name: str, value: object) -> dict[str, Any]:
     """A copy in which this value replaces that under the key in any spelling."""
     return {key: each for key, each in data.items() if spelled(key) != name} | {name: value}
 
 
-def seed_or_fresh(seed: Any) -> int:
+def seed_or_fresh(seed: object) -> int:
     """A valid seed, or one from the operating system in place of None."""
     return secrets.randbits(63) if seed is None else whole_number("seed", seed, 0, MAX_SEED)
 
 
-def thread_count(threads: Any) -> int:
+def thread_count(threads: object) -> int:
     """A valid number of threads, or all cores in place of None."""
     return available_cores() if threads is None else whole_number("threads", threads, 1, MAX_THREADS)
 
 
-def format_version(what: str, value: Any, newest: int) -> int:
+def format_version(what: str, value: object, newest: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise ValueError(f"format must be a whole number, without quotes or a point, not {shown(value)}")
     if not 1 <= int(value) <= newest:
@@ -115,6 +115,6 @@ def format_version(what: str, value: Any, newest: int) -> int:
     return int(value)
 
 
-def spelled(value: Any) -> str | None:
+def spelled(value: object) -> str | None:
     """A name as the code spells it, whatever its letter case and its separators. None for what is no text."""
     return "_".join(value.lower().split()).replace("-", "_") if isinstance(value, str) else None

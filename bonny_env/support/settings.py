@@ -16,10 +16,10 @@ class FrozenDict(dict[str, Any]):
     def __hash__(self) -> int:  # type: ignore[override]
         return hash(frozenset(self.items()))
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return type(self), (dict(self),)
 
-    def _refuse(self, *_: Any, **__: Any) -> Any:
+    def _refuse(self, *_: object, **__: object) -> Any:
         raise TypeError("this is frozen: make a changed copy, as with rules.replace or config.updated")
 
     __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
@@ -29,7 +29,7 @@ class FrozenDict(dict[str, Any]):
 Check = Callable[[str, Any], Any]
 
 
-def setting(default: Any, check: Check, meaning: str) -> Any:
+def setting(default: object, check: Check, meaning: str) -> Any:
     return dataclasses.field(default=default, metadata={"check": check, "meaning": meaning})
 
 

@@ -31,7 +31,7 @@ def default_threads(count: int) -> Iterator[None]:
         _chosen.remove(count)
 
 
-def one_blas_thread() -> contextlib.AbstractContextManager[Any]:
+def one_blas_thread() -> contextlib.AbstractContextManager[object]:
     """BLAS threads gain little on small networks, and on a busy machine they wait for each other."""
     limit: contextlib.AbstractContextManager[Any] = _thread_pools().limit(limits=1, user_api="blas")
     return limit

@@ -15,7 +15,7 @@ from bonny_agents.dice_turns import NoExactFigureError
 from bonny_env import MemoryPolicy, Rules
 from bonny_env.components import MAX_PLAYERS
 from bonny_env.policy import AnyPolicy, PolicyLike, Population, info_of, name_of
-from bonny_env.support import checks, needs_extra
+from bonny_env.support import Json, checks, needs_extra
 from bonny_train.run.settings.config import KEYS, Config
 from bonny_train.run.settings.config_values import names_in
 
@@ -80,7 +80,7 @@ class Exploitation(Played):
         """That of `win_rate`, as in a match."""
         return self.fair_share + self.gain_interval[0], self.fair_share + self.gain_interval[1]
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """As JSON values."""
         return (
             vars(self)

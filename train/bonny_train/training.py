@@ -66,7 +66,7 @@ class Run:
 
 
 def train(
-    config: Config | Mapping[str, Any] | PathLike | None = None,
+    config: Config | Mapping[str, object] | PathLike | None = None,
     network: nn.Module | None = None,
     callback: Callback | None = None,
     *,
@@ -167,7 +167,7 @@ def _run_on_ray(
     changes: Changes,
     callback: Callback | None,
     interruption: Interruption,
-) -> tuple[Counters, Any]:
+) -> tuple[Counters, object]:
     """The workers train copies of the user's own modules, which get their weights at the end."""
     network, loss = changes.network, changes.loss
 

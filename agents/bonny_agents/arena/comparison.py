@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from bonny_agents.policies.loading import distinct_labels, load
 from bonny_env import Rules
 from bonny_env.policy import PolicyLike, info_of, name_of
 from bonny_env.seating import invalid_rate_of
-from bonny_env.support import Array, checks
+from bonny_env.support import Array, Json, checks
 
 #: It looks after this many deals, and then whenever they have grown by a fifth.
 FIRST_LOOK, GROWTH = 32, 0.2
@@ -46,7 +46,7 @@ class Verdict(Played):
     #: The one that took the luck out, if any.
     judge: str | None = None
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         return vars(self) | self._settings()
 
     def __str__(self) -> str:

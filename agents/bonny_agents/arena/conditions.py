@@ -11,7 +11,7 @@ import numpy as np
 
 from bonny_env import Rules, __version__, observation
 from bonny_env.render.move_log import unanswered
-from bonny_env.support import as_cell, one_line
+from bonny_env.support import Array, Json, as_cell, one_line
 
 #: Of the JSON and CSV reports.
 FORMAT = 1
@@ -50,13 +50,13 @@ class Played:
         changes = self.rules.differences(Rules(self.rules.num_players))
         return ", ".join(parts + [f"{key} {value}" for key, value in changes.items()])
 
-    def _table_footer(self, cell: str, half_widths: Any) -> str:
+    def _table_footer(self, cell: str, half_widths: Array) -> str:
         widest = 100 * np.abs(half_widths).max()
         return "\n".join(
             [*self.notes(), f"In each {cell}: {self._conditions()}. 95% intervals within {widest:.1f} points"]
         )
 
-    def _settings(self) -> dict[str, Any]:
+    def _settings(self) -> Json:
         """What it takes to repeat the games, as JSON values."""
         return {
             "format": FORMAT,
@@ -82,7 +82,7 @@ def versions() -> dict[str, object]:
     return {"bonny_env": __version__, "env": "bonny_v0", "observation": observation.VERSION, **packages}
 
 
-def as_csv(rows: list[dict[str, Any]]) -> str:
+def as_csv(rows: list[Json]) -> str:
     """Nested values get dotted columns. The first row has them all."""
     flat = [dict(_flatten("", row)) for row in rows]
     text = io.StringIO()

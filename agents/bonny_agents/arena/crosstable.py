@@ -21,7 +21,7 @@ from bonny_env import Rules
 from bonny_env.formats.files import as_path
 from bonny_env.policy import PolicyLike, info_of, name_of
 from bonny_env.seating import invalid_rate_of
-from bonny_env.support import Doubles, PathLike
+from bonny_env.support import Doubles, Json, PathLike
 
 MAX_POLICIES = 100
 
@@ -35,7 +35,7 @@ class Crosstable(Played):
     #: (rows, columns, 2), each 95%.
     intervals: Doubles
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         cells = {"names": list(self.names), "win_rates": self.win_rates.tolist(), "intervals": self.intervals.tolist()}
         return cells | {"truncated": self.truncated.tolist(), "invalid_rates": self.invalid_rates} | self._settings()
 

@@ -3,7 +3,7 @@
 import dataclasses
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from bonny_env import actions
 from bonny_env.components import Card
 from bonny_env.render.move_log import unanswered
 from bonny_env.seating import BUSTS
-from bonny_env.support import Doubles, Ints, PathLike
+from bonny_env.support import Doubles, Ints, Json, PathLike
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Adjusted:
     #: With `keep_outcomes`, (deals,): each deal's share less its luck.
     outcomes: Doubles | None = dataclasses.field(default=None, compare=False, repr=False)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         return {"win_rate": self.win_rate, "interval": list(self.interval), "judge": self.judge}
 
 
@@ -98,7 +98,7 @@ class Result(Played):
         """A tournament's standings by rating, best first; a match's as they are."""
         return sorted(self.standings, key=lambda standing: -(standing.rating or 0))
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """Everything, as JSON values, with what it takes to repeat the games."""
         return self._settings() | {
             "deals": self.deals,

@@ -5,7 +5,6 @@ and that code joins the rival's own.
 """
 
 from collections.abc import Mapping
-from typing import Any
 
 from bonny_agents.networks.layers import Shapes, Tensor, first_width, layer_shapes, width
 from bonny_agents.networks.rival_counts import FEATURE_SIZE
@@ -14,7 +13,7 @@ from bonny_agents.networks.symmetric import OWN_SIZE, PLACE_SIZE, SEAT_SIZE, Sym
 
 class Counting(Symmetric):
     @classmethod
-    def shapes(cls, architecture: Mapping[str, Any], has_value: bool) -> Shapes:
+    def shapes(cls, architecture: Mapping[str, object], has_value: bool) -> Shapes:
         rival, habit = width(architecture, "rival"), width(architecture, "habit")
         return super().shapes(architecture, has_value) | {
             **layer_shapes("habit", habit, FEATURE_SIZE + SEAT_SIZE),

@@ -6,7 +6,6 @@ the first hidden layer. A GRU reads that layer once for each choice, and what it
 
 import functools
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
@@ -21,7 +20,7 @@ NEWS_SCALE = 0.25
 
 class Gru(Network):
     @classmethod
-    def shapes(cls, architecture: Mapping[str, Any], has_value: bool) -> Shapes:
+    def shapes(cls, architecture: Mapping[str, object], has_value: bool) -> Shapes:
         """`memory.*` is as in Torch's GRU."""
         first = first_width(architecture)
         events, memory = width(architecture, "events"), width(architecture, "memory")

@@ -10,7 +10,7 @@ import numpy as np
 
 from bonny_env import Rules, observation as observations
 from bonny_env.compiler import kernel, rows_from
-from bonny_env.support import Array, checks, plain
+from bonny_env.support import Array, Json, checks, plain
 
 MAX_LAYERS, MAX_WIDTH = 32, 2**16
 ACTIVATIONS = ("relu", "tanh")
@@ -28,7 +28,7 @@ class Network(abc.ABC):
     If it has a `RULES_LAYER`, its observations may be followed by each row's own `rule_features`.
     """
 
-    def __init__(self, architecture: Mapping[str, Any], weights: dict[str, Array], rules: Rules, xp: Any) -> None:
+    def __init__(self, architecture: Json, weights: dict[str, Array], rules: Rules, xp: Any) -> None:
         self.weights = {name: xp.asarray(array.T.copy()) for name, array in (weights | folded(weights, rules)).items()}
         self.takes_rule_features = f"{RULES_LAYER}.weight" in weights
         self._features = xp.asarray(observations.rule_features(rules))
@@ -37,7 +37,7 @@ class Network(abc.ABC):
         self.hidden = [f"hidden.{index}" for index in range(len(architecture["hidden"]))]
 
     @classmethod
-    def check(cls, architecture: Mapping[str, Any], weights: Mapping[str, Array]) -> None:
+    def check(cls, architecture: Mapping[str, object], weights: Mapping[str, Array]) -> None:
         """Raise `ValueError` unless the weights are those that the architecture needs."""
         hidden = architecture.get("hidden")
         if architecture.get("activation") not in ACTIVATIONS:
@@ -56,7 +56,7 @@ class Network(abc.ABC):
 
     @classmethod
     @abc.abstractmethod
-    def shapes(cls, architecture: Mapping[str, Any], has_value: bool) -> Shapes:
+    def shapes(cls, architecture: Mapping[str, object], has_value: bool) -> Shapes:
         """Of the weights in a file, by their names. A matrix is (outputs, inputs), as in Torch."""
 
     def seated(self, observation: Tensor) -> Tensor:
@@ -115,7 +115,7 @@ def first_width(architecture: Mapping[str, Any]) -> int:
     return checks.whole_number("the first hidden width", [*architecture["hidden"], 0][0], 1, MAX_WIDTH)
 
 
-def width(architecture: Mapping[str, Any], key: str) -> int:
+def width(architecture: Mapping[str, object], key: str) -> int:
     return checks.whole_number(key, architecture.get(key), 1, MAX_WIDTH)
 
 

@@ -4,7 +4,7 @@ The counts are the memory of the `counting` network and of the strangers. They a
 a `counting` file, and golden tests pin them.
 """
 
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from bonny_env.compiler import kernel, rows_from, rule, wide
 from bonny_env.components import MAX_PLAYERS
 from bonny_env.encoding.layout import record_type
 from bonny_env.observation import SIZE, fields, is_compact
-from bonny_env.support import Array, Events, Floats, plain
+from bonny_env.support import Array, Events, Floats, Record, plain
 
 #: Ways to choose a bomb's target. The richest seat is judged by the coins at the time of counting.
 RICHEST, LAST_BOMBER, ANY_BOMBER, SAME_AGAIN, LATEST_TARGET, NEXT, PREVIOUS = range(NUM_AIMS := 7)
@@ -30,7 +30,7 @@ COUNTS = record_type(
         ("rerolls", np.float32, (MAX_PLAYERS,)),
     ]
 )
-Counts: TypeAlias = Any
+Counts: TypeAlias = Record
 #: Floats in a state, and in what a network reads about one rival.
 STATE_SIZE, FEATURE_SIZE = COUNTS.itemsize // 4, NUM_AIMS + 15
 

@@ -13,7 +13,7 @@ import numpy as np
 from bonny_agents.networks.layers import Network, Shapes, Tensor, layer_shapes, trunk_shapes, width
 from bonny_env import Rules, actions, observation as observations
 from bonny_env.components import MAX_PLAYERS
-from bonny_env.support import Array, Floats
+from bonny_env.support import Array, Floats, Json
 
 #: An observation is the turn and the observer's own seat, and then a block for each rival.
 OWN_SIZE = observations.used_size(1)
@@ -49,7 +49,7 @@ def columns(seats: int) -> Array:
 
 
 class Symmetric(Network):
-    def __init__(self, architecture: Mapping[str, Any], weights: dict[str, Array], rules: Rules, xp: Any) -> None:
+    def __init__(self, architecture: Json, weights: dict[str, Array], rules: Rules, xp: Any) -> None:
         super().__init__(architecture, weights, rules, xp)
         self._width, self._columns = architecture["rival"], xp.asarray(columns(self.seats))
         self._places = xp.asarray(places(self.seats))

@@ -1,6 +1,6 @@
 """The moves of `greedy-v0` and `heuristic-v0`, read from observations. Golden tests pin them."""
 
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from bonny_env.encoding.layout import View
 from bonny_env.encoding.rule_tables import GIVE, TAKE, TARGET
 from bonny_env.engine import skulls_allowed
 from bonny_env.seating import chooser
-from bonny_env.support import Array
+from bonny_env.support import Array, Record
 
 #: What a bot knows of the rules. `plans` is the heuristic's action in `keep`, by its greens, its blacks, whether
 #: it could play `skulls`, the slots thrown and the faces. `quality` ranks the colours, in units of `QUALITY_STEP`.
@@ -27,7 +27,7 @@ SETTINGS = np.dtype(
         ],
     )
 )
-Settings: TypeAlias = Any
+Settings: TypeAlias = Record
 
 #: What each face adds to a die's quality, and how far apart that puts the printed green, black and red dice.
 FACE_QUALITY, QUALITY_STEP = (2, 1, 2, -2), 4

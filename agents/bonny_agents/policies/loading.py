@@ -192,7 +192,7 @@ def _from_file(stored: PolicyFile, name: str, rules: Rules | None, options: dict
     return from_file(stored, rules or stored.rules, name, **options)
 
 
-def _from_object(found: Any, name: str, rules: Rules | None, options: dict[str, Any]) -> AnyPolicy:
+def _from_object(found: object, name: str, rules: Rules | None, options: dict[str, Any]) -> AnyPolicy:
     """A policy as it is; a function of two arguments, wrapped; a class or any other function, called."""
     if isinstance(found, Mixture):
         return load(found, rules, **options)  # type: ignore[no-any-return]
@@ -221,7 +221,7 @@ def _fill_info(policy: Any, import_path: str | None) -> None:
             policy.info = dataclasses.replace(info, name=info.chosen_name or import_path or info.name)
 
 
-def _make(maker: Callable[..., Any], name: str, rules: Rules | None, options: dict[str, Any]) -> Any:
+def _make(maker: Callable[..., object], name: str, rules: Rules | None, options: dict[str, Any]) -> Any:
     """What a class, or a function of the rules, gives."""
     parameters = inspect.signature(maker).parameters
     if not any(each.kind == each.VAR_KEYWORD for each in parameters.values()):
@@ -238,7 +238,7 @@ def _make(maker: Callable[..., Any], name: str, rules: Rules | None, options: di
     return made
 
 
-def _positional(function: Callable[..., Any]) -> list[inspect.Parameter]:
+def _positional(function: Callable[..., object]) -> list[inspect.Parameter]:
     return [each for each in inspect.signature(function).parameters.values() if each.kind <= each.POSITIONAL_OR_KEYWORD]
 
 

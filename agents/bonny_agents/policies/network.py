@@ -1,6 +1,6 @@
 """Trained networks as policies."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from bonny_agents.policies.sampling import choose_by_logits, choose_likeliest
 from bonny_agents.storage.policy_file import PolicyFile
 from bonny_env import RuleRange, Rules
 from bonny_env.policy import BuiltInPolicy, DefaultName, PolicyInfo
-from bonny_env.support import Doubles, Floats, Ints, Mask, checks, plain
+from bonny_env.support import Doubles, Floats, Ints, Json, Mask, checks, plain
 
 
 class LogitPolicy(BuiltInPolicy):
@@ -35,7 +35,7 @@ class LogitPolicy(BuiltInPolicy):
         name: str,
         temperature: float,
         rule_range: RuleRange,
-        architecture: Mapping[str, Any] | None = None,
+        architecture: Json | None = None,
     ) -> None:
         self.rules = rules
         self.temperature = checks.number("temperature", temperature, 0, 1e6)

@@ -1,7 +1,6 @@
 """Chooses among the actions that a mask allows."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -20,7 +19,7 @@ from bonny_env.compiler import (
     wide,
 )
 from bonny_env.engine import below, keyed
-from bonny_env.support import Array
+from bonny_env.support import Array, Bits
 
 EVERY_BIT = np.uint64(2**WORD - 1)
 #: `choose_evenly` reads so many masks, and then chooses for them all.
@@ -28,13 +27,13 @@ ROWS_AT_ONCE = 128
 
 
 @rule
-def words_of(mask: Any) -> tuple[Any, Any]:
+def words_of(mask: Array) -> tuple[Bits, Bits]:
     """A bit for each of the first 64 actions, and one for each of the rest."""
     return pack_word(mask, 0), pack_byte(mask, NUM_ACTIONS - BYTE) >> np.uint64(WORD + BYTE - NUM_ACTIONS)
 
 
 @rule
-def narrow_down(bits: Any, position: int, action: int, width: int) -> tuple[Any, int, int]:
+def narrow_down(bits: Bits, position: int, action: int, width: int) -> tuple[Bits, int, int]:
     """In search of the one at this position among the ones, skip the lowest `width` bits unless it is there."""
     lower = count_bits(bits, np.uint64((1 << width) - 1))
     skips = -wide(position >= lower)
@@ -42,7 +41,7 @@ def narrow_down(bits: Any, position: int, action: int, width: int) -> tuple[Any,
 
 
 @rule
-def likeliest_in(logits: Any, mask: Any) -> int:
+def likeliest_in(logits: Array, mask: Array) -> int:
     """The legal action with the highest logit, and the lowest id on a tie."""
     best, top = 0, -math.inf
     low, high = words_of(mask)

@@ -1,8 +1,5 @@
 """Playouts: a guide plays many determinized games on."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 
 from bonny_env import RuleRange, Rules, ValuePolicy
@@ -10,7 +7,7 @@ from bonny_env.engine import GameBatch, Positions
 from bonny_env.odds.dice_values import pace
 from bonny_env.policy import Policy, info_of
 from bonny_env.seating import Pace, Seating
-from bonny_env.support import Array, available_cores
+from bonny_env.support import Array, Json, available_cores
 
 #: Whole games are so long that a second thread pays on this many each.
 _MIN_ROWS = 32
@@ -36,7 +33,7 @@ def values_hold(learned: RuleRange | None, rules: Rules, turn: int) -> bool:
     )
 
 
-def turns_to_go(rules: Rules, view: Mapping[str, Any]) -> float:
+def turns_to_go(rules: Rules, view: Json) -> float:
     """Roughly how long a game that is not over will last. With the printed dice, a good turn gains 1.5 coins."""
     rounds = 1 + (rules.target_coins - max(view["coins"])) / (1.5 * max(pace(rules), 0.01))
     return float(max(1, min(rounds * rules.num_players, rules.max_turns - view["turn"])))

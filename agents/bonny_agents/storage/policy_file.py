@@ -22,7 +22,7 @@ from bonny_env.formats.files import as_path
 from bonny_env.policy import digest_of
 from bonny_env.rule_range import RuleRange, as_vary, plain
 from bonny_env.rules import as_rules
-from bonny_env.support import PathLike, checks
+from bonny_env.support import Json, PathLike, checks
 
 #: A file with `vary` is of format 2, and any other of format 1.
 FORMAT = 2
@@ -43,15 +43,15 @@ class PolicyFile:
     """
 
     rules: Rules
-    architecture: dict[str, Any]
+    architecture: Json
     weights: tensor_file.Arrays
     #: How it was made, for people to read.
-    origin: dict[str, Any] = field(default_factory=dict)
+    origin: Json = field(default_factory=dict)
     #: If it learned a range of rules, how those differed from `rules`: see `RuleRange`.
     vary: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def for_range(cls, rule_range: RuleRange, architecture: dict[str, Any], weights: tensor_file.Arrays) -> PolicyFile:
+    def for_range(cls, rule_range: RuleRange, architecture: Json, weights: tensor_file.Arrays) -> PolicyFile:
         """That of a network which has learned this range."""
         if rule_range.rule_sets:
             raise ValueError("a policy file can state a range that vary gives, but no list of rules")
@@ -94,7 +94,7 @@ class PolicyFile:
     def save(self, path: PathLike) -> None:
         tensor_file.write(as_path(path), "policy", self._format(), self._description(), self.weights)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """The whole file as JSON values, for a place that can name no file, such as an env's spec."""
         weights = base64.b64encode(safetensors.numpy.save(tensor_file.packed(self.weights))).decode()
         return {"kind": "policy", "format": self._format(), **self._description(), "weights": weights}
@@ -161,7 +161,7 @@ class PolicyFile:
         kind = checks.one_of("architecture", self.architecture.get("kind"), ARCHITECTURES)
         return pkgutil.resolve_name(ARCHITECTURES[kind].network)
 
-    def _description(self) -> dict[str, Any]:
+    def _description(self) -> Json:
         return {
             "observation_version": observation.VERSION,
             "rules": self.rules.to_stored(),

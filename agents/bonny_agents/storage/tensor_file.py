@@ -5,13 +5,12 @@ import json
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import safetensors.numpy
 
 from bonny_env.formats import files
-from bonny_env.support import Array, checks
+from bonny_env.support import Array, Json, checks
 
 Arrays = dict[str, Array]
 
@@ -20,7 +19,7 @@ MAX_BYTES = 4 * 2**30
 UNREADABLE = (safetensors.SafetensorError, AttributeError, KeyError, TypeError, ValueError)
 
 
-def write(path: Path, kind: str, version: int, description: Mapping[str, Any], arrays: Arrays) -> None:
+def write(path: Path, kind: str, version: int, description: Mapping[str, object], arrays: Arrays) -> None:
     arrays = packed(arrays)
     header = json.dumps({"kind": kind, "format": version, **description, "sha256": checksum(arrays)})
     files.write_atomically(path, safetensors.numpy.save(arrays, {"bonny": header}))
@@ -39,7 +38,7 @@ def packed(arrays: Arrays) -> Arrays:
     return {name: np.require(array, requirements="C") for name, array in arrays.items()}
 
 
-def read(path: Path, kind: str, newest: int, with_arrays: bool = True) -> tuple[dict[str, Any], Arrays]:
+def read(path: Path, kind: str, newest: int, with_arrays: bool = True) -> tuple[Json, Arrays]:
     """The description and the arrays. A file of another kind, or a damaged one, raises `ValueError`."""
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is larger than the limit of {MAX_BYTES // 2**30} GB")

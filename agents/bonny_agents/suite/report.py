@@ -4,7 +4,6 @@ import dataclasses
 import functools
 import itertools
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -22,7 +21,7 @@ from bonny_agents.suite.scores import (
     within_bounds,
 )
 from bonny_agents.suite.tasks import SUITE
-from bonny_env.support import Doubles, PathLike, checks
+from bonny_env.support import Doubles, Json, PathLike, checks
 
 FORMAT = 1
 
@@ -84,7 +83,7 @@ class Report:
             missing.append("Several policies count as runs of one method. For one run per table size, use {players}.")
         return missing + self._caveats()
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """Everything, as JSON values."""
         return self._conditions() | {
             "policies": list(self.policies),
@@ -135,7 +134,7 @@ class Report:
     def _of_track(self, track: str | None) -> list[list[Score]]:
         return [[score for score in run if track in (None, score.track)] for run in self.runs]
 
-    def _conditions(self) -> dict[str, Any]:
+    def _conditions(self) -> Json:
         return {"format": FORMAT, "suite": self.suite, "games": self.games, "seed": self.seed, "versions": versions()}
 
     def _title(self) -> str:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from bonny_agents.arena.contests import MAX_GAMES
 from bonny_agents.charts.figures import save_figure
@@ -93,7 +93,7 @@ def _read(report: ReportLike) -> _Method:
         return _checked(data)
 
 
-def _checked(data: Any) -> _Method:
+def _checked(data: object) -> _Method:
     suite, gaps, intervals = (checks.entry(data, key) for key in ("suite", "gaps", "gap_intervals"))
     if not isinstance(suite, str) or not gaps:
         raise ValueError("it is not what bonny benchmark --json prints")
@@ -102,7 +102,7 @@ def _checked(data: Any) -> _Method:
     return _Method(one_line(suite), estimates, _basis_of(data), _caveats_in(_listed(data, "tasks")))
 
 
-def _basis_of(data: Any) -> str:
+def _basis_of(data: object) -> str:
     parts = []
     if runs := len(_listed(data, "policies")):
         parts.append(counted(runs, "run"))
@@ -111,7 +111,7 @@ def _basis_of(data: Any) -> str:
     return " and ".join(parts)
 
 
-def _caveats_in(tasks: list[Any]) -> list[str]:
+def _caveats_in(tasks: list[object]) -> list[str]:
     rates = [checks.entry(task, "invalid_rate") for task in tasks]
     invalid = [checks.number("invalid_rate", rate, 0, 1) for rate in rates if rate is not None]
     truncated = sum(checks.number("truncated", checks.entry(task, "truncated", 0), 0) for task in tasks)
@@ -123,13 +123,13 @@ def _caveats_in(tasks: list[Any]) -> list[str]:
     return caveats
 
 
-def _listed(data: Any, key: str) -> list[Any]:
+def _listed(data: object, key: str) -> list[object]:
     if not isinstance(found := checks.entry(data, key, []), list):
         raise ValueError(f"{key} must be a list, not {checks.shown(found)}")
     return found
 
 
-def _estimate(track: str, gap: Any, interval: Any) -> Estimate | None:
+def _estimate(track: str, gap: object, interval: object) -> Estimate | None:
     if gap is None:
         return None
     if not isinstance(interval, list | tuple) or len(interval) != 2:

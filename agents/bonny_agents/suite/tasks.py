@@ -3,11 +3,10 @@
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from bonny_agents.storage.shipped import unambiguous
 from bonny_env import Rules
-from bonny_env.support import checks
+from bonny_env.support import Json, checks
 
 FORMAT, SUITE = 1, "benchmark-v0"
 FILE = Path(__file__).with_name(f"{SUITE}.toml")
@@ -33,7 +32,7 @@ def read_tasks() -> list[Task]:
     return [_task(track, name, fields) for track in TRACKS for name, fields in suite[track].items()]
 
 
-def _task(track: str, name: str, fields: dict[str, Any]) -> Task:
+def _task(track: str, name: str, fields: Json) -> Task:
     stored = fields.get("reference")
     reference = (stored["win_rate"], tuple(stored["interval"])) if stored else ()
     rivals = fields.get("rivals")

@@ -15,13 +15,13 @@ ONE_IN, FEWEST = 64, 32
 
 
 @jax.custom_batching.custom_vmap
-def deal_where(has_ended: Any, game: Games, seed: Uint64) -> Games:
+def deal_where(has_ended: jax.Array, game: Games, seed: Uint64) -> Games:
     """A new game under the same rules if the old one has ended, and else the old one."""
     return jax.lax.cond(has_ended, _next_game, lambda game, _: game, game, seed)  # type: ignore[no-any-return]
 
 
 @deal_where.def_vmap
-def _deal_to_few(count: int, is_batched: Any, *arguments: Any) -> tuple[Games, Any]:
+def _deal_to_few(count: int, is_batched: Any, *arguments: Any) -> tuple[Games, object]:
     """`vmap` would run both sides of the `cond`, and so deal to every game. This gathers those that have ended."""
     has_ended, games, seeds = with_batch_axis(count, is_batched, arguments)
     room, ended_so_far = min(count, max(count // ONE_IN, FEWEST)), jnp.cumsum(has_ended, dtype=jnp.int32)

@@ -37,14 +37,14 @@ class Env(FixedSettings):
         self.num_players = rules.most_seats
         self._is_made = True
 
-    def init(self, key: jax.Array, rules_index: Any = None) -> State:
+    def init(self, key: jax.Array, rules_index: jax.typing.ArrayLike | None = None) -> State:
         """A new game. With a list of rules, it plays the entry with this index, or else one that the key draws."""
         if rules_index is None:
             count = len(self._rules.listed)
             rules_index = jax.random.randint(key, (), 0, count) if count > 1 else 0
         return self._begin(_seed_of(key), rules_index)
 
-    def from_seed(self, seed: Any, rules_index: Any = 0) -> State:
+    def from_seed(self, seed: jax.typing.ArrayLike, rules_index: jax.typing.ArrayLike = 0) -> State:
         """The game that `Game(rules, seed)` is. A traced seed has JAX's 32 bits, and a Python one up to 64."""
         if not isinstance(seed, jax.Array):
             return self._begin(Uint64.of(checks.whole_number("seed", seed, 0, checks.MAX_SEED)), rules_index)
@@ -62,7 +62,7 @@ class Env(FixedSettings):
         own = jax.tree.map(jnp.asarray, arrays._replace(seed=Uint64.of(arrays.seed)))
         return steps.take_up(own)
 
-    def step(self, state: State, action: Any, key: jax.Array | None = None) -> State:
+    def step(self, state: State, action: jax.typing.ArrayLike, key: jax.Array | None = None) -> State:
         """Play an action and the chance after it, which follows the key, or else the game's own seed.
 
         A finished state stays as it is, and pays 0. An illegal action ends the game, and costs its seat 1.
@@ -75,11 +75,11 @@ class Env(FixedSettings):
         """A new game under the same rules if this one is finished, and else this one. Rewards and flags are cleared."""
         return steps.restart(_one(state), _seed_of(key))
 
-    def observe(self, state: State, player: Any = None) -> jax.Array:
+    def observe(self, state: State, player: jax.typing.ArrayLike | None = None) -> jax.Array:
         """(160,) float32: what a seat sees, by default the one to act."""
         return steps.observe(_one(state), state.current_player if player is None else self._seat(state, player))
 
-    def resample(self, state: State, player: Any, key: jax.Array) -> State:
+    def resample(self, state: State, player: jax.typing.ArrayLike, key: jax.Array) -> State:
         """A game that this seat cannot tell from the real one: unseen cards are dealt anew, and the seed is new."""
         return steps.resample(_one(state), self._seat(state, player), _seed_of(key))
 
@@ -93,11 +93,11 @@ class Env(FixedSettings):
         seed = np.uint64(int(game.seed.high) << 32 | int(game.seed.low))
         return Game.from_positions(Positions.from_arrays(game._replace(seed=seed)))
 
-    def _begin(self, seed: Uint64, rules_index: Any) -> State:
+    def _begin(self, seed: Uint64, rules_index: jax.typing.ArrayLike) -> State:
         index = _scalar("rules_index", rules_index, len(self._rules.listed)) % len(self._rules.listed)
         return steps.begin(steps.entry_of(index.astype(jnp.int32), listed=self._rules), seed, seats=self.num_players)
 
-    def _seat(self, state: State, player: Any) -> jax.Array:
+    def _seat(self, state: State, player: jax.typing.ArrayLike) -> jax.Array:
         """A traced seat cannot be refused, so it wraps around."""
         seats = state._game.rules.num_players
         limit = self.num_players if isinstance(seats, jax.core.Tracer) else int(seats)
@@ -113,7 +113,7 @@ def auto_reset(env: Env) -> Callable[[State, Any, jax.Array], State]:
     if not isinstance(env, Env):
         raise TypeError(f"auto_reset takes the env itself, as in auto_reset(env), not {type(env).__name__}")
 
-    def step(state: State, action: Any, key: jax.Array) -> State:
+    def step(state: State, action: jax.typing.ArrayLike, key: jax.Array) -> State:
         old = env.step(state, action, key)
         results = {"rewards": old.rewards, "terminated": old.terminated, "truncated": old.truncated}
         return env.restart(old, key).replace(**results, _has_restarted=old._is_finished)

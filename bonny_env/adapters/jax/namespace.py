@@ -63,14 +63,14 @@ class Uint64:
         return Uint64(self.high << bits | self.low >> HALF - bits, self.low << bits)
 
 
-def _high_product(first: Any, second: Any) -> Any:
+def _high_product(first: jax.Array, second: jax.Array) -> jax.Array:
     """The upper half of the product of two uint32s, from their 16-bit halves. `lax.mulhi` fails under `shard_map`."""
     (a, b), (c, d) = ((jnp.right_shift(each, 16), jnp.bitwise_and(each, 0xFFFF)) for each in (first, second))
     lower = a * d + (b * d >> 16)
     return a * c + (lower >> 16) + (b * c + (lower & 0xFFFF) >> 16)
 
 
-def _repeat(_: Any, goes_on: Callable[[Any], Any], body: Callable[[Any], Any], carried: Any) -> Any:
+def _repeat(_: object, goes_on: Callable[[Any], Any], body: Callable[[Any], Any], carried: Any) -> Any:
     """Under `shard_map`, no part of the carry may begin to differ by device midway, so each is tied to all at first."""
     tie = ops.any_of(leaf.astype(bool) for leaf in jax.tree.leaves(carried))
     return jax.lax.while_loop(goes_on, body, jax.tree.map(lambda leaf: jax.lax.select(tie, leaf, leaf), carried))

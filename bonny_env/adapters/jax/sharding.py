@@ -13,7 +13,7 @@ import jax.numpy as jnp
 from jax.experimental.custom_partitioning import custom_partitioning
 
 
-def on_own_device(function: Callable[..., Any], axes: int = 0) -> Callable[..., Any]:
+def on_own_device(function: Callable[..., object], axes: int = 0) -> Callable[..., Any]:
     """The same function of one game, or with `axes` of arguments that all have this many leading axes of games."""
 
     @jax.custom_batching.custom_vmap
@@ -28,7 +28,7 @@ def on_own_device(function: Callable[..., Any], axes: int = 0) -> Callable[..., 
     return batched
 
 
-def with_batch_axis(count: int, is_batched: Any, arguments: tuple[Any, ...]) -> list[Any]:
+def with_batch_axis(count: int, is_batched: Any, arguments: tuple[object, ...]) -> list[Any]:
     """What a rule for `vmap` is given, with a leading axis on every leaf."""
 
     def broadcast(leaf: jax.Array, has_axis: bool) -> jax.Array:
@@ -37,7 +37,7 @@ def with_batch_axis(count: int, is_batched: Any, arguments: tuple[Any, ...]) -> 
     return jax.tree.map(broadcast, list(arguments), list(is_batched))  # type: ignore[no-any-return]
 
 
-def _by_shard(function: Callable[..., Any], axes: int, arguments: tuple[Any, ...]) -> Any:
+def _by_shard(function: Callable[..., object], axes: int, arguments: tuple[object, ...]) -> Any:
     """Explicit axes of a mesh are part of an array's type. Of any others, only the compiler knows."""
     if jax.sharding.get_abstract_mesh().manual_axes:  # within `shard_map` or `pmap`, each device is on its own
         return function(*arguments)
@@ -55,12 +55,12 @@ def _by_shard(function: Callable[..., Any], axes: int, arguments: tuple[Any, ...
     return partitioned(arguments)
 
 
-def _partition(function: Callable[..., Any], mesh: Any, arguments: Any, outputs: Any) -> tuple[Any, ...]:
+def _partition(function: Callable[..., object], mesh: Any, arguments: Any, outputs: Any) -> tuple[object, ...]:
     output_shardings, argument_shardings = jax.tree.map(lambda leaf: leaf.sharding, (outputs, arguments))
     return mesh, lambda given: function(*given), output_shardings, argument_shardings
 
 
-def _rule(axes: int, _mesh: Any, arguments: Any, outputs: Any) -> tuple[str, dict[str, Any]]:
+def _rule(axes: int, _mesh: object, arguments: Any, outputs: Any) -> tuple[str, dict[str, object]]:
     """As for `einsum`: all arrays share their leading axes, and no other axis may be split."""
     numbers, inner = itertools.count(), []
 

@@ -92,7 +92,7 @@ def first_state(game: Games) -> State:
     )
 
 
-def fields_of(game: Games, is_over: Any) -> dict[str, Any]:
+def fields_of(game: Games, is_over: jax.Array) -> dict[str, Any]:
     """The fields of a `State` that follow from its game, and that game."""
     seat = views.seat_in_view(game)
     return {
@@ -103,7 +103,7 @@ def fields_of(game: Games, is_over: Any) -> dict[str, Any]:
     }
 
 
-def observation_of(game: Games, seat: Any) -> jax.Array:
+def observation_of(game: Games, seat: jax.Array) -> jax.Array:
     counts = _stacked(views.numerators(game, seat), SIZE).astype(jnp.float32)
     constant, per_count, per_target = views.DENOMINATORS
     return jnp.divide(counts, constant + per_count * counts + per_target * game.rules.target_coins.astype(jnp.float32))

@@ -101,7 +101,7 @@ def rule_features(state: State) -> jax.Array:
     return numerators / denominators
 
 
-def _win_for(game: Games, seat: Any) -> jax.Array:
+def _win_for(game: Games, seat: jax.Array) -> jax.Array:
     """1 for this seat, and -1 shared among the others."""
     seats = jnp.arange(len(game.seats), dtype=jnp.uint8)
     share = jnp.where(is_seated(game, seats), -1 / (game.rules.num_players - 1).astype(jnp.float32), 0)

@@ -1,7 +1,5 @@
 """Many games in play. `BatchEnv` and the seating both stand on this."""
 
-from typing import Any
-
 import numpy as np
 
 from bonny_env.batch_rules import BatchRules
@@ -100,7 +98,14 @@ def _write_seeds(batch_seed: Array, rows: Array, episodes: Array, seeds: Array) 
 
 @kernel
 def _start(
-    games: States, restarted: Array, episodes: Array, logs: Any, seeds: Array, rows: Array, start: int, stop: int
+    games: States,
+    restarted: Array,
+    episodes: Array,
+    logs: Array | None,
+    seeds: Array,
+    rows: Array,
+    start: int,
+    stop: int,
 ) -> None:
     for index in range(start, stop):
         row = rows[index]

@@ -83,7 +83,7 @@ def bit_of(word: int, index: int) -> int:
 
 @kernel
 def _step(
-    games: States, batch: StepArrays, logs: Any, options: Any, marker: Array, out: Any, start: int, stop: int
+    games: States, batch: StepArrays, logs: Array | None, options: Any, marker: Array, out: Any, start: int, stop: int
 ) -> None:
     """Move the games and report on them, in one pass over each."""
     skip_forced, autoreset = options

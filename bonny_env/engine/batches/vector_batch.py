@@ -30,7 +30,7 @@ from bonny_env.engine.positions import Positions
 from bonny_env.engine.record.state import States
 from bonny_env.engine.scalar_rules.legal import forced_action, write_mask
 from bonny_env.engine.views.forms import Form
-from bonny_env.support import Array
+from bonny_env.support import Array, Record
 
 
 class VectorBatch(ScalarBatch):
@@ -128,7 +128,7 @@ def fetch_part(array: Array, index: int, size: int) -> None:
 
 
 @rule
-def clear_results(block: Any, batch: StepArrays, out: Any, first: int, count: int) -> None:
+def clear_results(block: Record, batch: StepArrays, out: Any, first: int, count: int) -> None:
     """Report as if no game ended in this step. One that ended earlier keeps its flag."""
     actions, restarted = batch.actions[first:], batch.restarted[first:]
     terminated, truncated = out.terminated[first:], out.truncated[first:]

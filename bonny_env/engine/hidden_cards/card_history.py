@@ -6,7 +6,7 @@ result cannot leak the true cards.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from bonny_env.compiler import kernel, rule, wide
 from bonny_env.components import MAX_PLAYERS, NUM_CARDS
 from bonny_env.encoding.layout import record_type
 from bonny_env.engine.scalar_rules.chance import below, keyed
-from bonny_env.support import Array
+from bonny_env.support import Array, Bits, Record
 
 #: As a transfer's giver, its taker and its card.
 DECK = DISCARDS = UNSEEN = -1
@@ -69,7 +69,7 @@ class Pass(NamedTuple):
 
 
 def sample_history(
-    transfers: Sequence[tuple[int, int, int, int]], seeds: Array, **start: Any
+    transfers: Sequence[tuple[int, int, int, int]], seeds: Array, **start: Record
 ) -> tuple[Array, list[int]]:
     """For each uint64 seed the (5, cards) hands at the end, and for the last seed the card of each transfer.
 
@@ -99,7 +99,7 @@ def _sample_worlds(starts: Array, transfers: Array, room: Pass, seeds: Array, ha
 
 
 @rule
-def find_pass(start: Any, transfers: Array, room: Pass, seed: Any, repeats_the_last: bool) -> int:
+def find_pass(start: Record, transfers: Array, room: Pass, seed: Bits, repeats_the_last: bool) -> int:
     """Leave a whole pass in `room`. Returns the effort, or -1 if there is none."""
     count, reached, effort, attempt = len(transfers), -1, 0, 0
     while effort < MOST_EFFORT:
@@ -122,7 +122,7 @@ def find_pass(start: Any, transfers: Array, room: Pass, seed: Any, repeats_the_l
 
 
 @rule
-def follow(start: Any, transfers: Array, room: Pass) -> int:
+def follow(start: Record, transfers: Array, room: Pass) -> int:
     """Make the pass that `room.trial` chooses. Returns how many of the transfers could happen."""
     deck, deck_size = 0, wide(start.deck_sizes[below(room.trial[0], start.options)])  # the discards are the next pile
     numbered = lay_out(start, deck_size, room)
@@ -153,7 +153,7 @@ def follow(start: Any, transfers: Array, room: Pass) -> int:
 
 
 @rule
-def lay_out(start: Any, deck_size: int, room: Pass) -> int:
+def lay_out(start: Record, deck_size: int, room: Pass) -> int:
     """Fill the first two piles and the hands. Returns how many cards have a number."""
     numbered = unseen = discards = 0
     for seat in range(MAX_PLAYERS):
@@ -176,7 +176,7 @@ def lay_out(start: Any, deck_size: int, room: Pass) -> int:
 
 
 @rule
-def identify_the_rest(room: Pass, seed: Any, hands: Array) -> None:
+def identify_the_rest(room: Pass, seed: Bits, hands: Array) -> None:
     """After a whole pass, draw what the cards that are left in the hands are, and count them into (5, cards)."""
     for seat in range(MAX_PLAYERS):
         for card in range(NUM_CARDS):
@@ -191,7 +191,7 @@ def identify_the_rest(room: Pass, seed: Any, hands: Array) -> None:
 
 
 @rule
-def remove_any(pile: Array, bits: Any) -> int:
+def remove_any(pile: Array, bits: Bits) -> int:
     """Take a random card out of a pile. Returns its column."""
     position, column, passed = below(bits, pile[_TOTAL]), 0, 0
     for each in range(NUM_CARDS):
@@ -252,6 +252,6 @@ def identify(room: Pass, number: int, card: int, draw: float) -> None:
 
 
 @rule
-def uniform(bits: Any) -> float:
+def uniform(bits: Bits) -> float:
     """Random bits as a number from 0 up to 1."""
     return float(bits >> np.uint64(24)) / 2.0**40

@@ -3,8 +3,6 @@
 A log may begin in mid-game. The cards at its start are worked out backwards, from what the viewer sees now.
 """
 
-from typing import Any
-
 import numpy as np
 
 from bonny_env.actions import MOVES
@@ -16,7 +14,7 @@ from bonny_env.engine.record.event_ring import COUNT, HEADER, KINDS, NUM_CODES, 
 from bonny_env.engine.record.state import State, States
 from bonny_env.engine.scalar_rules.cards import count_cards
 from bonny_env.engine.scalar_rules.legal import find_legal
-from bonny_env.support import Array
+from bonny_env.support import Array, Record
 
 
 def _meanings() -> Array:
@@ -101,7 +99,7 @@ def read_transfers(log: Log, viewer: int, transfers: Array) -> int:
 
 
 @rule
-def find_start(game: State, viewer: int, transfers: Array, is_set_up: bool, start: Any) -> bool:
+def find_start(game: State, viewer: int, transfers: Array, is_set_up: bool, start: Record) -> bool:
     """Fill a `START`. Returns False if the transfers cannot have led to this game."""
     start.viewer = viewer
     for seat in range(MAX_PLAYERS):

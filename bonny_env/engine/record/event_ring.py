@@ -10,6 +10,7 @@ import numpy as np
 from bonny_env.compiler import rule, wide
 from bonny_env.components import DICE_PER_SEAT, FIRST_CARD_OUTCOME, MAX_PLAYERS, Phase
 from bonny_env.engine.record.state import State, has_bit
+from bonny_env.support import Array
 
 Log: TypeAlias = Any
 
@@ -31,7 +32,7 @@ def code_of(kind: int, seat: int, what: int, victim: int) -> int:
 
 
 @rule
-def log_of(logs: Any, row: int) -> Log:
+def log_of(logs: Array | None, row: int) -> Log:
     if logs is None:
         return None
     return logs[row]

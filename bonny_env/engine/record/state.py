@@ -9,7 +9,7 @@ from bonny_env.compiler import BYTE, WORD, byte, rule
 from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NUM_CARDS, NUM_COLOURS, NUM_FACES, NUM_OUTCOMES
 from bonny_env.encoding.layout import record_type
 from bonny_env.rules import MAX_COPIES
-from bonny_env.support import Array
+from bonny_env.support import Array, Record
 
 #: What is counted, how many there are, and the fewest and the most that fit.
 SIZES = (
@@ -32,7 +32,7 @@ def check_capacity() -> None:
 check_capacity()
 
 #: One record of dtype `STATE`, and an array of them.
-State: TypeAlias = Any
+State: TypeAlias = Record
 States: TypeAlias = Array
 
 u8 = np.uint8

@@ -3,8 +3,6 @@
 Any change here changes which game a seed gives, and so needs a new environment version.
 """
 
-from typing import Any
-
 import numpy as np
 
 from bonny_env.compiler import byte, rule, wide
@@ -12,6 +10,7 @@ from bonny_env.components import DICE_PER_SEAT, FIRST_CARD_OUTCOME, NUM_CARDS, N
 from bonny_env.encoding.rule_tables import DIE_KINDS, SPLITMIX_FIRST, SPLITMIX_SECOND, SPLITMIX_STEP
 from bonny_env.engine.record.state import LOWEST_BIT, State
 from bonny_env.engine.scalar_rules.dice import die_in_slot
+from bonny_env.support import Array, Bits
 
 # Every die has its faces in one order, so the same random bits are good, or bad, on any die.
 FACE_ON_SIDE = np.array([np.repeat(np.arange(NUM_FACES), sides) for sides in DIE_KINDS], np.uint8)
@@ -22,7 +21,7 @@ u64 = np.uint64
 
 
 @rule
-def scramble(bits: Any) -> Any:
+def scramble(bits: Bits) -> Bits:
     """SplitMix64's output function. The ufuncs wrap round silently in plain Python too."""
     bits = np.multiply(bits ^ (bits >> u64(30)), SPLITMIX_FIRST)
     bits = np.multiply(bits ^ (bits >> u64(27)), SPLITMIX_SECOND)
@@ -30,19 +29,19 @@ def scramble(bits: Any) -> Any:
 
 
 @rule
-def keyed(seed: Any, key: Any) -> Any:
+def keyed(seed: Bits, key: Bits) -> Bits:
     """64 random bits for each pair of seed and key."""
     return scramble(np.add(scramble(u64(seed)), np.multiply(u64(key) + u64(1), SPLITMIX_STEP)))
 
 
 @rule
-def below(bits: Any, count: int) -> int:
+def below(bits: Bits, count: int) -> int:
     """Random bits as a number from 0 to `count` - 1."""
     return wide(((bits >> u64(32)) * u64(count)) >> u64(32))
 
 
 @rule
-def nth_card(counts: Any, position: int) -> int:
+def nth_card(counts: Array, position: int) -> int:
     """The card at a position in a sorted pile."""
     card = passed = 0
     for each in range(NUM_CARDS - 1):
@@ -52,19 +51,19 @@ def nth_card(counts: Any, position: int) -> int:
 
 
 @rule
-def bits_at(game: State, count: int) -> Any:
+def bits_at(game: State, count: int) -> Bits:
     """The random bits for the `count`-th event of this phase in this turn."""
     return keyed(game.seed, (wide(game.turn) << 40) | (wide(game.phase) << 36) | wide(count))
 
 
 @rule
-def drawn_sides(game: State) -> Any:
+def drawn_sides(game: State) -> Bits:
     """This throw's row of `SIDES_UP`: the side on which each slot's die lands, if it is thrown."""
     return u64(below(bits_at(game, game.throws), len(SIDES_UP)))
 
 
 @rule
-def face_on(game: State, slot: int, sides: Any) -> int:
+def face_on(game: State, slot: int, sides: Bits) -> int:
     return byte(FACE_ON_SIDE[die_in_slot(game, slot), SIDES_UP[sides, slot]])
 
 

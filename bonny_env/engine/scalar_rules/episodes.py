@@ -1,7 +1,5 @@
 """How a game begins and ends as an episode. Every env takes its rewards and its flags from here."""
 
-from typing import Any
-
 from bonny_env.compiler import rule
 from bonny_env.components import NOBODY, Phase
 from bonny_env.engine.record.event_ring import Log, clear_log
@@ -9,10 +7,11 @@ from bonny_env.engine.record.state import State
 from bonny_env.engine.scalar_rules.chance import keyed
 from bonny_env.engine.scalar_rules.play import draw_chance
 from bonny_env.engine.scalar_rules.setup import set_up
+from bonny_env.support import Bits
 
 
 @rule
-def episode_seed(batch_seed: int, row: int, episode: int) -> Any:
+def episode_seed(batch_seed: int, row: int, episode: int) -> Bits:
     return keyed(keyed(batch_seed, row), episode)
 
 

@@ -3,8 +3,6 @@
 The first has a bit for every id below `FIRST_SWAP_DIE`, and the second one for every id from there on.
 """
 
-from typing import Any
-
 import numpy as np
 
 from bonny_env import actions
@@ -13,6 +11,7 @@ from bonny_env.compiler import BYTE, count_bits, rule, unpack_byte, unpack_word,
 from bonny_env.components import ALL_SLOTS, NUM_COLOURS, Card, Face, Phase
 from bonny_env.engine.record.state import State, seat_after
 from bonny_env.engine.scalar_rules.dice import slots_showing
+from bonny_env.support import Array
 
 
 def may_reroll(chosen: int, thrown: int, skulls: int, skull_counts: bool, exactly_one: bool) -> bool:
@@ -130,14 +129,14 @@ def forced_action(game: State) -> int:
 
 
 @rule
-def write_mask(game: State, mask: Any) -> None:
+def write_mask(game: State, mask: Array) -> None:
     low, high = np.uint64(game.legal[0]), np.uint64(game.legal[1])
     unpack_word(mask, low | high << np.uint64(FIRST_SWAP_DIE))
     unpack_byte(mask[LAST_BYTE:], high >> np.uint64(LAST_BYTE - FIRST_SWAP_DIE))
 
 
 @rule
-def write_mask_or_pass(game: State, mask: Any) -> None:
+def write_mask_or_pass(game: State, mask: Array) -> None:
     """A learner's mask is never empty: in a game that is over, it has `PASS` alone."""
     write_mask(game, mask)
     if game.phase == Phase.OVER:

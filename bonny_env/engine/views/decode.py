@@ -11,6 +11,7 @@ from bonny_env.encoding.float_tables import CARDS
 from bonny_env.engine.record import rule_fields
 from bonny_env.engine.record.state import STATE, States
 from bonny_env.rules import Rules
+from bonny_env.support import Array
 
 #: An attack's id, by kind, distance of the seat asked, colour given and colour taken.
 _ATTACKS = np.full((NUM_ATTACKS, MAX_PLAYERS, NUM_COLOURS, NUM_COLOURS), PASS)
@@ -19,7 +20,7 @@ for _action, _move in enumerate(MOVES):
         _ATTACKS[_move.kind, _move.target or slice(None), _move.give or 0, _move.take or 0] = _action
 
 
-def decoded(views: Any, rules: Rules, turn: int) -> States:
+def decoded(views: Array, rules: Rules, turn: int) -> States:
     """Unchecked records, from an array of dtype `VIEW`. Unseen cards fill the other hands in no random way."""
     n = rules.num_players
     seats = views["seats"][:, :n]
@@ -54,5 +55,5 @@ def _count(saturating: Any) -> Any:
     return np.rint(layout.CARDS_HALF * share / (1 - share)).astype(int)
 
 
-def _bit_set(flags: Any) -> Any:
+def _bit_set(flags: Array) -> Array:
     return (flags > 0.5) @ (1 << np.arange(flags.shape[1]))

@@ -15,10 +15,11 @@ from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NOBODY, NUM_CARDS, 
 from bonny_env.encoding import float_tables as tables
 from bonny_env.encoding.layout import CARDS_HALF, SEAT_VIEW, View
 from bonny_env.engine.record.state import State, seat_after
+from bonny_env.support import Array
 
 
 def _per_card(formula: Callable[[Any, Any, Callable[[float], Any]], Any]) -> Callable[..., None]:
-    def generate(builder: Any, target: Any, counts: Any) -> None:
+    def generate(builder: ir.IRBuilder, target: Any, counts: Any) -> None:
         floats = ir.VectorType(ir.FloatType(), NUM_CARDS)
         loaded = builder.uitofp(builder.load(vector_at(builder, counts, ir.IntType(8), NUM_CARDS), align=1), floats)
         result = formula(builder, loaded, lambda number: floats([ir.FloatType()(number)] * NUM_CARDS))
@@ -28,7 +29,7 @@ def _per_card(formula: Callable[[Any, Any, Callable[[float], Any]], Any]) -> Cal
 
 
 @lowered_as(_per_card(lambda builder, n, constant: builder.fdiv(n, builder.fadd(n, constant(CARDS_HALF)))))
-def write_counts(target: Any, counts: Any) -> None:
+def write_counts(target: Array, counts: Array) -> None:
     """Each card's count n as n / (n + `CARDS_HALF`)."""
     target[:] = counts / (counts + np.float32(CARDS_HALF))
 
@@ -36,7 +37,7 @@ def write_counts(target: Any, counts: Any) -> None:
 @lowered_as(
     _per_card(lambda builder, n, constant: builder.select(builder.fcmp_ordered("<", n, constant(1)), n, constant(1)))
 )
-def write_any(target: Any, counts: Any) -> None:
+def write_any(target: Array, counts: Array) -> None:
     """Whether each card's count is above 0."""
     target[:] = counts > 0
 

@@ -26,7 +26,7 @@ class Form(NamedTuple):
     def empty(self, count: int) -> Array:
         return np.empty((count, len(self.high)), self.high.dtype)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return _named, (self.name,)
 
 

@@ -17,7 +17,7 @@ class Muon(torch.optim.Optimizer):
         super().__init__(matrices, {"lr": lr, "momentum": momentum})
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> Any:
+    def step(self, closure: object = None) -> Any:
         for group in self.param_groups:
             for matrix in group["params"]:
                 if matrix.grad is not None:

@@ -37,10 +37,10 @@ class RolloutBuffer:
         self._rules_indices: list[Any] = []
         self._count = 0
 
-    def add_decisions(self, move: int, decisions: Decisions, samples: Any) -> None:
+    def add_decisions(self, move: int, decisions: Decisions, samples: object) -> None:
         self.decision[move, decisions.game] = self._numbered(decisions, samples)
 
-    def add_final(self, move: int, final: Decisions, samples: Any) -> None:
+    def add_final(self, move: int, final: Decisions, samples: object) -> None:
         self.final[move, final.game] = self._numbered(final, samples)
 
     def add_result(self, move: int, result: StepResult) -> None:
@@ -71,7 +71,7 @@ class RolloutBuffer:
     def ended(self) -> Array:
         return np.asarray((self.winner != NONE) | (self.final != NONE))
 
-    def _numbered(self, decisions: Decisions, samples: Any) -> Array:
+    def _numbered(self, decisions: Decisions, samples: object) -> Array:
         self.samples.append(samples)
         self._seats.append(decisions.seat)
         self._opponents.append(decisions.opponent)

@@ -9,7 +9,7 @@ from bonny_agents.networks import rival_counts
 from bonny_agents.networks.symmetric import PLACE_SIZE, SEAT_SIZE
 from bonny_agents.storage.tensor_file import Arrays
 from bonny_env import RuleRange, Rules
-from bonny_env.support import Floats
+from bonny_env.support import Array, Floats
 from bonny_train.networks.standardized import Standardized, unfold
 from bonny_train.networks.symmetric import RIVAL, Symmetric
 
@@ -38,7 +38,7 @@ class Counting(Symmetric):
         )
         return self.outputs(observation, torch.cat(codes, dim=2))
 
-    def advance(self, floats: Tensor, decisions: Any, seats: Any) -> tuple[Tensor, Tensor, Tensor, Floats]:
+    def advance(self, floats: Tensor, decisions: Any, seats: int | Array) -> tuple[Tensor, Tensor, Tensor, Floats]:
         """For `Decisions` with memory: both logits, the features that an update needs, and the next state."""
         state = rival_counts.updated(decisions.state, decisions.observation, decisions.events, seats)
         features = torch.from_numpy(rival_counts.features(state)).to(floats.device)

@@ -10,7 +10,7 @@ from bonny_agents.networks.gru import NEWS_SCALE
 from bonny_agents.policies.recurrent import PackedEvents
 from bonny_agents.storage.tensor_file import Arrays
 from bonny_env import RuleRange, Rules, history
-from bonny_env.support import Floats
+from bonny_env.support import Array, Floats, Ints
 from bonny_train.networks.mlp import Mlp
 
 EVENTS, MEMORY = 32, 64
@@ -42,22 +42,29 @@ class Gru(Mlp):
         super()._take_weights(weights)
 
     def forward(  # type: ignore[override]
-        self, observation: Any, state: Any, flags: Any, rows: Any, alive: list[int] | None = None
+        self,
+        observation: Tensor,
+        state: Floats | Tensor,
+        flags: Floats | Tensor,
+        rows: Ints | Tensor,
+        alive: list[int] | None = None,
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Action logits, value logits and the last states, for one choice from each state.
 
         With `alive`, for a chain of choices from each: first come all chains' first choices, then the second
         ones of the first `alive[1]` chains, and so on.
         """
-        seen, state, flags, rows = (
+        seen, before, news, owners = (
             torch.as_tensor(each, device=self.mean.device) for each in (observation, state, flags, rows)
         )
-        summed = flags.new_zeros(len(seen), EVENTS).index_add_(0, rows, self.events(flags).relu_())
+        summed = news.new_zeros(len(seen), EVENTS).index_add_(0, owners, self.events(news).relu_())
         first = (self.begin(seen) + self.news(NEWS_SCALE * summed)).relu_()
-        states = self._remember(state, first, alive or [len(first)])
+        states = self._remember(before, first, alive or [len(first)])
         return *self.finish(first + self.recall(torch.cat(states))), states[-1]
 
-    def advance(self, floats: Tensor, decisions: Any, seats: Any) -> tuple[Tensor, Tensor, RecurrentInputs, Floats]:
+    def advance(
+        self, floats: Tensor, decisions: Any, seats: int | Array
+    ) -> tuple[Tensor, Tensor, RecurrentInputs, Floats]:
         """For `Decisions` with memory: both logits, the inputs that an update needs, and the next state."""
         inputs = RecurrentInputs(decisions.state, PackedEvents.of(decisions.events))
         logits, value_logits, after = self(floats, inputs.state, inputs.news.flags(seats), inputs.news.rows)

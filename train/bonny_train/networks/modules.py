@@ -87,11 +87,11 @@ class _WithOldWeights(nn.Module):
         self.weights = {name: each.clone() for name, each in network.state_dict().items()}
         self.on_device = nn.Parameter(torch.zeros(0, device=device_of(network)))
 
-    def forward(self, observation: Tensor) -> Any:
+    def forward(self, observation: Tensor) -> object:
         return self.call(self.weights, observation)
 
 
-def _call_with(network: nn.Module, weights: dict[str, Tensor], observation: Tensor) -> Any:
+def _call_with(network: nn.Module, weights: dict[str, Tensor], observation: Tensor) -> object:
     with eval_mode(network):
         return torch.func.functional_call(network, weights, (observation,), tie_weights=False)
 

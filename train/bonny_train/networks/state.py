@@ -26,7 +26,7 @@ def arrays_of(parts: Parts) -> Arrays:
 def load_arrays(parts: Parts, arrays: Arrays) -> None:
     """Fill modules and optimisers from what `arrays_of` gave for them."""
 
-    def tensors(prefix: str) -> dict[str, Any]:
+    def tensors(prefix: str) -> dict[str, torch.Tensor]:
         return {name: torch.from_numpy(array.copy()) for name, array in under(prefix, arrays).items()}
 
     for name, part in parts.items():
@@ -38,7 +38,7 @@ def load_arrays(parts: Parts, arrays: Arrays) -> None:
             part.load_state_dict(saved | {"state": {each: state for each, state in states.items() if state}})
 
 
-def prefixed(prefix: str, values: Mapping[str, Any]) -> dict[str, Any]:
+def prefixed(prefix: str, values: Mapping[str, object]) -> dict[str, Any]:
     return {f"{prefix}.{name}": value for name, value in values.items()}
 
 

@@ -51,7 +51,7 @@ class Trainable(nn.Module, abc.ABC):
         weight, bias = self.hidden_rules.folded()
         return first_layer.addmm_(inputs[:, -RULES_SIZE:], weight.T).add_(bias)
 
-    def with_features(self, *inputs: Any) -> tuple[Tensor, Tensor, Tensor]:
+    def with_features(self, *inputs: object) -> tuple[Tensor, Tensor, Tensor]:
         """Action logits, value logits, and the last hidden layer, which the layer `policy` reads."""
         read: list[Tensor] = []
         with self.get_submodule("policy").register_forward_pre_hook(lambda _, given: read.extend(given)):

@@ -60,7 +60,7 @@ def run(
     folder: RunFolder,
     name: str,
     make: MakeWorker,
-    saved_policy: Callable[[], Any],
+    saved_policy: Callable[[], object],
     callback: Callback | None,
 ) -> None:
     """Each worker loads the opponents for itself. A `KeyboardInterrupt` passes through, once the run is saved.
@@ -116,7 +116,7 @@ def _start_fitting(work: Callable[[], None], scaling: ScalingConfig, folder: Pat
     return task.remote()
 
 
-def _has_ended(fitting: Any, seconds: float) -> bool:
+def _has_ended(fitting: object, seconds: float) -> bool:
     return bool(ray.wait([fitting], timeout=seconds)[0])
 
 
@@ -188,7 +188,7 @@ def _device_of_this_worker(config: Config) -> torch.device:
     return torch.device(get_device() if config.device == "cuda" else config.device)
 
 
-def _in_background(function: Callable[[], Any]) -> Future[Any]:
+def _in_background(function: Callable[[], object]) -> Future[object]:
     """On a thread that the process does not wait for."""
     future: Future[Any] = Future()
 
@@ -202,7 +202,7 @@ def _in_background(function: Callable[[], Any]) -> Future[Any]:
     return future
 
 
-def _progress(config: Config, row: Row, policy: Any) -> Progress:
+def _progress(config: Config, row: Row, policy: object) -> Progress:
     steps, seconds = int(row["steps"]), row["seconds"]
     metrics = {name: value for name, value in row.items() if name not in ("format", "steps", "seconds")}
     return Progress(steps, seconds, config.progress(steps, seconds), metrics, policy)

@@ -11,6 +11,7 @@ from bonny_agents import PolicyFile, load
 from bonny_agents.arena.luck.judge import NetworkJudge
 from bonny_agents.storage.tensor_file import Arrays
 from bonny_env.policy import AnyPolicy
+from bonny_env.support import Json
 from bonny_train.networks.modules import TorchPolicy
 from bonny_train.run.settings.config import Config
 
@@ -40,7 +41,7 @@ MakeLearner: TypeAlias = Callable[[Config, list[AnyPolicy]], Learner]
 
 
 class FrozenPolicy:
-    def __init__(self, policy: PolicyFile | TorchPolicy, origin: dict[str, Any]) -> None:
+    def __init__(self, policy: PolicyFile | TorchPolicy, origin: Json) -> None:
         if not isinstance(policy, PolicyFile | TorchPolicy):
             raise ValueError(
                 f"a learner's policy() must give a PolicyFile or a TorchPolicy, not {type(policy).__name__}"

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import threading
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from bonny_env.compiler import running_time
 from bonny_env.errors import FileInUseError
 from bonny_env.formats.files import when_free
 from bonny_env.policy import AnyPolicy
+from bonny_env.support import Json
 from bonny_train.run.learner import FrozenPolicy, Learner
 from bonny_train.run.monitor import Callback, Measuring, Monitor, Progress, asks_to_stop
 from bonny_train.run.process_group import ProcessGroup
@@ -52,7 +53,7 @@ class Loop:
     def __init__(
         self,
         learner: Learner,
-        metadata: dict[str, Any],
+        metadata: Json,
         plan: Plan,
         folder: RunFolder,
         group: ProcessGroup,

@@ -11,7 +11,6 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -20,12 +19,12 @@ from bonny_agents.arena.play import deals, first_deals
 from bonny_agents.arena.play.block import BLOCK, Block
 from bonny_agents.arena.play.first_deals import StoredPart
 from bonny_agents.arena.play.identity import Identity, IdentityError
-from bonny_agents.arena.play.journal_lines import Line, line_of, tally_in
+from bonny_agents.arena.play.journal_lines import line_of, tally_in
 from bonny_agents.arena.play.tally import Tally
 from bonny_env import PolicyError, Rules
 from bonny_env.formats import files
 from bonny_env.policy import AnyPolicy, digest_of, info_of
-from bonny_env.support import PathLike, checks
+from bonny_env.support import Json, PathLike, checks
 
 FORMAT = 3
 #: Deals that are played together, and so the most that a crash can cost.
@@ -53,7 +52,7 @@ def play(
                 yield tally if block.keeps_outcomes else dataclasses.replace(tally, shares=[])
 
 
-def claim(path: Path) -> contextlib.AbstractContextManager[Any]:
+def claim(path: Path) -> contextlib.AbstractContextManager[object]:
     """For one writer, until the end of the `with`. A journal that cannot be written needs no lock."""
     target = Path(os.path.realpath(path))
     if not os.access(target if target.exists() else target.parent, os.W_OK) or (path.exists() and not path.is_file()):
@@ -140,7 +139,7 @@ class _Journal:
         self._header["identities"] = [Identity.of(info).to_dict() for info in self._infos]
         files.write_atomically(self._path, json.dumps(self._header).encode())
 
-    def _add(self, lines: list[Line]) -> None:
+    def _add(self, lines: list[Json]) -> None:
         if not files.encoding_of(self._path).startswith("utf-8"):
             files.write_atomically(self._path, "\n".join(files.read_lines(self._path)).encode())
         with self._path.open("a", encoding="utf-8") as file:
@@ -149,10 +148,10 @@ class _Journal:
             file.flush()
             os.fsync(file.fileno())
 
-    def _checksum(self, line: Line) -> str:
+    def _checksum(self, line: Json) -> str:
         return digest_of([self._match, {key: value for key, value in line.items() if key != "check"}])
 
-    def _read(self) -> dict[str, Any]:
+    def _read(self) -> Json:
         """Returns the first line."""
         texts = ((number, text) for number, text in enumerate(files.read_lines(self._path), 1) if text.strip())
         if (first := next(texts, None)) is None:
@@ -255,7 +254,7 @@ def _number(block: Block, deal: int) -> int:
     return block.index * BLOCK + deal
 
 
-def _parsed(text: str) -> dict[str, Any]:
+def _parsed(text: str) -> Json:
     """A line that a crash has cut short holds nothing, and its deals are played again."""
     try:
         line = files.parse_json(text)

@@ -8,12 +8,12 @@ import numpy as np
 from bonny_agents.arena.play.block import Block
 from bonny_agents.arena.play.tally import RecordedGame, Tally
 from bonny_env import Replay
+from bonny_env.support import Json
 
-Line = dict[str, Any]
 _ARRAYS = ("counts", "coins", "seconds", "decisions", "seats", "wins", "defaults", "adjusted")
 
 
-def line_of(tally: Tally) -> Line:
+def line_of(tally: Tally) -> Json:
     line = {name: getattr(tally, name).tolist() for name in _ARRAYS}
     line |= {"truncated": tally.truncated, "outcomes": list(tally.outcomes.items()), "shares": tally.shares[0].tolist()}
     if tally.moves:
@@ -21,7 +21,7 @@ def line_of(tally: Tally) -> Line:
     return line | {"games": [(each.deal, each.replay().to_dict(), each.lineup) for each in tally.games]}
 
 
-def tally_in(line: Line, part: Block, policies: int) -> Tally:
+def tally_in(line: Json, part: Block, policies: int) -> Tally:
     """With the games that this part records. It raises `KeyError`, `TypeError` or `ValueError` for a damaged line."""
     likes = vars(Tally.empty(policies, part.rules.num_players))
     arrays: Any = {name: np.array(line[name], likes[name].dtype).reshape(likes[name].shape) for name in _ARRAYS}

@@ -6,7 +6,6 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -21,7 +20,7 @@ from bonny_env import Replay, Rules
 from bonny_env.formats.files import as_path
 from bonny_env.render.move_log import unanswered
 from bonny_env.rules import as_rules
-from bonny_env.support import Array, PathLike, one_line
+from bonny_env.support import Array, Json, PathLike, one_line
 
 #: A name, and the digest that a replay has with it.
 _Player = tuple[str, str | None]
@@ -52,7 +51,7 @@ class Records(Played):
     #: Replays that were left out, since they have other rules than those asked for.
     other_rules: int
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         players = [vars(each) | {"adjusted": each.adjusted.to_dict()} for each in self.players.values()]
         return vars(self) | self._settings() | {"players": players}
 

@@ -5,14 +5,13 @@ import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from os import PathLike
-from typing import Any
 
 from bonny_agents.analysis import Analysis, Lead
 from bonny_agents.arena.review.chance_curve import curve_of
 from bonny_env import Game, Replay
 from bonny_env.render import move_log
 from bonny_env.render.text import counted
-from bonny_env.support import checks, one_line
+from bonny_env.support import Json, checks, one_line
 
 FORMAT = 1
 MAX_MOVES = 20_000
@@ -103,7 +102,7 @@ class Review:
         """Of the seat's own mistakes."""
         return sum(move.choice.cost for move in self.mistakes if move.choice)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         totals = {name: getattr(self, name) for name in ("luck", "play", "own_play", "rivals_play", "cost")}
         return {"format": FORMAT, **dataclasses.asdict(self), **totals}
 

@@ -28,7 +28,7 @@ class CheckedLoss:
         #: A loss that is a module is trained with the network, and has this name in a checkpoint.
         self.parts = {"loss": loss} if isinstance(loss, nn.Module) else {}
 
-    def __call__(self, batch: Minibatch, outputs: Sequence[Any]) -> tuple[Tensor, dict[str, Tensor]]:
+    def __call__(self, batch: Minibatch, outputs: Sequence[Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
         with self._naming_errors("", batch.hands is None):
             answer: Any = self._loss(batch, outputs)
         if not isinstance(answer, tuple | list) or len(answer) != 2 or not isinstance(answer[1], Mapping):
@@ -40,7 +40,7 @@ class CheckedLoss:
             refuse_taken(metrics, _LEARNERS_OWN)
         return loss, {name: self._metric(name, value, loss.device) for name, value in metrics.items()}
 
-    def backward(self, loss: Any, network: nn.Module) -> None:
+    def backward(self, loss: Tensor, network: nn.Module) -> None:
         with self._naming_errors(" in its backward pass", False):
             if loss.requires_grad:
                 loss.backward()
@@ -56,7 +56,7 @@ class CheckedLoss:
             raise FloatingPointError(f"the metric {name!r} of {self._name} is NaN or infinite")
         return numbers
 
-    def _metric(self, name: str, value: Any, device: torch.device) -> Tensor:
+    def _metric(self, name: str, value: object, device: torch.device) -> Tensor:
         if not (isinstance(value, Real) or (isinstance(value, Tensor) and value.ndim == 0)):
             raise ValueError(f"{self._name} must give one number as its metric {name!r}, not {_kind(value)}")
         return torch.as_tensor(value, dtype=torch.float32, device=device)
@@ -71,7 +71,7 @@ class CheckedLoss:
             raise ValueError(f"{self._name} {cause}{hint}") from error
 
 
-def _kind(value: Any) -> str:
+def _kind(value: object) -> str:
     return (
         f"a tensor of {value.dtype} and shape {tuple(value.shape)}"
         if isinstance(value, Tensor)

@@ -15,7 +15,7 @@ from bonny_train.networks.modules import from_head
 Loss: TypeAlias = Callable[[Minibatch, Sequence[Any]], tuple[Tensor, Mapping[str, Tensor | float]]]
 
 
-def ppo_loss(batch: Minibatch, outputs: Sequence[Any]) -> tuple[Tensor, dict[str, Tensor]]:
+def ppo_loss(batch: Minibatch, outputs: Sequence[Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
     """The default loss, and its metrics: PPO's clipped objective, the value loss and the entropy bonus.
 
     `outputs` begin with the (B, 70) action logits and the logits of who wins.

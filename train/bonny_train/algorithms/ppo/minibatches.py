@@ -108,7 +108,7 @@ class Rollout:
             inputs = (memory.state[rows[: alive[0]]], flags, news.rows, alive)
             yield self._minibatch(self.ops.sent(picked), self._advantage.new_full([len(rows)], 1 / len(rows)), inputs)
 
-    def _minibatch(self, picked: Tensor, weight: Tensor, memory: tuple[Any, ...] = ()) -> Minibatch:
+    def _minibatch(self, picked: Tensor, weight: Tensor, memory: tuple[object, ...] = ()) -> Minibatch:
         """`picked` are indices into the targets."""
         samples, rows = self.samples, self.targets.rows[picked]
         compact = samples.observation.index_select(0, rows)

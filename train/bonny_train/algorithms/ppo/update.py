@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -40,7 +39,7 @@ def update(
     return {name: torch.stack(values).mean() for name, values in measured.items()}
 
 
-def forward(network: nn.Module, batch: Minibatch) -> tuple[Minibatch, tuple[Any, ...]]:
+def forward(network: nn.Module, batch: Minibatch) -> tuple[Minibatch, tuple[Tensor, ...]]:
     """A loss's arguments. The logits are for all 70 actions, though Bonny's own networks stop at the last used one."""
     if isinstance(network, Trainable):
         logits, value_logits, features = network.with_features(batch.observation, *batch.memory)

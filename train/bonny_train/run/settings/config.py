@@ -13,7 +13,7 @@ from bonny_env import Rules, observation
 from bonny_env.batch_rules import MAX_RULES
 from bonny_env.rule_range import RuleRange, as_vary, plain
 from bonny_env.rules import as_rules
-from bonny_env.support import Check, PathLike, check_fields, checks, choice, real, setting
+from bonny_env.support import Check, Json, PathLike, check_fields, checks, choice, real, setting
 from bonny_train.run.settings.config_file import read_settings
 from bonny_train.run.settings.config_values import Extras, Named, list_of, listed_rules, own_settings, policies
 
@@ -189,7 +189,7 @@ class Config:
         """Read TOML. Keys left out have their defaults, and an unknown one suggests the nearest."""
         return cls().updated(read_settings(path, KEYS), source=path)
 
-    def updated(self, settings: Mapping[str, Any], source: object = None) -> Config:
+    def updated(self, settings: Mapping[str, object], source: object = None) -> Config:
         """A copy with these settings. `rules` and `extra` keep what they do not name.
 
         `minutes` and `steps` replace each other, and so do `eval_seconds` and `eval_steps`.
@@ -211,7 +211,7 @@ class Config:
         except ValueError as error:
             raise ValueError(f"{source}: {error}" if source else str(error)) from None
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """What `updated` takes, without the values that are None, since TOML has no such thing.
 
         It also leaves out what `init` is to supply.
@@ -265,7 +265,7 @@ class Config:
         final = self.opponent_share if self.final_opponent_share is None else self.final_opponent_share
         return self.opponent_share + (final - self.opponent_share) * min(max(4 * done - 2, 0), 1)
 
-    def fixed_settings(self) -> dict[str, Any]:
+    def fixed_settings(self) -> Json:
         """Those that cannot change when the run is resumed, as JSON values."""
         return {key: value for key, value in self.to_dict().items() if key not in FREE_ON_RESUME}
 
@@ -273,7 +273,7 @@ class Config:
     def is_on_ray(self) -> bool:
         return self.workers is not None or self.ray_address is not None
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         """A copy knows which settings were given."""
         return functools.partial(type(self), **{key: getattr(self, key) for key in KEYS if self.is_given(key)}), ()
 

@@ -3,18 +3,17 @@
 import itertools
 import tomllib
 from collections.abc import Collection
-from typing import Any
 
 from bonny_env import Rules
 from bonny_env.formats import files
-from bonny_env.support import PathLike, checks
+from bonny_env.support import Json, PathLike, checks
 
 FORMAT = 2
 #: The settings that format 1 lacks, at the values that do what its trainer did.
 AS_IN_FORMAT_1 = {"learn_share": 1.0, "haste": 0.0, "rivals_alike": 0.0}
 
 
-def read_settings(path: PathLike, keys: Collection[str]) -> dict[str, Any]:
+def read_settings(path: PathLike, keys: Collection[str]) -> Json:
     """The settings in a TOML file, with their keys in the proper spelling."""
     text = files.read_text(path)
     try:
@@ -35,10 +34,10 @@ def read_settings(path: PathLike, keys: Collection[str]) -> dict[str, Any]:
         raise ValueError(f"{path}: {error}") from None
 
 
-def _from_format_1(settings: dict[str, Any]) -> dict[str, Any]:
+def _from_format_1(settings: Json) -> Json:
     """It trains as it did: with the trainer's old ways, and from and against the first champion."""
 
-    def pinned(name: Any) -> Any:
+    def pinned(name: object) -> object:
         return "champion-v0" if checks.spelled(name) == "champion" else name
 
     if "init" in settings:

@@ -10,7 +10,7 @@ from bonny_agents.policies.mixture_text import summed, weights_in
 from bonny_env import Rules
 from bonny_env.batch_rules import MAX_RULES
 from bonny_env.rules import as_rules
-from bonny_env.support import Check, FrozenDict, checks, text
+from bonny_env.support import Check, FrozenDict, checks
 
 
 class Extras(FrozenDict):
@@ -73,7 +73,7 @@ def names_in(entries: Iterable[Named]) -> list[str]:
 
 
 def list_of(each: Check, least: int = 0) -> Check:
-    def check(name: str, value: Any) -> tuple[Any, ...]:
+    def check(name: str, value: object) -> tuple[Any, ...]:
         if not isinstance(value, list | tuple) or not least <= len(value) <= MAX_ENTRIES:
             raise ValueError(f"{name} must be a list of {least} to {MAX_ENTRIES} entries, not {checks.shown(value)}")
         return tuple(each(f"each entry of {name}", entry) for entry in value)
@@ -81,7 +81,7 @@ def list_of(each: Check, least: int = 0) -> Check:
     return check
 
 
-def listed_rules(name: str, value: Any) -> tuple[Rules, ...]:
+def listed_rules(name: str, value: object) -> tuple[Rules, ...]:
     if not isinstance(value, list | tuple) or not all(isinstance(each, Rules | Mapping) for each in value):
         raise ValueError(f"{name} must be a list of rules, not {checks.shown(value)}")
     if len(value) > MAX_RULES:
@@ -90,13 +90,13 @@ def listed_rules(name: str, value: Any) -> tuple[Rules, ...]:
         return tuple(map(as_rules, value))
 
 
-def policies(name: str, value: Any) -> tuple[Named, ...]:
+def policies(name: str, value: object) -> tuple[Named, ...]:
     """A list, or one mixture alone."""
     is_mixture = isinstance(value, Mapping) or hasattr(value, "by_name")
     return list_of(_policy)(name, [value] if is_mixture else value)  # type: ignore[no-any-return]
 
 
-def _policy(name: str, value: Any) -> Named:
+def _policy(name: str, value: object) -> Named:
     if hasattr(value, "by_name") and (value := value.by_name()) is None:  # a `Mixture`, which is slow to import
         raise ValueError(f"{name} is stored with the run, so a mixture's members must be names or paths")
     weights = weights_in(value) if isinstance(value, str) else value if isinstance(value, Mapping) else None
@@ -108,7 +108,7 @@ def _policy(name: str, value: Any) -> Named:
     return FrozenDict((member, weight) for member, weight in members.items() if weight)
 
 
-def own_settings(name: str, value: Any) -> Extras:
+def own_settings(name: str, value: object) -> Extras:
     """A copy shares with its original what has been read."""
     if not isinstance(value, Mapping):
         raise ValueError(f"{name} must be a table of names and values, not {checks.shown(value)}")
@@ -119,12 +119,12 @@ def own_settings(name: str, value: Any) -> Extras:
     return extras
 
 
-def _storable(name: str, value: Any, depth: int) -> Any:
+def _storable(name: str, value: object, depth: int) -> Any:
     """What comes back alike from TOML and from JSON, in a form that cannot change."""
     if isinstance(value, Mapping | list | tuple) and not depth:
         raise ValueError(f"{name} is nested too deeply")
     if isinstance(value, Mapping):
-        keys = [text(f"each key of {name}", key) for key in value]
+        keys = [checks.text(f"each key of {name}", key) for key in value]
         names = [f"{name}[{checks.shown(key)}]" for key in keys]
         return FrozenDict(zip(keys, map(_storable, names, value.values(), [depth - 1] * len(keys)), strict=True))
     if isinstance(value, list | tuple):

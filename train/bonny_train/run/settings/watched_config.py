@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Collection
 from typing import Any
 
+from bonny_env.support import Json
 from bonny_train.run.settings.config import KEYS, Config
 from bonny_train.run.settings.config_values import PAST
 
@@ -31,7 +32,7 @@ class WatchedConfig(Config):
     def __repr__(self) -> str:
         return repr(self._unwatched())
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """To print or to log a config is not to obey it."""
         return self._unwatched().to_dict()
 

@@ -3,7 +3,6 @@
 import os
 import time
 from pathlib import Path
-from typing import Any
 
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
@@ -25,7 +24,7 @@ class Board:
         values = [Summary.Value(tag=name, simple_value=value) for name, value in metrics.items()]
         self._write(Event(step=steps, summary=Summary(value=values)))
 
-    def _write(self, event: Any) -> None:
+    def _write(self, event: Event) -> None:
         event.wall_time = time.time()
         with self._path.open("ab") as file:
             RecordWriter(file).write(event.SerializeToString())

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from bonny_agents.storage import tensor_file
 from bonny_agents.storage.tensor_file import Arrays
 from bonny_env.formats import files
+from bonny_env.support import Json
 
 FORMAT = 1
 #: If the newest checkpoint is damaged, the one before it still serves.
@@ -25,7 +26,7 @@ class Counters(NamedTuple):
 class Checkpoint(NamedTuple):
     counters: Counters
     #: The name of the run's learner, and its fixed settings. Version 0.1 stored neither.
-    metadata: dict[str, Any]
+    metadata: Json
     arrays: Arrays
 
 

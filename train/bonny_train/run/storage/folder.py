@@ -12,7 +12,6 @@ import secrets
 import time
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import tomli_w
@@ -23,7 +22,7 @@ from bonny_agents.storage.policy_file import SNAPSHOTS, snapshots_in
 from bonny_agents.storage.shipped import FILE_NAME
 from bonny_env import Rules
 from bonny_env.formats import files
-from bonny_env.support import checks
+from bonny_env.support import Json, checks
 from bonny_train.run.method import Method
 from bonny_train.run.settings import config_file
 from bonny_train.run.settings.config import KEYS, NATIVE_ONLY, Config
@@ -62,7 +61,7 @@ class RunFolder:
                 continue
         return cls(path)
 
-    def lock(self) -> contextlib.AbstractContextManager[Any]:
+    def lock(self) -> contextlib.AbstractContextManager[object]:
         """Claim the folder, until the end of the `with` or of the process."""
         self.path.mkdir(parents=True, exist_ok=True)
         return files.exclusive(self.path / ".lock", f"another run is using {self.path}")
@@ -99,7 +98,7 @@ class RunFolder:
         names = method.items() if isinstance(method, dict) else ()
         return {part: str(name) if part == "label" else re.sub(r" #\w{6}$", "", str(name)) for part, name in names}
 
-    def recorded_opponents(self) -> list[Any]:
+    def recorded_opponents(self) -> list[object]:
         """The same, as `OpponentFiles.identities` gave them."""
         opponents = self._stored_versions().get("opponents")
         return opponents if isinstance(opponents, list) else []
@@ -135,7 +134,7 @@ class RunFolder:
             with checks.errors_about(self.versions):
                 checks.format_version("versions", stored.get("format", VERSIONS_FORMAT), VERSIONS_FORMAT)
 
-    def begin(self, config: Config, method: Method, opponents: list[Any]) -> None:
+    def begin(self, config: Config, method: Method, opponents: list[object]) -> None:
         """After `refuse_if_taken`."""
         self._clear_failed_start(config)
         self._write_versions(
@@ -211,17 +210,17 @@ class RunFolder:
         if self.metrics.rows():
             files.set_aside(self.metrics.path, "is of a run that saved nothing")
 
-    def _stored_versions(self) -> dict[str, Any]:
+    def _stored_versions(self) -> Json:
         with contextlib.suppress(ValueError, OSError):
             stored = files.read_json(self.versions)
             if isinstance(stored, dict) and "bonny_env" in stored and isinstance(stored.get("run"), str | None):
                 return stored
         return {}
 
-    def _versions_now(self) -> dict[str, Any]:
+    def _versions_now(self) -> Json:
         return {"python": platform.python_version(), self._framework: version(self._framework), **versions()}
 
-    def _write_versions(self, used: dict[str, Any]) -> None:
+    def _write_versions(self, used: Json) -> None:
         files.write_atomically(self.versions, json.dumps(used, indent=2).encode())
 
 

@@ -4,18 +4,17 @@ import contextlib
 import json
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from bonny_env.formats import files
-from bonny_env.support import checks
+from bonny_env.support import Json, checks
 
 FORMAT = 1
-Row = dict[str, Any]
+Row = Json
 #: What every run writes into a row itself.
 _RUNS_OWN = ("format", "steps", "seconds", "steps_per_second")
 
 
-def refuse_taken(names: Iterable[Any], others: Iterable[str] = ()) -> None:
+def refuse_taken(names: Iterable[object], others: Iterable[str] = ()) -> None:
     """Raise `ValueError` for a metric's name that is no text, or is the run's own or among the others."""
     for name in names:
         if not isinstance(name, str) or not name or name in (*_RUNS_OWN, *others):
