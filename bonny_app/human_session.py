@@ -7,11 +7,10 @@ import numpy as np
 from bonny_agents.analysis import Analysis
 from bonny_agents.storage.shipped import digest_beside_name
 from bonny_app import viewing
-from bonny_env import Game, Rules
+from bonny_env import Game, Replay, Rules
 from bonny_env.components import seat_name
 from bonny_env.policy import AnyPolicy, name_of
 from bonny_env.render import teaching
-from bonny_env.replay import Replay
 from bonny_env.seating import Follower
 from bonny_env.support import checks
 

@@ -5,12 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from bonny_env import Event, Game, actions
+from bonny_env import Event, Game, Replay, actions
 from bonny_env.components import seat_name
-from bonny_env.formats import files
 from bonny_env.render import move_log
-from bonny_env.replay import Replay
-from bonny_env.support import Json, checks
+from bonny_env.support import Json, checks, files
 
 MAX_GIF_MOVES = 2000
 

@@ -10,13 +10,11 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bonny_env import actions
+from bonny_env import Event, IllegalActionError, actions
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.components import NOBODY, Phase
 from bonny_env.engine import Positions, SingleGame, reward, with_rules
-from bonny_env.errors import IllegalActionError
 from bonny_env.formats import position
-from bonny_env.history import Event
 from bonny_env.knowledge import CardHistory, Knowledge
 from bonny_env.observation import as_floats
 from bonny_env.render import text

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bonny_env import actions
+from bonny_env import Rules, actions
 from bonny_env.actions import Kind
 from bonny_env.batch_rules import BatchRules
 from bonny_env.components import (
@@ -24,7 +24,6 @@ from bonny_env.components import (
     seat_name,
 )
 from bonny_env.engine import KINDS, NUM_CODES, GameBatch, code_of
-from bonny_env.rules import Rules
 from bonny_env.support import Array, Events, Floats, checks
 
 __all__ = ["COLUMNS", "EVENT_SIZE", "FEATURES", "KINDS", "Event", "as_numbers", "decode", "encode", "extended"]

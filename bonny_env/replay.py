@@ -12,11 +12,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bonny_env.components import seat_name
-from bonny_env.formats import files
 from bonny_env.game import Game
 from bonny_env.history import Event
 from bonny_env.rules import Rules
-from bonny_env.support import Json, PathLike, checks, real
+from bonny_env.support import Json, PathLike, checks, files, real
 
 #: A replay is written in the oldest format that has all its keys.
 FORMAT = 3

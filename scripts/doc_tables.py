@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from bonny_agents.storage.strangers import STRANGERS
+from bonny_agents.storage.shipped import STRANGERS
 from bonny_env import observation
 from bonny_train import Config
 from bonny_train.run.settings.config import NATIVE_ONLY

@@ -18,11 +18,11 @@ from hypothesis import given, strategies as st
 
 from bonny_agents import Mixture, PolicyFile, benchmark, compare, crossplay, load, match, rate_replays, review
 from bonny_agents.networks import rival_counts
-from bonny_agents.storage import shipped, strangers, tensor_file
+from bonny_agents.storage import shipped, tensor_file
 from bonny_agents.suite.tasks import read_tasks
 from bonny_env import BatchEnv, Game, Rules, bonny_v0, history
-from bonny_env.formats import files
 from bonny_env.replay import Replay
+from bonny_env.support import files
 from bonny_train import Config, exploit, stored_config, train
 from tests.release.stored_215ee94 import timid
 from tests.table import MANY_RULES, SAMPLES, ask_one, python, random_game
@@ -80,8 +80,8 @@ def test_the_later_networks_are_frozen(name, digests):
 def test_the_benchmark_and_its_strangers_are_frozen():
     tasks = [(task.name, task.rules.to_stored(), task.rivals, task.reference) for task in read_tasks()]
     assert digest([task.reference_interval for task in read_tasks()]) == "ecc87e7708aa9fd5"
-    assert digest([tasks, strangers.STRANGERS, strangers.POPULATIONS]) == "bd46519386e8374c"
-    bots = [name for name, habit in strangers.STRANGERS.items() if habit.base == "heuristic-v0"]
+    assert digest([tasks, shipped.STRANGERS, shipped.POPULATIONS]) == "bd46519386e8374c"
+    bots = [name for name, habit in shipped.STRANGERS.items() if habit.base == "heuristic-v0"]
     assert (
         digest([match(name, "greedy-v0", Rules(4), 40).standings[0].coins_per_turn for name in bots])
         == "70f1e8ea416abd01"

@@ -14,7 +14,7 @@ import numpy as np
 
 from bonny_agents.arena.conditions import by_label, versions
 from bonny_agents.arena.lineups import rivals_in, rules_for
-from bonny_agents.policies.loading import as_mixture, distinct_labels, is_file, load
+from bonny_agents.policies.loading import as_mixture, is_file, load
 from bonny_agents.storage.policy_file import PolicyFile
 from bonny_agents.storage.shipped import shipped_name
 from bonny_env import Rules
@@ -24,7 +24,7 @@ from bonny_env.policy import AnyPolicy, PolicyLike, info_of, name_of
 from bonny_env.render.move_log import unanswered
 from bonny_env.seating import invalid_rate_of
 from bonny_env.seating.single_seat import SingleSeatBatch
-from bonny_env.support import Array, checks, needs_extra
+from bonny_env.support import Array, checks, distinct_labels, needs_extra
 
 FORMAT = 1
 #: The version of Minari whose layout is written. Later ones read it too, and an earlier one refuses a later number.

@@ -18,11 +18,10 @@ from scipy.sparse.linalg import spsolve
 
 from bonny_agents import dice_turns
 from bonny_agents.dice_turns import COLOURS, Chances, Turns
-from bonny_env import Rules
 from bonny_env.components import Face
 from bonny_env.odds import rerolls
 from bonny_env.odds.rerolls import IS_BUST, SHOWING, Table
-from bonny_env.rules import as_rules
+from bonny_env.rules import Rules, as_rules
 from bonny_env.support import Doubles, checks
 
 TOLERANCE = 1e-11

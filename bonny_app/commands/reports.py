@@ -7,8 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from bonny_app import terminal
-from bonny_env.formats.files import as_path, side_output
-from bonny_env.support import import_extra
+from bonny_env.support import as_path, import_extra, side_output
 
 Policies = Annotated[list[str], typer.Argument(help="Names, policy files, runs or module:attribute.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]

@@ -10,8 +10,7 @@ import typer
 import bonny_agents
 from bonny_agents.storage.shipped import default_policy
 from bonny_app import flags, terminal
-from bonny_env.formats import files
-from bonny_env.support import checks, import_extra
+from bonny_env.support import checks, files, import_extra
 
 if TYPE_CHECKING:
     from bonny_env import Game

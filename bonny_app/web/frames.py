@@ -5,13 +5,12 @@ from collections.abc import Sequence
 
 from bonny_agents import advice
 from bonny_agents.analysis import hint
-from bonny_agents.storage.strangers import STRANGERS
+from bonny_agents.storage.shipped import STRANGERS
 from bonny_app import viewing
 from bonny_app.human_session import PERSON, HumanSession
-from bonny_env import Game, actions
+from bonny_env import Game, Replay, actions
 from bonny_env.components import DICE_PER_SEAT
 from bonny_env.render import move_log, teaching, text
-from bonny_env.replay import Replay
 from bonny_env.support import Json
 
 

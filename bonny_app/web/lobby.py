@@ -15,17 +15,15 @@ from fastapi import HTTPException
 
 from bonny_agents import exact, load
 from bonny_agents.analysis import default_adviser
-from bonny_agents.storage.shipped import is_champions_game, unambiguous
-from bonny_agents.storage.strangers import POPULATIONS, STRANGERS
+from bonny_agents.storage.shipped import POPULATIONS, STRANGERS, is_champions_game, unambiguous
 from bonny_app.human_session import PERSON, HumanSession
 from bonny_app.web.frames import habits_of, live_frame
 from bonny_app.web.replay_session import ReplaySession, position_for
 from bonny_env import Rules
 from bonny_env.components import MAX_PLAYERS
 from bonny_env.errors import RulesMismatchWarning
-from bonny_env.formats.files import side_output
 from bonny_env.policy import refuse_other_rules
-from bonny_env.support import Json, checks
+from bonny_env.support import Json, checks, side_output
 
 #: Beyond this, the game that has waited longest is dropped.
 MAX_GAMES = 100

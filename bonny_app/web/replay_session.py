@@ -9,9 +9,8 @@ import threading
 from bonny_agents import review
 from bonny_agents.arena.review.chance_curve import curve_of
 from bonny_app.web.frames import habits_of, replay_frames
-from bonny_env import Game
+from bonny_env import Game, Replay
 from bonny_env.compiler import running_time
-from bonny_env.replay import Replay
 from bonny_env.support import Json, checks
 
 #: Reviews take turns, so that many cannot crowd out the games.

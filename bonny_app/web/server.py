@@ -14,12 +14,10 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from bonny_app import terminal
-from bonny_app.web.frames import Json
 from bonny_app.web.lobby import Lobby
 from bonny_app.web.replay_session import ReplaySession
-from bonny_env import PolicyError, Rules
+from bonny_env import PolicyError, Replay, Rules
 from bonny_env.render import art, teaching
-from bonny_env.replay import Replay
 from bonny_env.support import Json
 
 MAX_REQUEST_BYTES = 4096

@@ -13,13 +13,12 @@ from bonny_env.array_rules.games import Games, as_game_rules, as_plain_rules, fl
 from bonny_env.compiler import run_rows
 from bonny_env.components import MAX_PLAYERS, NOBODY
 from bonny_env.encoding.layout import OPEN_VIEW, SIZE, STATE_SIZE, VIEW
-from bonny_env.engine import position_kernels as kernels
+from bonny_env.engine import FLOATS, FORMS, Form, position_kernels as kernels
 from bonny_env.engine.certainty import TurnSearch
 from bonny_env.engine.record import consistency, rule_fields
 from bonny_env.engine.record.state import BY_SEAT, STATE, States
 from bonny_env.engine.scalar_rules import outcomes
 from bonny_env.engine.views import decode
-from bonny_env.engine.views.forms import FLOATS, FORMS, Form
 from bonny_env.rules import Rules
 from bonny_env.support import Array, checks, plain
 

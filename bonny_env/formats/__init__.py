@@ -1,1 +1,1 @@
-"""Positions, replays and snapshots as data, and reading and writing a file."""
+"""Positions and snapshots as data."""

@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bonny_env.engine import STORED_FIELDS, GameBatch
-from bonny_env.formats import files
 from bonny_env.rules import Rules
-from bonny_env.support import Array, checks
+from bonny_env.support import Array, checks, files
 
 #: A batch with a list of rules writes format 2, and any other format 1.
 FORMAT = 2

@@ -12,9 +12,8 @@ from bonny_env.env_settings import FixedSettings
 from bonny_env.errors import IllegalActionError
 from bonny_env.game import Game
 from bonny_env.observation import form_named
-from bonny_env.seating.generators import RowGenerators
 from bonny_env.seating.move_kernels import CALLER
-from bonny_env.seating.opponents import OpponentPool, Opponents
+from bonny_env.seating.opponents import OpponentPool, Opponents, RowGenerators
 from bonny_env.seating.table import Seating
 from bonny_env.support import Array, checks, real
 

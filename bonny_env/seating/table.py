@@ -7,11 +7,10 @@ import numpy as np
 from bonny_env.compiler import bound, run_rows
 from bonny_env.engine import FLOATS, GameBatch
 from bonny_env.policy import AnyPolicy, reads_events
-from bonny_env.seating import move_kernels as kernels
+from bonny_env.seating import Player, move_kernels as kernels
 from bonny_env.seating.compiled import compiled_form_of
 from bonny_env.seating.memory import Memory
 from bonny_env.seating.move_kernels import BUSTS, CALLER, GAME_OVER, NO_ACTION, Pace, Seats, Workspace
-from bonny_env.seating.player import Player
 from bonny_env.support import Array
 
 #: A thread's mask is padded to this, so that it shares no cache line with another's.

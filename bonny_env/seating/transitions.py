@@ -1,15 +1,16 @@
 """Self-play, or play against opponents, as each seat's own transitions: what most algorithms learn from."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bonny_env.actions import NUM_ACTIONS, PASS
 from bonny_env.batch_rules import RulesOrList
-from bonny_env.compiler import bound, run_rows
-from bonny_env.seating import transition_kernels as kernels
+from bonny_env.compiler import bound, byte, copy_record, fetch_ahead, kernel, rows_from, run_rows
+from bonny_env.components import Phase
+from bonny_env.engine import States, ending, reward, write_mask_or_pass, write_view
 from bonny_env.seating.move_kernels import CALLER, GAME_OVER, NO_ACTION, Pace
 from bonny_env.seating.opponents import Opponents
 from bonny_env.seating.seated_env import SeatedEnv
@@ -76,9 +77,7 @@ class TransitionEnv(SeatedEnv):
         super().__init__(num_games, rules, seed, observation, threads, opponents, opponent_share, opponent_weights)
         self._seating, self._copy = Seating(self._batch, self._pool.policies, Pace.FREE), checks.flag("copy", copy)
         shape = self._seating.lineups.shape
-        self._open = kernels.OpenTransitions(
-            np.zeros(shape, self._batch.games.records.dtype), np.full(shape, NO_ACTION)
-        )
+        self._open = OpenTransitions(np.zeros(shape, self._batch.games.records.dtype), np.full(shape, NO_ACTION))
         self._for_choices = self._form.empty(self.num_games), np.empty((self.num_games, NUM_ACTIONS), bool)
         self._for_transitions = self._new_transitions(self._seating.lineups.size)
         self._is_made = True
@@ -98,7 +97,7 @@ class TransitionEnv(SeatedEnv):
         is_over = seating.asked == GAME_OVER
         self._refuse_illegal(*(every[~is_over], chosen[~is_over]) if is_over.any() else (every, chosen))
         self._is_ready = False
-        kernels.open_transitions(seating.games.records, chosen, *self._open)
+        open_transitions(seating.games.records, chosen, *self._open)
         seating.actions[:] = chosen
         if seating.move(every):
             seating.play_on(every, self._generators.rng)
@@ -122,13 +121,11 @@ class TransitionEnv(SeatedEnv):
 
     def _close(self) -> Transitions:
         games, kept = self._batch.games.records, self._for_transitions
-        count = kernels.list_complete(games, self._seating.lineups, self._open.actions, kept.game, kept.seat)
+        count = list_complete(games, self._seating.lineups, self._open.actions, kept.game, kept.seat)
         out = Transitions._make(np.empty_like(array[:count]) if self._copy else array[:count] for array in kept)
         out.game[:], out.seat[:] = kept.game[:count], kept.seat[:count]
         arguments = (games, self._open, self._form.marker, out)
-        run_rows(
-            bound(kernels.close_transitions, self._form.name, *arguments, 0, 0), count, self._batch.threads, *arguments
-        )
+        run_rows(bound(close_transitions, self._form.name, *arguments, 0, 0), count, self._batch.threads, *arguments)
         return out
 
     def _new_transitions(self, count: int) -> Transitions:
@@ -139,3 +136,57 @@ class TransitionEnv(SeatedEnv):
         return Transitions._make(
             [*before, action, np.empty(count, np.float32), *after, terminated, truncated, game, seat]
         )
+
+
+class OpenTransitions(NamedTuple):
+    """For each seat of each game: the position of its last choice, and its action there or `NO_ACTION`."""
+
+    games: States
+    actions: Array
+
+
+@kernel
+def open_transitions(games: States, actions: Array, before: States, played: Array) -> None:
+    """Keep the position and the action of each seat that is about to move."""
+    for row in rows_from(0, len(games)):
+        fetch_ahead(before, row)
+        game = games[row]
+        if game.phase != Phase.OVER:
+            copy_record(before[row, game.to_act], game)
+            played[row, game.to_act] = actions[row]
+
+
+@kernel
+def list_complete(games: States, lineups: Array, played: Array, rows: Array, seats: Array) -> int:
+    """A transition is complete when its seat is to act again, and all of a game's are when it is over."""
+    count = 0
+    for row in range(len(games)):
+        game = games[row]
+        if game.phase == Phase.OVER:
+            for seat in range(game.num_players):
+                if lineups[row, seat] == CALLER:
+                    rows[count], seats[count] = row, seat
+                    count += 1
+        else:
+            rows[count], seats[count] = row, game.to_act
+            count += int(played[row, game.to_act] != NO_ACTION)
+    return count
+
+
+@kernel
+def close_transitions(games: States, kept: OpenTransitions, marker: Array, out: Any, start: int, stop: int) -> None:
+    """Fill `out`, which is a `Transitions` that has its `game` and its `seat`."""
+    for index in rows_from(start, stop):
+        row, seat = out.game[index], out.seat[index]
+        fetch_ahead(out.observation, index)
+        fetch_ahead(out.next_observation, index)
+        game, has_played = games[row], kept.actions[row, seat] != NO_ACTION
+        first = kept.games[row, seat] if has_played else game  # a game can end before a seat has had a choice
+        write_view(first, byte(seat), out.observation[index], marker)
+        write_mask_or_pass(first, out.action_mask[index])
+        out.action[index] = kept.actions[row, seat] if has_played else PASS
+        out.reward[index] = reward(game, seat)
+        write_view(game, byte(seat), out.next_observation[index], marker)
+        write_mask_or_pass(game, out.next_action_mask[index])
+        out.terminated[index], out.truncated[index] = ending(game)
+        kept.actions[row, seat] = NO_ACTION

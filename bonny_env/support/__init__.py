@@ -1,8 +1,9 @@
-"""Types of arrays, checks of arguments, threads and extras. Nothing here knows the game."""
+"""Types of arrays, checks of arguments, files, threads and extras. Nothing here knows the game."""
 
 from bonny_env.support.arrays import (
     CACHE_LINE,
     Array,
+    Arrays,
     Bits,
     Doubles,
     Events,
@@ -18,7 +19,8 @@ from bonny_env.support.arrays import (
 )
 from bonny_env.support.checks import Json, PathLike
 from bonny_env.support.extras import import_extra, needs_extra
-from bonny_env.support.printing import as_cell, one_line, printable
+from bonny_env.support.files import as_path, exclusive, side_output, when_free
+from bonny_env.support.printing import as_cell, distinct_labels, one_line, printable
 from bonny_env.support.ray_session import connected
 from bonny_env.support.settings import Check, FrozenDict, check_fields, choice, real, setting, whole
 from bonny_env.support.threads import available_cores, default_threads, one_blas_thread
@@ -27,6 +29,7 @@ from bonny_env.support.user_code import code_name, eval_mode, has_name, imported
 __all__ = [
     "CACHE_LINE",
     "Array",
+    "Arrays",
     "Bits",
     "Check",
     "Doubles",
@@ -42,6 +45,7 @@ __all__ = [
     "as_actions",
     "as_cell",
     "as_flags",
+    "as_path",
     "as_rows",
     "available_cores",
     "check_fields",
@@ -49,7 +53,9 @@ __all__ = [
     "code_name",
     "connected",
     "default_threads",
+    "distinct_labels",
     "eval_mode",
+    "exclusive",
     "has_name",
     "import_extra",
     "imported",
@@ -61,5 +67,7 @@ __all__ = [
     "printable",
     "real",
     "setting",
+    "side_output",
+    "when_free",
     "whole",
 ]

@@ -16,6 +16,8 @@ Ints: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]
 #: As `bonny_env.history` describes them.
 Events: TypeAlias = NDArray[np.int8]
+#: By their names, as a file stores them.
+Arrays: TypeAlias = dict[str, Array]
 #: A NumPy record, as compiled code has it: with its fields as attributes, which no type can state.
 Record: TypeAlias = Any
 #: The 64 bits of a seed, a hash or a bit set. Numba and NumPy each have their own types for those.

@@ -1,5 +1,8 @@
 """Names, and other text from users and models, stay text wherever they are shown."""
 
+import itertools
+from collections.abc import Iterable
+
 
 def printable(text: str) -> str:
     """Without control characters, which could move the cursor or retitle the window."""
@@ -14,3 +17,12 @@ def as_cell(text: str) -> str:
     """For a spreadsheet, which would run what begins like a formula."""
     line = one_line(text)
     return f"'{line}" if line.lstrip().startswith(("=", "+", "-", "@")) else line
+
+
+def distinct_labels(names: Iterable[str]) -> list[str]:
+    """Names for a report, as printable text. The second of one name becomes "name (2)", and so on."""
+    labels: list[str] = []
+    for name in (one_line(str(each)) for each in names):
+        numbered = (f"{name} ({number})" for number in itertools.count(2))
+        labels.append(next(label for label in itertools.chain([name], numbered) if label not in labels))
+    return labels

@@ -7,8 +7,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from bonny_env.support import checks
-from bonny_env.support.extras import import_extra
+from bonny_env.support import checks, import_extra
 
 
 @contextlib.contextmanager

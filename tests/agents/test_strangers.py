@@ -6,7 +6,7 @@ import pytest
 from bonny_agents import Mixture, load, match
 from bonny_agents.networks import rival_counts
 from bonny_agents.policies.strangers import AIMS_BY_MEMORY, AIMS_BY_SIGHT
-from bonny_agents.storage.strangers import AIM_WORDS, POPULATIONS, STRANGERS
+from bonny_agents.storage.shipped import AIM_WORDS, POPULATIONS, STRANGERS
 from bonny_agents.suite.tasks import read_tasks
 from bonny_env import BatchEnv, Game, Replay, Rules, SelfPlayEnv, actions
 from bonny_env.batch_rules import BatchRules

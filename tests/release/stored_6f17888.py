@@ -5,8 +5,7 @@ import numpy as np
 from torch import nn
 
 from bonny_agents import Mixture, benchmark, load, match, payoffs
-from bonny_agents.storage.shipped import SHIPPED_NETWORKS
-from bonny_agents.storage.strangers import STRANGERS
+from bonny_agents.storage.shipped import SHIPPED_NETWORKS, STRANGERS
 from bonny_env import BatchEnv, Game, Rules, SelfPlayEnv
 from bonny_env.adapters import jax as bonny_jax
 from bonny_env.seating import Follower

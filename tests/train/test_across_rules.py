@@ -6,9 +6,8 @@ from torch import nn
 from bonny_agents import PolicyFile, RulesMismatchWarning, load, match
 from bonny_env import BatchEnv, Rules, SelfPlayEnv, observation
 from bonny_train import Config, Expand, exploit, load_module, stored_config, train
-from bonny_train.algorithms.ppo.collector import collect, joined
+from bonny_train.algorithms.ppo.collector import DeviceOps, collect, joined
 from bonny_train.algorithms.ppo.learner import build_network
-from bonny_train.algorithms.ppo.on_device import DeviceOps
 from bonny_train.algorithms.targets import estimate
 from tests.table import MIXED, random_actions
 from tests.train.test_runs import ALONE, TINY, weights, without

@@ -7,7 +7,7 @@ import torch
 from bonny_env import BatchEnv, Rules
 from bonny_train import Config, ppo_loss, train
 from bonny_train.algorithms.optimizer import Muon
-from bonny_train.algorithms.ppo import on_device
+from bonny_train.algorithms.ppo import collector
 from bonny_train.algorithms.ppo.checked_loss import CheckedLoss
 from bonny_train.algorithms.ppo.collector import Samples
 from bonny_train.algorithms.ppo.learner import build_network
@@ -21,9 +21,9 @@ CPU = torch.device("cpu")
 
 @pytest.mark.parametrize("compiled_for", [(), ("cpu",)])
 def test_sampling_follows_the_softmax_over_the_legal_actions(monkeypatch, compiled_for):
-    monkeypatch.setattr(on_device, "COMPILED_FOR", compiled_for)
+    monkeypatch.setattr(collector, "COMPILED_FOR", compiled_for)
     mask = torch.from_numpy(BatchEnv(50, Rules(5), 0).reset().action_mask).any(dim=0)
-    logits, ops = torch.randn(70, generator=torch.manual_seed(0)), on_device.DeviceOps(Rules(5), CPU)
+    logits, ops = torch.randn(70, generator=torch.manual_seed(0)), collector.DeviceOps(Rules(5), CPU)
     chosen, log_probability = ops.sample(logits.repeat(20_000, 1), mask.repeat(20_000, 1), np.random.default_rng(0))
     expected = logits.masked_fill(~mask, -torch.inf).softmax(dim=0)
     assert mask[chosen].all() and np.allclose(chosen.bincount(minlength=70) / 20_000, expected, atol=0.01)
@@ -49,7 +49,7 @@ def test_an_update_never_waits_for_its_device(architecture):
 
 @pytest.mark.slow
 def test_it_learns_without_the_compiled_forms(monkeypatch, tmp_path):
-    monkeypatch.setattr(on_device, "COMPILED_FOR", ())
+    monkeypatch.setattr(collector, "COMPILED_FOR", ())
     run = train(
         QUICK
         | {

@@ -6,11 +6,10 @@ from torch import nn
 from bonny_agents import PolicyFile, RulesMismatchWarning, load
 from bonny_env import BatchEnv, Decisions, Game, Rules, ValuePolicy
 from bonny_train import Config, TorchPolicy, exploit, load_module, train
-from bonny_train.algorithms.ppo.collector import collect, joined
+from bonny_train.algorithms.ppo.collector import DeviceOps, collect, joined
 from bonny_train.algorithms.ppo.learner import Ppo, build_network
 from bonny_train.algorithms.ppo.loss import ppo_loss
 from bonny_train.algorithms.ppo.minibatches import Minibatch, Rollout
-from bonny_train.algorithms.ppo.on_device import DeviceOps
 from bonny_train.algorithms.rollout import NONE, RolloutBuffer
 from bonny_train.algorithms.targets import estimate
 from bonny_train.run.storage.opponent_files import OpponentFiles

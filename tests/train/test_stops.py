@@ -12,7 +12,7 @@ from unittest import mock
 import pytest
 
 from bonny_agents import PolicyFile
-from bonny_env.formats import files
+from bonny_env.support import files
 from bonny_train import Config, RunRecorder, train
 from bonny_train.run import monitor
 from bonny_train.run.storage.folder import RunFolder

@@ -11,11 +11,9 @@ from matplotlib.figure import Figure
 from bonny_agents import PolicyFile
 from bonny_agents.charts.figures import chart_format, save_figure
 from bonny_agents.charts.learning import WIN_RATE, draw_methods
-from bonny_agents.policies.loading import distinct_labels
 from bonny_agents.storage.shipped import SHIPPED_NETWORKS, full_name, unambiguous
 from bonny_env import Rules
-from bonny_env.formats.files import as_path
-from bonny_env.support import PathLike
+from bonny_env.support import PathLike, as_path, distinct_labels
 from bonny_train.run.method import CODE, has_own_code, method_shown_by
 from bonny_train.run.settings.config import FREE_ON_RESUME
 from bonny_train.run.settings.config_values import PAST, names_in

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bonny_agents import PolicyFile
-from bonny_env.formats import files
 from bonny_env.policy import AnyPolicy
+from bonny_env.support import files
 from bonny_train.algorithms.choice import Changes
 from bonny_train.algorithms.ppo.learner import build_network
 from bonny_train.algorithms.ppo.loss import Loss

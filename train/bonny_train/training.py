@@ -15,20 +15,19 @@ from bonny_agents.arena.results import as_percent
 from bonny_agents.charts.figures import save_figure
 from bonny_agents.charts.learning import draw_run
 from bonny_agents.networks.architectures import PLAYING
-from bonny_env.formats.files import as_path, side_output
 from bonny_env.policy import AnyPolicy
-from bonny_env.support import PathLike, import_extra
+from bonny_env.support import PathLike, as_path, import_extra, side_output
 from bonny_train.algorithms.choice import Changes, choose_algorithm, refuse_settings_without_effect
 from bonny_train.algorithms.ppo.learner import count_value_heads
 from bonny_train.algorithms.ppo.loss import Loss
 from bonny_train.networks.modules import TorchPolicy, check_network, load_module
 from bonny_train.networks.state import load_arrays
 from bonny_train.run.learner import MakeLearner
+from bonny_train.run.loop import Interruption
 from bonny_train.run.method import method_of
 from bonny_train.run.monitor import Callback, Measuring, Progress, asks_to_stop, evaluate
 from bonny_train.run.process_group import ProcessGroup, torch_threads
 from bonny_train.run.settings.config import Config, part_of
-from bonny_train.run.signals import Interruption
 from bonny_train.run.starting import open_loop, resumed, started, with_absolute_names
 from bonny_train.run.storage.checkpoints import Counters
 from bonny_train.run.storage.folder import RunFolder

@@ -14,11 +14,11 @@ from bonny_agents.arena.lineups import rivals_in, table_for
 from bonny_agents.arena.luck.judge import JudgeLike, load_judge
 from bonny_agents.arena.play import deals
 from bonny_agents.arena.play.block import BLOCK, Block
-from bonny_agents.policies.loading import distinct_labels, load
+from bonny_agents.policies.loading import load
 from bonny_env import Rules
 from bonny_env.policy import PolicyLike, info_of, name_of
 from bonny_env.seating import invalid_rate_of
-from bonny_env.support import Array, Json, checks
+from bonny_env.support import Array, Json, checks, distinct_labels
 
 #: It looks after this many deals, and then whenever they have grown by a fifth.
 FIRST_LOOK, GROWTH = 32, 0.2

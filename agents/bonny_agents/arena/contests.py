@@ -17,13 +17,12 @@ from bonny_agents.arena.play import deals, journal as journals
 from bonny_agents.arena.play.block import Block
 from bonny_agents.arena.play.tally import Tally
 from bonny_agents.arena.results import Adjusted, Recording, Result, Standing, standing
-from bonny_agents.policies.loading import distinct_labels, load
+from bonny_agents.policies.loading import load
 from bonny_agents.storage.shipped import JUDGE, digest_beside_name, unambiguous
 from bonny_env import Rules
-from bonny_env.formats.files import as_path, side_output
 from bonny_env.policy import AnyPolicy, PolicyLike, digest_of, info_of, name_of
 from bonny_env.replay import save_numbered
-from bonny_env.support import Ints, PathLike, checks
+from bonny_env.support import Ints, PathLike, as_path, checks, distinct_labels, side_output
 
 MAX_GAMES = 10**10
 MAX_POLICIES = 16

@@ -14,14 +14,13 @@ from bonny_agents.arena.contests import match
 from bonny_agents.arena.lineups import rules_for
 from bonny_agents.arena.play import deals
 from bonny_agents.charts.rates import save_heat_map
-from bonny_agents.policies.loading import distinct_labels, is_file, load
+from bonny_agents.policies.loading import is_file, load
 from bonny_agents.storage.policy_file import SNAPSHOTS, snapshots_in
 from bonny_agents.storage.shipped import FILE_NAME
 from bonny_env import Rules
-from bonny_env.formats.files import as_path
 from bonny_env.policy import PolicyLike, info_of, name_of
 from bonny_env.seating import invalid_rate_of
-from bonny_env.support import Doubles, Json, PathLike
+from bonny_env.support import Doubles, Json, PathLike, as_path, distinct_labels
 
 MAX_POLICIES = 100
 

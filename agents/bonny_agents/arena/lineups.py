@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from bonny_agents.policies.loading import special_rules
-from bonny_env import Rules
 from bonny_env.components import MAX_PLAYERS
 from bonny_env.policy import PolicyLike
-from bonny_env.rules import as_rules
+from bonny_env.rules import Rules, as_rules
 from bonny_env.support import Ints
 
 

@@ -11,10 +11,10 @@ from bonny_agents.arena.contests import MAX_GAMES
 from bonny_agents.arena.lineups import rules_for
 from bonny_agents.arena.play import many_seatings
 from bonny_agents.arena.play.deals import OnGames
-from bonny_agents.policies.loading import distinct_labels, load
+from bonny_agents.policies.loading import load
 from bonny_env import Rules
 from bonny_env.policy import PolicyLike, name_of
-from bonny_env.support import Doubles, Ints, Mask, checks
+from bonny_env.support import Doubles, Ints, Mask, checks, distinct_labels
 
 #: The number of policies to the power of the number of players.
 MAX_SEATINGS = 100_000

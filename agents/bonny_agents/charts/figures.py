@@ -5,8 +5,7 @@ from __future__ import annotations
 import io
 from typing import TYPE_CHECKING, Any
 
-from bonny_env.formats import files
-from bonny_env.support import PathLike, import_extra
+from bonny_env.support import PathLike, files, import_extra
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import inspect
-import itertools
 import os
 import pkgutil
 import re
@@ -20,11 +19,8 @@ from bonny_agents.policies.mixture_text import weights_in
 from bonny_agents.policies.network import LogitPolicy, NetworkPolicy, ValueNetworkPolicy
 from bonny_agents.policies.strangers import stranger
 from bonny_agents.storage.policy_file import PolicyFile
-from bonny_agents.storage.shipped import BOTS, NEWEST, is_saved_here, shipped_name, unambiguous
-from bonny_agents.storage.strangers import POPULATIONS, STRANGERS
-from bonny_env import PolicyError, Rules
-from bonny_env.errors import RulesMismatchWarning as RulesMismatchWarning
-from bonny_env.formats.files import as_path
+from bonny_agents.storage.shipped import BOTS, NEWEST, POPULATIONS, STRANGERS, is_saved_here, shipped_name, unambiguous
+from bonny_env.errors import PolicyError, RulesMismatchWarning as RulesMismatchWarning
 from bonny_env.policy import (
     ENTRY_POINTS,
     AnyPolicy,
@@ -36,8 +32,8 @@ from bonny_env.policy import (
     is_policy,
     seated_under,
 )
-from bonny_env.rules import as_rules
-from bonny_env.support import Floats, Mask, PathLike, checks, imported, one_line
+from bonny_env.rules import Rules, as_rules
+from bonny_env.support import Floats, Mask, PathLike, as_path, checks, imported
 
 _IMPORT_PATH = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
 _USAGE = (
@@ -150,15 +146,6 @@ def from_file(stored: PolicyFile, rules: Rules, name: str, temperature: float = 
     if architecture and architecture.memory_policy:
         kind = pkgutil.resolve_name(architecture.memory_policy)
     return kind.of_file(stored, rules, name, temperature)
-
-
-def distinct_labels(names: Iterable[str]) -> list[str]:
-    """Names for a report, as printable text. The second of one name becomes "name (2)", and so on."""
-    labels: list[str] = []
-    for name in (one_line(str(each)) for each in names):
-        numbered = (f"{name} ({number})" for number in itertools.count(2))
-        labels.append(next(label for label in itertools.chain([name], numbered) if label not in labels))
-    return labels
 
 
 def _imported_as(policy: PathLike) -> Any:

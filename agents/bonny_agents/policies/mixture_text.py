@@ -5,8 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from bonny_env.formats.files import as_path
-from bonny_env.support import checks
+from bonny_env.support import as_path, checks
 
 _WEIGHT = r"=\s*(-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(?:\+|$)"
 

@@ -1,4 +1,4 @@
-"""The moves of the strangers that `storage.strangers` lists. Golden tests pin them."""
+"""The moves of the strangers that `storage.shipped` lists. Golden tests pin them."""
 
 from collections.abc import Callable, Hashable
 from typing import Any
@@ -8,8 +8,7 @@ import numpy as np
 from bonny_agents.networks import rival_counts
 from bonny_agents.policies.bots import BiasedHeuristic
 from bonny_agents.policies.inputs import as_masks, as_observations
-from bonny_agents.storage.shipped import unambiguous
-from bonny_agents.storage.strangers import STRANGERS
+from bonny_agents.storage.shipped import STRANGERS, unambiguous
 from bonny_env import Rules, actions
 from bonny_env.observation import fields
 from bonny_env.policy import BuiltInPolicy, PolicyInfo, resolve

@@ -18,11 +18,10 @@ from bonny_agents.networks.layers import folded
 from bonny_agents.storage import tensor_file
 from bonny_agents.storage.shipped import FILE_NAME, shipped_name, weights_of
 from bonny_env import Rules, observation
-from bonny_env.formats.files import as_path
 from bonny_env.policy import digest_of
 from bonny_env.rule_range import RuleRange, as_vary, plain
 from bonny_env.rules import as_rules
-from bonny_env.support import Json, PathLike, checks
+from bonny_env.support import Arrays, Json, PathLike, as_path, checks
 
 #: A file with `vary` is of format 2, and any other of format 1.
 FORMAT = 2
@@ -44,14 +43,14 @@ class PolicyFile:
 
     rules: Rules
     architecture: Json
-    weights: tensor_file.Arrays
+    weights: Arrays
     #: How it was made, for people to read.
     origin: Json = field(default_factory=dict)
     #: If it learned a range of rules, how those differed from `rules`: see `RuleRange`.
     vary: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def for_range(cls, rule_range: RuleRange, architecture: Json, weights: tensor_file.Arrays) -> PolicyFile:
+    def for_range(cls, rule_range: RuleRange, architecture: Json, weights: Arrays) -> PolicyFile:
         """That of a network which has learned this range."""
         if rule_range.rule_sets:
             raise ValueError("a policy file can state a range that vary gives, but no list of rules")
@@ -130,7 +129,7 @@ class PolicyFile:
             return cls._checked(description, weights)
 
     @classmethod
-    def _checked(cls, description: Mapping[str, Any], weights: tensor_file.Arrays) -> PolicyFile:
+    def _checked(cls, description: Mapping[str, Any], weights: Arrays) -> PolicyFile:
         version = description.get("observation_version")
         if version != observation.VERSION:
             raise ValueError(

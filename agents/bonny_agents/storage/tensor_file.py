@@ -9,10 +9,7 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
-from bonny_env.formats import files
-from bonny_env.support import Array, Json, checks
-
-Arrays = dict[str, Array]
+from bonny_env.support import Arrays, Json, checks, files
 
 MAX_BYTES = 4 * 2**30
 #: What safetensors raises for a damaged file, and for a type of number that NumPy lacks.

@@ -10,19 +10,15 @@ from pathlib import Path
 
 import numpy as np
 
-from bonny_agents import exact
+from bonny_agents import Report, Score, exact
 from bonny_agents.arena.contests import MAX_GAMES, match
 from bonny_agents.arena.lineups import rivals_in
 from bonny_agents.dice_turns import NoExactFigureError
-from bonny_agents.policies.loading import distinct_labels, is_file, load, with_files_read
-from bonny_agents.suite.report import Report
-from bonny_agents.suite.scores import Score
+from bonny_agents.policies.loading import is_file, load, with_files_read
 from bonny_agents.suite.tasks import TRACKS, Task, read_tasks
-from bonny_env import PolicyError
-from bonny_env.errors import RulesMismatchWarning
-from bonny_env.formats.files import as_path, exclusive
+from bonny_env.errors import PolicyError, RulesMismatchWarning
 from bonny_env.policy import AnyPolicy, PolicyLike, info_of, members_of, name_of, without_memory
-from bonny_env.support import PathLike, checks
+from bonny_env.support import PathLike, as_path, checks, distinct_labels, exclusive
 
 #: For each task, unless the caller says otherwise.
 GAMES = 4000

@@ -7,14 +7,12 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 from bonny_agents.arena.contests import MAX_GAMES
 from bonny_agents.charts.figures import save_figure
 from bonny_agents.charts.gaps import Gap, draw_methods
-from bonny_agents.policies.loading import distinct_labels
 from bonny_agents.suite.report import FORMAT, Report, as_points
 from bonny_agents.suite.scores import Estimate
 from bonny_agents.suite.tasks import TRACKS
-from bonny_env.formats import files
 from bonny_env.render.move_log import unanswered
 from bonny_env.render.text import counted
-from bonny_env.support import PathLike, checks, one_line
+from bonny_env.support import PathLike, checks, distinct_labels, files, one_line
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -8,10 +8,10 @@ from torch import Tensor
 
 from bonny_agents import PolicyFile
 from bonny_agents.networks.judge import judge_inputs
-from bonny_agents.storage.tensor_file import Arrays
 from bonny_env import SelfPlayEnv
 from bonny_env.batch_rules import BatchRules
 from bonny_env.policy import PolicyLike
+from bonny_env.support import Arrays
 from bonny_train.algorithms.optimizer import by_name, optimizers, set_learning_rate
 from bonny_train.algorithms.rollout import RolloutBuffer, restored
 from bonny_train.algorithms.targets import estimate, log_chances_of

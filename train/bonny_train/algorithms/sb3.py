@@ -8,9 +8,9 @@ from torch import nn
 
 from bonny_agents import PolicyFile
 from bonny_agents.policies.loading import from_file
-from bonny_agents.storage.tensor_file import Arrays
 from bonny_env.adapters.sb3 import BonnyVecEnv
 from bonny_env.policy import AnyPolicy
+from bonny_env.support import Arrays
 from bonny_train.networks.mlp import mlp_file
 from bonny_train.run.settings.config import Config
 from bonny_train.run.settings.config_values import PAST

@@ -7,11 +7,10 @@ from torch import Tensor, nn
 
 from bonny_agents.networks import rival_counts
 from bonny_agents.networks.symmetric import PLACE_SIZE, SEAT_SIZE
-from bonny_agents.storage.tensor_file import Arrays
 from bonny_env import RuleRange, Rules
-from bonny_env.support import Array, Floats
-from bonny_train.networks.standardized import Standardized, unfold
+from bonny_env.support import Array, Arrays, Floats
 from bonny_train.networks.symmetric import RIVAL, Symmetric
+from bonny_train.networks.trainable import Standardized, unfold
 
 HABIT = 32
 #: The counts of a game between bots say little of a game with strangers, so all features get this one scale.

@@ -8,9 +8,8 @@ from torch import Tensor, nn
 
 from bonny_agents.networks.gru import NEWS_SCALE
 from bonny_agents.policies.recurrent import PackedEvents
-from bonny_agents.storage.tensor_file import Arrays
 from bonny_env import RuleRange, Rules, history
-from bonny_env.support import Array, Floats, Ints
+from bonny_env.support import Array, Arrays, Floats, Ints
 from bonny_train.networks.mlp import Mlp
 
 EVENTS, MEMORY = 32, 64

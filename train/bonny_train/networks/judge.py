@@ -7,8 +7,7 @@ from torch import Tensor, nn
 
 from bonny_agents.networks.judge import input_size
 from bonny_env import RuleRange, Rules
-from bonny_train.networks.standardized import Standardized
-from bonny_train.networks.trainable import Trainable
+from bonny_train.networks.trainable import Standardized, Trainable
 
 
 class Judge(Trainable):
@@ -27,5 +26,4 @@ class Judge(Trainable):
         return self.value(x)
 
     def _standardize(self, sample: Tensor) -> None:
-        first: Any = self.hidden[0]
-        first.fit(sample[:, : input_size(self.seats)])
+        self.hidden[0].fit(sample[:, : input_size(self.seats)])

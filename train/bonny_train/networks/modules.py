@@ -14,9 +14,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from bonny_agents import PolicyFile
 from bonny_agents.policies.network import ValueNetworkPolicy
-from bonny_agents.storage.policy_file import OWN_MODULE
+from bonny_agents.storage.policy_file import OWN_MODULE, PolicyFile
 from bonny_env import RuleRange, Rules, actions, observation
 from bonny_env.policy import DefaultName
 from bonny_env.rules import as_rules

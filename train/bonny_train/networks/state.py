@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from bonny_agents.storage.tensor_file import Arrays
+from bonny_env.support import Arrays
 
 Parts = Mapping[str, nn.Module | torch.optim.Optimizer]
 

@@ -1,20 +1,19 @@
 """The network that treats all rivals alike. `bonny_agents.networks.symmetric` describes it, and needs no Torch."""
 
 import itertools
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from bonny_agents.networks.symmetric import OWN_SIZE, PER_RIVAL, PLACE_SIZE, PLAIN, SEAT_SIZE, columns, places
-from bonny_agents.storage.tensor_file import Arrays
 from bonny_env import RuleRange, Rules
 from bonny_env.encoding.rule_features import TABLE_SIZES
 from bonny_env.observation import SIZE
+from bonny_env.support import Arrays
 from bonny_train.networks.mlp import used_actions
-from bonny_train.networks.standardized import Standardized, unfold
-from bonny_train.networks.trainable import Trainable
+from bonny_train.networks.trainable import Standardized, Trainable, unfold
 
 RIVAL = 48
 
@@ -78,9 +77,8 @@ class Symmetric(Trainable):
         return logits.gather(1, order), values.flatten(1)
 
     def _standardize(self, sample: Tensor) -> None:
-        first: Any = self.hidden[0]
-        first.fit(sample[:, :OWN_SIZE])
-        first.scale[OWN_SIZE:] = 1 / self.rivals**0.5
+        self.hidden[0].fit(sample[:, :OWN_SIZE])
+        self.hidden[0].scale[OWN_SIZE:] = 1 / self.rivals**0.5
         blocks = self._blocks(sample).flatten(0, 1)
         self.rival.fit(blocks[blocks.any(dim=1)])  # without the empty seats
 
@@ -91,8 +89,7 @@ class Symmetric(Trainable):
                 parameter.copy_(
                     nn.functional.pad(stored, (0, (parameter.shape[-1] - stored.shape[-1]) * (stored.ndim - 1)))
                 )
-        first: Any = self.hidden[0]
-        for layer in (self.rival, first):
+        for layer in (self.rival, self.hidden[0]):
             unfold(layer, layer.mean, layer.scale)
 
     def file_weights(self) -> dict[str, Tensor]:

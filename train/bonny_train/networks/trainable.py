@@ -6,19 +6,72 @@ import pkgutil
 from collections.abc import Callable
 from typing import Any, ClassVar
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from bonny_agents import PolicyFile
 from bonny_agents.networks.architectures import ARCHITECTURES
 from bonny_agents.networks.layers import RULES_LAYER
+from bonny_agents.policies.bots import HeuristicBot, RandomBot
 from bonny_agents.policies.network import LogitPolicy
-from bonny_agents.storage.tensor_file import Arrays
-from bonny_env import RuleRange, Rules
+from bonny_env import BatchEnv, RuleRange, Rules, observation
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.observation import RULES_SIZE, with_rule_features
-from bonny_env.support import Array, Floats
-from bonny_train.networks.standardized import Standardized, unfold
+from bonny_env.support import Array, Arrays, Floats
+
+
+def sample_observations(rules: Rules | list[Rules], seed: int) -> Tensor:
+    """Observations from games between bots. Under a list of rules they play at random, and have their features."""
+    batch, rng = BatchEnv(256, rules, seed, skip_forced=True), np.random.default_rng(seed)
+    bots, out, seen = (HeuristicBot(rules) if isinstance(rules, Rules) else RandomBot(), RandomBot()), batch.reset(), []
+    for step in range(256):
+        out = batch.step(bots[step % 4 == 0].act(out.observation, out.action_mask, rng))
+        seen.append(out.observation)
+    if isinstance(rules, list):
+        features = [observation.rule_features(rules[row % len(rules)]) for row in range(len(batch))]
+        seen = [np.concatenate([each, features], axis=1) for each in seen]
+    return torch.from_numpy(np.concatenate(seen)).double()
+
+
+def mean_and_scale(sample: Tensor) -> tuple[Tensor, Tensor]:
+    """The floor keeps rare features from being amplified."""
+    return sample.mean(dim=0), 1 / sample.std(dim=0).clamp(min=0.1)
+
+
+def folded(layer: nn.Linear, mean: Tensor, scale: Tensor) -> tuple[Tensor, Tensor]:
+    """The weight and the bias that take raw inputs."""
+    weight = layer.weight * scale
+    return weight, layer.bias - weight @ mean
+
+
+@torch.no_grad()
+def unfold(layer: nn.Linear, mean: Tensor, scale: Tensor) -> None:
+    """The layer has been given such a weight and bias."""
+    layer.bias.add_(layer.weight @ mean)
+    layer.weight.div_(scale)
+
+
+class Standardized(nn.Linear):
+    """It centres and scales its inputs by changing its weights, of which there are fewer."""
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs)
+        self.register_buffer("mean", torch.zeros(inputs))
+        self.register_buffer("scale", torch.ones(inputs))
+
+    def fit(self, sample: Tensor) -> None:
+        """To a sample of its first inputs."""
+        self.mean[: sample.shape[1]], self.scale[: sample.shape[1]] = mean_and_scale(sample)
+
+    def folded(self) -> tuple[Tensor, Tensor]:
+        return folded(self, self.mean, self.scale)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return nn.functional.linear(input, *self.folded())
 
 
 class Trainable(nn.Module, abc.ABC):
@@ -27,6 +80,8 @@ class Trainable(nn.Module, abc.ABC):
     Given a range of rules, it takes inputs that are followed by `rule_features`, and has room for the largest table.
     """
 
+    #: The hidden layers, which a `ModuleList` holds without their types.
+    hidden: Any
     #: What its files state besides `hidden`. It can start only from a file that agrees.
     WIDTHS: ClassVar[dict[str, int]] = {}
 

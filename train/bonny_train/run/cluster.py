@@ -21,15 +21,13 @@ from ray.train import FailureConfig, RunConfig, ScalingConfig
 from ray.train.torch import TorchTrainer, get_device
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from bonny_env.formats import files
 from bonny_env.policy import AnyPolicy
-from bonny_env.support import connected
+from bonny_env.support import connected, files
 from bonny_train.run.learner import Learner
-from bonny_train.run.loop import Loop
+from bonny_train.run.loop import Interruption, Loop
 from bonny_train.run.monitor import Callback, Measuring, Progress, asks_to_stop
 from bonny_train.run.process_group import ProcessGroup, torch_threads
 from bonny_train.run.settings.config import Config, part_of
-from bonny_train.run.signals import Interruption
 from bonny_train.run.starting import open_loop
 from bonny_train.run.storage.folder import RunFolder
 from bonny_train.run.storage.metrics import Row

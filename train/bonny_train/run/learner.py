@@ -9,9 +9,8 @@ import numpy as np
 
 from bonny_agents import PolicyFile, load
 from bonny_agents.arena.luck.judge import NetworkJudge
-from bonny_agents.storage.tensor_file import Arrays
 from bonny_env.policy import AnyPolicy
-from bonny_env.support import Json
+from bonny_env.support import Arrays, Json
 from bonny_train.networks.modules import TorchPolicy
 from bonny_train.run.settings.config import Config
 

@@ -2,24 +2,57 @@
 
 import contextlib
 import functools
+import signal
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from bonny_env.compiler import running_time
 from bonny_env.errors import FileInUseError
-from bonny_env.formats.files import when_free
 from bonny_env.policy import AnyPolicy
-from bonny_env.support import Json
+from bonny_env.support import Json, when_free
 from bonny_train.run.learner import FrozenPolicy, Learner
 from bonny_train.run.monitor import Callback, Measuring, Monitor, Progress, asks_to_stop
 from bonny_train.run.process_group import ProcessGroup
-from bonny_train.run.signals import Interruption
 from bonny_train.run.storage.checkpoints import Checkpoint, Counters
 from bonny_train.run.storage.folder import RunFolder
 from bonny_train.run.storage.metrics import refuse_taken
+
+
+class Interruption:
+    """Within its `with`, Ctrl-C and SIGTERM raise `KeyboardInterrupt`. Off the main thread it does nothing."""
+
+    def __init__(self) -> None:
+        self.has_come = False
+        self._is_deferred = False
+
+    def __enter__(self) -> "Interruption":
+        is_main = threading.current_thread() is threading.main_thread()
+        self._usual = {
+            number: signal.signal(number, self._note) for number in (signal.SIGINT, signal.SIGTERM) if is_main
+        }
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for number, handler in self._usual.items():
+            signal.signal(number, signal.SIG_DFL if handler is None else handler)
+
+    @contextlib.contextmanager
+    def deferred(self) -> Iterator[None]:
+        """In here a signal only sets `has_come`, unless it is a second one."""
+        self._is_deferred = True
+        try:
+            yield
+        finally:
+            self._is_deferred = False
+
+    def _note(self, *_: object) -> None:
+        is_first, self.has_come = not self.has_come, True
+        if not (is_first and self._is_deferred):
+            raise KeyboardInterrupt
+
 
 #: An update can be long, and is given up at a signal. The run then saves a state that is at most this much older.
 CAPTURE_SECONDS = 1.0

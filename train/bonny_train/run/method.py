@@ -1,7 +1,6 @@
 """What a run was beyond its config: the names of its learner and of the user's own code, and what it started from."""
 
-from bonny_agents import PolicyFile
-from bonny_agents.storage.policy_file import OWN_MODULE
+from bonny_agents.storage.policy_file import OWN_MODULE, PolicyFile
 from bonny_env.support import code_name, has_name
 
 #: The name of the learner that `exploit` uses for more than one seat.

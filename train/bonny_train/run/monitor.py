@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from bonny_agents import Result, match
 from bonny_env import Rules
-from bonny_env.formats.files import side_output
 from bonny_env.policy import AnyPolicy
+from bonny_env.support import side_output
 from bonny_train.run.learner import FrozenPolicy
 from bonny_train.run.storage.board import Board
 from bonny_train.run.storage.checkpoints import Counters

@@ -6,7 +6,7 @@ from typing import Self
 
 from bonny_agents import PolicyFile
 from bonny_env.errors import FileInUseError
-from bonny_env.formats.files import when_free
+from bonny_env.support import when_free
 from bonny_train.run.settings.config import Config
 from bonny_train.run.storage.folder import RunFolder
 

@@ -7,7 +7,7 @@ from bonny_agents.networks.architectures import ARCHITECTURES, PLAYING
 from bonny_agents.policies.mixture_text import summed
 from bonny_agents.storage.shipped import full_name, is_saved_here, shipped_name, unambiguous
 from bonny_env import Rules
-from bonny_env.formats.files import as_path
+from bonny_env.support import as_path
 from bonny_train.networks.trainable import module_of
 from bonny_train.run.learner import Learner
 from bonny_train.run.loop import Loop, Plan

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from bonny_agents.arena.play import deals
 from bonny_agents.arena.play.block import Block
 from bonny_agents.arena.play.rotation import ROWS, Rotation
 from bonny_agents.arena.play.tally import Tally
@@ -99,15 +98,16 @@ def play_on_ray(
     policies: Sequence[AnyPolicy],
     workers: int | None,
     address: str | None,
-    progress: deals.OnGames | None,
+    progress: OnGames | None,
 ) -> Iterator[Tally]:
     """Each block's tally, in order. Ray plays a block again if its worker dies."""
     with connected(address, workers) as (ray, count):
-        play, shared = ray.remote(deals.play).options(scheduling_strategy="SPREAD"), ray.put(list(policies))
+        task = ray.remote(play).options(scheduling_strategy="SPREAD")
+        shared = ray.put(list(policies))
         running: deque[Any] = deque()
         while True:
             while len(running) < count and (block := next(blocks, None)) is not None:
-                running.append(play.remote(block, shared))
+                running.append(task.remote(block, shared))
             if not running:
                 return
             try:

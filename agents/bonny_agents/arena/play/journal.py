@@ -22,9 +22,8 @@ from bonny_agents.arena.play.identity import Identity, IdentityError
 from bonny_agents.arena.play.journal_lines import line_of, tally_in
 from bonny_agents.arena.play.tally import Tally
 from bonny_env import PolicyError, Rules
-from bonny_env.formats import files
 from bonny_env.policy import AnyPolicy, digest_of, info_of
-from bonny_env.support import Json, PathLike, checks
+from bonny_env.support import Json, PathLike, checks, files
 
 FORMAT = 3
 #: Deals that are played together, and so the most that a crash can cost.

@@ -15,12 +15,10 @@ from bonny_agents.arena.luck.judge import Judge, JudgeLike, load_judge
 from bonny_agents.arena.luck.move_luck import luck_by_move, positions_of
 from bonny_agents.arena.results import Adjusted, as_percent
 from bonny_agents.arena.review.chance_curve import ChanceEstimator
-from bonny_agents.policies.loading import distinct_labels
 from bonny_env import Replay, Rules
-from bonny_env.formats.files import as_path
 from bonny_env.render.move_log import unanswered
 from bonny_env.rules import as_rules
-from bonny_env.support import Array, Json, PathLike, one_line
+from bonny_env.support import Array, Json, PathLike, as_path, distinct_labels, one_line
 
 #: A name, and the digest that a replay has with it.
 _Player = tuple[str, str | None]

@@ -10,23 +10,21 @@ from torch import nn
 
 from bonny_agents import PolicyFile
 from bonny_agents.networks.architectures import ARCHITECTURES
-from bonny_agents.storage.tensor_file import Arrays
 from bonny_env import Rules, SelfPlayEnv
 from bonny_env.compiler import running_time
 from bonny_env.policy import PolicyLike
+from bonny_env.support import Arrays
 from bonny_train.algorithms.optimizer import by_name, optimizers, set_learning_rate
 from bonny_train.algorithms.ppo.checked_loss import CheckedLoss
-from bonny_train.algorithms.ppo.collector import Collecting, Samples, collect, joined
+from bonny_train.algorithms.ppo.collector import Collecting, DeviceOps, Samples, collect, joined
 from bonny_train.algorithms.ppo.loss import Loss, ppo_loss
 from bonny_train.algorithms.ppo.minibatches import Rollout
-from bonny_train.algorithms.ppo.on_device import DeviceOps
 from bonny_train.algorithms.ppo.update import update as take_steps
 from bonny_train.algorithms.rollout import NONE, RolloutBuffer, restored
 from bonny_train.algorithms.targets import estimate
 from bonny_train.networks.modules import TorchPolicy, device_of, from_head, frozen_copy
-from bonny_train.networks.standardized import sample_observations
 from bonny_train.networks.state import Parts, arrays_of, load_arrays, prefixed, under
-from bonny_train.networks.trainable import Trainable, module_of
+from bonny_train.networks.trainable import Trainable, module_of, sample_observations
 from bonny_train.run.process_group import ProcessGroup
 from bonny_train.run.settings.config import Config, part_of
 from bonny_train.run.settings.config_values import PAST, Named

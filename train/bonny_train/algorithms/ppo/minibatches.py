@@ -11,8 +11,7 @@ from torch import Tensor
 
 from bonny_env import observation
 from bonny_env.support import Array
-from bonny_train.algorithms.ppo.collector import Samples
-from bonny_train.algorithms.ppo.on_device import DeviceOps
+from bonny_train.algorithms.ppo.collector import DeviceOps, Samples
 from bonny_train.algorithms.rollout import NONE, RolloutBuffer
 from bonny_train.algorithms.targets import Targets
 from bonny_train.networks.gru import RecurrentInputs

@@ -5,8 +5,7 @@ import tomllib
 from collections.abc import Collection
 
 from bonny_env import Rules
-from bonny_env.formats import files
-from bonny_env.support import Json, PathLike, checks
+from bonny_env.support import Json, PathLike, checks, files
 
 FORMAT = 2
 #: The settings that format 1 lacks, at the values that do what its trainer did.

@@ -7,9 +7,8 @@ from numbers import Integral, Real
 from typing import Any, TypeAlias
 
 from bonny_agents.policies.mixture_text import summed, weights_in
-from bonny_env import Rules
 from bonny_env.batch_rules import MAX_RULES
-from bonny_env.rules import as_rules
+from bonny_env.rules import Rules, as_rules
 from bonny_env.support import Check, FrozenDict, checks
 
 

@@ -7,9 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bonny_agents.storage import tensor_file
-from bonny_agents.storage.tensor_file import Arrays
-from bonny_env.formats import files
-from bonny_env.support import Json
+from bonny_env.support import Arrays, Json, files
 
 FORMAT = 1
 #: If the newest checkpoint is damaged, the one before it still serves.

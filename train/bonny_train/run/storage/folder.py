@@ -16,13 +16,11 @@ from pathlib import Path
 import numpy as np
 import tomli_w
 
-from bonny_agents import PolicyFile
 from bonny_agents.arena.conditions import versions
-from bonny_agents.storage.policy_file import SNAPSHOTS, snapshots_in
+from bonny_agents.storage.policy_file import SNAPSHOTS, PolicyFile, snapshots_in
 from bonny_agents.storage.shipped import FILE_NAME
 from bonny_env import Rules
-from bonny_env.formats import files
-from bonny_env.support import Json, checks
+from bonny_env.support import Json, checks, files
 from bonny_train.run.method import Method
 from bonny_train.run.settings import config_file
 from bonny_train.run.settings.config import KEYS, NATIVE_ONLY, Config

@@ -5,8 +5,7 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
-from bonny_env.formats import files
-from bonny_env.support import Json, checks
+from bonny_env.support import Json, checks, files
 
 FORMAT = 1
 Row = Json

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 from bonny_agents import Mixture, PolicyFile, load
 from bonny_agents.arena.lineups import rivals_in
 from bonny_agents.arena.play.identity import Identity
-from bonny_agents.policies.loading import distinct_labels, from_file, is_file
+from bonny_agents.policies.loading import from_file, is_file
 from bonny_agents.storage.shipped import BOTS, full_name, unambiguous
 from bonny_env import RuleRange
-from bonny_env.formats.files import as_path
 from bonny_env.policy import AnyPolicy, info_of, name_of
+from bonny_env.support import as_path, distinct_labels
 from bonny_train.run.settings.config_values import PAST, Named, names_in
 from bonny_train.run.storage.folder import holds
 

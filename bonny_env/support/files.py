@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from bonny_env.errors import FileInUseError, UnsavedWarning
-from bonny_env.support import PathLike, checks
+from bonny_env.support.checks import PathLike, errors_about
 
 MAX_TEXT_BYTES = 32 * 2**20
 #: Ends the name of a file that is being written. Only a killed process leaves one behind.
@@ -67,7 +67,7 @@ def parse_json(text: str) -> Any:
 
 def read_json(path: PathLike) -> Any:
     text = read_text(path)
-    with checks.errors_about(f"{path} is not valid JSON"):
+    with errors_about(f"{path} is not valid JSON"):
         return parse_json(text)
 
 
