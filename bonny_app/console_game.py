@@ -24,7 +24,7 @@ def play(session: HumanSession) -> None:
         for lines in session.play(action):
             terminal.say("\n".join(lines))
         if game.is_over:
-            terminal.say(f"\n{game.to_text(PERSON)}" + "\nYou win!" * (game.winner == PERSON))
+            terminal.say(f"\n{game.to_text(PERSON)}" + ("\nYou win!" if game.winner == PERSON else ""))
             return
         legal = game.legal_actions()
         action = legal[0] if len(legal) == 1 else _ask(session)

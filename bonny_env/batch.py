@@ -1,19 +1,19 @@
 """Many games, stepped together on all cores."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from bonny_env import Game, IllegalActionError, history as histories
+from bonny_env import history as histories
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.batch_rules import BatchRules, RulesOrList
 from bonny_env.engine import Positions, ScalarBatch, VectorBatch
 from bonny_env.env_settings import FixedSettings
+from bonny_env.errors import IllegalActionError
 from bonny_env.formats import position, snapshot as snapshots
+from bonny_env.game import Game
 from bonny_env.observation import form_named
 from bonny_env.support import Array, Floats, Ints, Mask, as_actions, as_flags, as_rows, checks
 
@@ -165,7 +165,7 @@ class BatchEnv(FixedSettings):
         self._need_games()
         return self._report(self._outputs(out))
 
-    def take(self, rows: ArrayLike, *, autoreset: bool | None = None) -> BatchEnv:
+    def take(self, rows: ArrayLike, *, autoreset: bool | None = None) -> "BatchEnv":
         """A new batch with copies of these games, their seeds and their histories. Rows may repeat.
 
         Args:

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bonny_env import Event, IllegalActionError, actions
-from bonny_env.actions import NUM_ACTIONS
+from bonny_env import actions
 from bonny_env.components import NOBODY, Phase
 from bonny_env.engine import Positions, SingleGame, reward, with_rules
+from bonny_env.errors import IllegalActionError
 from bonny_env.formats import position
+from bonny_env.history import Event
 from bonny_env.knowledge import CardHistory, Knowledge
 from bonny_env.observation import as_floats
 from bonny_env.render import text
@@ -178,7 +179,7 @@ class Game:
 
     def describe(self, action: SupportsIndex) -> str:
         """An action in words, such as "bomb player_2" or "reroll the red die"."""
-        chosen = checks.whole_number("action", action, 0, NUM_ACTIONS - 1)
+        chosen = checks.whole_number("action", action, 0, actions.NUM_ACTIONS - 1)
         return words_for(chosen, self._single.event_context(), self._rules.num_players)
 
     def find_action(self, words: str) -> int:
@@ -298,7 +299,7 @@ class Game:
         """The error for an action that is not legal here."""
         chosen = as_action(action)
         attempt = checks.shown(action if chosen < 0 else chosen)
-        if 0 <= chosen < NUM_ACTIONS:
+        if 0 <= chosen < actions.NUM_ACTIONS:
             attempt += f" ({actions.name(chosen)})"
         if self.is_over:
             reason = "the game is over"

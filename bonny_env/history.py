@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bonny_env import Rules, actions
-from bonny_env.actions import Kind
+from bonny_env import actions
 from bonny_env.batch_rules import BatchRules
 from bonny_env.components import (
     DICE_PER_SEAT,
@@ -24,6 +23,7 @@ from bonny_env.components import (
     seat_name,
 )
 from bonny_env.engine import KINDS, NUM_CODES, GameBatch, code_of
+from bonny_env.rules import Rules
 from bonny_env.support import Array, Events, Floats, checks
 
 __all__ = ["COLUMNS", "EVENT_SIZE", "FEATURES", "KINDS", "Event", "as_numbers", "decode", "encode", "extended"]
@@ -83,7 +83,7 @@ FEATURES = {
     "kind": len(KINDS),
     "seat": MAX_PLAYERS,
     "target": MAX_PLAYERS,
-    "move": len(Kind),
+    "move": len(actions.Kind),
     "slots": DICE_PER_SEAT,
     "give": NUM_COLOURS,
     "take": NUM_COLOURS,

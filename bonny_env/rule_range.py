@@ -1,7 +1,5 @@
 """A distribution over rules: what a training run draws its games from, and what its policy has then seen."""
 
-from __future__ import annotations
-
 import dataclasses
 import re
 import warnings
@@ -79,7 +77,7 @@ class RuleRange:
             self.rules = self._drawn(np.random.default_rng(0), ())
 
     @classmethod
-    def of_list(cls, rule_sets: Iterable[Rules]) -> RuleRange:
+    def of_list(cls, rule_sets: Iterable[Rules]) -> "RuleRange":
         """Exactly these rules, each entry equally likely. The first stands for them all."""
         listed = tuple(map(as_rules, rule_sets))
         if not listed:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from bonny_env.components import (
@@ -63,7 +62,7 @@ def _over_the_printed(field: str, what: str, given: object, printed: Json) -> di
         return printed | checks.known_keys(what, dict(given) if isinstance(given, Iterator) else given, printed)
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Rules:
     """Everything that can differ between two games. A bad value raises `ValueError`."""
 

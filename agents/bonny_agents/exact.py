@@ -5,7 +5,6 @@ import itertools
 import numpy as np
 
 from bonny_agents import dice_turns, three_players
-from bonny_agents.dice_turns import Chances, NoExactFigureError
 from bonny_agents.policies.loading import load, stored_rules
 from bonny_agents.policies.optimal import OptimalPolicy
 from bonny_agents.solver import TOLERANCE, DiceGame, Solution, chances_between, is_solvable, solvable, solve
@@ -20,7 +19,7 @@ from bonny_env.support import Array
 __all__ = ["OptimalPolicy", "Solution", "exploitability", "is_solvable", "solve", "win_rate"]
 
 
-class RandomPolicyError(PolicyError, NoExactFigureError):
+class RandomPolicyError(PolicyError, dice_turns.NoExactFigureError):
     """A policy plays at random, and does not state its probabilities."""
 
 
@@ -72,7 +71,7 @@ def _own_or_usual(*policies: PolicyLike) -> Rules:
     return next((own for own in map(stored_rules, policies) if own and not own.has_cards), Rules.dice_only())
 
 
-def _chances_of(given: PolicyLike, rules: Rules) -> Chances:
+def _chances_of(given: PolicyLike, rules: Rules) -> dice_turns.Chances:
     policy = without_memory(load(given, rules), "the exact solver, which asks about positions and not games")
     player = Player(policy, rules)
 

@@ -6,8 +6,6 @@ iteration: plan every turn against the present values, then solve the linear sys
 `max_turns` is left out, as it is from the observation.
 """
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass

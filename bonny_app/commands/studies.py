@@ -123,7 +123,7 @@ def review(
     )
     terminal.say(f"For player_{found.seat}, where {seating_of(found.names)}.\n")
     terminal.show_table(("move", "chance after it", "luck", "cost", "a mistake; better was"), rows)
-    terminal.say(f"\n{found.totals()}" + f"\n{BY_PLAYOUTS}" * (found.judged_by == "playouts"))
+    terminal.say(f"\n{found.totals()}" + (f"\n{BY_PLAYOUTS}" if found.judged_by == "playouts" else ""))
 
 
 @flags.with_rules

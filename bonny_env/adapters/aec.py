@@ -7,13 +7,16 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from bonny_env import Game, IllegalActionError, Replay, history as histories
+from bonny_env import history as histories
 from bonny_env.actions import NUM_ACTIONS, PASS
 from bonny_env.adapters import options as shared
 from bonny_env.batch import history_length
 from bonny_env.components import seat_name
 from bonny_env.encoding.layout import STATE_SIZE
+from bonny_env.errors import IllegalActionError
 from bonny_env.formats import position as positions
+from bonny_env.game import Game
+from bonny_env.replay import Replay
 from bonny_env.rules import Rules, as_rules
 from bonny_env.support import Array, Floats, Json, PathLike, checks, files
 

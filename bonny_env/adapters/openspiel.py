@@ -12,11 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from bonny_env import Game, Rules, history, observation
+from bonny_env import history, observation
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.adapters.openspiel_players import BonnyBot, BonnySpielPolicy, OpenSpielPolicy
 from bonny_env.components import FIRST_CARD_OUTCOME, MAX_PLAYERS, NUM_OUTCOMES, Card, Colour, Face
+from bonny_env.game import Game
 from bonny_env.knowledge import complete_history
+from bonny_env.rules import Rules
 from bonny_env.support import Json, checks, needs_extra
 
 with needs_extra("openspiel"):

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from bonny_env import Rules, history
+from bonny_env import history
 from bonny_env.knowledge import complete_history
 from bonny_env.policy import BuiltInPolicy, DefaultName, PolicyInfo, PolicyLike, Population, StochasticPolicy, resolve
+from bonny_env.rules import Rules
 from bonny_env.seating.player import Follower
 from bonny_env.support import Array, Events, Floats, Ints, Mask, checks, needs_extra
 

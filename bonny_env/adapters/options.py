@@ -6,10 +6,11 @@ from typing import Any, ClassVar
 import numpy as np
 from gymnasium import spaces
 
-from bonny_env import Game, history
+from bonny_env import history
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.engine import FLOATS, Form
 from bonny_env.env_settings import FixedSettings
+from bonny_env.game import Game
 from bonny_env.support import Check, checks
 
 RENDER_MODES = ["human", "ansi", "rgb_array"]

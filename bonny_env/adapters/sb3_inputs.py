@@ -9,8 +9,9 @@ from gymnasium.wrappers import FlattenObservation, FrameStackObservation
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnvWrapper, VecFrameStack, VecNormalize
 
-from bonny_env import Rules, history, observation as observations
+from bonny_env import history, observation as observations
 from bonny_env.engine import FLOATS, FORMS
+from bonny_env.rules import Rules
 from bonny_env.support import Array, Events, Mask
 
 _WITH_RULES = observations.SIZE + observations.RULES_SIZE

@@ -88,26 +88,21 @@ class SB3Policy(BuiltInPolicy):
             scores = self._outputs(state, seen)
         return np.where(action_mask, scores.cpu().double().numpy(), -np.inf)
 
-    def _outputs(self, state: Any, seen: Any) -> torch.Tensor:
+    def _outputs(self, state: Any, seen: Any) -> Any:
         network = self._network
-        scores: torch.Tensor
         inputs, _ = network.obs_to_tensor(seen)
         if hasattr(network, "q_net"):
-            scores = network.q_net(inputs)
-        elif hasattr(network, "quantile_net"):
-            scores = network.quantile_net(inputs).mean(dim=1)
-        elif _lstm_of(network) is not None:
+            return network.q_net(inputs)
+        if hasattr(network, "quantile_net"):
+            return network.quantile_net(inputs).mean(dim=1)
+        if _lstm_of(network) is not None:
             before = torch.tensor(np.moveaxis(state["lstm"], 0, 2).copy(), device=network.device)
             distribution, after = network.get_distribution(inputs, tuple(before), before.new_zeros(len(state)))
-            scores, state["lstm"] = (
-                distribution.distribution.logits,
-                np.moveaxis(torch.stack(after).cpu().numpy(), 2, 0),
-            )
-        elif hasattr(network, "get_distribution"):
-            scores = network.get_distribution(inputs).distribution.logits
-        else:  # ARS
-            scores = network.action_net(network.extract_features(inputs, network.features_extractor))
-        return scores  # type: ignore[no-any-return]
+            state["lstm"] = np.moveaxis(torch.stack(after).cpu().numpy(), 2, 0)
+            return distribution.distribution.logits
+        if hasattr(network, "get_distribution"):
+            return network.get_distribution(inputs).distribution.logits
+        return network.action_net(network.extract_features(inputs, network.features_extractor))  # ARS
 
 
 class _RememberingPolicy(SB3Policy):

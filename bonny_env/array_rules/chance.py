@@ -7,7 +7,7 @@ import numpy as np
 from bonny_env.array_rules.games import Games
 from bonny_env.array_rules.ops import Number, Numbers, byte, cast, count, shared, uint64
 from bonny_env.components import DICE_PER_SEAT, SIDES_PER_DIE
-from bonny_env.encoding.rule_tables import SPLITMIX_FIRST, SPLITMIX_SECOND, SPLITMIX_STEP
+from bonny_env.encoding.tables import SPLITMIX_FIRST, SPLITMIX_SECOND, SPLITMIX_STEP
 
 #: The ways in which four dice can land.
 THROWS = SIDES_PER_DIE**DICE_PER_SEAT

@@ -1,7 +1,5 @@
 """Many games as arrays. The fields have the names and the meanings of those in the engine's record."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 

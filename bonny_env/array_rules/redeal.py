@@ -5,7 +5,7 @@ from bonny_env.array_rules.chance import below, keyed
 from bonny_env.array_rules.games import Games, is_seated, seat_after
 from bonny_env.array_rules.ops import Mask, Number, any_of, pick, plus, uint64, where, while_any
 from bonny_env.components import NUM_CARDS
-from bonny_env.encoding.rule_tables import REDEAL_KEY
+from bonny_env.encoding.tables import REDEAL_KEY
 
 
 def redeal(game: Games, observer: Number, seed: Number) -> Games:

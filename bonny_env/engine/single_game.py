@@ -1,7 +1,5 @@
 """One game, moved from Python at the least cost for each call."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple

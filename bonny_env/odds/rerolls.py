@@ -9,10 +9,11 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from bonny_env import Rules, actions
+from bonny_env import actions
 from bonny_env.components import ALL_SLOTS, DICE_PER_SEAT, NUM_FACES, SIDES_PER_DIE, SKULLS_TO_BUST, Face
-from bonny_env.encoding.rule_tables import COLOUR_IN_SLOT, SLOTS
+from bonny_env.encoding.tables import COLOUR_IN_SLOT, SLOTS
 from bonny_env.engine import REROLLS
+from bonny_env.rules import Rules
 from bonny_env.support import Array
 
 Table = Array

@@ -1,6 +1,7 @@
 """What a policy is, what it says of itself, and how an env gets one from a name."""
 
 from bonny_env.policy.info import BuiltInPolicy, DefaultName, PolicyInfo, digest_of, info_of, name_of
+from bonny_env.policy.inputs import as_inputs, as_masks, as_observations
 from bonny_env.policy.protocols import (
     AnyPolicy,
     MemoryPolicy,
@@ -35,6 +36,9 @@ __all__ = [
     "Population",
     "StochasticPolicy",
     "ValuePolicy",
+    "as_inputs",
+    "as_masks",
+    "as_observations",
     "digest_of",
     "info_of",
     "is_policy",

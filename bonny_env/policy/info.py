@@ -7,7 +7,6 @@ import functools
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any, Self
 
 from bonny_env.rule_range import RuleRange
@@ -23,7 +22,7 @@ class DefaultName(str):
     """A name that the user did not choose, and that other policies may have too."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class PolicyInfo:
     """What a policy says of itself, as its attribute `info`.
 
@@ -47,9 +46,9 @@ class PolicyInfo:
     #: It is None for a user's code, for a user's subclass of one of Bonny's classes, and for a live module.
     digest: str | None = None
     #: What the digest is made from besides the rules, as JSON values.
-    settings: Mapping[str, object] | None = field(default=None, compare=False, repr=False)
+    settings: Mapping[str, object] | None = dataclasses.field(default=None, compare=False, repr=False)
     #: The rules that it has learned, if it was trained.
-    rule_range: RuleRange | None = field(default=None, repr=False)
+    rule_range: RuleRange | None = dataclasses.field(default=None, repr=False)
     #: Each observation may be followed by the `rule_features` of its own game, at a table of the same size.
     takes_rule_features: bool = False
     #: It is refused in a game whose rules are not its own.

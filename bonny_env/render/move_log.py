@@ -11,9 +11,9 @@ from bonny_env.components import DICE_PER_SEAT, FIRST_CARD_OUTCOME, Card, Face, 
 from bonny_env.engine import skulls_payout
 from bonny_env.history import Event
 from bonny_env.render.teaching import TITLES, is_shield
-from bonny_env.render.text import NOBODY_WINS, counted, listed
+from bonny_env.render.text import NOBODY_WINS, listed
 from bonny_env.rules import Rules
-from bonny_env.support import Json
+from bonny_env.support import Json, counted
 
 _PASSED = {"bust": "took the bust", "respond": "let it happen", "after_roll": "ended the turn"}
 _HAD_TO_PASS = {

@@ -1,13 +1,11 @@
 """A recorded game stores only the ids that it is given. Its events are worked out, and worded, on demand."""
 
-from __future__ import annotations
-
 import copy
 import functools
 from collections.abc import Iterable
 
 from bonny_env.components import Colour, Phase
-from bonny_env.encoding.rule_tables import COLOUR_IN_SLOT
+from bonny_env.encoding.tables import COLOUR_IN_SLOT
 from bonny_env.engine import EventContext, SingleGame
 from bonny_env.history import Event
 from bonny_env.render import text
@@ -38,7 +36,7 @@ class EventRecorder:
             self._events += events
         return self._events
 
-    def copy(self) -> EventRecorder:
+    def copy(self) -> "EventRecorder":
         twin = copy.copy(self)
         twin.ids, twin._events = self.ids.copy(), self._events.copy()
         return twin

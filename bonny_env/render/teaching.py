@@ -9,9 +9,9 @@ from collections.abc import Collection
 from bonny_env.actions import MOVES, Kind, Move
 from bonny_env.components import SKULLS_CARD_COINS, SKULLS_TO_BUST, STARTING_DICE, Card, Colour, Face, seat_name
 from bonny_env.engine import skulls_allowed, skulls_payout
-from bonny_env.render.text import counted, listed
+from bonny_env.render.text import listed
 from bonny_env.rules import Rules
-from bonny_env.support import Json
+from bonny_env.support import Json, counted
 
 TITLES = {
     **{"coin": "Coin", "swap_die": "Swap a die", "skulls": "Skulls", "steal_card": "Steal a card"},
@@ -86,7 +86,7 @@ def effect(view: Json, action: int, rules: Rules) -> str:
             return "keep your own dice" if is_shield(view, rules) else "the attack is cancelled"
         case Kind.PASS if view["phase"] == "bust":
             loss = ["lose a coin"] if view["coins"][active] else []
-            return listed(["collect nothing", *loss, *["draw a card"] * (_cards_left(view) > 0)])
+            return listed(["collect nothing", *loss, *(["draw a card"] if _cards_left(view) else [])])
         case Kind.PASS if view["phase"] == "respond":
             return _suffered(view, MOVES[view["pending"]], rules)
         case Kind.PASS:
@@ -211,7 +211,8 @@ def _suffered(view: Json, attack: Move, rules: Rules) -> str:
     seat, seats = view["to_act"], len(view["coins"])
     if attack.kind == Kind.BOMB:
         is_fatal = view["coins"][view["active"]] + 1 == rules.target_coins
-        return "lose a coin" + ", and lose the game" * is_fatal if view["coins"][seat] else "you have no coin to lose"
+        loss = "lose a coin, and lose the game" if is_fatal else "lose a coin"
+        return loss if view["coins"][seat] else "you have no coin to lose"
     if attack.kind == Kind.STEAL_CARD:
         return "lose a random card"
     if attack.give is not None and attack.take is not None:

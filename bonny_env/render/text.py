@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from bonny_env.actions import MOVES, Kind
 from bonny_env.components import seat_name
 from bonny_env.history import Event
-from bonny_env.support import Json
+from bonny_env.support import Json, counted
 
 _PLAIN = {
     Kind.ROLL: "roll",
@@ -54,10 +54,6 @@ def in_plain_words(event: Event, seats: int) -> Event:
 def percent(chance: float) -> str:
     """In whole points. Only what is certain reads 0% or 100%."""
     return "<1%" if 0 < chance <= 0.005 else ">99%" if 0.995 <= chance < 1 else f"{chance:.0%}"
-
-
-def counted(count: int, one: str, many: str = "") -> str:
-    return f"{count} {one if count == 1 else many or one + 's'}"
 
 
 def headline(view: Json) -> str:

@@ -4,11 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from bonny_env import Game, PolicyError, Rules, history, observation as observations
+from bonny_env import history, observation as observations
 from bonny_env.batch_rules import BatchRules
 from bonny_env.compiler import running_time
 from bonny_env.engine import Positions
+from bonny_env.errors import PolicyError
+from bonny_env.game import Game
 from bonny_env.policy import AnyPolicy, MemoryPolicy, PolicyInfo, info_of, refuse_other_rules
+from bonny_env.rules import Rules
 from bonny_env.seating.memory import MemoryInputs, state_fault
 from bonny_env.support import Array, Ints, place_of, plain
 

@@ -6,13 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bonny_env import Game, IllegalActionError, history as histories
+from bonny_env import history as histories
 from bonny_env.actions import NUM_ACTIONS, PASS
 from bonny_env.batch import MAX_GAMES, history_length
 from bonny_env.batch_rules import BatchRules, RulesOrList
 from bonny_env.compiler import bound, run_rows
 from bonny_env.engine import FLOATS, GameBatch
+from bonny_env.errors import IllegalActionError
 from bonny_env.formats import position as positions
+from bonny_env.game import Game
 from bonny_env.observation import form_named
 from bonny_env.policy import AnyPolicy
 from bonny_env.seating import CALLER, Pace, Seating, learner_kernels as kernels

@@ -20,7 +20,7 @@ from bonny_env.support.arrays import (
 from bonny_env.support.checks import Json, PathLike
 from bonny_env.support.extras import import_extra, needs_extra
 from bonny_env.support.files import as_path, exclusive, side_output, when_free
-from bonny_env.support.printing import as_cell, distinct_labels, one_line, printable
+from bonny_env.support.printing import as_cell, counted, distinct_labels, one_line, printable
 from bonny_env.support.ray_session import connected
 from bonny_env.support.settings import Check, FrozenDict, check_fields, choice, real, setting, whole
 from bonny_env.support.threads import available_cores, default_threads, one_blas_thread
@@ -52,6 +52,7 @@ __all__ = [
     "choice",
     "code_name",
     "connected",
+    "counted",
     "default_threads",
     "distinct_labels",
     "eval_mode",

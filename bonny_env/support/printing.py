@@ -26,3 +26,7 @@ def distinct_labels(names: Iterable[str]) -> list[str]:
         numbered = (f"{name} ({number})" for number in itertools.count(2))
         labels.append(next(label for label in itertools.chain([name], numbered) if label not in labels))
     return labels
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count} {one if count == 1 else many or one + 's'}"

@@ -4,7 +4,6 @@ import copy
 import dataclasses
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +33,7 @@ from bonny_train.run.storage.folder import RunFolder
 from bonny_train.run.storage.opponent_files import OpponentFiles
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Run:
     """What `train` leaves."""
 

@@ -1,7 +1,6 @@
 """What a match or a tournament found."""
 
 import dataclasses
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +16,7 @@ from bonny_env.seating import BUSTS
 from bonny_env.support import Doubles, Ints, Json, PathLike
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Standing:
     """How one policy did, and how it plays."""
 
@@ -43,7 +42,7 @@ class Standing:
     invalid_rate: float | None = None
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Adjusted:
     """A win rate with the luck taken out. It is an estimate of the same rate."""
 
@@ -66,7 +65,7 @@ class Recording(NamedTuple):
     winner: int | None
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Result(Played):
     """What a match or a tournament found. `win_rate` and `interval` are those of the first policy named."""
 

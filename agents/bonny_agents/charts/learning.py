@@ -11,8 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
 from bonny_agents.charts.figures import REFERENCE_LINE, as_percent, new_figure, plain_text
-from bonny_env.render.text import counted
-from bonny_env.support import Array, one_line
+from bonny_env.support import Array, counted, one_line
 
 #: A run's metrics.
 Rows: TypeAlias = Sequence[Mapping[str, object]]

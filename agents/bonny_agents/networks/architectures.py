@@ -30,8 +30,8 @@ ARCHITECTURES = {
         extends="mlp",
     ),
     "counting": Architecture(
-        "bonny_agents.networks.counting:Counting",
-        "bonny_train.networks.counting:Counting",
+        "bonny_agents.networks.symmetric:Counting",
+        "bonny_train.networks.symmetric:Counting",
         "bonny_agents.policies.recurrent:CountingPolicy",
         extends="symmetric",
     ),

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from bonny_agents.networks.layers import Network, Shapes, Tensor, layer_shapes, trunk_shapes, width
+from bonny_agents.networks.layers import Network, Shapes, Tensor, first_width, layer_shapes, trunk_shapes, width
+from bonny_agents.networks.rival_counts import FEATURE_SIZE
 from bonny_env import Rules, actions, observation as observations
 from bonny_env.components import MAX_PLAYERS
 from bonny_env.support import Array, Floats, Json
@@ -102,3 +103,29 @@ class Symmetric(Network):
             return logits, None
         threats = xp.reshape(self.linear("threat", aims), (count, rivals))
         return logits, xp.concat([self.linear("value", x), threats], axis=1)
+
+
+class Counting(Symmetric):
+    """The same with a memory of its rivals' habits, for opponent modelling.
+
+    The memory is `rival_counts`, and is not learned. One more layer encodes each rival's counts together with its
+    seat, and that code joins the rival's own.
+    """
+
+    @classmethod
+    def shapes(cls, architecture: Mapping[str, object], has_value: bool) -> Shapes:
+        rival, habit = width(architecture, "rival"), width(architecture, "habit")
+        return super().shapes(architecture, has_value) | {
+            **layer_shapes("habit", habit, FEATURE_SIZE + SEAT_SIZE),
+            "habit_place.weight": (habit, PLACE_SIZE),
+            "hidden.0.weight": (first_width(architecture), OWN_SIZE + rival + habit),
+            "target.weight": (rival, rival + habit),
+        }
+
+    def __call__(self, observation: Tensor, features: Tensor) -> tuple[Tensor, Tensor | None]:  # type: ignore[override]
+        """As `Symmetric`. `features` is what `rival_counts.features` gives, of shape (B, 4, FEATURE_SIZE)."""
+        xp, blocks, rivals = observation.__array_namespace__(), self.blocks(observation), self.seats - 1
+        inputs = xp.concat([xp.reshape(features[:, :rivals, :], (blocks.shape[0], FEATURE_SIZE)), blocks], axis=1)
+        habits = self.encoded("habit", "habit_place", inputs)
+        codes = xp.concat([self.encoded("rival", "place", blocks), habits], axis=2)
+        return self.outputs(observation, codes, with_values=True)

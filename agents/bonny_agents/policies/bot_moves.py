@@ -8,7 +8,7 @@ from bonny_env import actions
 from bonny_env.compiler import kernel, laid_over, rows_from, rule, wide
 from bonny_env.components import ALL_SLOTS, DICE_PER_SEAT, NUM_COLOURS, NUM_FACES, Card, Colour, Face, Phase
 from bonny_env.encoding.layout import View
-from bonny_env.encoding.rule_tables import GIVE, TAKE, TARGET
+from bonny_env.encoding.tables import GIVE, TAKE, TARGET
 from bonny_env.engine import skulls_allowed
 from bonny_env.seating import chooser
 from bonny_env.support import Array, Record

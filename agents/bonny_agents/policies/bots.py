@@ -6,13 +6,12 @@ from collections.abc import Callable, Hashable
 import numpy as np
 
 from bonny_agents.policies import bot_moves, sampling
-from bonny_agents.policies.inputs import as_masks, as_observations
 from bonny_env import Rules
 from bonny_env.compiler import run_rows
 from bonny_env.engine import FLOATS
 from bonny_env.odds import rerolls
 from bonny_env.odds.dice_values import BUST, turn_values
-from bonny_env.policy import BuiltInPolicy, PolicyInfo
+from bonny_env.policy import BuiltInPolicy, PolicyInfo, as_inputs, as_masks
 from bonny_env.seating import CompiledPolicy
 from bonny_env.support import Array, Doubles, Floats, Ints, Mask, available_cores
 
@@ -72,8 +71,7 @@ class _CompiledBot(BuiltInPolicy):
         return _plain_settings(rules)
 
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> Ints:
-        floats = as_observations(observation)
-        masks = as_masks(action_mask, len(floats))
+        floats, masks = as_inputs(observation, action_mask)
         chosen = np.empty(len(floats), np.int64)
         arguments = (floats, FLOATS.marker, masks, self._settings, chosen)
         run_rows(type(self)._moves, len(floats), self._threads, *arguments, min_rows=_MIN_ROWS)

@@ -6,11 +6,10 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import softmax
 
-from bonny_agents.policies.inputs import as_masks, as_observations
 from bonny_agents.policies.sampling import choose_by_logits, choose_likeliest
 from bonny_agents.storage.policy_file import PolicyFile
 from bonny_env import RuleRange, Rules
-from bonny_env.policy import BuiltInPolicy, DefaultName, PolicyInfo
+from bonny_env.policy import BuiltInPolicy, DefaultName, PolicyInfo, as_inputs, as_observations
 from bonny_env.support import Doubles, Floats, Ints, Json, Mask, checks, plain
 
 
@@ -73,10 +72,6 @@ class LogitPolicy(BuiltInPolicy):
         """It plays alike under all. Those that it did not learn are loaded apart, so that it warns of them."""
         return rules in self.rule_range
 
-    def _checked(self, observation: Floats, action_mask: Mask) -> tuple[Floats, Mask]:
-        floats = as_observations(observation, self._takes_rule_features)
-        return floats, as_masks(action_mask, len(floats))
-
     def _choose(self, logits: Floats, masks: Mask, rng: np.random.Generator) -> Ints:
         if self.temperature == 0:
             return likeliest(logits, masks)
@@ -105,7 +100,7 @@ class NetworkPolicy(LogitPolicy):
         return np.asarray(softmax(_masked(*self._logits(observation, action_mask)).astype(np.float64), axis=1))
 
     def _logits(self, observation: Floats, action_mask: Mask) -> tuple[Floats, Mask]:
-        floats, masks = self._checked(observation, action_mask)
+        floats, masks = as_inputs(observation, action_mask, self._takes_rule_features)
         return self._forward(floats, False)[0], masks
 
 

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from bonny_agents.policies.inputs import as_masks, as_observations
 from bonny_agents.solver import DiceGame, solvable, solve
 from bonny_env import Rules
 from bonny_env.components import Phase
 from bonny_env.observation import fields
-from bonny_env.policy import BuiltInPolicy, PolicyInfo
+from bonny_env.policy import BuiltInPolicy, PolicyInfo, as_masks, as_observations
 from bonny_env.support import Floats, Ints, Mask
 
 

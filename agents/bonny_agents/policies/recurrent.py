@@ -8,6 +8,7 @@ import numpy as np
 from bonny_agents.networks import rival_counts
 from bonny_agents.policies.network import LogitPolicy
 from bonny_env import history
+from bonny_env.policy import as_inputs
 from bonny_env.support import Events, Floats, Ints, Mask
 
 
@@ -54,7 +55,7 @@ class RecurrentPolicy(LogitPolicy):
     def act_from(
         self, state: Floats, observation: Floats, action_mask: Mask, events: Events, rng: np.random.Generator
     ) -> tuple[Ints, Floats]:
-        floats, masks = self._checked(observation, action_mask)
+        floats, masks = as_inputs(observation, action_mask, self._takes_rule_features)
         news = PackedEvents.of(history.checked(events))
         logits, state = self._forward(floats, state, news.flags(self.rules.num_players), news.rows)
         return self._choose(logits, masks, rng), state
@@ -68,6 +69,6 @@ class CountingPolicy(LogitPolicy):
     def act_from(
         self, state: Floats, observation: Floats, action_mask: Mask, events: Events, rng: np.random.Generator
     ) -> tuple[Ints, Floats]:
-        floats, masks = self._checked(observation, action_mask)
+        floats, masks = as_inputs(observation, action_mask, self._takes_rule_features)
         state = rival_counts.updated(state, floats, events, self.rules.num_players)
         return self._choose(self._forward(floats, rival_counts.features(state))[0], masks, rng), state

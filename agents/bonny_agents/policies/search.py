@@ -5,13 +5,21 @@ from typing import NamedTuple
 import numpy as np
 
 from bonny_agents.policies.bots import HeuristicBot
-from bonny_agents.policies.inputs import as_masks, as_observations
 from bonny_agents.policies.loading import load
 from bonny_agents.policies.simulation import can_judge, simulate
 from bonny_env import Rules, ValuePolicy
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.engine import Positions
-from bonny_env.policy import BuiltInPolicy, DefaultName, PolicyInfo, PolicyLike, info_of, name_of, without_memory
+from bonny_env.policy import (
+    BuiltInPolicy,
+    DefaultName,
+    PolicyInfo,
+    PolicyLike,
+    as_inputs,
+    info_of,
+    name_of,
+    without_memory,
+)
 from bonny_env.seating import Player
 from bonny_env.support import Array, Doubles, Floats, Ints, Mask, checks
 
@@ -88,8 +96,7 @@ class Search(BuiltInPolicy):
         self.guide = load(self.guide, rules)
 
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> Ints:
-        floats = as_observations(observation)
-        masks = as_masks(action_mask, len(floats))
+        floats, masks = as_inputs(observation, action_mask)
         chosen = masks.argmax(axis=1)
         open_rows = np.flatnonzero(masks.sum(axis=1) > 1)
         at_once = max(1, _WORLDS // max(self._simulations, 2 * NUM_ACTIONS))
@@ -104,8 +111,7 @@ class Search(BuiltInPolicy):
         `turn` is the turns completed, which an observation leaves out. Where the guide's `values` were made
         for other rules, or time may run out, the games are played to their end.
         """
-        floats = as_observations(observation)
-        masks = as_masks(action_mask, len(floats))
+        floats, masks = as_inputs(observation, action_mask)
         roots = self._roots(floats, masks, checks.whole_number("turn", turn, 0, self.rules.max_turns - 1))
         depth = self._depth if can_judge(self.guide, self.rules, turn) else None
         chances = np.full(masks.shape, np.nan)

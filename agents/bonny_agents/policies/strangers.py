@@ -7,11 +7,10 @@ import numpy as np
 
 from bonny_agents.networks import rival_counts
 from bonny_agents.policies.bots import BiasedHeuristic
-from bonny_agents.policies.inputs import as_masks, as_observations
 from bonny_agents.storage.shipped import STRANGERS, unambiguous
 from bonny_env import Rules, actions
 from bonny_env.observation import fields
-from bonny_env.policy import BuiltInPolicy, PolicyInfo, resolve
+from bonny_env.policy import BuiltInPolicy, PolicyInfo, as_masks, as_observations, resolve
 from bonny_env.support import Array, Events, Floats, Ints, Mask
 
 

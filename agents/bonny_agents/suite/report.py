@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import itertools
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -26,7 +25,7 @@ from bonny_env.support import Doubles, Json, PathLike, checks
 FORMAT = 1
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Report:
     """The scores of one policy, or of several runs of one method. A smaller gap is better."""
 

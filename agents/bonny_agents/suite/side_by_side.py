@@ -11,8 +11,7 @@ from bonny_agents.suite.report import FORMAT, Report, as_points
 from bonny_agents.suite.scores import Estimate
 from bonny_agents.suite.tasks import TRACKS
 from bonny_env.render.move_log import unanswered
-from bonny_env.render.text import counted
-from bonny_env.support import PathLike, checks, distinct_labels, files, one_line
+from bonny_env.support import PathLike, checks, counted, distinct_labels, files, one_line
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -1,7 +1,5 @@
 """A game as a pytree, with what its seat to act sees."""
 
-from __future__ import annotations
-
 import contextlib
 import dataclasses
 from collections.abc import Sequence
@@ -55,7 +53,7 @@ class State:
     def env_id(self) -> str:
         return "bonny"
 
-    def replace(self, **fields: Any) -> State:
+    def replace(self, **fields: Any) -> "State":
         return dataclasses.replace(self, **fields)
 
     def __repr__(self) -> str:

@@ -37,6 +37,8 @@ START = record_type(
 #: A pile has the unidentified cards of one shuffle: a count for each kind, the number that are any of the first
 #: pile's, and the sum of these.
 _OF_FIRST_PILE, _TOTAL = NUM_CARDS, NUM_CARDS + 1
+#: Each transfer can bring a shuffle. The first deck, the first discards and the last discards are piles too.
+_PILES_BESIDE_SHUFFLES = 3
 #: Effort is counted in transfers followed, of which a second has about 30 million. The worlds of one call share their
 #: passes once they have used the first amount. A history that needs the second is taken to be impossible.
 SHARED_EFFORT, MOST_EFFORT = 300_000, 200_000_000
@@ -64,8 +66,16 @@ class Pass(NamedTuple):
 
     @classmethod
     def for_transfers(cls, count: int) -> "Pass":
-        shapes = [(MAX_PLAYERS, MOST_CARDS), MAX_PLAYERS, *[MOST_CARDS + count] * 2, (count + 3, _TOTAL + 1), count]
-        return cls(*(np.zeros(shape, np.int64) for shape in shapes), *np.zeros((2, count + 1), np.uint64))
+        return cls(
+            hands=np.zeros((MAX_PLAYERS, MOST_CARDS), np.int64),
+            hand_sizes=np.zeros(MAX_PLAYERS, np.int64),
+            cards=np.zeros(MOST_CARDS + count, np.int64),
+            pile_of=np.zeros(MOST_CARDS + count, np.int64),
+            piles=np.zeros((count + _PILES_BESIDE_SHUFFLES, _TOTAL + 1), np.int64),
+            moved=np.zeros(count, np.int64),
+            best=np.zeros(count + 1, np.uint64),
+            trial=np.zeros(count + 1, np.uint64),
+        )
 
 
 def sample_history(

@@ -2,7 +2,7 @@
 
 from bonny_env.compiler import rule, wide
 from bonny_env.components import NUM_CARDS
-from bonny_env.encoding.rule_tables import REDEAL_KEY
+from bonny_env.encoding.tables import REDEAL_KEY
 from bonny_env.engine.record.state import State, seat_after
 from bonny_env.engine.scalar_rules.cards import take_from_deck
 from bonny_env.engine.scalar_rules.chance import below, keyed, nth_card

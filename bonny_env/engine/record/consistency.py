@@ -18,7 +18,7 @@ from bonny_env.components import (
     Phase,
     SkullsCard,
 )
-from bonny_env.encoding.rule_tables import CARD, GIVE, KIND, TAKE, TARGET
+from bonny_env.encoding.tables import CARD, GIVE, KIND, TAKE, TARGET
 from bonny_env.engine.record.state import States
 
 Fault = tuple[str, Any]

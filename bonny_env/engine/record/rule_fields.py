@@ -7,7 +7,7 @@ import numpy as np
 
 from bonny_env.array_rules.games import GameRules, as_plain_rules
 from bonny_env.components import NOBODY, SkullsCard
-from bonny_env.encoding.rule_tables import DIE_KINDS
+from bonny_env.encoding.tables import DIE_KINDS
 from bonny_env.engine.record.state import MORE_RULE_FIELDS, RULE_FIELDS, STATE, States
 from bonny_env.rules import SWITCHES, Rules
 

@@ -83,7 +83,7 @@ WORKING_FIELDS: list[tuple[Any, ...]] = [
 ]
 #: A pickled `Game` holds its record's bytes, so no field may move. These lie in what was padding.
 MORE_RULE_FIELDS: list[tuple[Any, ...]] = [
-    ("die_kinds", u8, (NUM_COLOURS,)),  # rows of `rule_tables.DIE_KINDS`
+    ("die_kinds", u8, (NUM_COLOURS,)),  # rows of `tables.DIE_KINDS`
     ("starting_coins", u8),
     ("starting_cards", u8),
 ]

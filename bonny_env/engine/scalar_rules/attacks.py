@@ -3,7 +3,7 @@
 from bonny_env.actions import Kind
 from bonny_env.compiler import rule
 from bonny_env.components import NUM_COLOURS, Card, Phase
-from bonny_env.encoding.rule_tables import GIVE, KIND, TAKE, TARGET
+from bonny_env.encoding.tables import GIVE, KIND, TAKE, TARGET
 from bonny_env.engine.record.state import State, has_bit, seat_after
 from bonny_env.engine.scalar_rules.cards import discard
 from bonny_env.engine.scalar_rules.turn import carry_on, gain_coins

@@ -7,7 +7,7 @@ import numpy as np
 
 from bonny_env.compiler import byte, rule, wide
 from bonny_env.components import DICE_PER_SEAT, FIRST_CARD_OUTCOME, NUM_CARDS, NUM_FACES, Phase
-from bonny_env.encoding.rule_tables import DIE_KINDS, SPLITMIX_FIRST, SPLITMIX_SECOND, SPLITMIX_STEP
+from bonny_env.encoding.tables import DIE_KINDS, SPLITMIX_FIRST, SPLITMIX_SECOND, SPLITMIX_STEP
 from bonny_env.engine.record.state import LOWEST_BIT, State
 from bonny_env.engine.scalar_rules.dice import die_in_slot
 from bonny_env.support import Array, Bits

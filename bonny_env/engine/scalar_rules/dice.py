@@ -2,7 +2,7 @@
 
 from bonny_env.compiler import byte, rule
 from bonny_env.components import DICE_PER_SEAT, SKULLS_CARD_COINS, SKULLS_TO_BUST, Card, Colour, Face, Phase, SkullsCard
-from bonny_env.encoding.rule_tables import COLOUR_IN_SLOT
+from bonny_env.encoding.tables import COLOUR_IN_SLOT
 from bonny_env.engine.record.state import BIT_COUNT, State
 from bonny_env.engine.scalar_rules.cards import discard, owe_draws
 from bonny_env.engine.scalar_rules.turn import carry_on, gain_coins

@@ -9,7 +9,7 @@ import numpy as np
 
 from bonny_env.compiler import rows_from, rule, wide
 from bonny_env.components import DICE_PER_SEAT, NUM_FACES, SIDES_PER_DIE, Colour
-from bonny_env.encoding.rule_tables import DIE_KINDS
+from bonny_env.encoding.tables import DIE_KINDS
 from bonny_env.engine.record.state import State
 from bonny_env.engine.scalar_rules.dice import die_in_slot
 from bonny_env.engine.scalar_rules.legal import may_play_skulls

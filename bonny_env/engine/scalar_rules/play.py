@@ -3,7 +3,7 @@
 from bonny_env.actions import Kind
 from bonny_env.compiler import byte, rule
 from bonny_env.components import DICE_PER_SEAT, FIRST_CARD_OUTCOME, Phase
-from bonny_env.encoding.rule_tables import CARD, KIND, SLOTS
+from bonny_env.encoding.tables import CARD, KIND, SLOTS
 from bonny_env.engine.record.event_ring import Log, note_action, note_card, note_dice
 from bonny_env.engine.record.state import LOWEST_BIT, State
 from bonny_env.engine.scalar_rules.attacks import ask_targets, forbid

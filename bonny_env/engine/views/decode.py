@@ -7,7 +7,7 @@ import numpy as np
 from bonny_env.actions import MOVES, NUM_ATTACKS, PASS
 from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NO_FACE, NOBODY, NUM_COLOURS, Phase
 from bonny_env.encoding import layout
-from bonny_env.encoding.float_tables import CARDS
+from bonny_env.encoding.tables import CARDS
 from bonny_env.engine.record import rule_fields
 from bonny_env.engine.record.state import STATE, States
 from bonny_env.rules import Rules

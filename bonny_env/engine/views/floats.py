@@ -1,6 +1,6 @@
 """Writes what a seat sees into a record of dtype `layout.VIEW`.
 
-Nearly every field is a row of one of the `float_tables`. Copying those takes no branch that could be mispredicted,
+Nearly every field is a row of one of the `tables`. Copying those takes no branch that could be mispredicted,
 and overwrites whatever was there, so that nothing needs clearing first.
 """
 
@@ -12,7 +12,7 @@ from llvmlite import ir
 
 from bonny_env.compiler import byte, copy_record, fill, lowered_as, rule, vector_at
 from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NOBODY, NUM_CARDS, NUM_FACES, Colour, Face, Phase
-from bonny_env.encoding import float_tables as tables
+from bonny_env.encoding import tables
 from bonny_env.encoding.layout import CARDS_HALF, SEAT_VIEW, View
 from bonny_env.engine.record.state import State, seat_after
 from bonny_env.support import Array

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from bonny_env import observation
 from bonny_env.batch_rules import BatchRules, RulesOrList
 from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NUM_FACES, Colour, Face, Phase
-from bonny_env.encoding import float_tables
+from bonny_env.encoding import tables
 from bonny_env.encoding.layout import COMPACT
 from bonny_env.rules import MAX_TARGET
 
@@ -23,9 +23,9 @@ class Expand(nn.Module):
     def __init__(self, rules: RulesOrList = None) -> None:
         super().__init__()
         self._seats = BatchRules(rules, 1).most_seats
-        tables = {name: getattr(float_tables, name.upper()) for name in _TABLES}
-        shares = float_tables.QUARTERS[: MAX_TARGET + 1] / float_tables.QUARTERS[: MAX_TARGET + 1, None].clip(1e-9)
-        for name, table in (tables | {"shares": shares}).items():
+        looked_up = {name: getattr(tables, name.upper()) for name in _TABLES}
+        shares = tables.QUARTERS[: MAX_TARGET + 1] / tables.QUARTERS[: MAX_TARGET + 1, None].clip(1e-9)
+        for name, table in (looked_up | {"shares": shares}).items():
             self.register_buffer(name, torch.tensor(table), persistent=False)
 
     def forward(self, compact: Tensor) -> Tensor:
@@ -78,7 +78,7 @@ class Expand(nn.Module):
             "coins": table("shares")[target, coins],
             "to_go": table("to_go")[target - coins],
             "near": table("near")[target - coins],
-            "lead": table("lead")[float_tables.LEVEL + coins - richest_rival],
+            "lead": table("lead")[tables.LEVEL + coins - richest_rival],
             "dice": fields["dice"][:, : self._seats] / DICE_PER_SEAT,
             "cards": table("cards")[cards],
             "has_cards": cards > 0,

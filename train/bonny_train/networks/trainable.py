@@ -17,7 +17,6 @@ from bonny_agents.policies.bots import HeuristicBot, RandomBot
 from bonny_agents.policies.network import LogitPolicy
 from bonny_env import BatchEnv, RuleRange, Rules, observation
 from bonny_env.actions import NUM_ACTIONS
-from bonny_env.observation import RULES_SIZE, with_rule_features
 from bonny_env.support import Array, Arrays, Floats
 
 
@@ -90,7 +89,7 @@ class Trainable(nn.Module, abc.ABC):
         self.rule_range = rules if isinstance(rules, RuleRange) else RuleRange(rules)
         self.seats = self.rule_range.table_sizes[-1]
         self._widths: dict[str, Any] = {"hidden": list(hidden), **self.WIDTHS}
-        self.hidden_rules = Standardized(RULES_SIZE, hidden[0]) if self.rule_range.is_varied else None
+        self.hidden_rules = Standardized(observation.RULES_SIZE, hidden[0]) if self.rule_range.is_varied else None
         self.by_place: nn.Parameter | None = None
 
     def share_among(self, seats: int) -> None:
@@ -104,7 +103,7 @@ class Trainable(nn.Module, abc.ABC):
         if self.hidden_rules is None:
             return first_layer
         weight, bias = self.hidden_rules.folded()
-        return first_layer.addmm_(inputs[:, -RULES_SIZE:], weight.T).add_(bias)
+        return first_layer.addmm_(inputs[:, -observation.RULES_SIZE :], weight.T).add_(bias)
 
     def with_features(self, *inputs: object) -> tuple[Tensor, Tensor, Tensor]:
         """Action logits, value logits, and the last hidden layer, which the layer `policy` reads."""
@@ -116,7 +115,7 @@ class Trainable(nn.Module, abc.ABC):
     def standardize(self, sample: Tensor) -> None:
         """Centre and scale its inputs, by the mean and the spread of a sample of them."""
         if self.hidden_rules is not None:
-            self.hidden_rules.fit(sample[:, -RULES_SIZE:])
+            self.hidden_rules.fit(sample[:, -observation.RULES_SIZE :])
         self._standardize(sample)
 
     @abc.abstractmethod
@@ -168,7 +167,7 @@ class Trainable(nn.Module, abc.ABC):
     @torch.no_grad()
     def _run(self, rules: Rules, floats: Floats, *memory: Array) -> tuple[Floats, Floats]:
         """The action logits, and the last of its outputs."""
-        inputs = (with_rule_features(floats, rules) if self.rule_range.is_varied else floats, *memory)
+        inputs = (observation.with_rule_features(floats, rules) if self.rule_range.is_varied else floats, *memory)
         device = next(self.parameters()).device
         logits, *_, last = self(*(torch.as_tensor(each, device=device) for each in inputs))
         return nn.functional.pad(logits, (0, NUM_ACTIONS - logits.shape[1])).cpu().numpy(), last.cpu().numpy()

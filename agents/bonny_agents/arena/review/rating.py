@@ -5,7 +5,6 @@ import itertools
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -24,7 +23,7 @@ from bonny_env.support import Array, Json, PathLike, as_path, distinct_labels, o
 _Player = tuple[str, str | None]
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Record:
     """How the seats of one policy or person did."""
 
@@ -38,7 +37,7 @@ class Record:
     invalid_rate: float | None
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Records(Played):
     """What `rate_replays` found. Its `games` are those that were played to their end, and it has no seed."""
 

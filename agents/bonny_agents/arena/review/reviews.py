@@ -3,15 +3,13 @@
 import dataclasses
 import itertools
 from collections.abc import Callable
-from dataclasses import dataclass
 from os import PathLike
 
 from bonny_agents.analysis import Analysis, Lead
 from bonny_agents.arena.review.chance_curve import curve_of
 from bonny_env import Game, Replay
 from bonny_env.render import move_log
-from bonny_env.render.text import counted
-from bonny_env.support import Json, checks, one_line
+from bonny_env.support import Json, checks, counted, one_line
 
 FORMAT = 1
 MAX_MOVES = 20_000
@@ -22,7 +20,7 @@ BY_PLAYOUTS = (
 )
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Choice:
     """One of the seat's own, judged on its view alone."""
 
@@ -37,7 +35,7 @@ class Choice:
     best_chance: float | None = None
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class ReviewedMove:
     #: Its number in the replay. Move 0 is the set-up.
     move: int
@@ -51,7 +49,7 @@ class ReviewedMove:
     choice: Choice | None
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Review:
     """What `review` found. In the reviewed seat's chance to win, `start` + `luck` + `play` = `result`."""
 
@@ -126,7 +124,7 @@ class Review:
             for move in self.mistakes
             if move.choice
         ]
-        return "\n".join([*lines, self.totals(), *[BY_PLAYOUTS] * (self.judged_by == "playouts")])
+        return "\n".join([*lines, self.totals()]) + (f"\n{BY_PLAYOUTS}" if self.judged_by == "playouts" else "")
 
 
 def review(

@@ -10,13 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bonny_agents.policies.inputs import as_masks, as_observations
 from bonny_agents.policies.language.answers import read_answer, what_is_wrong
 from bonny_env import Game, PolicyError, Rules, history
-from bonny_env.policy import BuiltInPolicy, DefaultName, PolicyInfo
+from bonny_env.policy import BuiltInPolicy, DefaultName, PolicyInfo, as_masks, as_observations
 from bonny_env.render import teaching, text
 from bonny_env.rules import as_rules
-from bonny_env.support import Events, Floats, Ints, Mask, checks, one_line
+from bonny_env.support import Events, Floats, Ints, Mask, checks, counted, one_line
 
 #: The pause after a failed call doubles from the first to the longest, in seconds.
 FIRST_PAUSE, LONGEST_PAUSE = 0.25, 30.0
@@ -176,7 +175,7 @@ class TextPolicy(BuiltInPolicy):
                 cause = one_line(f"{type(error).__name__}: {error}")[:1000]
                 asked_for = checks.number("retry_after", getattr(error, "retry_after", None) or 0, 0)
                 if patience <= 0 or asked_for > patience:
-                    failure = f"{text.counted(calls, 'call')} in a row failed, the last with {cause}"
+                    failure = f"{counted(calls, 'call')} in a row failed, the last with {cause}"
                     if asked_for > patience:
                         failure += f". It asks for a pause of {asked_for:g} s, which needs more patience"
                     raise PolicyError(f"policy {self.name!r} could not be asked: {failure}") from error

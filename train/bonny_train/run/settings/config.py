@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from bonny_agents.networks.architectures import PLAYING
@@ -50,7 +50,7 @@ def _whole(low: int, high: int) -> Check:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class Config:
     """The settings of a run. A bad value raises `ValueError`, and `train` refuses one that would have no effect."""
 
@@ -194,7 +194,7 @@ class Config:
 
         `minutes` and `steps` replace each other, and so do `eval_seconds` and `eval_steps`.
         """
-        try:
+        with checks.errors_about(source) if source else contextlib.nullcontext():
             given = checks.known_keys("setting", settings, KEYS)
             if not isinstance(given.get("rules", self.rules), Rules):
                 rules = dataclasses.replace(self, init=given.get("init", self.init)).starting_rules()
@@ -208,8 +208,6 @@ class Config:
             if "minutes" in given or "steps" in given:
                 given = {"minutes": None, "steps": None} | given
             return dataclasses.replace(self, **given)
-        except ValueError as error:
-            raise ValueError(f"{source}: {error}" if source else str(error)) from None
 
     def to_dict(self) -> Json:
         """What `updated` takes, without the values that are None, since TOML has no such thing.

@@ -1,7 +1,5 @@
 """A run's folder. Users prune, copy and edit these, so nothing in it is overwritten that the run cannot make again."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import itertools
@@ -45,7 +43,7 @@ class RunFolder:
         self.metrics = Metrics(path / "metrics.jsonl")
 
     @classmethod
-    def fresh(cls, out: str | None, num_players: int) -> RunFolder:
+    def fresh(cls, out: str | None, num_players: int) -> "RunFolder":
         """The folder that `out` names, or else a new one under runs/."""
         if out is not None:
             return cls(files.as_path(out))

@@ -4,9 +4,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bonny_env.actions import NUM_ACTIONS
-from bonny_env.encoding.layout import SIZE
-from bonny_env.observation import RULES_SIZE, as_floats
+from bonny_env.observation import RULES_SIZE, SIZE, as_floats
 from bonny_env.support import Floats, Mask, plain
+
+
+def as_inputs(observation: ArrayLike, action_mask: ArrayLike, takes_rule_features: bool = False) -> tuple[Floats, Mask]:
+    floats = as_observations(observation, takes_rule_features)
+    return floats, as_masks(action_mask, len(floats))
 
 
 def as_observations(observation: ArrayLike, takes_rule_features: bool = False) -> Floats:
