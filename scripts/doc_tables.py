@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from bonny_agents.storage.shipped import STRANGERS
-from bonny_env import observation
+from bonny_env import PolicyInfo, observation
 from bonny_train import Config
 from bonny_train.run.settings.config import NATIVE_ONLY
 
@@ -47,17 +47,17 @@ def fields(listed: Sequence[observation.Field], start: int) -> str:
     return table(["index", "field", "size", "meaning"], rows)
 
 
-def settings() -> str:
+def settings(kind: type = Config, heading: str = "setting") -> str:
     rows = [
         [
             f"`{field.name}`",
             "" if field.default is None else f"`{json.dumps(field.default)}`",
             field.metadata["meaning"],
         ]
-        for field in dataclasses.fields(Config)
-        if field.name != "rules"
+        for field in dataclasses.fields(kind)
+        if field.metadata and (kind, field.name) != (Config, "rules")
     ]
-    return table(["setting", "default", "meaning"], rows)
+    return table([heading, "default", "meaning"], rows)
 
 
 def api() -> str:
@@ -95,6 +95,9 @@ def pages() -> dict[Path, str]:
     return {
         frameworks: with_block(frameworks.read_text("utf-8"), "native", native),
         benchmark: with_block(benchmark.read_text("utf-8"), "strangers", strangers()),
+        DOCS / "policies.md": with_block(
+            (DOCS / "policies.md").read_text("utf-8"), "info", settings(PolicyInfo, "field")
+        ),
         across: with_block(across.read_text("utf-8"), "features", fields(observation.RULE_FIELDS, 0)),
         DOCS / "api.md": with_block((DOCS / "api.md").read_text("utf-8"), "api", api()),
         environment: with_block(text, "state", fields(observation.STATE_FIELDS, observation.SIZE)),

@@ -28,23 +28,28 @@ class PolicyInfo:
 
     Every field is optional. Loading a policy fills in the rest, and gives it the whole record.
     A policy's attributes `name`, `rules` and `observation_form` are short ways to fill those fields.
+    The `digest` is None for a user's code, for a user's subclass of one of Bonny's classes, and for a live module.
     """
 
-    name: str | None = setting(None, checks.text, "It appears in reports. The default is the name of its class.")
-    rules: Rules | None = setting(
-        None, lambda _, rules: as_rules(rules), "Those that it was made for. Bonny warns when it plays under others."
+    name: str | None = setting(
+        None, checks.text, "It appears in reports. By default it is that of the class or function."
     )
-    observation_form: str = setting("float", checks.text, "The form of its observations: float or compact.")
+    rules: Rules | None = setting(
+        None,
+        lambda _, rules: as_rules(rules),
+        "The rules that it was made for. Bonny warns when it plays under others.",
+    )
+    observation_form: str = setting("float", checks.text, "The form of its observations, which is float or compact.")
     repeatable: bool = setting(True, checks.flag, "Its moves follow from its inputs and `rng` alone.")
     thread_safe: bool = setting(False, checks.flag, "Several threads may ask it at once, which speeds up a match.")
     remembers_series: bool = setting(
-        False, checks.flag, "Its state outlasts a game in a series. A single game is a series of one."
+        False, checks.flag, "Its state outlasts a game in a series. Every game is a series of one so far."
+    )
+    digest: str | None = setting(
+        None, checks.text, "Bonny sets it for its own policies, from their weights, architecture, settings and rules."
     )
 
-    # Bonny fills the rest, for its own policies.
-    #: Stands for all that decides its moves: weights, architecture, settings and rules.
-    #: It is None for a user's code, for a user's subclass of one of Bonny's classes, and for a live module.
-    digest: str | None = None
+    # Bonny fills the rest too.
     #: What the digest is made from besides the rules, as JSON values.
     settings: Mapping[str, object] | None = dataclasses.field(default=None, compare=False, repr=False)
     #: The rules that it has learned, if it was trained.
