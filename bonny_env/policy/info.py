@@ -5,6 +5,7 @@ import copy
 import dataclasses
 import functools
 import hashlib
+import inspect
 import json
 from collections.abc import Mapping
 from typing import Any, Self
@@ -15,7 +16,7 @@ from bonny_env.support import check_fields, checks, setting
 
 _OWN_PACKAGES = ("bonny_env", "bonny_agents", "bonny_train")
 #: What a user can declare about a policy whose class is one of Bonny's, or derives from one.
-_DECLARABLE = ("name", "observation_form", "repeatable", "thread_safe", "remembers_series")
+_DECLARABLE = ("observation_form", "repeatable", "thread_safe", "remembers_series")
 
 
 class DefaultName(str):
@@ -26,7 +27,7 @@ class DefaultName(str):
 class PolicyInfo:
     """What a policy says of itself, as its attribute `info`.
 
-    Every field is optional. Loading a policy fills in the rest, and gives it the whole record.
+    Every field is optional. Loading a policy fills in the rest, and gives it the whole record unless it is frozen.
     A policy's attributes `name`, `rules` and `observation_form` are short ways to fill those fields.
     The `digest` is None for a user's code, for a user's subclass of one of Bonny's classes, and for a live module.
     """
@@ -71,6 +72,11 @@ class PolicyInfo:
         """Its name, unless that is a default."""
         return None if isinstance(self.name, DefaultName) else self.name
 
+    @property
+    def settings_as_part(self) -> Mapping[str, object] | None:
+        """What stands for it in the digest of a mixture or a search. One that is not repeatable counts by its name."""
+        return self.settings or ({"name": self.name} if self.chosen_name and not self.repeatable else None)
+
 
 class BuiltInPolicy(abc.ABC):
     """The base of Bonny's own policies. It keeps their `info` true when an attribute is assigned."""
@@ -95,18 +101,23 @@ class BuiltInPolicy(abc.ABC):
         policy._play_under(rules)
         return policy
 
-    @functools.cached_property
-    def info(self) -> PolicyInfo:
+    def _fresh_info(self) -> PolicyInfo:
         info = self._describe()
         has_users_code = type(self).__module__.partition(".")[0] not in _OWN_PACKAGES
         if has_users_code or {"act", "act_from"} & vars(self).keys():
             info = dataclasses.replace(info, settings=None, thread_safe=False)
-        fields: dict[str, Any] = {"name": self.name}
+        fields: dict[str, Any] = {
+            "name": (self._declared.name or self.name) if isinstance(self.name, DefaultName) else self.name,
+            "observation_form": getattr(self, "observation_form", info.observation_form),
+        }
         if info.settings is not None:
             fields["digest"] = digest_of([info.settings, info.rules and info.rules.differences(Rules())])
         declared = vars(self._declared)
         fields |= {key: declared[key] for key in _DECLARABLE if declared[key] != vars(PolicyInfo)[key]}
         return dataclasses.replace(info, **fields)
+
+    #: A policy that holds other policies makes it a plain property, since those can change without its knowledge.
+    info = functools.cached_property(_fresh_info)
 
     def __setattr__(self, name: str, value: object) -> None:
         if name == "info" and not isinstance(value, PolicyInfo):
@@ -120,6 +131,8 @@ class BuiltInPolicy(abc.ABC):
         if isinstance(declared := vars(cls).get("info"), PolicyInfo):
             cls._declared = declared
             del cls.info
+        if type(name := vars(cls).get("name")) is str:  # or a default that the base gives each instance would hide it
+            cls._declared = dataclasses.replace(cls._declared, name=name)
 
 
 def info_of(policy: object) -> PolicyInfo:
@@ -131,7 +144,8 @@ def info_of(policy: object) -> PolicyInfo:
         return declared
 
     name = getattr(policy, "name", None) or DefaultName(type(policy).__name__)
-    if isinstance(name, DefaultName):
+    is_forwarded = inspect.getattr_static(policy, "name", None) is None
+    if is_forwarded or isinstance(name, DefaultName):
         name = declared.name or name
     rules = getattr(policy, "rules", None)
     return dataclasses.replace(

@@ -29,7 +29,7 @@ def draw(
     """`hands` has None for each hand that is hidden. The size depends on the number of seats alone."""
     image = Image.new("RGB", (WIDTH, TOP + ROW * len(hands) + BOTTOM), SEA)
     pen = ImageDraw.Draw(image)
-    _write(pen, (16, 26), f"Turn {view['turn'] + 1}.  {text.headline(view)}", 18, PAPER, WIDTH - 32)
+    _write(pen, (16, 26), f"Turn {text.turn_number(view)}.  {text.headline(view)}", 18, PAPER, WIDTH - 32)
     for seat, hand in enumerate(hands):
         top, colour = TOP + ROW * seat, art.SEAT_COLOURS[seat]
         is_lit = seat == (view["active"] if view["winner"] is None else view["winner"])

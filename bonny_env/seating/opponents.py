@@ -126,7 +126,9 @@ class OpponentPool:
         members = [info_of(self.policies[index]) for index in self._policy_of[:CALLER, 0]]
         even = np.arange(1, self.count) / max(self.count, 1)
         chances = np.concatenate([self._bounds, even if self._chances is None else self._chances])
-        return digest_of([[info.digest or info.name for info in members], chances.round(9).tolist()])
+        return digest_of(
+            [[info.digest or info.name for info in members], chances.round(9).tolist(), self._is_in_order.tolist()]
+        )
 
     def draw(
         self, rows: Array, generators: RowGenerators, seats: Array | int | None = None, share: float | None = None

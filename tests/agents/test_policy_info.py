@@ -208,3 +208,104 @@ def test_a_range_never_draws_what_it_holds_out():
     rule_range = RuleRange(SHORT, {"target_coins": "5..7"}, hold_out=[Rules(target_coins=6)])
     assert {rules.target_coins for rules in rule_range.for_env(50, 0)} == {5, 7}
     assert RuleRange(SHORT).for_env(50, 0) == SHORT
+
+
+class Forwarding:
+    def __init__(self, inner, name=None):
+        self._inner = inner
+        if name:
+            self.info = PolicyInfo(name=name, repeatable=False)
+
+    def __getattr__(self, name):
+        return getattr(self._inner, name)
+
+    def act(self, seen, masks, rng):
+        return masks.argmax(axis=1)
+
+
+class Unrepeatable(Plain):
+    info = PolicyInfo(name="moody", repeatable=False)
+
+
+class Bolder(HeuristicBot):
+    pass
+
+
+def test_a_wrappers_own_name_wins_over_one_that_it_forwards():
+    inner = Plain()
+    inner.name = "inner"
+    for wrapped in (load("heuristic"), inner):
+        assert load(Forwarding(wrapped, "outer")).info.name == "outer"
+
+
+@pytest.mark.parametrize("shipped", ["heuristic", "random", "train-next-v0"])
+def test_rate_does_not_pool_a_wrapper_with_the_shipped_policy_in_it(tmp_path, shipped):
+    for policy in (shipped, Forwarding(load(shipped, SHORT))):
+        match(policy, "greedy", SHORT, games=2, record=tmp_path)
+    assert len(rate_replays(tmp_path).players) == 3
+
+
+def test_a_subclass_of_a_bot_has_no_chosen_name():
+    assert Bolder(SHORT).info.chosen_name is None
+
+
+def test_rate_pools_the_recordings_of_one_journal(tmp_path):
+    for games in (2, 6):
+        match(last, "greedy", SHORT, games=games, journal=tmp_path / "journal", record=tmp_path / "games")
+    assert len(rate_replays(tmp_path / "games").players) == 2
+
+
+@pytest.mark.parametrize("options", [{"frozen": True}, {"slots": True}, {"frozen": True, "slots": True}])
+def test_a_policy_that_takes_no_new_attribute_plays(options):
+    @dataclasses.dataclass(**options)
+    class Closed:
+        def act(self, seen, masks, rng):
+            return masks.argmax(axis=1)
+
+    assert match(Closed(), "random", SHORT, games=2).games == 2
+
+
+def test_a_subclass_fills_fields_by_its_attributes():
+    class Mine(Search):
+        name = "mine-v1"
+        observation_form = "compact"
+
+    policy = Mine(SHORT, simulations=8)
+    assert (policy.info.chosen_name, policy.info.observation_form) == ("mine-v1", "compact")
+    policy.name = "mine-v2"
+    assert policy.info.name == "mine-v2"
+
+
+@pytest.mark.parametrize("around", [lambda part: load(Mixture([(part, 1)])), lambda part: Search(Rules(), guide=part)])
+def test_a_digest_follows_a_change_in_a_part(around):
+    part = load("champion")
+    whole = around(part)
+    before = whole.info.digest
+    part.temperature = 1.0
+    assert whole.info.digest not in (before, None)
+
+
+def test_a_journal_sees_the_other_members_beside_one_that_is_not_repeatable(tmp_path):
+    def play(rival, games):
+        mixture = Mixture([(Unrepeatable(), 1), (rival, 1)], name="crowd")
+        return match(mixture, "random", SHORT, games=games, journal=tmp_path / "journal")
+
+    play("greedy", 2)
+    assert play("greedy", 4).games == 4
+    with pytest.raises(ValueError, match="not the policy that this began with"):
+        play("heuristic", 6)
+
+
+def test_an_import_path_names_a_language_model(tmp_path, monkeypatch):
+    source = "import bonny_agents, bonny_env\nmodel = bonny_agents.TextPolicy(lambda prompt: '', bonny_env.Rules())"
+    (tmp_path / "my_model.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+    assert load("my_model:model").info.chosen_name == "my_model:model"
+
+
+def test_a_snapshot_tells_a_list_of_opponents_from_a_mixture_of_them():
+    listed = SelfPlayEnv(4, Rules(3), opponents=[["greedy", "random"]])
+    listed.reset()
+    mixed = SelfPlayEnv(4, Rules(3), opponents=[Mixture({"greedy": 1, "random": 1})])
+    with pytest.raises(ValueError, match="other opponents"):
+        mixed.restore(listed.snapshot())

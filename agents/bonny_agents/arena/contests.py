@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import itertools
 import math
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -225,8 +226,10 @@ def _save_replays(tally: Tally, policies: list[AnyPolicy], labels: list[str], op
     if options.record is None:
         return
     recorded = sorted(tally.games, key=lambda each: each.deal)
-    # A policy with neither a digest nor a name of its own is known only within these games.
-    of_these_games = digest_of([[event.id for event in each.game.events()] for each in recorded])
+    # A policy with neither a digest nor a name of its own is known only within these games, or within their journal.
+    journal = options.journal and os.path.realpath(options.journal)
+    games = [each.game for each in recorded if not journal or each.deal == recorded[0].deal]
+    of_these_games = digest_of([journal, [[event.id for event in game.events()] for game in games]])
     infos = map(info_of, policies)
     digests = [digest_beside_name(info) if info.digest or info.chosen_name else of_these_games for info in infos]
     replays = (each.replay(labels, digests) for each in recorded)

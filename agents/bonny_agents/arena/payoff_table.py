@@ -9,6 +9,7 @@ from bonny_agents.arena import statistics
 from bonny_agents.arena.conditions import Played, by_label
 from bonny_agents.arena.contests import MAX_GAMES
 from bonny_agents.arena.lineups import rules_for
+from bonny_agents.arena.luck.move_luck import is_dealt_evenly
 from bonny_agents.arena.play import many_seatings
 from bonny_agents.arena.play.deals import OnGames
 from bonny_agents.policies.loading import load
@@ -89,7 +90,7 @@ def payoffs(
             f"payoffs plays at most {MAX_SEATINGS:,} seatings, which with {seats} players is {most} policies, "
             f"and got {len(entrants)}"
         )
-    turns = seats if _treats_seats_alike(rules) else 1
+    turns = seats if is_dealt_evenly(rules, None) else 1
     deals = -(-checks.whole_number("games", games, 1, MAX_GAMES) // turns)
     loaded = [load(each, rules) for each in entrants]
     labels = distinct_labels(policies if isinstance(policies, Mapping) else map(name_of, loaded))
@@ -120,12 +121,6 @@ def payoffs(
         truncated=truncated,
         invalid_rates=by_label(labels, (player.invalid_rate for player in seating.players)),
     )
-
-
-def _treats_seats_alike(rules: Rules) -> bool:
-    """A fixed first player does not, and nor does a deck that runs out in mid-round of the deal."""
-    dealt = min(sum(rules.deck.values()), rules.starting_cards * rules.num_players)
-    return rules.first_player is None and dealt % rules.num_players == 0
 
 
 def _up_to_rotation(shape: tuple[int, ...], turns: int) -> Ints:

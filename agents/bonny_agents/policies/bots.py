@@ -11,7 +11,7 @@ from bonny_env.compiler import run_rows
 from bonny_env.engine import FLOATS
 from bonny_env.odds import rerolls
 from bonny_env.odds.dice_values import BUST, turn_values
-from bonny_env.policy import BuiltInPolicy, PolicyInfo, as_inputs, as_masks
+from bonny_env.policy import BuiltInPolicy, DefaultName, PolicyInfo, as_inputs, as_masks
 from bonny_env.seating import CompiledPolicy
 from bonny_env.support import Array, Doubles, Floats, Ints, Mask, available_cores
 
@@ -25,7 +25,7 @@ _PLANS_FOLLOW = ("num_players", "reserve_exactly_one", "skull_counts_as_reserve"
 class RandomBot(BuiltInPolicy):
     """Plays every legal action with the same chance. `threads` defaults to all cores."""
 
-    name = "random-v0"
+    name = DefaultName("random-v0")
 
     def __init__(self, rules: Rules | None = None, threads: int | None = None) -> None:
         self._threads = threads or available_cores()
@@ -115,7 +115,7 @@ def _plans(rules: Rules, bust: float) -> Array:
 class GreedyBot(_CompiledBot):
     """Never rerolls, bombs the richest seat, and plays `coin`, `skulls` and `forbidden` whenever it can."""
 
-    name = "greedy-v0"
+    name = DefaultName("greedy-v0")
     _reads = _BOTS_READ
     _moves, _chooser = bot_moves.greedy_moves, bot_moves.greedy_chooser
 
@@ -123,7 +123,7 @@ class GreedyBot(_CompiledBot):
 class HeuristicBot(_CompiledBot):
     """Rerolls for the best expected turn, and plays the card that is worth most. `docs/policies.md` defines it."""
 
-    name = "heuristic-v0"
+    name = DefaultName("heuristic-v0")
     _reads = _BOTS_READ + _PLANS_FOLLOW
     _moves, _chooser = bot_moves.heuristic_moves, bot_moves.heuristic_chooser
     _bust = BUST
@@ -138,5 +138,6 @@ class BiasedHeuristic(HeuristicBot):
     _reads = HeuristicBot._reads
 
     def __init__(self, rules: Rules, name: str, bust: float) -> None:
-        self.name, self._bust = name, bust
+        self.name = DefaultName(name)
+        self._bust = bust
         super().__init__(rules)

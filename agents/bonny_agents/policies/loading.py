@@ -185,8 +185,7 @@ def _from_object(found: object, name: str, rules: Rules | None, options: dict[st
         return load(found, rules, **options)  # type: ignore[no-any-return]
     if is_policy(found):
         _refuse_unknown(name, options, [])
-        if not isinstance(found, BuiltInPolicy):
-            _fill_info(found, name if ":" in name else None)
+        _fill_info(found, name if ":" in name else None)
         return seated_under(found, rules)
     if not callable(found):
         raise ValueError(f"{name} is neither a policy nor a function: {_USAGE}")
@@ -203,8 +202,11 @@ def _from_object(found: object, name: str, rules: Rules | None, options: dict[st
 def _fill_info(policy: Any, import_path: str | None) -> None:
     """Give a user's policy its whole record, unless it is frozen or has another use for `info`."""
     info = info_of(policy)
-    if isinstance(getattr(policy, "info", info), PolicyInfo):
-        with contextlib.suppress(AttributeError):
+    if isinstance(policy, BuiltInPolicy):
+        if import_path and not (info.digest or info.chosen_name or info.repeatable):
+            policy.name = import_path
+    elif isinstance(getattr(policy, "info", info), PolicyInfo):
+        with contextlib.suppress(AttributeError, TypeError, ValueError):  # each kind of frozen class has its own error
             policy.info = dataclasses.replace(info, name=info.chosen_name or import_path or info.name)
 
 

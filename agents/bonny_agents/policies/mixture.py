@@ -72,6 +72,8 @@ class Mixture(Population):
 class MixturePolicy(Population, BuiltInPolicy):
     """A `Mixture` that is loaded. It is a `MemoryPolicy`, whose state has the member and that member's own state."""
 
+    info = property(BuiltInPolicy._fresh_info)
+
     def __init__(self, mixture: Mixture, rules: Rules) -> None:
         self.given_members = mixture.members
         self._play_under(rules)
@@ -80,7 +82,7 @@ class MixturePolicy(Population, BuiltInPolicy):
 
     def _describe(self) -> PolicyInfo:
         members = [info_of(policy) for policy in self._policies]
-        settings = [info.settings for info in members]
+        settings = [info.settings_as_part for info in members]
         chances = [round(chance, 12) for chance in self._chances]
         return PolicyInfo(
             rules=self.rules,

@@ -6,14 +6,14 @@ from bonny_agents.solver import DiceGame, solvable, solve
 from bonny_env import Rules
 from bonny_env.components import Phase
 from bonny_env.observation import fields
-from bonny_env.policy import BuiltInPolicy, PolicyInfo, as_masks, as_observations
+from bonny_env.policy import BuiltInPolicy, DefaultName, PolicyInfo, as_masks, as_observations
 from bonny_env.support import Floats, Ints, Mask
 
 
 class OptimalPolicy(BuiltInPolicy):
     """Plays the two-player game without cards perfectly. Under rules that `solve` refuses, so does this."""
 
-    name = "optimal-v0"
+    name = DefaultName("optimal-v0")
 
     def __init__(self, rules: Rules) -> None:
         self._play_under(rules)

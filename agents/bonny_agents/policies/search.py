@@ -71,6 +71,8 @@ class Search(BuiltInPolicy):
         depth: choices of its own to play before that. Only for a guide with `values`.
     """
 
+    info = property(BuiltInPolicy._fresh_info)
+
     def __init__(
         self, rules: Rules, simulations: int = SIMULATIONS, guide: PolicyLike = "heuristic-v0", depth: int = 0
     ) -> None:
@@ -88,8 +90,10 @@ class Search(BuiltInPolicy):
 
     def _describe(self) -> PolicyInfo:
         guide = info_of(self.guide)
-        settings = guide.settings and {"simulations": self._simulations, "depth": self._depth, "guide": guide.settings}
-        return PolicyInfo(rules=self.rules, repeatable=guide.repeatable, settings=settings, slow=True)
+        settings = {"simulations": self._simulations, "depth": self._depth, "guide": guide.settings_as_part}
+        return PolicyInfo(
+            rules=self.rules, repeatable=guide.repeatable, settings=guide.settings_as_part and settings, slow=True
+        )
 
     def _play_under(self, rules: Rules) -> None:
         self.rules = rules

@@ -10,7 +10,7 @@ from bonny_agents.policies.bots import BiasedHeuristic
 from bonny_agents.storage.shipped import STRANGERS, unambiguous
 from bonny_env import Rules, actions
 from bonny_env.observation import fields
-from bonny_env.policy import BuiltInPolicy, PolicyInfo, as_masks, as_observations, resolve
+from bonny_env.policy import BuiltInPolicy, DefaultName, PolicyInfo, as_masks, as_observations, resolve
 from bonny_env.support import Array, Events, Floats, Ints, Mask
 
 
@@ -51,7 +51,7 @@ class _Aiming(BuiltInPolicy):
     """
 
     def __init__(self, rules: Rules, name: str) -> None:
-        self.name = self._shipped_name = name
+        self.name = self._shipped_name = DefaultName(name)
         self._habit = STRANGERS[name]
         self._play_under(rules)
 

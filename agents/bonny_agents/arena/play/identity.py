@@ -53,7 +53,7 @@ class Identity(NamedTuple):
         if info.chosen_name is None:
             raise IdentityError(
                 f"{info.name!r} is no name that you chose, and nothing else can show that it is the policy that this "
-                f"began with. If it is, make it with name={self.name!r}, or put that name in its PolicyInfo"
+                f"began with. If it is, give it name={self.name!r}, as an attribute or in its PolicyInfo"
             )
         if info.name != self.name:
             raise other_policy(info, f"that was {self.name!r}")
