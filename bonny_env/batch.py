@@ -151,7 +151,9 @@ class BatchEnv(FixedSettings):
             out: an earlier result, to be overwritten. Otherwise the arrays are new, and never written again.
         """
         self._need_games()
-        chosen, moving, out = as_actions(actions, self._count), self._where(where), self._outputs(out)
+        chosen = as_actions(actions, self._count)
+        moving = self._where(where)
+        out = self._outputs(out)
         if not self._is_reported:
             self._report(self._outputs(None))
         row = self._batch.accept(chosen, moving)
@@ -195,7 +197,9 @@ class BatchEnv(FixedSettings):
             seed: each game's new seed is a hash of this and its row. None takes a fresh one.
             out: as in `step`.
         """
-        viewers, seed, out = self._viewpoints(seats, False, None)[2], checks.seed_or_fresh(seed), self._outputs(out)
+        viewers = self._viewpoints(seats, False, None)[2]
+        seed = checks.seed_or_fresh(seed)
+        out = self._outputs(out)
         self._is_reported = False
         self._batch.resample(viewers, seed)
         return self._report(out)

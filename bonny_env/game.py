@@ -71,7 +71,8 @@ class Game:
         game, raw = object.__new__(cls), games.records.tobytes()
         game._open(raw, games.rules, explicit_chance)
         if record:
-            game._recorder, game._start = EventRecorder(raw, games.rules.num_players, explicit_chance), game.to_dict()
+            game._recorder = EventRecorder(raw, games.rules.num_players, explicit_chance)
+            game._start = game.to_dict()
         return game
 
     def to_positions(self) -> Positions:
@@ -233,7 +234,8 @@ class Game:
 
     def apply_chance(self, outcome: SupportsIndex) -> None:
         """Supply one of `chance_outcomes`. Any other raises `IllegalActionError`."""
-        chosen, possible = outcome if type(outcome) is int else as_action(outcome), self._single.chances()
+        chosen = outcome if type(outcome) is int else as_action(outcome)
+        possible = self._single.chances()
         if chosen not in possible:
             reason = f"the possible ones are {list(possible)}" if possible else "the game is not waiting for chance"
             raise IllegalActionError(f"outcome {checks.shown(outcome)} cannot happen: {reason}")

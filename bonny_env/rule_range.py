@@ -199,7 +199,8 @@ def _check_of(name: str) -> Check:
         return _CHECKS[name]
 
     def table(key: str, given: object) -> FrozenDict:
-        names, check = getattr(Rules(), name), whole(0, MAX_COPIES) if name == "deck" else _die_or_changes
+        names = getattr(Rules(), name)
+        check = whole(0, MAX_COPIES) if name == "deck" else _die_or_changes
         if not isinstance(given, Mapping):
             raise ValueError(f"{key} takes a table with entries for each {_TABLES[name]}, such as {key}.{[*names][-1]}")
         with checks.errors_about(key):

@@ -37,7 +37,8 @@ def advise(game: Game, policy: PolicyLike | None = None, simulations: int = 20_0
     with memory needs a game that keeps its history, and the default policy then plays on in the simulations.
     """
     usual = default_adviser(game.rules)
-    adviser, seed = usual if policy is None else load(policy, game.rules), checks.seed_or_fresh(seed)
+    adviser = usual if policy is None else load(policy, game.rules)
+    seed = checks.seed_or_fresh(seed)
     simulations = checks.whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
     is_usual = info_of(adviser).digest == usual.info.digest
     guide = adviser.guide if isinstance(adviser, Search) else adviser

@@ -79,7 +79,8 @@ class Analysis:
     def __init__(self, game: Game, seed: int = 0, guide: Policy | None = None) -> None:
         if game.to_act is None:
             raise ValueError("nobody is to act in this position: the game is over, or waits for chance")
-        self._game, self._seat, self._seed, self._view = game, game.to_act, seed, game.view(None)
+        self._game, self._seat, self._seed = game, game.to_act, seed
+        self._view = game.view(None)
         rules, self._knowledge, self._adviser = game.rules, game.knowledge(self._seat), default_adviser(game.rules)
         self._has_values = can_judge(guide or self._adviser, rules, self._view["turn"])
         self._is_bot_guided = guide is None and not self._has_values
@@ -149,7 +150,9 @@ class Analysis:
 
     def _lead_under(self, guide: Policy, moves: list[int], budget: float, stream: int) -> Lead:
         """It doubles the worlds until the lead is known well enough, or the budget is spent."""
-        rng, most, leads = np.random.default_rng([self._seed, stream]), self._affordable(budget / 2, guide), np.zeros(0)
+        rng = np.random.default_rng([self._seed, stream])
+        most = self._affordable(budget / 2, guide)
+        leads = np.zeros(0)
         while True:
             more = min(max(len(leads), 2 * _FEWEST_WORLDS), most - len(leads))
             leads = np.concatenate([leads, np.subtract(*self._outcomes(moves, more, rng, guide))])

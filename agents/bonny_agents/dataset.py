@@ -63,7 +63,8 @@ def write_dataset(
         from minari.storage import get_dataset_path
 
     rivals = rivals_in(opponents)
-    rules, games = rules_for([policy, *rivals], rules), checks.whole_number("games", games, 1, MAX_GAMES)
+    rules = rules_for([policy, *rivals], rules)
+    games = checks.whole_number("games", games, 1, MAX_GAMES)
     seed = checks.whole_number("seed", seed, 0, checks.MAX_SEED)
     dataset_id, namespace = _checked_id(dataset_id)
     target = get_dataset_path(dataset_id)

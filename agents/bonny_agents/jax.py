@@ -150,7 +150,8 @@ def win_rate(env: Env, policy: Act, opponent: Act, key: jax.Array, games: int = 
         policy = _seated(policy, env, games, key)
     with checks.errors_about("opponent"):
         opponent = _seated(opponent, env, games, key)
-    own_seat, (dealing, choosing) = jnp.arange(games) % env.num_players, jax.random.split(key)
+    own_seat = jnp.arange(games) % env.num_players
+    dealing, choosing = jax.random.split(key)
 
     def play(carried: tuple[State, jax.Array, jax.Array]) -> tuple[State, jax.Array, jax.Array]:
         state, wins, key = carried

@@ -63,7 +63,8 @@ class _Game:
     """In each of its tables, the index `size` stands for a game that the mover has won."""
 
     def __init__(self, rules: Rules) -> None:
-        self.rules, self.size, shape = rules, rules.target_coins**3, dice_turns.shape_of(rules)
+        self.rules, self.size = rules, rules.target_coins**3
+        shape = dice_turns.shape_of(rules)
         own, second, third = np.unravel_index(np.arange(self.size), shape)
 
         def situation(*coins: Table) -> Table:

@@ -88,7 +88,8 @@ def rate(
 
     terminal.announce_compiling()
     with terminal.Bar("Judging") as bar:
-        rules, count = flags.rules_from(rule_flags) if rule_flags else None, bar.counter(len(replay_files(folder)))
+        rules = flags.rules_from(rule_flags) if rule_flags else None
+        count = bar.counter(len(replay_files(folder)))
         records = bonny_agents.rate_replays(folder, judge or True, rules=rules, progress=count)
     if not reports.printed_as_data(records, as_json):
         terminal.say(str(records))

@@ -127,7 +127,8 @@ class BonnyVectorEnv(SingleSeatEnv, VectorEnv[Any, Any, Array]):
         self.metadata = self.metadata | {
             "autoreset_mode": modes[checks.one_of("autoreset_mode", word, map(str, modes))]
         }
-        self.single_observation_space, self.single_action_space = observation_space(self._batch), shared.action_space()
+        self.single_observation_space = observation_space(self._batch)
+        self.single_action_space = shared.action_space()
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
         self._is_made = True

@@ -44,7 +44,8 @@ def land_attack(game: Games, lands: Mask) -> Games:
 
 def trade_dice(game: Games, target: Number, trades: Mask) -> Games:
     """One die for one, or all four for all four."""
-    mine, theirs, trades_all = pick(game.dice, game.active), pick(game.dice, target), is_a(game.pending, Kind.SWAP_ALL)
+    mine, theirs = pick(game.dice, game.active), pick(game.dice, target)
+    trades_all = is_a(game.pending, Kind.SWAP_ALL)
     one_given, one_taken = (one_hot(colour, NUM_COLOURS, trades) for colour in colours_of(game.pending))
     gained = where(trades_all, minus(theirs, mine), minus(one_taken, one_given))
     dice = put(game.dice, game.active, plus(mine, gained), trades)

@@ -31,7 +31,8 @@ def throw_dice(game: Games, slots: Number) -> Games:
 def land_dice(game: Games, throw: Number) -> Games:
     """Where a throw is awaited. Three skulls are a bust."""
     lands = game.phase == Phase.THROW
-    falling, fallen = members(game.thrown, DICE_PER_SEAT), faces_up(game, pick(game.dice, game.active), throw)
+    falling = members(game.thrown, DICE_PER_SEAT)
+    fallen = faces_up(game, pick(game.dice, game.active), throw)
     faces = tuple(where(lands & falls, new, old) for falls, new, old in zip(falling, fallen, game.faces, strict=True))
     game = update(game._replace(faces=faces), lands, throws=game.throws + 1, phase=Phase.KEEP)
     return update(game, lands & (showing(faces, Face.SKULL) >= SKULLS_TO_BUST), thrown=0, phase=Phase.BUST)

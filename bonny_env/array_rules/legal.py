@@ -50,7 +50,8 @@ def legal_rerolls(game: Games) -> dict[Move, Mask]:
     skulls = game.thrown & bit_set(face == Face.SKULL for face in game.faces)
     free = game.thrown & ~skulls
     new_skulls = where(game.rules.skull_counts_as_reserve, count(members(skulls, DICE_PER_SEAT)), 0)
-    on_offer, fewest_reserved = count(members(free, DICE_PER_SEAT)) + new_skulls, maximum(new_skulls, 1)
+    on_offer = count(members(free, DICE_PER_SEAT)) + new_skulls
+    fewest_reserved = maximum(new_skulls, 1)
     fits = {
         dice: (on_offer > dice) & (~game.rules.reserve_exactly_one | (on_offer == fewest_reserved + dice))
         for dice in range(1, DICE_PER_SEAT)

@@ -28,7 +28,8 @@ class TurnSearch:
         if known is not None:
             self._known[: len(known)] = known
             self._known[:, Card.FORBIDDEN] = 0  # it counts as unseen, since the search may play it
-        self._viewer, self._active, self._turn = viewer, int(games["active"][0]), int(games["turn"][0])
+        self._viewer = viewer
+        self._active, self._turn = int(games["active"][0]), int(games["turn"][0])
         self._is_in_reach = int(games["coins"][0, self._active]) + _MOST_IN_A_TURN >= games["target_coins"][0]
         self._found: dict[tuple[bytes, bool], bool] = {}
         self._look = bound(_look, None, self._root.record, viewer, _NOTHING_KNOWN)

@@ -204,7 +204,8 @@ class Positions:
 
     def branches(self, actions: Array) -> Iterator[Branches]:
         """Every way in which each game's legal action can turn out. Each batch overwrites the one before."""
-        found, chances, rows, row = np.zeros(_ROOM, STATE), np.zeros(_ROOM), np.zeros(_ROOM, np.int64), 0
+        found, chances, rows = np.zeros(_ROOM, STATE), np.zeros(_ROOM), np.zeros(_ROOM, np.int64)
+        row = 0
         while row < len(self):
             row, count = outcomes.branch(self.records, actions, row, found, chances, rows)
             yield Branches(Positions(found[:count], self.seats), chances[:count], rows[:count])

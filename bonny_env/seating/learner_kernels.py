@@ -66,7 +66,8 @@ def report(games: States, episodes: Episodes, marker: Array, out: Any, rows: Arr
         game = games[row]
         if stages[row] < WAITING:
             steps[row] += 1
-            forfeits, (is_won, is_cut_off) = stages[row] == FORFEITING, ending(game)
+            forfeits = stages[row] == FORFEITING
+            is_won, is_cut_off = ending(game)
             out.reward[row] = -1.0 if forfeits else reward(game, seats[row])
             out.terminated[row] = forfeits or is_won
             out.truncated[row] = is_cut_off or steps[row] == most_steps

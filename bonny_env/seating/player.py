@@ -87,7 +87,8 @@ class Player:
 
     def values(self, games: Positions, rows: Array) -> Array:
         """(rows, num_players): each seat's chance to win, in the order of the seat to act."""
-        values, shape = np.asarray(self._answer_of("values", self.look(games, rows)[0])), (len(rows), games.seats)
+        values = np.asarray(self._answer_of("values", self.look(games, rows)[0]))
+        shape = (len(rows), games.seats)
         if values.ndim != 2 or len(values) != shape[0] or values.shape[1] < shape[1]:
             raise self._fault(f"must give values of shape {shape}, not {values.shape}")
         if not np.isfinite(values).all():

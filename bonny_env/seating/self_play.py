@@ -117,7 +117,8 @@ class SelfPlayEnv(SeatedEnv):
             None if self._luck is None else (self._dice_tables(), self._luck),
         )
         self._memory = None if initial_state is None else Memory(initial_state, self._batch)
-        self._opponent, self._recently_asked = np.full(self.num_games, CALLER), deque[_Asked](maxlen=_KEPT_LOADED)
+        self._opponent = np.full(self.num_games, CALLER)
+        self._recently_asked = deque[_Asked](maxlen=_KEPT_LOADED)
         self._is_made = True
 
     def reset(self) -> Decisions:
@@ -140,7 +141,8 @@ class SelfPlayEnv(SeatedEnv):
             self._luck.fill(0)
         seating.move(self._batch.every)
         rewards, terminated, truncated = seating.games.results()
-        luck, final = None if self._luck is None else self._luck.copy(), self._final(truncated.nonzero()[0])
+        luck = None if self._luck is None else self._luck.copy()
+        final = self._final(truncated.nonzero()[0])
         is_yours, opponent = seating.lineups == CALLER, self._opponent.copy()
         self._restart((seating.asked == GAME_OVER).nonzero()[0])
         return self._next_decisions(), StepResult(rewards, terminated, truncated, luck, is_yours, opponent, final)

@@ -142,7 +142,8 @@ class SingleSeatBatch:
             if start is not None:
                 self._batch.start_from(rows[index : index + 1], read[keys[index]].reseed(game_seeds[index]))
         seats = self.generators.draw(rows, self.rules.seats_in(rows)) if self._fixed_seat is None else self._fixed_seat
-        self.seats[rows], self._stages[rows], self._episodes.steps[rows], self._is_dealt = seats, WAITING, 0, True
+        self.seats[rows], self._stages[rows] = seats, WAITING
+        self._episodes.steps[rows], self._is_dealt = 0, True
         if self._seating.seat(rows, self._pool.draw(rows, self.generators, seats)):
             self._let_opponents_play(rows)
 

@@ -75,7 +75,8 @@ class TransitionEnv(SeatedEnv):
         copy: bool = True,
     ) -> None:
         super().__init__(num_games, rules, seed, observation, threads, opponents, opponent_share, opponent_weights)
-        self._seating, self._copy = Seating(self._batch, self._pool.policies, Pace.FREE), checks.flag("copy", copy)
+        self._seating = Seating(self._batch, self._pool.policies, Pace.FREE)
+        self._copy = checks.flag("copy", copy)
         shape = self._seating.lineups.shape
         self._open = OpenTransitions(np.zeros(shape, self._batch.games.records.dtype), np.full(shape, NO_ACTION))
         self._for_choices = self._form.empty(self.num_games), np.empty((self.num_games, NUM_ACTIONS), bool)

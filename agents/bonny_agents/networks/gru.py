@@ -58,6 +58,7 @@ def segment_sum(values: Tensor, rows: Tensor, count: int) -> Tensor:
 @segment_sum.register
 def _(values: np.ndarray, rows: Array, count: int) -> Array:
     """The same without a matrix of all rows by all values."""
-    sums, (present, firsts) = np.zeros((count, values.shape[1]), values.dtype), np.unique(rows, True)
+    sums = np.zeros((count, values.shape[1]), values.dtype)
+    present, firsts = np.unique(rows, True)
     sums[present] = np.add.reduceat(values, firsts) if len(present) else 0
     return sums

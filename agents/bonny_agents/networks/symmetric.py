@@ -81,10 +81,8 @@ class Symmetric(Network):
     def encoded(self, layer: str, place_layer: str, inputs: Tensor) -> Tensor:
         """(B, rivals, width) codes, from a row for each rival and from its place."""
         xp, rivals = inputs.__array_namespace__(), self.seats - 1
-        biases, count = (
-            self.product(place_layer, self._places) + self.weights[f"{layer}.bias"],
-            inputs.shape[0] // rivals,
-        )
+        biases = self.product(place_layer, self._places) + self.weights[f"{layer}.bias"]
+        count = inputs.shape[0] // rivals
         side_by_side = xp.reshape(self.product(layer, inputs), (count, rivals * biases.shape[1]))
         return xp.reshape(self.activate(side_by_side, xp.reshape(biases, (-1,))), (count, *biases.shape))
 
@@ -124,7 +122,9 @@ class Counting(Symmetric):
 
     def __call__(self, observation: Tensor, features: Tensor) -> tuple[Tensor, Tensor | None]:  # type: ignore[override]
         """As `Symmetric`. `features` is what `rival_counts.features` gives, of shape (B, 4, FEATURE_SIZE)."""
-        xp, blocks, rivals = observation.__array_namespace__(), self.blocks(observation), self.seats - 1
+        xp = observation.__array_namespace__()
+        blocks = self.blocks(observation)
+        rivals = self.seats - 1
         inputs = xp.concat([xp.reshape(features[:, :rivals, :], (blocks.shape[0], FEATURE_SIZE)), blocks], axis=1)
         habits = self.encoded("habit", "habit_place", inputs)
         codes = xp.concat([self.encoded("rival", "place", blocks), habits], axis=2)

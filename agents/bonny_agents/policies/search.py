@@ -164,7 +164,8 @@ class Search(BuiltInPolicy):
         within_pair = np.arange(len(rows)) - pair_starts.repeat(lengths)
         world = first_worlds[rows] + within_pair
         seeds = rng.integers(2**64, size=worlds.sum(), dtype=np.uint64)
-        games, depth = roots[rows].resample(0, seeds[world]), self._depth if self._has_values else None
+        games = roots[rows].resample(0, seeds[world])
+        depth = self._depth if self._has_values else None
         results = simulate(games, 0, moves, self.guide, rng, depth, cut_off_share=1 / self.rules.num_players)[:, 0]
         baseline, is_usual = np.zeros(len(seeds)), moves == usual[rows]
         baseline[world[is_usual]] = results[is_usual]

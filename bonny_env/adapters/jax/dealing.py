@@ -24,7 +24,8 @@ def deal_where(has_ended: jax.Array, game: Games, seed: Uint64) -> Games:
 def _deal_to_few(count: int, is_batched: Any, *arguments: Any) -> tuple[Games, object]:
     """`vmap` would run both sides of the `cond`, and so deal to every game. This gathers those that have ended."""
     has_ended, games, seeds = with_batch_axis(count, is_batched, arguments)
-    room, ended_so_far = min(count, max(count // ONE_IN, FEWEST)), jnp.cumsum(has_ended, dtype=jnp.int32)
+    room = min(count, max(count // ONE_IN, FEWEST))
+    ended_so_far = jnp.cumsum(has_ended, dtype=jnp.int32)
 
     def deal_round(carried: tuple[Any, Games]) -> tuple[Any, Games]:
         dealt, current = carried

@@ -85,11 +85,13 @@ def sample_history(
 
     `start` has the fields of `START`, with one `deck_size` for the last two. An impossible history raises `ValueError`.
     """
-    first, listed = np.zeros(1, START), np.array(list(transfers), np.int32).reshape(-1, 4).view(TRANSFER)[:, 0].copy()
+    first = np.zeros(1, START)
+    listed = np.array(list(transfers), np.int32).reshape(-1, 4).view(TRANSFER)[:, 0].copy()
     first["deck_sizes"][0, 0], first["options"] = start.pop("deck_size"), 1
     for name, values in start.items():
         first[name] = values
-    hands, room = np.zeros((len(seeds), MAX_PLAYERS, NUM_CARDS), np.uint8), Pass.for_transfers(len(listed))
+    hands = np.zeros((len(seeds), MAX_PLAYERS, NUM_CARDS), np.uint8)
+    room = Pass.for_transfers(len(listed))
     if not _sample_worlds(first, listed, room, seeds, hands):
         raise ValueError("no deal of the hidden cards agrees with this history")
     return hands, room.cards[room.moved].tolist()
@@ -231,7 +233,8 @@ def take(room: Pass, seat: int, card: int, draw: float) -> int:
             chosen, remaining = place, remaining - chance
     if chosen < 0:
         return -1
-    number, hand[chosen], room.hand_sizes[seat] = hand[chosen], hand[size - 1], size - 1
+    number = hand[chosen]
+    hand[chosen], room.hand_sizes[seat] = hand[size - 1], size - 1
     return wide(number)
 
 

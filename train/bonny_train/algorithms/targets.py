@@ -66,8 +66,10 @@ def estimate(
     def sent(array: Array) -> Tensor:
         return torch.from_numpy(array).to(device)
 
-    following, rows, places = sent(links.following), sent(learned), torch.arange(seats, device=device)[:, None]
-    mover, seat_at = sent(movers) + seats * (seats if num_players is None else num_players), sent(_seat_at(seats))
+    following, rows = sent(links.following), sent(learned)
+    places = torch.arange(seats, device=device)[:, None]
+    mover = sent(movers) + seats * (seats if num_players is None else num_players)
+    seat_at = sent(_seat_at(seats))
     believed = log_chances_of(value_logits, num_players).exp()
     by_seat = torch.empty_like(believed).scatter_(0, _at(seat_at, mover), believed)
     chances = torch.cat([by_seat, places == sent(buffer.winner.take(links.cell[count:]))], dim=1)
@@ -98,7 +100,8 @@ def log_chances_of(value_logits: Tensor, num_players: Tensor | None) -> Tensor:
 
 def _seat_at(seats: int) -> Array:
     """The seat in each place, counted from the mover. The columns are `num_players * seats + mover`."""
-    places, (size, mover) = np.arange(seats)[:, None], np.divmod(np.arange((seats + 1) * seats), seats)
+    places = np.arange(seats)[:, None]
+    size, mover = np.divmod(np.arange((seats + 1) * seats), seats)
     return np.where(places < size, (places + mover) % size.clip(1), places)
 
 

@@ -50,7 +50,8 @@ def _mean_over_chance(games: Positions, actions: Array, judge: Judge, fewest: in
 
 def luck_by_move(replay: Replay, games: Positions, judge: Judge) -> tuple[Array, Array]:
     """From `positions_of`: each seat's chance after each move, and that move's luck. Move 0 has the deal's."""
-    chances, actions = judged(games, judge), np.array([move.action for move in replay.moves[1:]], np.int64)
+    chances = judged(games, judge)
+    actions = np.array([move.action for move in replay.moves[1:]], np.int64)
     is_blind_to_seats = isinstance(judge, NetworkJudge)
     is_fair = is_blind_to_seats and is_dealt_evenly(replay.rules, replay.start)
     of_the_deal = (chances[:1] - 1 / replay.rules.num_players) * is_fair

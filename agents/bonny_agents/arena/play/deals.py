@@ -51,7 +51,8 @@ def _played(block: Block, policies: Sequence[AnyPolicy], progress: OnGames | Non
 
 
 def _tally(block: Block, rotations: list[Rotation], deals: slice) -> Tally:
-    seats, (tally, *others) = block.rules.num_players, (rotation.tally(deals) for rotation in rotations)
+    seats = block.rules.num_players
+    tally, *others = (rotation.tally(deals) for rotation in rotations)
     for other in others:
         tally.add(other)
     wins = np.sum([np.roll(each.won[deals], -turned, axis=1) for turned, each in enumerate(rotations)], axis=0)

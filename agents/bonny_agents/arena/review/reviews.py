@@ -150,7 +150,8 @@ def review(
     seat = checks.whole_number("seat", seat, 0, rules.num_players - 1)
     if len(replay.moves) > MAX_MOVES:
         raise ValueError(f"a review takes at most {MAX_MOVES:,} moves, and this replay has {len(replay.moves):,}")
-    report, viewer = progress or (lambda _: None), None if checks.flag("open_hands", open_hands) else seat
+    report = progress or (lambda _: None)
+    viewer = None if checks.flag("open_hands", open_hands) else seat
     start, chances, luck, judged_by, ending = curve_of(replay, seed, viewer, lambda done: report(done / 3))
     choices = _choices(replay, seat, seed, lambda done: report((1 + 2 * done) / 3))
     last = replay.game()
