@@ -27,6 +27,7 @@ from bonny_env import Rules
 
 ROOT, RELEASE = Path(__file__).parents[1], "6f17888"
 ROUNDS, SEEDS, STEPS, GAMES = 9, range(10), 4_000_000, 100_000
+MATCHES = {"heuristic-v0": 65_536, "champion-v0": 8192, "champion-v1": 4096}
 TRAINING = {
     "training": {},
     "training with opponents": {"opponents": ["heuristic-v0", "champion-v1", "past"]},
@@ -38,11 +39,14 @@ TRAINING = {
 
 def sides(rules: Rules) -> dict[str, Callable[[], Side]]:
     seats = rules.num_players
+    lines = {names: make for names, make in interfaces.lines(rules).items() if "match" not in names[0]}
     return {
         "BatchEnv": lambda: bonny(interfaces.BATCH, seats),
         "BatchEnv, compact": lambda: bonny(interfaces.BATCH, seats, observation="compact"),
-        **{ours: lambda make=make: make()[0] for (ours, _), make in interfaces.lines(rules).items()},
-        "a match of champion-v1": lambda: interfaces.match("champion-v1", rules, 2048),
+        **{ours: lambda make=make: make()[0] for (ours, _), make in lines.items()},
+    } | {
+        f"games in a match of {name}": lambda name=name, games=games: lambda: match(name, name, rules, games).games
+        for name, games in MATCHES.items()
     }
 
 

@@ -19,7 +19,6 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 from timing import Side, compare, machine, rates
 
 from bonny_agents import load
-from bonny_agents.arena.play import deals
 from bonny_agents.policies.bots import RandomBot
 from bonny_env import BatchEnv, Game, Rules, TransitionEnv, bonny_v0
 from bonny_env.actions import NUM_ACTIONS
@@ -164,6 +163,8 @@ def transitions(rules: Rules, observation: str) -> Side:
 
 def match(name: str, rules: Rules, count: int) -> Side:
     """The games of `match(name, name)`, with their steps counted."""
+    from bonny_agents.arena.play import deals  # `against_release.py` imports this file in a release that lacks it
+
     lineups = np.array([[0] + [1] * (rules.num_players - 1)])
     block, policies = deals.Block(rules, 0, 0, count, lineups), [load(name, rules), load(name, rules)]
     return lambda: int(deals.play(block, policies).counts[:, :NUM_ACTIONS].sum())

@@ -21,6 +21,8 @@ from bonny_env.rules import Rules, as_rules
 from bonny_env.support import Array, Floats, Json, PathLike, checks, files
 
 Observation = dict[str, Array]
+#: NumPy makes a view sooner from a dtype than from a scalar type.
+_MASK_DTYPE = np.dtype(np.int8)
 
 
 def checked_cycles(name: str, value: object) -> int | None:
@@ -135,7 +137,7 @@ class BonnyAECEnv(shared.RenderingEnv, AECEnv):  # type: ignore[misc]
         if seat is None:
             raise ValueError(f"no agent {checks.shown(agent)}: they are {', '.join(self._names)}")
         if seat == game.to_act and not self._is_running_out and not self._is_done(agent):
-            mask = game.action_mask().view(np.int8)
+            mask = game.action_mask().view(_MASK_DTYPE)
         else:
             mask = np.zeros(NUM_ACTIONS, np.int8)
             if self._is_running_out and agent == self.agent_selection and not self._is_done(agent):
@@ -148,25 +150,25 @@ class BonnyAECEnv(shared.RenderingEnv, AECEnv):  # type: ignore[misc]
 
     def step(self, action: Any) -> None:
         game = self._game or self.game
-        if self._is_done(self.agent_selection):
+        mover = self.agent_selection
+        if self._is_done(mover):
             return self._step_finished_agent(action)
         if self._is_running_out:
-            return self._count_step(self.agent_selection)
+            return self._count_step(mover)
         try:
             game.step(action)
         except IllegalActionError:
             if self._on_illegal == "raise":
                 raise
             if self._on_illegal == "forfeit":
-                self._forfeit = self._seats[self.agent_selection]
-                return self._finish([-float(name == self.agent_selection) for name in self._names], truncated=False)
+                self._forfeit = self._seats[mover]
+                return self._finish([-float(name == mover) for name in self._names], truncated=False)
             game.step(game.legal_actions()[0])
         while self._skip_forced and len(legal := game.legal_actions()) == 1:
             game.step(legal[0])
         seat = game.to_act
         if seat is None:
             return self._finish(game.rewards, truncated=game.winner is None)
-        mover = self.agent_selection
         object.__setattr__(self, "agent_selection", self._names[seat])  # the check for settings would cost a tenth
         if self.render_mode == "human":
             self.render()
