@@ -120,7 +120,7 @@ def test_each_deal_is_played_once_and_saved_once_however_the_games_change(tmp_pa
         (lambda: at_random(0.5), lambda: at_random(0.6), r"PolicyInfo\(name='<lambda>', repeatable=False\)"),
         (lambda: named(first, "a", repeatable=False), lambda: named(first, "b", repeatable=False), "that was 'a'"),
         (lambda: named(first, None, repeatable=False), lambda: named(first, None, repeatable=False), "no name"),
-        (lambda: model("1"), lambda: model("1"), "make it with name='lambda'"),
+        (lambda: model("1"), lambda: model("1"), "give it name='lambda'"),
         (lambda: model("1", name="m"), lambda: model("1", name="n"), "that was 'm'"),
         (lambda: load("champion-v0", SHORT), lambda: named("champion", "champion-v0"), "other weights"),
         (lambda: champion_with("relu"), lambda: champion_with("tanh"), "other weights, layers"),
