@@ -14,15 +14,15 @@ import numpy as np
 
 from bonny_agents.arena.conditions import by_label, versions
 from bonny_agents.arena.lineups import rivals_in, rules_for
+from bonny_agents.arena.play.tally import invalid_rates_of
 from bonny_agents.policies.loading import as_mixture, is_file, load
 from bonny_agents.storage.policy_file import PolicyFile
 from bonny_agents.storage.shipped import shipped_name
 from bonny_env import Rules
 from bonny_env.adapters import options
 from bonny_env.adapters.single_seat_rows import seed_rows
-from bonny_env.policy import AnyPolicy, PolicyLike, info_of, name_of
+from bonny_env.policy import AnyPolicy, PolicyLike, name_of
 from bonny_env.render.move_log import unanswered
-from bonny_env.seating import invalid_rate_of
 from bonny_env.seating.single_seat import SingleSeatBatch
 from bonny_env.support import Array, checks, distinct_labels, needs_extra
 
@@ -88,8 +88,9 @@ def write_dataset(
             _store(storage, _episodes(batch, player, rng), progress)
             for seated in batch.players:
                 defaults[id(seated.policy)] += seated.defaults.sum(axis=(0, 1))
-        rates = [invalid_rate_of(info_of(each), defaults[id(each)]) for each in (player, *pool)]
-        storage.update_metadata(_provenance([name_of(each) for each in (player, *pool)], rates, rules, seed))
+        policies = [player, *pool]
+        rates = invalid_rates_of(policies, (defaults[id(each)] for each in policies))
+        storage.update_metadata(_provenance([name_of(each) for each in policies], rates, rules, seed))
         if namespace is not None and namespace not in list_local_namespaces():
             create_namespace(namespace)
         _refuse_if_taken(target, dataset_id)

@@ -14,10 +14,10 @@ from bonny_agents.arena.lineups import rivals_in, table_for
 from bonny_agents.arena.luck.judge import JudgeLike, load_judge
 from bonny_agents.arena.play import deals
 from bonny_agents.arena.play.block import BLOCK, Block
+from bonny_agents.arena.play.tally import invalid_rates_of
 from bonny_agents.policies.loading import load
 from bonny_env import Rules
-from bonny_env.policy import PolicyLike, info_of, name_of
-from bonny_env.seating import invalid_rate_of
+from bonny_env.policy import PolicyLike, name_of
 from bonny_env.support import Array, Json, checks, distinct_labels
 
 #: It looks after this many deals, and then whenever they have grown by a fifth.
@@ -168,5 +168,5 @@ def compare(
         seed=seed,
         games=evidence.deals * games_a_deal,
         truncated=truncated,
-        invalid_rates=by_label(labels, map(invalid_rate_of, map(info_of, [*players, *rivals]), defaults)),
+        invalid_rates=by_label(labels, invalid_rates_of([*players, *rivals], defaults)),
     )

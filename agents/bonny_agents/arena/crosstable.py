@@ -13,13 +13,13 @@ from bonny_agents.arena.conditions import Played, as_csv, by_label
 from bonny_agents.arena.contests import match
 from bonny_agents.arena.lineups import rules_for
 from bonny_agents.arena.play import deals
+from bonny_agents.arena.play.tally import invalid_rates_of
 from bonny_agents.charts.rates import save_heat_map
 from bonny_agents.policies.loading import is_file, load
 from bonny_agents.storage.policy_file import SNAPSHOTS, snapshots_in
 from bonny_agents.storage.shipped import FILE_NAME
 from bonny_env import Rules
-from bonny_env.policy import PolicyLike, info_of, name_of
-from bonny_env.seating import invalid_rate_of
+from bonny_env.policy import PolicyLike, name_of
 from bonny_env.support import Doubles, Json, PathLike, as_path, distinct_labels
 
 MAX_POLICIES = 100
@@ -97,7 +97,7 @@ def crossplay(
     )
     by_cell = np.array([[each._defaults for each in row] for row in results])
     defaults = by_cell[:, :, 0].sum(axis=1) + by_cell[:, :, 1].sum(axis=0)
-    invalid = by_label(labels, map(invalid_rate_of, map(info_of, loaded), defaults))
+    invalid = by_label(labels, invalid_rates_of(loaded, defaults))
     games = results[0][0].games
     return Crosstable(
         tuple(labels), rates, intervals, rules=rules, seed=seed, games=games, truncated=truncated, invalid_rates=invalid

@@ -194,9 +194,8 @@ def _from_object(found: object, name: str, rules: Rules | None, options: dict[st
     if takes_position:
         return _from_object(FunctionPolicy(found, name), name, rules, options)
     made = _make(found, name, rules, options)
-    if isinstance(made, Mixture):
-        return _from_object(made, name, rules, {})
-    return _from_object(made if is_policy(made) else FunctionPolicy(made, name), name, rules, {})
+    is_ready = is_policy(made) or isinstance(made, Mixture)
+    return _from_object(made if is_ready else FunctionPolicy(made, name), name, rules, {})
 
 
 def _fill_info(policy: Any, import_path: str | None) -> None:

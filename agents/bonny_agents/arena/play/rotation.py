@@ -12,7 +12,7 @@ from bonny_agents.arena.play.tally import RecordedGame, Tally
 from bonny_env import Game
 from bonny_env.components import Phase
 from bonny_env.engine import GameBatch, Positions
-from bonny_env.policy import AnyPolicy, info_of, reads_events
+from bonny_env.policy import AnyPolicy, PolicyInfo, info_of, reads_events
 from bonny_env.seating import BUSTS, GAME_OVER, Pace, Seating, invalid_rate_of
 from bonny_env.support import Array, Ints
 
@@ -118,10 +118,14 @@ class Rotation:
         tally.games += map(self._recording, range(len(self._recorded))[deals])
         return tally
 
+    @functools.cached_property
+    def _infos(self) -> list[PolicyInfo]:
+        return [info_of(policy) for policy in self._policies]
+
     def _recording(self, deal: int) -> RecordedGame:
         lineup = self._seated[deal].tolist()
         rates = [
-            invalid_rate_of(info_of(self._policies[policy]), defaults)
+            invalid_rate_of(self._infos[policy], defaults)
             for policy, defaults in zip(lineup, self._defaults[deal], strict=True)
         ]
         return RecordedGame((self._block.first or 0) + deal, self._recorded[deal], lineup, rates)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -74,8 +74,13 @@ class Tally:
         )
 
     def invalid_rates(self, policies: Sequence[AnyPolicy]) -> list[float | None]:
-        return list(map(invalid_rate_of, map(info_of, policies), self.defaults))
+        return invalid_rates_of(policies, self.defaults)
 
     def add(self, other: Tally) -> None:
         for name, value in vars(other).items():
             vars(self)[name] += value
+
+
+def invalid_rates_of(policies: Iterable[AnyPolicy], defaults: Iterable[Ints]) -> list[float | None]:
+    """Of each policy, from its row of a `Tally`'s `defaults`."""
+    return list(map(invalid_rate_of, map(info_of, policies), defaults))
