@@ -172,14 +172,22 @@ def read(batch: GameBatch, rows: Array, seats: Array, wanted: Array, length: int
     """(rows, length, 4): the last `wanted` events of each of these games, as one seat of each saw them."""
     sizes = batch.rules.seats_in(rows)
     viewpoints = (sizes - batch.rules.sizes[0]) * MAX_PLAYERS + seats.astype(np.uint8)
-    meanings = _meanings(batch.rules.sizes[0], batch.rules.most_seats)
-    packed = batch.log.read(rows, viewpoints.astype(np.uint8), wanted.astype(np.int64), meanings, length, batch.threads)
+    table = meanings(batch.rules)
+    packed = batch.log.read(rows, viewpoints.astype(np.uint8), wanted.astype(np.int64), table, length, batch.threads)
     events = packed.view(np.int8).reshape(len(rows), length, len(COLUMNS))
     if isinstance(sizes, int):
         return events
     mixed = events.view(_MixedEvents)
     mixed.seats = sizes
     return mixed
+
+
+def meanings(rules: BatchRules) -> Array:
+    """By viewer and by the code in a log, an event's four numbers as one int32.
+
+    Each size of table from the smallest to the largest has `MAX_PLAYERS` rows.
+    """
+    return _meanings(rules.sizes[0], rules.most_seats)
 
 
 _PADDING = (-1, -1, -1, -1)
@@ -218,7 +226,6 @@ _catalogue = functools.cache(_Catalogue)
 
 @functools.cache
 def _meanings(fewest: int, most: int) -> Array:
-    """Those of these table sizes in turn, with `MAX_PLAYERS` rows for each."""
     sizes = range(fewest, most + 1)
     return np.concatenate([np.pad(_catalogue(size).meanings, ((0, MAX_PLAYERS - size), (0, 0))) for size in sizes])
 

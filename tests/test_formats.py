@@ -17,7 +17,7 @@ import safetensors.numpy
 from hypothesis import given, strategies as st
 
 from bonny_agents import Mixture, PolicyFile, benchmark, compare, crossplay, load, match, rate_replays, review
-from bonny_agents.networks import rival_counts
+from bonny_agents.kernels import rival_counts
 from bonny_agents.storage import shipped, tensor_file
 from bonny_agents.suite.tasks import read_tasks
 from bonny_env import BatchEnv, Game, Rules, bonny_v0, history

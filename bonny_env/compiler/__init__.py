@@ -14,6 +14,7 @@ from bonny_env.compiler.intrinsics import (
     pack_byte,
     pack_word,
     prefetch,
+    record_at,
     unpack_byte,
     unpack_word,
     vector_at,
@@ -32,7 +33,7 @@ from bonny_env.compiler.jit import (
 )
 from bonny_env.compiler.lanes import WIDTH, Lanes
 from bonny_env.compiler.tracing import PIECE, Memory, each_lane, store_rows, traced
-from bonny_env.compiler.workers import MIN_ROWS, run_rows
+from bonny_env.compiler.workers import MIN_ROWS, run_rows, thread_of
 
 __all__ = [
     "BYTE",
@@ -60,11 +61,13 @@ __all__ = [
     "pack_byte",
     "pack_word",
     "prefetch",
+    "record_at",
     "rows_from",
     "rule",
     "run_rows",
     "running_time",
     "store_rows",
+    "thread_of",
     "traced",
     "unpack_byte",
     "unpack_word",

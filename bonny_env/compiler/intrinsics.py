@@ -3,6 +3,7 @@
 Each function here is plain Python, which is what runs without the compiler, and also has a form in LLVM IR.
 """
 
+import ctypes
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -81,6 +82,12 @@ def _lay_over(builder: ir.IRBuilder, numbers: Any, marker: Any) -> ir.Value:
 def laid_over(numbers: Array, marker: Array) -> Record:
     """The memory of a contiguous array, as one record of the marker's dtype."""
     return numbers.view(marker.dtype)[0]
+
+
+@lowered_as(lambda builder, address, marker: builder.inttoptr(address, marker.data.type), None)
+def record_at(address: int, marker: Array) -> Record:
+    """The memory at an address, as one record of the marker's dtype."""
+    return np.frombuffer((ctypes.c_char * marker.itemsize).from_address(int(address)), marker.dtype)[0]
 
 
 def _unpack(count: int, builder: ir.IRBuilder, flags: Any, bits: ir.Value) -> None:

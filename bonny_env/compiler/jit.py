@@ -41,13 +41,13 @@ def kernel(function: F) -> F:
     return cast(F, dispatcher)
 
 
-def callback(*arguments: Any) -> Callable[[Callable[..., int]], Callable[[], int]]:
+def callback(*arguments: Any) -> Callable[[Callable[..., None]], Callable[[], int]]:
     """A function of these Numba types that kernels call by its address, which calling the result gives."""
 
-    def decorate(function: Callable[..., int]) -> Callable[[], int]:
+    def decorate(function: Callable[..., None]) -> Callable[[], int]:
         @functools.cache
         def compiled() -> Any:
-            machine_code: Any = CFunc(function, (arguments, numba.int64), {}, dict(_OPTIONS))
+            machine_code: Any = CFunc(function, (arguments, numba.none), {}, dict(_OPTIONS))
             machine_code._cache = cache_for(function)
             machine_code.compile()
             return machine_code

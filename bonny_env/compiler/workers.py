@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from bonny_env.compiler.intrinsics import count_up, poll
-from bonny_env.compiler.jit import IS_COMPILED, bound, kernel
+from bonny_env.compiler.jit import IS_COMPILED, bound, kernel, rule
 from bonny_env.support import Array, available_cores
 
 #: A second thread pays from this many rows each, even if it must be woken.
@@ -82,6 +82,12 @@ def run_rows(kernel: Callable[..., Any], rows: int, threads: int, *arguments: An
         if isinstance(result, BaseException):
             raise result
     return sum(each or 0 for each in (own, *results))
+
+
+@rule
+def thread_of(start: int, rows: int, threads: int) -> int:
+    """For a kernel under `run_rows`: a number below `threads` that no other slice has."""
+    return (start * threads + rows - 1) // max(rows, 1) * (rows > 0)
 
 
 @kernel

@@ -34,5 +34,5 @@ from .scalar_rules.legal import (
     write_mask_or_pass as write_mask_or_pass,
 )
 from .views.forms import write_view as write_view
-from .record.event_ring import log_of as log_of
+from .record.event_ring import log_of as log_of, tell as tell, unread_events as unread_events
 from .scalar_rules.dice_luck import luck_of as luck_of

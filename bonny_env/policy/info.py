@@ -8,7 +8,7 @@ import hashlib
 import inspect
 import json
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from bonny_env.rule_range import RuleRange
 from bonny_env.rules import Rules, as_rules
@@ -84,6 +84,8 @@ class BuiltInPolicy(abc.ABC):
     name: str
     rules: Rules
     _declared = PolicyInfo()
+    #: How often any of them was changed after its `info` was read. What was derived from one holds while this stays.
+    assignments: ClassVar[int] = 0
 
     @abc.abstractmethod
     def _describe(self) -> PolicyInfo:
@@ -122,7 +124,8 @@ class BuiltInPolicy(abc.ABC):
     def __setattr__(self, name: str, value: object) -> None:
         if name == "info" and not isinstance(value, PolicyInfo):
             raise TypeError(f"a policy's info must be a PolicyInfo, not {checks.shown(value)}")
-        vars(self).pop("info", None)
+        if vars(self).pop("info", None) is not None:
+            BuiltInPolicy.assignments += 1
         super().__setattr__("_declared" if name == "info" else name, value)
 
     def __init_subclass__(cls, **options: object) -> None:

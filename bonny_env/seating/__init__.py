@@ -1,6 +1,14 @@
 """Puts policies in seats, keeps their memory, plays forced moves, and asks and checks the policies."""
 
-from bonny_env.seating.compiled import CompiledPolicy, chooser
+from bonny_env.seating.compiled import (
+    MOST_QUESTIONS,
+    CompiledPolicy,
+    Questions,
+    call_chooser,
+    chooser,
+    compiled_form_of,
+    is_still,
+)
 from bonny_env.seating.move_kernels import BUSTS, CALLER, GAME_OVER, NO_ACTION, Pace
 from bonny_env.seating.player import Follower, Player, invalid_rate_of
 from bonny_env.seating.table import Seating
@@ -9,12 +17,17 @@ __all__ = [
     "BUSTS",
     "CALLER",
     "GAME_OVER",
+    "MOST_QUESTIONS",
     "NO_ACTION",
     "CompiledPolicy",
     "Follower",
     "Pace",
     "Player",
+    "Questions",
     "Seating",
+    "call_chooser",
     "chooser",
+    "compiled_form_of",
     "invalid_rate_of",
+    "is_still",
 ]

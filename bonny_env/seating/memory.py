@@ -7,11 +7,8 @@ import numpy as np
 
 from bonny_env import history
 from bonny_env.engine import GameBatch
+from bonny_env.seating.compiled import MAX_NEW_EVENTS
 from bonny_env.support import Array, Events
-
-#: Events that can pass between two choices of a seat. A round of five turns has about 60, and a seat
-#: goes without a choice in its turn only if it busts at once with no card to play.
-MAX_NEW_EVENTS = 2048
 
 
 class MemoryInputs(NamedTuple):

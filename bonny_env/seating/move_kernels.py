@@ -1,13 +1,15 @@
-"""The seating's work on every row: whose turn it is, forced moves, and the moves of compiled policies."""
+"""The seating's work on every row: whose turn it is, forced moves, and the queues for compiled policies."""
 
 from enum import IntEnum
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
 
 from bonny_env.actions import NUM_ACTIONS
-from bonny_env.compiler import fetch_ahead, kernel, rows_from, rule
+from bonny_env.compiler import fetch_ahead, kernel, rows_from, rule, thread_of
 from bonny_env.components import Phase
-from bonny_env.engine import State, States, forced_action, is_legal, log_of, luck_of, play_move, write_mask, write_view
-from bonny_env.seating.compiled import call_chooser
+from bonny_env.engine import State, States, forced_action, is_legal, keyed, log_of, luck_of, play_move
+from bonny_env.seating.asking_kernels import END_OF_QUEUE, GAMES_AT_ONCE, Asking, Workspace, ask
 from bonny_env.support import Array
 
 #: In a lineup, in place of a policy's index: whoever drives the seating moves for this seat.
@@ -31,69 +33,103 @@ class Pace(IntEnum):
 
 
 class Seats(NamedTuple):
-    """A row for each game. `Seating` describes them."""
+    """As `Seating` describes them. `counts` has a row for each thread, and the others one for each game."""
 
     lineups: Array
     actions: Array
     asked: Array
-
-
-class Workspace(NamedTuple):
-    """A row for each thread: what it has counted, and room for what a compiled policy is shown."""
-
     counts: Array
-    views: Array
-    masks: Array
-    #: That of the float form.
-    marker: Array
+    pace: int
+
+
+#: The logs, and the tables and totals of the luck. Each may be None.
+Notes: TypeAlias = tuple[Array | None, tuple[Array, Array] | None]
 
 
 @kernel
 def move(
     games: States,
-    notes: tuple[Array | None, tuple[Array, Array] | None],
+    notes: Notes,
     seats: Seats,
     choosers: Array,
-    work: Workspace,
-    pace: int,
+    asking: Asking,
+    key: int,
     rows: Array,
     start: int,
     stop: int,
 ) -> int:
     """Play each row's action, if it has one. Then find its next, or else who must be asked for that.
 
-    `notes` are the logs and the luck, each of which may be None. Returns how many rows wait for a policy.
+    The games that wait for a compiled policy are queued, and it is asked about them together. `key` seeds those that
+    sample. Returns how many rows wait for a policy.
     """
-    waiting, (logs, luck) = 0, notes
-    thread = (start * len(work.counts) + len(rows) - 1) // max(len(rows), 1)
-    counts, view, mask = work.counts[thread], work.views[thread], work.masks[thread]
-    for index in rows_from(start, stop):
-        row = rows[index]
-        fetch_ahead(games, row)
-        game, action, policy = games[row], seats.actions[row], NO_ONE
-        while game.phase != Phase.OVER:
-            if action != NO_ACTION:
-                counts[seats.lineups[row, game.to_act], action] += 1
-                counts[seats.lineups[row, game.to_act], BUSTS] += int(game.phase == Phase.BUST)
-                play_move(game, action, pace != Pace.ACTION.value, log_of(logs, row), luck_of(luck, row))
-                if game.phase == Phase.OVER:
-                    break
-            policy, action = seats.lineups[row, game.to_act], forced_action(game)
-            if action == NO_ACTION and choosers[policy, 0]:
-                action = compiled_action(game, choosers[policy], view, mask, work.marker)
-            if action == NO_ACTION or pace != Pace.FREE.value:
-                break
-        is_over = game.phase == Phase.OVER
-        seats.actions[row] = NO_ACTION if is_over else action
-        seats.asked[row] = GAME_OVER if is_over else policy if action == NO_ACTION else NO_ONE
-        waiting += int(seats.asked[row] >= 0)
+    thread = thread_of(start, len(rows), len(seats.counts))
+    work, first_in_queue = asking.workspaces[thread], asking.first_in_queue[thread]
+    waiting = 0
+    for first in range(start, stop, GAMES_AT_ONCE):
+        ready = min(GAMES_AT_ONCE, stop - first)
+        for index in rows_from(0, ready):
+            work.ready[index] = rows[np.uint64(first) + index]
+        choices = 0
+        while ready:
+            awaited = 0
+            for index in rows_from(0, ready):
+                row = work.ready[index]
+                fetch_ahead(games, row)
+                policy = advance(games[row], row, notes, seats, seats.counts[thread])
+                waiting += int(policy >= 0)
+                if policy >= 0 and choosers[policy].address:
+                    work.awaited[awaited] = policy
+                    awaited += int(first_in_queue[policy] == END_OF_QUEUE)
+                    asking.next_in_queue[row] = first_in_queue[policy]
+                    first_in_queue[policy] = row
+
+            answered = 0
+            for policy in work.awaited[:awaited]:
+                row = first_in_queue[policy]
+                first_in_queue[policy] = END_OF_QUEUE
+                while row != END_OF_QUEUE:
+                    row = ask(games, notes[0], row, choosers[policy], asking, work, keyed(key, choices))
+                    answered = take_answers(games, seats, work, answered)
+            waiting -= answered
+            ready = answered if seats.pace == Pace.FREE.value else 0
+            choices += 1
     return waiting
 
 
 @rule
-def compiled_action(game: State, chooser: Array, view: Array, mask: Array, marker: Array) -> int:
-    """An illegal one is dropped, so that the policy is asked in Python, where the error can name it."""
-    write_view(game, game.to_act, view, marker)
-    write_mask(game, mask)
-    action = call_chooser(chooser[0], view, mask, chooser[1])
-    return action if is_legal(game, action) else NO_ACTION
+def advance(game: State, row: int, notes: Notes, seats: Seats, counts: Array) -> int:
+    """Play the row's action, and find whether its next is forced. Returns who is then asked."""
+    logs, luck = notes
+    action, policy = seats.actions[row], NO_ONE
+    while game.phase != Phase.OVER:
+        if action != NO_ACTION:
+            counts[seats.lineups[row, game.to_act], action] += 1
+            counts[seats.lineups[row, game.to_act], BUSTS] += int(game.phase == Phase.BUST)
+            play_move(game, action, seats.pace != Pace.ACTION.value, log_of(logs, row), luck_of(luck, row))
+            if game.phase == Phase.OVER:
+                break
+        policy, action = seats.lineups[row, game.to_act], forced_action(game)
+        if action == NO_ACTION or seats.pace != Pace.FREE.value:
+            break
+    is_over = game.phase == Phase.OVER
+    asked = GAME_OVER if is_over else policy if action == NO_ACTION else NO_ONE
+    seats.actions[row] = NO_ACTION if is_over else action
+    seats.asked[row] = asked
+    return asked
+
+
+@rule
+def take_answers(games: States, seats: Seats, work: Workspace, ready: int) -> int:
+    """Add the games that were just asked about to so many that are ready. Returns the new number.
+
+    An illegal action is dropped, so that the policy is asked in Python, where the error can name it.
+    """
+    for index in rows_from(0, work.questions.count):
+        row, action = work.asked_rows[index], work.questions.actions[index]
+        if is_legal(games[row], action):
+            seats.actions[row] = action
+            seats.asked[row] = NO_ONE
+            work.ready[ready] = row
+            ready += 1
+    return ready

@@ -136,7 +136,7 @@ class SelfPlayEnv(SeatedEnv):
         self._refuse_illegal(rows, chosen)
         self._keep(state)
         self._is_ready, seating.actions[rows] = False, chosen
-        seating.choose(self._batch.every, [self._generators.rng] * len(seating.players))
+        seating.choose(self._batch.every, self._generators.rng)
         if self._luck is not None:
             self._luck.fill(0)
         seating.move(self._batch.every)
@@ -223,12 +223,13 @@ class SelfPlayEnv(SeatedEnv):
         rng = snapshots.stored_generator(arrays, "generator")
         snapshots.restore(self._batch, self._with_own_log_size(arrays), self._draws_rules)
         self._generators.rng, self._opponent, self.opponent_share = rng, opponents, share
-        self._seating.seat(self._batch.every, self._pool.lineups(self._batch.every, opponents, seats, members))
+        lineups = self._pool.lineups(self._batch.every, opponents, seats, members)
         for own, states in memories:
             own[:] = states
         for index, memory in self._memories().items():
             if memory.states.dtype.hasobject:  # it was not stored, so it is told its games from their start
-                self._batch.log.mark_unread(*np.nonzero(self._seating.lineups == index))
+                self._batch.log.mark_unread(*np.nonzero(lineups == index))
+        self._seating.seat(self._batch.every, lineups)  # last, since it asks compiled policies
         return self._next_decisions()
 
     def _with_own_log_size(self, arrays: Mapping[str, ArrayLike]) -> Mapping[str, ArrayLike]:

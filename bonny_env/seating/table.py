@@ -5,16 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from bonny_env.compiler import bound, run_rows
-from bonny_env.engine import FLOATS, GameBatch
-from bonny_env.policy import AnyPolicy, reads_events
+from bonny_env.engine import GameBatch
+from bonny_env.policy import AnyPolicy, BuiltInPolicy, reads_events
 from bonny_env.seating import Player, move_kernels as kernels
-from bonny_env.seating.compiled import compiled_form_of
+from bonny_env.seating.choosers import Choosers
 from bonny_env.seating.memory import Memory
-from bonny_env.seating.move_kernels import BUSTS, CALLER, GAME_OVER, NO_ACTION, Pace, Seats, Workspace
+from bonny_env.seating.move_kernels import BUSTS, CALLER, GAME_OVER, NO_ACTION, Pace, Seats
 from bonny_env.support import Array
 
-#: A thread's mask is padded to this, so that it shares no cache line with another's.
-_MASK_BYTES = 256
+#: At the free pace among networks, a second thread pays from this many rows each.
+_MIN_COSTLY_ROWS = 24
 #: Among more policies than this, it pays to find out first which are asked.
 _FEW = 4
 
@@ -23,7 +23,7 @@ class Seating:
     """Games with a lineup each: for every seat, the index of one of the `policies`, or `CALLER`.
 
     After `seat` or `move`, a row that is not over either has its next action in `actions`, because
-    that is forced or a compiled policy's, or has in `asked` who must give it. `choose` gets it from
+    that is forced or a deterministic compiled policy's, or has in `asked` who must give it. `choose` gets it from
     the policies, and the caller writes its own. Wherever a method takes `rows`, that is an array of
     distinct int64 indices.
 
@@ -41,7 +41,6 @@ class Seating:
         self.lineups = np.full((len(batch), batch.games.seats), CALLER, np.int64)
         self.actions = np.full(len(batch), NO_ACTION, np.int64)
         self.asked = np.full(len(batch), GAME_OVER, np.int64)
-        self._seats = Seats(self.lineups, self.actions, self.asked)
         self.set_policies(policies)
 
     def set_policies(self, policies: Sequence[AnyPolicy]) -> None:
@@ -55,14 +54,14 @@ class Seating:
         }
         self.players = players
         counts = np.zeros((threads, len(policies) + 1, BUSTS + 1), np.int64)
-        self._work = Workspace(counts, FLOATS.empty(threads), np.empty((threads, _MASK_BYTES), bool), FLOATS.marker)
-        self._link()
+        self._seats = Seats(self.lineups, self.actions, self.asked, counts, self._pace)
+        self._choosers = Choosers(batch, players, self.memories)
         batch.log.mark_unread(*np.nonzero(self.lineups > CALLER))
 
     @property
     def counts(self) -> Array:
         """At the pace `ACTION`: how often each policy has played each action, and in the column `BUSTS` met a bust."""
-        return np.asarray(self._work.counts.sum(axis=0)[:CALLER])
+        return np.asarray(self._seats.counts.sum(axis=0)[:CALLER])
 
     def start(self, rows: Array, lineups: Array | int, seeds: Array | None = None) -> int:
         """Begin new games, as `GameBatch.start` does, and `seat` them."""
@@ -79,13 +78,20 @@ class Seating:
 
         With `ask_all`, compiled policies too are asked in Python for their next.
         """
-        logs, choosers = self.batch.log.rings, np.zeros_like(self._choosers) if ask_all else self._choosers
-        arguments = (self.games.records, (logs, self._luck), self._seats, choosers, self._work, self._pace, rows)
-        kernel = bound(kernels.move, (logs is None, self._luck is None), *arguments, 0, 0)
-        return run_rows(kernel, len(rows), self.batch.threads, *arguments, min_rows=self.min_rows)
+        choosers = self._current_choosers()
+        return self._move(rows, choosers.none if ask_all else choosers.deterministic)
 
-    def choose(self, rows: Array, rngs: Sequence[np.random.Generator]) -> None:
-        """Ask each policy once, with its generator, for all its actions that are missing in these rows."""
+    def choose(self, rows: Array, rng: np.random.Generator) -> None:
+        """Get all actions of policies that are missing in these rows. At the free pace, games may go on meanwhile."""
+        choosers = self._current_choosers()
+        if choosers.any_samples:
+            rows = rows[self.asked[rows] >= 0]
+            if not self._move(rows, choosers.all, key=int(rng.integers(2**63))):
+                return
+        self.ask_each(rows, [rng] * len(self.players))
+
+    def ask_each(self, rows: Array, rngs: Sequence[np.random.Generator]) -> None:
+        """The same in Python alone. Each policy is asked once, with its own generator."""
         asked = self.asked[rows]
         for index in np.bincount(asked[asked >= 0]).nonzero()[0].tolist() if len(rngs) > _FEW else range(len(rngs)):
             if len(own := rows[asked == index]):
@@ -104,19 +110,26 @@ class Seating:
     def play_on(self, rows: Array, rng: np.random.Generator) -> None:
         """At the free pace, let the policies play until each of these games is over or waits for the caller."""
         while len(rows := rows[self.asked[rows] >= 0]):
-            self.choose(rows, [rng] * len(self.players))
+            self.choose(rows, rng)
             self.move(rows)
 
-    def _link(self) -> None:
-        #: Kept, so that the settings at these addresses stay alive.
-        self._compiled = [compiled_form_of(player.policy) for player in self.players]
-        addresses = [(each.address, each.settings.ctypes.data) if each else (0, 0) for each in [*self._compiled, None]]
-        self._choosers = np.array(addresses, np.int64)
+    def _move(self, rows: Array, choosers: Array, key: int = 0) -> int:
+        logs = self.batch.log.rings
+        arguments = (self.games.records, (logs, self._luck), self._seats, choosers, self._choosers.asking, key, rows)
+        kernel = bound(kernels.move, (logs is None, self._luck is None), *arguments, 0, 0)
+        is_costly = self._choosers.any_is_costly and self._pace == Pace.FREE
+        min_rows = _MIN_COSTLY_ROWS if is_costly else self.min_rows
+        return run_rows(kernel, len(rows), self.batch.threads, *arguments, min_rows=min_rows)
+
+    def _current_choosers(self) -> Choosers:
+        if self._choosers.assignments != BuiltInPolicy.assignments:
+            self._choosers = Choosers(self.batch, self.players, self.memories)
+        return self._choosers
 
     def __getstate__(self) -> dict[str, object]:
         """Addresses mean nothing to a copy."""
-        return {name: value for name, value in vars(self).items() if name not in ("_compiled", "_choosers")}
+        return {name: value for name, value in vars(self).items() if name != "_choosers"}
 
     def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update(state)
-        self._link()
+        self._choosers = Choosers(self.batch, self.players, self.memories)

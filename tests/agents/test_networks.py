@@ -8,7 +8,7 @@ import pytest
 import torch
 from torch import nn
 
-from bonny_agents.networks import rival_counts
+from bonny_agents.kernels import rival_counts
 from bonny_agents.networks.architectures import ARCHITECTURES
 from bonny_agents.networks.judge import judge_inputs
 from bonny_agents.policies.recurrent import PackedEvents

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from bonny_agents import Mixture, load, match
-from bonny_agents.networks import rival_counts
+from bonny_agents.kernels import rival_counts
 from bonny_agents.policies.strangers import AIMS_BY_MEMORY, AIMS_BY_SIGHT
 from bonny_agents.storage.shipped import AIM_WORDS, POPULATIONS, STRANGERS
 from bonny_agents.suite.tasks import read_tasks

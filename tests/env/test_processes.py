@@ -123,7 +123,7 @@ def test_an_edit_to_any_compiled_source_renews_the_cache_of_all_that_can_use_it(
     engine = {name for name in paths if name.startswith(("bonny_env.engine.", "bonny_env.array_rules."))}
     entry_points = marked("kernel", "chooser")
     parts = marked("rule", "intrinsic", "overload", "lowered_as")
-    assert "bonny_env.engine.scalar_rules.turn" in parts and "bonny_agents.policies.bot_moves" in entry_points
+    assert "bonny_env.engine.scalar_rules.turn" in parts and "bonny_agents.kernels.bot_moves" in entry_points
 
     monkeypatch.setattr(Path, "read_bytes", lambda path: contents[path])
     digest = cache._digest.__wrapped__

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from bonny_agents.kernels.rival_counts import FEATURE_SIZE
 from bonny_agents.networks.layers import Network, Shapes, Tensor, first_width, layer_shapes, trunk_shapes, width
-from bonny_agents.networks.rival_counts import FEATURE_SIZE
 from bonny_env import Rules, actions, observation as observations
 from bonny_env.components import MAX_PLAYERS
 from bonny_env.support import Array, Floats, Json

@@ -5,14 +5,13 @@ from collections.abc import Callable, Hashable
 
 import numpy as np
 
-from bonny_agents.policies import bot_moves, sampling
+from bonny_agents.kernels import bot_moves, sampling
 from bonny_env import Rules
 from bonny_env.compiler import run_rows
-from bonny_env.engine import FLOATS
 from bonny_env.odds import rerolls
 from bonny_env.odds.dice_values import BUST, turn_values
 from bonny_env.policy import BuiltInPolicy, DefaultName, PolicyInfo, as_inputs, as_masks
-from bonny_env.seating import CompiledPolicy
+from bonny_env.seating import CompiledPolicy, is_still
 from bonny_env.support import Array, Doubles, Floats, Ints, Mask, available_cores
 
 #: These bots are so quick that a second thread pays only on this many rows each.
@@ -73,21 +72,18 @@ class _CompiledBot(BuiltInPolicy):
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> Ints:
         floats, masks = as_inputs(observation, action_mask)
         chosen = np.empty(len(floats), np.int64)
-        arguments = (floats, FLOATS.marker, masks, self._settings, chosen)
+        arguments = (floats, masks, self._settings, chosen)
         run_rows(type(self)._moves, len(floats), self._threads, *arguments, min_rows=_MIN_ROWS)
         return chosen
+
+    _compiled_act = staticmethod(act)
 
     def rules_key(self, rules: Rules) -> Hashable:
         """A subclass may read any rule."""
         return tuple(getattr(rules, name) for name in self._reads) if "_reads" in vars(type(self)) else rules
 
-    def compiled_form(self) -> CompiledPolicy | None:
-        if getattr(self.act, "__func__", None) is not _COMPILED_ACT:
-            return None
-        return CompiledPolicy(type(self)._chooser(), self._settings)
-
-
-_COMPILED_ACT = _CompiledBot.act
+    def compiled_form(self, with_rule_features: bool) -> CompiledPolicy | None:
+        return CompiledPolicy(type(self)._chooser(), self._settings) if is_still(self.act, self._compiled_act) else None
 
 
 @functools.lru_cache(maxsize=64)

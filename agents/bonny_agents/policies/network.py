@@ -2,15 +2,24 @@
 
 from collections.abc import Callable, Hashable
 from typing import Any, Self
+from weakref import WeakValueDictionary
 
 import numpy as np
 from scipy.special import softmax
 
-from bonny_agents.policies.sampling import choose_by_logits, choose_likeliest
+from bonny_agents.kernels import network_moves
+from bonny_agents.kernels.sampling import choose_by_logits, choose_likeliest
+from bonny_agents.networks.compiled import CompiledNetwork
+from bonny_agents.networks.layers import RULES_LAYER
 from bonny_agents.storage.policy_file import PolicyFile
 from bonny_env import RuleRange, Rules
-from bonny_env.policy import BuiltInPolicy, DefaultName, PolicyInfo, as_inputs, as_observations
+from bonny_env.observation import RULES_SIZE, SIZE
+from bonny_env.policy import BuiltInPolicy, DefaultName, PolicyInfo, as_inputs, as_observations, digest_of
+from bonny_env.seating import MOST_QUESTIONS, CompiledPolicy, is_still
 from bonny_env.support import Doubles, Floats, Ints, Json, Mask, checks, plain
+
+#: By the digest of a file's content, and by the rules.
+_IN_USE = WeakValueDictionary[tuple[str, Rules], CompiledNetwork]()
 
 
 class LogitPolicy(BuiltInPolicy):
@@ -47,11 +56,19 @@ class LogitPolicy(BuiltInPolicy):
     @classmethod
     def of_file(cls, file: PolicyFile, rules: Rules, name: str, temperature: float) -> Self:
         with checks.errors_about(name):
-            forward = file.forward(rules)
+            file.check()
+        content = file.content()
+        forward = cls._forward_of(file, content, rules)
         policy = cls(forward, rules, DefaultName(name), temperature, file.rule_range, file.architecture)
-        policy._file, policy._content = file, file.content()
-        policy._takes_rule_features = forward.takes_rule_features
+        policy._file, policy._content = file, content
+        policy._takes_rule_features = f"{RULES_LAYER}.weight" in file.weights
         return policy
+
+    @classmethod
+    def _forward_of(cls, file: PolicyFile, content: dict[str, object], rules: Rules) -> Callable[..., Any]:
+        """Policies with the same weights share them, so that they take the room of one in the processor's cache."""
+        key = digest_of(content), rules
+        return _IN_USE.get(key) or _IN_USE.setdefault(key, CompiledNetwork(file.forward(rules)))
 
     def _describe(self) -> PolicyInfo:
         return PolicyInfo(
@@ -66,7 +83,8 @@ class LogitPolicy(BuiltInPolicy):
         if self._file is None:
             raise ValueError(f"{self.name} is bound to its own rules: give its file, to play it under others")
         self.rules = rules
-        self._forward, self._content = self._file.forward(rules), self._file.content()
+        self._content = self._file.content()
+        self._forward = self._forward_of(self._file, self._content, rules)
 
     def rules_key(self, rules: Rules) -> Hashable:
         """It plays alike under all. Those that it did not learn are loaded apart, so that it warns of them."""
@@ -88,6 +106,21 @@ class NetworkPolicy(LogitPolicy):
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> Ints:
         return self._choose(*self._logits(observation, action_mask), rng)
 
+    _compiled_act = staticmethod(act)
+
+    def compiled_form(self, with_rule_features: bool) -> CompiledPolicy | None:
+        if not isinstance(self._forward, CompiledNetwork) or not is_still(self.act, self._compiled_act):
+            return None
+        program = self._forward.program((SIZE + RULES_SIZE * with_rule_features,), with_values=False)
+        return CompiledPolicy(
+            address=network_moves.network_chooser(),
+            settings=np.array([(program.record[0], program.places, self.temperature)], network_moves.SETTINGS),
+            owned=program,
+            samples=self.temperature > 0,
+            scratch=MOST_QUESTIONS * program.row_size,
+            is_costly=True,
+        )
+
     def probabilities(self, observation: Floats, action_mask: Mask) -> Doubles:
         """What `act` draws from: at temperature 0, all on one action."""
         logits = _masked(*self._logits(observation, action_mask))
@@ -101,7 +134,7 @@ class NetworkPolicy(LogitPolicy):
 
     def _logits(self, observation: Floats, action_mask: Mask) -> tuple[Floats, Mask]:
         floats, masks = as_inputs(observation, action_mask, self._takes_rule_features)
-        return self._forward(floats, False)[0], masks
+        return self._forward(floats, with_values=False)[0], masks
 
 
 class ValueNetworkPolicy(NetworkPolicy):
@@ -109,7 +142,7 @@ class ValueNetworkPolicy(NetworkPolicy):
 
     def values(self, observation: Floats) -> Floats:
         floats = as_observations(observation, self._takes_rule_features)
-        return np.asarray(softmax(self._forward(floats, True)[1], axis=1))
+        return np.asarray(softmax(self._forward(floats, with_values=True)[1], axis=1))
 
 
 def likeliest(logits: Floats, masks: Mask) -> Ints:

@@ -1,13 +1,14 @@
 """Trained networks with memory as policies."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from bonny_agents.networks import rival_counts
+from bonny_agents.kernels import rival_counts
 from bonny_agents.policies.network import LogitPolicy
-from bonny_env import history
+from bonny_agents.storage.policy_file import PolicyFile
+from bonny_env import Rules, history
 from bonny_env.policy import as_inputs
 from bonny_env.support import Events, Floats, Ints, Mask
 
@@ -48,6 +49,11 @@ class PackedEvents(NamedTuple):
 
 class RecurrentPolicy(LogitPolicy):
     """From observations, states and the news' flags and rows, its network gives action logits and the next states."""
+
+    @classmethod
+    def _forward_of(cls, file: PolicyFile, content: dict[str, object], rules: Rules) -> Any:
+        """It stays in NumPy, since a compiled network has the same number of inputs for each row."""
+        return file.forward(rules)
 
     def initial_state(self, count: int) -> Floats:
         return np.zeros((count, self._architecture["memory"]), np.float32)

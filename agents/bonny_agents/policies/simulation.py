@@ -64,8 +64,9 @@ def simulate(
     worlds.start_from(worlds.every, roots)
     seating = Seating(worlds, [guide], Pace.FREE)
     seating.lineups[:], seating.actions[:], seating.min_rows = 0, moves, _MIN_ROWS
+    is_judged = judged_after is not None  # then no game may get past a choice unseen
     for first in range(0, len(worlds), _AT_ONCE):
-        seating.move(worlds.every[first : first + _AT_ONCE])
+        seating.move(worlds.every[first : first + _AT_ONCE], ask_all=is_judged)
 
     chances = np.full((len(worlds), rules.num_players), np.nan)
     live, choices = worlds.every, np.zeros(len(worlds), int)
@@ -75,8 +76,8 @@ def simulate(
             judged, live = live[choices[live] > judged_after], live[choices[live] <= judged_after]
             if len(judged):
                 chances[judged] = seating.players[0].values(worlds.games, judged)
-        seating.choose(live, [rng])
-        seating.move(live)
+        seating.ask_each(live, [rng])
+        seating.move(live, ask_all=is_judged)
 
     winners = worlds.games.winner[:, None]
     in_order = (viewer + np.arange(rules.num_players)) % rules.num_players

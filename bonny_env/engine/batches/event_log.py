@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from bonny_env.compiler import kernel, rows_from, run_rows, wide
-from bonny_env.engine.record.event_ring import COUNT, HEADER, NEVER, NUM_CODES, TOLD, place_of
+from bonny_env.engine.record.event_ring import COUNT, HEADER, NEVER, NUM_CODES, TOLD, read_last
 from bonny_env.support import Array
 
 #: More than any game has, and so far from the end of int32 that no game gets there.
@@ -78,10 +78,8 @@ def _read(
     rings: Array, rows: Array, seats: Array, wanted: Array, meanings: Array, found: Array, start: int, stop: int
 ) -> None:
     for index in rows_from(start, stop):
-        log, meaning, events = rings[rows[index]], meanings[seats[index]], found[index]
-        count = wide(log[COUNT])
-        padding, first = len(events) - min(wanted[index], count, len(events)), count - len(events)
+        log, events = rings[rows[index]], found[index]
+        padding = len(events) - min(wanted[index], wide(log[COUNT]), len(events))
         for place in range(padding):
             events[place] = -1
-        for place in range(padding, len(events)):
-            events[np.uint64(place)] = meaning[np.uint32(log[place_of(log, first + place)])]
+        read_last(log, meanings[seats[index]], events[padding:])

@@ -44,6 +44,28 @@ def place_of(log: Log, event: int) -> Any:
 
 
 @rule
+def read_last(log: Log, meaning: Array, events: Array) -> None:
+    """Fill `events` with the last so many, each as `meaning[code]`."""
+    first = wide(log[COUNT]) - len(events)
+    for place in range(len(events)):
+        events[np.uint64(place)] = meaning[np.uint32(log[place_of(log, first + place)])]
+
+
+@rule
+def unread_events(log: Log, seat: int) -> tuple[int, bool]:
+    """How many events a seat has yet to be told, and whether it has never been told any."""
+    told = log[TOLD + seat]
+    return wide(log[COUNT]) - max(told, 0), told == NEVER
+
+
+@rule
+def tell(log: Log, seat: int, meaning: Array, events: Array) -> None:
+    """Read the last events, and note that this seat has been told all."""
+    read_last(log, meaning, events)
+    log[TOLD + seat] = log[COUNT]
+
+
+@rule
 def clear_log(log: Log) -> None:
     if log is not None:
         log[COUNT] = 0

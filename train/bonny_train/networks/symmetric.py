@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from bonny_agents.networks import rival_counts
+from bonny_agents.kernels import rival_counts
 from bonny_agents.networks.symmetric import OWN_SIZE, PER_RIVAL, PLACE_SIZE, PLAIN, SEAT_SIZE, columns, places
 from bonny_env import RuleRange, Rules
 from bonny_env.encoding.rule_features import TABLE_SIZES

@@ -5,6 +5,7 @@ from typing import Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 
+from bonny_agents.networks.compiled import CompiledNetwork
 from bonny_agents.networks.judge import input_size, judge_inputs
 from bonny_agents.storage.policy_file import PolicyFile
 from bonny_agents.storage.shipped import GENERALIST_JUDGE, JUDGE, is_champions_game, shipped_name, unambiguous
@@ -49,7 +50,7 @@ class NetworkJudge(BuiltInPolicy):
             raise ValueError(f"{name} must have {input_size(seats)} inputs")
         self.name, self.rules = name, rules
         self._rule_range = stored.rule_range
-        self._forward, self._content = stored.forward(rules), stored.content()
+        self._forward, self._content = CompiledNetwork(stored.forward(rules)), stored.content()
 
     def _describe(self) -> PolicyInfo:
         return PolicyInfo(rules=self.rules, settings=self._content, rule_range=self._rule_range)

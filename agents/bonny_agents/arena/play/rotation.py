@@ -133,7 +133,7 @@ class Rotation:
     def _choose(self, seating: Seating, live: Ints, deals: Ints) -> None:
         """Get the live rows' actions, and count what the seating does not."""
         games = seating.games
-        seating.choose(live, self._rngs)
+        seating.ask_each(live, self._rngs)
         if self.moves:
             for deal, action in zip(deals[live], seating.actions[live], strict=True):
                 self.moves[deal].append(action)

@@ -1,6 +1,5 @@
 """A network in training, with all that its next update depends on."""
 
-import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +9,7 @@ from torch import nn
 
 from bonny_agents import PolicyFile
 from bonny_agents.networks.architectures import ARCHITECTURES
-from bonny_env import Rules, SelfPlayEnv
+from bonny_env import SelfPlayEnv
 from bonny_env.compiler import running_time
 from bonny_env.policy import PolicyLike
 from bonny_env.support import Arrays
@@ -19,6 +18,7 @@ from bonny_train.algorithms.ppo.checked_loss import CheckedLoss
 from bonny_train.algorithms.ppo.collector import Collecting, DeviceOps, Samples, collect, joined
 from bonny_train.algorithms.ppo.loss import Loss, ppo_loss
 from bonny_train.algorithms.ppo.minibatches import Rollout
+from bonny_train.algorithms.ppo.past import PastVersions
 from bonny_train.algorithms.ppo.update import update as take_steps
 from bonny_train.algorithms.rollout import NONE, RolloutBuffer, restored
 from bonny_train.algorithms.targets import estimate
@@ -71,7 +71,7 @@ class Ppo:
                 self._optimizers.append(torch.optim.Adam(own, config.learning_rate))
 
         versions = config.pool_size if PAST in config.opponents else 0
-        self._pool = nn.ModuleList(copy.deepcopy(self.network) for _ in range(versions))
+        self._past = PastVersions(self.network, versions, None if self._is_users else config.architecture, self._range)
         names = [name for name in config.opponents if name != PAST] + [PAST] * versions
         #: By a game's opponent. The last, where -1 points, is that of self-play.
         self._heads = np.array([*map(value_heads(config).get, names), 0])
@@ -79,7 +79,7 @@ class Ppo:
             config.games,
             rules,
             int(self._rng(0).integers(2**63)),
-            opponents=[*opponents, *map(self._past_policy, self._pool)],
+            opponents=[*opponents, *self._past.opponents()],
             opponent_weights=[config.opponents.count(PAST) / versions if name == PAST else 1 for name in names],
             opponent_share=config.opponent_share,
             observation="compact",
@@ -153,8 +153,8 @@ class Ppo:
 
     def _renew_pool(self, update: int) -> None:
         version, since = divmod(update + 1, self._config.pool_every)
-        if self._pool and since == 0:
-            self._pool[version % len(self._pool)].load_state_dict(self.network.state_dict())
+        if self._past.modules and since == 0:
+            self._past.replace(version % len(self._past.modules), self.network)
 
     def policy(self) -> PolicyFile | TorchPolicy:
         if not self._is_users:
@@ -170,10 +170,11 @@ class Ppo:
 
     def restore(self, arrays: Arrays) -> None:
         load_arrays(self._parts(), arrays)
+        self._past.refresh()
         self._decisions = restored(self.env, under(f"games.{self._group.rank}", arrays))
 
     def _parts(self) -> Parts:
-        return {"network": self.network, "pool": self._pool, **by_name(self._optimizers), **self._loss.parts}
+        return {"network": self.network, "pool": self._past.modules, **by_name(self._optimizers), **self._loss.parts}
 
     def _allies(self, places: Any) -> torch.Tensor | None:
         """(seats, decisions), counted from the mover, who has this place in the coalition."""
@@ -181,17 +182,6 @@ class Ppo:
             return None
         seats = self._ops.most_seats
         return (torch.arange(seats, device=places.device)[:, None] + places) % seats < self._coalition  # type: ignore[no-any-return]
-
-    def _past_policy(self, network: Any) -> Any:
-        """A function of the rules. Its policy samples, and shares the network's weights."""
-
-        def policy_for(rules: Rules) -> Any:
-            if self._has_memory:
-                return network.as_policy(rules, PAST, 1.0)
-            return TorchPolicy(network, rules, PAST, 1.0, rule_range=self._range)
-
-        vars(policy_for)["rules_key"] = lambda _: None  # it reads each game's rules, so one serves a size of table
-        return policy_for
 
     def _rng(self, update: int) -> np.random.Generator:
         return np.random.default_rng([self._config.seed, self._group.rank, update])

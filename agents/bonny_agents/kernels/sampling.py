@@ -75,26 +75,31 @@ def choose_evenly(masks: Array, key: int, actions: Array, last_bits: Array, star
             actions[row] = search[2] if in_low + in_high else 0
 
 
+@rule
+def sampled_in(logits: Array, mask: Array, uniform: float, temperature: float) -> tuple[int, float]:
+    """An action from the softmax over the legal ones, and its log-probability. `logits` may stop after the last."""
+    top = float(logits[likeliest_in(logits, mask)])
+    total, chosen = 0.0, 0
+    low, high = words_of(mask)
+    for start, bits in ((0, low), (WORD, high)):
+        while bits:
+            action, bits = start + lowest_bit(bits), bits & (bits - np.uint64(1))
+            weight = math.exp((logits[action] - top) / temperature)
+            total += weight
+            # Reservoir sampling: what a draw leaves of the uniform number is uniform again.
+            share = weight / total if total > 0 else 1.0
+            if uniform >= share:
+                uniform = (uniform - share) / (1 - share) if share < 1 else 0.0
+            else:
+                chosen = action
+                uniform /= share
+    return chosen, (logits[chosen] - top) / temperature - math.log(total) if total > 0 else math.nan
+
+
 @kernel
 def choose_by_logits(logits: Array, masks: Array, uniforms: Array, actions: Array, log_probabilities: Array) -> None:
-    """Sample each row's softmax over its legal actions. `logits` may stop after the last legal one."""
     for row in rows_from(0, len(logits)):
-        top, total, chosen, uniform = float(logits[row, likeliest_in(logits[row], masks[row])]), 0.0, 0, uniforms[row]
-        low, high = words_of(masks[row])
-        for start, bits in ((0, low), (WORD, high)):
-            while bits:
-                action, bits = start + lowest_bit(bits), bits & (bits - np.uint64(1))
-                weight = math.exp(logits[row, action] - top)
-                total += weight
-                # Reservoir sampling: what a draw leaves of the uniform number is uniform again.
-                share = weight / total if total > 0 else 1.0
-                if uniform >= share:
-                    uniform = (uniform - share) / (1 - share) if share < 1 else 0.0
-                else:
-                    chosen = action
-                    uniform /= share
-        actions[row] = chosen
-        log_probabilities[row] = logits[row, chosen] - top - math.log(total) if total > 0 else math.nan
+        actions[row], log_probabilities[row] = sampled_in(logits[row], masks[row], uniforms[row], 1.0)
 
 
 @kernel

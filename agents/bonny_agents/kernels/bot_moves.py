@@ -7,10 +7,10 @@ import numpy as np
 from bonny_env import actions
 from bonny_env.compiler import kernel, laid_over, rows_from, rule, wide
 from bonny_env.components import ALL_SLOTS, DICE_PER_SEAT, NUM_COLOURS, NUM_FACES, Card, Colour, Face, Phase
-from bonny_env.encoding.layout import View
+from bonny_env.encoding.layout import VIEW, View
 from bonny_env.encoding.tables import GIVE, TAKE, TARGET
 from bonny_env.engine import skulls_allowed
-from bonny_env.seating import chooser
+from bonny_env.seating import Questions, chooser
 from bonny_env.support import Array, Record
 
 #: What a bot knows of the rules. `plans` is the heuristic's action in `keep`, by its greens, its blacks, whether
@@ -28,6 +28,7 @@ SETTINGS = np.dtype(
     )
 )
 Settings: TypeAlias = Record
+_VIEW = np.zeros(0, VIEW)
 
 #: What each face adds to a die's quality, and how far apart that puts the printed green, black and red dice.
 FACE_QUALITY, QUALITY_STEP = (2, 1, 2, -2), 4
@@ -149,26 +150,24 @@ def greedy_move(view: View, mask: Array, settings: Settings) -> int:
 
 
 @kernel
-def heuristic_moves(
-    floats: Array, marker: Array, masks: Array, settings: Array, chosen: Array, start: int, stop: int
-) -> None:
+def heuristic_moves(floats: Array, masks: Array, settings: Array, chosen: Array, start: int, stop: int) -> None:
     for row in rows_from(start, stop):
-        chosen[row] = heuristic_move(laid_over(floats[row], marker), masks[row], settings[0])
+        chosen[row] = heuristic_move(laid_over(floats[row], _VIEW), masks[row], settings[0])
 
 
 @kernel
-def greedy_moves(
-    floats: Array, marker: Array, masks: Array, settings: Array, chosen: Array, start: int, stop: int
-) -> None:
+def greedy_moves(floats: Array, masks: Array, settings: Array, chosen: Array, start: int, stop: int) -> None:
     for row in rows_from(start, stop):
-        chosen[row] = greedy_move(laid_over(floats[row], marker), masks[row], settings[0])
+        chosen[row] = greedy_move(laid_over(floats[row], _VIEW), masks[row], settings[0])
 
 
 @chooser(SETTINGS)
-def heuristic_chooser(view: View, mask: Array, settings: Settings) -> int:
-    return heuristic_move(view, mask, settings)
+def heuristic_chooser(asked: Questions, settings: Settings) -> None:
+    for row in rows_from(0, asked.count):
+        asked.actions[row] = heuristic_move(laid_over(asked.observations[row], _VIEW), asked.masks[row], settings)
 
 
 @chooser(SETTINGS)
-def greedy_chooser(view: View, mask: Array, settings: Settings) -> int:
-    return greedy_move(view, mask, settings)
+def greedy_chooser(asked: Questions, settings: Settings) -> None:
+    for row in rows_from(0, asked.count):
+        asked.actions[row] = greedy_move(laid_over(asked.observations[row], _VIEW), asked.masks[row], settings)

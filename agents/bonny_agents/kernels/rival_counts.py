@@ -72,15 +72,19 @@ def features(state: Floats) -> Floats:
 @kernel
 def _count_events(states: Array, coins: Array, events: Array, sizes: Array) -> None:
     for row in rows_from(0, len(states)):
-        counts, seats = states[row], sizes[row]
-        for index in rows_from(0, events.shape[1]):
-            seat, action = wide(events[row, index, 1]), wide(events[row, index, 2])
-            if events[row, index, 0] != _ACTION or not 0 <= seat < seats:
-                continue
-            counts.turns[seat] += action == actions.ROLL
-            counts.rerolls[seat] += actions.FIRST_REROLL <= action < actions.FIRST_BOMB
-            if actions.FIRST_BOMB <= action < actions.FIRST_BOMB + seats - 1:
-                _count_bomb(counts, coins[row], seats, seat, (seat + 1 + action - actions.FIRST_BOMB) % seats)
+        count_events(states[row], coins[row], events[row], sizes[row])
+
+
+@rule
+def count_events(counts: Counts, coins: Array, events: Array, seats: int) -> None:
+    for index in rows_from(0, len(events)):
+        seat, action = wide(events[index, 1]), wide(events[index, 2])
+        if events[index, 0] != _ACTION or not 0 <= seat < seats:
+            continue
+        counts.turns[seat] += action == actions.ROLL
+        counts.rerolls[seat] += actions.FIRST_REROLL <= action < actions.FIRST_BOMB
+        if actions.FIRST_BOMB <= action < actions.FIRST_BOMB + seats - 1:
+            _count_bomb(counts, coins, seats, seat, (seat + 1 + action - actions.FIRST_BOMB) % seats)
 
 
 @rule
