@@ -87,7 +87,7 @@ def laid_over(numbers: Array, marker: Array) -> Record:
 @lowered_as(lambda builder, address, marker: builder.inttoptr(address, marker.data.type), None)
 def record_at(address: int, marker: Array) -> Record:
     """The memory at an address, as one record of the marker's dtype."""
-    return np.frombuffer((ctypes.c_char * marker.itemsize).from_address(int(address)), marker.dtype)[0]
+    return np.asarray((ctypes.c_uint8 * marker.itemsize).from_address(int(address))).view(marker.dtype)[0]
 
 
 def _unpack(count: int, builder: ir.IRBuilder, flags: Any, bits: ir.Value) -> None:

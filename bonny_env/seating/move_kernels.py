@@ -9,7 +9,7 @@ from bonny_env.actions import NUM_ACTIONS
 from bonny_env.compiler import fetch_ahead, kernel, rows_from, rule, thread_of
 from bonny_env.components import Phase
 from bonny_env.engine import State, States, forced_action, is_legal, keyed, log_of, luck_of, play_move
-from bonny_env.seating.asking_kernels import END_OF_QUEUE, GAMES_AT_ONCE, Asking, Workspace, ask
+from bonny_env.seating.asking_kernels import END_OF_QUEUE, GAMES_AT_ONCE, Asking, Workspace, ask_at_once, ask_queue
 from bonny_env.support import Array
 
 #: In a lineup, in place of a policy's index: whoever drives the seating moves for this seat.
@@ -60,11 +60,13 @@ def move(
 ) -> int:
     """Play each row's action, if it has one. Then find its next, or else who must be asked for that.
 
-    The games that wait for a compiled policy are queued, and it is asked about them together. `key` seeds those that
-    sample. Returns how many rows wait for a policy.
+    The games that wait for a network are queued, and it is asked about them together. `key` seeds the policies that
+    sample. An illegal action is dropped, so that the policy is asked in Python, where the error can name it.
+    Returns how many rows wait for a policy.
     """
     thread = thread_of(start, len(rows), len(seats.counts))
     work, first_in_queue = asking.workspaces[thread], asking.first_in_queue[thread]
+    counts = seats.counts[thread]
     waiting = 0
     for first in range(start, stop, GAMES_AT_ONCE):
         ready = min(GAMES_AT_ONCE, stop - first)
@@ -76,9 +78,9 @@ def move(
             for index in rows_from(0, ready):
                 row = work.ready[index]
                 fetch_ahead(games, row)
-                policy = advance(games[row], row, notes, seats, seats.counts[thread])
+                policy = advance(games[row], row, notes, seats, counts, choosers, work)
                 waiting += int(policy >= 0)
-                if policy >= 0 and choosers[policy].address:
+                if policy >= 0 and choosers[policy].is_queued:
                     work.awaited[awaited] = policy
                     awaited += int(first_in_queue[policy] == END_OF_QUEUE)
                     asking.next_in_queue[row] = first_in_queue[policy]
@@ -89,7 +91,7 @@ def move(
                 row = first_in_queue[policy]
                 first_in_queue[policy] = END_OF_QUEUE
                 while row != END_OF_QUEUE:
-                    row = ask(games, notes[0], row, choosers[policy], asking, work, keyed(key, choices))
+                    row = ask_queue(games, notes[0], row, choosers[policy], asking, work, keyed(key, choices))
                     answered = take_answers(games, seats, work, answered)
             waiting -= answered
             ready = answered if seats.pace == Pace.FREE.value else 0
@@ -98,8 +100,8 @@ def move(
 
 
 @rule
-def advance(game: State, row: int, notes: Notes, seats: Seats, counts: Array) -> int:
-    """Play the row's action, and find whether its next is forced. Returns who is then asked."""
+def advance(game: State, row: int, notes: Notes, seats: Seats, counts: Array, choosers: Array, work: Workspace) -> int:
+    """Play the row's action. Its next is known if it is forced or a quick policy's. Returns who is then asked."""
     logs, luck = notes
     action, policy = seats.actions[row], NO_ONE
     while game.phase != Phase.OVER:
@@ -110,6 +112,9 @@ def advance(game: State, row: int, notes: Notes, seats: Seats, counts: Array) ->
             if game.phase == Phase.OVER:
                 break
         policy, action = seats.lineups[row, game.to_act], forced_action(game)
+        if action == NO_ACTION and policy >= 0 and choosers[policy].address and not choosers[policy].is_queued:
+            action = ask_at_once(game, choosers[policy], work.questions)
+            action = action if is_legal(game, action) else NO_ACTION
         if action == NO_ACTION or seats.pace != Pace.FREE.value:
             break
     is_over = game.phase == Phase.OVER
@@ -121,10 +126,7 @@ def advance(game: State, row: int, notes: Notes, seats: Seats, counts: Array) ->
 
 @rule
 def take_answers(games: States, seats: Seats, work: Workspace, ready: int) -> int:
-    """Add the games that were just asked about to so many that are ready. Returns the new number.
-
-    An illegal action is dropped, so that the policy is asked in Python, where the error can name it.
-    """
+    """Add the games that were just asked about to so many that are ready. Returns the new number."""
     for index in rows_from(0, work.questions.count):
         row, action = work.asked_rows[index], work.questions.actions[index]
         if is_legal(games[row], action):

@@ -78,13 +78,14 @@ class Seating:
 
         With `ask_all`, compiled policies too are asked in Python for their next.
         """
-        choosers = self._current_choosers()
-        return self._move(rows, choosers.none if ask_all else choosers.deterministic)
+        if self._choosers.assignments != BuiltInPolicy.assignments:
+            self._choosers = Choosers(self.batch, self.players, self.memories)
+        return self._move(rows, self._choosers.none if ask_all else self._choosers.deterministic)
 
     def choose(self, rows: Array, rng: np.random.Generator) -> None:
         """Get all actions of policies that are missing in these rows. At the free pace, games may go on meanwhile."""
-        choosers = self._current_choosers()
-        if choosers.any_samples:
+        choosers = self._choosers
+        if choosers.any_samples and choosers.assignments == BuiltInPolicy.assignments:
             rows = rows[self.asked[rows] >= 0]
             if not self._move(rows, choosers.all, key=int(rng.integers(2**63))):
                 return
@@ -120,11 +121,6 @@ class Seating:
         is_costly = self._choosers.any_is_costly and self._pace == Pace.FREE
         min_rows = _MIN_COSTLY_ROWS if is_costly else self.min_rows
         return run_rows(kernel, len(rows), self.batch.threads, *arguments, min_rows=min_rows)
-
-    def _current_choosers(self) -> Choosers:
-        if self._choosers.assignments != BuiltInPolicy.assignments:
-            self._choosers = Choosers(self.batch, self.players, self.memories)
-        return self._choosers
 
     def __getstate__(self) -> dict[str, object]:
         """Addresses mean nothing to a copy."""

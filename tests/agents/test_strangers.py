@@ -5,7 +5,7 @@ import pytest
 
 from bonny_agents import Mixture, load, match
 from bonny_agents.kernels import rival_counts
-from bonny_agents.policies.strangers import AIMS_BY_MEMORY, AIMS_BY_SIGHT
+from bonny_agents.kernels.aims import Aim
 from bonny_agents.storage.shipped import AIM_WORDS, POPULATIONS, STRANGERS
 from bonny_agents.suite.tasks import read_tasks
 from bonny_env import BatchEnv, Game, Replay, Rules, SelfPlayEnv, actions
@@ -100,7 +100,7 @@ def test_counting_refuses_a_state_of_another_shape():
 
 
 def test_every_aim_has_words_and_a_rule():
-    assert AIM_WORDS.keys() == AIMS_BY_SIGHT.keys() | AIMS_BY_MEMORY.keys()
+    assert AIM_WORDS.keys() == {aim.name.lower() for aim in Aim}
 
 
 @pytest.mark.filterwarnings("ignore::bonny_agents.RulesMismatchWarning")

@@ -13,7 +13,7 @@ from bonny_agents.kernels.rival_counts import COUNTS, Counts, count_events
 from bonny_env.actions import FIRST_BOMB
 from bonny_env.compiler import copy_record, kernel, record_at, rows_from, rule
 from bonny_env.components import MAX_PLAYERS
-from bonny_env.encoding.layout import SEAT_SIZE, SEAT_VIEW, SIZE, record_type
+from bonny_env.encoding.layout import SEAT_SIZE, SIZE, VIEW, record_type
 from bonny_env.seating import Questions, call_chooser, chooser
 from bonny_env.support import Array, Record
 
@@ -34,7 +34,7 @@ Settings: TypeAlias = Record
 
 _NOTHING_COUNTED = np.zeros(1, COUNTS)
 #: Where an observation has the observer's coins. Each rival's follow a block later.
-_OWN_COINS = SIZE - MAX_PLAYERS * SEAT_SIZE + (SEAT_VIEW.fields or {})["coins"][1] // 4
+_OWN_COINS = int(np.arange(SIZE, dtype=np.float32).view(VIEW)[0].seats[0].coins)
 
 
 @rule
@@ -45,7 +45,7 @@ def score(settings: Settings, counts: Counts, coins: Array, rival: int) -> float
     if aim == Aim.LEADER:
         return float(coins[rival])
     if aim < FIRST_WITH_MEMORY:
-        return 1.0 * (rival == (1 if aim == Aim.NEXT else 2 if aim == Aim.SECOND else last))
+        return 1.0 if rival == (1 if aim == Aim.NEXT else 2 if aim == Aim.SECOND else last) else 0.0
     if aim == Aim.SAME:
         return float(counts.last_target[0, rival])
     if aim == Aim.GRUDGE:
@@ -61,7 +61,7 @@ def score(settings: Settings, counts: Counts, coins: Array, rival: int) -> float
         return bombs
     partner = 1 if aim == Aim.TRUCE_NEXT else last
     is_broken = counts.bombs[partner, 0] > 0
-    return 1.0 * ((rival == partner) == is_broken)
+    return 1.0 if (rival == partner) == is_broken else 0.0
 
 
 @rule

@@ -134,7 +134,8 @@ class _Writer:
 
 
 def _field(record: Memory, name: str) -> ir.Value:
-    return record.builder.load(record.pointer((record.dtype.fields or {})[name][1], _INT))
+    assert record.dtype.fields is not None
+    return record.builder.load(record.pointer(record.dtype.fields[name][1], _INT))
 
 
 def _constant(number: float) -> ir.Value:

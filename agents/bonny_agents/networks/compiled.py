@@ -58,7 +58,7 @@ class CompiledNetwork:
 
     def __init__(self, network: Any) -> None:
         self.network = network
-        self._programs: dict[Hashable, TracedProgram] = {}
+        self._programs: dict[tuple[Shapes, tuple[tuple[str, Hashable], ...]], TracedProgram] = {}
 
     def __call__(self, *arrays: Floats, **options: Hashable) -> Any:
         if not IS_COMPILED:

@@ -62,7 +62,7 @@ class Tape:
 
     def total(self, kind: int, terms: Sequence[Ints], bias: Floats | float = 0.0) -> Ints:
         """The sum of a bias and of these arrays of values, or of their tanh."""
-        terms = np.broadcast_arrays(*terms, bias)[:-1]  # type: ignore[assignment]
+        terms = np.broadcast_arrays(*terms, bias)[:-1]
         flat = [term.reshape(-1) for term in terms]
         parts = []
         for start, stop in _runs(*flat):

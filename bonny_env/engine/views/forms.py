@@ -46,5 +46,5 @@ def write_view(game: State, observer: int, numbers: Array, marker: Array) -> Non
 
 @overload(write_view, jit_options=INLINED, strict=False)
 def _compile_write_view(game: Any, observer: Any, numbers: Any, marker: Any) -> Any:
-    (encoder,) = (each.encoder for each in FORMS.values() if numba.typeof(each.marker) == marker)
+    (encoder,) = (each.encoder for each in FORMS.values() if numba.from_dtype(each.marker.dtype) == marker.dtype)
     return lambda game, observer, numbers, marker: encoder(game, observer, laid_over(numbers, marker))
