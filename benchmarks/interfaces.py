@@ -20,7 +20,7 @@ from timing import Side, compare, machine, rates
 
 from bonny_agents import load
 from bonny_agents.policies.bots import RandomBot
-from bonny_env import BatchEnv, Game, Rules, TransitionEnv, bonny_v0
+from bonny_env import BatchEnv, Game, Rules, SelfPlayEnv, TransitionEnv, bonny_v0
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.adapters import openspiel  # noqa: F401 (it registers the game)
 from bonny_env.adapters.sb3 import BonnyVecEnv
@@ -63,7 +63,7 @@ def game(rules: Rules, record: bool = False) -> Side:
     return play
 
 
-def spiel(name: str) -> Side:
+def spiel(name: str, tensor: str = "observation_tensor") -> Side:
     """Chance nodes are played and not counted. Any possible outcome will do, since only the time matters."""
     rng, loaded = random.Random(0), pyspiel.load_game(name)
 
@@ -72,7 +72,7 @@ def spiel(name: str) -> Side:
         while (player := state.current_player()) != -4:  # the end
             legal = state.legal_actions()
             if player >= 0:
-                state.observation_tensor(player)
+                getattr(state, tensor)(player)
                 steps += 1
             state.apply_action(legal[int(rng.random() * len(legal))])
         return steps
@@ -141,22 +141,34 @@ def native_cartpoles(games: int) -> Side:
     return warmed(cartpoles(gymnasium.make_vec("CartPole-v1", games, "vector_entry_point")))
 
 
-def with_history(rules: Rules, events: int = 32) -> Side:
-    batch, bot, rng = BatchEnv(BATCH, rules, seed=0, history=events), RandomBot(), np.random.default_rng(0)
+def with_history(rules: Rules, games: int, events: int = 32) -> Side:
+    batch, bot, rng = BatchEnv(games, rules, seed=0, history=events), RandomBot(), np.random.default_rng(0)
     out = batch.reset()
     return warmed(lambda: len(batch.history(batch.step(bot.act(*out[:2], rng), out=out).to_act)))
 
 
-def transitions(rules: Rules, observation: str) -> Side:
+def transitions(rules: Rules, observation: str, games: int = BATCH) -> Side:
     """Counted in choices, and so its peer is a `BatchEnv` that skips forced moves. Both reuse their arrays."""
-    env = TransitionEnv(BATCH, rules, seed=0, observation=observation, copy=False)
+    env = TransitionEnv(games, rules, seed=0, observation=observation, copy=False)
     bot, rng = RandomBot(), np.random.default_rng(0)
     choices = env.reset()
 
     def step() -> int:
         nonlocal choices
         choices, _ = env.step(bot.act(*choices[:2], rng))
-        return BATCH
+        return games
+
+    return warmed(step)
+
+
+def self_play(rules: Rules, games: int) -> Side:
+    env, bot, rng = SelfPlayEnv(games, rules, seed=0), RandomBot(), np.random.default_rng(0)
+    decisions = env.reset()
+
+    def step() -> int:
+        nonlocal decisions
+        decisions, _ = env.step(bot.act(*decisions[:2], rng))
+        return games
 
     return warmed(step)
 
@@ -170,24 +182,18 @@ def match(name: str, rules: Rules, count: int) -> Side:
     return lambda: int(deals.play(block, policies).counts[:, :NUM_ACTIONS].sum())
 
 
-def lines(rules: Rules) -> dict[tuple[str, str], Callable[[], tuple[Side, Side]]]:
+#: By the names of an interface and its peer, what makes both.
+Lines = dict[tuple[str, str], Callable[[], tuple[Side, Side]]]
+
+
+def lines(rules: Rules) -> Lines:
+    return single_lines(rules) | batch_lines(rules, 16, 16, 64) | batch_lines(rules, 1024, BATCH, 16_384)
+
+
+def single_lines(rules: Rules) -> Lines:
     seats = rules.num_players
-
-    def batch() -> Side:
-        return bonny(BATCH, seats)
-
     return {
         ("gymnasium.make", "CartPole-v1"): lambda: (single("Bonny-v0", rules=rules), single("CartPole-v1")),
-        ("make_vec, 1,024", "CartPole's own vector env"): lambda: (vector(1024, rules=rules), native_cartpoles(1024)),
-        ("make_vec, 16", "CartPole's own vector env"): lambda: (vector(16, rules=rules), native_cartpoles(16)),
-        ("make_vec, 1,024, champion", "CartPole's own vector env"): lambda: (
-            vector(1024, rules=rules, opponents="champion-v0"),
-            native_cartpoles(1024),
-        ),
-        ("BonnyVecEnv, 1,024", "DummyVecEnv of CartPole"): lambda: (
-            sb3(1024, rules),
-            cartpoles(DummyVecEnv([lambda: gymnasium.make("CartPole-v1")] * 1024)),
-        ),
         ("AEC env", "PettingZoo tictactoe_v3"): lambda: (
             aec(bonny_v0.env(rules)),
             aec(pettingzoo.make("aec", "classic/tictactoe-v3")),
@@ -195,17 +201,45 @@ def lines(rules: Rules) -> dict[tuple[str, str], Callable[[], tuple[Side, Side]]
         ("Game", "OpenSpiel leduc_poker"): lambda: (game(rules), spiel("leduc_poker")),
         ("Game(record=True)", "Game"): lambda: (game(rules, record=True), game(rules)),
         ("OpenSpiel bonny", "OpenSpiel leduc_poker"): lambda: (spiel(f"bonny(players={seats})"), spiel("leduc_poker")),
-        ("BatchEnv, history of 32", "BatchEnv"): lambda: (with_history(rules), batch()),
-        ("TransitionEnv", "BatchEnv, skip_forced"): lambda: (
-            transitions(rules, "float"),
-            bonny(BATCH, seats, skip_forced=True),
+        ("OpenSpiel bonny, information states", "OpenSpiel leduc_poker"): lambda: (
+            spiel(f"bonny(players={seats})", "information_state_tensor"),
+            spiel("leduc_poker", "information_state_tensor"),
         ),
-        ("TransitionEnv, compact", "the same, compact"): lambda: (
-            transitions(rules, "compact"),
-            bonny(BATCH, seats, skip_forced=True, observation="compact"),
+    }
+
+
+def batch_lines(rules: Rules, envs: int, games: int, deals: int) -> Lines:
+    def batch(**options: Any) -> Side:
+        return bonny(games, rules.num_players, **options)
+
+    return {
+        (f"make_vec, {envs:,}", "CartPole's own vector env"): lambda: (
+            vector(envs, rules=rules),
+            native_cartpoles(envs),
         ),
-        ("a match of heuristics", "BatchEnv"): lambda: (match("heuristic-v0", rules, 32_768), batch()),
-        ("a match of champions", "BatchEnv"): lambda: (match("champion-v0", rules, 4096), batch()),
+        (f"make_vec, {envs:,}, champion", "CartPole's own vector env"): lambda: (
+            vector(envs, rules=rules, opponents="champion-v0"),
+            native_cartpoles(envs),
+        ),
+        (f"BonnyVecEnv, {envs:,}", "DummyVecEnv of CartPole"): lambda: (
+            sb3(envs, rules),
+            cartpoles(DummyVecEnv([lambda: gymnasium.make("CartPole-v1")] * envs)),
+        ),
+        (f"BatchEnv, {games:,}, history of 32", "BatchEnv"): lambda: (with_history(rules, games), batch()),
+        (f"SelfPlayEnv, {games:,}", "BatchEnv, skip_forced"): lambda: (
+            self_play(rules, games),
+            batch(skip_forced=True),
+        ),
+        (f"TransitionEnv, {games:,}", "BatchEnv, skip_forced"): lambda: (
+            transitions(rules, "float", games),
+            batch(skip_forced=True),
+        ),
+        (f"TransitionEnv, {games:,}, compact", "the same, compact"): lambda: (
+            transitions(rules, "compact", games),
+            batch(skip_forced=True, observation="compact"),
+        ),
+        (f"a match of heuristics, {deals:,} deals", "BatchEnv"): lambda: (match("heuristic-v0", rules, deals), batch()),
+        (f"a match of champions, {deals:,} deals", "BatchEnv"): lambda: (match("champion-v0", rules, deals), batch()),
     }
 
 

@@ -26,7 +26,7 @@ from bonny_env.support import Floats, Json, Mask, checks
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-_OVER = Phase.OVER
+_OVER, _ROLL_OFF = Phase.OVER, Phase.ROLL_OFF
 
 
 class Game:
@@ -108,6 +108,11 @@ class Game:
     @property
     def is_chance(self) -> bool:
         return self._single.status.phase > _OVER
+
+    @property
+    def is_rolling_off(self) -> bool:
+        """For Bonny's own modules: whether it waits for a die that decides who begins."""
+        return self._single.status.phase is _ROLL_OFF
 
     @property
     def is_recorded(self) -> bool:
@@ -231,6 +236,10 @@ class Game:
     def chance_outcomes(self) -> list[tuple[int, float]]:
         """What can happen now, as (id, probability), ascending. Empty unless `is_chance`."""
         return list(self._single.chances().items())
+
+    def possible_outcomes(self) -> list[int]:
+        """For Bonny's own modules: the ids among `chance_outcomes`."""
+        return list(self._single.chances())
 
     def apply_chance(self, outcome: SupportsIndex) -> None:
         """Supply one of `chance_outcomes`. Any other raises `IllegalActionError`."""

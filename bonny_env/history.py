@@ -153,6 +153,12 @@ def encode_for(events: Array, seats: int | Array) -> Floats:
     return flags
 
 
+@functools.lru_cache(maxsize=2**14)
+def flags_of(event: Event, viewer: int, seats: int) -> Floats:
+    """One event as a seat saw it, encoded. Not to be changed, for it is shared."""
+    return encode_for(np.array([_numbers(event.seen_by(viewer), viewer, seats)], np.int8), seats).reshape(-1)
+
+
 def as_numbers(events: Iterable[Event], seat: int, rules: Rules, length: int | None = None) -> Events:
     """What `decode` reads, from a seat's history: its last `length` events, padded in front, or else all."""
     rows = [_numbers(event, seat, rules.num_players) for event in events]

@@ -19,7 +19,7 @@ from bonny_env.components import FIRST_CARD_OUTCOME, MAX_PLAYERS, NUM_OUTCOMES, 
 from bonny_env.game import Game
 from bonny_env.knowledge import complete_history
 from bonny_env.rules import Rules
-from bonny_env.support import Json, checks, needs_extra
+from bonny_env.support import Floats, Json, checks, needs_extra
 
 with needs_extra("openspiel"):
     import pyspiel
@@ -33,6 +33,7 @@ _LONGEST_TURN = 32
 _LONGEST_SET_UP = 1200
 #: A walk of the whole tree follows the ties at once. It is told why it must fail, before Python's stack overflows.
 _DEEPEST_WALK = 400
+_ONE_HOT = np.eye(MAX_PLAYERS, dtype=np.float32)
 _TERMINAL, _CHANCE = pyspiel.PlayerId.TERMINAL, pyspiel.PlayerId.CHANCE
 
 
@@ -109,11 +110,16 @@ class BonnyState(pyspiel.State):  # type: ignore[misc]
         super().__init__(spiel_game)
         self.game = spiel_game._first_game.clone()
 
-    def current_player(self) -> Any:
-        seat = self.game.to_act
-        return seat if seat is not None else _TERMINAL if self.game.is_over else _CHANCE
+    @property
+    def _window(self) -> int:
+        return int(self.get_game().window)
 
-    # OpenSpiel's own methods of these three names would come back here several times for each call.
+    def current_player(self) -> Any:
+        game = self.game
+        seat = game.to_act
+        return seat if seat is not None else _TERMINAL if game.is_over else _CHANCE
+
+    # OpenSpiel's own methods of these four names would come back here several times for each call.
 
     def is_chance_node(self) -> bool:
         return self.game.is_chance
@@ -122,13 +128,19 @@ class BonnyState(pyspiel.State):  # type: ignore[misc]
         if player is not None:
             return list(super().legal_actions(player))
         game = self.game
-        return list(dict(game.chance_outcomes())) if game.to_act is None else game.legal_actions()
+        return game.legal_actions() or game.possible_outcomes()
 
     def observation_tensor(self, player: int | None = None) -> list[float]:
         seat = self.game.to_act if player is None else player
         if seat is None or seat not in range(self.game.rules.num_players):  # for OpenSpiel's own error
             return list(super().observation_tensor(self.current_player() if player is None else player))
         return self.game.observe(seat).tolist()  # type: ignore[no-any-return]
+
+    def information_state_tensor(self, player: int | None = None) -> list[float]:
+        seat = self.game.to_act if player is None else player
+        if seat is None or seat not in range(self.game.rules.num_players):
+            return list(super().information_state_tensor(self.current_player() if player is None else player))
+        return np.concatenate(_information_state(self.game, seat, self._window)).tolist()  # type: ignore[no-any-return]
 
     def is_terminal(self) -> bool:
         return self.game.is_over
@@ -153,7 +165,7 @@ class BonnyState(pyspiel.State):  # type: ignore[misc]
         return state
 
     def _refuse_endless_ties(self, limit: int) -> None:
-        if self.move_number() >= limit and self.game.is_chance and self.game.view(None)["phase"] == "roll_off":
+        if self.game.is_rolling_off and self.move_number() >= limit:
             raise ValueError(
                 "the roll-off keeps ending in ties, so this game's tree has no end: "
                 "load it with first_player=0, and for a tabular method with a small max_turns and no cards"
@@ -163,11 +175,13 @@ class BonnyState(pyspiel.State):  # type: ignore[misc]
         return self.game.legal_actions()
 
     def _apply_action(self, action: int) -> None:
-        if self.game.to_act is None:
+        game = self.game
+        if game.to_act is not None:
+            game.step(action)
+            return
+        if game.is_rolling_off:
             self._refuse_endless_ties(_LONGEST_SET_UP)
-            self.game.apply_chance(action)
-        else:
-            self.game.step(action)
+        game.apply_chance(action)
 
     def _action_to_string(self, player: int, action: int) -> str:
         if player != pyspiel.PlayerId.CHANCE:
@@ -200,13 +214,10 @@ class _Observer:
         self.dict = {name: part.reshape(shape) for (name, shape), part in zip(shapes.items(), parts, strict=True)}
 
     def set_from(self, state: BonnyState, player: int) -> None:
-        game = state.game
-        self.dict["observation"][:] = game.observe(player)
-        if self._window is not None:
-            self.dict["player"][:] = np.arange(MAX_PLAYERS) == player
-        if self._window:
-            events = history.as_numbers(game.history(player, since=-self._window), player, game.rules, self._window)
-            self.dict["history"][:] = history.encode(events, game.rules)
+        if self._window is None:
+            self.tensor[:] = state.game.observe(player)
+        else:
+            np.concatenate(_information_state(state.game, player, self._window), out=self.tensor)
 
     def string_from(self, state: BonnyState, player: int) -> str:
         if self._window is None:
@@ -216,6 +227,15 @@ class _Observer:
             for each in state.game.history(player)
         )
         return " ".join([f"p{player}", *seen])
+
+
+def _information_state(game: Game, player: int, window: int) -> list[Floats]:
+    """The parts of its tensor, in order."""
+    events = game.events(since=-window) if window else []
+    seats = game.rules.num_players
+    padding = np.zeros((window - len(events)) * history.EVENT_SIZE, np.float32)
+    flags = [history.flags_of(event, player, seats) for event in events]
+    return [game.observe(player), _ONE_HOT[player], padding, *flags]
 
 
 def _rules(params: Json) -> Rules:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bonny_env.actions import FIRST_SWAP_DIE, NUM_ACTIONS, slots_in
-from bonny_env.compiler import bound, byte, kernel
-from bonny_env.components import NUM_OUTCOMES, Colour, Phase
+from bonny_env.compiler import BYTE, bound, byte, kernel, wide
+from bonny_env.components import NUM_FACES, NUM_OUTCOMES, Colour, Phase
 from bonny_env.encoding.layout import SIZE
 from bonny_env.engine.record.state import STATE, States
 from bonny_env.engine.scalar_rules.chance import drawn_outcome, ways_to
@@ -28,6 +28,8 @@ class Status(NamedTuple):
     to_act: int | None
     legal: tuple[int, ...]
     mask: Mask
+    #: While a die falls, the probability of each face. Not to be changed, for it is shared.
+    faces: dict[int, float] | None
 
 
 class EventContext(NamedTuple):
@@ -71,6 +73,8 @@ class SingleGame:
 
     def chances(self) -> dict[int, float]:
         """The probability of each outcome that is possible now. Not to be changed, for it is shared."""
+        if faces := self.status.faces:
+            return faces
         ways = bytearray(NUM_OUTCOMES)
         self._count_ways(self.record, ways)
         return _chances(bytes(ways))
@@ -78,10 +82,13 @@ class SingleGame:
 
 @functools.lru_cache(maxsize=2**16)
 def _status(phase: int, to_act: int, legal: int, swaps: int) -> Status:
+    faces = None
+    if phase > Phase.OVER and legal:
+        faces, legal = _chances(int(legal).to_bytes(NUM_FACES, "little")), 0
     ids = slots_in(int(legal) | int(swaps) << FIRST_SWAP_DIE)
     mask = np.zeros(NUM_ACTIONS, bool)
     mask[list(ids)] = True
-    return Status(Phase(phase), int(to_act) if phase < Phase.OVER else None, ids, mask)
+    return Status(Phase(phase), int(to_act) if phase < Phase.OVER else None, ids, mask, faces)
 
 
 @functools.lru_cache(maxsize=2**12)
@@ -103,7 +110,10 @@ def _bound_kernels() -> tuple[Callable[..., Any], ...]:
 
 @kernel
 def _advance(games: States, job: int, argument: int, draws_chance: bool) -> tuple[int, int, int, int]:
-    """Returns the phase, the seat to act and the two words of the legal actions."""
+    """Returns the phase, the seat to act and the two words of the legal actions.
+
+    While a die falls, the first of those words has a byte with the sides of each face.
+    """
     game = games[0]
     if job == _ACT:
         apply_action(game, byte(argument))
@@ -115,7 +125,11 @@ def _advance(games: States, job: int, argument: int, draws_chance: bool) -> tupl
         draw_chance(game, None)
     else:
         find_legal(game)
-    return game.phase, game.to_act, game.legal[0], game.legal[1]
+    first_word = wide(game.legal[0])
+    if game.phase > Phase.OVER:
+        for face in range(NUM_FACES):
+            first_word |= ways_to(game, face) << BYTE * face
+    return game.phase, game.to_act, first_word, game.legal[1]
 
 
 @kernel

@@ -1,6 +1,5 @@
 """A recorded game stores only the ids that it is given. Its events are worked out, and worded, on demand."""
 
-import copy
 import functools
 from collections.abc import Iterable
 
@@ -37,8 +36,8 @@ class EventRecorder:
         return self._events
 
     def copy(self) -> "EventRecorder":
-        twin = copy.copy(self)
-        twin.ids, twin._events = self.ids.copy(), self._events.copy()
+        twin = EventRecorder(self._raw, self._seats, self._explicit_chance, self._events, self._is_new)
+        twin.ids = self.ids.copy()
         return twin
 
     def _draw_chance(self, game: SingleGame) -> Iterable[Event]:

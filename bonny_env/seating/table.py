@@ -118,6 +118,8 @@ class Seating:
         logs = self.batch.log.rings
         arguments = (self.games.records, (logs, self._luck), self._seats, choosers, self._choosers.asking, key, rows)
         kernel = bound(kernels.move, (logs is None, self._luck is None), *arguments, 0, 0)
+        if len(rows) < 2 * _MIN_COSTLY_ROWS:
+            return kernel(*arguments, 0, len(rows))
         is_costly = self._choosers.any_is_costly and self._pace == Pace.FREE
         min_rows = _MIN_COSTLY_ROWS if is_costly else self.min_rows
         return run_rows(kernel, len(rows), self.batch.threads, *arguments, min_rows=min_rows)

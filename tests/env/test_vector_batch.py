@@ -109,7 +109,8 @@ def test_the_same_holds_on_other_processors(cpu, features, width):
         pytest.skip("this processor could not run that code")
     settings = {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features}
     assert python("from bonny_env.compiler.lanes import WIDTH; print(WIDTH)", **settings) == str(width)
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__]
+    networks = "tests/agents/test_compiled_networks.py::test_compiled_code_computes_what_numpy_does"
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__, networks]
     done = subprocess.run(command, cwd=ROOT, env=os.environ | settings, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stdout
 
