@@ -60,6 +60,7 @@ benchmark: .venv/has-benchmark
 	$(BIN)/python benchmarks/branching.py
 	$(BIN)/python benchmarks/on_device.py
 	$(BIN)/python benchmarks/interfaces.py
+	$(BIN)/python benchmarks/network_rivals.py
 	$(BIN)/python benchmarks/footprint.py
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/where_time_goes.py

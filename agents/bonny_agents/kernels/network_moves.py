@@ -12,7 +12,7 @@ from bonny_env.seating import MOST_QUESTIONS, Questions, chooser
 from bonny_env.support import CACHE_LINE, Array, Record
 
 #: `logits` has the place of each action's logit among a row's values.
-SETTINGS = record_type([("program", PROGRAM), ("logits", np.uint32, (NUM_ACTIONS,)), ("temperature", np.float64)])
+SETTINGS = record_type([("program", PROGRAM), ("logits", np.uint32, (NUM_ACTIONS,)), ("temperature", np.float32)])
 
 _STEP, _STEP_SIZE = np.zeros(0, STEP), STEP.itemsize
 #: A row has as many values as its program says. This only gives them a type.

@@ -1,6 +1,7 @@
 """Chooses among the actions that a mask allows."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from bonny_env.engine import below, keyed
 from bonny_env.support import Array, Bits
 
 EVERY_BIT = np.uint64(2**WORD - 1)
+_ONE: Any = np.float32(1)
 #: `choose_evenly` reads so many masks, and then chooses for them all.
 ROWS_AT_ONCE = 128
 
@@ -99,7 +101,7 @@ def sampled_in(logits: Array, mask: Array, uniform: float, temperature: float) -
 @kernel
 def choose_by_logits(logits: Array, masks: Array, uniforms: Array, actions: Array, log_probabilities: Array) -> None:
     for row in rows_from(0, len(logits)):
-        actions[row], log_probabilities[row] = sampled_in(logits[row], masks[row], uniforms[row], 1.0)
+        actions[row], log_probabilities[row] = sampled_in(logits[row], masks[row], uniforms[row], _ONE)
 
 
 @kernel

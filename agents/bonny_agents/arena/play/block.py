@@ -11,7 +11,7 @@ from bonny_agents.arena.luck.judge import Judge
 from bonny_env import Rules
 from bonny_env.support import Ints
 
-#: Float32 products depend on the batch size, so deals are played in blocks of a fixed size, each with
+#: A user's float32 products can depend on the batch size, so deals are played in blocks of a fixed size, each with
 #: generators of its own. A result is then the same however the blocks are shared out.
 BLOCK = 65_536
 
