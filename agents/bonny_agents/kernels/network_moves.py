@@ -1,5 +1,7 @@
 """Runs a network's `program`: for its outputs, and in the seating for its moves."""
 
+from typing import Any
+
 import numpy as np
 
 from bonny_agents.kernels.program import COPY, PRODUCT, PROGRAM, STEP, Program
@@ -12,7 +14,7 @@ from bonny_env.seating import MOST_QUESTIONS, Questions, chooser
 from bonny_env.support import CACHE_LINE, Array, Record
 
 #: `logits` has the place of each action's logit among a row's values.
-SETTINGS = record_type([("program", PROGRAM), ("logits", np.uint32, (NUM_ACTIONS,)), ("temperature", np.float32)])
+SETTINGS = record_type([("program", PROGRAM), ("logits", np.uint32, (NUM_ACTIONS,)), ("temperature", np.float64)])
 
 _STEP, _STEP_SIZE = np.zeros(0, STEP), STEP.itemsize
 #: A row has as many values as its program says. This only gives them a type.
@@ -57,13 +59,14 @@ def write_outputs(
 
 @chooser(SETTINGS)
 def network_chooser(asked: Questions, settings: Record) -> None:
+    temperature: Any = np.float32(settings.temperature)
     run(settings.program, asked.observations, asked.count, asked.scratch)
     for row in range(asked.count):
         values = row_at(settings.program, asked.scratch, row).values
         logits = values[:NUM_ACTIONS]  # the inputs are no longer needed
         for action in rows_from(0, NUM_ACTIONS):
             logits[action] = values[settings.logits[action]]
-        if settings.temperature:
-            asked.actions[row] = sampled_in(logits, asked.masks[row], asked.uniforms[row], settings.temperature)[0]
+        if temperature:
+            asked.actions[row] = sampled_in(logits, asked.masks[row], asked.uniforms[row], temperature)[0]
         else:
             asked.actions[row] = likeliest_in(logits, asked.masks[row])
