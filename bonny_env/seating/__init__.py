@@ -7,7 +7,6 @@ from bonny_env.seating.compiled import (
     call_chooser,
     chooser,
     compiled_form_of,
-    is_still,
 )
 from bonny_env.seating.move_kernels import BUSTS, CALLER, GAME_OVER, NO_ACTION, Pace
 from bonny_env.seating.player import Follower, Player, invalid_rate_of
@@ -29,5 +28,4 @@ __all__ = [
     "chooser",
     "compiled_form_of",
     "invalid_rate_of",
-    "is_still",
 ]

@@ -24,6 +24,8 @@ class Choosers:
         self.assignments = BuiltInPolicy.assignments
         #: A `CHOOSER` for each policy: of none, of those that need no random numbers, and of all that are compiled.
         self.none, self.deterministic, self.all = np.zeros((3, len(players)), CHOOSER)
+        #: These two keep alive what the addresses point to.
+        self._memories = dict(memories)
         self._forms = []
         rules = batch.rules
         features, meanings = _NO_FEATURES, _NO_MEANINGS
@@ -38,12 +40,13 @@ class Choosers:
                 meanings = history.meanings(rules)
             if with_features:
                 features = rules.features
-            is_queued = form.is_costly or form.samples or with_features or index in memories
+            is_queued = form.weights > 0 or form.samples or with_features or index in memories
             self.all[index] = form.address, form.settings.ctypes.data, *states, is_queued, form.samples, with_features
             if not form.samples:
                 self.deterministic[index] = self.all[index]
         self.any_samples = any(form.samples for form in self._forms)
-        self.any_is_costly = any(form.is_costly for form in self._forms)
+        #: Those of the largest network.
+        self.weights = max((form.weights for form in self._forms), default=0)
 
         workspaces = aligned((batch.threads,), WORKSPACE)
         if size := max((form.scratch for form in self._forms), default=0):

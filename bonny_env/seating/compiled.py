@@ -1,10 +1,12 @@
 """Policies that the seating's kernel asks itself, without coming back to Python.
 
 Such a policy's class has a method `compiled_form(with_rule_features)`, which gives a `CompiledPolicy`, or None to be
-asked like any other. It must choose as its `act` or `act_from` does. It gets what its seat sees, and never a record.
+asked like any other. That must choose as the class's `compiled_method` does, which is its `act` or its `act_from`.
+It gets what its seat sees, and never a record.
 """
 
 from collections.abc import Callable
+from types import MethodType
 from typing import Any, NamedTuple, TypeAlias, cast
 
 import numba
@@ -54,8 +56,8 @@ class CompiledPolicy(NamedTuple):
     samples: bool = False
     #: The bytes that it needs for its work.
     scratch: int = 0
-    #: It takes far longer than a move of the game does, so it pays to ask it about many games, and on all threads.
-    is_costly: bool = False
+    #: Those of its network, if it has one. It then pays to ask it about many games at once, and on all threads.
+    weights: int = 0
 
 
 def chooser(settings: np.dtype[Any]) -> Callable[[Callable[..., None]], Callable[[], int]]:
@@ -64,13 +66,13 @@ def chooser(settings: np.dtype[Any]) -> Callable[[Callable[..., None]], Callable
 
 
 def compiled_form_of(policy: object, with_rule_features: bool = False) -> CompiledPolicy | None:
-    offer = getattr(type(policy), "compiled_form", None)  # of the class, since a wrapper may forward attributes
-    return offer(policy, with_rule_features) if offer is not None and IS_COMPILED else None
-
-
-def is_still(method: object, function: object) -> bool:
-    """Whether a bound method is this function. If somebody has replaced `act`, the compiled form is no longer true."""
-    return getattr(method, "__func__", None) is function
+    """None too if a subclass or an assignment has replaced the method that was compiled."""
+    kind: Any = type(policy)  # since a wrapper may forward attributes
+    if not IS_COMPILED or not hasattr(kind, "compiled_form"):
+        return None
+    method = getattr(policy, "act_from" if hasattr(policy, "act_from") else "act")
+    is_compiled = method == MethodType(kind.compiled_method, policy)
+    return kind.compiled_form(policy, with_rule_features) if is_compiled else None
 
 
 @intrinsic

@@ -64,10 +64,11 @@ class SeatedEnv(FixedSettings):
         over the others. A game of self-play stays one, and what you were last asked is still to be answered.
         """
         pool, seating = OpponentPool(opponents, self._batch.rules, weights, self._coalition), self._seating
+        rows = np.flatnonzero(seating.lineups.max(axis=1) > CALLER)
+        seats = self._first_seats(rows)
         seating.set_policies(pool.policies)
         self._pool = pool
-        rows = np.flatnonzero(seating.lineups.max(axis=1) > CALLER)
-        self._reseat(rows, pool.draw(rows, self._generators, self._first_seats(rows)))
+        self._reseat(rows, pool.draw(rows, self._generators, seats))
 
     def game(self, index: int) -> Game:
         """A copy of one game, with every hand open."""

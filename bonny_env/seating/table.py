@@ -9,12 +9,16 @@ from bonny_env.engine import GameBatch
 from bonny_env.policy import AnyPolicy, BuiltInPolicy, reads_events
 from bonny_env.seating import Player, move_kernels as kernels
 from bonny_env.seating.choosers import Choosers
+from bonny_env.seating.compiled import MOST_QUESTIONS
 from bonny_env.seating.memory import Memory
 from bonny_env.seating.move_kernels import BUSTS, CALLER, GAME_OVER, NO_ACTION, Pace, Seats
 from bonny_env.support import Array
 
 #: At the free pace among networks, a second thread pays from this many rows each.
-_MIN_COSTLY_ROWS = 24
+_MIN_NETWORK_ROWS = 24
+#: Ctrl-C waits for the kernel, in which whole games may be played. So in one call, a thread's rows times the weights
+#: of a network are at most this.
+_MOST_WORK = 2**26
 #: Among more policies than this, it pays to find out first which are asked.
 _FEW = 4
 
@@ -47,16 +51,17 @@ class Seating:
         """Every row then needs a new lineup. The seats that policies had are told their games anew."""
         batch, threads = self.batch, self.batch.threads
         players = [Player(policy, batch.rules, threads) for policy in policies]
-        self.memories = {
+        memories = {
             index: Memory(each.new_states, batch, reads_events(each.policy))
             for index, each in enumerate(players)
             if each.remembers
         }
-        self.players = players
+        choosers = Choosers(batch, players, memories)
         counts = np.zeros((threads, len(policies) + 1, BUSTS + 1), np.int64)
-        self._seats = Seats(self.lineups, self.actions, self.asked, counts, self._pace)
-        self._choosers = Choosers(batch, players, self.memories)
         batch.log.mark_unread(*np.nonzero(self.lineups > CALLER))
+        np.minimum(self.lineups, len(policies) - 1, out=self.lineups)  # even after Ctrl-C, no index may be too high
+        seats = Seats(self.lineups, self.actions, self.asked, counts, self._pace)
+        vars(self).update(players=players, memories=memories, _choosers=choosers, _seats=seats)  # all or none
 
     @property
     def counts(self) -> Array:
@@ -78,14 +83,13 @@ class Seating:
 
         With `ask_all`, compiled policies too are asked in Python for their next.
         """
-        if self._choosers.assignments != BuiltInPolicy.assignments:
-            self._choosers = Choosers(self.batch, self.players, self.memories)
-        return self._move(rows, self._choosers.none if ask_all else self._choosers.deterministic)
+        choosers = self._current_choosers()
+        return self._move(rows, choosers.none if ask_all else choosers.deterministic)
 
     def choose(self, rows: Array, rng: np.random.Generator) -> None:
         """Get all actions of policies that are missing in these rows. At the free pace, games may go on meanwhile."""
-        choosers = self._choosers
-        if choosers.any_samples and choosers.assignments == BuiltInPolicy.assignments:
+        choosers = self._current_choosers()
+        if choosers.any_samples:
             rows = rows[self.asked[rows] >= 0]
             if not self._move(rows, choosers.all, key=int(rng.integers(2**63))):
                 return
@@ -116,13 +120,21 @@ class Seating:
 
     def _move(self, rows: Array, choosers: Array, key: int = 0) -> int:
         logs = self.batch.log.rings
-        arguments = (self.games.records, (logs, self._luck), self._seats, choosers, self._choosers.asking, key, rows)
-        kernel = bound(kernels.move, (logs is None, self._luck is None), *arguments, 0, 0)
-        if len(rows) < 2 * _MIN_COSTLY_ROWS:
-            return kernel(*arguments, 0, len(rows))
-        is_costly = self._choosers.any_is_costly and self._pace == Pace.FREE
-        min_rows = _MIN_COSTLY_ROWS if is_costly else self.min_rows
-        return run_rows(kernel, len(rows), self.batch.threads, *arguments, min_rows=min_rows)
+        fixed = (self.games.records, (logs, self._luck), self._seats, choosers, self._choosers.asking, key)
+        kernel = bound(kernels.move, (logs is None, self._luck is None), *fixed, rows, 0, 0)
+        if len(rows) < 2 * _MIN_NETWORK_ROWS:
+            return kernel(*fixed, rows, 0, len(rows))
+        threads, weights = self.batch.threads, self._choosers.weights
+        if not weights or self._pace != Pace.FREE:
+            return run_rows(kernel, len(rows), threads, *fixed, rows, min_rows=self.min_rows)
+        at_once = threads * max(_MOST_WORK // weights, MOST_QUESTIONS)
+        parts = np.array_split(rows, -(-len(rows) // at_once)) if len(rows) > at_once else [rows]
+        return sum(run_rows(kernel, len(part), threads, *fixed, part, min_rows=_MIN_NETWORK_ROWS) for part in parts)
+
+    def _current_choosers(self) -> Choosers:
+        if self._choosers.assignments != BuiltInPolicy.assignments:
+            self._choosers = Choosers(self.batch, self.players, self.memories)
+        return self._choosers
 
     def __getstate__(self) -> dict[str, object]:
         """Addresses mean nothing to a copy."""

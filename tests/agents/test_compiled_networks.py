@@ -140,6 +140,43 @@ def test_a_policy_that_is_changed_after_it_was_seated_plays_as_changed():
     assert np.array_equal(seen(0, [50]), seen(50, [])) and np.array_equal(seen(0, [50, 0]), seen(0, []))
 
 
+def test_a_method_that_replaces_the_compiled_one_is_asked():
+    class Remembering(NetworkPolicy):
+        def initial_state(self, count):
+            return np.zeros(count)
+
+        def act_from(self, state, observation, action_mask, events, rng):
+            return greedy.act(observation, action_mask, rng), state
+
+    greedy, borrowing = load("greedy"), load("champion")
+    borrowing.act = load("champion-v0").act
+    remembering = Remembering.of_file(PolicyFile.load("champion"), Rules(), "mine", 0)
+    for policy, name in ((borrowing, "champion-v0"), (remembering, "greedy")):
+        assert np.array_equal(*(seen_against(SelfPlayEnv, Rules(), each, 30) for each in (policy, name)))
+
+
+def test_games_do_not_depend_on_what_happens_to_other_policies(monkeypatch):
+    policy, step = load("champion", temperature=1), SelfPlayEnv.step
+    undisturbed = seen_against(SelfPlayEnv, Rules(), policy, 20)
+    monkeypatch.setattr(SelfPlayEnv, "step", lambda *given: load("greedy").under(Rules(3)) and step(*given))
+    assert np.array_equal(seen_against(SelfPlayEnv, Rules(), policy, 20), undisturbed)
+
+
+def test_an_env_keeps_its_opponents_if_seating_new_ones_is_interrupted(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    env, twin = (SelfPlayEnv(64, Rules(3), 0, opponents=["greedy", "train-grudge-bot"]) for _ in range(2))
+    decisions, _ = env.reset(), twin.reset()
+    monkeypatch.setattr(NetworkPolicy, "compiled_form", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        env.set_opponents("champion")
+    for _ in range(100):
+        actions = decisions.action_mask.argmax(axis=1)
+        decisions, _ = env.step(actions)
+        assert np.array_equal(decisions.observation, twin.step(actions)[0].observation)
+
+
 def test_a_seated_network_can_take_new_weights():
     old, new = (PolicyFile.load(name).forward() for name in ("champion-v0", "champion-v1"))
     network = CompiledNetwork(old)

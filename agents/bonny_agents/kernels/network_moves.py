@@ -66,7 +66,7 @@ def network_chooser(asked: Questions, settings: Record) -> None:
         logits = values[:NUM_ACTIONS]  # the inputs are no longer needed
         for action in rows_from(0, NUM_ACTIONS):
             logits[action] = values[settings.logits[action]]
-        if temperature:
+        if temperature > 0:
             asked.actions[row] = sampled_in(logits, asked.masks[row], asked.uniforms[row], temperature)[0]
         else:
             asked.actions[row] = likeliest_in(logits, asked.masks[row])

@@ -76,11 +76,9 @@ class CompiledNetwork:
 
     def take_weights(self, network: Any) -> None:
         """Those of another network with the same layers. Whoever holds one of the programs gets them too."""
-        old, self._programs = self._programs, {}
         self.network = network
-        for (shapes, options), program in old.items():
-            program.numbers[:] = self.program(*shapes, **dict(options)).numbers
-        self._programs = old
+        for (shapes, options), program in self._programs.items():
+            program.numbers[:] = TracedProgram(functools.partial(network, **dict(options)), shapes).numbers
 
     def __reduce__(self) -> tuple[object, ...]:
         """The programs hold addresses."""

@@ -11,7 +11,7 @@ from bonny_env.compiler import run_rows
 from bonny_env.odds import rerolls
 from bonny_env.odds.dice_values import BUST, turn_values
 from bonny_env.policy import BuiltInPolicy, DefaultName, PolicyInfo, as_inputs, as_masks
-from bonny_env.seating import CompiledPolicy, is_still
+from bonny_env.seating import CompiledPolicy
 from bonny_env.support import Array, Doubles, Floats, Ints, Mask, available_cores
 
 #: These bots are so quick that a second thread pays only on this many rows each.
@@ -76,14 +76,14 @@ class _CompiledBot(BuiltInPolicy):
         run_rows(type(self)._moves, len(floats), self._threads, *arguments, min_rows=_MIN_ROWS)
         return chosen
 
-    _compiled_act = staticmethod(act)
+    compiled_method = staticmethod(act)
 
     def rules_key(self, rules: Rules) -> Hashable:
         """A subclass may read any rule."""
         return tuple(getattr(rules, name) for name in self._reads) if "_reads" in vars(type(self)) else rules
 
     def compiled_form(self, with_rule_features: bool) -> CompiledPolicy | None:
-        return CompiledPolicy(type(self)._chooser(), self._settings) if is_still(self.act, self._compiled_act) else None
+        return CompiledPolicy(type(self)._chooser(), self._settings)
 
 
 @functools.lru_cache(maxsize=64)

@@ -15,7 +15,7 @@ from bonny_agents.storage.policy_file import PolicyFile
 from bonny_env import RuleRange, Rules
 from bonny_env.observation import RULES_SIZE, SIZE
 from bonny_env.policy import BuiltInPolicy, DefaultName, PolicyInfo, as_inputs, as_observations, digest_of
-from bonny_env.seating import MOST_QUESTIONS, CompiledPolicy, is_still
+from bonny_env.seating import MOST_QUESTIONS, CompiledPolicy
 from bonny_env.support import Doubles, Floats, Ints, Json, Mask, checks, plain
 
 #: By the digest of a file's content, and by the rules.
@@ -106,10 +106,10 @@ class NetworkPolicy(LogitPolicy):
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> Ints:
         return self._choose(*self._logits(observation, action_mask), rng)
 
-    _compiled_act = staticmethod(act)
+    compiled_method = staticmethod(act)
 
     def compiled_form(self, with_rule_features: bool) -> CompiledPolicy | None:
-        if not isinstance(self._forward, CompiledNetwork) or not is_still(self.act, self._compiled_act):
+        if not isinstance(self._forward, CompiledNetwork):
             return None
         program = self._forward.program((SIZE + RULES_SIZE * with_rule_features,), with_values=False)
         return CompiledPolicy(
@@ -118,7 +118,7 @@ class NetworkPolicy(LogitPolicy):
             owned=program,
             samples=self.temperature > 0,
             scratch=MOST_QUESTIONS * program.row_size,
-            is_costly=True,
+            weights=len(program.numbers),
         )
 
     def probabilities(self, observation: Floats, action_mask: Mask) -> Doubles:

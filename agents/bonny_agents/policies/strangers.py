@@ -10,7 +10,7 @@ from bonny_agents.policies.bots import BiasedHeuristic
 from bonny_agents.storage.shipped import STRANGERS, unambiguous
 from bonny_env import Rules
 from bonny_env.policy import BuiltInPolicy, DefaultName, PolicyInfo, as_inputs, resolve
-from bonny_env.seating import CompiledPolicy, compiled_form_of, is_still
+from bonny_env.seating import CompiledPolicy, compiled_form_of
 from bonny_env.support import Events, Floats, Ints, Mask
 
 
@@ -46,7 +46,7 @@ class _Aiming(BuiltInPolicy):
         aims.aim_bombs(self._settings, rival_counts.named(state), floats, masks, chosen)
         return chosen
 
-    def _compiled(self) -> CompiledPolicy | None:
+    def compiled_form(self, with_rule_features: bool) -> CompiledPolicy | None:
         if (base := compiled_form_of(self._base)) is None:
             return None
         settings = self._settings.copy()
@@ -60,10 +60,7 @@ class Stranger(_Aiming):
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> Ints:
         return self._play(rival_counts.initial_state(0), *as_inputs(observation, action_mask), rng)
 
-    _compiled_act = staticmethod(act)
-
-    def compiled_form(self, with_rule_features: bool) -> CompiledPolicy | None:
-        return self._compiled() if is_still(self.act, self._compiled_act) else None
+    compiled_method = staticmethod(act)
 
 
 class RememberingStranger(_Aiming):
@@ -78,8 +75,7 @@ class RememberingStranger(_Aiming):
         state = rival_counts.updated(state, floats, events, self.rules.num_players)
         return self._play(state, floats, masks, rng), state
 
-    _compiled_act = staticmethod(act_from)
+    compiled_method = staticmethod(act_from)
 
     def compiled_form(self, with_rule_features: bool) -> CompiledPolicy | None:
-        is_unchanged = is_still(self.act_from, self._compiled_act) and self.initial_state is rival_counts.initial_state
-        return self._compiled() if is_unchanged else None
+        return super().compiled_form(with_rule_features) if self.initial_state is rival_counts.initial_state else None
