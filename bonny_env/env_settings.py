@@ -12,7 +12,7 @@ SETTINGS = frozenset(
         *FIELD_NAMES,
         *("rules", "players", "num_games", "num_envs", "seed", "threads", "copy", "draw_rules"),
         *("observation", "history", "rule_features", "initial_state", "luck", "render_mode", "record"),
-        *("opponents", "opponent_share", "opponent_weights", "seat", "coalition", "shaping", "gamma"),
+        *("opponents", "opponent_share", "opponent_weights", "seat", "coalition", "series", "shaping", "gamma"),
         *("skip_forced", "illegal_action", "autoreset", "autoreset_mode", "max_episode_steps", "max_cycles"),
     )
 )

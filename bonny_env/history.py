@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from bonny_env import actions
 from bonny_env.batch_rules import BatchRules
+from bonny_env.compiler import kernel, rows_from
 from bonny_env.components import (
     DICE_PER_SEAT,
     FIRST_CARD_OUTCOME,
@@ -24,17 +25,29 @@ from bonny_env.components import (
 )
 from bonny_env.engine import KINDS, NUM_CODES, GameBatch, code_of
 from bonny_env.rules import Rules
-from bonny_env.support import Array, Events, Floats, checks
+from bonny_env.support import Array, Events, Floats, checks, plain
 
-__all__ = ["COLUMNS", "EVENT_SIZE", "FEATURES", "KINDS", "Event", "as_numbers", "decode", "encode", "extended"]
+__all__ = [
+    "COLUMNS",
+    "EVENT_SIZE",
+    "FEATURES",
+    "KINDS",
+    "Event",
+    "as_numbers",
+    "decode",
+    "encode",
+    "extended",
+    "flag_table",
+]
 
 
 class Event(NamedTuple):
     """One action or one chance outcome."""
 
-    #: "action", or the kind of chance: "deal", "roll_off", "throw", "draw" or "theft".
+    #: "action", or the kind of chance: "deal", "roll_off", "throw", "draw" or "theft". Between the games of a series
+    #: stands an "end".
     kind: str
-    #: Who acts, throws, draws or steals.
+    #: Who acts, throws, draws or steals. At an end it is the winner, or -1 if there was none.
     seat: int
     #: The action's or the outcome's id, or None for a card that the viewer did not see.
     id: int | None
@@ -50,6 +63,8 @@ class Event(NamedTuple):
         return self._replace(id=None) if is_private and not knows else self
 
     def __str__(self) -> str:
+        if self.kind == "end":
+            return f"the game ends, and {'nobody' if self.seat < 0 else seat_name(self.seat)} has won"
         who = seat_name(self.seat)
         if self.kind == "action":
             return f"{who}: {self.words}"
@@ -76,11 +91,12 @@ def narrate(events: Iterable[Event]) -> list[str]:
 #: The longest history that a batch or an env hands out.
 MAX_HISTORY = 1024
 #: The four int8 numbers of an event. `kind` is an index into `KINDS`, and seats are counted from the viewer.
-#: -1 stands for a card unseen, for no victim, and in all four for padding.
+#: -1 stands for a card unseen, for no victim, for no winner, and in all four for padding.
 COLUMNS = ("kind", "seat", "id", "victim")
 #: The float encoding of an event: groups of flags, in this order, with their sizes. Padding is all zero.
+#: An "end" has no flag of its own, but all those of the other kinds.
 FEATURES = {
-    "kind": len(KINDS),
+    "kind": len(KINDS) - 1,
     "seat": MAX_PLAYERS,
     "target": MAX_PLAYERS,
     "move": len(actions.Kind),
@@ -109,7 +125,7 @@ def decode(events: ArrayLike, seat: int, rules: Rules) -> list[Event]:
     return [
         Event(
             KINDS[kind],
-            (viewer + place) % seats,
+            -1 if place < 0 else (viewer + place) % seats,
             None if what < 0 else what,
             None if victim < 0 else (viewer + victim) % seats,
             actions.name(what) if KINDS[kind] == "action" else "",
@@ -159,6 +175,22 @@ def flags_of(event: Event, viewer: int, seats: int) -> Floats:
     return encode_for(np.array([_numbers(event.seen_by(viewer), viewer, seats)], np.int8), seats).reshape(-1)
 
 
+@functools.cache
+def flag_table() -> Floats:
+    """(about 1,500, EVENT_SIZE): the flags of every event at every size of table. Row 0 is the padding's.
+
+    A recurrent module with `event_form = "index"` gets each event as its row in this.
+    """
+    return np.concatenate([_catalogue(size).flags for size in _SIZES])
+
+
+def indices_of(events: Array, seats: int | Array) -> NDArray[np.int16]:
+    """(B, N): the rows in `flag_table` of (B, N, 4) events from an env. `seats` is for all rows or for each."""
+    found = np.empty(events.shape[:2], np.int16)
+    _look_up(plain(events, np.int8), np.full(len(events), seats, np.int64), _index_table(), found)
+    return found
+
+
 def as_numbers(events: Iterable[Event], seat: int, rules: Rules, length: int | None = None) -> Events:
     """What `decode` reads, from a seat's history: its last `length` events, padded in front, or else all."""
     rows = [_numbers(event, seat, rules.num_players) for event in events]
@@ -205,11 +237,12 @@ class _Catalogue:
     def __init__(self, seats: int) -> None:
         seen = np.full((seats, NUM_CODES, len(COLUMNS)), -1, np.int8)
         for event, viewer in itertools.product(_all_events(seats), range(seats)):
-            code = code_of(KINDS.index(event.kind), event.seat, event.id or 0, event.victim or 0)
+            what = 1 if event.seat < 0 else event.id or 0
+            code = code_of(KINDS.index(event.kind), max(event.seat, 0), what, event.victim or 0)
             seen[viewer, code] = _numbers(event.seen_by(viewer), viewer, seats)
         #: By viewer and by the code in a log, the four numbers as one.
         self.meanings = seen.view(np.int32)[..., 0].copy()
-        known = np.unique(seen.reshape(-1, len(COLUMNS)), axis=0)
+        self.known = known = np.unique(seen.reshape(-1, len(COLUMNS)), axis=0)
         self.flags = np.array([_flags(numbers, seats) for numbers in known.tolist()], np.float32)
         self._indices = np.full(known.max(axis=0) + 2, -1, np.int16)
         self._indices[tuple((known + 1).T)] = np.arange(len(known))
@@ -228,6 +261,32 @@ class _Catalogue:
 
 
 _catalogue = functools.cache(_Catalogue)
+_SIZES = range(2, MAX_PLAYERS + 1)
+
+
+def numbers_table() -> Events:
+    """The four numbers of each row of `flag_table`."""
+    return np.concatenate([_catalogue(size).known for size in _SIZES])
+
+
+@functools.cache
+def _index_table() -> Array:
+    """By the size of the table and by an event's four numbers plus 1. What is no event counts as padding."""
+    sizes = np.repeat(_SIZES, [len(_catalogue(size).known) for size in _SIZES])
+    table = np.zeros((MAX_PLAYERS + 1, 8, 8, 128, 8), np.int16)
+    table[sizes, *(numbers_table() + 1).T] = np.arange(len(sizes))
+    table[:, 0] = 0
+    return table
+
+
+@kernel
+def _look_up(events: Array, sizes: Array, table: Array, found: Array) -> None:
+    """The masks keep every index within the table."""
+    for row in rows_from(0, len(events)):
+        own = table[sizes[row]]
+        for place in rows_from(0, events.shape[1]):
+            kind, seat, what, victim = events[row, place]
+            found[row, place] = own[kind + 1 & 7, seat + 1 & 7, what + 1 & 127, victim + 1 & 7] if kind >= 0 else 0
 
 
 @functools.cache
@@ -245,6 +304,7 @@ def _all_events(seats: int) -> Iterator[Event]:
         "deal": cards,
         "draw": cards,
     }
+    yield from (Event("end", winner, None) for winner in range(-1, seats))
     for seat in range(seats):
         yield from (Event(kind, seat, what) for kind in ids for what in ids[kind])
         yield from (Event("theft", seat, card, victim) for card in cards for victim in range(seats) if victim != seat)
@@ -253,7 +313,8 @@ def _all_events(seats: int) -> Iterator[Event]:
 def _numbers(event: Event, viewer: int, seats: int) -> tuple[int, int, int, int]:
     what = -1 if event.id is None else event.id
     victim = -1 if event.victim is None else (event.victim - viewer) % seats
-    return KINDS.index(event.kind), (event.seat - viewer) % seats, what, victim
+    seat = -1 if event.seat < 0 else (event.seat - viewer) % seats
+    return KINDS.index(event.kind), seat, what, victim
 
 
 def _flags(numbers: list[int], seats: int) -> list[bool]:
@@ -263,6 +324,8 @@ def _flags(numbers: list[int], seats: int) -> list[bool]:
         move = actions.MOVES[what]
         raised |= {"move": [move.kind], "slots": move.slots, "give": [move.give], "take": [move.take]}
         raised |= {"card": [move.card], "target": [(seat + move.target) % seats] if move.target else []}
+    elif kind == KINDS.index("end"):
+        raised["kind"] = range(FEATURES["kind"])
     else:
         raised |= {"face": [what], "card": [what - FIRST_CARD_OUTCOME]}
     return [index in raised.get(group, ()) for group, size in FEATURES.items() for index in range(size)]

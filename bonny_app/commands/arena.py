@@ -19,6 +19,7 @@ def arena(
     policies: reports.Policies,
     games: Annotated[int, flags.count("In all. It rounds up to whole deals.")] = 20_000,
     seed: int = 0,
+    series: reports.Series = 1,
     as_json: reports.AsJson = False,
     as_csv: reports.AsCsv = False,
     chart: reports.Chart = None,
@@ -72,6 +73,7 @@ def arena(
             "record": record,
             "record_deals": record_deals,
             "journal": journal,
+            "series": series,
             "workers": workers,
             "ray_address": ray_address,
         }
@@ -104,6 +106,8 @@ def _show(result: "Result") -> None:
     }
     filled = {header: cells for header, cells in columns.items() if any(cells)}
     terminal.show_table(list(filled), zip(*filled.values(), strict=True))
+    if result.series > 1:
+        terminal.say(result.by_game_in_words())
     print()
     habits = {
         "turns that bust": lambda each: f"{each.bust_rate:.1%}",
@@ -122,8 +126,9 @@ def _show(result: "Result") -> None:
     for card in (card for card, copies in result.rules.deck.items() if copies):
         rows.append([f"{card} cards a game", *(f"{each.cards_per_game[card]:.2f}" for each in ranked)])
     terminal.show_table(["how they play", *(each.name for each in ranked)], rows)
+    unit = f"series of {result.series}" if result.series > 1 else f"{result.deals:,} deals"
     terminal.say(
-        f"\n{result.games:,} games in {result.deals:,} deals, {result.truncated:,} truncated. Seed {result.seed}, "
+        f"\n{result.games:,} games in {unit}, {result.truncated:,} truncated. Seed {result.seed}, "
         f"bonny-env {__version__}, rules: {result.rules.differences(Rules()) or 'the defaults'}"
     )
 

@@ -28,6 +28,7 @@ def compare(
     ] = 0.005,
     max_games: Annotated[int, flags.count("Give up after this many.")] = 10**7,
     seed: int = 0,
+    series: reports.Series = 1,
     adjust: reports.Adjust = False,
     judge: reports.JudgeFile = None,
     as_json: reports.AsJson = False,
@@ -41,7 +42,7 @@ def compare(
     with terminal.Bar("Playing, at most") as bar:
         count = bar.counter(max(max_games, 1))
         verdict = bonny_agents.compare(
-            a, b, rules, met, margin, max_games, seed, adjust=judge or adjust, progress=count
+            a, b, rules, met, margin, max_games, seed, adjust=judge or adjust, progress=count, series=series
         )
     if not reports.printed_as_data(verdict, as_json):
         terminal.say(str(verdict))

@@ -54,6 +54,8 @@ class BonnyEnv(OneGame, SingleSeatEnv, gymnasium.Env[Any, Any]):
         history: if above 0, an observation is `{"observation", "history"}`, with this many of the last events.
             They are encoded as floats where the observation is.
         rule_features: append `observation.rule_features(rules)` to the floats.
+        series: an episode is so many games in a row, with the same seat and rivals. Each pays as it ends, and
+            a forfeit gives up that game alone. `info["game_number"]` counts them from 0, and the history runs on.
         max_episode_steps: truncate after this many of the learner's steps.
     """
 
@@ -97,7 +99,10 @@ class BonnyEnv(OneGame, SingleSeatEnv, gymnasium.Env[Any, Any]):
         batch = self._batch
         seen = observations(batch, report.observation)
         seen = one_of(seen, 0) if batch.history else seen[0]
-        return seen, {"action_mask": report.action_mask[0], "seat": batch.seats.item()}
+        info = {"action_mask": report.action_mask[0], "seat": batch.seats.item()}
+        if batch.series > 1:
+            info["game_number"] = batch.game_number.item()
+        return seen, info
 
 
 class BonnyVectorEnv(SingleSeatEnv, VectorEnv[Any, Any, Array]):
@@ -216,7 +221,10 @@ class BonnyVectorEnv(SingleSeatEnv, VectorEnv[Any, Any, Array]):
 
     def _info(self, report: Report, picked: Mask) -> Info:
         seats = self._batch.seats.copy()
-        return {"action_mask": report.action_mask, "_action_mask": picked.copy(), "seat": seats, "_seat": picked.copy()}
+        info = {"action_mask": report.action_mask, "_action_mask": picked.copy(), "seat": seats, "_seat": picked.copy()}
+        if self._batch.series > 1:
+            info |= {"game_number": self._batch.game_number.copy(), "_game_number": picked.copy()}
+        return info
 
     def _final_info(self, report: Report) -> Info:
         ended, seen = report.terminated | report.truncated, observations(self._batch, report.observation)
@@ -224,5 +232,6 @@ class BonnyVectorEnv(SingleSeatEnv, VectorEnv[Any, Any, Array]):
         for row in ended.nonzero()[0].tolist():
             last[row] = one_of(seen, row)
         info = self._info(report, ended) | {"action_mask": report.action_mask * ended[:, None]}
-        info["seat"] *= ended
+        for key in info.keys() & {"seat", "game_number"}:
+            info[key] *= ended
         return {"final_obs": last, "_final_obs": ended, "final_info": info, "_final_info": ended.copy()}

@@ -99,12 +99,15 @@ class BonnyVecEnv(SingleSeatEnv, VecEnv):
             {"action_mask": mask, "seat": seat, "TimeLimit.truncated": False}
             for mask, seat in zip(report.action_mask, batch.seats.tolist(), strict=True)
         ]
+        if batch.series > 1:
+            for info, number in zip(infos, batch.game_number.tolist(), strict=True):
+                info["game_number"] = number
         if len(ended):
             last = observations(batch, report.observation)
             for row in (report.truncated & ~report.terminated).nonzero()[0].tolist():
                 infos[row]["TimeLimit.truncated"] = True
-            for row, has_won in zip(ended.tolist(), batch.has_won(ended).tolist(), strict=True):
-                infos[row] |= {"terminal_observation": one_of(last, row), "is_success": has_won}
+            for row, success in zip(ended.tolist(), batch.success(ended).tolist(), strict=True):
+                infos[row] |= {"terminal_observation": one_of(last, row), "is_success": success}
             batch.restart(ended)
             self._note_resets(ended, batch.report(ended, into=report))
         return observations(batch, report.observation), report.reward, report.terminated | report.truncated, infos
@@ -146,7 +149,9 @@ class BonnyVecEnv(SingleSeatEnv, VecEnv):
         for row, mask, seat in zip(
             rows.tolist(), report.action_mask[rows], self._batch.seats[rows].tolist(), strict=True
         ):
-            self.reset_infos[row] = {"action_mask": mask, "seat": seat}
+            self.reset_infos[row] = {"action_mask": mask, "seat": seat} | (
+                {"game_number": 0} if self.series > 1 else {}
+            )
         self._show(rows)
 
     def _show(self, rows: Ints) -> None:

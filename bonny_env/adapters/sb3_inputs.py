@@ -7,7 +7,14 @@ import gymnasium
 import numpy as np
 from gymnasium.wrappers import FlattenObservation, FrameStackObservation
 from stable_baselines3.common.base_class import BaseAlgorithm
-from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnvWrapper, VecFrameStack, VecNormalize
+from stable_baselines3.common.vec_env import (
+    DummyVecEnv,
+    SubprocVecEnv,
+    VecEnv,
+    VecEnvWrapper,
+    VecFrameStack,
+    VecNormalize,
+)
 
 from bonny_env import history, observation as observations
 from bonny_env.engine import FLOATS, FORMS
@@ -48,6 +55,8 @@ class Inputs:
         self.has_past = self._frames > 1 or self._events > 0
         #: What a stack of frames begins with: "zero", or with "reset" copies of the first.
         self._padding: str | None = None
+        #: Whether its episodes were series of several games.
+        self.remembers_series = False
         self._before_stack: list[_Normalizer] = []
         self._after_stack: list[_Normalizer] = []
 
@@ -76,6 +85,9 @@ class Inputs:
                 self._padding = env.get_attr("padding_type")[0]
         if self._frames > 1 and self._padding not in ("zero", "reset"):
             raise ValueError(f'this model stacks frames, and its padding must be "zero" or "reset": {_PASS_ENV}')
+        self.remembers_series = (
+            isinstance(env, VecEnv) and env.has_attr("series") and env.get_attr("series", [0])[0] > 1
+        )
         return _rules_in(env)
 
     def state_fields(self) -> list[tuple[object, ...]]:

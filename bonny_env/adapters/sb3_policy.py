@@ -65,7 +65,7 @@ class SB3Policy(BuiltInPolicy):
         self._rule_range.warn_if_outside(self.name, self.rules)
 
     def _describe(self) -> PolicyInfo:
-        return PolicyInfo(rules=self.rules, rule_range=self._rule_range)
+        return PolicyInfo(rules=self.rules, rule_range=self._rule_range, remembers_series=self._inputs.remembers_series)
 
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> Ints:
         return self._choose(self._scores(None, observation, action_mask, None), rng)

@@ -55,6 +55,11 @@ class SingleSeatEnv(options.RenderingEnv):
 
     _batch: SingleSeatBatch
 
+    @property
+    def series(self) -> int:
+        """The games in an episode."""
+        return self._batch.series
+
     def set_opponents(self, opponents: Opponents, weights: Sequence[float] | None = None) -> None:
         """Replace the opponents at once, in games under way too. `weights` say how often each is drawn."""
         self._batch.set_opponents(opponents, weights)

@@ -44,7 +44,7 @@ class PolicyInfo:
     repeatable: bool = setting(True, checks.flag, "Its moves follow from its inputs and `rng` alone.")
     thread_safe: bool = setting(False, checks.flag, "Several threads may ask it at once, which speeds up a match.")
     remembers_series: bool = setting(
-        False, checks.flag, "Its state outlasts a game in a series. Every game is a series of one so far."
+        False, checks.flag, "In a series, it keeps its state from one game to the next, and is told of each end."
     )
     digest: str | None = setting(
         None, checks.text, "Bonny sets it for its own policies, from their weights, architecture, settings and rules."

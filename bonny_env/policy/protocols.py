@@ -39,7 +39,10 @@ class ValuePolicy(Policy, Protocol):
 
 @runtime_checkable
 class MemoryPolicy(Protocol):
-    """A policy that is told what has happened. Each seat of each game has a state of its own, from its start."""
+    """A policy that is told what has happened. Each seat of each game has a state of its own, from its start.
+
+    With `PolicyInfo(remembers_series=True)`, that state lasts for a whole series of games.
+    """
 
     def initial_state(self, count: int) -> Array:
         """An array of any dtype, `object` too, whose leading axis is `count`."""

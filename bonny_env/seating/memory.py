@@ -8,7 +8,7 @@ import numpy as np
 from bonny_env import history
 from bonny_env.engine import GameBatch
 from bonny_env.seating.compiled import MAX_NEW_EVENTS
-from bonny_env.support import Array, Events
+from bonny_env.support import Array, Events, Mask
 
 
 class MemoryInputs(NamedTuple):
@@ -16,10 +16,12 @@ class MemoryInputs(NamedTuple):
 
     state: Array
     events: Events
+    #: Whether the state is a new one.
+    is_new: Mask | None = None
 
 
 class Memory:
-    """That of one policy. The batch's log notes when each seat was last told, and forgets that when a game starts."""
+    """That of one policy. The batch's log notes when each seat was last told, and forgets that when a series starts."""
 
     def __init__(self, new_states: Callable[[int], Array], batch: GameBatch, with_events: bool = True) -> None:
         batch.log.reserve(MAX_NEW_EVENTS if with_events else 1)
@@ -43,7 +45,7 @@ class Memory:
         state = self.states[rows, seats]
         if is_new.any():
             state[is_new] = self._new_states(int(is_new.sum()))
-        return MemoryInputs(state, history.read(self._batch, rows, seats, news, int(news.max(initial=1))))
+        return MemoryInputs(state, history.read(self._batch, rows, seats, news, int(news.max(initial=1))), is_new)
 
     def keep(self, rows: Array, seats: Array, state: Array) -> None:
         self.states[rows, seats] = state

@@ -40,6 +40,10 @@ class Decisions(NamedTuple):
     rules_index: NDArray[np.int32] | None = None
     #: With `coalition`, the seat's place among yours in order of play, from 0. In self-play it is 0.
     place: Ints | None = None
+    #: That of the game within its series, from 0.
+    game_number: Ints | None = None
+    #: With `initial_state`, whether the state is a new one, as at the seat's first decision of a series.
+    is_first: Mask | None = None
 
 
 class StepResult(NamedTuple):
@@ -56,6 +60,8 @@ class StepResult(NamedTuple):
     opponent: Ints
     #: If games were truncated: the start of the turn that would have come next, as one of your seats sees it.
     final: Decisions | None
+    #: Whether a game ended that was the last of its series.
+    series_ended: Mask
 
 
 #: `ask` keeps so many policies loaded, which covers all the opponents that a training config can list.
@@ -82,8 +88,9 @@ class SelfPlayEnv(SeatedEnv):
         skip_forced: if False, you are also asked where you have one legal action.
         initial_state: gives the states of that many seats, as a `MemoryPolicy`'s does. The env then keeps your memory.
         luck: measure the luck of the dice, which is a control variate for returns.
-        draw_rules: draw each new game's rules from the list, where otherwise each row keeps its own.
+        draw_rules: draw the rules of each new series from the list, where otherwise each row keeps its own.
         coalition: against an opponent, you play this many seats in a row.
+        series: so many games in a row have the same rules, seats and rivals. Your states are kept through them.
     """
 
     def __init__(
@@ -102,6 +109,7 @@ class SelfPlayEnv(SeatedEnv):
         luck: bool = False,
         draw_rules: bool = False,
         coalition: int = 1,
+        series: int = 1,
     ) -> None:
         super().__init__(
             num_games, rules, seed, observation, threads, opponents, opponent_share, opponent_weights, coalition
@@ -115,14 +123,16 @@ class SelfPlayEnv(SeatedEnv):
             self._pool.policies,
             Pace.CHOICE if skip_forced else Pace.ACTION,
             None if self._luck is None else (self._dice_tables(), self._luck),
+            series,
         )
         self._memory = None if initial_state is None else Memory(initial_state, self._batch)
         self._opponent = np.full(self.num_games, CALLER)
         self._recently_asked = deque[_Asked](maxlen=_KEPT_LOADED)
+        self.series = self._seating.series
         self._is_made = True
 
     def reset(self) -> Decisions:
-        """Start new games."""
+        """Start new series."""
         self._restart(self._batch.every)
         return self._next_decisions()
 
@@ -144,8 +154,14 @@ class SelfPlayEnv(SeatedEnv):
         luck = None if self._luck is None else self._luck.copy()
         final = self._final(truncated.nonzero()[0])
         is_yours, opponent = seating.lineups == CALLER, self._opponent.copy()
-        self._restart((seating.asked == GAME_OVER).nonzero()[0])
-        return self._next_decisions(), StepResult(rewards, terminated, truncated, luck, is_yours, opponent, final)
+        series_ended = seating.asked == GAME_OVER
+        if self.series > 1:
+            ended = series_ended.nonzero()[0]
+            series_ended[ended] = seating.is_last_game(ended)
+            seating.deal_again(ended[~series_ended[ended]])
+        self._restart(series_ended.nonzero()[0])
+        result = StepResult(rewards, terminated, truncated, luck, is_yours, opponent, final, series_ended)
+        return self._next_decisions(), result
 
     def winning_actions(self) -> Mask:
         """(decisions, 70): the legal actions that win at once, before chance or a rival has a say."""
@@ -192,6 +208,8 @@ class SelfPlayEnv(SeatedEnv):
         drawn = {"opponent": self._opponent.copy(), "learner_seat": self._first_seats(self._batch.every)}
         if self._pool.has_mixtures:
             drawn["members"] = self._pool.member_of[self._seating.lineups.clip(CALLER)]
+        if self.series > 1:
+            drawn |= {"series": np.array([self.series]), "game_number": self._seating.game_number.copy()}
         drawn["opponent_share"] = np.array([self.opponent_share])
         drawn["opponents_digest"] = snapshots.json_bytes(self._pool.digest())
         generator = {"generator": snapshots.json_bytes(self._generators.rng.bit_generator.state)}
@@ -204,6 +222,7 @@ class SelfPlayEnv(SeatedEnv):
                 "the snapshot's games have other opponents, or other weights for them: first give this env the same "
                 "ones with set_opponents. To go on against those that it has, remove the snapshot's 'opponents_digest'"
             )
+        game_number = self._stored_game_numbers(arrays)
         opponents, seats = (snapshots.stored(arrays, name, self._opponent) for name in ("opponent", "learner_seat"))
         if opponents.min() < CALLER or opponents.max() >= self._pool.count:
             raise ValueError("the snapshot's games have other opponents")
@@ -223,6 +242,7 @@ class SelfPlayEnv(SeatedEnv):
         rng = snapshots.stored_generator(arrays, "generator")
         snapshots.restore(self._batch, self._with_own_log_size(arrays), self._draws_rules)
         self._generators.rng, self._opponent, self.opponent_share = rng, opponents, share
+        self._seating.game_number[:] = game_number
         lineups = self._pool.lineups(self._batch.every, opponents, seats, members)
         for own, states in memories:
             own[:] = states
@@ -231,6 +251,15 @@ class SelfPlayEnv(SeatedEnv):
                 self._batch.log.mark_unread(*np.nonzero(lineups == index))
         self._seating.seat(self._batch.every, lineups)  # last, since it asks compiled policies
         return self._next_decisions()
+
+    def _stored_game_numbers(self, arrays: Mapping[str, ArrayLike]) -> Array | int:
+        series = snapshots.stored(arrays, "series", np.ones(1, np.int64))[0] if "series" in arrays else 1
+        if series != self.series:
+            raise ValueError(f"the snapshot has series={series}, and this env has series={self.series}")
+        numbers = snapshots.stored(arrays, "game_number", self._seating.game_number) if series > 1 else 0
+        if np.min(numbers) < 0 or np.max(numbers) >= series:
+            raise ValueError("the snapshot's 'game_number' lies outside its series")
+        return numbers
 
     def _with_own_log_size(self, arrays: Mapping[str, ArrayLike]) -> Mapping[str, ArrayLike]:
         """How many events an env keeps depends on the opponents that it has had, and not only on those that it has."""
@@ -253,8 +282,8 @@ class SelfPlayEnv(SeatedEnv):
             if self._draws_rules:
                 self._batch.change_rules(rows, self._generators.draw(rows, len(self._batch.rules.listed)))
             lineups = self._pool.draw(rows, self._generators, share=self.opponent_share)
-            self._batch.start(rows)
-            self._reseat(rows, lineups)
+            self._opponent[rows] = self._pool.opponent_of[lineups.max(axis=1)]
+            self._seating.start(rows, lineups)
 
     def _reseat(self, rows: Array, lineups: Array) -> None:
         """It drops a move that an earlier opponent has chosen, and that is yet to be played."""
@@ -282,12 +311,24 @@ class SelfPlayEnv(SeatedEnv):
         return self._decisions(rows, seats, games.observe(seats, form=self._form), only_pass)
 
     def _decisions(self, rows: Array, seats: Array, seen: Array, masks: Mask) -> Decisions:
-        state, events = (None, None) if self._memory is None else self._memory.recall(rows, seats)
+        state, events, is_first = (None, None, None) if self._memory is None else self._memory.recall(rows, seats)
         index = self._batch.rules.entry[rows] if isinstance(self.rules, tuple) else None
         opponents, place = self._opponent[rows], None
         if self._coalition > 1:
             place = (seats - self._first_seats(rows)) % self._batch.rules.seats_in(rows) * (opponents != CALLER)
-        return Decisions(seen, masks, rows.copy(), seats.astype(np.int64), opponents, state, events, index, place)
+        return Decisions(
+            seen,
+            masks,
+            rows.copy(),
+            seats.astype(np.int64),
+            opponents,
+            state,
+            events,
+            index,
+            place,
+            self._seating.game_number[rows],
+            is_first,
+        )
 
     def _dice_tables(self) -> Array:
         rules = self._batch.rules

@@ -17,8 +17,8 @@ from bonny_env.formats import position as positions
 from bonny_env.game import Game
 from bonny_env.observation import form_named
 from bonny_env.policy import AnyPolicy
-from bonny_env.seating import CALLER, Pace, Seating, learner_kernels as kernels
-from bonny_env.seating.learner_kernels import BROKEN, ENDED, ON_ILLEGAL, WAITING
+from bonny_env.seating import CALLER, GAME_OVER, Pace, Seating, learner_kernels as kernels
+from bonny_env.seating.learner_kernels import BROKEN, ENDED, FORFEITED, ON_ILLEGAL, WAITING
 from bonny_env.seating.opponents import OpponentPool, Opponents, RowGenerators
 from bonny_env.support import Array, Floats, Mask, checks, plain
 
@@ -55,6 +55,7 @@ class SingleSeatBatch:
         history: int = 0,
         rule_features: bool = False,
         max_episode_steps: int | None = None,
+        series: int = 1,
         **fields: Any,
     ) -> None:
         count = checks.whole_number("num_games", num_games, 1, MAX_GAMES)
@@ -70,7 +71,10 @@ class SingleSeatBatch:
         most_steps = checks.whole_number("max_episode_steps", max_episode_steps, 1, 2**62) if is_limited else 0
 
         self._batch = GameBatch(self.rules, count, 0, checks.thread_count(threads), self.history)
-        self._games, self._seating = self._batch.games, Seating(self._batch, [], Pace.FREE)
+        self._games, self._seating = self._batch.games, Seating(self._batch, [], Pace.FREE, series=series)
+        self.series, self.game_number = self._seating.series, self._seating.game_number
+        #: The learner's, in the earlier games of each series.
+        self._wins = np.zeros(count, np.int64)
         self.every, self.generators = self._batch.every, RowGenerators()
         #: The learner's, in each game.
         self.seats = np.zeros(count, np.int64)
@@ -95,8 +99,10 @@ class SingleSeatBatch:
         self._need_games()
         return Game.from_positions(self._games[[row]])
 
-    def has_won(self, rows: Array) -> Mask:
-        return np.asarray(self._games.winner[rows] == self.seats[rows])
+    def success(self, rows: Array) -> Array:
+        """Whether the learner has won, or in a series the share of the games that it has won."""
+        has_won = self._games.winner[rows] == self.seats[rows]
+        return np.asarray(has_won if self.series == 1 else (self._wins[rows] + has_won) / self.series)
 
     def masks(self) -> Mask:
         """The learner's legal actions. Where the game is over, that is `PASS` alone."""
@@ -130,7 +136,7 @@ class SingleSeatBatch:
         return (self._stages >= ENDED).nonzero()[0]
 
     def restart(self, rows: Array, starts: Sequence[object] = ()) -> None:
-        """Begin new games. `starts` is empty, or has for each of these rows a position or None."""
+        """Begin new series. `starts` is empty, or has for each of these rows a position or None."""
         if not self._is_dealt and len(rows) < len(self.every):
             raise ValueError("the first reset must start every game")
         keys = [(id(start), self.rules[row]) for start, row in zip(starts, rows, strict=False)]
@@ -144,6 +150,8 @@ class SingleSeatBatch:
         seats = self.generators.draw(rows, self.rules.seats_in(rows)) if self._fixed_seat is None else self._fixed_seat
         self.seats[rows], self._stages[rows] = seats, WAITING
         self._episodes.steps[rows], self._is_dealt = 0, True
+        if self.series > 1:
+            self.game_number[rows] = self._wins[rows] = 0
         if self._seating.seat(rows, self._pool.draw(rows, self.generators, seats)):
             self._let_opponents_play(rows)
 
@@ -178,13 +186,30 @@ class SingleSeatBatch:
             np.zeros(count, bool),
             np.zeros(count, bool),
         )
-        has_moved = self._stages[rows] < WAITING if self._shaping else None
+        has_moved = self._stages[rows] < WAITING if self._shaping or self.series > 1 else None
         arguments = (self._games.records, self._episodes, self.form.marker, out, rows)
         write = bound(kernels.report, self.form.name, *arguments, 0, 0)
         run_rows(write, len(rows), self._batch.threads, *arguments, min_rows=Seating.min_rows)
-        if has_moved is not None:
+        if has_moved is not None and self.series > 1 and len(dealt := self._deal_again(rows[has_moved], out)):
+            write(*arguments[:-1], dealt, 0, len(dealt))
+            self._stages[dealt[out.truncated[dealt]]] = ENDED
+        if has_moved is not None and self._shaping:
             self._shape(rows, has_moved, out)
         return out
+
+    def _deal_again(self, moved: Array, out: Report) -> Array:
+        """Where a game has ended, or was forfeited, and its series has not: begin the next. Returns those rows."""
+        moved = moved[self._stages[moved] >= ENDED]
+        is_over = (self._stages[moved] == FORFEITED) | (self._seating.asked[moved] == GAME_OVER)
+        rows = moved[is_over & ~self._seating.is_last_game(moved)]
+        if len(rows):
+            self._wins[rows] += self._games.winner[rows] == self.seats[rows]
+            self._stages[rows] = WAITING
+            out.terminated[rows] = False
+            out.truncated[rows] = self._episodes.steps[rows] == self._episodes.most_steps
+            if self._seating.deal_again(rows, self.generators.draw(rows, 2**63).view(np.uint64)):
+                self._let_opponents_play(rows)
+        return rows
 
     def _let_opponents_play(self, rows: Array) -> None:
         try:

@@ -12,7 +12,9 @@ from bonny_env.seating.choosers import Choosers
 from bonny_env.seating.compiled import MOST_QUESTIONS
 from bonny_env.seating.memory import Memory
 from bonny_env.seating.move_kernels import BUSTS, CALLER, GAME_OVER, NO_ACTION, Pace, Seats
-from bonny_env.support import Array
+from bonny_env.support import Array, checks
+
+MAX_SERIES = 1000
 
 #: At the free pace among networks, a second thread pays from this many rows each.
 _MIN_NETWORK_ROWS = 24
@@ -23,6 +25,10 @@ _MOST_WORK = 2**26
 _FEW = 4
 
 
+def series_length(series: object) -> int:
+    return checks.whole_number("series", series, 1, MAX_SERIES)
+
+
 class Seating:
     """Games with a lineup each: for every seat, the index of one of the `policies`, or `CALLER`.
 
@@ -31,16 +37,33 @@ class Seating:
     the policies, and the caller writes its own. Wherever a method takes `rows`, that is an array of
     distinct int64 indices.
 
+    A *series* is several games in a row with one lineup. `start` begins one, and `deal_again` its next game. The states
+    of the caller's seats, and of policies that remember a series, are kept until the next `start`.
+
     Args:
+        series: the number of games in one.
         luck: a stack of `odds.dice_values` and (games, seats, 2) float32 totals, to which every throw's luck is added.
     """
 
     #: A second thread pays from this many rows each.
     min_rows = 512
+    players: list[Player]
+    #: By the index of a policy that has one.
+    memories: dict[int, Memory]
+    _choosers: Choosers
+    _seats: Seats
 
     def __init__(
-        self, batch: GameBatch, policies: Sequence[AnyPolicy], pace: Pace, luck: tuple[Array, Array] | None = None
+        self,
+        batch: GameBatch,
+        policies: Sequence[AnyPolicy],
+        pace: Pace,
+        luck: tuple[Array, Array] | None = None,
+        series: int = 1,
     ) -> None:
+        self.series = series_length(series)
+        #: Of each row's game within its series, from 0.
+        self.game_number = np.zeros(len(batch), np.int64)
         self.batch, self.games, self._pace, self._luck = batch, batch.games, int(pace), luck
         self.lineups = np.full((len(batch), batch.games.seats), CALLER, np.int64)
         self.actions = np.full(len(batch), NO_ACTION, np.int64)
@@ -69,9 +92,22 @@ class Seating:
         return np.asarray(self._seats.counts.sum(axis=0)[:CALLER])
 
     def start(self, rows: Array, lineups: Array | int, seeds: Array | None = None) -> int:
-        """Begin new games, as `GameBatch.start` does, and `seat` them."""
+        """Begin the first games of new series, as `GameBatch.start` does, and `seat` them."""
         self.batch.start(rows, seeds)
+        self.game_number[rows] = 0
         return self.seat(rows, lineups)
+
+    def is_last_game(self, rows: Array) -> Array:
+        return np.asarray(self.game_number[rows] == self.series - 1)
+
+    def deal_again(self, rows: Array, seeds: Array | None = None) -> int:
+        """Begin the next games of these rows' series. Returns as `move` does."""
+        self.batch.start(rows, seeds, is_same_series=True)
+        self.game_number[rows] += 1
+        forgetful = [index for index in self.memories if not self.players[index].info.remembers_series]
+        among_rows, seats = np.isin(self.lineups[rows], forgetful).nonzero()
+        self.batch.log.mark_unread(rows[among_rows], seats)
+        return self.seat(rows, self.lineups[rows])
 
     def seat(self, rows: Array, lineups: Array | int) -> int:
         """Give lineups to games that have just begun or been put in place. Returns as `move` does."""

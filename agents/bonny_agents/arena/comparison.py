@@ -18,6 +18,7 @@ from bonny_agents.arena.play.tally import invalid_rates_of
 from bonny_agents.policies.loading import load
 from bonny_env import Rules
 from bonny_env.policy import PolicyLike, name_of
+from bonny_env.seating import series_length
 from bonny_env.support import Array, Json, checks, distinct_labels
 
 #: It looks after this many deals, and then whenever they have grown by a fifth.
@@ -116,6 +117,7 @@ def compare(
     *,
     adjust: JudgeLike = False,
     progress: deals.OnGames | None = None,
+    series: int = 1,
 ) -> Verdict:
     """Play until one is better, or the difference is within `margin`, or `max_games` have been played.
 
@@ -129,7 +131,7 @@ def compare(
     seed = checks.whole_number("seed", seed, 0, checks.MAX_SEED)
     players, rivals = ([load(each, rules) for each in listed] for listed in (named, rivals_in(met)))
     judge = None if adjust is False else load_judge(adjust, rules)
-    games_a_deal = rules.num_players * len(players)
+    games_a_deal = rules.num_players * len(players) * series_length(series)
     most = checks.whole_number("max_games", max_games, games_a_deal, MAX_GAMES) // games_a_deal
     evidence = Evidence(checks.number("margin, in which a point is 0.01,", margin, 0, MAX_MARGIN))
     #: For each player and then each rival, as in a `Tally`.
@@ -145,15 +147,17 @@ def compare(
 
     truncated = 0
     for look in itertools.count():
-        count = min(evidence.next_deals, most - evidence.deals)
-        found, cut_off = differences(Block(rules, seed, look, count, lineups, judge=judge, keeps_outcomes=True))
+        count = min(evidence.next_deals, most - evidence.deals, BLOCK // series)
+        found, cut_off = differences(
+            Block(rules, seed, look, count, lineups, judge=judge, keeps_outcomes=True, series=series)
+        )
         evidence.add(found)
         truncated += cut_off
         evidence.finished = 1 - truncated / (evidence.deals * games_a_deal)
         if (
             evidence.better
             or evidence.deals == most
-            or (not evidence.finished and evidence.deals >= MAX_DEALS_WITHOUT_A_WINNER)
+            or (not evidence.finished and evidence.deals * series >= MAX_DEALS_WITHOUT_A_WINNER)
         ):
             break
     labels = distinct_labels(map(name_of, [*players, *rivals]))
@@ -168,5 +172,6 @@ def compare(
         seed=seed,
         games=evidence.deals * games_a_deal,
         truncated=truncated,
+        series=series,
         invalid_rates=by_label(labels, invalid_rates_of([*players, *rivals], defaults)),
     )

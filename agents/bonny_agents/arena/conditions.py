@@ -31,6 +31,8 @@ class Played:
     truncated: Any
     #: By name, each language model's share of choices at which it gave no legal answer, and got the default move.
     invalid_rates: dict[str, float] = field(default_factory=dict, hash=False)
+    #: The games in a row that had the same seats and rivals. Every interval treats a whole series as one sample.
+    series: int = 1
 
     def notes(self) -> list[str]:
         """What must be said wherever the figures stand alone."""
@@ -43,6 +45,8 @@ class Played:
     def _conditions(self) -> str:
         """What the figures rest on, in a line."""
         parts = [f"{self.rules.num_players} players", f"{self.games:,} games"]
+        if self.series > 1:
+            parts[-1] += f" in series of {self.series}"
         if np.ndim(self.truncated) == 0 and self.truncated:
             parts.append(f"{self.truncated:,} truncated")
         if self.seed is not None:
@@ -64,6 +68,7 @@ class Played:
             "seed": self.seed,
             "rules": self.rules.to_dict(),
             "versions": versions(),
+            **({"series": self.series} if self.series > 1 else {}),
         }
 
 

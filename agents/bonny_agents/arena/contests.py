@@ -23,11 +23,14 @@ from bonny_agents.storage.shipped import JUDGE, digest_beside_name, unambiguous
 from bonny_env import Rules
 from bonny_env.policy import AnyPolicy, PolicyLike, digest_of, info_of, name_of
 from bonny_env.replay import save_numbered
+from bonny_env.seating import series_length
 from bonny_env.support import Ints, PathLike, as_path, checks, distinct_labels, side_output
 
 MAX_GAMES = 10**10
 MAX_POLICIES = 16
 MAX_RECORDED_DEALS = 1000
+#: Recorded series times their length.
+MAX_RECORDED_IN_SERIES = 10_000
 MAX_KEPT_DEALS = 10**8
 
 
@@ -38,6 +41,7 @@ class _Options(NamedTuple):
     workers: int | None
     ray_address: str | None
     journal: PathLike | None
+    series: int
     adjust: JudgeLike = False
     keep_outcomes: bool = False
 
@@ -57,6 +61,7 @@ def match(
     adjust: JudgeLike = False,
     keep_outcomes: bool = False,
     journal: PathLike | None = None,
+    series: int = 1,
 ) -> Result:
     """One `a` against copies of `b`. Each deal is played with `a` in every seat, on the same seed.
 
@@ -70,10 +75,12 @@ def match(
         adjust: also give a's rate with the luck taken out, as `adjusted`. In place of True, a judge's file or run.
         keep_outcomes: keep a's share of each deal, as `outcomes`.
         journal: a file that keeps the finished deals. Given again, the match goes on from there.
+        series: play so many games in a row with the same seats and rivals, and report `by_game`. `games` then rounds up
+            to whole series in every seat, and `record_deals` and `outcomes` count series.
     """
     rules, lineups = table_for([a], b, rules)
     entrants = [a, *rivals_in(b)]
-    options = _Options(progress, record, record_deals, workers, ray_address, journal, adjust, keep_outcomes)
+    options = _Options(progress, record, record_deals, workers, ray_address, journal, series, adjust, keep_outcomes)
     return _contest(entrants, [None] * len(entrants), rules, lineups, games, seed, options, rated=False)
 
 
@@ -89,6 +96,7 @@ def tournament(
     workers: int | None = None,
     ray_address: str | None = None,
     journal: PathLike | None = None,
+    series: int = 1,
 ) -> Result:
     """Rate 2 to 16 policies, given as a list or by name, over `games` games in all. The rest is as in `match`.
 
@@ -99,13 +107,13 @@ def tournament(
         raise ValueError(f"a tournament takes a list of 2 to {MAX_POLICIES} policies")
     names = list(policies) if isinstance(policies, Mapping) else [None] * len(entrants)
     rules = rules_for(entrants, rules)
-    options = _Options(progress, record, record_deals, workers, ray_address, journal)
+    options = _Options(progress, record, record_deals, workers, ray_address, journal, series)
     lineups = _mixed_tables(len(entrants), rules.num_players, checks.whole_number("seed", seed, 0, checks.MAX_SEED))
     return _contest(entrants, names, rules, lineups, games, seed, options, rated=True)
 
 
 def coalition_match(
-    members: Sequence[AnyPolicy], rivals: Sequence[AnyPolicy], rules: Rules, games: int, seed: int
+    members: Sequence[AnyPolicy], rivals: Sequence[AnyPolicy], rules: Rules, games: int, seed: int, series: int = 1
 ) -> tuple[Played, float, tuple[float, float]]:
     """The members sit in a row, and then the rivals, or copies of one.
 
@@ -113,14 +121,24 @@ def coalition_match(
     """
     seats = rules.num_players
     policies = [*members, *rivals]
-    whole = Block(rules, seed, 0, math.ceil(games / seats), np.arange(seats).clip(max=len(policies) - 1)[None])
+    lineup = np.arange(seats).clip(max=len(policies) - 1)
+    whole = Block(rules, seed, 0, math.ceil(games / (seats * series)), lineup[None], series=series)
     tally = Tally.empty(len(policies), seats)
     for block in whole.split():
         tally.add(deals.play(block, policies))
     wins = [sum(outcome[seats : seats + len(members)]) for outcome in tally.outcomes]
-    rate, interval = statistics.rate_and_interval(np.bincount(wins, list(tally.outcomes.values())), seats)
+    rate, interval = statistics.rate_and_interval(
+        np.bincount(wins, list(tally.outcomes.values())), whole.games_per_deal
+    )
     invalid = by_label(distinct_labels(map(name_of, policies)), tally.invalid_rates(policies))
-    played = Played(rules=rules, seed=seed, games=whole.deals * seats, truncated=tally.truncated, invalid_rates=invalid)
+    played = Played(
+        rules=rules,
+        seed=seed,
+        games=whole.deals * whole.games_per_deal,
+        truncated=tally.truncated,
+        invalid_rates=invalid,
+        series=series,
+    )
     return played, rate, interval
 
 
@@ -143,7 +161,8 @@ def _contest(
     options: _Options,
     rated: bool,
 ) -> Result:
-    count = -(-checks.whole_number("games", games, 1, MAX_GAMES) // rules.num_players)
+    series = series_length(options.series)
+    count = -(-checks.whole_number("games", games, 1, MAX_GAMES) // (rules.num_players * series))
     seed = checks.whole_number("seed", seed, 0, checks.MAX_SEED)
     if len(np.unique(lineups[:count])) < len(entrants):
         raise ValueError(f"{games} games are too few to seat all {len(entrants)} policies")
@@ -151,7 +170,8 @@ def _contest(
     labels = distinct_labels(name or name_of(policy) for name, policy in zip(names, policies, strict=True))
     recorded = 0
     if options.record is not None:
-        recorded = checks.whole_number("record_deals", options.record_deals, 1, MAX_RECORDED_DEALS)
+        most = min(MAX_RECORDED_DEALS, MAX_RECORDED_IN_SERIES // series)
+        recorded = checks.whole_number("record_deals", options.record_deals, 1, most)
         as_path(options.record).mkdir(parents=True, exist_ok=True)
 
     judge = _judge_for(options, rules)
@@ -161,13 +181,16 @@ def _contest(
     if options.journal is not None and count > journals.MAX_DEALS:
         raise ValueError(f"a journal holds at most {journals.MAX_DEALS:,} deals")
 
-    blocks = Block(rules, seed, 0, count, lineups, recorded, judge, keeps_outcomes).split()
+    blocks = Block(rules, seed, 0, count, lineups, recorded, judge, keeps_outcomes, series=series).split()
     tally = Tally.empty(len(policies), rules.num_players)
     with contextlib.nullcontext() if options.journal is None else journals.claim(as_path(options.journal)):
         for part in _played(blocks, policies, options):
             tally.add(part)
 
-    standings = _standings(tally, policies, labels, seed if rated else None)
+    standings = _standings(tally, policies, labels, series, seed if rated else None)
+    by_game = np.array([standings[0].win_rate]), np.array([standings[0].interval])
+    if series > 1:
+        by_game = statistics.rates_by_game(tally.by_game, rules.num_players)
     shares = np.concatenate(tally.shares).T.copy() if keeps_outcomes else [None]
     adjusted = None
     if judge is not None:
@@ -179,10 +202,13 @@ def _contest(
         replays=tuple(_save_replays(tally, policies, labels, options)),
         adjusted=adjusted,
         outcomes=shares[0],
+        by_game=by_game[0],
+        by_game_intervals=by_game[1],
+        series=series,
         _defaults=tally.defaults,
         rules=rules,
         seed=seed,
-        games=count * rules.num_players,
+        games=count * rules.num_players * series,
         truncated=tally.truncated,
         invalid_rates=by_label(labels, tally.invalid_rates(policies)),
     )
@@ -194,9 +220,11 @@ def _judge_for(options: _Options, rules: Rules) -> Judge | None:
     return None if options.adjust is False else load_judge(options.adjust, rules)
 
 
-def _standings(tally: Tally, policies: list[AnyPolicy], labels: list[str], rating_seed: int | None) -> list[Standing]:
+def _standings(
+    tally: Tally, policies: list[AnyPolicy], labels: list[str], series: int, rating_seed: int | None
+) -> list[Standing]:
     seats, wins, frequency = statistics.by_policy(tally.outcomes, len(policies))
-    games = seats * tally.seats.shape[1]
+    games = seats * tally.seats.shape[1] * series
     standings = [
         standing(tally, index, labels[index], statistics.win_interval(wins[:, index], games[:, index], frequency), rate)
         for index, rate in enumerate(tally.invalid_rates(policies))

@@ -8,7 +8,7 @@ import numpy as np
 
 from bonny_agents.arena.conditions import Played, as_csv, invalid_notes
 from bonny_agents.arena.play.tally import Tally
-from bonny_agents.charts.rates import Mark, save_marks
+from bonny_agents.charts.rates import Mark, save_by_game, save_marks
 from bonny_env import actions
 from bonny_env.components import Card
 from bonny_env.render.move_log import unanswered
@@ -75,8 +75,11 @@ class Result(Played):
     replays: tuple[Recording, ...] = dataclasses.field(default=(), compare=False)
     #: With `adjust`, that of the first policy.
     adjusted: Adjusted | None = None
-    #: With `keep_outcomes`, (deals,): the first policy's share of the games of each deal.
+    #: With `keep_outcomes`, (deals,): the first policy's share of the games of each deal, or of each series.
     outcomes: Doubles | None = dataclasses.field(default=None, compare=False, repr=False)
+    #: (series,): the first policy's win rate in each game of a series. (series, 2): their 95% intervals.
+    by_game: Doubles = dataclasses.field(default_factory=lambda: np.zeros(0), compare=False, repr=False)
+    by_game_intervals: Doubles = dataclasses.field(default_factory=lambda: np.zeros((0, 2)), compare=False, repr=False)
 
     #: For each policy: the default moves that it played, and its choices. `crossplay` adds them up.
     _defaults: Ints | None = dataclasses.field(default=None, compare=False, repr=False)
@@ -99,6 +102,7 @@ class Result(Played):
 
     def to_dict(self) -> Json:
         """Everything, as JSON values, with what it takes to repeat the games."""
+        by_game = {"by_game": self.by_game.tolist(), "by_game_intervals": self.by_game_intervals.tolist()}
         return self._settings() | {
             "deals": self.deals,
             "truncated": self.truncated,
@@ -106,6 +110,7 @@ class Result(Played):
             "interval": list(self.interval),
             "standings": [dataclasses.asdict(standing) for standing in self.standings],
             **({} if self.adjusted is None else {"adjusted": self.adjusted.to_dict()}),
+            **(by_game if self.series > 1 else {}),
             **({} if self.outcomes is None else {"outcomes": self.outcomes.tolist()}),
         }
 
@@ -119,11 +124,23 @@ class Result(Played):
             rows.append(
                 policy | shared | last | ({"adjusted": whole["adjusted"]} if self.adjusted and not index else {})
             )
+        if self.series > 1:
+            rows = [row | {"series": self.series} for row in rows]
+            rows[0]["by_game"] = tuple(whole["by_game"])
         return as_csv(rows)
 
     def save_chart(self, path: PathLike) -> None:
-        """Draw the win rates or the ratings, as PNG, SVG or PDF. Needs the [plot] extra."""
+        """Draw the win rates or the ratings, or for a match over series `by_game`, as PNG, SVG or PDF.
+
+        It needs the [plot] extra.
+        """
         is_rated = self.standings[0].rating is not None
+        title = "\n".join([self._conditions(), *invalid_notes(self.invalid_rates)])
+        if self.series > 1 and not is_rated:
+            name, *rivals = (each.name for each in self.standings)
+            title = f"{name} against {', '.join(rivals)}\n{title}"
+            save_by_game(self.by_game, self.by_game_intervals, title, 1 / self.rules.num_players, path)
+            return
         marks = [
             Mark(each.name, each.rating or 0, each.rating_interval)
             if each.rating_interval
@@ -132,7 +149,6 @@ class Result(Played):
         ]
         if self.adjusted is not None:
             marks.insert(1, Mark(f"{marks[0].name}, without luck", self.adjusted.win_rate, self.adjusted.interval))
-        title = "\n".join([self._conditions(), *invalid_notes(self.invalid_rates)])
         save_marks(marks, title, None if is_rated else 1 / self.rules.num_players, path)
 
     def __str__(self) -> str:
@@ -144,7 +160,14 @@ class Result(Played):
         ]
         if self.adjusted is not None:
             lines[0] += f", and without luck {as_percent(self.adjusted.win_rate, self.adjusted.interval)}"
+        if self.series > 1:
+            lines.append(self.by_game_in_words())
         return "\n".join([*lines, self._conditions()])
+
+    def by_game_in_words(self) -> str:
+        rates = ", ".join(f"{rate:.1%}" for rate in self.by_game)
+        widest = 100 * np.abs(self.by_game_intervals - self.by_game[:, None]).max()
+        return f"{self.standings[0].name}, game by game: {rates} (95% intervals within {widest:.1f} points)"
 
 
 def as_percent(rate: float, interval: tuple[float, float]) -> str:

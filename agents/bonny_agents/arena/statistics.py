@@ -1,4 +1,7 @@
-"""Intervals and ratings. The games of one deal share their seed, so a deal is the unit of both."""
+"""Intervals and ratings. The games of one deal share their seed, so a deal is the unit of both.
+
+Where games come in series, a deal is a whole series in every rotation.
+"""
 
 from collections.abc import Mapping
 
@@ -37,6 +40,18 @@ def rate_and_interval(deals_by_wins: Array, games: int) -> tuple[float, tuple[fl
     wins = np.arange(len(deals_by_wins))
     interval = win_interval(wins, np.full(len(wins), games), deals_by_wins)
     return float(deals_by_wins @ wins / (games * deals_by_wins.sum())), interval
+
+
+def rates_by_game(counts: Mapping[tuple[int, ...], int], seats: int) -> tuple[Array, Array]:
+    """From a tally's `by_game`: for each game of a series, the first policy's win rate and its 95% interval."""
+    kinds = sorted(counts)
+    table = np.column_stack([kinds, [counts[kind] for kind in kinds]])
+    rates, intervals = [], []
+    for rows in np.split(table, np.flatnonzero(np.diff(table[:, 0])) + 1):
+        _, chairs, wins, deals = rows.T
+        rates.append(deals @ wins / (deals @ chairs * seats))
+        intervals.append(win_interval(wins, chairs * seats, deals))
+    return np.array(rates), np.array(intervals)
 
 
 def mean_interval(mean: float, squares: float, deals: int) -> tuple[float, float]:

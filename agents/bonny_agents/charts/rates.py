@@ -28,6 +28,20 @@ def save_marks(marks: list[Mark], title: str, fair_share: float | None, path: Pa
     save_figure(figure, path)
 
 
+def save_by_game(rates: Array, intervals: Array, title: str, fair_share: float, path: PathLike) -> None:
+    """The win rate in each game of a series."""
+    figure, (axes,) = new_figure((7, 4), title)
+    numbers = range(1, len(rates) + 1)
+    (line,) = axes.plot(numbers, rates, marker="o" if len(rates) <= 50 else "", label="win rate")
+    axes.fill_between(numbers, *intervals.T, color=line.get_color(), alpha=0.2, linewidth=0, label="95% interval")
+    axes.axhline(fair_share, label="fair share", **REFERENCE_LINE)
+    axes.set(xlabel="Game of the series", ylabel="Win rate")
+    axes.xaxis.get_major_locator().set_params(integer=True)
+    axes.yaxis.set_major_formatter(as_percent)
+    axes.legend()
+    save_figure(figure, path)
+
+
 def save_heat_map(names: Sequence[str], rates: Array, fair_share: float, title: str, path: PathLike) -> None:
     """Blue where the row's policy has more than its fair share, and red where less."""
     count = len(names)

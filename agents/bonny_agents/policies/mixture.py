@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bonny_agents.policies import mixture_text
-from bonny_env import MemoryPolicy, PolicyError, Rules, observation as observations
+from bonny_env import MemoryPolicy, PolicyError, Rules, history, observation as observations
 from bonny_env.policy import (
     BuiltInPolicy,
     DefaultName,
@@ -29,7 +29,7 @@ _NOT_DRAWN = -1
 
 
 class Mixture(Population):
-    """A mixed strategy: each seat of each game gets one of these policies, which plays the whole of that game.
+    """A mixed strategy: each seat of each game, or of each series of games, gets one of these policies for all of it.
 
     It goes wherever a policy's name goes, and like a name it is loaded for the rules of each use.
 
@@ -90,6 +90,7 @@ class MixturePolicy(Population, BuiltInPolicy):
             repeatable=all(info.repeatable for info in members),
             thread_safe=all(info.thread_safe for info in members),
             settings={"members": settings, "chances": chances} if all(settings) else None,
+            remembers_series=True,
             slow=any(info.slow for info in members),
         )
 
@@ -98,6 +99,7 @@ class MixturePolicy(Population, BuiltInPolicy):
         self.members = Mixture([(resolve(policy, rules), chance) for policy, chance in self.given_members]).members
         self._policies, self._chances = zip(*self.members, strict=True)
         self._reads_compact = [info_of(policy).observation_form == "compact" for policy in self._policies]
+        self._forgets = [not info_of(policy).remembers_series for policy in self._policies]
         for policy in self._policies:
             refuse_other_rules(policy, rules)
 
@@ -128,8 +130,10 @@ class MixturePolicy(Population, BuiltInPolicy):
             policy, rows, key = self._policies[index], np.flatnonzero(members == index), str(index)
             seen = observation[rows] if self._reads_compact[index] else observations.as_floats(observation[rows])
             if key in (state.dtype.names or ()):
-                before = state[key][rows]
-                answer, after = policy.act_from(before, seen, action_mask[rows], events[rows], rng)
+                before, news = state[key][rows], events[rows]
+                if self._forgets[index]:
+                    _forget_earlier_games(policy, before, news)
+                answer, after = policy.act_from(before, seen, action_mask[rows], news, rng)
                 self._refuse(policy, state_fault(after, before.shape, before.dtype))
                 state[key][rows] = after
             else:
@@ -141,6 +145,14 @@ class MixturePolicy(Population, BuiltInPolicy):
     def _refuse(self, member: object, fault: str | None) -> None:
         if fault:
             raise PolicyError(f"policy {name_of(member)!r}, in the mixture {self.name!r}, {fault}")
+
+
+def _forget_earlier_games(policy: MemoryPolicy, state: Array, events: Events) -> None:
+    """In place: where a game has ended, the state is a new one, and the events are those of the present game."""
+    is_end = events[:, :, 0] == history.KINDS.index("end")
+    if (has_ended := is_end.any(axis=1)).any():
+        state[has_ended] = policy.initial_state(int(has_ended.sum()))
+        events[np.logical_or.accumulate(is_end[:, ::-1], axis=1)[:, ::-1]] = -1
 
 
 def _fault_in(actions: Array, masks: Mask) -> str | None:

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from bonny_env.compiler import kernel, rows_from, run_rows, wide
-from bonny_env.engine.record.event_ring import COUNT, HEADER, NEVER, NUM_CODES, TOLD, read_last
-from bonny_env.support import Array
+from bonny_env.engine.record.event_ring import COUNT, HEADER, NEVER, NUM_CODES, TOLD, first_of_game, read_last
+from bonny_env.support import Array, plain
 
 #: More than any game has, and so far from the end of int32 that no game gets there.
 _MOST_EVENTS = 2**30
@@ -25,7 +25,7 @@ class EventLog:
             return
         old, self.size = self.rings, 2 ** (events - 1).bit_length()
         self.rings = np.zeros((self._games, HEADER + self.size), np.int32)
-        self.mark_unread()
+        self.rings[:, TOLD:HEADER] = NEVER
         if old is not None:
             self.rings = self.fitted(old)
 
@@ -38,7 +38,7 @@ class EventLog:
         dropped = (counts - kept).clip(min=0)
         fitted = np.zeros((len(rings), HEADER + self.size), rings.dtype)
         fitted[:, COUNT, None] = counts - dropped
-        fitted[:, TOLD:HEADER] = np.where(told == NEVER, NEVER, (told - dropped).clip(min=0))
+        fitted[:, TOLD:HEADER] = np.where(told < 0, (told + dropped).clip(max=NEVER), (told - dropped).clip(min=0))
         fitted[:, HEADER : HEADER + kept] = np.take_along_axis(rings[:, HEADER:], (dropped + np.arange(kept)) % size, 1)
         return fitted
 
@@ -49,7 +49,7 @@ class EventLog:
     def restore(self, rings: Array) -> None:
         """From outside, and so checked before compiled code may see them."""
         counts, told, codes = rings[:, COUNT, None], rings[:, TOLD:HEADER], rings[:, HEADER:]
-        limits = ((counts, 0, _MOST_EVENTS), (told, NEVER, counts), (codes, 0, NUM_CODES - 1))
+        limits = ((counts, 0, _MOST_EVENTS), (told, NEVER - counts, counts), (codes, 0, NUM_CODES - 1))
         if any(((numbers < low) | (numbers > high)).any() for numbers, low, high in limits):
             raise ValueError("logs: the history is damaged")
         self.rings = rings
@@ -63,14 +63,22 @@ class EventLog:
     def unread(self, rows: Array, seats: Array) -> tuple[Array, Array]:
         """For a seat of each row: how many events it has yet to be told, and whether it has never been told any."""
         told = self.rings[rows, TOLD + seats]
-        return self.rings[rows, COUNT] - told.clip(0), told == NEVER
+        return self.rings[rows, COUNT] - np.maximum(told, NEVER - told), told < 0
 
     def mark_read(self, rows: Array, seats: Array) -> None:
         self.rings[rows, TOLD + seats] = self.rings[rows, COUNT]
 
-    def mark_unread(self, rows: Any = slice(None), seats: Any = slice(None)) -> None:
+    def mark_unread(self, rows: Array, seats: Array) -> None:
+        """These seats get a new state, and are told their present games from the start."""
         if self.rings is not None:
-            self.rings[:, TOLD:HEADER][rows, seats] = NEVER
+            _mark_unread(self.rings, plain(rows, np.int64), plain(seats, np.int64))
+
+
+@kernel
+def _mark_unread(rings: Array, rows: Array, seats: Array) -> None:
+    for index in range(len(rows)):
+        log = rings[rows[index]]
+        log[TOLD + seats[index]] = NEVER - first_of_game(log)
 
 
 @kernel

@@ -49,10 +49,13 @@ class GameBatch:
         _write_seeds(self.seed if batch_seed is None else np.array([batch_seed], np.uint64), rows, episodes, seeds)
         return seeds
 
-    def start(self, rows: Array, seeds: Array | None = None) -> None:
-        """Begin new games: those that these uint64 seeds give, or else the rows' next episodes."""
+    def start(self, rows: Array, seeds: Array | None = None, is_same_series: bool = False) -> None:
+        """Begin new games: those that these uint64 seeds give, or else the rows' next episodes.
+
+        Within a series, the log notes the end of the old game and runs on.
+        """
         seeds = self.seeds_at(rows, self.episodes[rows]) if seeds is None else seeds
-        arguments = (self.games.records, self.restarted, self.episodes, self.log.rings, seeds, rows)
+        arguments = (self.games.records, self.restarted, self.episodes, self.log.rings, is_same_series, seeds, rows)
         run_rows(bound(_start, self.log.rings is None, *arguments, 0, 0), len(rows), self.threads, *arguments)
 
     def change_rules(self, rows: Array, entries: Array) -> None:
@@ -102,6 +105,7 @@ def _start(
     restarted: Array,
     episodes: Array,
     logs: Array | None,
+    is_same_series: bool,
     seeds: Array,
     rows: Array,
     start: int,
@@ -109,6 +113,6 @@ def _start(
 ) -> None:
     for index in range(start, stop):
         row = rows[index]
-        start_game(games[row], seeds[index], log_of(logs, row))
+        start_game(games[row], seeds[index], log_of(logs, row), is_same_series)
         restarted[row] = False
         episodes[row] += 1

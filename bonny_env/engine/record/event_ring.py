@@ -8,19 +8,21 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from bonny_env.compiler import rule, wide
-from bonny_env.components import DICE_PER_SEAT, FIRST_CARD_OUTCOME, MAX_PLAYERS, Phase
+from bonny_env.components import DICE_PER_SEAT, FIRST_CARD_OUTCOME, MAX_PLAYERS, NOBODY, Phase
 from bonny_env.engine.record.state import State, has_bit
 from bonny_env.support import Array
 
 Log: TypeAlias = Any
 
 #: A row begins with how many events its game has had. Then, for each seat, comes how many it had had
-#: when that seat was last told of them, or `NEVER`.
+#: when that seat was last told of them. A seat with a new state has `NEVER` less the number of the first event that it
+#: is to be told. In a series, the events run on from one game into the next.
 COUNT, TOLD, NEVER = 0, 1, -1
 HEADER = TOLD + MAX_PLAYERS
 
-#: An event's kind is an action, or else the phase in which chance was awaited.
-KINDS = ("action", *(phase.word for phase in Phase if phase > Phase.OVER))
+#: An event's kind is an action, the phase in which chance was awaited, or the end of a game that another follows.
+KINDS = ("action", *(phase.word for phase in Phase if phase > Phase.OVER), "end")
+END = KINDS.index("end")
 _IDS, _OUTCOMES = 128, 16
 NUM_CODES = len(KINDS) * MAX_PLAYERS * _IDS
 
@@ -55,7 +57,17 @@ def read_last(log: Log, meaning: Array, events: Array) -> None:
 def unread_events(log: Log, seat: int) -> tuple[int, bool]:
     """How many events a seat has yet to be told, and whether it has never been told any."""
     told = log[TOLD + seat]
-    return wide(log[COUNT]) - max(told, 0), told == NEVER
+    return wide(log[COUNT]) - max(told, NEVER - told), told < 0
+
+
+@rule
+def first_of_game(log: Log) -> int:
+    """The number of the present game's first event, or 0 if the ring has none of an earlier game."""
+    count = wide(log[COUNT])
+    for event in range(count - 1, max(count - (len(log) - HEADER), 0) - 1, -1):
+        if log[place_of(log, event)] >= code_of(END, 0, 0, 0):
+            return event + 1
+    return 0
 
 
 @rule
@@ -77,6 +89,13 @@ def clear_log(log: Log) -> None:
 def note(log: Log, code: int) -> None:
     log[place_of(log, log[COUNT])] = code
     log[COUNT] += 1
+
+
+@rule
+def note_end(log: Log, game: State) -> None:
+    """The outcome is 1 where nobody has won."""
+    if log is not None:
+        note(log, code_of(END, 0, 1, 0) if game.winner == NOBODY else code_of(END, game.winner, 0, 0))
 
 
 @rule

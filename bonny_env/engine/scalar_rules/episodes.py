@@ -2,7 +2,7 @@
 
 from bonny_env.compiler import rule
 from bonny_env.components import NOBODY, Phase
-from bonny_env.engine.record.event_ring import Log, clear_log
+from bonny_env.engine.record.event_ring import Log, clear_log, note_end
 from bonny_env.engine.record.state import State
 from bonny_env.engine.scalar_rules.chance import keyed
 from bonny_env.engine.scalar_rules.play import draw_chance
@@ -16,8 +16,11 @@ def episode_seed(batch_seed: int, row: int, episode: int) -> Bits:
 
 
 @rule
-def start_game(game: State, seed: int, log: Log) -> None:
-    clear_log(log)
+def start_game(game: State, seed: int, log: Log, is_same_series: bool = False) -> None:
+    if is_same_series:
+        note_end(log, game)
+    else:
+        clear_log(log)
     set_up(game, seed)
     draw_chance(game, log)
 

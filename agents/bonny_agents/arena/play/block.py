@@ -36,6 +36,17 @@ class Block:
     first: int | None = None
     #: Whether to keep every action.
     keeps_moves: bool = False
+    #: The games in a series. Here a *deal* is then a whole series, with a seed for each of its games.
+    series: int = 1
+
+    @property
+    def games_per_deal(self) -> int:
+        return self.series * self.rules.num_players
+
+    @property
+    def most_deals(self) -> int:
+        """In a block. Longer series get fewer, so that it takes the same time and memory."""
+        return BLOCK // self.series
 
     def part(self, first: int, count: int) -> Block:
         """Some of the same deals, with their seeds and their outcomes. The policies get other generators."""
@@ -53,11 +64,11 @@ class Block:
 
     def split(self) -> Iterator[Block]:
         """Of a block with the index 0 that has all the deals of a contest: the blocks in which they are played."""
-        for index, first in enumerate(range(0, self.deals, BLOCK)):
+        for index, first in enumerate(range(0, self.deals, self.most_deals)):
             yield dataclasses.replace(
                 self,
                 index=index,
-                deals=min(BLOCK, self.deals - first),
+                deals=min(self.most_deals, self.deals - first),
                 lineups=np.roll(self.lineups, -first, axis=0),
                 recorded=self.recorded if index == 0 else 0,
             )

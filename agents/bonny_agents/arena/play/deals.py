@@ -2,7 +2,7 @@
 
 import itertools
 import threading
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from typing import Any
@@ -51,16 +51,22 @@ def _played(block: Block, policies: Sequence[AnyPolicy], progress: OnGames | Non
 
 
 def _tally(block: Block, rotations: list[Rotation], deals: slice) -> Tally:
-    seats = block.rules.num_players
     tally, *others = (rotation.tally(deals) for rotation in rotations)
     for other in others:
         tally.add(other)
-    wins = np.sum([np.roll(each.won[deals], -turned, axis=1) for turned, each in enumerate(rotations)], axis=0)
-    _count_outcomes(tally, np.concatenate([block.lineup_of_each_deal()[deals], wins], axis=1))  # by place in the lineup
-    shares = np.column_stack([wins[:, 0], wins.sum(axis=1)]) / seats
+    lineups = block.lineup_of_each_deal()[deals]
+    # By deal, game and place in the lineup.
+    wins_by_game = np.sum([np.roll(each.won[deals], -turned, axis=2) for turned, each in enumerate(rotations)], axis=0)
+    wins = wins_by_game.sum(axis=1)
+    _count_rows(tally.outcomes, np.concatenate([lineups, wins], axis=1))
+    if block.series > 1:
+        is_first = lineups[:, None] == 0
+        columns = np.arange(block.series), is_first.sum(axis=2), (wins_by_game * is_first).sum(axis=2)
+        _count_rows(tally.by_game, np.stack(np.broadcast_arrays(*columns), axis=2).reshape(-1, 3))
+    shares = np.column_stack([wins[:, 0], wins.sum(axis=1)]) / block.games_per_deal
     if block.judge is not None:  # the set-up's luck cancels, since the first policy meets it from every seat
         luck = np.mean([rotation.luck[deals, turned] for turned, rotation in enumerate(rotations)], axis=0)
-        adjusted = shares[:, 0] - luck
+        adjusted = shares[:, 0] - luck / block.series
         tally.adjusted = np.array([adjusted.sum(), adjusted @ adjusted])
         shares = np.column_stack([shares, adjusted])
     if block.keeps_outcomes:
@@ -68,11 +74,15 @@ def _tally(block: Block, rotations: list[Rotation], deals: slice) -> Tally:
     return tally
 
 
-def _count_outcomes(tally: Tally, outcomes: Ints) -> None:
-    keys = np.ravel_multi_index(tuple(outcomes.T), tuple(outcomes.max(axis=0) + 1))  # quicker to sort than rows
+def _count_rows(counter: Counter[tuple[int, ...]], rows: Ints) -> None:
+    keys = np.zeros(len(rows), np.int64)  # quicker to sort than rows
+    for column in rows.T:
+        if keys.max() >= 2**40:
+            keys = np.unique(keys, return_inverse=True)[1]
+        keys = keys * (column.max() + 1) + column
     _, firsts, counts = np.unique(keys, return_index=True, return_counts=True)
-    for outcome, count in zip(outcomes[firsts].tolist(), counts.tolist(), strict=True):
-        tally.outcomes[tuple(outcome)] += count
+    for row, count in zip(rows[firsts].tolist(), counts.tolist(), strict=True):
+        counter[tuple(row)] += count
 
 
 def _side_by_side(rotations: list[Rotation]) -> Iterator[int]:

@@ -43,7 +43,7 @@ def play(
             if (found := journal.find(block, first)) is not None:
                 tallies = [found]
                 if progress:
-                    progress(found.outcomes.total() * block.rules.num_players)
+                    progress(found.outcomes.total() * block.games_per_deal)
             else:
                 tallies = journal.play(block, first, progress)
             for tally in tallies:
@@ -97,7 +97,7 @@ class _Journal:
         part = block.part(first, count)
         with self._naming_the_file():
             tally = self._tally(*lines[count], part)
-        if len(tally.games) < part.recorded * part.rules.num_players:
+        if len(tally.games) < part.recorded * part.games_per_deal:
             raise ValueError(f"{self._path} has deals that were played without record, and so has no replays of them")
         return tally
 
@@ -180,6 +180,8 @@ class _Journal:
         header = self._header
         changed = list(Rules.from_dict(header.get("rules", "none")).differences(block.rules))
         changed += [key for key in ("seed", "tables") if header.get(key) != _settings(block)[key]]
+        if header.get("series", 1) != block.series:
+            changed.append("series")
         if not _is_judge(header.get("judge"), block.judge):
             changed.append("judge")
         if changed:
@@ -236,7 +238,9 @@ class _Journal:
 
 def _settings(block: Block) -> dict[str, object]:
     judge = block.judge and [block.judge.name, info_of(block.judge).digest]
-    return {"seed": block.seed, "tables": block.lineups.tolist(), "judge": judge}
+    return {"seed": block.seed, "tables": block.lineups.tolist(), "judge": judge} | (
+        {"series": block.series} if block.series > 1 else {}
+    )
 
 
 def _is_judge(stored: object, judge: Judge | None) -> bool:

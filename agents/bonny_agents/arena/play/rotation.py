@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from bonny_agents.arena.luck.move_luck import luck_of
-from bonny_agents.arena.play.block import Block
+from bonny_agents.arena.play.block import BLOCK, Block
 from bonny_agents.arena.play.tally import RecordedGame, Tally
 from bonny_env import Game
 from bonny_env.components import Phase
@@ -27,10 +27,10 @@ _TIMED_EVERY = 32
 _JUDGED_AT_ONCE = 256
 
 
-def seeds_of(batch: GameBatch, seed: int, block: int, deals: Ints) -> Array:
-    """Those of some deals of a block, in any contest with this seed."""
+def seeds_of(batch: GameBatch, seed: int, block: int, deals: Ints, game_number: Ints | int = 0) -> Array:
+    """Those of some deals of a block, in any contest with this seed. In a series, each game has its own."""
     episodes, places = np.divmod(deals, ROWS)
-    return batch.seeds_at(places, episodes, _block_seed(seed, block))
+    return batch.seeds_at(places, episodes + game_number * BLOCK, _block_seed(seed, block))
 
 
 @functools.lru_cache(maxsize=16)
@@ -52,10 +52,11 @@ class Rotation:
         self._rngs = [np.random.default_rng([*key, 1 + turned, index, *part]) for index in range(len(policies))]
         #: Games so far.
         self.ended = 0
-        #: For each deal: the seat that started, and for each seat its final coins and whether it won.
-        self._starters = np.empty(block.deals, np.int64)
-        self._coins = np.empty(lineups.shape, np.int64)
-        self.won = np.empty(lineups.shape, bool)
+        #: For each game of each deal: the seat that started, and for each seat whether it won.
+        self._starters = np.empty((block.deals, block.series), np.int64)
+        self.won = np.empty((block.deals, block.series, lineups.shape[1]), bool)
+        #: For each deal and seat, summed over its games: the coins that it gained, and its luck.
+        self._coins = np.zeros(lineups.shape, np.int64)
         self.luck = np.zeros(lineups.shape)
         #: If the block keeps them, each deal's actions.
         self.moves = [bytearray() for _ in range(block.deals * block.keeps_moves)]
@@ -64,22 +65,23 @@ class Rotation:
         #: What the seating counts over all deals. With `apart`, the actions are counted here for each deal.
         self._overall = Tally.empty(len(policies), block.rules.num_players)
         self._counts = np.zeros((block.deals, *self._overall.counts.shape), np.int64) if apart else None
-        self._recorded: list[Game] = []
+        #: For each of the first deals, its games.
+        self._recorded: list[list[Game]] = [[] for _ in range(min(block.recorded, block.deals))]
 
     def play(self) -> Iterator[int]:
         """After each action in all games, the number of games that it ended."""
         block = self._block
         rows = min(ROWS, ROWS_WITH_EVENTS) if any(map(reads_events, self._policies)) else ROWS
         batch = GameBatch(block.rules, min(rows, block.deals), 0, self._threads)
-        seating, games, live = Seating(batch, self._policies, Pace.ACTION), batch.games, batch.every
+        seating = Seating(batch, self._policies, Pace.ACTION, series=block.series)
+        games, live = batch.games, batch.every
         deals = batch.every.copy()  # the one in each row
         self._begin(seating, live, deals)
-        self._recorded = [Game(block.rules, int(seed), record=True) for seed in games.seeds[: block.recorded]]
         for action in itertools.count():
             if not len(live):
                 break
             self._choose(seating, live, deals)
-            for game, chosen in zip(self._recorded, seating.actions, strict=False):
+            for (*_, game), chosen in zip(self._recorded, seating.actions, strict=False):
                 if not game.is_over:
                     game.step(chosen)
             is_timed = action % _TIMED_EVERY == 0 or not all(player.decisions for player in seating.players)
@@ -90,10 +92,14 @@ class Rotation:
             ended = live[seating.asked[live] == GAME_OVER]
             if len(ended):
                 self._note_endings(seating, ended, deals[ended])
-                deals[ended] += len(games)
-                again = ended[deals[ended] < block.deals]
+                is_last = seating.is_last_game(ended)
+                going_on, done = ended[~is_last], ended[is_last]
+                if len(going_on):
+                    self._go_on(seating, going_on, deals[going_on])
+                deals[done] += len(games)
+                again = done[deals[done] < block.deals]
                 self._begin(seating, again, deals[again])
-                live = live if len(again) == len(ended) else live[deals[live] < block.deals]
+                live = live if len(again) == len(done) else live[deals[live] < block.deals]
             yield len(ended)
         if self._counts is None:
             self._overall.counts += seating.counts
@@ -108,27 +114,30 @@ class Rotation:
             tally.add(self._overall)
         if self._counts is not None:
             tally.counts += self._counts[deals].sum(axis=0)
-        places = (np.arange(seats) - self._starters[deals, None]) % seats
-        np.add.at(tally.seats, (lineup, places), 1)
-        np.add.at(tally.wins, (lineup[won], places[won]), 1)
-        np.add.at(tally.coins, lineup, self._coins[deals] - self._block.rules.starting_coins)
+        places = (np.arange(seats) - self._starters[deals, :, None]) % seats
+        cells = lineup[:, None] * seats + places
+        tally.seats += np.bincount(cells.ravel(), minlength=tally.seats.size).reshape(-1, seats)
+        tally.wins += np.bincount(cells[won], minlength=tally.seats.size).reshape(-1, seats)
+        np.add.at(tally.coins, lineup, self._coins[deals])
         if self._defaults[deals].any():
             np.add.at(tally.defaults, lineup, self._defaults[deals])
-        tally.truncated += len(won) - int(won.sum())
-        tally.games += map(self._recording, range(len(self._recorded))[deals])
+        tally.truncated += won.size // seats - int(won.sum())
+        for deal in range(len(self._recorded))[deals]:
+            tally.games += self._recordings(deal)
         return tally
 
     @functools.cached_property
     def _infos(self) -> list[PolicyInfo]:
         return [info_of(policy) for policy in self._policies]
 
-    def _recording(self, deal: int) -> RecordedGame:
+    def _recordings(self, deal: int) -> list[RecordedGame]:
+        """An invalid rate is that of the whole series."""
         lineup = self._seated[deal].tolist()
         rates = [
             invalid_rate_of(self._infos[policy], defaults)
             for policy, defaults in zip(lineup, self._defaults[deal], strict=True)
         ]
-        return RecordedGame((self._block.first or 0) + deal, self._recorded[deal], lineup, rates)
+        return [RecordedGame((self._block.first or 0) + deal, game, lineup, rates) for game in self._recorded[deal]]
 
     def _choose(self, seating: Seating, live: Ints, deals: Ints) -> None:
         """Get the live rows' actions, and count what the seating does not."""
@@ -143,10 +152,21 @@ class Rotation:
             self._counts[deals[live], movers, BUSTS] += games.phase[live] == Phase.BUST
 
     def _begin(self, seating: Seating, rows: Ints, deals: Ints) -> None:
+        seating.start(rows, self._seated[deals], self._seeds(seating, deals, 0))
+        self._note_starts(seating, rows, deals)
+
+    def _go_on(self, seating: Seating, rows: Ints, deals: Ints) -> None:
+        seating.deal_again(rows, self._seeds(seating, deals, seating.game_number[rows] + 1))
+        self._note_starts(seating, rows, deals)
+
+    def _seeds(self, seating: Seating, deals: Ints, game_number: Ints | int) -> Array:
         block = self._block
-        seeds = seeds_of(seating.batch, block.seed, block.index, (block.first or 0) + deals)
-        seating.start(rows, self._seated[deals], seeds)
-        self._starters[deals] = seating.games.to_act[rows]
+        return seeds_of(seating.batch, block.seed, block.index, (block.first or 0) + deals, game_number)
+
+    def _note_starts(self, seating: Seating, rows: Ints, deals: Ints) -> None:
+        self._starters[deals, seating.game_number[rows]] = seating.games.to_act[rows]
+        for deal in deals[deals < len(self._recorded)].tolist() if self._recorded else ():  # each is in its own row
+            self._recorded[deal].append(Game(self._block.rules, int(seating.games.seeds[deal]), record=True))
 
     def _note_luck(self, deals: Ints, before: Positions, actions: Ints, after: Positions) -> Iterator[int]:
         """Some games at a time, so that it can be stopped."""
@@ -161,6 +181,6 @@ class Rotation:
         for player in (each for each in seating.players if each.info.has_default_move):
             self._defaults[deals] += player.defaults[rows]
             player.defaults[rows] = 0
-        self._coins[deals] = games.coins[rows]
-        self.won[deals] = games.winner[rows, None] == np.arange(games.seats)
+        self._coins[deals] += games.coins[rows].astype(np.int64) - self._block.rules.starting_coins
+        self.won[deals, seating.game_number[rows]] = games.winner[rows, None] == np.arange(games.seats)
         self.ended += len(rows)

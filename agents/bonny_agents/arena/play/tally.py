@@ -50,6 +50,9 @@ class Tally:
     truncated: int = 0
     #: How many deals had each outcome: the lineup, followed by the wins of each of its members.
     outcomes: Counter[tuple[int, ...]] = field(default_factory=Counter)
+    #: In series of several games, how often a deal's game of some number had the first policy in so many seats, and
+    #: gave it so many wins over all rotations.
+    by_game: Counter[tuple[int, ...]] = field(default_factory=Counter)
     games: list[RecordedGame] = field(default_factory=list)
     #: Block by block, a row for each deal: the first policy's share of its games, the share that anybody won,
     #: and with a judge the first less its luck.
