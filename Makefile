@@ -67,6 +67,7 @@ benchmark: .venv/has-benchmark
 	$(BIN)/python benchmarks/table_latency.py
 	$(BIN)/python benchmarks/stopping.py
 	$(BIN)/python benchmarks/training.py
+	$(BIN)/python benchmarks/recurrent.py
 
 # On x86: the same code, compiled as if the processor had AVX2 and no more. Pgx keeps all instructions.
 benchmark-avx2: export NUMBA_CPU_NAME = haswell

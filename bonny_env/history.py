@@ -191,6 +191,21 @@ def indices_of(events: Array, seats: int | Array) -> NDArray[np.int16]:
     return found
 
 
+def indices_with_flags(flags: Floats, seats: Array) -> Array:
+    """The same from (B, N, EVENT_SIZE) flags. What is no event counts as padding."""
+    bits = 1 << np.arange(EVENT_SIZE)
+    known = (flag_table() > 0) @ bits + (_table_sizes() << EVENT_SIZE)
+    keys = (flags > 0) @ bits + (seats[:, None] << EVENT_SIZE)
+    order = known.argsort()
+    found = order[known.searchsorted(keys, sorter=order).clip(max=len(order) - 1)]
+    return np.asarray(found * (known[found] == keys))
+
+
+def numbers_at(indices: Array) -> Events:
+    """(..., 4): the events in these rows of `flag_table`."""
+    return _numbers_table().take(indices)[..., None].view(np.int8)
+
+
 def as_numbers(events: Iterable[Event], seat: int, rules: Rules, length: int | None = None) -> Events:
     """What `decode` reads, from a seat's history: its last `length` events, padded in front, or else all."""
     rows = [_numbers(event, seat, rules.num_players) for event in events]
@@ -264,17 +279,23 @@ _catalogue = functools.cache(_Catalogue)
 _SIZES = range(2, MAX_PLAYERS + 1)
 
 
-def numbers_table() -> Events:
-    """The four numbers of each row of `flag_table`."""
-    return np.concatenate([_catalogue(size).known for size in _SIZES])
+@functools.cache
+def _numbers_table() -> Array:
+    """For each row of `flag_table`, the four numbers as one."""
+    return np.concatenate([_catalogue(size).known for size in _SIZES]).view(np.int32)[:, 0]
+
+
+def _table_sizes() -> Array:
+    """For each row of `flag_table`."""
+    return np.repeat(_SIZES, [len(_catalogue(size).known) for size in _SIZES])
 
 
 @functools.cache
 def _index_table() -> Array:
     """By the size of the table and by an event's four numbers plus 1. What is no event counts as padding."""
-    sizes = np.repeat(_SIZES, [len(_catalogue(size).known) for size in _SIZES])
+    rows = np.arange(len(flag_table()))
     table = np.zeros((MAX_PLAYERS + 1, 8, 8, 128, 8), np.int16)
-    table[sizes, *(numbers_table() + 1).T] = np.arange(len(sizes))
+    table[_table_sizes(), *(numbers_at(rows) + 1).T] = rows
     table[:, 0] = 0
     return table
 

@@ -139,7 +139,7 @@ PROMISED = {
     "bonny_env.components": "PRINTED_DECK SIDES Card Colour Face Phase",
     "bonny_env.observation": "FIELDS SIZE STATE_FIELDS STATE_SIZE VERSION Field decode fields used_size "
     "COMPACT_FIELDS COMPACT_SIZE expand RULES_SIZE RULE_FIELDS rule_features",
-    "bonny_env.history": "COLUMNS EVENT_SIZE FEATURES KINDS Event as_numbers decode encode extended",
+    "bonny_env.history": "COLUMNS EVENT_SIZE FEATURES KINDS Event as_numbers decode encode extended flag_table",
     "bonny_env.bonny_v0": "env parallel_env raw_env",
     "bonny_env.adapters.gymnasium": "BonnyEnv BonnyVectorEnv",
     "bonny_env.adapters.jax": "Env State auto_reset make",

@@ -57,6 +57,11 @@ def test_mirror_descent_gets_less_exploitable_than_the_heuristic(tmp_path):
     assert learned < heuristic
 
 
+def test_the_lstm_predicts_aims_better_than_a_blind_guess(tmp_path):
+    printed = run("examples/predict_aims.py", "--steps", 150_000, "--out", tmp_path)
+    assert float(re.search(r"is ([\d.]+) nats", printed)[1]) < 1.1 and "game by game" in printed
+
+
 def test_the_belief_head_beats_the_decks_odds(tmp_path):
     printed = run("examples/belief_head.py", "--steps", 700_000, "--out", tmp_path)
     learned, odds = map(float, re.findall(r"([\d.]+) by the", printed))
@@ -69,7 +74,9 @@ def test_psro_prints_each_rounds_gain(tmp_path):
     assert len(gains) == 2 and gains[0] > 5
 
 
-@pytest.mark.parametrize(("script", "lines"), [("magnetic_mirror_descent", 60), ("belief_head", 60), ("psro", 80)])
+@pytest.mark.parametrize(
+    ("script", "lines"), [("magnetic_mirror_descent", 60), ("predict_aims", 80), ("belief_head", 60), ("psro", 80)]
+)
 def test_an_example_stays_as_short_as_the_docs_say(script, lines):
     assert len((ROOT / "examples" / f"{script}.py").read_text("utf-8").splitlines()) < lines
 

@@ -12,7 +12,7 @@ from bonny_agents.kernels import rival_counts
 from bonny_agents.networks.architectures import ARCHITECTURES
 from bonny_agents.networks.judge import judge_inputs
 from bonny_agents.policies.recurrent import PackedEvents
-from bonny_env import Rules, SelfPlayEnv
+from bonny_env import Rules, SelfPlayEnv, history
 from bonny_train.networks.trainable import module_of
 
 
@@ -25,14 +25,12 @@ def inputs_for(architecture, rules):
     for _ in range(10):
         decisions, _ = env.step(env.ask("random", rng), rng.normal(size=decisions.state.shape))
     if not architecture.plays:
-        return [judge_inputs(env.state(), env.expected_dice(), rules.num_players)]
+        return [judge_inputs(env.state(), env.expected_dice(), rules.num_players)], None
     if architecture is ARCHITECTURES["counting"]:
-        return [decisions.observation, rng.uniform(-1, 1, (9, 4, rival_counts.FEATURE_SIZE)).astype(np.float32)]
+        return [decisions.observation, rng.uniform(-1, 1, (9, 4, rival_counts.FEATURE_SIZE)).astype(np.float32)], None
     news = PackedEvents.of(decisions.events)
-    return [
-        decisions.observation,
-        *([decisions.state, news.flags(rules.num_players), news.rows] if architecture.has_memory else []),
-    ]
+    memory = [decisions.state, news.flags(rules.num_players), news.rows] if architecture.has_memory else []
+    return [decisions.observation, *memory], decisions.events
 
 
 def as_list(outputs):
@@ -42,13 +40,20 @@ def as_list(outputs):
 @pytest.mark.parametrize("players", [2, 4])
 @pytest.mark.parametrize("kind", ARCHITECTURES)
 def test_torch_numpy_and_any_array_namespace_compute_the_same(kind, players):
-    rules, inputs = Rules(players), inputs_for(ARCHITECTURES[kind], Rules(players))
+    rules = Rules(players)
+    inputs, events = inputs_for(ARCHITECTURES[kind], rules)
     torch.manual_seed(0)
     module = module_of(kind)(rules, (16, 8), 1)
     for parameter in module.parameters():
         nn.init.normal_(parameter, std=0.2)
     stored = module.to_file()
-    in_torch = as_list(module(*map(torch.from_numpy, inputs)))
+    if kind == "gru":
+        (logits, _), state = module(
+            *map(torch.from_numpy, (inputs[0], history.indices_of(events, players).astype(int), inputs[1]))
+        )
+        in_torch = [logits, state]
+    else:
+        in_torch = as_list(getattr(module, "from_features", module)(*map(torch.from_numpy, inputs)))
     in_numpy = as_list(pickle.loads(pickle.dumps(stored.forward()))(*inputs))
     in_strict = as_list(stored.forward(xp=array_api_strict)(*map(array_api_strict.asarray, inputs)))
     for expected, *found in zip(
@@ -61,7 +66,7 @@ def test_torch_numpy_and_any_array_namespace_compute_the_same(kind, players):
 
 @pytest.mark.parametrize("kind", ARCHITECTURES)
 def test_a_forward_pass_refuses_inputs_of_another_shape(kind):
-    first, *rest = inputs_for(ARCHITECTURES[kind], Rules())
+    (first, *rest), _ = inputs_for(ARCHITECTURES[kind], Rules())
     forward = module_of(kind)(Rules(), (8,), 1).to_file().forward()
     for wrong in (first[:, :54], first[0]):
         with pytest.raises(ValueError, match="this network takes"):

@@ -15,8 +15,8 @@ def test_a_version_that_is_replaced_plays_as_the_new_network_and_the_others_stay
     rules = Rules(3)
     configs = [Config(rules=rules, seed=seed, standardize=False, **settings) for seed in (0, 1)]
     first, second = (build_network(config) for config in configs)
-    past = PastVersions(first, 2, configs[0].architecture, configs[0].rule_range)
-    policies, inputs = [make(rules) for make in past.opponents()], positions(rules)
+    past = PastVersions(first, 2, configs[0].rule_range)
+    policies, inputs = [make(rules) for make in past.opponents], positions(rules)
     at_first = policies[1].probabilities(*inputs)
     past.replace(1, second)
     for policy, network in zip(policies, (first, second), strict=True):

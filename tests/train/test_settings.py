@@ -24,6 +24,7 @@ KINDS = {
     "population": NEW
     | {"opponents": ["past", "random"], "pool_every": 1, "rules": {"num_players": 3, "target_coins": 5}},
     "gru": NEW | {"architecture": "gru"},
+    "series": NEW | {"architecture": "gru", "series": 2},
     "range": NEW | {"vary": {"target_coins": "4..6"}},
     "fine-tuned": SMALL | {"init": SAMPLES / "run"},
     "judge": without(NEW, "eval_steps", "eval_games", "final_games")
@@ -40,7 +41,7 @@ OTHER_VALUES = {
     **{"opponent_share": 0.9, "final_opponent_share": 1, "opponent_values": True, "pool_size": 1, "pool_every": 2},
     **{"eval_against": ["greedy"], "eval_seconds": 1e-9, "eval_steps": 1, "eval_games": 30, "final_games": 30},
     **{"checkpoint_seconds": 0, "snapshot_steps": 500, "threads": 2, "device": "cuda:99", "workers": 1},
-    **{"ray_address": "127.0.0.1:1", "label": "mine"},
+    **{"ray_address": "127.0.0.1:1", "label": "mine", "series": 3, "series_discount": 0.5},
 }
 
 

@@ -3,8 +3,9 @@ from .algorithms.ppo.minibatches import Minibatch as Minibatch
 from .best_response import Exploitation as Exploitation, exploit as exploit
 from .curves import draw_curves as draw_curves
 from .networks.expand import Expand as Expand
+from .networks.loading import load_module as load_module
 from .networks.mlp import mlp_file as mlp_file
-from .networks.modules import TorchPolicy as TorchPolicy, load_module as load_module
+from .networks.modules import TorchPolicy as TorchPolicy
 from .networks.state import arrays_of as arrays_of, load_arrays as load_arrays
 from .run.learner import Learner as Learner
 from .run.monitor import Progress as Progress

@@ -15,6 +15,7 @@ from bonny_agents.dice_turns import NoExactFigureError
 from bonny_env import MemoryPolicy, Rules
 from bonny_env.components import MAX_PLAYERS
 from bonny_env.policy import AnyPolicy, PolicyLike, Population, info_of, name_of
+from bonny_env.seating import series_length
 from bonny_env.support import Json, checks, needs_extra
 from bonny_train.run.settings.config import KEYS, Config
 from bonny_train.run.settings.config_values import names_in
@@ -102,12 +103,13 @@ class Exploitation(Played):
             return f"The best response to {self.policy} wins {self.win_rate:.4%}: it gains exactly {points}."
         low, high = (100 * end for end in self.gain_interval)
         early = "" if self.finished else ", and stopped early,"
+        in_series = f" in series of {self.series}" if self.series > 1 else ""
         saved = ", ".join(map(str, self.responses))
         who = "A response" if self.coalition == 1 else f"A coalition of {self.coalition} seats"
         held = [f"Each seat of the policy wins {self.policy_win_rate:.2%}."] if self.coalition > 1 else []
         return (
             f"{who} trained against {self.policy} for {self.steps:,} steps"
-            f"{early} wins {self.win_rate:.1%} of {self.games:,} fresh games: "
+            f"{early} wins {self.win_rate:.1%} of {self.games:,} fresh games{in_series}: "
             f"it gains {100 * self.gain:+.1f} points ({low:+.1f} to {high:+.1f}) over its fair share.\n"
             + "".join(f"{note}\n" for note in held + self.notes())
             + f"This is a lower bound: a better response may exist. It is saved as {saved}."
@@ -123,6 +125,7 @@ def exploit(
     *,
     coalition: int = 1,
     loss: "Loss | None" = None,
+    series: int | None = None,
 ) -> Exploitation:
     """Train a response to a frozen policy or a `Mixture`, and judge it on `games` fresh games.
 
@@ -135,6 +138,8 @@ def exploit(
         config: how to train, and for how long.
         coalition: this many seats in a row learn together, and share their wins.
         loss: as in `train`.
+        series: train and judge over series of so many games, by default the config's. All games of a series then count
+            alike in the response's return, and it is a `gru` unless the config has an `architecture` or an `init`.
     """
     if isinstance(rules, Config):
         if config is not None:
@@ -152,6 +157,7 @@ def exploit(
         coalition = checks.whole_number("coalition", coalition, 1, rules.num_players - 1)
     if config is not None:
         _refuse_what_exploit_sets(config)
+    series = _series_for(config, series)
     named: Any = policy if isinstance(policy, str | os.PathLike) else None
     if isinstance(policy, Mixture) and (named := policy.by_name()):
         policy = Mixture(named, policy.name)  # as the run will store it, with each name once
@@ -159,13 +165,19 @@ def exploit(
     name = ", ".join(map(name_of, rivals))
     if not is_table and coalition == 1 and (gain := _exact_gain(rivals[0], rules)) is not None:
         _refuse_training(config, loss)
-        return Exploitation(name, gain, (gain, gain), is_exact=True, rules=rules, seed=None, games=0, truncated=0)
+        return Exploitation(
+            name, gain, (gain, gain), is_exact=True, series=series, rules=rules, seed=None, games=0, truncated=0
+        )
 
     if config is not None and (config.algo != "ppo" or (config.is_on_ray and named is None)):
         raise ValueError("a response is trained by algo = 'ppo', and workers need the policy's name or path")
     kind = "table" if is_table else "mixture" if isinstance(rivals[0], Population) else None
     label = f"{kind}({name})" if kind else name  # not to be parsed
     config = (config or Config()).updated(_SET_BY_EXPLOIT | {"rules": rules.replace(), "opponents": [named or label]})
+    if series > 1:
+        config = config.updated({"series": series, "series_discount": 1.0})
+        if not config.is_given("architecture") and config.init is None:
+            config = config.updated({"architecture": "gru"})
     with needs_extra("train"):  # which the exact figure does without
         from bonny_train.responses import train_response
     names = [] if named is None else names_in(config.opponents)
@@ -174,7 +186,7 @@ def exploit(
         raise KeyboardInterrupt(f"the response is saved as {', '.join(map(str, responses))}, and has not been judged")
 
     members = [load(each, rules) for each in responses]
-    played, win_rate, (low, high) = coalition_match(members, rivals, rules, games, config.seed)
+    played, win_rate, (low, high) = coalition_match(members, rivals, rules, games, config.seed, series)
     fair = _fair_share(coalition, rules, played.truncated / played.games)
     return Exploitation(
         name,
@@ -190,6 +202,16 @@ def exploit(
     )
 
 
+def _series_for(config: Config | None, series: int | None) -> int:
+    configured = 1 if config is None else config.series
+    if series is not None and configured not in (1, series):
+        raise ValueError(f"exploit got series={series}, and a config with series={configured}")
+    series = configured if series is None else series_length(series)
+    if config is not None and config.series_discount not in (0, 1):
+        raise ValueError("series_discount would have no effect: a response counts all games of a series alike")
+    return series
+
+
 def _refuse_what_exploit_sets(config: Config) -> None:
     """The stored config of an earlier response passes. Its one opponent is the policy that it responded to."""
     if config.rule_range.is_varied:
@@ -201,7 +223,11 @@ def _refuse_what_exploit_sets(config: Config) -> None:
 
 
 def _refuse_training(config: Config | None, loss: object) -> None:
-    given = [key for key in KEYS if config and key != "rules" and getattr(config, key) != getattr(Config, key)]
+    given = [
+        key
+        for key in KEYS
+        if config and key not in ("rules", "series") and getattr(config, key) != getattr(Config, key)
+    ]
     if unused := given if loss is None else [*given, "loss"]:
         raise ValueError(f"{', '.join(unused)} would have no effect: this figure is exact, and needs no training")
 

@@ -36,11 +36,11 @@ def train_response(
     paths = [run.policy_path]
     if coalition > 1 and (checkpoint := RunFolder(run.folder).checkpoints.newest()):
         layers = dataclasses.replace(stored_config(run.folder), init=None, standardize=False)
-        network, origin = build_network(layers, coalition), PolicyFile.load(run.policy_path).origin
+        network, first = build_network(layers, coalition), PolicyFile.load(run.policy_path)
         load_arrays({"network": network}, checkpoint.arrays)
         for place in range(1, coalition):
             paths.append(run.policy_path.with_stem(f"{run.policy_path.stem}-{place + 1}"))
             if paths[-1].exists():
                 files.set_aside(paths[-1], "is where the coalition's policy goes")
-            dataclasses.replace(network.to_file(place), origin=origin).save(paths[-1])
+            dataclasses.replace(first, weights=network.to_file(place).weights).save(paths[-1])
     return run, tuple(paths)

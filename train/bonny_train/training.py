@@ -19,7 +19,9 @@ from bonny_env.support import PathLike, as_path, import_extra, side_output
 from bonny_train.algorithms.choice import Changes, choose_algorithm, refuse_settings_without_effect
 from bonny_train.algorithms.ppo.learner import count_value_heads
 from bonny_train.algorithms.ppo.loss import Loss
-from bonny_train.networks.modules import TorchPolicy, check_network, load_module
+from bonny_train.networks.loading import load_module
+from bonny_train.networks.modules import TorchPolicy, check_network
+from bonny_train.networks.recurrent import is_recurrent
 from bonny_train.networks.state import load_arrays
 from bonny_train.run.learner import MakeLearner
 from bonny_train.run.loop import Interruption
@@ -77,6 +79,7 @@ def train(
     Args:
         config: a `Config`, a dict of its settings, or a TOML file.
         network: a module of your own in place of the MLP; `bonny_train.networks.modules` says what it must compute.
+            With `initial_state` it is recurrent, and learns by backpropagation through time.
         callback: gets a `Progress` after each update, and stops the run by returning any false value but None.
         resume: continue the run in `config.out` from its last checkpoint.
         loss: `loss(batch, outputs)` in place of `ppo_loss`. It gets a `Minibatch` and what the network returned for
@@ -107,6 +110,7 @@ def train_against(
         refuse_settings_without_effect(named, changes)
     config = with_absolute_names(named)
     stored = RunFolder(as_path(named.out or "")) if resume else None
+    is_response = others is not None
     others = others or OpponentFiles.named(
         named.opponents, named.eval_against, named.rule_range, stored.opponents if stored else None
     )
@@ -117,6 +121,8 @@ def train_against(
 
     def report(progress: Progress) -> bool:
         nonlocal is_stopped
+        if is_response:
+            progress = dataclasses.replace(progress, _set_opponents=_refuse_other_opponents)
         is_stopped = callback is not None and asks_to_stop(callback(progress))
         return not is_stopped
 
@@ -139,12 +145,17 @@ def train_against(
             counters, last = loop.saved
             policy = load(folder.policy) if last.file.architecture["kind"] in PLAYING else last.player
             if network is not None and not interruption.has_come:  # or it may be in mid-update
-                policy = TorchPolicy(network, config.rules, rule_range=config.rule_range)
+                remembers = is_recurrent(network) and config.series > 1
+                policy = TorchPolicy(network, config.rules, rule_range=config.rule_range, remembers_series=remembers)
         results = _close(config, folder, policy, {} if is_stopped else others.rivals, interruption)
     finished = config.progress(counters.steps, counters.seconds) >= 1
     return Run(
         folder.path, folder.policy, policy, counters.steps, counters.seconds, finished, results, interruption.has_come
     )
+
+
+def _refuse_other_opponents(*_: object) -> None:
+    raise ValueError("a best response meets only the policy that it responds to, so it has no set_opponents")
 
 
 def stored_config(folder: PathLike) -> Config:
@@ -194,7 +205,7 @@ def _close(
         with side_output("the learning curve"):
             save_figure(draw_run(folder.metrics.rows(), config.rules.num_players), folder.curve)
         if config.final_games and not interruption.has_come:
-            results.update(evaluate(policy, rivals, config.rules, config.final_games, config.seed))
+            results.update(evaluate(policy, rivals, config.rules, config.final_games, config.seed, config.series))
     except KeyboardInterrupt:
         interruption.has_come = True
     return results

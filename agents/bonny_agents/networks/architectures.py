@@ -8,7 +8,7 @@ class Architecture(NamedTuple):
     network: str
     #: The Torch module that learns those weights: a `bonny_train.networks.trainable.Trainable`.
     module: str
-    #: The `MemoryPolicy` that plays it, if it has memory. Its classes then take further inputs after the observation.
+    #: The `MemoryPolicy` that plays it, if it has memory. Its module is then a recurrent one.
     memory_policy: str | None = None
     #: A network that sees all hands may not play.
     plays: bool = True

@@ -11,12 +11,12 @@ from bonny_agents.kernels import network_moves
 from bonny_agents.kernels.sampling import choose_by_logits, choose_likeliest
 from bonny_agents.networks.compiled import CompiledNetwork
 from bonny_agents.networks.layers import RULES_LAYER
-from bonny_agents.storage.policy_file import PolicyFile
+from bonny_agents.storage.policy_file import REMEMBERS_SERIES, PolicyFile
 from bonny_env import RuleRange, Rules
 from bonny_env.observation import RULES_SIZE, SIZE
 from bonny_env.policy import BuiltInPolicy, DefaultName, PolicyInfo, as_inputs, as_observations, digest_of
 from bonny_env.seating import MOST_QUESTIONS, CompiledPolicy
-from bonny_env.support import Doubles, Floats, Ints, Json, Mask, checks, plain
+from bonny_env.support import Doubles, Floats, Ints, Json, Mask, PathLike, checks, plain
 
 #: By the digest of a file's content, and by the rules.
 _IN_USE = WeakValueDictionary[tuple[str, Rules], CompiledNetwork]()
@@ -28,7 +28,7 @@ class LogitPolicy(BuiltInPolicy):
     Args:
         forward: the network under these rules, with the inputs and outputs that the subclass needs.
         rule_range: the rules that it has learned.
-        architecture: its widths, as a policy file states them.
+        architecture: its widths and whether it remembers a series, as a policy file states them.
     """
 
     rule_range: RuleRange
@@ -77,7 +77,18 @@ class LogitPolicy(BuiltInPolicy):
             settings=self._content and self._content | {"temperature": self.temperature},
             rule_range=self.rule_range,
             takes_rule_features=self._takes_rule_features,
+            remembers_series=self._architecture.get(REMEMBERS_SERIES) is True,
         )
+
+    def to_file(self) -> PolicyFile:
+        """The file that has its weights."""
+        if self._file is None:
+            raise ValueError(f"{self.name} has no policy file")
+        return self._file
+
+    def save(self, path: PathLike) -> None:
+        """Write its policy file. That does not hold the temperature."""
+        self.to_file().save(path)
 
     def _play_under(self, rules: Rules) -> None:
         if self._file is None:

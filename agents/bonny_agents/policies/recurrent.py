@@ -1,6 +1,5 @@
 """Trained networks with memory as policies."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,24 +26,8 @@ class PackedEvents(NamedTuple):
         rows, places = np.nonzero(events[:, :, 0] >= 0)
         return cls(rows, padded[rows[:, None], places[:, None] + np.arange(2)])
 
-    @classmethod
-    def joined(cls, parts: Sequence["PackedEvents"], sizes: Sequence[int]) -> "PackedEvents":
-        """Of batches that have these numbers of rows."""
-        rows = [part.rows + first for part, first in zip(parts, np.cumsum([0, *sizes]), strict=False)]
-        return cls(np.concatenate(rows), np.concatenate([part.pairs for part in parts]))
-
-    def at(self, rows: Ints) -> "PackedEvents":
-        """Those of some rows, which are numbered anew in the order given."""
-        starts, ends = np.searchsorted(self.rows, rows), np.searchsorted(self.rows, rows, side="right")
-        lengths = ends - starts
-        owners = np.arange(len(rows)).repeat(lengths)
-        within_row = np.arange(len(owners)) - (lengths.cumsum() - lengths)[owners]
-        return PackedEvents(owners, self.pairs[starts[owners] + within_row])
-
-    def flags(self, seats: int | Ints) -> Floats:
-        """For tables of one size, or of a size for each row."""
-        sizes = seats if isinstance(seats, int) else seats[self.rows]
-        return history.encode_for(self.pairs, sizes).reshape(len(self.rows), 2 * history.EVENT_SIZE)
+    def flags(self, seats: int) -> Floats:
+        return history.encode_for(self.pairs, seats).reshape(len(self.rows), 2 * history.EVENT_SIZE)
 
 
 class RecurrentPolicy(LogitPolicy):

@@ -27,6 +27,8 @@ from bonny_env.support import Arrays, Json, PathLike, as_path, checks
 FORMAT = 2
 #: The kind of a file that holds a Torch module of the user's.
 OWN_MODULE = "torch"
+#: In the architecture of a network with memory that was trained over series, this is true.
+REMEMBERS_SERIES = "remembers_series"
 #: In a run's folder.
 SNAPSHOTS = "snapshots"
 
@@ -60,6 +62,11 @@ class PolicyFile:
     def rule_range(self) -> RuleRange:
         """All the rules that it learned."""
         return RuleRange(self.rules, self.vary)
+
+    @property
+    def remembers_series(self) -> bool:
+        """Whether it has learned to keep its state from one game of a series to the next."""
+        return self.architecture.get(REMEMBERS_SERIES) is True
 
     def for_rules(self, rules: Rules) -> PolicyFile:
         """The ordinary file that plays as this one does under these rules."""

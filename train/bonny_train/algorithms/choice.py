@@ -10,6 +10,8 @@ from bonny_env.support import checks, code_name, import_extra
 from bonny_train.algorithms.judge import JudgeLearner
 from bonny_train.algorithms.ppo.learner import Ppo
 from bonny_train.algorithms.ppo.loss import Loss, ppo_loss
+from bonny_train.networks.recurrent import is_recurrent, learns_through_time
+from bonny_train.networks.trainable import module_of
 from bonny_train.run.learner import MakeLearner
 from bonny_train.run.method import COALITION
 from bonny_train.run.settings.config import NATIVE_ONLY, Config
@@ -83,12 +85,17 @@ def refuse_settings_without_effect(config: Config, changes: Changes) -> None:
     is_new = changes.network is None and config.init is None and changes.coalition == 1
     has_rivals = config.rules.num_players > 2 and not config.rule_range.is_varied
     can_be_alike = is_new and has_rivals and config.architecture in ("mlp", "gru")
+    network = module_of(config.architecture) if changes.network is None else changes.network
+    has_memory = is_recurrent(network)
+    through_time = learns_through_time(network)
     needs = [
         (("opponent_share", "final_opponent_share", "opponent_values"), config.opponents, "opponents"),
         (("pool_size", "pool_every"), PAST in config.opponents, f"{PAST} among the opponents"),
         (("keep_hands",), is_own_loss, "a loss of your own"),
         (("hidden",), changes.network is None, "one of Bonny's networks, and not one of your own"),
-        (("learn_share",), config.architecture != "gru", "another architecture than gru, which learns from all"),
+        (("learn_share",), not through_time, "a network that does not learn through time, as gru does"),
+        (("series",), has_memory or config.opponents or config.vary or config.series_discount, "memory or opponents"),
+        (("series_discount",), config.series > 1, "a series of several games"),
         (("rivals_alike",), can_be_alike, "a new mlp or gru, three or more players, and neither vary nor a coalition"),
     ]
     for need in needs:

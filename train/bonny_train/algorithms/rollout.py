@@ -26,6 +26,7 @@ class RolloutBuffer:
         self.winner = np.full(shape, NONE, np.int8)
         #: Where the move truncated the game, the number of a decision that only values its last position.
         self.final = np.full(shape, NONE, np.int32)
+        self.series_ended = np.zeros(shape, bool)
         #: Whether a move that wins at once was passed over.
         self.missed_win = np.zeros(shape, bool)
         #: (measures, seats, moves + 1, games): how much better than expected each seat threw.
@@ -35,6 +36,7 @@ class RolloutBuffer:
         self._seats: list[Array] = []
         self._opponents: list[Array] = []
         self._rules_indices: list[Any] = []
+        self._game_numbers: list[Any] = []
         self._count = 0
 
     def add_decisions(self, move: int, decisions: Decisions, samples: object) -> None:
@@ -45,6 +47,7 @@ class RolloutBuffer:
 
     def add_result(self, move: int, result: StepResult) -> None:
         self.winner[move, result.terminated] = result.rewards[result.terminated].argmax(axis=1)
+        self.series_ended[move] = result.series_ended
         if result.luck is not None:
             self.luck[:, :, move] = result.luck.T
 
@@ -68,6 +71,11 @@ class RolloutBuffer:
         return None if self._rules_indices[0] is None else np.concatenate(self._rules_indices)
 
     @property
+    def game_number(self) -> Array:
+        """By decision, that of its game within the series."""
+        return np.concatenate(self._game_numbers)
+
+    @property
     def ended(self) -> Array:
         return np.asarray((self.winner != NONE) | (self.final != NONE))
 
@@ -76,6 +84,7 @@ class RolloutBuffer:
         self._seats.append(decisions.seat)
         self._opponents.append(decisions.opponent)
         self._rules_indices.append(decisions.rules_index)
+        self._game_numbers.append(decisions.game_number)
         self._count += len(decisions.game)
         return np.arange(self._count - len(decisions.game), self._count)
 

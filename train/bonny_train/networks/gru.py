@@ -1,29 +1,24 @@
 """The MLP with a memory. `bonny_agents.networks.gru` describes it, and computes the same without Torch."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from bonny_agents.networks.gru import NEWS_SCALE
-from bonny_agents.policies.recurrent import PackedEvents
 from bonny_env import RuleRange, Rules, history
-from bonny_env.support import Array, Arrays, Floats, Ints
+from bonny_env.support import Arrays
 from bonny_train.networks.mlp import Mlp
+from bonny_train.networks.recurrent import flag_table
 
 EVENTS, MEMORY = 32, 64
 
 
-class RecurrentInputs(NamedTuple):
-    """The state before each decision, and the events since the seat's last."""
-
-    state: Floats
-    news: PackedEvents
-
-
 class Gru(Mlp):
+    """A recurrent module, which takes events in either form."""
+
     WIDTHS: ClassVar = {"events": EVENTS, "memory": MEMORY}
+    event_form = "index"
 
     def __init__(self, rules: Rules | RuleRange, hidden: tuple[int, ...], value_heads: int) -> None:
         super().__init__(rules, hidden, value_heads)
@@ -40,41 +35,40 @@ class Gru(Mlp):
         self.recall.weight.zero_()
         super()._take_weights(weights)
 
-    def forward(  # type: ignore[override]
-        self,
-        observation: Tensor,
-        state: Floats | Tensor,
-        flags: Floats | Tensor,
-        rows: Ints | Tensor,
-        alive: list[int] | None = None,
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """Action logits, value logits and the last states, for one choice from each state.
+    def initial_state(self, count: int) -> Tensor:
+        return self.mean.new_zeros(count, MEMORY)
 
-        With `alive`, for a chain of choices from each: first come all chains' first choices, then the second
-        ones of the first `alive[1]` chains, and so on.
-        """
-        seen, before, news, owners = (
-            torch.as_tensor(each, device=self.mean.device) for each in (observation, state, flags, rows)
-        )
-        summed = news.new_zeros(len(seen), EVENTS).index_add_(0, owners, self.events(news).relu_())
-        first = (self.begin(seen) + self.news(NEWS_SCALE * summed)).relu_()
-        states = self._remember(before, first, alive or [len(first)])
-        return *self.finish(first + self.recall(torch.cat(states))), states[-1]
+    def forward(self, observation: Tensor, events: Tensor, state: Tensor) -> tuple[tuple[Tensor, Tensor], Tensor]:  # type: ignore[override]
+        first = self._first_layer(observation, events)
+        state = self._remember(state, first, [len(state)])
+        return self.finish(first.addmm(state, self.recall.weight.T)), state
 
-    def advance(
-        self, floats: Tensor, decisions: Any, seats: int | Array
-    ) -> tuple[Tensor, Tensor, RecurrentInputs, Floats]:
-        """For `Decisions` with memory: both logits, the inputs that an update needs, and the next state."""
-        inputs = RecurrentInputs(decisions.state, PackedEvents.of(decisions.events))
-        logits, value_logits, after = self(floats, inputs.state, inputs.news.flags(seats), inputs.news.rows)
-        return logits, value_logits, inputs, after.cpu().numpy()
+    def unroll(self, observation: Tensor, events: Tensor, state: Tensor, batch_sizes: Tensor) -> tuple[Tensor, Tensor]:
+        first = self._first_layer(observation, events)
+        return self.finish(first.addmm(self._remember(state, first, batch_sizes.tolist()), self.recall.weight.T))
 
-    def _remember(self, state: Tensor, inputs: Tensor, alive: list[int]) -> list[Tensor]:
+    def _first_layer(self, observation: Tensor, events: Tensor) -> Tensor:
+        return self.begin(observation).addmm_(self._summed(events), self.news.weight.T, alpha=NEWS_SCALE).relu_()
+
+    def _summed(self, events: Tensor) -> Tensor:
+        """Each event is embedded together with the one before it."""
+        as_before, as_now = self.events.weight.T.chunk(2)
+        if events.is_floating_point():
+            before = nn.functional.pad(events, (0, 0, 1, 0))[:, :-1]
+            return ((before @ as_before + events @ as_now + self.events.bias).relu() * events.any(2, True)).sum(dim=1)
+        table = flag_table(events.device)
+        rows, places = events.nonzero(as_tuple=True)
+        now, before = events[rows, places], events[rows, places - 1] * (places > 0)
+        embedded = (table @ as_before).index_select(0, before)
+        embedded += self.events.bias.addmm(table, as_now).index_select(0, now)
+        return embedded.new_zeros(len(events), EVENTS).index_add_(0, rows, embedded.relu_())
+
+    def _remember(self, state: Tensor, inputs: Tensor, batch_sizes: list[int]) -> Tensor:
         """Torch's own GRU computes the same, but on packed sequences its backward pass is several times slower."""
         memory, states = self.memory, []
         fresh = nn.functional.linear(inputs, memory.get_parameter("weight_ih_l0"), memory.get_parameter("bias_ih_l0"))
         weight, bias = memory.get_parameter("weight_hh_l0"), memory.get_parameter("bias_hh_l0")
-        for step in fresh.split(alive):
+        for step in fresh.split(batch_sizes):
             state = state[: len(step)]
             (gates, candidate), (old_gates, old) = (
                 each.split([2 * MEMORY, MEMORY], dim=1) for each in (step, nn.functional.linear(state, weight, bias))
@@ -82,7 +76,4 @@ class Gru(Mlp):
             reset, kept = (gates + old_gates).sigmoid().chunk(2, dim=1)
             state = torch.lerp(candidate.addcmul(reset, old).tanh(), state, kept)
             states.append(state)
-        return states
-
-    def initial_state(self, count: int) -> Floats:
-        return np.zeros((count, MEMORY), np.float32)
+        return torch.cat(states)

@@ -3,11 +3,13 @@
 import itertools
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from bonny_agents.networks.judge import input_size
 from bonny_env import RuleRange, Rules
-from bonny_train.networks.trainable import Standardized, Trainable
+from bonny_env.support import Arrays
+from bonny_train.networks.trainable import Standardized, Trainable, unfold
 
 
 class Judge(Trainable):
@@ -24,6 +26,11 @@ class Judge(Trainable):
         for layer in later:
             x = layer(x).relu_()
         return self.value(x)
+
+    def _take_weights(self, weights: Arrays) -> None:
+        for name, parameter in self.named_parameters():
+            parameter.copy_(torch.tensor(weights[name]))
+        unfold(self.hidden[0], self.hidden[0].mean, self.hidden[0].scale)
 
     def _standardize(self, sample: Tensor) -> None:
         self.hidden[0].fit(sample[:, : input_size(self.seats)])

@@ -50,7 +50,7 @@ class Mlp(Trainable):
     def finish(self, x: Tensor) -> tuple[Tensor, Tensor]:
         for layer in itertools.islice(self.hidden, 1, None):
             x = layer(x).relu_()
-        return self.policy(x), self.value(x)
+        return self.for_all_actions(self.policy(x)), self.value(x)
 
     def first_layer(self) -> tuple[Tensor, Tensor]:
         return folded(self.hidden[0], self.mean, self.scale)

@@ -4,25 +4,30 @@ Any `nn.Module` can take the MLP's place. It maps (B, 160) observations to (B, 7
 (B, num_players) logits of who wins, in the observer's order. With `opponent_values`, as many again
 follow for each different opponent. Further columns are ignored, and further outputs go to the loss alone. With `vary`,
 each observation is followed by its `rule_features`, and `num_players` is that of the largest table.
+`bonny_train.networks.recurrent` describes a module with memory.
 """
 
+import abc
 import copy
 import functools
-import os
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from bonny_agents.policies.network import ValueNetworkPolicy
-from bonny_agents.storage.policy_file import OWN_MODULE, PolicyFile
-from bonny_env import RuleRange, Rules, actions, observation
-from bonny_env.policy import DefaultName
-from bonny_env.rules import as_rules
-from bonny_env.support import Floats, PathLike, checks, code_name, eval_mode, has_name
+from bonny_agents.policies.network import LogitPolicy, ValueNetworkPolicy
+from bonny_agents.storage.policy_file import OWN_MODULE, REMEMBERS_SERIES, PolicyFile
+from bonny_env import BatchEnv, RuleRange, Rules, actions, history, observation
+from bonny_env.policy import DefaultName, as_inputs
+from bonny_env.support import Array, Events, Floats, Ints, Mask, checks, code_name, eval_mode
 from bonny_train.networks.mlp import used_actions
+from bonny_train.networks.recurrent import checked_outputs, events_for, is_recurrent, table_sizes
+from bonny_train.networks.trainable import Trainable, is_bonnys
 
 _UNNAMED = DefaultName("network")
+#: What a recurrent module says of itself.
+_DECLARED = ("initial_state", "event_form")
 
 
 def from_head(values: Tensor, head: Tensor, seats: int) -> Tensor:
@@ -44,9 +49,21 @@ def check_network(network: nn.Module | None, rule_range: RuleRange, value_heads:
         return
     if not isinstance(network, nn.Module):
         raise ValueError(f"network must be an instance of torch.nn.Module, not {checks.shown(network)}")
+    if isinstance(network, Trainable):
+        network.refuse_other_tables(rule_range)
+    if is_recurrent(network):
+        rules = rule_range.rules
+        seen = BatchEnv(4, rules, seed=0).reset().observation
+        seen = observation.with_rule_features(seen, rules) if rule_range.is_varied else seen
+        with eval_mode(network.to(device)), torch.no_grad():
+            outputs = checked_outputs(network, torch.from_numpy(seen).to(device))
+        _check_outputs(outputs, used_actions(seats), seats * value_heads)
+        return
     try:
         with eval_mode(network.to(device)):
             outputs = network(probe)
+    except TypeError as error:
+        raise ValueError(f"a network that takes more than the observation must have initial_state: {error}") from error
     except RuntimeError as error:
         inputs = "the observation and, with vary, its rule_features" if rule_range.is_varied else "the observation"
         raise ValueError(f"the network must take (B, {size}) floats, {inputs}: {str(error).splitlines()[0]}") from error
@@ -85,21 +102,19 @@ class _WithOldWeights(nn.Module):
         self.class_name = code_name(network)
         self.weights = {name: each.clone() for name, each in network.state_dict().items()}
         self.on_device = nn.Parameter(torch.zeros(0, device=device_of(network)))
+        vars(self).update({name: getattr(network, name) for name in _DECLARED if hasattr(network, name)})
 
-    def forward(self, observation: Tensor) -> object:
-        return self.call(self.weights, observation)
+    def forward(self, *inputs: Tensor) -> object:
+        return self.call(self.weights, inputs)
 
 
-def _call_with(network: nn.Module, weights: dict[str, Tensor], observation: Tensor) -> object:
+def _call_with(network: nn.Module, weights: dict[str, Tensor], inputs: tuple[Tensor, ...]) -> object:
     with eval_mode(network):
-        return torch.func.functional_call(network, weights, (observation,), tie_weights=False)
+        return torch.func.functional_call(network, weights, inputs, tie_weights=False)
 
 
-class TorchPolicy(ValueNetworkPolicy):
-    """A module in memory as a policy. It shares the module's weights.
-
-    It plays in eval mode, and leaves the module in the mode that it had.
-    """
+class ModulePolicy(LogitPolicy):
+    """A module in memory as a policy. `TorchPolicy` makes one of the right kind."""
 
     def __init__(
         self,
@@ -109,8 +124,13 @@ class TorchPolicy(ValueNetworkPolicy):
         temperature: float = 0.0,
         *,
         rule_range: RuleRange | None = None,
+        remembers_series: bool = False,
     ) -> None:
-        super().__init__(self._run, rules, name, temperature, rule_range or RuleRange(rules))
+        if checks.flag("remembers_series", remembers_series) and not is_recurrent(network):
+            raise ValueError("remembers_series needs a recurrent module, which has initial_state")
+        own_range = network.rule_range if isinstance(network, Trainable) and network.rule_range.is_varied else None
+        architecture = {REMEMBERS_SERIES: True} if remembers_series else {}
+        super().__init__(self._run, rules, name, temperature, rule_range or own_range or RuleRange(rules), architecture)
         self.network = network
 
     def _play_under(self, rules: Rules) -> None:
@@ -118,44 +138,71 @@ class TorchPolicy(ValueNetworkPolicy):
         self._forward = self._run
 
     def to_file(self) -> PolicyFile:
-        """With the weights as they are now."""
+        """With the weights as they are now. One of Bonny's own modules gives a file that plays without Torch."""
+        if is_bonnys(self.network):
+            ordinary = self.network.to_file()
+            return PolicyFile.for_range(self.rule_range, ordinary.architecture | self._architecture, ordinary.weights)
         if isinstance(self.network, _WithOldWeights):
             name, tensors = self.network.class_name, self.network.weights
         else:
             name, tensors = code_name(self.network), self.network.state_dict()
         state = {key: tensor.cpu().numpy().copy() for key, tensor in tensors.items()}
-        return PolicyFile.for_range(self.rule_range, {"kind": OWN_MODULE, "class": name}, state)
+        return PolicyFile.for_range(self.rule_range, {"kind": OWN_MODULE, "class": name} | self._architecture, state)
 
-    @torch.no_grad()
-    def _run(self, floats: Floats, with_values: bool) -> tuple[Floats, Floats | None]:
+    @abc.abstractmethod
+    def _run(self, floats: Floats, *others: Any, **options: Any) -> tuple[Floats, Any]:
+        """The (B, 70) action logits, and what else the subclass needs."""
+
+    def _call(self, floats: Floats, *others: Tensor) -> Any:
         floats = observation.with_rule_features(floats, self.rules) if self._takes_rule_features else floats
-        with eval_mode(self.network):
-            outputs = self.network(torch.from_numpy(floats).to(device_of(self.network)))
-        seats = self.rules.num_players
-        _check_outputs(outputs, used_actions(seats), seats if with_values else 1)
-        logits, values, *_ = outputs
-        logits = nn.functional.pad(logits, (0, actions.NUM_ACTIONS - logits.shape[1]))
-        return logits.cpu().numpy(), values[:, :seats].cpu().numpy() if with_values else None
+        with eval_mode(self.network), torch.no_grad():
+            return self.network(torch.from_numpy(floats).to(device_of(self.network)), *others)
+
+    def _logits_in(self, outputs: Any, value_columns: int = 1) -> Floats:
+        _check_outputs(outputs, used_actions(self.rules.num_players), value_columns)
+        return nn.functional.pad(outputs[0], (0, actions.NUM_ACTIONS - outputs[0].shape[1])).cpu().numpy()
 
 
-def load_module(
-    path: PathLike, network: nn.Module, temperature: float = 0.0, *, rules: Rules | None = None
-) -> TorchPolicy:
-    """Fill a module of your own from the policy file that training it left, as a policy for its rules or for these.
+class TorchPolicy(ModulePolicy, ValueNetworkPolicy):
+    """A module in memory as a policy. It shares the module's weights. A recurrent module gives a `MemoryPolicy`.
 
-    Its class must have the name that the file records. One of Torch's own classes must have the recorded `repr`.
+    It plays in eval mode, and leaves the module in the mode that it had.
+
+    Args:
+        remembers_series: a recurrent module keeps its state from one game of a series to the next.
     """
-    stored = PolicyFile.load(path)
-    rules = stored.rules if rules is None else as_rules(rules)
-    recorded = stored.architecture.get("class", f"Bonny's own {stored.architecture['kind']}")
-    if not has_name(network, recorded):
-        raise ValueError(
-            f"{path} holds the weights of {recorded}, and not of {code_name(network)}. "
-            "To give them to another class all the same, take them from PolicyFile.load(path).weights"
+
+    def __new__(cls, network: Any = None, *arguments: Any, **options: Any) -> Any:
+        return RecurrentTorchPolicy(network, *arguments, **options) if is_recurrent(network) else super().__new__(cls)
+
+    def _run(self, floats: Floats, with_values: bool) -> tuple[Floats, Floats | None]:  # type: ignore[override]
+        outputs, seats = self._call(floats), self.rules.num_players
+        logits = self._logits_in(outputs, seats if with_values else 1)
+        return logits, outputs[1][:, :seats].cpu().numpy() if with_values else None
+
+
+class RecurrentTorchPolicy(ModulePolicy):
+    """What `TorchPolicy` gives for a recurrent module."""
+
+    def initial_state(self, count: int) -> Array:
+        return initial_states(self.network, count)
+
+    def act_from(
+        self, state: Array, observation: Floats, action_mask: Mask, events: Events, rng: np.random.Generator
+    ) -> tuple[Ints, Array]:
+        floats, masks = as_inputs(observation, action_mask, self._takes_rule_features)
+        logits, state = self._run(floats, history.indices_of(history.checked(events), table_sizes(floats)), state)
+        return self._choose(logits, masks, rng), state
+
+    def _run(self, floats: Floats, indices: Array, state: Array) -> tuple[Floats, Array]:  # type: ignore[override]
+        device = device_of(self.network)
+        outputs, after = self._call(
+            floats, events_for(self.network, indices, device), torch.tensor(state, device=device)
         )
-    stored.rule_range.warn_if_outside(os.fspath(path), rules)
-    try:
-        network.load_state_dict({name: torch.from_numpy(array.copy()) for name, array in stored.weights.items()})
-    except RuntimeError as error:
-        raise ValueError(f"{path} does not fit this module: {' '.join(str(error).split())}") from None
-    return TorchPolicy(network.eval(), rules, DefaultName(os.fspath(path)), temperature, rule_range=stored.rule_range)
+        return self._logits_in(outputs), after.cpu().numpy()
+
+
+@torch.no_grad()
+def initial_states(network: Any, count: int) -> Array:
+    """Those of a recurrent module, as an env keeps them."""
+    return np.array(network.initial_state(count).detach().cpu().numpy())

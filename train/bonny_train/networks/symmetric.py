@@ -1,7 +1,7 @@
 """The networks that treat all rivals alike. `bonny_agents.networks.symmetric` describes them, and needs no Torch."""
 
 import itertools
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -9,11 +9,12 @@ from torch import Tensor, nn
 
 from bonny_agents.kernels import rival_counts
 from bonny_agents.networks.symmetric import OWN_SIZE, PER_RIVAL, PLACE_SIZE, PLAIN, SEAT_SIZE, columns, places
-from bonny_env import RuleRange, Rules
+from bonny_env import RuleRange, Rules, history
 from bonny_env.encoding.rule_features import TABLE_SIZES
 from bonny_env.observation import SIZE
-from bonny_env.support import Array, Arrays, Floats
+from bonny_env.support import Arrays
 from bonny_train.networks.mlp import used_actions
+from bonny_train.networks.recurrent import table_sizes
 from bonny_train.networks.trainable import Standardized, Trainable, unfold
 
 RIVAL = 48
@@ -75,7 +76,7 @@ class Symmetric(Trainable):
         aims = self.target(codes).add_(self.context(x)).relu_()
         logits = torch.cat([self.policy(x), *self.aim(aims)], dim=1)
         values = torch.stack([self.value(x), *self.threat(aims)], dim=2)
-        return logits.gather(1, order), values.flatten(1)
+        return self.for_all_actions(logits.gather(1, order)), values.flatten(1)
 
     def _standardize(self, sample: Tensor) -> None:
         self.hidden[0].fit(sample[:, :OWN_SIZE])
@@ -109,16 +110,31 @@ FEATURE_SCALE = 3.0
 
 
 class Counting(Symmetric):
+    """A recurrent module, which takes events in either form. It counts on the CPU."""
+
     WIDTHS: ClassVar = {"rival": RIVAL, "habit": HABIT}
     CODE_SIZE = RIVAL + HABIT
-    initial_state = staticmethod(rival_counts.initial_state)
+    event_form = "index"
+    #: No gradient passes through the counts, so it can learn from single decisions in any order.
+    learns_through_time = False
 
     def __init__(self, rules: Rules | RuleRange, hidden: tuple[int, ...], value_heads: int) -> None:
         super().__init__(rules, hidden, value_heads)
         self.habit = Standardized(rival_counts.FEATURE_SIZE + SEAT_SIZE, HABIT)
         self.habit_place = nn.Linear(PLACE_SIZE, HABIT, bias=False)
 
-    def forward(self, observation: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
+    def initial_state(self, count: int) -> Tensor:
+        return self.habit.mean.new_zeros(count, rival_counts.STATE_SIZE)
+
+    def forward(self, observation: Tensor, events: Tensor, state: Tensor) -> tuple[tuple[Tensor, Tensor], Tensor]:  # type: ignore[override]
+        seen, news, before = (each.detach().cpu().numpy() for each in (observation, events, state))
+        seats = table_sizes(seen)
+        indices = history.indices_with_flags(news, seats) if events.is_floating_point() else news
+        after = rival_counts.updated(before, seen, history.numbers_at(indices), seats)
+        features = torch.from_numpy(rival_counts.features(after)).to(observation.device)
+        return self.from_features(observation, features), torch.from_numpy(after).to(observation.device)
+
+    def from_features(self, observation: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
         """`features` is what `rival_counts.features` gives."""
         blocks = self._blocks(observation)
         habits = self.habit(torch.cat([features[:, : self.rivals].transpose(0, 1), blocks], dim=2))
@@ -127,13 +143,6 @@ class Counting(Symmetric):
             self.encoded(habits, self.habit_place, observation),
         )
         return self.outputs(observation, torch.cat(codes, dim=2))
-
-    def advance(self, floats: Tensor, decisions: Any, seats: int | Array) -> tuple[Tensor, Tensor, Tensor, Floats]:
-        """For `Decisions` with memory: both logits, the features that an update needs, and the next state."""
-        state = rival_counts.updated(decisions.state, decisions.observation, decisions.events, seats)
-        features = torch.from_numpy(rival_counts.features(state)).to(floats.device)
-        logits, value_logits = self(floats, features)
-        return logits, value_logits, features, state
 
     def _standardize(self, sample: Tensor) -> None:
         super()._standardize(sample)

@@ -1,23 +1,21 @@
 """What the trainer needs from the Torch module of a registered architecture."""
 
 import abc
-import functools
 import pkgutil
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeGuard
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from bonny_agents import PolicyFile
-from bonny_agents.networks.architectures import ARCHITECTURES
+from bonny_agents.networks.architectures import ARCHITECTURES, PLAYING
 from bonny_agents.networks.layers import RULES_LAYER
 from bonny_agents.policies.bots import HeuristicBot, RandomBot
-from bonny_agents.policies.network import LogitPolicy
 from bonny_env import BatchEnv, RuleRange, Rules, observation
 from bonny_env.actions import NUM_ACTIONS
-from bonny_env.support import Array, Arrays, Floats
+from bonny_env.support import Arrays
 
 
 def sample_observations(rules: Rules | list[Rules], seed: int) -> Tensor:
@@ -83,6 +81,8 @@ class Trainable(nn.Module, abc.ABC):
     hidden: Any
     #: What its files state besides `hidden`. It can start only from a file that agrees.
     WIDTHS: ClassVar[dict[str, int]] = {}
+    #: Otherwise its logits stop at the last action that its tables have, which is quicker.
+    has_all_actions = False
 
     def __init__(self, rules: Rules | RuleRange, hidden: tuple[int, ...]) -> None:
         super().__init__()
@@ -105,12 +105,16 @@ class Trainable(nn.Module, abc.ABC):
         weight, bias = self.hidden_rules.folded()
         return first_layer.addmm_(inputs[:, -observation.RULES_SIZE :], weight.T).add_(bias)
 
-    def with_features(self, *inputs: object) -> tuple[Tensor, Tensor, Tensor]:
-        """Action logits, value logits, and the last hidden layer, which the layer `policy` reads."""
-        read: list[Tensor] = []
-        with self.get_submodule("policy").register_forward_pre_hook(lambda _, given: read.extend(given)):
-            logits, value_logits, *_ = self(*inputs)
-        return logits, value_logits, read[0]
+    def refuse_other_tables(self, rule_range: RuleRange) -> None:
+        """For a module that the user has loaded, and wants to train under these rules."""
+        if (self.rule_range.table_sizes, self.rule_range.is_varied) != (rule_range.table_sizes, rule_range.is_varied):
+            raise ValueError(
+                "the network was loaded for other tables than the config's, or only one of them varies the rules: "
+                "load it with rules=config.rules, or name its file as init"
+            )
+
+    def for_all_actions(self, logits: Tensor) -> Tensor:
+        return nn.functional.pad(logits, (0, NUM_ACTIONS - logits.shape[1])) if self.has_all_actions else logits
 
     def standardize(self, sample: Tensor) -> None:
         """Centre and scale its inputs, by the mean and the spread of a sample of them."""
@@ -143,8 +147,9 @@ class Trainable(nn.Module, abc.ABC):
             self._take_weights(blank | stored.weights)
             unfold(self.hidden_rules, self.hidden_rules.mean, self.hidden_rules.scale)
 
+    @abc.abstractmethod
     def _take_weights(self, weights: Arrays) -> None:
-        raise ValueError(f"init: a {type(self).__name__} cannot start from a file")
+        """The same for the layers of the subclass."""
 
     def symmetrizer(self) -> Callable[[float], None] | None:
         """What moves its weights at a given rate toward treating rivals alike, if it has use for that."""
@@ -159,22 +164,14 @@ class Trainable(nn.Module, abc.ABC):
             self.rule_range, {"kind": self._kind, "activation": "relu", **self._widths}, weights
         )
 
-    def as_policy(self, rules: Rules, name: str, temperature: float) -> LogitPolicy:
-        """For an architecture with memory: its `MemoryPolicy`, which shares the module's weights."""
-        kind: type[LogitPolicy] = pkgutil.resolve_name(str(ARCHITECTURES[self._kind].memory_policy))
-        return kind(functools.partial(self._run, rules), rules, name, temperature, self.rule_range, self._widths)
-
-    @torch.no_grad()
-    def _run(self, rules: Rules, floats: Floats, *memory: Array) -> tuple[Floats, Floats]:
-        """The action logits, and the last of its outputs."""
-        inputs = (observation.with_rule_features(floats, rules) if self.rule_range.is_varied else floats, *memory)
-        device = next(self.parameters()).device
-        logits, *_, last = self(*(torch.as_tensor(each, device=device) for each in inputs))
-        return nn.functional.pad(logits, (0, NUM_ACTIONS - logits.shape[1])).cpu().numpy(), last.cpu().numpy()
-
     @property
     def _kind(self) -> str:
         return next(kind for kind in ARCHITECTURES if module_of(kind) is type(self))
+
+
+def is_bonnys(network: nn.Module) -> TypeGuard[Trainable]:
+    """Whether it is of one of the registered architectures, and of no subclass."""
+    return isinstance(network, Trainable) and any(type(network) is module_of(kind) for kind in PLAYING)
 
 
 def module_of(kind: str) -> Any:

@@ -6,11 +6,12 @@ the driver follows them, and asks them to stop, through files in it.
 
 import dataclasses
 import functools
+import json
 import os
 import threading
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from bonny_env.policy import AnyPolicy
 from bonny_env.support import connected, files
+from bonny_train.run.curriculum import Curriculum
 from bonny_train.run.learner import Learner
 from bonny_train.run.loop import Interruption, Loop
 from bonny_train.run.monitor import Callback, Measuring, Progress, asks_to_stop
@@ -49,6 +51,8 @@ class _MessageFiles:
         self.folder = folder
         #: From the driver: stop after this update, or at once.
         self.stop, self.interrupt = folder / "stop", folder / "interrupt"
+        #: From the driver: the opponents that its callback has last asked for.
+        self.stage = folder / "stage"
         #: From the workers: the first of them may be writing, and an error that a restart would only meet again.
         self.writing, self.failure = folder / "writing", folder / "failure"
 
@@ -66,8 +70,16 @@ def run(
     The callback's policy is that of the last checkpoint.
     """
 
+    def set_opponents(opponents: object, weights: Sequence[float] | None) -> None:
+        files.write_atomically(
+            notes.stage, json.dumps(Curriculum(config, folder, name).stage(opponents, weights)).encode()
+        )
+
     def report(row: Row) -> object:
-        return callback and callback(_progress(config, row, saved_policy()))
+        steps, seconds = int(row["steps"]), row["seconds"]
+        metrics = {name: value for name, value in row.items() if name not in ("format", "steps", "seconds")}
+        done = config.progress(steps, seconds)
+        return callback and callback(Progress(steps, seconds, done, metrics, saved_policy(), set_opponents))
 
     path = folder.path.resolve()
     notes = _MessageFiles(path / "ray" / uuid.uuid4().hex[:8])
@@ -153,13 +165,18 @@ def _work(config: Config, folder: RunFolder, notes: _MessageFiles, name: str, ma
             raise InterruptedError
         return learner
 
+    def follow_driver(_: Progress) -> bool:
+        if notes.stage.exists():
+            loops[0].wanted_stage = json.loads(files.read_text(notes.stage))
+        return not notes.stop.exists()
+
     def learn() -> None:
         if device.type == "cuda":  # Ray has set it in its own thread alone
             torch.cuda.set_device(device)
         with torch_threads(config.threads):
             others = OpponentFiles.named(config.opponents, config.eval_against, config.rule_range, folder.opponents)
             loops.append(open_loop(config, folder, name, functools.partial(make_learner, others), group, False))
-            loops[0].run(part_of(config, Measuring), others.rivals, lambda _: not notes.stop.exists(), Interruption())
+            loops[0].run(part_of(config, Measuring), others.rivals, follow_driver, Interruption())
 
     learning = _in_background(learn)
     try:
@@ -198,9 +215,3 @@ def _in_background(function: Callable[[], object]) -> Future[object]:
 
     threading.Thread(target=work, daemon=True).start()
     return future
-
-
-def _progress(config: Config, row: Row, policy: object) -> Progress:
-    steps, seconds = int(row["steps"]), row["seconds"]
-    metrics = {name: value for name, value in row.items() if name not in ("format", "steps", "seconds")}
-    return Progress(steps, seconds, config.progress(steps, seconds), metrics, policy)

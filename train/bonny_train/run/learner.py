@@ -11,7 +11,7 @@ from bonny_agents import PolicyFile, load
 from bonny_agents.arena.luck.judge import NetworkJudge
 from bonny_env.policy import AnyPolicy
 from bonny_env.support import Arrays, Json
-from bonny_train.networks.modules import TorchPolicy
+from bonny_train.networks.modules import ModulePolicy
 from bonny_train.run.settings.config import Config
 
 
@@ -25,7 +25,7 @@ class Learner(Protocol):
         where they were when a run is resumed. Raise `FloatingPointError` if learning breaks down.
         """
 
-    def policy(self) -> PolicyFile | TorchPolicy:
+    def policy(self) -> PolicyFile | ModulePolicy:
         """How it plays now. Later updates must leave that as it is."""
 
     def snapshot(self) -> Arrays:
@@ -40,8 +40,8 @@ MakeLearner: TypeAlias = Callable[[Config, list[AnyPolicy]], Learner]
 
 
 class FrozenPolicy:
-    def __init__(self, policy: PolicyFile | TorchPolicy, origin: Json) -> None:
-        if not isinstance(policy, PolicyFile | TorchPolicy):
+    def __init__(self, policy: PolicyFile | ModulePolicy, origin: Json) -> None:
+        if not isinstance(policy, PolicyFile | ModulePolicy):
             raise ValueError(
                 f"a learner's policy() must give a PolicyFile or a TorchPolicy, not {type(policy).__name__}"
             )
@@ -52,7 +52,7 @@ class FrozenPolicy:
         if not isinstance(self._policy, PolicyFile):
             return self._policy
         is_judge = self.file.architecture["kind"] == "judge"
-        return NetworkJudge(self._policy, self._policy.rules, "judge") if is_judge else load(self._policy)
+        return NetworkJudge(self.file, self.file.rules, "judge") if is_judge else load(self.file)
 
     @functools.cached_property
     def file(self) -> PolicyFile:

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import signal
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -75,6 +75,14 @@ class SettingChecks(Protocol):
     def check_at_the_end(self) -> None: ...
 
 
+class Stages(Protocol):
+    """A `Curriculum`."""
+
+    def stage(self, opponents: object, weights: Sequence[float] | None) -> Json: ...
+
+    def begin(self, stage: Json, learner: Learner) -> None: ...
+
+
 class _State(NamedTuple):
     checkpoint: Checkpoint
     policy: FrozenPolicy
@@ -91,7 +99,11 @@ class Loop:
         folder: RunFolder,
         group: ProcessGroup,
         checks: SettingChecks,
+        curriculum: Stages,
     ) -> None:
+        self._curriculum = curriculum
+        #: The stage that the callback has last asked for.
+        self.wanted_stage: Json | None = None
         self._learner = learner
         #: For each checkpoint.
         self._metadata = metadata
@@ -138,9 +150,14 @@ class Loop:
                     metrics = monitor.note(self._now, metrics, policy)
                 is_logged = True
                 if monitor is not None and callback is not None:
-                    progress = Progress(self._now.steps, self._now.seconds, self._done, metrics, policy().player)
+                    progress = Progress(
+                        self._now.steps, self._now.seconds, self._done, metrics, policy().player, self._want
+                    )
                     stop = asks_to_stop(callback(progress))
-                stop = self._group.gather(stop)[0] or interruption.has_come  # a library may swallow the exception
+                stop, stage = self._group.gather((stop, self.wanted_stage))[0]
+                with interruption.deferred():
+                    self._begin(stage)
+                stop = stop or interruption.has_come  # a library may swallow the exception
                 self._save_if_due(stop or self._done >= 1, interruption)
             self.close()
             if sees_every_read and self._done >= 1:
@@ -166,6 +183,14 @@ class Loop:
     @property
     def _done(self) -> float:
         return self._plan.progress(self._now.steps, self._now.seconds)
+
+    def _want(self, opponents: object, weights: Sequence[float] | None) -> None:
+        self.wanted_stage = self._curriculum.stage(opponents, weights)
+
+    def _begin(self, stage: Json | None) -> None:
+        if stage is not None and stage != self._metadata.get("stage"):
+            self._curriculum.begin(stage, self._learner)
+            self._metadata = self._metadata | {"stage": stage}
 
     def _improve(self) -> dict[str, float]:
         start = running_time()
@@ -220,6 +245,7 @@ class Loop:
         checkpoint = self._folder.checkpoints.newest()
         if checkpoint is not None:
             try:
+                self._begin(checkpoint.metadata.get("stage"))
                 self._learner.restore(checkpoint.arrays)
             except (KeyError, RuntimeError, ValueError) as error:
                 reason = " ".join(str(error).split())

@@ -1,8 +1,8 @@
 """Makes a run visible: its metrics, games against its rivals, and snapshots of its policy."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from bonny_agents import Result, match
@@ -22,6 +22,7 @@ class Measuring(NamedTuple):
     """The settings of a `Config` that the monitor needs."""
 
     rules: Rules
+    series: int
     eval_seconds: float
     eval_steps: int | None
     eval_games: int
@@ -40,8 +41,19 @@ class Progress:
     done: float
     #: This update's, with the win rates if it was evaluated.
     metrics: dict[str, float]
-    #: How the learner plays at this step. It stays as it is.
+    #: How the learner plays at this step. It stays as it is, and `policy.save(path)` writes its file.
     policy: Any
+    _set_opponents: Callable[[object, Sequence[float] | None], None] = field(repr=False, compare=False)
+
+    def set_opponents(self, opponents: object, weights: Sequence[float] | None = None) -> None:
+        """Replace the run's opponents from the next update on, in games under way too. A resumed run keeps them.
+
+        Args:
+            opponents: names, files or mixtures of those, as in a `Config`, which must have opponents too. A file is
+                read as it is now.
+            weights: in proportion to how often each is drawn.
+        """
+        self._set_opponents(opponents, weights)
 
 
 #: Returning any false value but None ends the run at once.
@@ -79,7 +91,9 @@ class Monitor:
             is_due = settings.eval_seconds > 0 and (done >= 1 or now.seconds - self._evaluated >= settings.eval_seconds)
         if is_due:
             self._evaluated = now.seconds
-            results = evaluate(policy().player, self._rivals, settings.rules, settings.eval_games, seed=now.steps)
+            results = evaluate(
+                policy().player, self._rivals, settings.rules, settings.eval_games, now.steps, settings.series
+            )
             for name, result in results:
                 metrics = metrics | {f"win_rate/{name}": result.win_rate}
                 if (invalid_rate := result.standings[1].invalid_rate) is not None:
@@ -105,6 +119,6 @@ class Monitor:
 
 
 def evaluate(
-    policy: AnyPolicy, rivals: Mapping[str, AnyPolicy], rules: Rules, games: int, seed: int
+    policy: AnyPolicy, rivals: Mapping[str, AnyPolicy], rules: Rules, games: int, seed: int, series: int
 ) -> Iterator[tuple[str, Result]]:
-    return ((label, match(policy, rival, rules, games, seed)) for label, rival in rivals.items())
+    return ((label, match(policy, rival, rules, games, seed, series=series)) for label, rival in rivals.items())

@@ -9,6 +9,7 @@ from bonny_agents.storage.shipped import full_name, is_saved_here, shipped_name,
 from bonny_env import Rules
 from bonny_env.support import as_path
 from bonny_train.networks.trainable import module_of
+from bonny_train.run.curriculum import Curriculum
 from bonny_train.run.learner import Learner
 from bonny_train.run.loop import Loop, Plan
 from bonny_train.run.method import COALITION, refuse_another_method
@@ -46,7 +47,9 @@ def open_loop(
     """Make the learner of this name, and restore it from the folder. `is_own` says that it is the user's."""
     watched = WatchedConfig.of(_for_learner(config, folder), is_own)
     metadata = {"learner": name, "settings": config.fixed_settings()}
-    return Loop(make(watched), metadata, part_of(config, Plan), folder, group, watched)
+    return Loop(
+        make(watched), metadata, part_of(config, Plan), folder, group, watched, Curriculum(config, folder, name)
+    )
 
 
 def _for_learner(config: Config, folder: RunFolder) -> Config:

@@ -50,6 +50,8 @@ class NetworkJudge(BuiltInPolicy):
             raise ValueError(f"{name} must have {input_size(seats)} inputs")
         self.name, self.rules = name, rules
         self._rule_range = stored.rule_range
+        #: Writes its file.
+        self.save = stored.save
         self._forward, self._content = CompiledNetwork(stored.forward(rules)), stored.content()
 
     def _describe(self) -> PolicyInfo:

@@ -8,13 +8,12 @@ import torch
 from torch import Tensor, nn
 
 from bonny_agents.policies.network import sample
-from bonny_agents.policies.recurrent import PackedEvents
-from bonny_env import Decisions, SelfPlayEnv, observation
+from bonny_env import Decisions, SelfPlayEnv, history, observation
 from bonny_env.batch_rules import BatchRules, RulesOrList
-from bonny_env.support import Array, Floats
+from bonny_env.support import Array
 from bonny_train.algorithms.rollout import RolloutBuffer
 from bonny_train.networks.expand import Expand
-from bonny_train.networks.gru import RecurrentInputs
+from bonny_train.networks.recurrent import News, events_for, with_new_states
 
 #: The devices whose tensors the compiled forms take.
 COMPILED_FOR = ("cpu",)
@@ -71,6 +70,16 @@ class Collecting(NamedTuple):
     haste: float
 
 
+class Memories(NamedTuple):
+    """What a recurrent network got besides the observation, and the state that it gave. A row is a decision."""
+
+    #: As (B, N) rows of `history.flag_table`, and once batches are joined as `News`.
+    events: Any
+    state: Tensor
+    is_first: Tensor
+    next_state: Tensor
+
+
 class Samples(NamedTuple):
     """What the network saw and did, on its device, with a row for each decision."""
 
@@ -81,8 +90,7 @@ class Samples(NamedTuple):
     log_probability: Tensor
     #: Of who wins, in the mover's order, from all value heads.
     value_logits: Tensor
-    #: What a network with memory needs to compute the same again, as its `advance` gave it.
-    memory: RecurrentInputs | Tensor | None
+    memory: Memories | None
     #: The index of what follows the observation: with `vary` the game's rules, and in a coalition the seat's place.
     context: Tensor | None = None
     #: With `keep_hands`. The network never gets them.
@@ -101,7 +109,7 @@ def collect(
     """Play `settings.rollout` moves on from these decisions. Returns them, and the decisions that are then open."""
     buffer = RolloutBuffer(settings.rollout, env.num_games, ops.most_seats, settings.dice_odds)
     for move in range(settings.rollout):
-        samples, state = act(network, decisions, ops, rng)
+        samples = act(network, decisions, ops, rng)
         actions = samples.action.cpu().numpy()
         buffer.add_decisions(
             move, decisions, samples._replace(hands=ops.sent(env.hands())) if settings.keep_hands else samples
@@ -109,39 +117,42 @@ def collect(
         if settings.haste:
             buffer.mark_missed_wins(move, decisions, actions, env.winning_actions())
 
-        decisions, result = env.step(actions, state)
+        decisions, result = env.step(actions, samples.memory and samples.memory.next_state.cpu().numpy())
         buffer.add_result(move, result)
         if result.final is not None:  # truncation is no loss: the game is worth what would have come next
-            buffer.add_final(move, result.final, act(network, result.final, ops, rng)[0])
+            buffer.add_final(move, result.final, act(network, result.final, ops, rng))
 
-    buffer.add_decisions(settings.rollout, decisions, act(network, decisions, ops, rng)[0])  # to bootstrap from
+    buffer.add_decisions(settings.rollout, decisions, act(network, decisions, ops, rng))  # to bootstrap from
     return buffer, decisions
 
 
-def act(network: Any, decisions: Decisions, ops: DeviceOps, rng: np.random.Generator) -> tuple[Samples, Floats | None]:
-    """Sample an action for each decision. A network with memory gives its next state too."""
+def act(network: Any, decisions: Decisions, ops: DeviceOps, rng: np.random.Generator) -> Samples:
+    """Sample an action for each decision."""
     observation, mask = ops.sent(decisions.observation), ops.sent(decisions.action_mask)
-    state = None
-    memory: RecurrentInputs | Tensor | None = None
     indices = decisions.place if decisions.rules_index is None else decisions.rules_index
     context = None if indices is None else ops.sent(indices)
     floats = ops.floats(observation, context)
-    if decisions.state is None:
-        logits, value_logits, *_ = network(floats)
-    else:
-        logits, value_logits, memory, state = network.advance(floats, decisions, ops.seats(decisions.rules_index))
+    outputs, memory = (network(floats), None) if decisions.state is None else _remember(network, floats, decisions, ops)
+    logits, value_logits, *_ = outputs
     action, log_probability = ops.sample(logits, mask, rng)
-    return Samples(observation, mask, action, log_probability, value_logits, memory, context), state
+    return Samples(observation, mask, action, log_probability, value_logits, memory, context)
+
+
+def _remember(network: Any, floats: Tensor, decisions: Any, ops: DeviceOps) -> tuple[Sequence[Tensor], Memories]:
+    events = history.indices_of(decisions.events, ops.seats(decisions.rules_index))
+    is_first = ops.sent(decisions.is_first)
+    state = with_new_states(network, ops.sent(decisions.state), is_first)
+    outputs, next_state = network(floats, events_for(network, events, ops.device), state.clone())  # it may write to it
+    return outputs, Memories(events, state, is_first, next_state)
 
 
 def joined(batches: Sequence[Samples]) -> Samples:
     """A buffer's samples as one, in the order of the decisions' numbers."""
     *tensors, memories, contexts, hands = zip(*batches, strict=True)
-    memory: RecurrentInputs | Tensor | None = torch.cat(memories) if isinstance(memories[0], Tensor) else None
-    all_hands = None
-    if isinstance(memories[0], RecurrentInputs):
-        states, news = zip(*memories, strict=True)
-        memory = RecurrentInputs(np.concatenate(states), PackedEvents.joined(news, [len(state) for state in states]))
+    memory = all_hands = None
+    if memories[0] is not None:
+        events, *others = zip(*memories, strict=True)
+        memory = Memories(News.joined(events), *map(torch.cat, others))
     if hands[0] is not None:  # decisions that only give a value have none, and are not learned from
         blanks = (hands[0].new_zeros(len(batch.action), *hands[0].shape[1:]) for batch in batches)
         all_hands = torch.cat([blank if own is None else own for own, blank in zip(hands, blanks, strict=True)])

@@ -1,5 +1,6 @@
 """A network in training, with all that its next update depends on."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,11 +9,11 @@ import torch
 from torch import nn
 
 from bonny_agents import PolicyFile
-from bonny_agents.networks.architectures import ARCHITECTURES
-from bonny_env import SelfPlayEnv
+from bonny_env import SelfPlayEnv, observation
 from bonny_env.compiler import running_time
 from bonny_env.policy import PolicyLike
 from bonny_env.support import Arrays
+from bonny_train.algorithms.later_games import Discounting, LaterGames
 from bonny_train.algorithms.optimizer import by_name, optimizers, set_learning_rate
 from bonny_train.algorithms.ppo.checked_loss import CheckedLoss
 from bonny_train.algorithms.ppo.collector import Collecting, DeviceOps, Samples, collect, joined
@@ -21,10 +22,11 @@ from bonny_train.algorithms.ppo.minibatches import Rollout
 from bonny_train.algorithms.ppo.past import PastVersions
 from bonny_train.algorithms.ppo.update import update as take_steps
 from bonny_train.algorithms.rollout import NONE, RolloutBuffer, restored
-from bonny_train.algorithms.targets import estimate
-from bonny_train.networks.modules import TorchPolicy, device_of, from_head, frozen_copy
+from bonny_train.algorithms.targets import estimate, log_chances_of
+from bonny_train.networks.modules import ModulePolicy, TorchPolicy, device_of, from_head, frozen_copy, initial_states
+from bonny_train.networks.recurrent import is_recurrent, learns_through_time
 from bonny_train.networks.state import Parts, arrays_of, load_arrays, prefixed, under
-from bonny_train.networks.trainable import Trainable, module_of, sample_observations
+from bonny_train.networks.trainable import Trainable, is_bonnys, module_of, sample_observations
 from bonny_train.run.process_group import ProcessGroup
 from bonny_train.run.settings.config import Config, part_of
 from bonny_train.run.settings.config_values import PAST, Named
@@ -51,14 +53,14 @@ class Ppo:
         self._config = config
         self._group = group or ProcessGroup()
         self._coalition = coalition
-        self._is_users = network is not None
-        self._has_memory = ARCHITECTURES[config.architecture].has_memory
         self._range = config.rule_range
         rules = config.draw_rules(self._group.rank)
 
         module: Any = build_network(config, coalition) if network is None else network
         self.network = module.to(config.device).eval()
         self._ops = DeviceOps(rules, device_of(self.network), coalition)
+        has_memory = is_recurrent(self.network)
+        self._remembers_series = has_memory and config.series > 1
         self._loss = CheckedLoss(loss)
         self._optimizers = optimizers(self.network, config.optimizer, config.learning_rate)
         self._symmetrize_rate = config.rivals_alike
@@ -70,27 +72,53 @@ class Ppo:
             if own := [each for each in part.to(config.device).parameters() if each not in networks]:
                 self._optimizers.append(torch.optim.Adam(own, config.learning_rate))
 
+        self._later_games = self._later_games_critic() if config.series_discount else None
+
         versions = config.pool_size if PAST in config.opponents else 0
-        self._past = PastVersions(self.network, versions, None if self._is_users else config.architecture, self._range)
-        names = [name for name in config.opponents if name != PAST] + [PAST] * versions
-        #: By a game's opponent. The last, where -1 points, is that of self-play.
-        self._heads = np.array([*map(value_heads(config).get, names), 0])
+        self._past = PastVersions(self.network, versions, self._range, self._remembers_series)
+        seated, weights = self._use_opponents(config.opponents, opponents, [1] * len(config.opponents))
         self.env = SelfPlayEnv(
             config.games,
             rules,
             int(self._rng(0).integers(2**63)),
-            opponents=[*opponents, *self._past.opponents()],
-            opponent_weights=[config.opponents.count(PAST) / versions if name == PAST else 1 for name in names],
+            opponents=seated,
+            opponent_weights=weights,
             opponent_share=config.opponent_share,
             observation="compact",
             threads=config.threads,
-            initial_state=self.network.initial_state if self._has_memory else None,
+            initial_state=functools.partial(initial_states, self.network) if has_memory else None,
             luck=config.dice_odds,
             draw_rules=self._range.is_varied,
             coalition=coalition,
+            series=config.series,
         )
         self._decisions = self.env.reset()
         self._idle_moves = 0
+
+    def set_opponents(self, names: Sequence[Named], frozen: Sequence[PolicyLike], weights: Sequence[float]) -> None:
+        """`frozen` are the policies for those of the names that are not "past"."""
+        self.env.set_opponents(*self._use_opponents(names, frozen, weights))
+        self._decisions = self.env.restore(self.env.snapshot())  # as a resumed run would get them
+
+    def _use_opponents(
+        self, names: Sequence[Named], frozen: Sequence[PolicyLike], weights: Sequence[float]
+    ) -> tuple[list[PolicyLike], list[float]]:
+        """Note their value heads. Returns the env's opponents and their weights."""
+        versions = self._past.opponents if PAST in names else []
+        weighted = list(zip(names, weights, strict=True))
+        of_past = sum(weight for name, weight in weighted if name == PAST)
+        entries = [entry for entry in weighted if entry[0] != PAST] + [
+            (PAST, of_past / len(versions)) for _ in versions
+        ]
+        heads = value_heads(self._config) if self._config.opponent_values else {}
+        #: By a game's opponent. The last, where -1 points, is that of self-play.
+        self._heads = np.array([*(heads[name] if heads else 0 for name, _ in entries), 0])
+        return [*frozen, *versions], [weight for _, weight in entries]
+
+    def _later_games_critic(self) -> LaterGames:
+        torch.manual_seed(self._config.seed)
+        state_size = initial_states(self.network, 1).size if is_recurrent(self.network) else 0
+        return LaterGames(observation.SIZE + state_size, part_of(self._config, Discounting), self._ops.device)
 
     def improve(self, update: int, done: float) -> tuple[int, dict[str, float]]:
         """Collect, estimate, update."""
@@ -128,16 +156,27 @@ class Ppo:
     def _estimate(self, buffer: RolloutBuffer, samples: Samples, done: float) -> Rollout:
         config = self._config
         heads = self._ops.sent(self._heads[buffer.opponent])
+        value_logits = from_head(samples.value_logits, heads, buffer.seats)
+        num_players = self._ops.sent(self._ops.seats(buffer.rules_index)) if self._range.is_varied else None
+        allies = self._allies(samples.context)
         targets = estimate(
             buffer,
-            from_head(samples.value_logits, heads, buffer.seats),
+            value_logits,
             config.td_lambda,
             own_seat=config.bootstrap == "own_seat",
             haste=config.haste,
-            num_players=self._ops.sent(self._ops.seats(buffer.rules_index)) if self._range.is_varied else None,
-            allies=self._allies(samples.context),
+            num_players=num_players,
+            allies=allies,
         )
-        return Rollout(buffer, samples, heads, targets, self._ops, config, done)
+        if self._later_games is not None:
+            chances = log_chances_of(value_logits, num_players).exp().index_copy(1, targets.rows, targets.value.T)
+            inputs = [self._ops.floats(samples.observation)]
+            if samples.memory is not None:
+                inputs.append(samples.memory.next_state.reshape(len(inputs[0]), -1).float())
+            own = chances[0] if allies is None else (chances * allies).sum(dim=0)
+            later = self._later_games.advantages(buffer, torch.cat(inputs, dim=1), own, self._group)
+            targets = targets._replace(advantage=targets.advantage + later[targets.rows])
+        return Rollout(buffer, samples, heads, targets, self._ops, config, done, learns_through_time(self.network))
 
     def _update(self, rollout: Rollout, rng: np.random.Generator) -> tuple[int, dict[str, float]]:
         """Returns the decisions of all workers, and the loss's metrics. Each worker takes as many steps as the rest."""
@@ -156,10 +195,13 @@ class Ppo:
         if self._past.modules and since == 0:
             self._past.replace(version % len(self._past.modules), self.network)
 
-    def policy(self) -> PolicyFile | TorchPolicy:
-        if not self._is_users:
-            return self.network.to_file()  # type: ignore[no-any-return]
-        return TorchPolicy(frozen_copy(self.network), self._config.rules, rule_range=self._range)
+    def policy(self) -> PolicyFile | ModulePolicy:
+        is_ours = is_bonnys(self.network)
+        network = self.network if is_ours else frozen_copy(self.network)
+        policy = TorchPolicy(
+            network, self._range.rules, rule_range=self._range, remembers_series=self._remembers_series
+        )
+        return policy.to_file() if is_ours else policy
 
     def snapshot(self) -> Arrays:
         """Every worker must call this, for each has games of its own."""
@@ -174,7 +216,10 @@ class Ppo:
         self._decisions = restored(self.env, under(f"games.{self._group.rank}", arrays))
 
     def _parts(self) -> Parts:
-        return {"network": self.network, "pool": self._past.modules, **by_name(self._optimizers), **self._loss.parts}
+        parts = {"network": self.network, "pool": self._past.modules, **by_name(self._optimizers), **self._loss.parts}
+        if self._later_games is not None:
+            parts |= {"later_games": self._later_games, "later_games_optimizer": self._later_games.optimizer}
+        return parts
 
     def _allies(self, places: Any) -> torch.Tensor | None:
         """(seats, decisions), counted from the mover, who has this place in the coalition."""

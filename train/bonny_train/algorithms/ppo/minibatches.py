@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,7 +14,7 @@ from bonny_env.support import Array
 from bonny_train.algorithms.ppo.collector import DeviceOps, Samples
 from bonny_train.algorithms.rollout import NONE, RolloutBuffer
 from bonny_train.algorithms.targets import Targets
-from bonny_train.networks.gru import RecurrentInputs
+from bonny_train.networks.recurrent import Sequences
 from bonny_train.run.settings.config import Config
 
 #: A decision is drawn as if its advantage were this many times the mean one larger, so that none is left out.
@@ -48,8 +48,8 @@ class Minibatch(NamedTuple):
     num_players: Tensor | None
     #: The value head that judges its game.
     head: Tensor
-    #: What a network with memory takes after the observation.
-    memory: tuple[Any, ...]
+    #: For a recurrent network, its other inputs. The rows then lie as in Torch's `PackedSequence`.
+    sequences: Sequences | None
     #: For Bonny's own networks, (B, hidden[-1]): the last hidden layer, with its gradient.
     features: Tensor | None = None
 
@@ -72,6 +72,8 @@ class Rollout:
     #: These two are only passed on to the loss.
     config: Config
     done: float
+    #: Whether a minibatch must hold each seat's decisions in their order.
+    through_time: bool = False
 
     @functools.cached_property
     def _advantage(self) -> Tensor:
@@ -81,8 +83,8 @@ class Rollout:
     def minibatches(self, count: int, epochs: int, learn_share: float, rng: np.random.Generator) -> Iterator[Minibatch]:
         """`count` of them for each epoch."""
         for _ in range(epochs):
-            if isinstance(self.samples.memory, RecurrentInputs):
-                yield from self._chains(count, self.samples.memory, rng)
+            if self.through_time:
+                yield from self._chains(count, rng)
             else:
                 yield from self._shuffled(count, learn_share, rng)
 
@@ -90,24 +92,29 @@ class Rollout:
         drawn, weights = _drawn(self._advantage, share, count, rng)
         order = self.ops.sent(rng.permutation(len(drawn)))
         for picked, weight in zip(drawn[order].tensor_split(count), weights[order].tensor_split(count), strict=True):
-            yield self._minibatch(picked, weight / len(weight))
+            yield self._minibatch(picked, weight / len(weight), [len(picked)])
 
-    def _chains(self, count: int, memory: RecurrentInputs, rng: np.random.Generator) -> Iterator[Minibatch]:
-        """A recurrent network learns through time, along each seat's decisions in one game.
+    def _chains(self, count: int, rng: np.random.Generator) -> Iterator[Minibatch]:
+        """A recurrent network learns through time, along each seat's decisions in one series.
 
         A minibatch is a run of such chains, in a random order. A chain that it cuts begins from its stored state.
         """
-        numbers, rules_index = self.targets.rows.cpu().numpy(), self.buffer.rules_index
-        chains = _chain_of_each_decision(self.buffer)[numbers]
+        chains = _chain_of_each_decision(self.buffer)[self.targets.rows.cpu().numpy()]
         shuffled = rng.permutation(chains.max() + 1)[chains]
         for part in np.array_split(np.argsort(shuffled, kind="stable"), count):
-            picked, alive = _packed(part, shuffled[part])
-            rows, news = numbers[picked], memory.news.at(numbers[picked])
-            flags = news.flags(self.ops.seats(None if rules_index is None else rules_index[rows]))
-            inputs = (memory.state[rows[: alive[0]]], flags, news.rows, alive)
-            yield self._minibatch(self.ops.sent(picked), self._advantage.new_full([len(rows)], 1 / len(rows)), inputs)
+            picked, batch_sizes = _packed(part, shuffled[part])
+            weight = self._advantage.new_full([len(picked)], 1 / len(picked))
+            yield self._minibatch(self.ops.sent(picked), weight, batch_sizes)
 
-    def _minibatch(self, picked: Tensor, weight: Tensor, memory: tuple[object, ...] = ()) -> Minibatch:
+    def _sequences(self, rows: Tensor, batch_sizes: list[int]) -> Sequences | None:
+        if (memory := self.samples.memory) is None:
+            return None
+        firsts = rows[: batch_sizes[0]]
+        return Sequences(
+            memory.events.at(rows.cpu().numpy()), memory.state[firsts], memory.is_first[firsts], batch_sizes
+        )
+
+    def _minibatch(self, picked: Tensor, weight: Tensor, batch_sizes: list[int]) -> Minibatch:
         """`picked` are indices into the targets."""
         samples, rows = self.samples, self.targets.rows[picked]
         compact = samples.observation.index_select(0, rows)
@@ -125,7 +132,7 @@ class Rollout:
             hands=None if samples.hands is None else samples.hands.index_select(0, rows).float(),
             num_players=compact[:, _NUM_PLAYERS].long() if self.ops.is_mixed else None,
             head=self.heads.index_select(0, rows),
-            memory=(samples.memory.index_select(0, rows),) if isinstance(samples.memory, Tensor) else memory,
+            sequences=self._sequences(rows, batch_sizes),
         )
 
 
@@ -143,9 +150,9 @@ def _drawn(advantage: Tensor, share: float, least: int, rng: np.random.Generator
 
 
 def _chain_of_each_decision(buffer: RolloutBuffer) -> Array:
-    """A number for each seat of each game. Only the last decisions of a chain can be without a target."""
+    """A number for each seat of each series. Only the last decisions of a chain can be without a target."""
     chains, games, is_decision = buffer.seat, buffer.decision.shape[1], buffer.decision != NONE
-    episodes = (buffer.ended.cumsum(axis=0) - buffer.ended) * games + np.arange(games)
+    episodes = (buffer.series_ended.cumsum(axis=0) - buffer.series_ended) * games + np.arange(games)
     chains[buffer.decision[is_decision]] += episodes[is_decision] * buffer.seats
     return chains
 

@@ -1,6 +1,7 @@
 """A run's earlier versions, as opponents."""
 
 import copy
+import functools
 import pkgutil
 from collections.abc import Callable
 from typing import Any
@@ -13,27 +14,23 @@ from bonny_agents.networks.compiled import CompiledNetwork
 from bonny_agents.policies.network import LogitPolicy, NetworkPolicy
 from bonny_env import RuleRange, Rules
 from bonny_train.networks.modules import TorchPolicy
-from bonny_train.networks.trainable import Trainable
+from bonny_train.networks.recurrent import is_recurrent
+from bonny_train.networks.trainable import Trainable, is_bonnys
 from bonny_train.run.settings.config_values import PAST
 
 
 class PastVersions:
-    """Copies of a network, which sample their moves.
+    """Copies of a network, which sample their moves. Bonny's own without memory play in compiled code."""
 
-    Args:
-        architecture: the network's, or None for a module of the user's.
-    """
-
-    def __init__(self, network: nn.Module, count: int, architecture: str | None, rule_range: RuleRange) -> None:
+    def __init__(self, network: nn.Module, count: int, rule_range: RuleRange, remembers_series: bool = False) -> None:
         #: What a checkpoint stores. After its weights are loaded, call `refresh`.
         self.modules = nn.ModuleList(copy.deepcopy(network) for _ in range(count))
-        self._architecture = architecture and ARCHITECTURES[architecture]
+        #: For each, a function from the rules to its policy.
+        self.opponents = [self._opponent(module) for module in self.modules]
         self._range = rule_range
+        self._remembers_series = remembers_series
         #: The compiled copies of the modules, each with its module and its rules.
         self._compiled: list[tuple[CompiledNetwork, Trainable, Rules]] = []
-
-    def opponents(self) -> list[Callable[[Rules], LogitPolicy]]:
-        return [self._opponent(module) for module in self.modules]
 
     def replace(self, index: int, network: nn.Module) -> None:
         """Its policies play with this network's weights from their next move on."""
@@ -46,11 +43,12 @@ class PastVersions:
                 compiled.take_weights(self._in_numpy(module, rules))
 
     def _opponent(self, module: Any) -> Callable[[Rules], LogitPolicy]:
+        @functools.cache
         def policy_for(rules: Rules) -> LogitPolicy:
-            if not self._architecture:
-                return TorchPolicy(module, rules, PAST, 1.0, rule_range=self._range)
-            if self._architecture.has_memory:
-                return module.as_policy(rules, PAST, 1.0)  # type: ignore[no-any-return]
+            if is_recurrent(module) or not is_bonnys(module):
+                return TorchPolicy(
+                    module, rules, PAST, 1.0, rule_range=self._range, remembers_series=self._remembers_series
+                )
             compiled = CompiledNetwork(self._in_numpy(module, rules))
             self._compiled.append((compiled, module, rules))
             return NetworkPolicy(compiled, rules, PAST, 1.0, self._range)

@@ -1,5 +1,6 @@
 """The PPO update. Nothing in it waits for the device."""
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -9,6 +10,7 @@ from torch import Tensor, nn
 from bonny_env.actions import NUM_ACTIONS
 from bonny_train.algorithms.ppo.checked_loss import TOTAL, CheckedLoss
 from bonny_train.algorithms.ppo.minibatches import Minibatch
+from bonny_train.networks.recurrent import unrolled
 from bonny_train.networks.trainable import Trainable
 from bonny_train.run.process_group import ProcessGroup
 
@@ -41,11 +43,17 @@ def update(
 
 def forward(network: nn.Module, batch: Minibatch) -> tuple[Minibatch, tuple[Tensor, ...]]:
     """A loss's arguments. The logits are for all 70 actions, though Bonny's own networks stop at the last used one."""
-    if isinstance(network, Trainable):
-        logits, value_logits, features = network.with_features(batch.observation, *batch.memory)
-        batch, further = batch._replace(features=features), []
-    else:
-        logits, value_logits, *further = network(batch.observation)
+    with contextlib.ExitStack() as stack:
+        features: list[Tensor] = []
+        if isinstance(network, Trainable):
+            head = network.get_submodule("policy")
+            stack.enter_context(head.register_forward_pre_hook(lambda _, inputs: features.extend(inputs)))
+        if batch.sequences is None:
+            logits, value_logits, *further = network(batch.observation)
+        else:
+            logits, value_logits, *further = unrolled(network, batch.observation, batch.sequences)
+    if features:
+        batch = batch._replace(features=features[0])
     if logits.shape[1] != NUM_ACTIONS:
         logits = nn.functional.pad(logits, (0, NUM_ACTIONS - logits.shape[1]))
     return batch, (logits, value_logits, *further)

@@ -22,7 +22,7 @@ T = TypeVar("T")
 NATIVE_ONLY = (
     *("architecture", "standardize", "rivals_alike", "bootstrap", "dice_odds", "haste", "learn_share", "optimizer"),
     *("value_weight", "opponent_share", "final_opponent_share", "opponent_values", "pool_every"),
-    *("vary", "hold_out", "keep_hands"),
+    *("vary", "hold_out", "keep_hands", "series", "series_discount"),
 )
 #: Settings that `init` supplies, unless they are given.
 FROM_INIT = ("rules", "hidden", "architecture")
@@ -100,6 +100,12 @@ class Config:
     rollout: int = setting(64, _whole(2, 4096), "Moves of each game between two updates.")
 
     # Targets
+    series: int = setting(
+        1, _whole(1, 1000), "Games in a row with the same seats and rivals. A network's memory lasts through them."
+    )
+    series_discount: float = setting(
+        0.0, real(0, 1), "How much the next game of a series counts in a return, beside the present one."
+    )
     td_lambda: float = setting(0.5, real(0, 1), "0 trusts the next value alone, and 1 the outcome alone.")
     bootstrap: str = setting(
         "own_seat",

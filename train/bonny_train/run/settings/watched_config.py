@@ -16,7 +16,7 @@ class WatchedConfig(Config):
     def of(cls, config: Config, is_own_learner: bool) -> "WatchedConfig":
         watched = cls(**{key: getattr(config, key) for key in KEYS})
         needed: dict[str, object] = {"vary": config.vary, "hold_out": config.hold_out, "init": config.init}
-        needed["opponents"] = PAST in config.opponents
+        needed |= {"opponents": PAST in config.opponents, "series": config.series > 1}
         vars(watched).update(_read=set(), _needed=[key for key in needed if needed[key] and is_own_learner])
         return watched
 

@@ -161,6 +161,12 @@ class RunFolder:
         if stored and not any(now.items() <= each.items() for each in (stored, *resumed_with)):
             self._write_versions(stored | {"resumed_with": [*resumed_with, now]})
 
+    def note_own_code(self, what: str) -> None:
+        """Record that code of the user's has changed what the run learns, which its config does not show."""
+        method = (stored := self._stored_versions()).get("method")
+        if isinstance(method, dict) and "own_code" not in method:
+            self._write_versions(stored | {"method": method | {"own_code": what}})
+
     def keep_other_policy(self, policy: PolicyFile) -> None:
         """The policy of the checkpoint that the run goes on from. A later one, or somebody else's, is kept."""
         if self.policy.exists() and not holds(self.policy, policy):

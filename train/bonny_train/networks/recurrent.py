@@ -1,0 +1,178 @@
+"""Runs a recurrent module: for one choice, and through time. Bonny's own `gru` and `counting` are such modules too.
+
+A recurrent module has these methods:
+
+- `initial_state(count)` gives a tensor whose leading axis is `count`.
+- `forward(observation, events, state)` makes one choice, and returns `(outputs, next_state)`. The outputs are those of
+  a module without memory. `events` is (B, N, 50): the flags of all that the seat has seen since its last choice, padded
+  with zeros in front. With the attribute `event_form = "index"` it is (B, N): each event's row in `history.flag_table`.
+- `unroll(observation, events, state, batch_sizes)` is optional, and returns the outputs for whole sequences of choices.
+  Its rows lie as in Torch's `PackedSequence`: `batch_sizes[t]` sequences have a choice number t, the longest first.
+"""
+
+import contextlib
+import functools
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from bonny_env import history, observation as observations
+from bonny_env.compiler import kernel, rows_from
+from bonny_env.support import Array, checks
+
+EVENT_FORMS = ("flags", "index")
+
+
+def is_recurrent(network: object) -> bool:
+    return hasattr(network, "initial_state")
+
+
+def learns_through_time(network: object) -> bool:
+    return is_recurrent(network) and getattr(network, "learns_through_time", True)
+
+
+@functools.cache
+def flag_table(device: torch.device) -> Tensor:
+    return torch.from_numpy(history.flag_table()).to(device)
+
+
+def events_for(network: object, indices: Array, device: torch.device) -> Tensor:
+    """From (B, N) rows of `flag_table`, the events in the form that the module declares."""
+    sent = torch.from_numpy(indices).to(device, torch.int32)
+    if checks.one_of("event_form", getattr(network, "event_form", "flags"), EVENT_FORMS) == "index":
+        return sent
+    return nn.functional.embedding(sent, flag_table(device))
+
+
+def table_sizes(observation: Array) -> Array:
+    """Only an empty seat has no dice."""
+    return np.asarray(observations.fields(observation[:, : observations.SIZE])["seats"]["dice"].any(axis=2).sum(axis=1))
+
+
+class News(NamedTuple):
+    """The events that came with many decisions, as rows of `flag_table` and without padding."""
+
+    indices: Array
+    #: For each decision, where its events end among those, and how many it has.
+    ends: Array
+    lengths: Array
+
+    @classmethod
+    def joined(cls, batches: Sequence[Array]) -> "News":
+        """From (B, N) arrays that are padded with zeros."""
+        lengths = np.concatenate([np.count_nonzero(batch, axis=1) for batch in batches])
+        return cls(np.concatenate([batch[batch != 0] for batch in batches]), lengths.cumsum(), lengths)
+
+    def at(self, rows: Array | slice) -> "News":
+        return News(self.indices, self.ends[rows], self.lengths[rows])
+
+    def padded(self) -> Array:
+        found = np.zeros((len(self.ends), self.lengths.max(initial=1)), np.int32)
+        _fill_from_the_back(self.indices, self.ends, self.lengths, found)
+        return found
+
+
+@kernel
+def _fill_from_the_back(indices: Array, ends: Array, lengths: Array, found: Array) -> None:
+    for row in rows_from(0, len(found)):
+        for back in range(1, lengths[row] + 1):
+            found[row, found.shape[1] - back] = indices[ends[row] - back]
+
+
+class Sequences(NamedTuple):
+    """What a recurrent module needs besides the observations, for rows that lie as in a `PackedSequence`."""
+
+    news: News
+    #: For each sequence: its state when it was played, and whether that was a new one.
+    state: Tensor
+    is_new: Tensor
+    batch_sizes: list[int]
+
+
+def with_new_states(network: Any, state: Tensor, is_new: Tensor) -> Tensor:
+    """They come from the module as it is now, since it may learn its initial state."""
+    initial = network.initial_state(len(state)).to(state.device)
+    return torch.where(is_new.view(-1, *[1] * (state.ndim - 1)), initial, state)
+
+
+def unrolled(network: Any, observation: Tensor, sequences: Sequences, stepwise: bool = False) -> tuple[Tensor, ...]:
+    """The outputs for all rows, with gradients through time. With `stepwise`, a module's `unroll` is not used."""
+    state = with_new_states(network, sequences.state, sequences.is_new)
+    if hasattr(network, "unroll") and not stepwise:
+        events = events_for(network, sequences.news.padded(), observation.device)
+        return tuple(network.unroll(observation, events, state, torch.tensor(sequences.batch_sizes)))
+    steps, first = [], 0
+    for size in sequences.batch_sizes:
+        rows = slice(first, first + size)
+        events = events_for(network, sequences.news.at(rows).padded(), observation.device)
+        outputs, state = network(observation[rows], events, state[:size])
+        steps.append(outputs)
+        first += size
+    return tuple(map(torch.cat, zip(*steps, strict=True)))
+
+
+def checked_outputs(network: Any, observation: Tensor) -> Any:
+    """Those for at least four observations. `ValueError` says how a module breaks the contract above."""
+    count, device = len(observation), observation.device
+    with _naming("initial_state(count)"):
+        state = network.initial_state(count)
+    if not isinstance(state, Tensor) or state.shape[:1] != (count,) or state.dtype == torch.bfloat16:
+        raise ValueError(
+            "the network's initial_state(count) must give one tensor whose leading axis is count, and not in bfloat16: "
+            "stack the parts of a state, such as an LSTM's two"
+        )
+    state = state.to(device)
+    indices = np.random.default_rng(0).integers(1, len(history.flag_table()), (count, 3))
+    outputs, after = _step(network, observation, indices, state)
+    padded = _step(network, observation, np.pad(indices, ((0, 0), (5, 0))), state)
+    if not _are_close([*outputs, after], [*padded[0], padded[1]]):
+        raise ValueError(
+            "the network's outputs or its state depend on how far the events are padded, which differs from call to "
+            "call: mask the padding, whose flags are all 0, or embed the events without a bias"
+        )
+    if hasattr(network, "unroll"):
+        sequences = Sequences(
+            News.joined([indices]), state[:2], torch.zeros(2, dtype=torch.bool, device=device), [2, 1, 1]
+        )
+        sequences = sequences._replace(news=sequences.news.at(slice(4)))
+        with _naming("unroll(observation, events, state, batch_sizes)"):
+            at_once = unrolled(network, observation[:4], sequences)
+        if not _are_close(at_once, unrolled(network, observation[:4], sequences, stepwise=True)):
+            raise ValueError("the network's unroll must give the outputs that its forward gives, choice by choice")
+    return outputs
+
+
+def _step(network: Any, observation: Tensor, indices: Array, state: Tensor) -> tuple[Sequence[Tensor], Tensor]:
+    events = events_for(network, indices, observation.device)
+    shapes = ", ".join(str(tuple(each.shape)) for each in (observation, events, state))
+    with _naming(f"forward(observation, events, state), given the shapes {shapes},"):
+        answer = network(observation, events, state)
+    match answer:
+        case [[*outputs], Tensor() as after] if all(isinstance(each, Tensor) for each in outputs):
+            if (after.shape, after.dtype) != (state.shape, state.dtype):
+                raise ValueError(
+                    f"the network must return a state like the one it got, {state.dtype} of shape "
+                    f"{tuple(state.shape)}, not {after.dtype} of shape {tuple(after.shape)}"
+                )
+            if any(each.shape[:1] != state.shape[:1] for each in outputs):
+                raise ValueError("each output of a recurrent network must have a row for each observation")
+            return outputs, after
+    raise ValueError("a network with initial_state must return ((logits, value_logits), next_state), all tensors")
+
+
+def _are_close(ours: Sequence[Tensor], theirs: Sequence[Tensor]) -> bool:
+    return len(ours) == len(theirs) and all(
+        a.shape == b.shape and torch.allclose(a.float(), b.float(), rtol=1e-3, atol=1e-3, equal_nan=True)
+        for a, b in zip(ours, theirs, strict=True)
+    )
+
+
+@contextlib.contextmanager
+def _naming(call: str) -> Iterator[None]:
+    try:
+        yield
+    except (RuntimeError, TypeError, IndexError) as error:
+        raise ValueError(f"the network's {call} raised {type(error).__name__}: {str(error).splitlines()[0]}") from error
