@@ -196,7 +196,7 @@ def indices_with_flags(flags: Floats, seats: Array) -> Array:
     bits = 1 << np.arange(EVENT_SIZE)
     known = (flag_table() > 0) @ bits + (_table_sizes() << EVENT_SIZE)
     keys = (flags > 0) @ bits + (seats[:, None] << EVENT_SIZE)
-    order = known.argsort()
+    order = known.argsort(kind="stable")  # an action that aims at an empty seat has the flags of an earlier one
     found = order[known.searchsorted(keys, sorter=order).clip(max=len(order) - 1)]
     return np.asarray(found * (known[found] == keys))
 

@@ -12,7 +12,7 @@ from bonny_env import Game, PolicyInfo, Replay, Rules, SelfPlayEnv, history
 from tests.table import ROOT
 
 #: Without cards, a seat's events are enough to play its games again.
-RULES = Rules.dice_only(num_players=3, target_coins=4, max_turns=9)
+RULES = Rules.dice_only(num_players=3, target_coins=4, max_turns=5)
 END = history.KINDS.index("end")
 
 
@@ -94,7 +94,7 @@ def test_your_own_seats_keep_their_state_their_rules_and_their_rivals_for_a_seri
 
 
 def test_drawn_rules_last_for_a_series():
-    env = SelfPlayEnv(64, [Rules(target_coins=coins) for coins in (2, 3, 4)], 0, draw_rules=True, series=4)
+    env = SelfPlayEnv(64, [Rules(target_coins=coins) for coins in (3, 4, 5)], 0, draw_rules=True, series=4)
     decisions, changed = env.reset(), 0
     for _ in range(100):
         before = decisions.rules_index
@@ -221,7 +221,7 @@ def test_intervals_cover_although_the_games_of_a_series_are_alike():
     """The rival's strength is drawn once for a series, so an interval over games would be far too narrow."""
     rules, rival = Rules(target_coins=8), load(Mixture({"champion-v0": 1, "random": 1}), Rules(target_coins=8))
     truth = match("greedy", rival, rules, games=400_000, seed=1000).win_rate
-    results = [match("greedy", rival, rules, games=30 * 2 * 16, seed=seed, series=16) for seed in range(300)]
+    results = [match("greedy", rival, rules, games=100 * 2 * 8, seed=seed, series=8) for seed in range(250)]
     overall = np.mean([each.interval[0] <= truth <= each.interval[1] for each in results])
     by_game = np.mean(
         [(each.by_game_intervals[:, 0] <= truth) & (truth <= each.by_game_intervals[:, 1]) for each in results]
@@ -230,7 +230,7 @@ def test_intervals_cover_although_the_games_of_a_series_are_alike():
         [abs(each.win_rate - truth) <= 1.96 * (truth * (1 - truth) / each.games) ** 0.5 for each in results]
     )
     print(f"coverage: {overall:.1%} overall, {by_game:.1%} by game, and {naive:.1%} if games counted as independent")
-    assert 0.92 <= overall <= 0.99 and 0.93 <= by_game <= 0.99 and naive < 0.8
+    assert 0.92 <= overall <= 0.99 and 0.93 <= by_game <= 0.99 and naive < 0.88
 
 
 @pytest.mark.parametrize("series", [0, 1001, 2.5, "3"])

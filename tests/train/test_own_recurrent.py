@@ -126,7 +126,7 @@ def recall_loss(batch, outputs):
 
 @pytest.mark.parametrize(("keeps_gradient", "low", "high"), [(True, 0.95, 1), (False, 0, 0.5)])
 def test_only_a_gradient_through_time_and_across_games_teaches_it_its_first_card(tmp_path, keeps_gradient, low, high):
-    rules = {"num_players": 3, "target_coins": 2, "starting_cards": 1}
+    rules = {"num_players": 3, "target_coins": 3, "starting_cards": 1}
     settings = {"rules": rules, "steps": 25_000, "games": 64, "minibatch": 800, "learning_rate": 0.1, "out": tmp_path}
     found = []
     train(SERIES | settings, made(CardKeeper, keeps_gradient), lambda now: found.append(now.metrics), loss=recall_loss)

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
+import torch
 from torch import nn
 
 from bonny_agents import PolicyFile, load, match
-from bonny_env import MemoryPolicy, Rules
+from bonny_env import MemoryPolicy, Rules, history
 from bonny_train import Config, exploit, train
-from bonny_train.algorithms.ppo.learner import Ppo
+from bonny_train.algorithms.ppo.learner import Ppo, build_network
 from bonny_train.networks.recurrent import unrolled
 from tests.agents.test_memory import RULES, assert_told_its_own_past
 from tests.table import Witness, python
@@ -20,6 +21,18 @@ def stirred(network):
     for layer in (network.news, network.recall, network.policy):
         nn.init.normal_(layer.weight, std=0.2)
     return network
+
+
+def test_both_forms_of_events_give_the_same_outputs_and_gradients():
+    network, rng = stirred(build_network(Config(hidden=(16,), architecture="gru"))), np.random.default_rng(0)
+    indices = rng.integers(1, len(history.flag_table()), (9, 6)) * (np.arange(6) >= np.arange(9)[:, None])
+    found = []
+    for events in (indices, history.flag_table()[indices]):
+        (logits, _), _ = network(torch.zeros(9, 160), torch.from_numpy(events), network.initial_state(9))
+        found.append([logits, *torch.autograd.grad(logits.square().sum(), list(network.events.parameters()))])
+    torch.testing.assert_close(*found, rtol=1e-4, atol=1e-4)
+    with pytest.raises(ValueError, match="an event's index"):
+        network(torch.zeros(9, 160), torch.from_numpy(indices - 1), network.initial_state(9))
 
 
 @pytest.mark.parametrize("series", [1, 2])

@@ -99,14 +99,18 @@ def _look_back(
             for seat in range(len(carried) if games.ended[move, row] else 0):
                 own = carried[seat]
                 if games.series_ended[move, row]:
-                    own[_KNOWN], own[_LATER] = True, 0.0
+                    own[_KNOWN] = True
+                    own[_LATER] = 0.0
                 else:
                     own[_LATER] = discount * (own[_PRESENT] + own[_LATER])
                 own[_PRESENT] = games.winner[move, row] == seat
-            if (node := games.decision[move, row]) != NONE:
-                own, value = carried[games.seat[node]], returns[node]
+            node = games.decision[move, row]
+            if node != NONE:
+                own = carried[games.seat[node]]
+                value = returns[node]
                 if own[_KNOWN]:
-                    returns[node], has_target[node] = own[_LATER], True
+                    returns[node] = own[_LATER]
+                    has_target[node] = True
                 own[_KNOWN] = True
                 own[_LATER] = value + td_lambda * (returns[node] - value)
                 own[_PRESENT] = chances[node]

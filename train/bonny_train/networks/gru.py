@@ -8,10 +8,11 @@ from torch import Tensor, nn
 from bonny_agents.networks.gru import NEWS_SCALE
 from bonny_env import RuleRange, Rules, history
 from bonny_env.support import Arrays
+from bonny_train.networks.event_pairs import WIDTH, SumOfPairs
 from bonny_train.networks.mlp import Mlp
 from bonny_train.networks.recurrent import flag_table
 
-EVENTS, MEMORY = 32, 64
+EVENTS, MEMORY = WIDTH, 64
 
 
 class Gru(Mlp):
@@ -53,15 +54,13 @@ class Gru(Mlp):
     def _summed(self, events: Tensor) -> Tensor:
         """Each event is embedded together with the one before it."""
         as_before, as_now = self.events.weight.T.chunk(2)
-        if events.is_floating_point():
-            before = nn.functional.pad(events, (0, 0, 1, 0))[:, :-1]
-            return ((before @ as_before + events @ as_now + self.events.bias).relu() * events.any(2, True)).sum(dim=1)
-        table = flag_table(events.device)
-        rows, places = events.nonzero(as_tuple=True)
-        now, before = events[rows, places], events[rows, places - 1] * (places > 0)
-        embedded = (table @ as_before).index_select(0, before)
-        embedded += self.events.bias.addmm(table, as_now).index_select(0, now)
-        return embedded.new_zeros(len(events), EVENTS).index_add_(0, rows, embedded.relu_())
+        if not events.is_floating_point():
+            table = flag_table(events.device)
+            if events.is_cpu and as_now.dtype == table.dtype:
+                return SumOfPairs.apply(table @ as_before, self.events.bias.addmm(table, as_now), events)  # type: ignore[no-any-return]
+            events = nn.functional.embedding(events, table.to(as_now.dtype))
+        before = nn.functional.pad(events, (0, 0, 1, 0))[:, :-1]
+        return ((before @ as_before + events @ as_now + self.events.bias).relu() * events.any(2, True)).sum(dim=1)
 
     def _remember(self, state: Tensor, inputs: Tensor, batch_sizes: list[int]) -> Tensor:
         """Torch's own GRU computes the same, but on packed sequences its backward pass is several times slower."""

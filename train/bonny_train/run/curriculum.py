@@ -60,6 +60,6 @@ class Curriculum:
 
 def _renamed(entries: Sequence[Named], rename: Callable[[str], str]) -> list[Named]:
     return [
-        rename(entry) if isinstance(entry, str) else summed((rename(name), entry[name]) for name in entry)
+        rename(entry) if isinstance(entry, str) else summed(sorted((rename(name), entry[name]) for name in entry))
         for entry in entries
     ]

@@ -23,7 +23,7 @@ class Counters(NamedTuple):
 
 class Checkpoint(NamedTuple):
     counters: Counters
-    #: The name of the run's learner, and its fixed settings. Version 0.1 stored neither.
+    #: The name of the run's learner, its fixed settings, and any `stage` of a curriculum. Version 0.1 stored none.
     metadata: Json
     arrays: Arrays
 
@@ -84,7 +84,9 @@ class Checkpoints:
         counters = [description.get(name) for name in Counters._fields]
         if not all(isinstance(each, int | float) for each in counters):
             raise ValueError(f"{path} is damaged: it lacks its counters")
-        metadata: dict[str, Any] = {key: description[key] for key in ("learner", "settings") if key in description}
+        metadata: dict[str, Any] = {
+            key: description[key] for key in ("learner", "settings", "stage") if key in description
+        }
         return Checkpoint(Counters._make(counters), metadata, arrays)
 
     def _is_own(self, path: Path) -> bool:
