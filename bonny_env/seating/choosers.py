@@ -34,7 +34,7 @@ class Choosers:
             if (form := compiled_form_of(player.policy, with_features)) is None:
                 continue
             self._forms.append(form)
-            states = 0, 0, 0
+            states: tuple[int, ...] = 0, 0, 0
             if index in memories:
                 states = memories[index].states.ctypes.data, *memories[index].states.strides[:2]
                 meanings = history.meanings(rules)

@@ -201,7 +201,7 @@ class SingleSeatBatch:
         """Where a game has ended, or was forfeited, and its series has not: begin the next. Returns those rows."""
         moved = moved[self._stages[moved] >= ENDED]
         is_over = (self._stages[moved] == FORFEITED) | (self._seating.asked[moved] == GAME_OVER)
-        rows = moved[is_over & ~self._seating.is_last_game(moved)]
+        rows: Array = moved[is_over & ~self._seating.is_last_game(moved)]
         if len(rows):
             self._wins[rows] += self._games.winner[rows] == self.seats[rows]
             self._stages[rows] = WAITING

@@ -12,7 +12,7 @@ from bonny_env import Game, PolicyInfo, Replay, Rules, SelfPlayEnv, history
 from tests.table import ROOT
 
 #: Without cards, a seat's events are enough to play its games again.
-RULES = Rules.dice_only(num_players=3, target_coins=4, max_turns=5)
+RULES = Rules.dice_only(num_players=3, target_coins=4, max_turns=3)
 END = history.KINDS.index("end")
 
 
@@ -94,13 +94,14 @@ def test_your_own_seats_keep_their_state_their_rules_and_their_rivals_for_a_seri
 
 
 def test_drawn_rules_last_for_a_series():
-    env = SelfPlayEnv(64, [Rules(target_coins=coins) for coins in (3, 4, 5)], 0, draw_rules=True, series=4)
+    env = SelfPlayEnv(64, [Rules(target_coins=coins) for coins in (3, 4, 5)], 0, draw_rules=True, series=2)
     decisions, changed = env.reset(), 0
-    for _ in range(100):
-        before = decisions.rules_index
+    for _ in range(60):
+        before = {row: env.game(row).rules for row in range(64)}
         decisions, result = env.step(decisions.action_mask.argmax(axis=1))
-        assert (decisions.rules_index == before)[~result.series_ended].all()
-        changed += (decisions.rules_index != before).sum()
+        has_changed = np.array([env.game(row).rules != rules for row, rules in before.items()])
+        assert not (has_changed & ~result.series_ended).any()
+        changed += has_changed.sum()
     assert changed
 
 

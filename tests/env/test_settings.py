@@ -72,7 +72,7 @@ OTHER_VALUES = {
     **{"shaping": 0.5, "gamma": 0.5, "autoreset": False, "autoreset_mode": "same_step", "max_episode_steps": 2},
     **{"max_cycles": 2, "luck": True, "initial_state": np.zeros, "draw_rules": True, "render_mode": "ansi"},
     **{"illegal_action": "forfeit", "record": True, "threads": 1, "copy": False, "num_games": 3, "num_envs": 3},
-    **{"target_coins": 9, "skip_forced": True},
+    **{"target_coins": 9, "skip_forced": True, "series": 2},
 }
 #: They change nothing in a game of legal moves, and have tests of their own.
 UNSEEN = {"render_mode", "illegal_action", "record", "threads", "copy", "num_games", "num_envs"}

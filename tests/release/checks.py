@@ -42,5 +42,7 @@ def assert_callable_as_before(then, now, place=()):
         old |= {name: None for name in old if (*place, name) in CHANGED_DEFAULTS}
         assert all(name in new and default in (None, new[name]) for name, default in old.items()), place
         assert all(name in old or default or kind.startswith("VAR") for name, kind, default in now), place
+    elif place == ("bonny_env.history", "KINDS"):  # it may grow, and each kind keeps its index
+        assert now.startswith(then.removesuffix(")")), place
     else:
         assert now == then, place

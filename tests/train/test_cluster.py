@@ -15,7 +15,7 @@ from unittest import mock
 import pytest
 from torch import nn
 
-from bonny_agents import PolicyFile
+from bonny_agents import PolicyFile, match
 from bonny_train import Config, ppo_loss, train
 from bonny_train.run.storage.folder import RunFolder
 
@@ -183,6 +183,34 @@ def test_workers_train_a_network_and_a_loss_of_the_users_own_and_report_its_faul
     with pytest.raises(ValueError, match="the loss belief_loss raised KeyError"):
         train(settings | {"out": tmp_path / "bad"}, Believer(), loss=belief_loss)
     assert PolicyFile.load(tmp_path / "bad").origin["steps"] == 0
+
+
+def test_workers_train_a_recurrent_network_over_series_and_follow_a_curriculum(cluster, tmp_path):
+    class Remembering(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.cell, self.head = nn.GRUCell(50, 8), nn.Linear(8, 72)
+
+        def initial_state(self, count):
+            return self.head.weight.new_zeros(count, 8)
+
+        def forward(self, seen, events, state):
+            state = self.cell(events.sum(dim=1), state)
+            return self.head(state).split([70, 2], dim=1), state
+
+    settings = {
+        "games": 16,
+        "minutes": 0.1,
+        "series": 3,
+        "series_discount": 1,
+        "opponents": ["greedy"],
+        "out": tmp_path,
+    }
+    on_ray = {"workers": 2, "ray_address": cluster[0][-1]}
+    run = train(settings | on_ray | {"eval_against": []}, Remembering(), lambda now: now.set_opponents("champion"))
+    assert RunFolder(tmp_path).checkpoints.newest().metadata["stage"]["opponents"] == ["champion-v1"]
+    here, there = (match(run.policy, "greedy", games=600, series=3, **options) for options in ({}, on_ray))
+    assert run.policy.info.remembers_series and here == there and here.by_game.tolist() == there.by_game.tolist()
 
 
 def test_workers_train_a_coalition(cluster, tmp_path):

@@ -44,7 +44,7 @@ def test_learning_through_time_sees_what_playing_saw(series):
     buffer, samples = rollout_of(learner, config)
     targets, learned = targets_of(buffer, samples), []
     for batch in minibatches_of(buffer, samples, targets, 5, config):
-        logits = unrolled(learner.network, batch.observation, batch.sequences)[0]
+        logits = unrolled(learner.network, batch.observation, batch.memory)[0]
         again = logits.masked_fill(~batch.action_mask[:, : logits.shape[1]], -1e9).log_softmax(dim=1)
         np.testing.assert_allclose(
             again.gather(1, batch.action[:, None])[:, 0].detach(), batch.log_probability, atol=1e-4

@@ -60,11 +60,11 @@ def test_after_signals_and_kills_at_random_moments_a_run_ends_as_one_that_never_
 def test_a_signal_during_a_measurement_loses_no_row(measurement, unbroken, tmp_path):
     match, calls = monitor.match, []
 
-    def interrupted(*arguments):
+    def interrupted(*arguments, **options):
         calls.append(arguments)
         if len(calls) == measurement:
             os.kill(os.getpid(), signal.SIGTERM)
-        return match(*arguments)
+        return match(*arguments, **options)
 
     assert len(unbroken[1]) >= measurement
     with mock.patch.object(monitor, "match", interrupted):

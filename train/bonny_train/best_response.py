@@ -15,7 +15,6 @@ from bonny_agents.dice_turns import NoExactFigureError
 from bonny_env import MemoryPolicy, Rules
 from bonny_env.components import MAX_PLAYERS
 from bonny_env.policy import AnyPolicy, PolicyLike, Population, info_of, name_of
-from bonny_env.seating import series_length
 from bonny_env.support import Json, checks, needs_extra
 from bonny_train.run.settings.config import KEYS, Config
 from bonny_train.run.settings.config_values import names_in
@@ -206,7 +205,7 @@ def _series_for(config: Config | None, series: int | None) -> int:
     configured = 1 if config is None else config.series
     if series is not None and configured not in (1, series):
         raise ValueError(f"exploit got series={series}, and a config with series={configured}")
-    series = configured if series is None else series_length(series)
+    series = configured if series is None else Config(series=series).series
     if config is not None and config.series_discount not in (0, 1):
         raise ValueError("series_discount would have no effect: a response counts all games of a series alike")
     return series

@@ -36,7 +36,7 @@ def save_by_game(rates: Array, intervals: Array, title: str, fair_share: float, 
     axes.fill_between(numbers, *intervals.T, color=line.get_color(), alpha=0.2, linewidth=0, label="95% interval")
     axes.axhline(fair_share, label="fair share", **REFERENCE_LINE)
     axes.set(xlabel="Game of the series", ylabel="Win rate")
-    axes.xaxis.get_major_locator().set_params(integer=True)
+    axes.locator_params(axis="x", integer=True)
     axes.yaxis.set_major_formatter(as_percent)
     axes.legend()
     save_figure(figure, path)

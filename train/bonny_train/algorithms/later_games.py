@@ -60,7 +60,7 @@ class LaterGames(nn.Module):
 
         rows = torch.from_numpy(np.flatnonzero(has_target & (numbers < settings.series - 1))).to(inputs.device)
         self._learn(inputs[rows], (targets[rows] / weight[rows]).clamp(0, 1), group)
-        return targets - values
+        return targets.sub(values)
 
     def _learn(self, inputs: Tensor, shares: Tensor, group: ProcessGroup) -> None:
         for first in range(STEPS):

@@ -57,7 +57,7 @@ class Gru(Mlp):
         if not events.is_floating_point():
             table = flag_table(events.device)
             if events.is_cpu and as_now.dtype == table.dtype:
-                return SumOfPairs.apply(table @ as_before, self.events.bias.addmm(table, as_now), events)  # type: ignore[no-any-return]
+                return SumOfPairs.apply(table @ as_before, self.events.bias.addmm(table, as_now), events)  # type: ignore[no-any-return, no-untyped-call]
             events = nn.functional.embedding(events, table.to(as_now.dtype))
         before = nn.functional.pad(events, (0, 0, 1, 0))[:, :-1]
         return ((before @ as_before + events @ as_now + self.events.bias).relu() * events.any(2, True)).sum(dim=1)

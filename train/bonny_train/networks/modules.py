@@ -175,7 +175,7 @@ class TorchPolicy(ModulePolicy, ValueNetworkPolicy):
     def __new__(cls, network: Any = None, *arguments: Any, **options: Any) -> Any:
         return RecurrentTorchPolicy(network, *arguments, **options) if is_recurrent(network) else super().__new__(cls)
 
-    def _run(self, floats: Floats, with_values: bool) -> tuple[Floats, Floats | None]:  # type: ignore[override]
+    def _run(self, floats: Floats, with_values: bool) -> tuple[Floats, Floats | None]:
         outputs, seats = self._call(floats), self.rules.num_players
         logits = self._logits_in(outputs, seats if with_values else 1)
         return logits, outputs[1][:, :seats].cpu().numpy() if with_values else None
@@ -194,7 +194,7 @@ class RecurrentTorchPolicy(ModulePolicy):
         logits, state = self._run(floats, history.indices_of(history.checked(events), table_sizes(floats)), state)
         return self._choose(logits, masks, rng), state
 
-    def _run(self, floats: Floats, indices: Array, state: Array) -> tuple[Floats, Array]:  # type: ignore[override]
+    def _run(self, floats: Floats, indices: Array, state: Array) -> tuple[Floats, Array]:
         device = device_of(self.network)
         outputs, after = self._call(
             floats, events_for(self.network, indices, device), torch.tensor(state, device=device)

@@ -198,7 +198,7 @@ class Ppo:
     def policy(self) -> PolicyFile | ModulePolicy:
         is_ours = is_bonnys(self.network)
         network = self.network if is_ours else frozen_copy(self.network)
-        policy = TorchPolicy(
+        policy: ModulePolicy = TorchPolicy(
             network, self._range.rules, rule_range=self._range, remembers_series=self._remembers_series
         )
         return policy.to_file() if is_ours else policy

@@ -49,7 +49,7 @@ class Minibatch(NamedTuple):
     #: The value head that judges its game.
     head: Tensor
     #: For a recurrent network, its other inputs. The rows then lie as in Torch's `PackedSequence`.
-    sequences: Sequences | None
+    memory: Sequences | None
     #: For Bonny's own networks, (B, hidden[-1]): the last hidden layer, with its gradient.
     features: Tensor | None = None
 
@@ -132,7 +132,7 @@ class Rollout:
             hands=None if samples.hands is None else samples.hands.index_select(0, rows).float(),
             num_players=compact[:, _NUM_PLAYERS].long() if self.ops.is_mixed else None,
             head=self.heads.index_select(0, rows),
-            sequences=self._sequences(rows, batch_sizes),
+            memory=self._sequences(rows, batch_sizes),
         )
 
 

@@ -46,7 +46,7 @@ class PastVersions:
         @functools.cache
         def policy_for(rules: Rules) -> LogitPolicy:
             if is_recurrent(module) or not is_bonnys(module):
-                return TorchPolicy(
+                return TorchPolicy(  # type: ignore[no-any-return]
                     module, rules, PAST, 1.0, rule_range=self._range, remembers_series=self._remembers_series
                 )
             compiled = CompiledNetwork(self._in_numpy(module, rules))

@@ -48,10 +48,10 @@ def forward(network: nn.Module, batch: Minibatch) -> tuple[Minibatch, tuple[Tens
         if isinstance(network, Trainable):
             head = network.get_submodule("policy")
             stack.enter_context(head.register_forward_pre_hook(lambda _, inputs: features.extend(inputs)))
-        if batch.sequences is None:
+        if batch.memory is None:
             logits, value_logits, *further = network(batch.observation)
         else:
-            logits, value_logits, *further = unrolled(network, batch.observation, batch.sequences)
+            logits, value_logits, *further = unrolled(network, batch.observation, batch.memory)
     if features:
         batch = batch._replace(features=features[0])
     if logits.shape[1] != NUM_ACTIONS:
