@@ -60,7 +60,7 @@ def in_gymnasium(rival):
 
 
 def in_a_match(rival):
-    match("greedy", rival, RULES, games=135, series=3)
+    match("random", rival, RULES, games=270, series=3)
 
 
 @pytest.mark.parametrize("is_mixed", [False, True])
