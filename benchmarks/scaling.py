@@ -17,6 +17,7 @@ import numpy as np
 from timing import machine
 
 import bonny_agents
+import bonny_train
 from bonny_env import BatchEnv, Game, Replay, Rules
 
 
@@ -69,6 +70,20 @@ def benchmark(games: int) -> int:
     return bonny_agents.benchmark("generalist", ["standard", "strangers"], games).games
 
 
+def series(length: int) -> int:
+    """A match of 256 series of this length."""
+    bonny_agents.match("adaptive", "train-strangers", Rules(3), games=256 * 3 * length, series=length)
+    return length
+
+
+def series_training(length: int) -> int:
+    """A GRU, until each of its 64 tables has played about one series of this length."""
+    with tempfile.TemporaryDirectory() as out:
+        settings = {"architecture": "gru", "games": 64, "steps": 64 * 50 * length, "eval_against": ()}
+        bonny_train.train(bonny_train.Config(series=length, series_discount=1, out=out, **settings))
+    return length
+
+
 def review(moves: int) -> int:
     """Of the first game between five random players that lasts so long."""
     rng = np.random.default_rng(0)
@@ -91,6 +106,8 @@ JOBS: dict[str, tuple[Callable[[int], int], int]] = {
     "branching": (branching, 500_000),
     "mixed": (mixed, 4096),
     "benchmark": (benchmark, 4000),
+    "series": (series, 100),
+    "series_training": (series_training, 100),
     "review": (review, 30),
 }
 
@@ -109,7 +126,7 @@ def main() -> None:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as fresh:
             for size in (usual, 10 * usual):
                 done, seconds, peak = fresh.submit(measured, job, usual // 10, size).result()
-                print(f"{name:10} {done:>9,} {seconds:7.2f} s {peak:6.0f} MB", flush=True)
+                print(f"{name:15} {done:>9,} {seconds:7.2f} s {peak:6.0f} MB", flush=True)
 
 
 if __name__ == "__main__":

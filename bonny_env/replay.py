@@ -19,7 +19,7 @@ from bonny_env.support import Json, PathLike, checks, files, real
 
 #: A replay is written in the oldest format that has all its keys.
 FORMAT = 3
-_FORMAT_OF_KEY = {"truncated": 2, "invalid_rates": 2, "digests": 3}
+_FORMAT_OF_KEY = {"truncated": 2, "invalid_rates": 2, "digests": 3, "series_id": 3}
 MAX_MOVES = 100_000
 MAX_NAME = 200
 _KEYS = ("kind", "format", "rules", "names", "start", "forfeit", *_FORMAT_OF_KEY, "length", "moves")
@@ -64,6 +64,8 @@ class Replay:
     invalid_rates: tuple[float | None, ...] = ()
     #: For each seat, what tells its policy from others of the same name, or None where the name is all that is known.
     digests: tuple[str | None, ...] = ()
+    #: The games of one series of a match have the same, in all rotations.
+    series_id: str | None = None
 
     @classmethod
     def of(
@@ -88,7 +90,7 @@ class Replay:
         moves = tuple(RecordedMove(action, tuple(outcomes)) for action, outcomes in groups)
         plain = cls(game.rules, _names(names, game.rules), start, moves)
         checked = (move._replace(check=_check(move, now)) for move, now in zip(moves, plain._play(False), strict=True))
-        by_seat = _by_seat({"invalid_rates": invalid_rates, "digests": digests}, game.rules)
+        by_seat: Json = _by_seat({"invalid_rates": invalid_rates, "digests": digests}, game.rules)
         return cls(plain.rules, plain.names, start, tuple(checked), forfeit, truncated and not game.is_over, **by_seat)
 
     @classmethod
@@ -119,7 +121,9 @@ class Replay:
         forfeit = None if forfeit is None else checks.whole_number("forfeit", forfeit, 0, rules.num_players - 1)
         moves = tuple(itertools.starmap(_move, enumerate(listed)))
         truncated = checks.flag("truncated", data.get("truncated", False))
-        replay = cls(rules, _names(data.get("names"), rules), start, moves, forfeit, truncated, **_by_seat(data, rules))
+        series_id = None if data.get("series_id") is None else checks.text("series_id", data["series_id"])
+        names, by_seat = _names(data.get("names"), rules), _by_seat(data, rules)
+        replay = cls(rules, names, start, moves, forfeit, truncated, series_id=series_id, **by_seat)
         for _ in replay._play(False):
             pass
         length = checks.whole_number("length", data.get("length", len(listed)), 1, MAX_MOVES)
@@ -130,7 +134,8 @@ class Replay:
 
     def to_dict(self) -> Json:
         moves = [[move.action, list(move.outcomes), *([move.check] if move.check else [])] for move in self.moves]
-        newer = {"truncated": self.truncated, "invalid_rates": list(self.invalid_rates), "digests": list(self.digests)}
+        by_seat = {"invalid_rates": list(self.invalid_rates), "digests": list(self.digests)}
+        newer = {"truncated": self.truncated, **by_seat, "series_id": self.series_id}
         newer = {key: value for key, value in newer.items() if value}
         version = max((_FORMAT_OF_KEY[key] for key in newer), default=1)
         head = {"kind": "replay", "format": version, "rules": self.rules.to_stored()}

@@ -7,7 +7,7 @@ import gymnasium
 import numpy as np
 import pytest
 
-from bonny_agents import Mixture, compare, load, match, tournament
+from bonny_agents import Mixture, compare, load, match, rate_replays, tournament
 from bonny_env import Game, PolicyInfo, Replay, Rules, SelfPlayEnv, history
 from tests.table import ROOT
 
@@ -201,6 +201,11 @@ def test_a_journal_goes_on_series_by_series_and_replays_have_every_game(tmp_path
     assert len(games) == 12 and all(game.is_over for game in games)
     with pytest.raises(ValueError, match="differs in: series"):
         played(192, "parts", series=2)
+
+
+def test_the_replays_of_a_series_are_rated_as_one_sample(tmp_path):
+    found = match("heuristic", "greedy", Rules(target_coins=4), games=24, series=4, record=tmp_path, record_deals=3)
+    assert rate_replays(tmp_path).players["heuristic-v0"].interval == pytest.approx(found.interval)
 
 
 def test_a_stored_journal_of_series_opens(tmp_path):

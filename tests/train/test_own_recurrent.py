@@ -190,10 +190,44 @@ class Unlike(Fused):
         return super().unroll(observation.flip(0), events.flip(0), state, batch_sizes)
 
 
+class Forgetful(Fused):
+    def unroll(self, observation, events, state, batch_sizes):
+        return super().unroll(observation, events, 0 * state, batch_sizes)
+
+
+class WithState(Fused):
+    def unroll(self, observation, events, state, batch_sizes):
+        return super().unroll(observation, events, state, batch_sizes), state
+
+
+class Gated(Mine):
+    """Its fault shows only once its first weight has left 0."""
+
+    def forward(self, observation, events, state):
+        outputs, state = super().forward(observation, events, state)
+        return outputs, state + self.start[0] * events.shape[1]
+
+
+def changed(**attributes):
+    network = Mine()
+    for name, value in attributes.items():
+        setattr(network, name, value)
+    return network
+
+
 @pytest.mark.parametrize(
     ("network", "words"),
     [
-        (Broken(lambda outputs, state, events: (outputs, state + events.mean())), "how far the events are padded"),
+        (Broken(lambda outputs, state, events: (outputs, state + events.shape[1])), "how far the events are padded"),
+        (Gated(), "how far the events are padded"),
+        (Broken(lambda outputs, state, _: (outputs, state.cumsum(dim=0))), "depends on the other rows"),
+        (Broken(lambda outputs, state, _: (outputs, state + torch.rand(9))), "other outputs for the same inputs"),
+        (changed(initial_state=lambda count: torch.randn(count, 9)), "the same each time"),
+        (changed(initial_state=lambda count: (torch.zeros(count, 9),) * 2), "not a tuple"),
+        (changed(norm=nn.BatchNorm1d(8)), "use LayerNorm"),
+        (Forgetful(), "from the given state"),
+        (WithState(), "and no state"),
+        (TorchPolicy(Mine(), Rules(3)), "this is a policy"),
         (Broken(lambda outputs, state, _: (*outputs, state)), r"must return \(\(logits, value_logits\), next_state\)"),
         (Broken(lambda outputs, state, _: (outputs, state[:, :3])), "a state like the one it got"),
         (Broken(lambda outputs, state, _: (outputs[:1], state)), "must return logits of shapes"),
@@ -205,6 +239,11 @@ def test_a_module_that_breaks_the_contract_is_refused_before_the_run_begins(tmp_
     with pytest.raises(ValueError, match=words):
         train(SERIES | {"out": tmp_path / "run"}, network)
     assert not (tmp_path / "run").exists()
+
+
+def test_a_state_may_hold_infinities(tmp_path):
+    network = Broken(lambda outputs, state, _: (outputs, state.index_fill(1, torch.tensor(8), -torch.inf)))
+    assert train(SERIES | {"series_discount": 1, "steps": 1500, "out": tmp_path}, network).finished
 
 
 def test_only_a_recurrent_module_can_remember_a_series():

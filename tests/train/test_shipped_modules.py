@@ -61,8 +61,20 @@ def test_a_fine_tuned_module_leaves_a_file_that_plays_without_torch(tmp_path):
     run = train(settings | {"rules": rules, "out": tmp_path / "tuned"}, load_module("champion", rules=rules))
     assert PolicyFile.load(run.folder).architecture["kind"] == "symmetric"
     assert match(run.folder, "champion", games=400).win_rate == pytest.approx(0.25, abs=0.05)
-    with pytest.raises(ValueError, match="loaded for other tables"):
-        train(settings | {"rules": Rules(3), "out": tmp_path / "other"}, load_module("champion", rules=rules))
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"rules": Rules(4)}, "loaded for other rules"),
+        ({"rules": Rules(3, sides={"red": (3, 1, 1, 1)})}, "loaded for other rules"),
+        ({"vary": {"target_coins": [10, 20]}}, "must read the rules"),
+        ({"opponents": ["greedy"], "opponent_values": True}, "more value heads"),
+    ],
+)
+def test_a_module_is_trained_only_as_it_was_loaded(tmp_path, settings, words):
+    with pytest.raises(ValueError, match=words):
+        train({"rules": Rules(3), "out": tmp_path} | settings, load_module("generalist", rules=Rules(3)))
 
 
 def test_a_callback_saves_the_policy_that_it_is_shown(tmp_path):

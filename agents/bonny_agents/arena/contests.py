@@ -199,7 +199,7 @@ def _contest(
         adjusted = Adjusted(statistics.as_share(total / count), interval, judge.name, shares[-1])
     return Result(
         standings=tuple(standings),
-        replays=tuple(_save_replays(tally, policies, labels, options)),
+        replays=tuple(_save_replays(tally, policies, labels, seed, options)),
         adjusted=adjusted,
         outcomes=shares[0],
         by_game=by_game[0],
@@ -249,7 +249,9 @@ def _played(blocks: Iterator[Block], policies: list[AnyPolicy], options: _Option
     return (deals.play(block, policies, options.progress) for block in blocks)
 
 
-def _save_replays(tally: Tally, policies: list[AnyPolicy], labels: list[str], options: _Options) -> Iterator[Recording]:
+def _save_replays(
+    tally: Tally, policies: list[AnyPolicy], labels: list[str], seed: int, options: _Options
+) -> Iterator[Recording]:
     """As many as can be written. A match with a journal keeps those that it saved before."""
     if options.record is None:
         return
@@ -260,7 +262,7 @@ def _save_replays(tally: Tally, policies: list[AnyPolicy], labels: list[str], op
     of_these_games = digest_of([journal, [[event.id for event in game.events()] for game in games]])
     infos = map(info_of, policies)
     digests = [digest_beside_name(info) if info.digest or info.chosen_name else of_these_games for info in infos]
-    replays = (each.replay(labels, digests) for each in recorded)
+    replays = (each.replay(labels, digests, f"{seed}/{each.deal}" if options.series > 1 else None) for each in recorded)
     paths = save_numbered(replays, options.record, reuse=options.journal is not None)
     with side_output("a replay"):
         for path, each in zip(paths, recorded, strict=True):

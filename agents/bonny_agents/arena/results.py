@@ -165,7 +165,8 @@ class Result(Played):
         return "\n".join([*lines, self._conditions()])
 
     def by_game_in_words(self) -> str:
-        rates = ", ".join(f"{rate:.1%}" for rate in self.by_game)
+        listed = [f"{rate:.1%}" for rate in self.by_game]
+        rates = ", ".join(listed if len(listed) <= 16 else [*listed[:12], "...", *listed[-3:]])
         widest = 100 * np.abs(self.by_game_intervals - self.by_game[:, None]).max()
         return f"{self.standings[0].name}, game by game: {rates} (95% intervals within {widest:.1f} points)"
 

@@ -162,7 +162,8 @@ class PolicyFile:
         if self.architecture.get("kind") == OWN_MODULE:
             raise ValueError(
                 f"it holds a Torch module of your own ({checks.shown(self.architecture.get('class'))}): "
-                "build one and call bonny_train.load_module(path, module)"
+                "build one and call bonny_train.load_module(path, module). "
+                "Where a name is needed, give module:function, for a function of the rules that does so"
             )
         kind = checks.one_of("architecture", self.architecture.get("kind"), ARCHITECTURES)
         return pkgutil.resolve_name(ARCHITECTURES[kind].network)

@@ -45,7 +45,7 @@ class LaterGames(nn.Module):
         numbers, settings = buffer.game_number, self._settings
         weight = torch.from_numpy(self._total_weight[numbers]).to(inputs.device)
         progress = torch.from_numpy(numbers / settings.series).to(inputs)
-        inputs = torch.cat([nn.functional.softsign(inputs), progress[:, None]], dim=1)
+        inputs = torch.cat([nn.functional.softsign(inputs.nan_to_num()), progress[:, None]], dim=1)
         with torch.no_grad():
             values = weight * self.layers(inputs)[:, 0].sigmoid()
 

@@ -12,7 +12,7 @@ from bonny_env import Rules
 from bonny_env.policy import DefaultName
 from bonny_env.rules import as_rules
 from bonny_env.support import PathLike, checks, code_name, has_name
-from bonny_train.networks.modules import TorchPolicy
+from bonny_train.networks.modules import TorchPolicy, refuse_unless_module
 from bonny_train.networks.trainable import Trainable, module_of
 
 
@@ -45,6 +45,7 @@ def load_module(
         with checks.errors_about(name):
             return _own_module(stored, rules)
 
+    refuse_unless_module(network)
     rules = rules or stored.rules
     if isinstance(network, Trainable) and type(network) is _class_for(stored):
         _fill(network, _own_module(stored, None).state_dict(), name)

@@ -22,7 +22,8 @@ from bonny_env import BatchEnv, RuleRange, Rules, actions, history, observation
 from bonny_env.policy import DefaultName, as_inputs
 from bonny_env.support import Array, Events, Floats, Ints, Mask, checks, code_name, eval_mode
 from bonny_train.networks.mlp import used_actions
-from bonny_train.networks.recurrent import checked_outputs, events_for, is_recurrent, table_sizes
+from bonny_train.networks.recurrent import events_for, is_recurrent, table_sizes
+from bonny_train.networks.recurrent_checks import ROWS, checked_initial_state, checked_outputs
 from bonny_train.networks.trainable import Trainable, is_bonnys
 
 _UNNAMED = DefaultName("network")
@@ -47,13 +48,12 @@ def check_network(network: nn.Module | None, rule_range: RuleRange, value_heads:
         raise ValueError(f"device {device!r} cannot be used: {str(error).splitlines()[0]}") from None
     if network is None:
         return
-    if not isinstance(network, nn.Module):
-        raise ValueError(f"network must be an instance of torch.nn.Module, not {checks.shown(network)}")
+    refuse_unless_module(network)
     if isinstance(network, Trainable):
-        network.refuse_other_tables(rule_range)
+        network.refuse_other_use(rule_range, value_heads)
     if is_recurrent(network):
         rules = rule_range.rules
-        seen = BatchEnv(4, rules, seed=0).reset().observation
+        seen = BatchEnv(ROWS, rules, seed=0).reset().observation
         seen = observation.with_rule_features(seen, rules) if rule_range.is_varied else seen
         with eval_mode(network.to(device)), torch.no_grad():
             outputs = checked_outputs(network, torch.from_numpy(seen).to(device))
@@ -68,6 +68,13 @@ def check_network(network: nn.Module | None, rule_range: RuleRange, value_heads:
         inputs = "the observation and, with vary, its rule_features" if rule_range.is_varied else "the observation"
         raise ValueError(f"the network must take (B, {size}) floats, {inputs}: {str(error).splitlines()[0]}") from error
     _check_outputs(outputs, used_actions(seats), seats * value_heads)
+
+
+def refuse_unless_module(network: object) -> None:
+    if isinstance(network, ModulePolicy):
+        raise ValueError("network must be a module, and this is a policy: its module is its attribute `network`")
+    if not isinstance(network, nn.Module):
+        raise ValueError(f"network must be an instance of torch.nn.Module, not {checks.shown(network)}")
 
 
 def _check_outputs(outputs: Any, *widths: int) -> None:
@@ -205,4 +212,4 @@ class RecurrentTorchPolicy(ModulePolicy):
 @torch.no_grad()
 def initial_states(network: Any, count: int) -> Array:
     """Those of a recurrent module, as an env keeps them."""
-    return np.array(network.initial_state(count).detach().cpu().numpy())
+    return np.array(checked_initial_state(network, count).detach().cpu().numpy())

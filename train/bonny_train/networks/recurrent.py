@@ -10,9 +10,8 @@ A recurrent module has these methods:
   Its rows lie as in Torch's `PackedSequence`: `batch_sizes[t]` sequences have a choice number t, the longest first.
 """
 
-import contextlib
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -112,67 +111,3 @@ def unrolled(network: Any, observation: Tensor, sequences: Sequences, stepwise: 
         steps.append(outputs)
         first += size
     return tuple(map(torch.cat, zip(*steps, strict=True)))
-
-
-def checked_outputs(network: Any, observation: Tensor) -> Any:
-    """Those for at least four observations. `ValueError` says how a module breaks the contract above."""
-    count, device = len(observation), observation.device
-    with _naming("initial_state(count)"):
-        state = network.initial_state(count)
-    if not isinstance(state, Tensor) or state.shape[:1] != (count,) or state.dtype == torch.bfloat16:
-        raise ValueError(
-            "the network's initial_state(count) must give one tensor whose leading axis is count, and not in bfloat16: "
-            "stack the parts of a state, such as an LSTM's two"
-        )
-    state = state.to(device)
-    indices = np.random.default_rng(0).integers(1, len(history.flag_table()), (count, 3))
-    outputs, after = _step(network, observation, indices, state)
-    padded = _step(network, observation, np.pad(indices, ((0, 0), (5, 0))), state)
-    if not _are_close([*outputs, after], [*padded[0], padded[1]]):
-        raise ValueError(
-            "the network's outputs or its state depend on how far the events are padded, which differs from call to "
-            "call: mask the padding, whose flags are all 0, or embed the events without a bias"
-        )
-    if hasattr(network, "unroll"):
-        sequences = Sequences(
-            News.joined([indices]), state[:2], torch.zeros(2, dtype=torch.bool, device=device), [2, 1, 1]
-        )
-        sequences = sequences._replace(news=sequences.news.at(slice(4)))
-        with _naming("unroll(observation, events, state, batch_sizes)"):
-            at_once = unrolled(network, observation[:4], sequences)
-        if not _are_close(at_once, unrolled(network, observation[:4], sequences, stepwise=True)):
-            raise ValueError("the network's unroll must give the outputs that its forward gives, choice by choice")
-    return outputs
-
-
-def _step(network: Any, observation: Tensor, indices: Array, state: Tensor) -> tuple[Sequence[Tensor], Tensor]:
-    events = events_for(network, indices, observation.device)
-    shapes = ", ".join(str(tuple(each.shape)) for each in (observation, events, state))
-    with _naming(f"forward(observation, events, state), given the shapes {shapes},"):
-        answer = network(observation, events, state)
-    match answer:
-        case [[*outputs], Tensor() as after] if all(isinstance(each, Tensor) for each in outputs):
-            if (after.shape, after.dtype) != (state.shape, state.dtype):
-                raise ValueError(
-                    f"the network must return a state like the one it got, {state.dtype} of shape "
-                    f"{tuple(state.shape)}, not {after.dtype} of shape {tuple(after.shape)}"
-                )
-            if any(each.shape[:1] != state.shape[:1] for each in outputs):
-                raise ValueError("each output of a recurrent network must have a row for each observation")
-            return outputs, after
-    raise ValueError("a network with initial_state must return ((logits, value_logits), next_state), all tensors")
-
-
-def _are_close(ours: Sequence[Tensor], theirs: Sequence[Tensor]) -> bool:
-    return len(ours) == len(theirs) and all(
-        a.shape == b.shape and torch.allclose(a.float(), b.float(), rtol=1e-3, atol=1e-3, equal_nan=True)
-        for a, b in zip(ours, theirs, strict=True)
-    )
-
-
-@contextlib.contextmanager
-def _naming(call: str) -> Iterator[None]:
-    try:
-        yield
-    except (RuntimeError, TypeError, IndexError) as error:
-        raise ValueError(f"the network's {call} raised {type(error).__name__}: {str(error).splitlines()[0]}") from error

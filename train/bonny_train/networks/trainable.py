@@ -105,13 +105,18 @@ class Trainable(nn.Module, abc.ABC):
         weight, bias = self.hidden_rules.folded()
         return first_layer.addmm_(inputs[:, -observation.RULES_SIZE :], weight.T).add_(bias)
 
-    def refuse_other_tables(self, rule_range: RuleRange) -> None:
+    def refuse_other_use(self, rule_range: RuleRange, value_heads: int) -> None:
         """For a module that the user has loaded, and wants to train under these rules."""
-        if (self.rule_range.table_sizes, self.rule_range.is_varied) != (rule_range.table_sizes, rule_range.is_varied):
+        own = self.rule_range
+        if value_heads > 1:
+            raise ValueError("opponent_values needs more value heads than the network has: name its file as init")
+        if rule_range.is_varied and not (own.is_varied and own.table_sizes == rule_range.table_sizes):
             raise ValueError(
-                "the network was loaded for other tables than the config's, or only one of them varies the rules: "
-                "load it with rules=config.rules, or name its file as init"
+                f"with vary, the network must read the rules, and be made for tables of {list(rule_range.table_sizes)} "
+                "seats: name its file as init, which fits it to them"
             )
+        if not rule_range.is_varied and (own.is_varied or own.rules.differences(rule_range.rules)):
+            raise ValueError("the network was loaded for other rules than the config's: give load_module those")
 
     def for_all_actions(self, logits: Tensor) -> Tensor:
         return nn.functional.pad(logits, (0, NUM_ACTIONS - logits.shape[1])) if self.has_all_actions else logits

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -23,11 +23,14 @@ class RecordedGame(NamedTuple):
     lineup: list[int]
     invalid_rates: Sequence[float | None]
 
-    def replay(self, labels: Sequence[str] = (), digests: Sequence[str | None] = ()) -> Replay:
-        """With these of each policy."""
+    def replay(
+        self, labels: Sequence[str] = (), digests: Sequence[str | None] = (), series_id: str | None = None
+    ) -> Replay:
+        """With a label and a digest for each policy."""
         names = [labels[policy] for policy in self.lineup] if labels else None
         by_seat = [digests[policy] for policy in self.lineup] if digests else ()
-        return Replay.of(self.game, names, invalid_rates=self.invalid_rates, digests=by_seat)
+        replay = Replay.of(self.game, names, invalid_rates=self.invalid_rates, digests=by_seat)
+        return replace(replay, series_id=series_id)
 
 
 @dataclass

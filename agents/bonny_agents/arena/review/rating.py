@@ -77,7 +77,7 @@ def rate_replays(
     """Each player's win rate in a folder's `*.json` replays, as it was and with the luck taken out.
 
     Seats count together if they have the same name and the same digest. Games that begin alike count as one deal,
-    as those of a recorded match do.
+    as those of a recorded match do, and so do the games of a series.
 
     Args:
         rules: rate only the replays under these. Without it, all must have the same rules.
@@ -137,7 +137,7 @@ class _Sums:
         self.counts["games" if has_ended else "unfinished"] += 1
         self.counts["truncated"] += has_ended and last.winner is None
         # Games with one seed have one set-up. Where that has no chance in it, each game counts as its own deal.
-        deal = replay.moves[0].outcomes or self.counts.total()
+        deal = replay.series_id or replay.moves[0].outcomes or self.counts.total()
         players = list(itertools.zip_longest(replay.names, replay.digests))
         for player, won, lucky in zip(players, result, luck.sum(axis=0), strict=True):
             self._deals[player][deal] += (1, won, lucky)
