@@ -175,7 +175,6 @@ def flags_of(event: Event, viewer: int, seats: int) -> Floats:
     return encode_for(np.array([_numbers(event.seen_by(viewer), viewer, seats)], np.int8), seats).reshape(-1)
 
 
-@functools.cache
 def flag_table() -> Floats:
     """(about 1,500, EVENT_SIZE): the flags of every event at every size of table. Row 0 is the padding's.
 

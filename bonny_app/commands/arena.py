@@ -126,7 +126,7 @@ def _show(result: "Result") -> None:
     for card in (card for card, copies in result.rules.deck.items() if copies):
         rows.append([f"{card} cards a game", *(f"{each.cards_per_game[card]:.2f}" for each in ranked)])
     terminal.show_table(["how they play", *(each.name for each in ranked)], rows)
-    unit = f"series of {result.series}" if result.series > 1 else f"{result.deals:,} deals"
+    unit = f"{result.deals:,} series of {result.series}" if result.series > 1 else f"{result.deals:,} deals"
     terminal.say(
         f"\n{result.games:,} games in {unit}, {result.truncated:,} truncated. Seed {result.seed}, "
         f"bonny-env {__version__}, rules: {result.rules.differences(Rules()) or 'the defaults'}"

@@ -85,9 +85,7 @@ class Inputs:
                 self._padding = env.get_attr("padding_type")[0]
         if self._frames > 1 and self._padding not in ("zero", "reset"):
             raise ValueError(f'this model stacks frames, and its padding must be "zero" or "reset": {_PASS_ENV}')
-        self.remembers_series = (
-            isinstance(env, VecEnv) and env.has_attr("series") and env.get_attr("series", [0])[0] > 1
-        )
+        self.remembers_series = _series_in(env) > 1
         return _rules_in(env)
 
     def state_fields(self) -> list[tuple[object, ...]]:
@@ -179,6 +177,13 @@ def _rules_in(env: Any) -> list[Rules]:
         given = getattr(getattr(getattr(env, "par_env", env), "unwrapped", None), "rules", None)
         found = list(given) if isinstance(given, tuple) else [given]
     return list(dict.fromkeys(each for each in found if isinstance(each, Rules)))
+
+
+def _series_in(env: Any) -> int:
+    """The games in an episode of an env without vector wrappers."""
+    if isinstance(env, VecEnv):
+        return int(env.get_attr("series", [0])[0]) if env.has_attr("series") else 1
+    return int(getattr(getattr(env, "unwrapped", None), "series", 1))
 
 
 def _is_stock(wrapper: object) -> bool:

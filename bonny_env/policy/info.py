@@ -28,7 +28,7 @@ class PolicyInfo:
     """What a policy says of itself, as its attribute `info`.
 
     Every field is optional. Loading a policy fills in the rest, and gives it the whole record unless it is frozen.
-    A policy's attributes `name`, `rules` and `observation_form` are short ways to fill those fields.
+    On a policy, the attributes `name`, `rules`, `observation_form` and `remembers_series` fill those fields too.
     The `digest` is None for a user's code, for a user's subclass of one of Bonny's classes, and for a live module.
     """
 
@@ -111,6 +111,7 @@ class BuiltInPolicy(abc.ABC):
         fields: dict[str, Any] = {
             "name": (self._declared.name or self.name) if isinstance(self.name, DefaultName) else self.name,
             "observation_form": getattr(self, "observation_form", info.observation_form),
+            "remembers_series": getattr(self, "remembers_series", info.remembers_series),
         }
         if info.settings is not None:
             fields["digest"] = digest_of([info.settings, info.rules and info.rules.differences(Rules())])
@@ -156,6 +157,7 @@ def info_of(policy: object) -> PolicyInfo:
         name=name if isinstance(name, str) else str(name),
         rules=rules if isinstance(rules, Rules) else declared.rules,
         observation_form=getattr(policy, "observation_form", declared.observation_form),
+        remembers_series=getattr(policy, "remembers_series", declared.remembers_series),
         thread_safe=declared.thread_safe and declared.digest is None,  # a wrapper may forward the record of our policy
         digest=None,
         settings=None,

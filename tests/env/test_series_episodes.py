@@ -7,6 +7,7 @@ from gymnasium.utils.env_checker import check_env
 from sb3_contrib import RecurrentPPO
 
 from bonny_env import Rules, history
+from bonny_env.adapters.gymnasium import BonnyEnv
 from bonny_env.adapters.sb3 import BonnyVecEnv, SB3Policy
 
 RULES = Rules(target_coins=5)
@@ -69,3 +70,4 @@ def test_sb3_reports_the_share_of_a_series_that_was_won_and_its_models_remember_
     for each, remembers in ((env, True), (BonnyVecEnv(2, RULES), False)):
         model = RecurrentPPO("MlpLstmPolicy", each, policy_kwargs={"lstm_hidden_size": 4})
         assert SB3Policy(model).info.remembers_series == remembers
+        assert SB3Policy(model, env=BonnyEnv(RULES, series=1 + remembers)).info.remembers_series == remembers

@@ -1,5 +1,8 @@
 """Bonny's networks as Torch modules, and what a callback can do."""
 
+import dataclasses
+import pickle
+
 import numpy as np
 import pytest
 import torch
@@ -7,6 +10,7 @@ import torch
 from bonny_agents import PolicyFile, load, match
 from bonny_env import Rules, SelfPlayEnv, history, observation
 from bonny_train import Config, TorchPolicy, exploit, load_module, stored_config, train
+from bonny_train.networks.gru import Gru
 from bonny_train.run.method import has_own_code
 from bonny_train.run.storage.folder import RunFolder
 from tests.agents.test_compiled_networks import positions
@@ -49,7 +53,8 @@ def test_a_network_with_memory_is_called_as_a_module_of_ones_own_is(tmp_path, ar
         ].all()
         now, _ = env.step(actions, state)
     assert run.policy.info.remembers_series
-    as_module = TorchPolicy(module, rules, remembers_series=True)
+    as_module = TorchPolicy(module, rules)
+    assert as_module.info.remembers_series
     assert (
         match(as_module, "greedy", games=60, series=2).win_rate
         == match(run.policy, "greedy", games=60, series=2).win_rate
@@ -87,6 +92,26 @@ def test_a_callback_saves_the_policy_that_it_is_shown(tmp_path):
 
     train(ALONE | {"steps": 3000, "out": tmp_path / "run"}, callback=keep)
     assert load(tmp_path / "best.safetensors").info.digest == shown[0] != shown[-1]
+
+
+def test_a_callback_can_copy_its_progress(tmp_path):
+    def copy(progress):
+        assert dataclasses.asdict(progress).keys() == {"steps", "seconds", "done", "metrics", "policy"}
+        pickle.loads(pickle.dumps(progress)).set_opponents("random")
+
+    with pytest.raises(ValueError, match="not a copy"):
+        train(ALONE | {"out": tmp_path}, callback=copy)
+
+
+def test_a_module_shares_neither_its_events_nor_the_flag_table():
+    torch.manual_seed(0)
+    module, gradients = Gru(Rules(3), (8,), 1), []
+    for later in (5, 300):
+        events = torch.tensor([[5, 6, 7]], dtype=torch.int32)
+        state = module(torch.ones(1, 160), events, module.initial_state(1))[1]
+        events[0, 0] = later
+        gradients += torch.autograd.grad(state.sum(), module.events.weight)
+    assert torch.equal(*gradients) and not np.shares_memory(history.flag_table(), history.flag_table())
 
 
 def test_a_callback_changes_the_opponents_and_the_run_resumes_with_them(tmp_path):

@@ -122,7 +122,7 @@ def train_against(
     def report(progress: Progress) -> bool:
         nonlocal is_stopped
         if is_response:
-            progress = dataclasses.replace(progress, _set_opponents=_refuse_other_opponents)
+            progress = dataclasses.replace(progress, on_opponents=_refuse_other_opponents)
         is_stopped = callback is not None and asks_to_stop(callback(progress))
         return not is_stopped
 

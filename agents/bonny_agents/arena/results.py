@@ -86,7 +86,8 @@ class Result(Played):
 
     @property
     def deals(self) -> int:
-        return self.games // self.rules.num_players
+        """The independent samples: deals, or whole series, each played in every rotation."""
+        return self.games // (self.rules.num_players * self.series)
 
     @property
     def win_rate(self) -> float:

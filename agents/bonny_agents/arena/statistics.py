@@ -3,6 +3,7 @@
 Where games come in series, a deal is a whole series in every rotation.
 """
 
+import itertools
 from collections.abc import Mapping
 
 import numpy as np
@@ -103,7 +104,7 @@ def ratings(seats: Array, wins: Array, deals: Array, seed: int) -> tuple[Array, 
     tables = np.vstack([tables, np.ones(policies)])
     table = np.concatenate([table, np.full(policies, len(tables) - 1)])
     wins, deals = np.vstack([wins, np.eye(policies)]), np.concatenate([deals, np.full(policies, 0.5)])
-    weights = [deals, *(rng.gamma(deals) + 1e-9 for _ in range(RESAMPLES))]
+    weights = itertools.chain([deals], (rng.gamma(deals) + 1e-9 for _ in range(RESAMPLES)))
     fitted = np.array([_fit(tables, np.bincount(table, each * wins.sum(axis=1)), each @ wins) for each in weights])
     return fitted[0], np.quantile(fitted[1:], [0.025, 0.975], axis=0).T
 

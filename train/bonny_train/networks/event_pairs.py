@@ -21,7 +21,7 @@ class SumOfPairs(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, as_before: Tensor, as_now: Tensor, events: Tensor) -> Tensor:
         ctx.tables = torch.stack([as_before, as_now]).detach().numpy()
-        ctx.events = plain(events.numpy(), np.int32)
+        ctx.events = events.numpy().astype(np.int32, order="C")  # a copy, since the caller may reuse its own
         if ctx.events.view(np.uint32).max(initial=0) >= len(as_now):
             raise ValueError(f"an event's index must be from 0 to {len(as_now) - 1}")
         sums = np.zeros((len(events), WIDTH), np.float32)

@@ -99,4 +99,5 @@ def _own_module(stored: PolicyFile, rules: Rules | None) -> Trainable:
             parameter.zero_()
     module.take_weights(stored)
     module.has_all_actions = True
+    module.remembers_series = stored.remembers_series
     return module.eval()

@@ -131,8 +131,10 @@ class ModulePolicy(LogitPolicy):
         temperature: float = 0.0,
         *,
         rule_range: RuleRange | None = None,
-        remembers_series: bool = False,
+        remembers_series: bool | None = None,
     ) -> None:
+        if remembers_series is None:
+            remembers_series = getattr(network, "remembers_series", False)
         if checks.flag("remembers_series", remembers_series) and not is_recurrent(network):
             raise ValueError("remembers_series needs a recurrent module, which has initial_state")
         own_range = network.rule_range if isinstance(network, Trainable) and network.rule_range.is_varied else None
@@ -176,11 +178,16 @@ class TorchPolicy(ModulePolicy, ValueNetworkPolicy):
     It plays in eval mode, and leaves the module in the mode that it had.
 
     Args:
-        remembers_series: a recurrent module keeps its state from one game of a series to the next.
+        remembers_series: a recurrent module keeps its state from one game of a series to the next. By default that is
+            the module's attribute of this name, which `load_module` sets, or else false.
     """
 
     def __new__(cls, network: Any = None, *arguments: Any, **options: Any) -> Any:
-        return RecurrentTorchPolicy(network, *arguments, **options) if is_recurrent(network) else super().__new__(cls)
+        if not is_recurrent(network):
+            return super().__new__(cls)
+        if cls is not TorchPolicy:
+            raise TypeError(f"{cls.__name__} cannot play a recurrent module: wrap TorchPolicy(module, rules) instead")
+        return RecurrentTorchPolicy(network, *arguments, **options)
 
     def _run(self, floats: Floats, with_values: bool) -> tuple[Floats, Floats | None]:
         outputs, seats = self._call(floats), self.rules.num_players

@@ -83,6 +83,8 @@ class Trainable(nn.Module, abc.ABC):
     WIDTHS: ClassVar[dict[str, int]] = {}
     #: Otherwise its logits stop at the last action that its tables have, which is quicker.
     has_all_actions = False
+    #: As the file that it was loaded from says.
+    remembers_series = False
 
     def __init__(self, rules: Rules | RuleRange, hidden: tuple[int, ...]) -> None:
         super().__init__()

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import InitVar, dataclass
 from typing import Any, NamedTuple
 
 from bonny_agents import Result, match
@@ -16,6 +16,8 @@ from bonny_train.run.storage.folder import RunFolder
 
 #: A run is cut into this many equal parts, and logs once in each, so that a long run's files stay small.
 LOGGED_PARTS = 2000
+
+_SetOpponents = Callable[[object, Sequence[float] | None], None]
 
 
 class Measuring(NamedTuple):
@@ -43,7 +45,14 @@ class Progress:
     metrics: dict[str, float]
     #: How the learner plays at this step. It stays as it is, and `policy.save(path)` writes its file.
     policy: Any
-    _set_opponents: Callable[[object, Sequence[float] | None], None] = field(repr=False, compare=False)
+    #: What `set_opponents` calls. It is no field and stays out of copies, since a running loop cannot be pickled.
+    on_opponents: InitVar[_SetOpponents | None] = None
+
+    def __post_init__(self, on_opponents: _SetOpponents | None) -> None:
+        vars(self)["on_opponents"] = on_opponents
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"on_opponents": None}
 
     def set_opponents(self, opponents: object, weights: Sequence[float] | None = None) -> None:
         """Replace the run's opponents from the next update on, in games under way too. A resumed run keeps them.
@@ -53,7 +62,9 @@ class Progress:
                 read as it is now.
             weights: in proportion to how often each is drawn.
         """
-        self._set_opponents(opponents, weights)
+        if (on_opponents := vars(self)["on_opponents"]) is None:
+            raise ValueError("set_opponents needs the Progress that the callback got, and not a copy")
+        on_opponents(opponents, weights)
 
 
 #: Returning any false value but None ends the run at once.

@@ -45,7 +45,7 @@ class Block:
 
     @property
     def most_deals(self) -> int:
-        """In a block. Longer series get fewer, so that it takes the same time and memory."""
+        """In a block. Longer series get fewer, so that it takes the same memory."""
         return BLOCK // self.series
 
     def part(self, first: int, count: int) -> Block:
