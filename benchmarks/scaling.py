@@ -72,7 +72,7 @@ def benchmark(games: int) -> int:
 
 def series(length: int) -> int:
     """A match of 256 series of this length."""
-    bonny_agents.match("adaptive", "train-strangers", Rules(3), games=256 * 3 * length, series=length)
+    bonny_agents.match("adaptive", "heuristic", Rules(3), games=256 * 3 * length, series=length)
     return length
 
 
@@ -106,8 +106,8 @@ JOBS: dict[str, tuple[Callable[[int], int], int]] = {
     "branching": (branching, 500_000),
     "mixed": (mixed, 4096),
     "benchmark": (benchmark, 4000),
-    "series": (series, 100),
-    "series_training": (series_training, 100),
+    "series": (series, 20),
+    "series_training": (series_training, 20),
     "review": (review, 30),
 }
 
