@@ -94,7 +94,11 @@ def refuse_settings_without_effect(config: Config, changes: Changes) -> None:
         (("keep_hands",), is_own_loss, "a loss of your own"),
         (("hidden",), changes.network is None, "one of Bonny's networks, and not one of your own"),
         (("learn_share",), not through_time, "a network that does not learn through time, as gru does"),
-        (("series",), has_memory or config.opponents or config.vary or config.series_discount, "memory or opponents"),
+        (
+            ("series",),
+            has_memory or config.opponents or config.vary or config.series_discount,
+            "opponents, or a network or an architecture with memory",
+        ),
         (("series_discount",), config.series > 1, "a series of several games"),
         (("rivals_alike",), can_be_alike, "a new mlp or gru, three or more players, and neither vary nor a coalition"),
     ]
