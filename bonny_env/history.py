@@ -192,10 +192,8 @@ def indices_of(events: Array, seats: int | Array) -> NDArray[np.int16]:
 
 def indices_with_flags(flags: Floats, seats: Array) -> Array:
     """The same from (B, N, EVENT_SIZE) flags. What is no event counts as padding."""
-    bits = 1 << np.arange(EVENT_SIZE)
-    known = (flag_table() > 0) @ bits + (_table_sizes() << EVENT_SIZE)
-    keys = (flags > 0) @ bits + (seats[:, None] << EVENT_SIZE)
-    order = known.argsort(kind="stable")  # an action that aims at an empty seat has the flags of an earlier one
+    known, order = _known_keys()
+    keys = _keys_of(flags, seats[:, None])
     found = order[known.searchsorted(keys, sorter=order).clip(max=len(order) - 1)]
     return np.asarray(found * (known[found] == keys))
 
@@ -287,6 +285,18 @@ def _numbers_table() -> Array:
 def _table_sizes() -> Array:
     """For each row of `flag_table`."""
     return np.repeat(_SIZES, [len(_catalogue(size).known) for size in _SIZES])
+
+
+def _keys_of(flags: Floats, seats: Array) -> Array:
+    """An event's flags and the size of its table, as one number."""
+    return np.asarray((flags > 0) @ (1 << np.arange(EVENT_SIZE)) + (seats << EVENT_SIZE))
+
+
+@functools.cache
+def _known_keys() -> tuple[Array, Array]:
+    """Those of the rows of `flag_table`, and the order that sorts them."""
+    known = _keys_of(flag_table(), _table_sizes())
+    return known, known.argsort(kind="stable")  # an action that aims at an empty seat has the flags of an earlier one
 
 
 @functools.cache

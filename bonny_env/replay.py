@@ -77,6 +77,7 @@ class Replay:
         truncated: bool = False,
         invalid_rates: Sequence[float | None] = (),
         digests: Sequence[str | None] = (),
+        series_id: str | None = None,
     ) -> Replay:
         """The replay of a game made with `record=True`, finished or not."""
         groups: list[tuple[int | None, list[int]]] = [(None, [])]
@@ -90,8 +91,9 @@ class Replay:
         moves = tuple(RecordedMove(action, tuple(outcomes)) for action, outcomes in groups)
         plain = cls(game.rules, _names(names, game.rules), start, moves)
         checked = (move._replace(check=_check(move, now)) for move, now in zip(moves, plain._play(False), strict=True))
-        by_seat: Json = _by_seat({"invalid_rates": invalid_rates, "digests": digests}, game.rules)
-        return cls(plain.rules, plain.names, start, tuple(checked), forfeit, truncated and not game.is_over, **by_seat)
+        by_seat = _by_seat({"invalid_rates": invalid_rates, "digests": digests}, game.rules)
+        truncated = truncated and not game.is_over
+        return cls(plain.rules, plain.names, start, tuple(checked), forfeit, truncated, series_id=series_id, **by_seat)
 
     @classmethod
     def load(cls, path: PathLike) -> Replay:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -29,8 +29,7 @@ class RecordedGame(NamedTuple):
         """With a label and a digest for each policy."""
         names = [labels[policy] for policy in self.lineup] if labels else None
         by_seat = [digests[policy] for policy in self.lineup] if digests else ()
-        replay = Replay.of(self.game, names, invalid_rates=self.invalid_rates, digests=by_seat)
-        return replace(replay, series_id=series_id)
+        return Replay.of(self.game, names, invalid_rates=self.invalid_rates, digests=by_seat, series_id=series_id)
 
 
 @dataclass
