@@ -168,7 +168,8 @@ class Grudge:
 
 def test_a_match_shows_in_which_game_a_rival_changes(tmp_path):
     found = match("heuristic", Grudge(2), games=2001, series=4, keep_outcomes=True)
-    assert found.games == 2008 and len(found.outcomes) == found.deals == 251 and found.by_game_intervals.shape == (4, 2)
+    assert found.games == 2008 and found.outcomes.shape == (251,) and found.by_game_intervals.shape == (4, 2)
+    assert found.deals == 251
     assert found.by_game[:2].tolist() == [0.5, 0.5] and (found.by_game_intervals[2:, 0] > 0.8).all()
     assert found.win_rate == pytest.approx(found.by_game.mean()) == pytest.approx(found.outcomes.mean())
     assert json.loads(json.dumps(found.to_dict()))["by_game"] == found.by_game.tolist()

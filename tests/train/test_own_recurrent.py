@@ -219,6 +219,7 @@ def changed(**attributes):
     ("network", "words"),
     [
         (Broken(lambda outputs, state, events: (outputs, state + events.shape[1])), "how far the events are padded"),
+        (Broken(lambda outputs, state, events: (outputs, state + events.mean())), "depends on the other rows"),
         (Gated(), "how far the events are padded"),
         (Broken(lambda outputs, state, _: (outputs, state.cumsum(dim=0))), "depends on the other rows"),
         (Broken(lambda outputs, state, _: (outputs, state + torch.rand(9))), "other outputs for the same inputs"),
