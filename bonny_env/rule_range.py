@@ -1,6 +1,7 @@
 """A distribution over rules: what a training run draws its games from, and what its policy has then seen."""
 
 import dataclasses
+import itertools
 import re
 import warnings
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -8,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from bonny_env.components import NUM_FACES, SIDES, SIDES_PER_DIE, Colour
+from bonny_env.components import NUM_FACES, SIDES, SIDES_PER_DIE, Colour, Face
 from bonny_env.errors import RulesMismatchWarning
 from bonny_env.rules import FIELD_NAMES, MAX_COPIES, Rules, as_die, as_rules
 from bonny_env.support import Check, FrozenDict, checks, whole
@@ -24,6 +25,12 @@ _CHECKS: dict[str, Check] = {field.name: field.metadata["check"] for field in da
     "first_player": whole(0, 4)
 }
 _PRINTED = {colour.word: SIDES[colour] for colour in Colour}
+#: What "playable" stands for: the 31 dice with one to three skulls and at least one coin.
+_PLAYABLE = [
+    die
+    for die in itertools.product(range(SIDES_PER_DIE), repeat=NUM_FACES)
+    if sum(die) == SIDES_PER_DIE and 1 <= die[Face.SKULL] <= 3 and die[Face.COIN]
+]
 #: Draws in a row that may be impossible or held out.
 _MOST_TRIES = 1000
 
@@ -33,6 +40,7 @@ def as_vary(vary: object) -> FrozenDict:
 
     An entry is a value, or a span of whole numbers such as "5..40". For `deck` and `sides` it is a table, with such
     entries for each card or colour. A die is four counts, or else how many sides of the printed die are changed.
+    "playable" is short for the list of all dice with one to three skulls and at least one coin.
     """
     with checks.errors_about("vary"):
         given = checks.known_keys("rule", vary, FIELD_NAMES)
@@ -218,6 +226,8 @@ def _entries(key: str, given: object, check: Check) -> tuple[object, ...]:
     """One entry stands for a list of it, and so do the four counts of one die."""
     if isinstance(given, range) and given.step == 1:
         given = f"{given.start}..{given.stop - 1}"
+    if check is _die_or_changes and isinstance(given, str) and checks.spelled(given) == "playable":
+        given = _PLAYABLE
     listed = given.tolist() if hasattr(given, "tolist") else given
     is_die = check is _die_or_changes and _is_die(listed)
     listed = listed if isinstance(listed, list | tuple | range) and not is_die else [listed]

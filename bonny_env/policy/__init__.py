@@ -3,7 +3,9 @@
 from bonny_env.policy.info import BuiltInPolicy, DefaultName, PolicyInfo, digest_of, info_of, name_of
 from bonny_env.policy.inputs import as_inputs, as_masks, as_observations
 from bonny_env.policy.protocols import (
+    HABIT_SIZE,
     AnyPolicy,
+    DrawnPolicy,
     MemoryPolicy,
     Policy,
     PolicyLike,
@@ -26,9 +28,11 @@ from bonny_env.policy.resolving import (
 
 __all__ = [
     "ENTRY_POINTS",
+    "HABIT_SIZE",
     "AnyPolicy",
     "BuiltInPolicy",
     "DefaultName",
+    "DrawnPolicy",
     "MemoryPolicy",
     "Policy",
     "PolicyInfo",

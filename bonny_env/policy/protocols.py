@@ -1,5 +1,6 @@
 """The methods that a policy can have. It is handed what its seat sees, and never a game."""
 
+import abc
 from collections.abc import Callable, Hashable
 from os import PathLike
 from typing import Any, Protocol, TypeAlias, TypeGuard, TypeVar, runtime_checkable
@@ -64,6 +65,34 @@ class Population:
     members: tuple[tuple[Any, float], ...]
     #: The same members as they were given, such as by name, so that they can be loaded for other rules.
     given_members: tuple[tuple[Any, float], ...]
+
+
+#: The numbers that describe a drawn stranger's habits to a network.
+HABIT_SIZE = 38
+
+
+class DrawnPolicy(abc.ABC):
+    """What the seating knows of a `MemoryPolicy` whose seats each have habits of their own for a series.
+
+    The seating gives it its first states, with habits that follow from the seed of the series's first game.
+    """
+
+    #: How many random numbers one seat's habits are drawn from.
+    draws: int
+    #: The kinds of habit that a match reports on.
+    kind_names: tuple[str, ...]
+
+    @abc.abstractmethod
+    def drawn_state(self, uniforms: Array) -> Array:
+        """New states, from (B, draws) numbers from 0 to below 1."""
+
+    @abc.abstractmethod
+    def kinds_in(self, state: Array) -> Mask:
+        """(B, len(kind_names))"""
+
+    @abc.abstractmethod
+    def habit_features(self, state: Array) -> Floats:
+        """(B, HABIT_SIZE), from 0 to 1."""
 
 
 @runtime_checkable

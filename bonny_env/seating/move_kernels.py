@@ -19,6 +19,8 @@ NO_ONE, GAME_OVER = -2, -3
 NO_ACTION = -1
 #: A policy's counts have a column for each action, and then one for its busts.
 BUSTS = NUM_ACTIONS
+#: A key that no chance outcome has.
+_HABITS = 2**62 + 1
 
 
 class Pace(IntEnum):
@@ -135,3 +137,12 @@ def take_answers(games: States, seats: Seats, work: Workspace, ready: int) -> in
             work.ready[ready] = row
             ready += 1
     return ready
+
+
+@kernel
+def draw_uniforms(seeds: Array, keys: Array, uniforms: Array) -> None:
+    """A row of numbers from 0 to below 1 for each game's seed and key. They tell nothing of that game's luck."""
+    for row in rows_from(0, len(uniforms)):
+        seed = keyed(keyed(seeds[row], _HABITS), keys[row])
+        for column in rows_from(0, uniforms.shape[1]):
+            uniforms[row, column] = (keyed(seed, column) >> np.uint64(11)) * 2.0**-53

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from bonny_env.actions import NUM_ACTIONS, PASS
 from bonny_env.batch_rules import RulesOrList
-from bonny_env.components import Phase
+from bonny_env.components import MAX_PLAYERS, Phase
 from bonny_env.formats import snapshot as snapshots
 from bonny_env.odds.dice_values import MEASURES, expectation_tables, mixed_expectation_tables
-from bonny_env.policy import PolicyLike, resolve_for_each, without_memory
+from bonny_env.policy import HABIT_SIZE, PolicyLike, resolve_for_each, without_memory
 from bonny_env.seating.memory import Memory, state_fault
 from bonny_env.seating.move_kernels import CALLER, GAME_OVER, Pace
 from bonny_env.seating.opponents import Opponents
@@ -178,6 +178,20 @@ class SelfPlayEnv(SeatedEnv):
         """(decisions, 5, 7): each seat's count of each card, in the decider's order. For a critic or a loss."""
         self._need_games()
         return self._batch.games.hands_seen_from(self._batch.games.to_act[self._rows], self._rows)
+
+    def habits(self) -> Floats:
+        """(decisions, 4, 38): the habits of each drawn stranger among the decider's rivals. For a critic or a loss.
+
+        The rivals are in the decider's order. Any other seat has zeros, and so has an empty one.
+        """
+        self._need_games()
+        rows = self._rows
+        found = np.zeros((len(rows), MAX_PLAYERS - 1, HABIT_SIZE), np.float32)
+        deciders, sizes = self._batch.games.to_act[rows], self._batch.games.num_players[rows]
+        for policy, among_rows, seats, state in self._seating.drawn_seats(rows):
+            distance = (seats - deciders[among_rows]) % sizes[among_rows]
+            found[among_rows, distance - 1] = policy.habit_features(state)
+        return found
 
     def expected_dice(self) -> Floats:
         """(decisions, 2): what the dice on the table come to with good rerolls, in the two measures of `luck`."""

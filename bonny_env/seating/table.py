@@ -1,12 +1,14 @@
 """The one way to seat policies: the envs, the arena, training, datasets and the table for people all use it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from bonny_env.compiler import bound, run_rows
+from bonny_env.components import MAX_PLAYERS
 from bonny_env.engine import GameBatch
-from bonny_env.policy import AnyPolicy, BuiltInPolicy, reads_events
+from bonny_env.policy import AnyPolicy, BuiltInPolicy, DrawnPolicy, reads_events
 from bonny_env.seating import Player, move_kernels as kernels
 from bonny_env.seating.choosers import Choosers
 from bonny_env.seating.compiled import MOST_QUESTIONS
@@ -23,6 +25,14 @@ _MIN_NETWORK_ROWS = 24
 _MOST_WORK = 2**26
 #: Among more policies than this, it pays to find out first which are asked.
 _FEW = 4
+
+
+class DrawnSeats(NamedTuple):
+    policy: DrawnPolicy
+    #: For each of its seats: the index among the rows that were asked about, the seat, and its state.
+    among_rows: Array
+    seats: Array
+    state: Array
 
 
 def series_length(series: object) -> int:
@@ -144,9 +154,32 @@ class Seating:
         if memory is None:
             return player.ask(self.games, rng, rows)
         seats = self.games.to_act[rows]
-        actions, state = player.ask_from(memory.recall(rows, seats), self.games, rng, rows)
+        inputs = memory.recall(rows, seats)
+        if isinstance(player.policy, DrawnPolicy) and inputs.is_new is not None and inputs.is_new.any():
+            inputs.state[inputs.is_new] = self._drawn_states(index, rows[inputs.is_new], seats[inputs.is_new])
+        actions, state = player.ask_from(inputs, self.games, rng, rows)
         memory.keep(rows, seats, state)
         return actions
+
+    def drawn_seats(self, rows: Array) -> Iterator[DrawnSeats]:
+        """For each `DrawnPolicy`, its seats in these rows and their states, also before their first choice."""
+        lineups = self.lineups[rows]
+        for index, player in enumerate(self.players):
+            if isinstance(player.policy, DrawnPolicy):
+                among_rows, seats = (lineups == index).nonzero()
+                own = rows[among_rows]
+                state = self.memories[index].states[own, seats]
+                if (is_new := self.batch.log.unread(own, seats)[1]).any():
+                    state[is_new] = self._drawn_states(index, own[is_new], seats[is_new])
+                yield DrawnSeats(player.policy, among_rows, seats, state)
+
+    def _drawn_states(self, index: int, rows: Array, seats: Array) -> Array:
+        """They depend on which seats the policy fills, so that each rotation of a deal meets other habits."""
+        policy = self.players[index].policy
+        filled = (self.lineups[rows] == index) @ (1 << np.arange(self.games.seats))
+        uniforms = np.empty((len(rows), policy.draws))
+        kernels.draw_uniforms(self.games.seeds[rows], filled * MAX_PLAYERS + seats, uniforms)
+        return np.asarray(policy.drawn_state(uniforms))
 
     def play_on(self, rows: Array, rng: np.random.Generator) -> None:
         """At the free pace, let the policies play until each of these games is over or waits for the caller."""

@@ -35,6 +35,12 @@ ARCHITECTURES = {
         "bonny_agents.policies.recurrent:CountingPolicy",
         extends="symmetric",
     ),
+    "relational": Architecture(
+        "bonny_agents.networks.relational:Relational",
+        "bonny_train.networks.relational:Relational",
+        "bonny_agents.policies.recurrent:RelationalPolicy",
+        extends="symmetric",
+    ),
     "judge": Architecture("bonny_agents.networks.judge:Judge", "bonny_train.networks.judge:Judge", plays=False),
 }
 PLAYING = tuple(kind for kind, architecture in ARCHITECTURES.items() if architecture.plays)

@@ -4,6 +4,7 @@ One layer encodes each rival, with its place in the order of play. The trunk rea
 turn and the observer's own seat. Whatever aims at a rival, and that rival's chance, comes from its code and the trunk.
 """
 
+import abc
 import functools
 from collections.abc import Mapping
 from typing import Any
@@ -103,29 +104,41 @@ class Symmetric(Network):
         return logits, xp.concat([self.linear("value", x), threats], axis=1)
 
 
-class Counting(Symmetric):
-    """The same with a memory of its rivals' habits, for opponent modelling.
+class WithHabits(Symmetric):
+    """The same for opponent modelling, with features of each rival that a memory gives.
 
-    The memory is `rival_counts`, and is not learned. One more layer encodes each rival's counts together with its
-    seat, and that code joins the rival's own.
+    One more layer encodes them together with the rival's seat, and that code joins the rival's own.
     """
+
+    @classmethod
+    @abc.abstractmethod
+    def feature_size(cls, architecture: Mapping[str, object]) -> int:
+        """Of one rival."""
 
     @classmethod
     def shapes(cls, architecture: Mapping[str, object], has_value: bool) -> Shapes:
         rival, habit = width(architecture, "rival"), width(architecture, "habit")
         return super().shapes(architecture, has_value) | {
-            **layer_shapes("habit", habit, FEATURE_SIZE + SEAT_SIZE),
+            **layer_shapes("habit", habit, cls.feature_size(architecture) + SEAT_SIZE),
             "habit_place.weight": (habit, PLACE_SIZE),
             "hidden.0.weight": (first_width(architecture), OWN_SIZE + rival + habit),
             "target.weight": (rival, rival + habit),
         }
 
     def __call__(self, observation: Tensor, features: Tensor) -> tuple[Tensor, Tensor | None]:  # type: ignore[override]
-        """As `Symmetric`. `features` is what `rival_counts.features` gives, of shape (B, 4, FEATURE_SIZE)."""
+        """As `Symmetric`. `features` has the shape (B, 4, `feature_size`)."""
         xp = observation.__array_namespace__()
         blocks = self.blocks(observation)
         rivals = self.seats - 1
-        inputs = xp.concat([xp.reshape(features[:, :rivals, :], (blocks.shape[0], FEATURE_SIZE)), blocks], axis=1)
+        inputs = xp.concat([xp.reshape(features[:, :rivals, :], (blocks.shape[0], features.shape[2])), blocks], axis=1)
         habits = self.encoded("habit", "habit_place", inputs)
         codes = xp.concat([self.encoded("rival", "place", blocks), habits], axis=2)
         return self.outputs(observation, codes, with_values=True)
+
+
+class Counting(WithHabits):
+    """Its memory is `rival_counts`, and is not learned."""
+
+    @classmethod
+    def feature_size(cls, architecture: Mapping[str, object]) -> int:
+        return FEATURE_SIZE

@@ -14,12 +14,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bonny_agents.networks.architectures import ARCHITECTURES
+from bonny_agents.policies.drawn.policy import DrawnStranger
 from bonny_agents.policies.mixture import Mixture, MixturePolicy
 from bonny_agents.policies.mixture_text import weights_in
 from bonny_agents.policies.network import LogitPolicy, NetworkPolicy, ValueNetworkPolicy
 from bonny_agents.policies.strangers import stranger
 from bonny_agents.storage.policy_file import PolicyFile
-from bonny_agents.storage.shipped import BOTS, NEWEST, POPULATIONS, STRANGERS, is_saved_here, shipped_name, unambiguous
+from bonny_agents.storage.shipped import (
+    BOTS,
+    DRAWN,
+    NEWEST,
+    POPULATIONS,
+    STRANGERS,
+    is_saved_here,
+    shipped_name,
+    unambiguous,
+)
 from bonny_env.errors import PolicyError, RulesMismatchWarning as RulesMismatchWarning
 from bonny_env.policy import (
     ENTRY_POINTS,
@@ -64,7 +74,7 @@ def load(policy: PolicyLike | PolicyFile | dict[str, Any], rules: Rules | None =
             "greedy=1+runs/a=3", or a policy. That is returned as it is, or if Bonny made it for other rules, as a copy.
         rules: by default a file's own, or else `Rules()`.
         options: `temperature` for a network, which otherwise plays its likeliest move;
-            `simulations`, `guide` and `depth` for "search".
+            `simulations`, `guide` and `depth` for "search"; `kinds` for drawn strangers.
     """
     rules = None if rules is None else as_rules(rules)
     name = shipped_name(policy)
@@ -168,6 +178,9 @@ def _from_name(name: str, rules: Rules, options: dict[str, Any]) -> Any:
     if name in STRANGERS:
         _refuse_unknown(name, options, [])
         return stranger(name, rules)
+    if name in DRAWN:
+        _refuse_unknown(name, options, ["kinds"])
+        return DrawnStranger(rules, name, **options)
     if name in BOTS:
         return _from_object(imported(BOTS[name], "the policy"), name, rules, options)
     return _from_file(PolicyFile.load(unambiguous(name), rules), name, rules, options)

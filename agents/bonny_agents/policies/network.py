@@ -115,7 +115,7 @@ class NetworkPolicy(LogitPolicy):
     """A network without memory. From observations and whether values are wanted, it gives action and value logits."""
 
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> Ints:
-        return self._choose(*self._logits(observation, action_mask), rng)
+        return self._choose(*self.logits(observation, action_mask), rng)
 
     compiled_method = staticmethod(act)
 
@@ -134,16 +134,17 @@ class NetworkPolicy(LogitPolicy):
 
     def probabilities(self, observation: Floats, action_mask: Mask) -> Doubles:
         """What `act` draws from: at temperature 0, all on one action."""
-        logits = _masked(*self._logits(observation, action_mask))
+        logits = _masked(*self.logits(observation, action_mask))
         if self.temperature == 0:
             return np.eye(logits.shape[1])[logits.argmax(axis=1)]  # type: ignore[no-any-return]
         return np.asarray(softmax(self._tempered(logits).astype(np.float64), axis=1))
 
     def preferences(self, observation: Floats, action_mask: Mask) -> Doubles:
         """The network's own distribution over the legal actions, whatever the temperature."""
-        return np.asarray(softmax(_masked(*self._logits(observation, action_mask)).astype(np.float64), axis=1))
+        return np.asarray(softmax(_masked(*self.logits(observation, action_mask)).astype(np.float64), axis=1))
 
-    def _logits(self, observation: Floats, action_mask: Mask) -> tuple[Floats, Mask]:
+    def logits(self, observation: Floats, action_mask: Mask) -> tuple[Floats, Mask]:
+        """Of all actions, and the checked masks."""
         floats, masks = as_inputs(observation, action_mask, self._takes_rule_features)
         return self._forward(floats, with_values=False)[0], masks
 

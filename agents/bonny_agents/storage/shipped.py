@@ -69,7 +69,8 @@ POPULATIONS = {
     "train-strangers-v0": {name: 1 for name in STRANGERS if name.startswith("train-")} | {_OLD: 1, _NEW: 1},
     "test-strangers-v0": {name: 1 for name in STRANGERS if name.startswith("test-")} | {_OTHER: 1},
 }
-
+#: The populations whose habits are drawn.
+DRAWN = ("train-strangers-v1", "validation-strangers-v1", "test-strangers-v1")
 
 NETWORKS = Path(__file__).with_name("networks")
 #: The policy in a run's folder.
@@ -88,7 +89,7 @@ BOTS = {
 #: The policies whose weights are in `NETWORKS`.
 SHIPPED_NETWORKS = ("champion-v0", "champion-v1", "generalist-v0", "adaptive-v0", "test-network-v0")
 #: A bare name means its last version here.
-SHIPPED = (*BOTS, *SHIPPED_NETWORKS, *POPULATIONS, *STRANGERS)
+SHIPPED = (*BOTS, *SHIPPED_NETWORKS, *POPULATIONS, *DRAWN, *STRANGERS)
 NEWEST = {name.rpartition("-v")[0]: name for name in SHIPPED}
 #: In front of a shipped name, this says that no file is meant.
 PREFIX = "bonny:"

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from torch import nn
 
+from bonny_agents.storage.shipped import DRAWN, full_name
 from bonny_env.support import checks, code_name, import_extra
 from bonny_train.algorithms.judge import JudgeLearner
 from bonny_train.algorithms.ppo.learner import Ppo
@@ -15,7 +16,7 @@ from bonny_train.networks.trainable import module_of
 from bonny_train.run.learner import MakeLearner
 from bonny_train.run.method import COALITION
 from bonny_train.run.settings.config import NATIVE_ONLY, Config
-from bonny_train.run.settings.config_values import PAST
+from bonny_train.run.settings.config_values import PAST, names_in
 
 #: The only ones among `NATIVE_ONLY` that mean something to algo = "judge".
 JUDGES_TOO = ("standardize", "optimizer", "dice_odds", "vary", "hold_out")
@@ -92,6 +93,12 @@ def refuse_settings_without_effect(config: Config, changes: Changes) -> None:
         (("opponent_share", "final_opponent_share", "opponent_values"), config.opponents, "opponents"),
         (("pool_size", "pool_every"), PAST in config.opponents, f"{PAST} among the opponents"),
         (("keep_hands",), is_own_loss, "a loss of your own"),
+        (
+            ("habit_weight",),
+            set(DRAWN) & set(map(full_name, names_in(config.opponents))),
+            "drawn strangers as opponents",
+        ),
+        (("habit_weight",), changes.network or config.architecture == "relational", "a network that predicts habits"),
         (("hidden",), changes.network is None, "one of Bonny's networks, and not one of your own"),
         (("learn_share",), not through_time, "a network that does not learn through time, as gru does"),
         (

@@ -20,7 +20,7 @@ from torch import Tensor, nn
 
 from bonny_env import history, observation as observations
 from bonny_env.compiler import kernel, rows_from
-from bonny_env.support import Array, checks
+from bonny_env.support import Array, Events, checks
 
 EVENT_FORMS = ("flags", "index")
 
@@ -44,6 +44,12 @@ def events_for(network: object, indices: Array, device: torch.device) -> Tensor:
     if checks.one_of("event_form", getattr(network, "event_form", "flags"), EVENT_FORMS) == "index":
         return sent
     return nn.functional.embedding(sent, flag_table(device))
+
+
+def event_numbers(events: Tensor, seats: Array) -> Events:
+    """(B, N, 4) on the CPU, from a module's events in either form."""
+    given = events.detach().cpu().numpy()
+    return history.numbers_at(history.indices_with_flags(given, seats) if events.is_floating_point() else given)
 
 
 def table_sizes(observation: Array) -> Array:

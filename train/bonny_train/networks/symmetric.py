@@ -9,12 +9,12 @@ from torch import Tensor, nn
 
 from bonny_agents.kernels import rival_counts
 from bonny_agents.networks.symmetric import OWN_SIZE, PER_RIVAL, PLACE_SIZE, PLAIN, SEAT_SIZE, columns, places
-from bonny_env import RuleRange, Rules, history
+from bonny_env import RuleRange, Rules
 from bonny_env.encoding.rule_features import TABLE_SIZES
 from bonny_env.observation import SIZE
 from bonny_env.support import Arrays
 from bonny_train.networks.mlp import used_actions
-from bonny_train.networks.recurrent import table_sizes
+from bonny_train.networks.recurrent import event_numbers, table_sizes
 from bonny_train.networks.trainable import Standardized, Trainable, unfold
 
 RIVAL = 48
@@ -105,37 +105,24 @@ class Symmetric(Trainable):
 
 
 HABIT = 32
-#: The counts of a game between bots say little of a game with strangers, so all features get this one scale.
-FEATURE_SCALE = 3.0
 
 
-class Counting(Symmetric):
-    """A recurrent module, which takes events in either form. It counts on the CPU."""
+class WithHabits(Symmetric):
+    """The base of those that also read what a memory says of each rival."""
 
     WIDTHS: ClassVar = {"rival": RIVAL, "habit": HABIT}
     CODE_SIZE = RIVAL + HABIT
-    event_form = "index"
-    #: No gradient passes through the counts, so it can learn from single decisions in any order.
-    learns_through_time = False
+    FEATURE_SIZE: ClassVar[int]
+    #: A game between bots says little of a game with strangers, so all features get this one scale.
+    FEATURE_SCALE: ClassVar[float]
 
     def __init__(self, rules: Rules | RuleRange, hidden: tuple[int, ...], value_heads: int) -> None:
         super().__init__(rules, hidden, value_heads)
-        self.habit = Standardized(rival_counts.FEATURE_SIZE + SEAT_SIZE, HABIT)
+        self.habit = Standardized(self.FEATURE_SIZE + SEAT_SIZE, HABIT)
         self.habit_place = nn.Linear(PLACE_SIZE, HABIT, bias=False)
 
-    def initial_state(self, count: int) -> Tensor:
-        return self.habit.mean.new_zeros(count, rival_counts.STATE_SIZE)
-
-    def forward(self, observation: Tensor, events: Tensor, state: Tensor) -> tuple[tuple[Tensor, Tensor], Tensor]:  # type: ignore[override]
-        seen, news, before = (each.detach().cpu().numpy() for each in (observation, events, state))
-        seats = table_sizes(seen)
-        indices = history.indices_with_flags(news, seats) if events.is_floating_point() else news
-        after = rival_counts.updated(before, seen, history.numbers_at(indices), seats)
-        features = torch.from_numpy(rival_counts.features(after)).to(observation.device)
-        return self.from_features(observation, features), torch.from_numpy(after).to(observation.device)
-
     def from_features(self, observation: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
-        """`features` is what `rival_counts.features` gives."""
+        """`features` is (B, 4, FEATURE_SIZE)."""
         blocks = self._blocks(observation)
         habits = self.habit(torch.cat([features[:, : self.rivals].transpose(0, 1), blocks], dim=2))
         codes = (
@@ -146,7 +133,7 @@ class Counting(Symmetric):
 
     def _standardize(self, sample: Tensor) -> None:
         super()._standardize(sample)
-        self.habit.scale[:-SEAT_SIZE] = FEATURE_SCALE
+        self.habit.scale[:-SEAT_SIZE] = self.FEATURE_SCALE
         self.habit.mean[-SEAT_SIZE:], self.habit.scale[-SEAT_SIZE:] = self.rival.mean, self.rival.scale
 
     def _take_weights(self, weights: Arrays) -> None:
@@ -154,3 +141,23 @@ class Counting(Symmetric):
         super()._take_weights(weights)
         if "habit.weight" in weights:
             unfold(self.habit, self.habit.mean, self.habit.scale)
+
+
+class Counting(WithHabits):
+    """A recurrent module, which takes events in either form. It counts on the CPU."""
+
+    FEATURE_SIZE = rival_counts.FEATURE_SIZE
+    FEATURE_SCALE = 3.0
+    event_form = "index"
+    #: No gradient passes through the counts, so it can learn from single decisions in any order.
+    learns_through_time = False
+
+    def initial_state(self, count: int) -> Tensor:
+        return self.habit.mean.new_zeros(count, rival_counts.STATE_SIZE)
+
+    def forward(self, observation: Tensor, events: Tensor, state: Tensor) -> tuple[tuple[Tensor, Tensor], Tensor]:  # type: ignore[override]
+        seen, before = (each.detach().cpu().numpy() for each in (observation, state))
+        seats = table_sizes(seen)
+        after = rival_counts.updated(before, seen, event_numbers(events, seats), seats)
+        features = torch.from_numpy(rival_counts.features(after)).to(observation.device)
+        return self.from_features(observation, features), torch.from_numpy(after).to(observation.device)

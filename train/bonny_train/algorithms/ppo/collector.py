@@ -67,6 +67,7 @@ class Collecting(NamedTuple):
     rollout: int
     dice_odds: bool
     keep_hands: bool
+    habit_weight: float
     haste: float
 
 
@@ -95,6 +96,8 @@ class Samples(NamedTuple):
     context: Tensor | None = None
     #: With `keep_hands`. The network never gets them.
     hands: Tensor | None = None
+    #: With `habit_weight`, as half floats. Nor does it get these.
+    habits: Tensor | None = None
 
 
 @torch.no_grad()
@@ -111,9 +114,9 @@ def collect(
     for move in range(settings.rollout):
         samples = act(network, decisions, ops, rng)
         actions = samples.action.cpu().numpy()
-        buffer.add_decisions(
-            move, decisions, samples._replace(hands=ops.sent(env.hands())) if settings.keep_hands else samples
-        )
+        hands = ops.sent(env.hands()) if settings.keep_hands else None
+        habits = ops.sent(env.habits()).half() if settings.habit_weight else None
+        buffer.add_decisions(move, decisions, samples._replace(hands=hands, habits=habits))
         if settings.haste:
             buffer.mark_missed_wins(move, decisions, actions, env.winning_actions())
 
@@ -148,16 +151,25 @@ def _remember(network: Any, floats: Tensor, decisions: Any, ops: DeviceOps) -> t
 
 def joined(batches: Sequence[Samples]) -> Samples:
     """A buffer's samples as one, in the order of the decisions' numbers."""
-    *tensors, memories, contexts, hands = zip(*batches, strict=True)
-    memory = all_hands = None
+    *tensors, memories, contexts, hands, habits = zip(*batches, strict=True)
+    memory = None
     if memories[0] is not None:
         events, *others = zip(*memories, strict=True)
         memory = Memories(News.joined(events), *map(torch.cat, others))
-    if hands[0] is not None:  # decisions that only give a value have none, and are not learned from
-        blanks = (hands[0].new_zeros(len(batch.action), *hands[0].shape[1:]) for batch in batches)
-        all_hands = torch.cat([blank if own is None else own for own, blank in zip(hands, blanks, strict=True)])
     context = None if contexts[0] is None else torch.cat(contexts)
-    samples = Samples._make([*map(torch.cat, tensors), memory, context, all_hands])
+    samples = Samples._make(
+        [*map(torch.cat, tensors), memory, context, *(_labels(each, batches) for each in (hands, habits))]
+    )
     if not (samples.log_probability.sum() + samples.value_logits.sum()).isfinite():
         raise FloatingPointError("the network's policy or value is NaN")
     return samples
+
+
+def _labels(parts: Sequence[Tensor | None], batches: Sequence[Samples]) -> Tensor | None:
+    """Decisions that only give a value have none, and are not learned from."""
+    if (first := parts[0]) is None:
+        return None
+    pairs = zip(parts, batches, strict=True)
+    return torch.cat(
+        [first.new_zeros(len(batch.action), *first.shape[1:]) if own is None else own for own, batch in pairs]
+    )

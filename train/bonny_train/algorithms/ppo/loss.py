@@ -5,7 +5,9 @@ from typing import Any, TypeAlias
 
 import torch
 from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
 
+from bonny_env.policy import HABIT_SIZE
 from bonny_train.algorithms.ppo.minibatches import Minibatch
 from bonny_train.algorithms.targets import log_chances_of
 from bonny_train.networks.mlp import used_actions
@@ -45,7 +47,19 @@ def ppo_loss(batch: Minibatch, outputs: Sequence[Tensor]) -> tuple[Tensor, dict[
         approx_kl = (ratio - 1 - log_ratio) @ batch.weight
         clip_fraction = (ratio != clipped_ratio).float() @ batch.weight
     metrics = {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropy}
+    if batch.habits is not None:
+        metrics["habit_loss"] = habit_loss(batch.habits, outputs[2:]) @ batch.weight
+        loss = loss + config.habit_weight * metrics["habit_loss"]
     return loss, metrics | {"approx_kl": approx_kl, "clip_fraction": clip_fraction}
+
+
+def habit_loss(habits: Tensor, further: Sequence[Tensor]) -> Tensor:
+    """For each decision, the binary cross-entropy of its drawn rivals' habits, summed over their features."""
+    if not further or getattr(further[0], "shape", None) != habits.shape:
+        raise ValueError(f"with habit_weight, the network's third output must be logits of shape (B, 4, {HABIT_SIZE})")
+    is_drawn = habits.amax(dim=2)  # a drawn stranger has an aim, whose feature is 1
+    by_rival = binary_cross_entropy_with_logits(further[0], habits, reduction="none").sum(dim=2)
+    return (by_rival * is_drawn).sum(dim=1) / is_drawn.sum(dim=1).clamp(min=1)
 
 
 def masked_log_softmax(logits: Tensor, action_mask: Tensor) -> Tensor:

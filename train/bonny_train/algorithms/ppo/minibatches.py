@@ -52,6 +52,8 @@ class Minibatch(NamedTuple):
     memory: Sequences | None
     #: For Bonny's own networks, (B, hidden[-1]): the last hidden layer, with its gradient.
     features: Tensor | None = None
+    #: With `habit_weight`, (B, 4, 38): the rivals' habits, as `SelfPlayEnv.habits` gives them.
+    habits: Tensor | None = None
 
     @property
     def entropy_weight(self) -> float:
@@ -133,6 +135,7 @@ class Rollout:
             num_players=compact[:, _NUM_PLAYERS].long() if self.ops.is_mixed else None,
             head=self.heads.index_select(0, rows),
             memory=self._sequences(rows, batch_sizes),
+            habits=None if samples.habits is None else samples.habits.index_select(0, rows).float(),
         )
 
 

@@ -22,7 +22,7 @@ T = TypeVar("T")
 NATIVE_ONLY = (
     *("architecture", "standardize", "rivals_alike", "bootstrap", "dice_odds", "haste", "learn_share", "optimizer"),
     *("value_weight", "opponent_share", "final_opponent_share", "opponent_values", "pool_every"),
-    *("vary", "hold_out", "keep_hands", "series", "series_discount"),
+    *("vary", "hold_out", "keep_hands", "habit_weight", "series", "series_discount"),
 )
 #: Settings that `init` supplies, unless they are given.
 FROM_INIT = ("rules", "hidden", "architecture")
@@ -87,7 +87,7 @@ class Config:
         _Default("mlp"),
         choice(*PLAYING),
         "symmetric treats all rivals alike; gru adds a memory of events to the mlp; "
-        "counting adds counts of the rivals' moves to symmetric.",
+        "counting adds counts of the rivals' moves to symmetric, and relational a learned memory of their bombs.",
     )
     hidden: tuple[int, ...] = setting((128, 128), list_of(_whole(1, 65_536), 1), "The widths of the hidden layers.")
     standardize: bool = setting(True, checks.flag, "Centre and scale the network's inputs.")
@@ -129,6 +129,9 @@ class Config:
     learning_rate: float = setting(0.008, real(0, 10), "At the start. It falls in a line to 0.")
     clip: float = setting(0.2, real(0.001, 100), "PPO's limit on the change of a move's probability.")
     value_weight: float = setting(4.0, real(0, 1000), "The weight of the value loss.")
+    habit_weight: float = setting(
+        0.0, real(0, 1000), "The weight of a loss by which the network's third output predicts drawn strangers' habits."
+    )
     entropy: float = setting(0.1, real(0, 100), "The weight of the entropy bonus at the start.")
     final_entropy: float = setting(0.01, real(0, 100), "That weight at the end.")
 

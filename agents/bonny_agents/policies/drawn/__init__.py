@@ -1,0 +1,1 @@
+"""Strangers whose habits are drawn at random."""

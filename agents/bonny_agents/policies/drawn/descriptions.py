@@ -1,0 +1,54 @@
+"""A stranger's habits as others read them: in words, by kind, and as numbers for a network."""
+
+import numpy as np
+
+from bonny_agents.policies.drawn.habits import CHANGE_AFTER, MOST_BOLDNESS, Habits
+from bonny_agents.policies.drawn.kinds import AIM_WORDS, ANSWER_WORDS, Aim, Answer
+from bonny_env.support import Floats, Mask
+
+#: From this boldness on, a stranger is called bold, and from its negative on timid.
+_MARKED_BOLDNESS = MOST_BOLDNESS // 3
+#: What a report groups strangers by.
+KINDS = (
+    *(f"aim: {aim.name.lower()}" for aim in Aim),
+    *(f"answer: {answer.name.lower()}" for answer in Answer),
+    *("rerolls: bold", "rerolls: timid", "changes habit"),
+)
+
+
+def in_words(habits: Habits) -> str:
+    """One sentence about one stranger, whose habits are ints."""
+    bombs = _pair_in_words(Aim(habits.aim), Answer(habits.answer))
+    if habits.change_after:
+        later = _pair_in_words(Aim(habits.later_aim), Answer(habits.later_answer))
+        bombs = f"{bombs}; after {habits.change_after} of its own bombs in a game, it instead {later}"
+    manner = "boldly" if habits.boldness > 0 else "timidly"
+    rerolls = f"rerolls {manner}, and it " if abs(habits.boldness) >= _MARKED_BOLDNESS else ""
+    return f"It {rerolls}{bombs}."
+
+
+def _pair_in_words(aim: Aim, answer: Answer) -> str:
+    joint = "and" if answer == Answer.NONE else "and otherwise"
+    return f"{ANSWER_WORDS[answer]}, {joint} aims at {AIM_WORDS[aim]}"
+
+
+def kinds_of(habits: Habits) -> Mask:
+    """(B, len(KINDS)). A stranger that changes its habit is of the kinds of both."""
+    aims, answers = np.eye(len(Aim), dtype=bool), np.eye(len(Answer), dtype=bool)
+    return np.column_stack(
+        [
+            aims[habits.aim] | aims[habits.later_aim],
+            answers[habits.answer] | answers[habits.later_answer],
+            habits.boldness >= _MARKED_BOLDNESS,
+            habits.boldness <= -_MARKED_BOLDNESS,
+            habits.change_after > 0,
+        ]
+    )
+
+
+def as_features(habits: Habits) -> Floats:
+    """(B, HABIT_SIZE), from 0 to 1: the aim and the answer one-hot, the later two, `change_after` and the boldness."""
+    aims, answers = np.eye(len(Aim)), np.eye(len(Answer))
+    pairs = aims[habits.aim], answers[habits.answer], aims[habits.later_aim], answers[habits.later_answer]
+    numbers = habits.change_after / CHANGE_AFTER[-1], (habits.boldness / MOST_BOLDNESS + 1) / 2
+    return np.column_stack([*pairs, *numbers]).astype(np.float32)
