@@ -116,14 +116,14 @@ def lines() -> Iterator[Line]:
         (2, 1, "champion"),
         (3, 200, "generalist"),
         (5, 20_000, "champion"),
-        (4, 1024, "train-strangers"),
+        (4, 1024, "train-strangers-v0"),
         (2, 1024, (128, 128)),
         (2, 1024, (512, 512, 512)),
     ]:
         yield f"{seats}p make_vec, {envs:,}, {opponent}", functools.partial(vector_env, seats, envs, opponent)
     for seats in (2, 4):
         yield f"{seats}p match of champions", functools.partial(champions, seats)
-    strangers = {"opponents": ["train-strangers"], "opponent_share": 1.0}
+    strangers = {"opponents": ["train-strangers-v0"], "opponent_share": 1.0}
     yield "4p training among strangers", lambda: training({"rules": Rules(4)}, strangers)
     past = {"opponents": ["past"], "opponent_share": 0.5, "pool_size": 8}
     yield "2-5p training with past versions", lambda: training({"vary": {"num_players": [2, 3, 4, 5]}}, past)

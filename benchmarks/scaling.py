@@ -58,7 +58,7 @@ def branching(rows: int) -> int:
 
 def mixed(rules: int) -> int:
     """Makes a batch with 16 games for each of so many rules, and steps it 100 times."""
-    listed = bonny_agents.PolicyFile.load("generalist").rule_range.draw(rules, seed=0)
+    listed = bonny_agents.PolicyFile.load("generalist-v0").rule_range.draw(rules, seed=0)
     batch, bot, rng = BatchEnv(16 * rules, listed, seed=0), bonny_agents.load("random"), np.random.default_rng(0)
     out = batch.reset()
     for _ in range(100):
@@ -72,7 +72,7 @@ def benchmark(games: int) -> int:
 
 def series(length: int) -> int:
     """A match of 256 series of this length."""
-    bonny_agents.match("adaptive", "heuristic", Rules(3), games=256 * 3 * length, series=length)
+    bonny_agents.match("adaptive-v0", "heuristic", Rules(3), games=256 * 3 * length, series=length)
     return length
 
 

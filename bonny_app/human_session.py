@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from bonny_agents.analysis import Analysis
+from bonny_agents.policies.drawn.policy import DrawnStranger
 from bonny_agents.storage.shipped import digest_beside_name
 from bonny_app import viewing
 from bonny_env import Game, Replay, Rules
@@ -43,8 +44,17 @@ class HumanSession:
             game.step(action)
             self.moves, action = self.moves + 1, None
             lines = viewing.told(before, game.events(since=known), game, PERSON)
+            lines += [f"{seat_name(seat)} was a stranger. {habit}" for seat, habit in self.revealed().items()]
             self.log += lines
             yield lines
+
+    def revealed(self) -> dict[int, str]:
+        """Once the game is over, the habits of its drawn strangers by seat."""
+        return {
+            seat: each.player.policy.describe(state)[0]
+            for seat, each in enumerate(self._opponents if self.game.is_over else (), 1)
+            if isinstance(each.player.policy, DrawnStranger) and (state := each.state_of(seat)) is not None
+        }
 
     def offers(self) -> dict[int, str]:
         """What each of the person's legal moves costs or pays."""

@@ -47,6 +47,16 @@ def as_vary(vary: object) -> FrozenDict:
         return FrozenDict((name, _entries(name, given[name], _check_of(name))) for name in FIELD_NAMES if name in given)
 
 
+def listed_rules(name: str, value: object, most: int) -> tuple[Rules, ...]:
+    """From a list of at most so many `Rules`, or of their changes from the defaults."""
+    if not isinstance(value, list | tuple) or not all(isinstance(each, Rules | Mapping) for each in value):
+        raise ValueError(f"{name} must be a list of rules, not {checks.shown(value)}")
+    if len(value) > most:
+        raise ValueError(f"{name} may list at most {most:,} rules")
+    with checks.errors_about(name):
+        return tuple(map(as_rules, value))
+
+
 def plain(value: object) -> Any:
     """What `as_vary` gives, as JSON values."""
     if isinstance(value, Mapping):
@@ -85,12 +95,12 @@ class RuleRange:
             self.rules = self._drawn(np.random.default_rng(0), ())
 
     @classmethod
-    def of_list(cls, rule_sets: Iterable[Rules]) -> "RuleRange":
-        """Exactly these rules, each entry equally likely. The first stands for them all."""
+    def of_list(cls, rule_sets: Iterable[Rules], rules: Rules | None = None) -> "RuleRange":
+        """Exactly these rules, each entry equally likely. `rules` stand for them all if listed, and else the first."""
         listed = tuple(map(as_rules, rule_sets))
         if not listed:
             raise ValueError("a list of rules needs at least one entry")
-        rule_range = cls(listed[0])
+        rule_range = cls(rules if rules is not None and rules in listed else listed[0])
         if len(set(listed)) > 1:
             rule_range.rule_sets = listed
         return rule_range
@@ -135,7 +145,9 @@ class RuleRange:
         return [self._drawn(rng, held_out) for _ in range(checks.whole_number("count", count, 0, 10**6))]
 
     def for_env(self, count: int, seed: Seed) -> Rules | list[Rules]:
-        """What an env takes: the `rules` if there are no others, and else a list of that many draws."""
+        """What an env takes: the `rules` if there are no others, or else that many draws, or the whole list."""
+        if self.rule_sets:
+            return list(self.rule_sets)
         return self.draw(count, seed) if self.is_varied else self.rules
 
     def refuse_impossible_values(self) -> None:
@@ -149,9 +161,9 @@ class RuleRange:
     def refuse_replacing(self, rules: Rules, names: Collection[str]) -> None:
         """Raise `ValueError` if one of these fields of the rules that it was made from had to give way to `vary`."""
         for name in (name for name in names if getattr(rules, name) != getattr(self.rules, name)):
-            value = rules.to_dict()[name]
+            cause = "vary never gives it" if self.vary else "rule_sets does not list these rules"
             raise ValueError(
-                f"{name} {value} would have no effect, since vary never gives it: add it there, or drop it"
+                f"{name} {rules.to_dict()[name]} would have no effect, since {cause}: add it there, or drop it"
             )
 
     def _refuse_if_outside(self, rules: Rules) -> None:

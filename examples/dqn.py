@@ -62,8 +62,8 @@ class Dqn:
         self.target = copy.deepcopy(self.network)
         self.optimizer = torch.optim.Adam(self.network.parameters(), config.learning_rate, fused=True)
         self.buffer = ReplayBuffer()
-        if config.vary:
-            raise ValueError("this example learns one set of rules, and takes no vary")
+        if config.vary or config.rule_sets:
+            raise ValueError("this example learns one set of rules, and takes no vary or rule_sets")
         self.env: TransitionEnv | None = None
 
     def improve(self, update: int, done: float) -> tuple[int, dict[str, float]]:

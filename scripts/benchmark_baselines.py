@@ -1,10 +1,10 @@
-"""Train and score the benchmark's baselines, and rewrite their tables and charts in docs/benchmark.md.
+"""Train and score the benchmark's baselines and controls, and rewrite their tables and charts in the docs.
 
-    python scripts/benchmark_baselines.py            # all of them
-    python scripts/benchmark_baselines.py ppo mmd    # only these
+    python scripts/benchmark_baselines.py              # all of them
+    python scripts/benchmark_baselines.py ppo range    # only these
 
 Runs and reports are kept in --out, and are not made twice unless the suite's file has changed.
-The page is rewritten once all reports are there. Those of the three trained methods also go into docs/baselines.
+The pages are rewritten once all reports are there. Those of the methods with three seeds also go into docs/baselines.
 """
 
 import argparse
@@ -13,36 +13,51 @@ import os
 import subprocess
 import sys
 import zlib
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
+import numpy as np
+from benchmark_references import SUITE, drawn_rules, specialist
 from doc_tables import DOCS, table, with_block
 
-from bonny_agents import benchmark, draw_gaps
-from bonny_agents.arena.results import as_percent
+from bonny_agents import Report, benchmark, draw_gaps, load, read_report
+from bonny_agents.charts.figures import new_figure, save_figure
 from bonny_agents.suite.report import as_points
-from bonny_agents.suite.tasks import FILE, TRACKS
+from bonny_agents.suite.tasks import TRACKS, file_of
 
-SHIPPED = ("random-v0", "heuristic-v0", "champion-v0", "champion-v1", "generalist-v0", "adaptive-v0")
-_PLAIN = "--config train/configs/benchmark-baseline.toml"
-#: The flags of the methods that are trained with each of `SEEDS`.
-METHODS = {
-    "ppo": _PLAIN,
-    "mmd": f"{_PLAIN} --loss examples.magnetic_mirror_descent:mirror_descent_loss "
-    "--extra temperature=0.1 --extra step_size=1.0",
-    "population": f"{_PLAIN} --opponents past --opponent-share 0.5 --pool-size 8 --pool-every 25",
+
+class Trained(NamedTuple):
+    title: str
+    flags: str
+    tracks: tuple[str, ...]
+    seeds: tuple[int, ...] = (0, 1, 2)
+
+
+_CONFIG = "--config train/configs"
+_RECIPE, _SERIES = f"{_CONFIG}/adaptive-v1.toml", ("standard", "strangers")
+SHIPPED = ("heuristic-v0", "champion-v1", "generalist-v0", "generalist-v1", "adaptive-v0", "adaptive-v1")
+TRAINED = {
+    "ppo": Trained("PPO on the printed rules", f"{_CONFIG}/benchmark-baseline.toml", TRACKS),
+    "list": Trained("PPO on the training rules", f"{_CONFIG}/specialist.toml --rule-sets {SUITE}", ("rules",)),
+    "range": Trained("PPO on the whole range", f"{_CONFIG}/benchmark-range.toml", ("rules",)),
+    "memory": Trained("a short run of `adaptive-v1`'s recipe", f"{_RECIPE} --steps 4000000", _SERIES),
+    "no-memory": Trained("without memory", f"{_RECIPE} --architecture symmetric --habit-weight 0", _SERIES, (0,)),
+    "wiped": Trained("memory wiped after each game", f"{_RECIPE} --series 1", _SERIES, (0,)),
 }
-SEEDS = (0, 1, 2)
-NO_MEMORY, NO_MEMORY_FLAGS = "no-memory", "--config train/configs/adaptive.toml --architecture symmetric"
-TITLES = {
-    "ppo": "self-play PPO",
-    "mmd": "magnetic mirror descent",
-    "population": "population training",
-    NO_MEMORY: "`adaptive-v0`'s recipe without memory",
-}
-NAMES = (*SHIPPED, NO_MEMORY, *METHODS)
-#: To tell a lead of two points, `adaptive-v0` also plays the standard track with this many games.
-MORE_GAMES = 20_000
+SPECIALISTS = "specialists"
+NAMES = (*SHIPPED, *TRAINED, SPECIALISTS)
+ON_STRANGERS = ("champion-v1", "adaptive-v0", "no-memory", "wiped", "adaptive-v1")
+
+
+def title(name: str) -> str:
+    return (
+        TRAINED[name].title
+        if name in TRAINED
+        else "specialists from another seed"
+        if name == SPECIALISTS
+        else f"`{name}`"
+    )
 
 
 def trained(flags: str, out: Path) -> str:
@@ -51,60 +66,73 @@ def trained(flags: str, out: Path) -> str:
     return os.path.relpath(out)  # which is its name in the report
 
 
-def report_of(name: str, out: Path) -> dict[str, Any]:
-    policy: str | list[str] = name
-    if name in METHODS:
-        policy = [trained(f"{METHODS[name]} --seed {seed}", out / f"{name}-{seed}") for seed in SEEDS]
-    if name == NO_MEMORY:
-        for players in (3, 4, 5):
-            trained(f"{NO_MEMORY_FLAGS} --players {players}", out / f"{name}-{players}p")
-        policy = str(out / f"{name}-{{players}}p")
-    report = benchmark(policy)
-    print(report, flush=True)
-    if name in METHODS:
-        (DOCS / "baselines" / f"{name}.json").write_text(json.dumps(report.to_dict()) + "\n", "utf-8")
-    if name == "generalist-v0":
-        report.save_chart(DOCS / "images" / "benchmark.png")
-    closer = benchmark(policy, "standard", MORE_GAMES).to_dict() if name in ("adaptive-v0", NO_MEMORY) else None
-    return report.to_dict() | {"closer": closer}
+def report_of(name: str, out: Path) -> Report:
+    if name in SHIPPED:
+        return benchmark(name)
+    if name == SPECIALISTS:
+        files = {rules: specialist(rules, number, 1, out) for number, rules in enumerate(drawn_rules()[0], 1)}
+        return benchmark(lambda rules: load(files[rules], rules), "rules")
+    _, flags, tracks, seeds = TRAINED[name]
+    return benchmark([trained(f"{flags} --seed {seed}", out / f"{name}-{seed}") for seed in seeds], tracks)
 
 
-def rewrite_page(reports: dict[str, dict[str, Any]]) -> None:
-    def mean(report: dict[str, Any], track: str) -> str:
-        return "" if report["gaps"][track] is None else as_points(report["gaps"][track], report["gap_intervals"][track])
+def mean_gap(report: Report, track: str) -> str:
+    return as_points(*gap) if (gap := report.mean_gaps.get(track)) else ""
 
-    def rate(report: dict[str, Any], name: str) -> str:
-        task = next(task for task in report["tasks"] if task["name"] == name)
-        return as_percent(task["win_rate"], task["interval"]) if "standard" in name else f"{task['win_rate']:.1%}"
 
-    means = [[TITLES.get(name, f"`{name}`"), *(mean(reports[name], track) for track in TRACKS)] for name in NAMES]
-    middles = [
-        [TITLES[name], *(as_points(*reports[name]["iqm"][track].values()) for track in TRACKS)] for name in METHODS
-    ]
-    compared = [reports[name] for name in ("champion-v1", NO_MEMORY, "adaptive-v0")]
-    tables = [
-        [f"`{task['name']}`", *(rate(each, task["name"]) for each in compared), f"{task['reference']:.1%}"]
-        for task in compared[0]["tasks"]
-        if task["track"] == "strangers"
-    ]
-    standard = [
-        [
-            f"`standard.{size}p`",
-            *(rate(each["closer"], f"standard.{size}p") for each in compared[1:]),
-            f"{1 / size:.1%}",
-        ]
-        for size in (3, 4, 5)
+def on_known_kinds(report: Report) -> tuple[np.ndarray, float]:
+    """The mean win rate in each game of a series, and that of the informed network."""
+    tasks = [task for task in report.tasks if task.name.endswith("-known")]
+    rates = [[game.value for game in task.by_game] for task in tasks]
+    return np.mean(rates, axis=0), float(np.mean([task.reference for task in tasks]))
+
+
+def strangers_table(reports: Mapping[str, Report]) -> str:
+    def row(name: str) -> list[str]:
+        report, (rates, informed) = reports[name], on_known_kinds(reports[name])
+        by_kind = (as_points(*report.by_habit[f"all {kinds} kinds"]) for kinds in ("known", "new"))
+        late = f"{100 * (informed - rates[4:].mean()):.1f}"
+        return [title(name), mean_gap(report, "strangers"), *by_kind, late, mean_gap(report, "standard")]
+
+    headers = ["mean gap in points", "strangers", "known kinds", "new kinds", "known kinds, games 5 to 8", "standard"]
+    return table(headers, map(row, ON_STRANGERS))
+
+
+def draw_by_game(reports: Mapping[str, Report]) -> None:
+    heading = "Mean win rate on the strangers track, with its 95% interval"
+    figure, (axes,) = new_figure((7.5, 4), heading)
+    for name in ON_STRANGERS:
+        rates, (low, high) = reports[name].by_game["strangers"], reports[name].by_game_intervals["strangers"].T
+        games = np.arange(1, len(rates) + 1)
+        axes.plot(games, rates, marker=".", label=title(name).strip("`"))
+        axes.fill_between(games, low, high, alpha=0.15)
+    informed = np.mean([score.reference for score in reports[name].of_track("strangers")[0]])
+    axes.axhline(informed, color="black", linestyle="--", label="the informed network")
+    axes.set_xlabel("game of the series")
+    axes.yaxis.set_major_formatter(lambda rate, _: f"{rate:.0%}")
+    handles, labels = axes.get_legend_handles_labels()
+    axes.legend(handles[::-1], labels[::-1], loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    save_figure(figure, DOCS / "images" / "by-game.png")
+
+
+def rewrite_docs(reports: Mapping[str, Report]) -> None:
+    methods = [name for name, each in TRAINED.items() if len(each.seeds) > 1]
+    rows = [
+        [title(name), *(mean_gap(reports[name], track) for track in TRACKS)]
+        for name in (*SHIPPED, *methods, SPECIALISTS)
     ]
     blocks = {
-        "baselines": table(["mean gap in points", *TRACKS], means),
-        "iqm": table(["interquartile mean", *TRACKS], middles),
-        "tables": table(["win rate", "`champion-v1`", "without memory", "`adaptive-v0`", "the specialist"], tables),
-        "standard": table(["win rate", "without memory", "`adaptive-v0`", "the fair share"], standard),
+        "benchmark.md": ("baselines", table(["mean gap in points", *TRACKS], rows)),
+        "strangers.md": ("controls", strangers_table(reports)),
     }
-    text = (page := DOCS / "benchmark.md").read_text("utf-8")
-    for name, block in blocks.items():
-        text = with_block(text, name, block)
-    page.write_text(text, "utf-8")
+    for page, block in blocks.items():
+        (DOCS / page).write_text(with_block((DOCS / page).read_text("utf-8"), *block), "utf-8")
+    for name in methods:
+        (DOCS / "baselines" / f"{name}.json").write_text(json.dumps(reports[name].to_dict()) + "\n", "utf-8")
+    reports["generalist-v1"].save_chart(DOCS / "images" / "benchmark.png")
+    drawn = ("heuristic-v0", "ppo", "champion-v1", "generalist-v1", "adaptive-v1")
+    draw_gaps({title(name).strip("`"): reports[name] for name in drawn}, DOCS / "images" / "gaps.png")
+    draw_by_game(reports)
 
 
 def main() -> None:
@@ -115,15 +143,14 @@ def main() -> None:
     if unknown := set(args.names) - set(NAMES):
         parser.error(f"unknown baselines: {', '.join(sorted(unknown))}")
     out = args.out.resolve()
-    reports = out / f"reports-{zlib.crc32(FILE.read_bytes()):08x}"
-    reports.mkdir(parents=True, exist_ok=True)
-    for name in args.names:
-        if not (path := reports / f"{name}.json").exists():
-            path.write_text(json.dumps(report_of(name, out)), "utf-8")
-    if all((reports / f"{name}.json").exists() for name in NAMES):
-        rewrite_page({name: json.loads((reports / f"{name}.json").read_text("utf-8")) for name in NAMES})
-        drawn = ("heuristic-v0", "ppo", "champion-v1", "generalist-v0", "adaptive-v0")
-        draw_gaps({TITLES.get(name, name): reports / f"{name}.json" for name in drawn}, DOCS / "images" / "gaps.png")
+    folder = out / f"reports-{zlib.crc32(file_of(SUITE).read_bytes()):08x}"
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = {name: folder / f"{name}.json" for name in NAMES}
+    for name in (name for name in args.names if not paths[name].exists()):
+        print(report := report_of(name, out), flush=True)
+        paths[name].write_text(json.dumps(report.to_dict()), "utf-8")
+    if all(path.exists() for path in paths.values()):
+        rewrite_docs({name: read_report(path) for name, path in paths.items()})
 
 
 if __name__ == "__main__":

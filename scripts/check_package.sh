@@ -28,7 +28,7 @@ gymnasium.make("bonny_env:Bonny-v0").reset(seed=0)
 for players in (2, 3, 4, 5):
     assert bonny_agents.match("champion", "heuristic", Rules(players), games=1000).interval[0] > 1 / players
     assert bonny_agents.match("greedy", "random", Rules(players), games=1, adjust=True).adjusted
-assert bonny_agents.benchmark("adaptive", "strangers", games=1).gaps["strangers"] is not None
+assert bonny_agents.benchmark("adaptive", ["strangers", "rules"], games=1).gaps["rules"] is not None
 PYTHON
   if venv/bin/bonny train 2>error.log; then exit 1; fi
   grep -qF '[train] extra' error.log

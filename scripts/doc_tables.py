@@ -9,7 +9,8 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from bonny_agents.storage.shipped import STRANGERS
+from bonny_agents.policies.drawn.descriptions import kind_name
+from bonny_agents.policies.drawn.kinds import AIM_WORDS, ANSWER_WORDS, NEW_KINDS
 from bonny_env import PolicyInfo, observation
 from bonny_train import Config
 from bonny_train.run.settings.config import NATIVE_ONLY
@@ -80,9 +81,12 @@ def summary(member: object) -> str:
     return "" if is_generated else re.split(r"(?<=\.) ", text)[0].replace("|", r"\|")
 
 
-def strangers() -> str:
-    rows = ([f"`{name}`", f"`{habit.base}`", habit.in_short()] for name, habit in STRANGERS.items())
-    return table(["stranger", "plays as", "but has this habit"], rows)
+def habits() -> str:
+    only_in = {kind_name(kind): name.partition("-")[0] for name, new in NEW_KINDS.items() for kind in sum(new, ())}
+    words = {kind_name(answer): f"It {text}." for answer, text in ANSWER_WORDS.items()}
+    words |= {kind_name(aim): f"It aims at {text}." for aim, text in AIM_WORDS.items()}
+    rows = ([f"`{kind}`", text, only_in.get(kind, "all")] for kind, text in words.items())
+    return table(["kind", "what it does", "population"], rows)
 
 
 def pages() -> dict[Path, str]:
@@ -90,11 +94,11 @@ def pages() -> dict[Path, str]:
     environment, training = DOCS / "environment.md", DOCS / "training.md"
     text = with_block(environment.read_text("utf-8"), "observation", fields(observation.FIELDS, 0))
     text = with_block(text, "compact", fields(observation.COMPACT_FIELDS, 0))
-    across, benchmark = DOCS / "across-rules.md", DOCS / "benchmark.md"
+    across, strangers = DOCS / "across-rules.md", DOCS / "strangers.md"
     frameworks, native = DOCS / "frameworks.md", ", ".join(f"`{name}`" for name in NATIVE_ONLY) + ".\n"
     return {
         frameworks: with_block(frameworks.read_text("utf-8"), "native", native),
-        benchmark: with_block(benchmark.read_text("utf-8"), "strangers", strangers()),
+        strangers: with_block(strangers.read_text("utf-8"), "habits", habits()),
         DOCS / "policies.md": with_block(
             (DOCS / "policies.md").read_text("utf-8"), "info", settings(PolicyInfo, "field")
         ),

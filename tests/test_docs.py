@@ -95,10 +95,12 @@ def test_the_generated_tables_are_current():
         assert path.read_text("utf-8") == text, "run python scripts/doc_tables.py"
 
 
-@pytest.mark.parametrize("name", ["ppo", "mmd", "population"])
+@pytest.mark.parametrize("name", ["ppo", "list", "range", "memory"])
 def test_a_baselines_report_is_the_one_in_the_table(name):
     gaps = json.loads((ROOT / "docs" / "baselines" / f"{name}.json").read_text("utf-8"))["gaps"]
-    listed = [[cell.partition(" ")[0] for cell in row[1:]] for row in rows("benchmark.md", "mean gap in points")]
+    listed = [
+        [cell.partition(" ")[0] for cell in row[1:] if cell] for row in rows("benchmark.md", "mean gap in points")
+    ]
     assert [f"{100 * gap:.1f}" for gap in gaps.values()] in listed
 
 
@@ -131,6 +133,7 @@ PROMISED = {
     "bonny_agents": "Advice PolicyFile Recording Result RulesMismatchWarning Search Standing "
     "advise exact load match tournament write_dataset "
     "Mixture Payoffs payoffs Report Score benchmark draw_gaps "
+    "TrackComparison compare_reports read_report training_rules "
     "Adjusted Crosstable Records Review Situation TextPolicy Verdict compare crossplay rate_replays review",
     "bonny_train": "Config Exploitation Progress Run TorchPolicy exploit load_module stored_config train "
     "Expand Learner arrays_of load_arrays mlp_file draw_curves RunRecorder Minibatch masked_log_softmax ppo_loss",

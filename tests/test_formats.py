@@ -19,7 +19,7 @@ from hypothesis import given, strategies as st
 from bonny_agents import Mixture, PolicyFile, benchmark, compare, crossplay, load, match, rate_replays, review
 from bonny_agents.kernels import rival_counts
 from bonny_agents.storage import shipped, tensor_file
-from bonny_agents.suite.tasks import read_tasks
+from bonny_agents.suite.tasks import read_suite
 from bonny_env import BatchEnv, Game, Rules, bonny_v0, history
 from bonny_env.replay import Replay
 from bonny_env.support import files
@@ -28,6 +28,9 @@ from tests.release.stored_215ee94 import timid
 from tests.table import MANY_RULES, SAMPLES, ask_one, python, random_game
 
 POLICY = SAMPLES / "run" / "policy.safetensors"
+
+
+THREE = Rules(3, target_coins=5)
 
 
 def digest(values):
@@ -78,14 +81,51 @@ def test_the_later_networks_are_frozen(name, digests):
 
 
 def test_the_benchmark_and_its_strangers_are_frozen():
-    tasks = [(task.name, task.rules.to_stored(), task.rivals, task.reference) for task in read_tasks()]
-    assert digest([task.reference_interval for task in read_tasks()]) == "ecc87e7708aa9fd5"
+    listed = read_suite("benchmark-v0").tasks
+    references, intervals = zip(*(task.reference or (None, None) for task in listed), strict=True)
+    tasks = [
+        (task.name, task.rules.to_stored(), task.rivals, own) for task, own in zip(listed, references, strict=True)
+    ]
+    assert digest(list(intervals)) == "ecc87e7708aa9fd5"
     assert digest([tasks, shipped.STRANGERS, shipped.POPULATIONS]) == "bd46519386e8374c"
     bots = [name for name, habit in shipped.STRANGERS.items() if habit.base == "heuristic-v0"]
     assert (
         digest([match(name, "greedy-v0", Rules(4), 40).standings[0].coins_per_turn for name in bots])
         == "70f1e8ea416abd01"
     )
+
+
+def test_the_second_suite_and_the_drawn_strangers_are_frozen():
+    suite = read_suite("benchmark-v1")
+    tasks = [vars(task) | {"rules": task.rules.to_stored()} for task in suite.tasks]
+    for task in (each for each in tasks if each["track"] == "rules"):
+        task["rivals"] = PolicyFile.load(task["rivals"]).digest()
+    assert digest([tasks, suite.games, [rules.to_stored() for rules in suite.training_rules]]) == "SUITE_PIN"
+
+    rng, moves = np.random.default_rng(0), []
+    for name in shipped.DRAWN:
+        moves.append(load(name).drawn_state(rng.random((200, 5))).tolist())
+        moves.append(match("greedy-v0", name, Rules(4), 24, series=2).standings[1].coins_per_turn)
+    assert digest(moves) == "STRANGERS_PIN"
+
+
+RELATIONAL = {"architecture": "relational", "rule_sets": [THREE, Rules(target_coins=4)], "series": 2, "hidden": [2]}
+RELATIONAL |= {"opponents": ["train-strangers-v1"], "habit_weight": 0.3, "eval_against": []}
+RELATIONAL |= {"games": 4, "rollout": 8, "steps": 1, "threads": 1}
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::bonny_agents.RulesMismatchWarning")
+def test_a_relational_run_on_a_list_of_rules_and_a_journal_among_drawn_strangers_go_on(tmp_path):
+    folder = shutil.copytree(SAMPLES / "run-relational", tmp_path / "run")
+    assert PolicyFile.load(folder).rule_sets == tuple(RELATIONAL["rule_sets"])
+    assert train(stored_config(folder).updated({"steps": 100}), resume=True).finished
+    journal = shutil.copy(SAMPLES / "journal-of-strangers.jsonl", tmp_path)
+    kept, again = (
+        match("greedy-v0", "test-strangers-v1", THREE, 12, series=2, journal=each) for each in (journal, None)
+    )
+    assert (kept, kept.by_habit) == (again, again.by_habit)
+    assert files.read_text(journal) == files.read_text(SAMPLES / "journal-of-strangers.jsonl")
 
 
 def test_the_counts_of_rivals_moves_are_frozen_and_a_stored_counting_run_goes_on(tmp_path):
@@ -464,7 +504,6 @@ def match_of_format_3(journal, **options):
     return match(Sampler(), rivals, THREE, 6, adjust=True, journal=journal, **options)
 
 
-THREE = Rules(3, target_coins=5)
 LABELLED = {"label": "mine", "rules": THREE, "opponents": ["generalist-v0"], "eval_against": [], "hidden": [2]}
 LABELLED |= {"games": 4, "rollout": 8, "steps": 1, "threads": 1}
 

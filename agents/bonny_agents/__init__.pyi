@@ -13,7 +13,10 @@ from .policies.loading import RulesMismatchWarning as RulesMismatchWarning, load
 from .policies.mixture import Mixture as Mixture
 from .policies.search import Search as Search
 from .storage.policy_file import PolicyFile as PolicyFile
+from .suite.comparison import TrackComparison as TrackComparison, compare_reports as compare_reports
 from .suite.report import Report as Report
+from .suite.report_file import read_report as read_report
 from .suite.runner import benchmark as benchmark
 from .suite.scores import Score as Score
 from .suite.side_by_side import draw_gaps as draw_gaps
+from .suite.tasks import training_rules as training_rules

@@ -22,8 +22,11 @@ def benchmark(
         list[str] | None,
         typer.Option(help="Play only this track: standard, strangers, rules or exact. Repeat it for several."),
     ] = None,
-    games: Annotated[int, flags.count("For each task.")] = 4000,
+    games: Annotated[int | None, flags.count("For each task. Default: as many as the suite states.")] = None,
     seed: int = 0,
+    suite: Annotated[
+        str | None, typer.Option(help="benchmark-v1 or benchmark-v0. Default: the journal's, or else the newest.")
+    ] = None,
     journal: Annotated[
         Path | None, typer.Option(help="Keep the finished deals in this folder, and go on from those in it.")
     ] = None,
@@ -31,7 +34,7 @@ def benchmark(
     as_csv: reports.AsCsv = False,
     chart: reports.Chart = None,
 ) -> None:
-    """Score a policy on the frozen suite: default rules, strangers, other rules and exact exploitability."""
+    """Score a policy on a frozen suite: default rules, strangers, other rules and exact exploitability."""
     from bonny_agents.arena.results import as_percent
     from bonny_agents.suite.report import as_points
     from bonny_agents.suite.tasks import TRACKS
@@ -39,7 +42,9 @@ def benchmark(
     reports.check_outputs(as_json, as_csv, chart)
     terminal.announce_compiling()
     with terminal.Bar("Playing") as bar:
-        report = bonny_agents.benchmark(policies, track or TRACKS, games, seed, progress=bar.show, journal=journal)
+        report = bonny_agents.benchmark(
+            policies, track or TRACKS, games, seed, suite=suite, progress=bar.show, journal=journal
+        )
     if reports.printed_as_data(report, as_json, as_csv):
         for note in report.notes():
             terminal.note(note)
@@ -54,6 +59,10 @@ def benchmark(
             for task in report.tasks
         )
         terminal.show_table(("task", "win rate", "reference", "gap in points"), rows)
+        if report.by_habit:
+            terminal.say("")
+            by_habit = ((kind, as_points(*gap)) for kind, gap in report.by_habit.items())
+            terminal.show_table(("where a stranger has", "gap in points"), by_habit)
         terminal.say(f"\n{report}")
     reports.save_chart(report, chart)
 
@@ -64,6 +73,19 @@ def gaps(
     ],
     out: Annotated[Path, typer.Option(help="A PNG, SVG or PDF file.")] = Path("gaps.png"),
 ) -> None:
-    """Draw the benchmark scores of several methods side by side. Each is labelled with its file's name."""
-    bonny_agents.draw_gaps(files, out)
+    """Draw the benchmark scores of several methods side by side, and compare the first with each of the others."""
+    from bonny_agents.suite.comparison import shared_tracks
+    from bonny_agents.suite.side_by_side import by_label
+
+    methods = by_label(files)
+    bonny_agents.draw_gaps(methods, out)
+    (name, mine), *others = methods.items()
+    for other, theirs in others:
+        if not shared_tracks(mine, theirs):
+            terminal.say(f"{name} and {other} have a score on no track in common.\n")
+            continue
+        terminal.say(f"{name} against {other}:")
+        for track, found in bonny_agents.compare_reports(mine, theirs).items():
+            terminal.say(f"  {track}: {found.in_words(name, other)}")
+        terminal.say(f"  Each 95% interval covers {found.covers}.\n")
     terminal.note(f"Saved {out}")

@@ -95,6 +95,7 @@ def curves(
     "algo",
     "vary",
     "hold_out",
+    "rule_sets",
     "games",
     "opponents",
     "opponent_share",

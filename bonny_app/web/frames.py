@@ -25,7 +25,7 @@ def live_frame(session: HumanSession, lines: list[str]) -> Json:
         ]
         frame["hint"] = hint(game)._asdict()
         frame["refusals"] = _refusals(game, frame)
-    return frame
+    return frame | {"revealed": session.revealed()}
 
 
 def replay_frames(replay: Replay, seat: int | None) -> list[Json]:
@@ -36,7 +36,7 @@ def replay_frames(replay: Replay, seat: int | None) -> list[Json]:
 
 
 def habits_of(names: Sequence[str]) -> list[str | None]:
-    """By seat, that of a stranger who was chosen by name. One who was drawn from a population stays secret."""
+    """By seat, that of a stranger who was chosen by name. A drawn one's is in the last frame of its game."""
     return [str(STRANGERS[name]) if name in STRANGERS else None for name in names]
 
 

@@ -15,7 +15,7 @@ from fastapi import HTTPException
 
 from bonny_agents import exact, load
 from bonny_agents.analysis import default_adviser
-from bonny_agents.storage.shipped import POPULATIONS, STRANGERS, is_champions_game, unambiguous
+from bonny_agents.storage.shipped import DRAWN, is_champions_game, unambiguous
 from bonny_app.human_session import PERSON, HumanSession
 from bonny_app.web.frames import habits_of, live_frame
 from bonny_app.web.replay_session import ReplaySession, position_for
@@ -43,12 +43,12 @@ _NETWORKS_ELSEWHERE = {
     "champion": "A network that has learned only the printed rules, and may be weak under these.",
 }
 _OPTIMAL = {"optimal": "Perfect. Without cards, the game for two is solved."}
-_ADAPTIVE = {"adaptive": "A network that watches whom each rival bombs, and adapts."}
-_STRANGERS = (
-    dict.fromkeys(POPULATIONS, "A stranger, drawn in secret for each game.")
-    | {name: f"A stranger. {habit}" for name, habit in STRANGERS.items()}
-    | {"test-network-v0": "A stranger. A small network, with the habits that self-play gave it."}
-)
+_WITH_MEMORY = {
+    "adaptive": "A network that watches whom each rival bombs, and adapts.",
+    "a stranger": "The champion with a secret habit, which is revealed after the game. Best with three or more seats.",
+}
+#: What the page calls otherwise than `load` does.
+_FULL_NAMES = {"a stranger": DRAWN[-1]}
 
 
 class Lobby:
@@ -60,10 +60,12 @@ class Lobby:
         self.rules = rules
         networks = _NETWORKS if is_champions_game(rules) else _NETWORKS_ELSEWHERE
         own = dict.fromkeys(named, "Your own. Rate it with bonny arena.")
-        self.strengths = own | networks | _BOTS | _OPTIMAL | _ADAPTIVE | _STRANGERS
+        self.strengths = own | networks | _BOTS | _OPTIMAL | _WITH_MEMORY
         self._seeds = itertools.repeat(None) if seed is None else itertools.count(checks.seed_or_fresh(seed))
         self._record = record
-        self._policy = functools.cache(lambda name, rules: load(name if name in own else unambiguous(name), rules))
+        self._policy = functools.cache(
+            lambda name, rules: load(name if name in own else unambiguous(_FULL_NAMES.get(name) or name), rules)
+        )
         self._games: OrderedDict[str, HumanSession] = OrderedDict()
         self._replay_sessions: WeakKeyDictionary[HumanSession, ReplaySession] = WeakKeyDictionary()
         self._lock = threading.Lock()
@@ -129,7 +131,7 @@ class Lobby:
 
     def _can_play(self, name: str, rules: Rules, is_own: bool) -> bool:
         if not is_own:
-            return exact.is_solvable(rules) if name in _OPTIMAL else name not in _ADAPTIVE or rules.num_players > 2
+            return name not in _OPTIMAL or exact.is_solvable(rules)
         with contextlib.suppress(ValueError), warnings.catch_warnings(action="ignore", category=RulesMismatchWarning):
             refuse_other_rules(self._policy(name, rules), rules)
             return True

@@ -79,16 +79,10 @@ class DrawnPolicy(abc.ABC):
 
     #: How many random numbers one seat's habits are drawn from.
     draws: int
-    #: The kinds of habit that a match reports on.
-    kind_names: tuple[str, ...]
 
     @abc.abstractmethod
     def drawn_state(self, uniforms: Array) -> Array:
         """New states, from (B, draws) numbers from 0 to below 1."""
-
-    @abc.abstractmethod
-    def kinds_in(self, state: Array) -> Mask:
-        """(B, len(kind_names))"""
 
     @abc.abstractmethod
     def habit_features(self, state: Array) -> Floats:

@@ -183,6 +183,10 @@ class Follower:
         self._memories[seat] = state, told + len(news)
         return int(actions[0])
 
+    def state_of(self, seat: int) -> Array | None:
+        """That of a policy with memory, with a leading axis of 1, once it has been asked for this seat."""
+        return self._memories[seat][0] if seat in self._memories else None
+
     def catch_up(self, game: Game, rng: np.random.Generator) -> None:
         """Take a policy with memory through the earlier choices of the seat to act, whatever it would have played."""
         if not self.player.remembers:

@@ -112,6 +112,8 @@ class Seating:
 
     def deal_again(self, rows: Array, seeds: Array | None = None) -> int:
         """Begin the next games of these rows' series. Returns as `move` does."""
+        for index, own, seats in self._undrawn(rows):  # a seat may have had no choice in the first game
+            self.memories[index].keep(own, seats, self._drawn_states(index, own, seats))
         self.batch.start(rows, seeds, is_same_series=True)
         self.game_number[rows] += 1
         forgetful = [index for index in self.memories if not self.players[index].info.remembers_series]
@@ -163,15 +165,23 @@ class Seating:
 
     def drawn_seats(self, rows: Array) -> Iterator[DrawnSeats]:
         """For each `DrawnPolicy`, its seats in these rows and their states, also before their first choice."""
-        lineups = self.lineups[rows]
-        for index, player in enumerate(self.players):
-            if isinstance(player.policy, DrawnPolicy):
-                among_rows, seats = (lineups == index).nonzero()
-                own = rows[among_rows]
-                state = self.memories[index].states[own, seats]
-                if (is_new := self.batch.log.unread(own, seats)[1]).any():
-                    state[is_new] = self._drawn_states(index, own[is_new], seats[is_new])
-                yield DrawnSeats(player.policy, among_rows, seats, state)
+        for index, own, seats in self._undrawn(rows):
+            self.memories[index].states[own, seats] = self._drawn_states(index, own, seats)
+        for index, policy in self._drawn_policies():
+            among_rows, seats = (self.lineups[rows] == index).nonzero()
+            yield DrawnSeats(policy, among_rows, seats, self.memories[index].states[rows[among_rows], seats])
+
+    def _drawn_policies(self) -> Iterator[tuple[int, DrawnPolicy]]:
+        return (
+            (index, policy) for index in self.memories if isinstance(policy := self.players[index].policy, DrawnPolicy)
+        )
+
+    def _undrawn(self, rows: Array) -> Iterator[tuple[int, Array, Array]]:
+        """The index of each `DrawnPolicy` that has seats without a state in these rows, and their rows and seats."""
+        for index, _ in self._drawn_policies():
+            among_rows, seats = (self.lineups[rows] == index).nonzero()
+            if (is_new := self.batch.log.unread(rows[among_rows], seats)[1]).any():
+                yield index, rows[among_rows[is_new]], seats[is_new]
 
     def _drawn_states(self, index: int, rows: Array, seats: Array) -> Array:
         """They depend on which seats the policy fills, so that each rotation of a deal meets other habits."""

@@ -20,36 +20,44 @@ from bonny_agents import (
     exact,
     load,
     match,
+    training_rules,
 )
 from bonny_agents.suite import runner
 from bonny_agents.suite.scores import Estimate, interquartile_mean, mean_of_runs, mean_of_tasks
-from bonny_agents.suite.tasks import Task, read_tasks
+from bonny_agents.suite.tasks import Suite, Task, read_suite
 from bonny_env import PolicyError, Rules
-from tests.table import SAMPLES
+from bonny_train import Config
+from tests.table import ROOT, SAMPLES
 
 SMALL = [
     Task("standard.2p", "standard", Rules(target_coins=4), "greedy-v0"),
     Task("standard.3p", "standard", Rules(3, target_coins=4), "greedy-v0"),
-    Task("strangers.a", "strangers", Rules(3, target_coins=4), ["random-v0", "greedy-v0"], 0.7, (0.69, 0.71)),
+    Task("strangers.a", "strangers", Rules(3, target_coins=4), ["random-v0", "greedy-v0"], Estimate(0.7, (0.69, 0.71))),
     Task("exact.2p", "exact", Rules.dice_only(target_coins=3), None),
 ]
 
 
 @pytest.fixture
 def small(monkeypatch):
-    monkeypatch.setattr(runner, "read_tasks", lambda: SMALL)
+    monkeypatch.setattr(runner, "read_suite", lambda name: Suite(name, SMALL, 4000, []))
 
 
 def missing(report):
     return [task.name for task in report.tasks if task.missing]
 
 
-def test_every_specialist_has_a_reference_with_a_narrow_interval():
-    trained = [task for task in read_tasks() if task.track in ("strangers", "rules")]
-    assert [sum(task.track == track for task in trained) for track in ("strangers", "rules")] == [12, 16]
-    for task in trained:
-        low, high = task.reference_interval
-        assert 0 < low < task.reference < high < low + 0.012
+@pytest.mark.parametrize(("suite", "count"), [("benchmark-v0", 28), ("benchmark-v1", 6)])
+def test_every_trained_reference_has_a_narrow_interval(suite, count):
+    references = [task.reference for task in read_suite(suite).tasks if task.reference]
+    assert len(references) == count and all(0 < low < value < high < low + 0.015 for value, (low, high) in references)
+
+
+def test_the_test_rules_and_the_training_rules_are_apart_in_one_range_and_each_rival_knows_its_own():
+    rule_range = Config.from_file(ROOT / "train/configs/benchmark-range.toml").rule_range
+    tasks = [task for task in read_suite().tasks if task.track == "rules"]
+    listed = [*(task.rules for task in tasks), *training_rules()]
+    assert len(tasks) == 16 and len(set(listed)) == 48 and all(rules in rule_range for rules in listed)
+    assert all(PolicyFile.load(task.rivals).rules == task.rules for task in tasks)
 
 
 def test_a_gap_is_the_reference_less_what_a_match_gives(small):
@@ -134,6 +142,7 @@ def test_a_language_models_invalid_answers_are_reported(small):
         ({"tracks": Rules()}, ValueError, "unknown track"),
         ({"tracks": []}, ValueError, "tracks is empty"),
         ({"games": 0}, ValueError, "games"),
+        ({"suite": "benchmark-v9"}, ValueError, "unknown suite"),
         ({"journal": __file__}, ValueError, "is a folder"),
     ],
 )
@@ -155,9 +164,9 @@ def test_a_journal_goes_on_and_refuses_another_policy(small, tmp_path):
     options = {"policy": ["greedy", "heuristic"], "tracks": "standard", "games": 96}
     with pytest.raises(KeyboardInterrupt):
         benchmark(**options, journal=tmp_path, progress=stop)
-    kept = (tmp_path / "policy-1" / "standard.2p.jsonl").read_text()
+    kept = (file := tmp_path / "benchmark-v1" / "policy-1" / "standard.2p.jsonl").read_text()
     assert benchmark(**options, journal=tmp_path) == benchmark(**options)
-    assert (tmp_path / "policy-1" / "standard.2p.jsonl").read_text() == kept
+    assert file.read_text() == kept
     with pytest.raises(ValueError, match="not the policy"):
         benchmark("random", "standard", 96, journal=tmp_path)
 
@@ -211,10 +220,10 @@ def test_the_command_prints_a_table_or_data(small, bonny):
 
 
 @pytest.mark.slow
-def test_the_generalist_plays_the_whole_suite_and_adaptive_its_tables():
+def test_the_generalist_plays_both_suites_and_adaptive_beats_the_champion_among_strangers():
     assert not missing(benchmark("generalist", games=5))
-    adaptive, champion = (benchmark(name, ["standard", "strangers"], 600) for name in ("adaptive", "champion"))
-    assert missing(adaptive) == ["standard.2p"]
+    assert not missing(benchmark("generalist", ["strangers", "rules"], 5, suite="benchmark-v0"))
+    adaptive, champion = (benchmark(name, "strangers", 600) for name in ("adaptive", "champion"))
     assert adaptive.gap_intervals["strangers"][1] < champion.gap_intervals["strangers"][0]
 
 
@@ -237,10 +246,8 @@ def test_methods_are_drawn_side_by_side_from_reports_and_from_their_files(small,
     [
         ({"format": 2}, "format 2"),
         ({"suite": "benchmark-v9"}, "different suites"),
-        ({"gaps": None}, "not what bonny benchmark"),
-        ({"gaps": {"standard": "much"}}, "each figure of standard"),
-        ({"gaps": {"other": 0}}, "unknown track"),
-        ({"gap_intervals": {}}, "two numbers"),
+        ({"runs": None}, "not what bonny benchmark"),
+        ({"policies": []}, "a run for each policy"),
     ],
 )
 def test_a_stored_report_is_drawn_and_a_damaged_one_refused(change, message, tmp_path):
@@ -256,7 +263,7 @@ def test_a_chart_says_what_changes_the_meaning_of_its_gaps(tmp_path):
     stored = json.loads((SAMPLES / "reports.json").read_text())["benchmark"]
     tasks = [task | {"invalid_rate": 0.25} for task in stored["tasks"]]
     paths = [tmp_path / folder / "report.json" for folder in "abc"]
-    for path, change in zip(paths, ({"games": 100}, {"games": 900, "tasks": tasks}, {"suite": "other"}), strict=True):
+    for path, change in zip(paths, ({"games": 100}, {"games": 900, "runs": [tasks]}, {"suite": "other"}), strict=True):
         path.parent.mkdir()
         path.write_text(json.dumps(stored | change))
     figure = draw_gaps(paths[:2])

@@ -190,7 +190,7 @@ def test_a_seated_network_can_take_new_weights():
 
 
 def test_a_snapshot_among_strangers_goes_on_as_the_env_does():
-    env, twin = (SelfPlayEnv(64, Rules(4), seed, opponents="train-strangers") for seed in (0, 1))
+    env, twin = (SelfPlayEnv(64, Rules(4), seed, opponents="train-strangers-v0") for seed in (0, 1))
     decisions, rng = env.reset(), np.random.default_rng(0)
     for step in range(200):
         if step == 80:

@@ -34,15 +34,15 @@ def own_generalist(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("reader", READERS)
 def test_a_name_that_is_both_shipped_and_a_run_is_refused_by_every_reader(reader, own_generalist):
-    with pytest.raises(ValueError, match=r"write \./generalist for yours, or generalist-v0"):
+    with pytest.raises(ValueError, match=r"write \./generalist for yours, or generalist-v1"):
         READERS[reader]("generalist")
 
 
 def test_each_of_the_two_can_be_written_and_defaults_mean_the_shipped_one(own_generalist):
     assert PolicyFile.load("./generalist").digest() == own_generalist.digest()
-    assert PolicyFile.load("bonny:generalist").digest() == PolicyFile.load("generalist-v0").digest()
-    assert match("random", "bonny:generalist", games=2).standings[1].name == "generalist-v0"
-    assert load(default_policy(Rules(target_coins=8))).name == "generalist-v0"
+    assert PolicyFile.load("bonny:generalist").digest() == PolicyFile.load("generalist-v1").digest()
+    assert match("random", "bonny:generalist", games=2).standings[1].name == "generalist-v1"
+    assert load(default_policy(Rules(target_coins=8))).name == "generalist-v1"
 
 
 @pytest.mark.parametrize("damage", [lambda size: (size // 2, size), lambda size: (size // 2, size // 2 + 4)])

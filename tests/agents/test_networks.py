@@ -1,6 +1,7 @@
 """Each registered architecture, in every form that it has."""
 
 import pickle
+import pkgutil
 
 import array_api_strict
 import numpy as np
@@ -8,7 +9,6 @@ import pytest
 import torch
 from torch import nn
 
-from bonny_agents.kernels import rival_counts
 from bonny_agents.networks.architectures import ARCHITECTURES
 from bonny_agents.networks.judge import judge_inputs
 from bonny_agents.policies.recurrent import PackedEvents
@@ -26,8 +26,8 @@ def inputs_for(architecture, rules):
         decisions, _ = env.step(env.ask("random", rng), rng.normal(size=decisions.state.shape))
     if not architecture.plays:
         return [judge_inputs(env.state(), env.expected_dice(), rules.num_players)], None
-    if architecture is ARCHITECTURES["counting"]:
-        return [decisions.observation, rng.uniform(-1, 1, (9, 4, rival_counts.FEATURE_SIZE)).astype(np.float32)], None
+    if size := getattr(pkgutil.resolve_name(architecture.module), "FEATURE_SIZE", None):
+        return [decisions.observation, rng.uniform(-1, 1, (9, 4, size)).astype(np.float32)], None
     news = PackedEvents.of(decisions.events)
     memory = [decisions.state, news.flags(rules.num_players), news.rows] if architecture.has_memory else []
     return [decisions.observation, *memory], decisions.events

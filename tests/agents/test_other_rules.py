@@ -5,7 +5,7 @@ from bonny_agents import PolicyFile, RulesMismatchWarning, advise, exact, load, 
 from bonny_agents.advice import bust_risks
 from bonny_agents.analysis import default_adviser
 from bonny_agents.storage.shipped import NETWORKS
-from bonny_agents.suite.tasks import read_tasks
+from bonny_agents.suite.tasks import read_suite
 from bonny_env import BatchEnv, Replay, Rules, actions, observation
 from bonny_train import Config
 from tests.table import ROOT, ask_one, finished, position
@@ -60,7 +60,7 @@ def test_coins_a_turn_count_from_the_starting_coins():
 
 
 def test_the_generalist_is_small_and_warns_only_outside_its_range():
-    assert (NETWORKS / "generalist-v0.safetensors").stat().st_size < 2_000_000
+    assert (NETWORKS / "generalist-v1.safetensors").stat().st_size < 2_000_000
     largest = {card: -(-3 * copies // 2) for card, copies in Rules().deck.items()}
     for rules in (OTHER, Rules.dice_only(target_coins=40), Rules(5, target_coins=5, deck=largest, first_player=1)):
         assert load("generalist", rules).rules == rules
@@ -88,35 +88,35 @@ def test_the_generalist_beats_the_bot_where_the_champion_does_not():
 def test_under_other_rules_the_generalist_advises_and_its_judge_reviews():
     assert [default_adviser(rules).name for rules in (Rules(4, max_turns=99), OTHER)] == [
         "champion-v1",
-        "generalist-v0",
+        "generalist-v1",
     ]
     game = position(OTHER.to_dict(), phase="keep", faces=["coin", "card", "skull", "card"])
     assert advise(game, simulations=200) == advise(game, "generalist", simulations=200)
-    assert review(Replay.of(finished(OTHER, 0, record=True))).judged_by == "generalist-judge-v0"
+    assert review(Replay.of(finished(OTHER, 0, record=True))).judged_by == "generalist-judge-v1"
 
 
 @pytest.mark.slow
 def test_its_judge_takes_most_of_the_luck_out():
     result = match("generalist", "heuristic", OTHER, 300, adjust=True, keep_outcomes=True)
-    assert result.adjusted.judge == "generalist-judge-v0" and result.outcomes.var() > 3 * result.adjusted.outcomes.var()
+    assert result.adjusted.judge == "generalist-judge-v1" and result.outcomes.var() > 3 * result.adjusted.outcomes.var()
 
 
-def test_a_journal_goes_on_with_the_judge_that_it_began_with(tmp_path):
-    match("heuristic", "greedy", OTHER, 4, adjust="judge-v0", journal=tmp_path / "journal")
-    assert (
-        match("heuristic", "greedy", OTHER, 8, adjust=True, journal=tmp_path / "journal").adjusted.judge == "judge-v0"
-    )
+@pytest.mark.parametrize("judge", ["judge-v0", "generalist-judge-v0"])
+def test_a_journal_goes_on_with_the_judge_that_it_began_with(judge, tmp_path):
+    match("heuristic", "greedy", OTHER, 4, adjust=judge, journal=tmp_path / "journal")
+    assert match("heuristic", "greedy", OTHER, 8, adjust=True, journal=tmp_path / "journal").adjusted.judge == judge
 
 
 @pytest.mark.parametrize("name", ["generalist", "generalist-judge"])
-def test_the_shipped_files_have_the_range_of_their_configs_without_the_test_rules(name):
-    config, stored = Config.from_file(ROOT / "train/configs" / f"{name}.toml"), NETWORKS / f"{name}-v0.safetensors"
-    learned = PolicyFile.load(stored).rule_range
-    assert learned == config.rule_range == PolicyFile.load("generalist").rule_range
+@pytest.mark.parametrize(("version", "suffix"), [("v0", ""), ("v1", "-v1")])
+def test_the_shipped_files_have_the_range_of_their_configs_without_the_test_rules(name, version, suffix):
+    config = Config.from_file(ROOT / "train/configs" / f"{name}{suffix}.toml")
+    learned = PolicyFile.load(f"{name}-{version}").rule_range
+    assert learned == config.rule_range == PolicyFile.load(f"generalist-{version}").rule_range
     assert not any(each.startswith(("heuristic", "search")) for each in config.opponents)
     inside, beyond = (
-        tuple(task.rules for task in read_tasks() if task.name.startswith(f"rules.{key}"))
+        tuple(task.rules for task in read_suite("benchmark-v0").tasks if task.name.startswith(f"rules.{key}"))
         for key in ("inside", "beyond")
     )
     assert inside == config.hold_out and all(rules in learned for rules in inside)
-    assert not any(rules in learned for rules in beyond)
+    assert version == "v1" or not any(rules in learned for rules in beyond)

@@ -27,7 +27,7 @@ def beginning(rules, moves=25):
 
 @pytest.mark.parametrize(
     ("rules", "judge"),
-    [({}, "judge-v0"), ({"card_after_bust": True}, "generalist-judge-v0"), ({"deck": {"coin": 25}}, "playouts")],
+    [({}, "judge-v0"), ({"card_after_bust": True}, "generalist-judge-v1"), ({"deck": {"coin": 25}}, "playouts")],
 )
 def test_it_finds_a_blunder_from_the_seats_view_alone(rules, judge):
     keys = {"phase": "keep", "coins": [17, 18], "faces": ["coin", "coin", "coin", "skull"]}

@@ -7,7 +7,7 @@ from bonny_agents import Mixture, load, match
 from bonny_agents.kernels import rival_counts
 from bonny_agents.kernels.aims import Aim
 from bonny_agents.storage.shipped import AIM_WORDS, POPULATIONS, STRANGERS
-from bonny_agents.suite.tasks import read_tasks
+from bonny_agents.suite.tasks import read_suite
 from bonny_env import BatchEnv, Game, Replay, Rules, SelfPlayEnv, actions
 from bonny_env.batch_rules import BatchRules
 from bonny_env.seating.opponents import OpponentPool
@@ -71,9 +71,10 @@ def test_a_stranger_wins_more_than_its_share_against_greedy(name):
 
 def test_the_benchmark_seats_every_test_stranger_and_no_training_one():
     training, test = POPULATIONS["train-strangers-v0"], POPULATIONS["test-strangers-v0"]
-    assert {rival for task in read_tasks() if task.track == "strangers" for rival in task.rivals} == test.keys()
+    tasks = read_suite("benchmark-v0").tasks
+    assert {rival for task in tasks if task.track == "strangers" for rival in task.rivals} == test.keys()
     assert not {STRANGERS.get(name, name) for name in training} & {STRANGERS.get(name, name) for name in test}
-    assert [member.name for member, _ in load("test-strangers", RULES).members] == list(test)
+    assert [member.name for member, _ in load("test-strangers-v0", RULES).members] == list(test)
 
 
 def test_the_counts_do_not_depend_on_how_the_events_are_split():
@@ -104,7 +105,9 @@ def test_every_aim_has_words_and_a_rule():
 
 
 @pytest.mark.filterwarnings("ignore::bonny_agents.RulesMismatchWarning")
-@pytest.mark.parametrize("given", ["train-strangers", "train-strangers=1+greedy=1", Mixture({"train-strangers": 1})])
+@pytest.mark.parametrize(
+    "given", ["train-strangers-v0", "train-strangers-v0=1+greedy=1", Mixture({"train-strangers-v0": 1})]
+)
 @pytest.mark.slow
 def test_strangers_are_not_loaded_anew_for_each_of_many_rules(given):
     few, many = ([Rules(3, starting_cards=0, max_turns=turns + 100) for turns in range(count)] for count in (2, 40))

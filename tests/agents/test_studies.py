@@ -28,7 +28,7 @@ def test_compare_stops_as_soon_as_it_knows(bonny):
     tired = compare("random", "random", SHORT, max_games=101)
     assert (tired.better, tired.games) == (None, 100)
     printed = json.loads(bonny("compare", "heuristic", "greedy", "--adjust", "--target-coins", 8, "--json")[1])
-    assert (printed["better"], printed["judge"]) == ("a", "generalist-judge-v0")
+    assert (printed["better"], printed["judge"]) == ("a", "generalist-judge-v1")
 
 
 @pytest.mark.parametrize("shares", [[0.2, 0.6, 0.2], [0.004, 0.992, 0.004]])

@@ -338,13 +338,13 @@ def test_a_swap_has_its_star_and_its_focus_and_escape_closes_the_rules_alone(add
 def test_the_lobby_offers_what_can_play_and_the_table_is_true_of_its_game_and_its_strangers():
     flags = ["--sides", "green=1,1,1,3", "--sides", "red=3,1,1,1", "--players", 3, "--first-player", 2]
     flags += ["--deck", "swap_die=25,steal_card=0", "--starting-cards", 10]
-    with server("serve", "--seed", 1, *flags) as url, browser_page(390, 500) as page:
+    with server("serve", "train-leader-v0", "--seed", 1, *flags) as url, browser_page(390, 500) as page:
         page.goto(url)
         expect(page.locator("#seats option")).to_have_text(["3", "4", "5"])
-        assert page.locator("#opponents select >> nth=0").locator("optgroup option").count() > 20
         page.select_option("#pace", "0")
         page.select_option("#opponents select >> nth=0", "train-leader-v0")
-        expect(page.locator("#opponents small").first).to_contain_text("spares a seat without coins")
+        page.select_option("#opponents select >> nth=1", "a stranger")
+        expect(page.locator("#opponents small").last).to_contain_text("secret habit")
         page.get_by_text("Set sail").click()
         settle(page)
         assert page.evaluate("scrollY") == 0

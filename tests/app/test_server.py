@@ -178,11 +178,16 @@ def test_under_other_rules_the_generalist_comes_first_and_the_page_gets_those_di
 
 
 @pytest.mark.filterwarnings("ignore::bonny_agents.RulesMismatchWarning")
-@pytest.mark.parametrize("opponents", [("test-grudge-v0", "train-strangers-v0"), ("adaptive", "test-strangers-v0")])
-def test_strangers_sit_at_the_table(client, opponents):
-    game = start(client, *opponents).json()
-    frames = move(client, game, game["frames"][-1]).json()["frames"]
-    assert frames[-1]["number"] > game["frames"][-1]["number"] and game["names"][2] == opponents[1]
+def test_a_strangers_habit_is_secret_until_the_game_is_over():
+    lobby = Lobby(Rules(3, target_coins=6), seed=0)
+    assert [name for name in lobby.offered if "stranger" in name or name.endswith("v0")] == ["a stranger"]
+    game = lobby.start(["adaptive", "a stranger"])
+    frames = game["frames"]
+    while frames[-1]["legal"]:
+        frames += lobby.move(game["id"], frames[-1]["number"], frames[-1]["legal"][0]["action"])["frames"]
+    *during, last = frames
+    assert "aims at" not in str([during, game["habits"]]) and list(last["revealed"]) == [2]
+    assert "aims at" in last["revealed"][2] and last["revealed"][2] in last["log"][-1]
 
 
 @pytest.mark.slow

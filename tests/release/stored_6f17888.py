@@ -5,7 +5,7 @@ import numpy as np
 from torch import nn
 
 from bonny_agents import Mixture, benchmark, load, match, payoffs
-from bonny_agents.storage.shipped import SHIPPED_NETWORKS, STRANGERS
+from bonny_agents.storage.shipped import STRANGERS
 from bonny_env import BatchEnv, Game, Rules, SelfPlayEnv
 from bonny_env.adapters import jax as bonny_jax
 from bonny_env.seating import Follower
@@ -133,7 +133,8 @@ GAMES = {
 
 #: The named policies that draw no random numbers, each with the rules that it is pinned under.
 NAMED = {name: [Rules(3), Rules(5)] for name in STRANGERS}
-NAMED |= {name: [Rules(players) for players in (2, 3, 4, 5)] for name in SHIPPED_NETWORKS}
+_NETWORKS = ("champion-v0", "champion-v1", "generalist-v0", "adaptive-v0", "test-network-v0")
+NAMED |= {name: [Rules(players) for players in (2, 3, 4, 5)] for name in _NETWORKS}
 NAMED["adaptive-v0"] = NAMED["adaptive-v0"][1:]
 NAMED["generalist-v0"] = [*NAMED["generalist-v0"], OTHER]
 NAMED |= {"greedy-v0": [OTHER], "heuristic-v0": [OTHER], "optimal-v0": [Rules.dice_only(target_coins=8)]}

@@ -3,8 +3,8 @@ import pytest
 import torch
 from torch import nn
 
-from bonny_agents import PolicyFile, RulesMismatchWarning, load, match
-from bonny_env import BatchEnv, Rules, SelfPlayEnv, observation
+from bonny_agents import PolicyFile, RulesMismatchWarning, load, match, training_rules
+from bonny_env import BatchEnv, RuleRange, Rules, SelfPlayEnv, observation
 from bonny_train import Config, Expand, exploit, load_module, stored_config, train
 from bonny_train.algorithms.ppo.collector import DeviceOps, collect, joined
 from bonny_train.algorithms.ppo.learner import build_network
@@ -161,3 +161,48 @@ def test_rules_without_any_choice_end_the_run(tmp_path):
 def test_a_best_response_takes_no_range():
     with pytest.raises(ValueError, match="vary"):
         exploit("greedy", config=Config(vary=VARY))
+
+
+LISTED = [Rules(target_coins=4), Rules(3, target_coins=5, sides={"red": (2, 1, 1, 2)})]
+
+
+def test_a_run_learns_a_list_of_rules_and_its_file_states_that_list(tmp_path):
+    config = Config().updated(without(TINY, "rules") | {"rule_sets": LISTED, "steps": 1, "out": tmp_path})
+    assert config.draw_rules() == LISTED
+    run = train(config)
+    stored = PolicyFile.load(run.folder)
+    assert stored.rule_range == RuleRange.of_list(LISTED) == stored_config(tmp_path).rule_range
+    assert stored.to_dict()["format"] == 3 and load(run.folder, LISTED[1]).rules == LISTED[1]
+    with pytest.warns(RulesMismatchWarning, match="lacks target_coins 6"):
+        load(run.folder, Rules(target_coins=6))
+    with pytest.raises(ValueError, match="rule_sets cannot change"):
+        train(config.updated({"rule_sets": LISTED * 2, "steps": 900}), resume=True)
+    assert train(config.updated({"steps": 900}), resume=True).steps > run.steps
+
+
+def test_a_suites_name_stands_for_its_training_rules():
+    listed = tuple(training_rules("benchmark-v1"))
+    assert Config(rule_sets="benchmark-v1").rule_sets == Config(rule_sets=["Benchmark-V1"]).rule_sets == listed
+    assert Config(rule_sets=listed, rules=listed[3]).rule_range.rules == listed[3]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"rule_sets": ["benchmark-v0"]}, "no list of training rules"),
+        ({"rule_sets": "benchmark"}, "unknown suite"),
+        ({"rule_sets": [3]}, "list of rules"),
+        ({"rule_sets": LISTED * 501}, "at most 1,000"),
+        ({"rule_sets": LISTED, "vary": {"target_coins": "4..5"}}, "neither vary nor hold_out"),
+        ({"rule_sets": LISTED, "rules": Rules(4)}, "does not list these rules"),
+        ({"rule_sets": LISTED, "algo": "sb3"}, "only for the native trainer"),
+    ],
+)
+def test_a_list_of_rules_that_cannot_be_obeyed_is_refused(settings, message, tmp_path):
+    with pytest.raises(ValueError, match=message):
+        train(settings | {"out": tmp_path})
+
+
+def test_playable_dice_have_one_to_three_skulls_and_a_coin():
+    dice = RuleRange(Rules(), {"sides": {"red": "Playable"}}).vary["sides"][0]["red"]
+    assert len(set(dice)) == 31 and all(coins and 1 <= skulls <= 3 for coins, _, _, skulls in dice)

@@ -83,7 +83,14 @@ def minibatches_of(buffer, samples, targets, count, config):
     device = targets.rows.device
     heads = torch.zeros(len(samples.action), dtype=torch.int64, device=device)
     rollout = Rollout(
-        buffer, samples, heads, targets, DeviceOps(config.rules, device), config, 0.0, config.architecture == "gru"
+        buffer,
+        samples,
+        heads,
+        targets,
+        DeviceOps(config.rules, device),
+        config,
+        0.0,
+        config.architecture in ("gru", "relational"),
     )
     return rollout.minibatches(count, config.epochs, config.learn_share, np.random.default_rng(0))
 

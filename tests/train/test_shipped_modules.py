@@ -37,7 +37,7 @@ def test_a_network_for_a_range_of_rules_reads_their_features_and_a_judge_its_own
     np.testing.assert_allclose(found, PolicyFile.load("judge-v0", Rules(3)).forward()(inputs), atol=1e-3)
 
 
-@pytest.mark.parametrize("architecture", ["gru", "counting"])
+@pytest.mark.parametrize("architecture", ["gru", "counting", pytest.param("relational", marks=pytest.mark.slow)])
 def test_a_network_with_memory_is_called_as_a_module_of_ones_own_is(tmp_path, architecture):
     rules = Rules(3, target_coins=4)
     run = train(ALONE | {"architecture": architecture, "rules": rules, "series": 2, "steps": 1500, "out": tmp_path})

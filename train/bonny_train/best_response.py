@@ -214,7 +214,9 @@ def _series_for(config: Config | None, series: int | None) -> int:
 def _refuse_what_exploit_sets(config: Config) -> None:
     """The stored config of an earlier response passes. Its one opponent is the policy that it responded to."""
     if config.rule_range.is_varied:
-        raise ValueError("vary: a best response is trained and judged under one set of rules")
+        raise ValueError(
+            "a best response is trained and judged under one set of rules, so it takes no vary or rule_sets"
+        )
     other = [key for key, value in _SET_BY_EXPLOIT.items() if getattr(config, key) != value]
     if other != ["opponents"] or len(config.opponents) > 1:
         for key in (key for key in other if getattr(config, key) != getattr(Config, key)):

@@ -13,7 +13,8 @@ from bonny_agents.charts.figures import chart_format, save_figure
 from bonny_agents.charts.learning import WIN_RATE, draw_methods
 from bonny_agents.storage.shipped import SHIPPED_NETWORKS, full_name, unambiguous
 from bonny_env import Rules
-from bonny_env.support import PathLike, as_path, distinct_labels
+from bonny_env.policy import digest_of
+from bonny_env.support import PathLike, as_path, counted, distinct_labels
 from bonny_train.run.method import CODE, has_own_code, method_shown_by
 from bonny_train.run.settings.config import FREE_ON_RESUME
 from bonny_train.run.settings.config_values import PAST, names_in
@@ -60,7 +61,7 @@ def draw_curves(
 
 @dataclass(frozen=True, eq=False)
 class _Content:
-    """A policy that a config names. It is equal to another that has the same digest, whatever their names."""
+    """A policy or a list of rules in a config. It equals another that has the same digest, whatever their names."""
 
     name: str
     #: None where nothing shows what it was. It then counts by its name.
@@ -146,6 +147,8 @@ def _settings_and_rivals(folder: RunFolder) -> tuple[dict[str, object], list[_Co
     settings |= Rules.from_dict(stored.pop("rules")).to_flat_dict()
     for table in ("vary", "extra"):
         stored |= {f"{table}.{name}": value for name, value in stored.pop(table, {}).items()}
+    if listed := stored.get("rule_sets"):
+        stored["rule_sets"] = _Content(counted(len(listed), "set"), digest_of(listed))
     settings |= stored
 
     named = names_in((*config.opponents, *config.eval_against))

@@ -18,8 +18,9 @@ from bonny_agents.arena.play import deals, journal as journals
 from bonny_agents.arena.play.block import Block
 from bonny_agents.arena.play.tally import Tally
 from bonny_agents.arena.results import Adjusted, Recording, Result, Standing, standing
+from bonny_agents.policies.drawn.descriptions import KINDS
 from bonny_agents.policies.loading import load
-from bonny_agents.storage.shipped import JUDGE, digest_beside_name, unambiguous
+from bonny_agents.storage.shipped import JUDGES, digest_beside_name, unambiguous
 from bonny_env import Rules
 from bonny_env.policy import AnyPolicy, PolicyLike, digest_of, info_of, name_of
 from bonny_env.replay import save_numbered
@@ -188,9 +189,9 @@ def _contest(
             tally.add(part)
 
     standings = _standings(tally, policies, labels, series, seed if rated else None)
-    by_game = np.array([standings[0].win_rate]), np.array([standings[0].interval])
+    by_game = [statistics.Estimate(standings[0].win_rate, standings[0].interval)]
     if series > 1:
-        by_game = statistics.rates_by_game(tally.by_game, rules.num_players)
+        by_game = list(statistics.rates_by_group(tally.by_game, rules.num_players).values())
     shares = np.concatenate(tally.shares).T.copy() if keeps_outcomes else [None]
     adjusted = None
     if judge is not None:
@@ -202,8 +203,9 @@ def _contest(
         replays=tuple(_save_replays(tally, policies, labels, seed, options)),
         adjusted=adjusted,
         outcomes=shares[0],
-        by_game=by_game[0],
-        by_game_intervals=by_game[1],
+        by_game=np.array([each.value for each in by_game]),
+        by_game_intervals=np.array([each.interval for each in by_game]),
+        by_habit={KINDS[kind]: rate for kind, rate in statistics.rates_by_group(tally.by_habit, series).items()},
         series=series,
         _defaults=tally.defaults,
         rules=rules,
@@ -215,8 +217,12 @@ def _contest(
 
 
 def _judge_for(options: _Options, rules: Rules) -> Judge | None:
-    if options.adjust is True and options.journal is not None and journals.has_judge(options.journal, JUDGE):
-        return load_judge(unambiguous(JUDGE), rules)
+    if (
+        options.adjust is True
+        and options.journal is not None
+        and (name := journals.judge_in(options.journal)) in JUDGES
+    ):
+        return load_judge(unambiguous(str(name)), rules)
     return None if options.adjust is False else load_judge(options.adjust, rules)
 
 

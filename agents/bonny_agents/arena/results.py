@@ -8,6 +8,7 @@ import numpy as np
 
 from bonny_agents.arena.conditions import Played, as_csv, invalid_notes
 from bonny_agents.arena.play.tally import Tally
+from bonny_agents.arena.statistics import Estimate
 from bonny_agents.charts.rates import Mark, save_by_game, save_marks
 from bonny_env import actions
 from bonny_env.components import Card
@@ -80,6 +81,8 @@ class Result(Played):
     #: (series,): the first policy's win rate in each game of a series. (series, 2): their 95% intervals.
     by_game: Doubles = dataclasses.field(default_factory=lambda: np.zeros(0), compare=False, repr=False)
     by_game_intervals: Doubles = dataclasses.field(default_factory=lambda: np.zeros((0, 2)), compare=False, repr=False)
+    #: Among drawn strangers: by kind of habit, the first policy's win rate in the series in which a rival has it.
+    by_habit: dict[str, Estimate] = dataclasses.field(default_factory=dict, compare=False, repr=False)
 
     #: For each policy: the default moves that it played, and its choices. `crossplay` adds them up.
     _defaults: Ints | None = dataclasses.field(default=None, compare=False, repr=False)
@@ -112,6 +115,7 @@ class Result(Played):
             "standings": [dataclasses.asdict(standing) for standing in self.standings],
             **({} if self.adjusted is None else {"adjusted": self.adjusted.to_dict()}),
             **(by_game if self.series > 1 else {}),
+            **({"by_habit": {kind: rate._asdict() for kind, rate in self.by_habit.items()}} if self.by_habit else {}),
             **({} if self.outcomes is None else {"outcomes": self.outcomes.tolist()}),
         }
 

@@ -5,6 +5,7 @@ Where games come in series, a deal is a whole series in every rotation.
 
 import itertools
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
@@ -17,6 +18,14 @@ RESAMPLES = 1000
 PRIOR_SQUARE = 0.04
 #: The mixture is tightest after about ten times this much summed variance. Before that it is a floor for that sum.
 MIXTURE = 2.0
+
+Interval = tuple[float, float]
+
+
+class Estimate(NamedTuple):
+    value: float
+    #: 95%.
+    interval: Interval
 
 
 def win_interval(wins: Array, games: Array, deals: Array) -> tuple[float, float]:
@@ -43,16 +52,15 @@ def rate_and_interval(deals_by_wins: Array, games: int) -> tuple[float, tuple[fl
     return float(deals_by_wins @ wins / (games * deals_by_wins.sum())), interval
 
 
-def rates_by_game(counts: Mapping[tuple[int, ...], int], seats: int) -> tuple[Array, Array]:
-    """From a tally's `by_game`: for each game of a series, the first policy's win rate and its 95% interval."""
-    kinds = sorted(counts)
-    table = np.column_stack([kinds, [counts[kind] for kind in kinds]])
-    rates, intervals = [], []
-    for rows in np.split(table, np.flatnonzero(np.diff(table[:, 0])) + 1):
-        _, chairs, wins, deals = rows.T
-        rates.append(deals @ wins / (deals @ chairs * seats))
-        intervals.append(win_interval(wins, chairs * seats, deals))
-    return np.array(rates), np.array(intervals)
+def rates_by_group(counts: Mapping[tuple[int, ...], int], games_each: int) -> dict[int, Estimate]:
+    """From a tally's `by_game` or `by_habit`: for each group that has games, the first policy's win rate."""
+    table = np.array([(*key, counts[key]) for key in sorted(counts)], np.int64).reshape(-1, 4)
+    rates = {}
+    for group in np.unique(table[:, 0]).tolist():
+        _, chairs, wins, deals = table[table[:, 0] == group].T
+        games = chairs * games_each
+        rates[group] = Estimate(float(deals @ wins / (deals @ games)), win_interval(wins, games, deals))
+    return rates
 
 
 def mean_interval(mean: float, squares: float, deals: int) -> tuple[float, float]:

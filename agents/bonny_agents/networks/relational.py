@@ -54,8 +54,8 @@ class LearnedMemory:
         self._xp = xp
         self._pair_width = weights["pair_gate.weight"].shape[1]
         self._evidence_width = weights["evidence_gate"].shape[0]
-        self._pairs_size = RIVALS * MAX_PLAYERS * self._pair_width
-        self.state_size = self._pairs_size + RIVALS * self._evidence_width
+        self.pairs_size = RIVALS * MAX_PLAYERS * self._pair_width
+        self.state_size = self.pairs_size + RIVALS * self._evidence_width
 
     def after(self, state: Tensor, observation: Tensor, seats: Array, bombs: Bombs) -> Tensor:
         """(B, state_size): the state at each choice, from that of each sequence. `seats` has each table's size."""
@@ -67,18 +67,18 @@ class LearnedMemory:
         """The first part of the state: before each event, and at each choice."""
         keep = self._logistic(GAIN * self._weights["pair_gate.weight"])
         added = (1 - keep) * self._weights["pair_value.weight"]
-        by_code = (rows_at(each, _ROLES).reshape(END + 1, -1) for each in (keep, added))
-        return self._recur(state[:, : self._pairs_size], *(rows_at(each, bombs.codes) for each in by_code), bombs)
+        keep, added = (rows_at(rows_at(each, _ROLES).reshape(END + 1, -1), bombs.codes) for each in (keep, added))
+        return self._recur(state[:, : self.pairs_size], keep, added, bombs)
 
     def habit_logits(self, state: Tensor) -> Tensor:
         """(B, RIVALS, HABIT_SIZE)"""
-        evidence = state[:, self._pairs_size :].reshape(-1, self._evidence_width)
+        evidence = state[:, self.pairs_size :].reshape(-1, self._evidence_width)
         logits = self._linear("belief", self._linear("weighing", evidence).clip(min=0))
         return logits.reshape(-1, RIVALS, HABIT_SIZE)
 
     def features(self, state: Tensor, habits: Tensor) -> Tensor:
         """(B, RIVALS, features): each rival's habits, from 0 to 1, and the vector of its pair with the observer."""
-        pairs = state[:, : self._pairs_size].reshape(-1, RIVALS, MAX_PLAYERS, self._pair_width)
+        pairs = state[:, : self.pairs_size].reshape(-1, RIVALS, MAX_PLAYERS, self._pair_width)
         return self._xp.concatenate([habits, pairs[:, :, 0]], axis=2)
 
     def predicted_habits(self, state: Tensor) -> Tensor:
@@ -109,7 +109,7 @@ class LearnedMemory:
         keep = 1 - is_bomber * self._logistic(-self._weights["evidence_gate"])
         flat = len(bomber), RIVALS * self._evidence_width
         added = (is_bomber * gained[:, None]).reshape(flat)
-        return self._recur(state[:, self._pairs_size :], keep.reshape(flat), added, bombs)[1]
+        return self._recur(state[:, self.pairs_size :], keep.reshape(flat), added, bombs)[1]
 
     def _recur(self, state: Tensor, keep: Tensor, added: Tensor, bombs: Bombs) -> tuple[Tensor, Tensor]:
         """`state = keep * state + added` for each event. Returns the states before those, and at the choices."""

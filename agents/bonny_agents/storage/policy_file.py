@@ -19,12 +19,12 @@ from bonny_agents.storage import tensor_file
 from bonny_agents.storage.shipped import FILE_NAME, shipped_name, weights_of
 from bonny_env import Rules, observation
 from bonny_env.policy import digest_of
-from bonny_env.rule_range import RuleRange, as_vary, plain
+from bonny_env.rule_range import MAX_ENTRIES, RuleRange, as_vary, listed_rules, plain
 from bonny_env.rules import as_rules
 from bonny_env.support import Arrays, Json, PathLike, as_path, checks
 
-#: A file with `vary` is of format 2, and any other of format 1.
-FORMAT = 2
+#: A file with `rule_sets` is of format 3, one with `vary` of format 2, and any other of format 1.
+FORMAT = 3
 #: The kind of a file that holds a Torch module of the user's.
 OWN_MODULE = "torch"
 #: In the architecture of a network with memory that was trained over series, this is true.
@@ -50,18 +50,18 @@ class PolicyFile:
     origin: Json = field(default_factory=dict)
     #: If it learned a range of rules, how those differed from `rules`: see `RuleRange`.
     vary: Mapping[str, Any] = field(default_factory=dict)
+    #: If it learned a list of rules, that list.
+    rule_sets: tuple[Rules, ...] = ()
 
     @classmethod
     def for_range(cls, rule_range: RuleRange, architecture: Json, weights: Arrays) -> PolicyFile:
         """That of a network which has learned this range."""
-        if rule_range.rule_sets:
-            raise ValueError("a policy file can state a range that vary gives, but no list of rules")
-        return cls(rule_range.rules, architecture, weights, vary=rule_range.vary)
+        return cls(rule_range.rules, architecture, weights, vary=rule_range.vary, rule_sets=rule_range.rule_sets)
 
     @functools.cached_property
     def rule_range(self) -> RuleRange:
         """All the rules that it learned."""
-        return RuleRange(self.rules, self.vary)
+        return RuleRange.of_list(self.rule_sets, self.rules) if self.rule_sets else RuleRange(self.rules, self.vary)
 
     @property
     def remembers_series(self) -> bool:
@@ -70,9 +70,9 @@ class PolicyFile:
 
     def for_rules(self, rules: Rules) -> PolicyFile:
         """The ordinary file that plays as this one does under these rules."""
-        if self.vary and self.architecture.get("kind") == OWN_MODULE:
+        if self.rule_range.is_varied and self.architecture.get("kind") == OWN_MODULE:
             raise ValueError("a module of your own reads the rules in its own way, which cannot be folded into it")
-        if self.vary and self.architecture.get("kind") == "judge":
+        if self.rule_range.is_varied and self.architecture.get("kind") == "judge":
             raise ValueError("a judge that learned a range reads the dice in its own way: use its file as it is")
         return PolicyFile(as_rules(rules), self.architecture, folded(self.weights, as_rules(rules)), self.origin)
 
@@ -154,6 +154,7 @@ class PolicyFile:
             weights,
             description.get("origin", {}),
             as_vary(description.get("vary", {})),
+            listed_rules("rule_sets", description.get("rule_sets", ()), MAX_ENTRIES),
         )
         stored.check()
         return stored
@@ -175,10 +176,11 @@ class PolicyFile:
             "architecture": self.architecture,
             "origin": self.origin,
             **({"vary": plain(self.vary)} if self.vary else {}),
+            **({"rule_sets": [each.to_stored() for each in self.rule_sets]} if self.rule_sets else {}),
         }
 
     def _format(self) -> int:
-        return FORMAT if self.vary else 1
+        return FORMAT if self.rule_sets else 2 if self.vary else 1
 
 
 def snapshots_in(folder: Path) -> list[Path]:

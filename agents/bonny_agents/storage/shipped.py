@@ -17,11 +17,8 @@ class Habit(NamedTuple):
     bust: float | None = None
 
     def __str__(self) -> str:
-        return self.in_short() + (" It spares a seat without coins, if another has any." if self.bust is None else "")
-
-    def in_short(self) -> str:
         if self.bust is None:
-            return AIM_WORDS[self.aim]
+            return f"{AIM_WORDS[self.aim]} It spares a seat without coins, if another has any."
         return f"It rerolls {'boldly' if self.bust > 0 else 'timidly'}, as if a bust were worth {self.bust:g} coins."
 
 
@@ -76,7 +73,9 @@ NETWORKS = Path(__file__).with_name("networks")
 #: The policy in a run's folder.
 FILE_NAME = "policy.safetensors"
 #: The judge that has a file for each number of players, and the one that has one for a range of rules.
-JUDGE, GENERALIST_JUDGE = "judge-v0", "generalist-judge-v0"
+JUDGE, GENERALIST_JUDGE = "judge-v0", "generalist-judge-v1"
+#: All that ship.
+JUDGES = (JUDGE, "generalist-judge-v0", GENERALIST_JUDGE)
 
 #: What makes each policy that is code.
 BOTS = {
@@ -87,13 +86,18 @@ BOTS = {
     "optimal-v0": "bonny_agents.policies.optimal:OptimalPolicy",
 }
 #: The policies whose weights are in `NETWORKS`.
-SHIPPED_NETWORKS = ("champion-v0", "champion-v1", "generalist-v0", "adaptive-v0", "test-network-v0")
+SHIPPED_NETWORKS = (
+    *("champion-v0", "champion-v1", "generalist-v0", "generalist-v1"),
+    *("adaptive-v0", "adaptive-v1", "test-network-v0"),
+)
+#: These have one file for all sizes of table.
+_FOR_ALL_SIZES = ("generalist-v0", "generalist-v1", "adaptive-v1", *JUDGES[1:])
 #: A bare name means its last version here.
 SHIPPED = (*BOTS, *SHIPPED_NETWORKS, *POPULATIONS, *DRAWN, *STRANGERS)
 NEWEST = {name.rpartition("-v")[0]: name for name in SHIPPED}
 #: In front of a shipped name, this says that no file is meant.
 PREFIX = "bonny:"
-_FULL_NAMES = {name: name for name in (*SHIPPED, JUDGE, GENERALIST_JUDGE)} | NEWEST
+_FULL_NAMES = {name: name for name in (*SHIPPED, *JUDGES)} | NEWEST
 _SPELLINGS = {checks.spelled(prefix + name): full for name, full in _FULL_NAMES.items() for prefix in ("", PREFIX)}
 
 
@@ -129,7 +133,7 @@ def weights_of(name: str, rules: Rules | None) -> Path:
     """The file behind the full name of a policy or a judge."""
     if name in SHIPPED and name not in SHIPPED_NETWORKS:
         raise ValueError(f"{name} is no network, and so has no policy file")
-    size = "" if name.startswith("generalist") else f"-{(rules or Rules()).num_players}p"
+    size = "" if name in _FOR_ALL_SIZES else f"-{(rules or Rules()).num_players}p"
     if (name, size) == ("adaptive-v0", "-2p"):
         raise ValueError(f"{name} plays at tables of 3 to 5, and these rules have 2 players")
     return NETWORKS / f"{name}{size}.safetensors"

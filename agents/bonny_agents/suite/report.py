@@ -3,23 +3,24 @@
 import dataclasses
 import functools
 import itertools
+from collections.abc import Callable
 
 import numpy as np
 
 from bonny_agents.arena.conditions import as_csv, invalid_notes, versions
+from bonny_agents.arena.statistics import Estimate, Interval
 from bonny_agents.charts.figures import save_figure
 from bonny_agents.charts.gaps import Gap, draw_tasks
 from bonny_agents.suite.scores import (
-    Estimate,
-    Interval,
     Score,
+    as_rate,
     interquartile_mean,
     mean_of_runs,
     mean_of_tasks,
     mean_score,
     within_bounds,
 )
-from bonny_agents.suite.tasks import SUITE
+from bonny_agents.suite.tasks import SUITES
 from bonny_env.support import Doubles, Json, PathLike, checks
 
 FORMAT = 1
@@ -35,7 +36,7 @@ class Report:
     #: As asked for, on each task.
     games: int
     seed: int
-    suite: str = SUITE
+    suite: str = SUITES[-1]
 
     @functools.cached_property
     def tasks(self) -> list[Score]:
@@ -49,24 +50,50 @@ class Report:
     @property
     def gaps(self) -> dict[str, float | None]:
         """By track, the mean gap as a share of games. It is None if any task of the track is missing."""
-        return {track: found and found.value for track, found in self._means.items()}
+        return {track: found and found.value for track, found in self.mean_gaps.items()}
+
+    @functools.cached_property
+    def mean_gaps(self) -> dict[str, Estimate | None]:
+        """By track, its entries of `gaps` and `gap_intervals` together."""
+        return {track: _mean_gap(self.of_track(track)) for track in self.tracks}
 
     @property
     def gap_intervals(self) -> dict[str, Interval | None]:
         """95%. They cover the luck of the games, the error of the references, and the spread between the policies."""
-        return {track: found and found.interval for track, found in self._means.items()}
+        return {track: found and found.interval for track, found in self.mean_gaps.items()}
+
+    @property
+    def by_game(self) -> dict[str, Doubles]:
+        """For each track that plays series and has a score, the mean win rate in each game of a series."""
+        return {track: np.array([each.value for each in games]) for track, games in self._games.items()}
+
+    @property
+    def by_game_intervals(self) -> dict[str, Doubles]:
+        """Their 95% intervals, of shape (series, 2)."""
+        return {track: np.array([each.interval for each in games]) for track, games in self._games.items()}
+
+    @functools.cached_property
+    def by_habit(self) -> dict[str, Estimate]:
+        """By kind of habit, the mean gap in the series in which a rival has it. The new kinds follow the known ones."""
+        runs = self.of_track("strangers") if self.gaps.get("strangers") is not None else [[]]
+        kinds = dict.fromkeys(kind for score in runs[0] for kind in score.by_habit)
+        return {kind: _mean(runs, lambda score, kind=kind: score.by_habit.get(kind)) for kind in kinds}  # type: ignore[misc]
 
     @functools.cached_property
     def iqm(self) -> dict[str, Estimate | None]:
         """By track, the gaps' interquartile mean and its stratified bootstrap interval. One policy alone has None."""
         return {
             track: interquartile_mean(self.matrix(track), self.seed) if mean and len(self.runs) > 1 else None
-            for track, mean in self._means.items()
+            for track, mean in self.mean_gaps.items()
         }
+
+    def of_track(self, track: str | None) -> list[list[Score]]:
+        """For each policy, its scores on one track or on all."""
+        return [[score for score in run if track in (None, score.track)] for run in self.runs]
 
     def matrix(self, track: str | None = None) -> Doubles:
         """The gaps on one track or on all, of shape (runs, tasks), as `rliable` takes them."""
-        chosen = self._of_track(None if track is None else checks.one_of("track of this report", track, self.tracks))
+        chosen = self.of_track(None if track is None else checks.one_of("track of this report", track, self.tracks))
         if missing := next((score for run in chosen for score in run if score.missing), None):
             raise ValueError(f"{missing.name} is missing, so there is no matrix: {missing.missing}")
         return np.array([[score.gap for score in run] for run in chosen])
@@ -89,17 +116,34 @@ class Report:
             "gaps": self.gaps,
             "gap_intervals": self.gap_intervals,
             "iqm": {track: found and found._asdict() for track, found in self.iqm.items()},
-            "matrices": {track: mean and self.matrix(track).tolist() for track, mean in self._means.items()},
+            "matrices": {track: mean and self.matrix(track).tolist() for track, mean in self.mean_gaps.items()},
+            "by_game": {track: rates.tolist() for track, rates in self.by_game.items()},
+            "by_game_intervals": {track: ends.tolist() for track, ends in self.by_game_intervals.items()},
+            "by_habit": {kind: gap._asdict() for kind, gap in self.by_habit.items()},
             "tasks": [dataclasses.asdict(score) for score in self.tasks],
             "runs": [[dataclasses.asdict(score) for score in run] for run in self.runs],
         }
 
+    def to_rows(self, by: str = "task") -> list[Json]:
+        """Flat dicts, which `pandas.DataFrame` takes. There is one for each policy and task.
+
+        With `by="game"` there is one for each game of a series, and with `by="habit"` for each kind of habit.
+        """
+        rows_of = _ROWS[checks.one_of("by", by, _ROWS)]
+        return [
+            {"suite": self.suite, "policy": name, "track": score.track, "task": score.name} | row
+            for name, run in zip(self.policies, self.runs, strict=True)
+            for score in run
+            for row in rows_of(score)
+        ]
+
     def to_csv(self) -> str:
         """A row for each policy and task."""
         conditions = self._conditions()
+        columns = [field.name for field in dataclasses.fields(Score) if field.name not in ("by_game", "by_habit")]
         return as_csv(
             [
-                {"policy": name, **dataclasses.asdict(score), "benchmark": conditions}
+                {"policy": name, **{key: getattr(score, key) for key in columns}, "benchmark": conditions}
                 for name, run in zip(self.policies, self.runs, strict=True)
                 for score in run
             ]
@@ -115,11 +159,19 @@ class Report:
         save_figure(draw_tasks(tracks, "\n".join([self._title(), *self._caveats()])), path)
 
     def __str__(self) -> str:
-        return "\n".join([self._title(), *(self._summary(track) for track in self.tracks), *self.notes()])
+        lines = [self._title(), *(self._summary(track) for track in self.tracks)]
+        for track, rates in self.by_game.items():
+            lines.append(f"{track}, mean win rate game by game: {', '.join(f'{rate:.1%}' for rate in rates)}")
+        return "\n".join([*lines, *self.notes()])
 
     @functools.cached_property
-    def _means(self) -> dict[str, Estimate | None]:
-        return {track: _mean_gap(self._of_track(track)) for track in self.tracks}
+    def _games(self) -> dict[str, list[Estimate]]:
+        scored = {track: self.of_track(track) for track, gap in self.gaps.items() if gap is not None}
+        return {
+            track: [as_rate(_mean(runs, lambda score, game=game: score.by_game[game])) for game in range(series)]  # type: ignore[misc]
+            for track, runs in scored.items()
+            if (series := min(len(score.by_game) for score in runs[0]))
+        }
 
     def _caveats(self) -> list[str]:
         notes = []
@@ -130,9 +182,6 @@ class Report:
                 notes += invalid_notes({name: float(np.mean(invalid))})
         return notes
 
-    def _of_track(self, track: str | None) -> list[list[Score]]:
-        return [[score for score in run if track in (None, score.track)] for run in self.runs]
-
     def _conditions(self) -> Json:
         return {"format": FORMAT, "suite": self.suite, "games": self.games, "seed": self.seed, "versions": versions()}
 
@@ -142,7 +191,7 @@ class Report:
         return f"{who} on {self.suite}{games}"
 
     def _summary(self, track: str, with_iqm: bool = True) -> str:
-        if (mean := self._means[track]) is None:
+        if (mean := self.mean_gaps[track]) is None:
             missing = [bool(task.missing) for task in self.tasks if task.track == track]
             return f"{track}: no score, with {sum(missing)} of its {len(missing)} tasks missing"
         middle = f", interquartile mean {as_points(*iqm)}" if with_iqm and (iqm := self.iqm[track]) else ""
@@ -152,8 +201,28 @@ class Report:
 def _mean_gap(runs: list[list[Score]]) -> Estimate | None:
     if any(score.missing for score in itertools.chain(*runs)):
         return None
-    means = [mean_of_tasks([score.estimate("gap") for score in run]) for run in runs]
-    return within_bounds(mean_of_runs(means), runs[0])
+    return within_bounds(_mean(runs, lambda score: score.estimate("gap")), runs[0])
+
+
+def _mean(runs: list[list[Score]], figure: Callable[[Score], Estimate | None]) -> Estimate:
+    """Over the runs, and over those of the tasks that have this figure."""
+    return mean_of_runs([mean_of_tasks(list(filter(None, map(figure, run)))) for run in runs])
+
+
+def _columns(name: str, value: float | None, interval: Interval | None) -> Json:
+    low, high = interval or (None, None)
+    return {name: value, f"{name}_low": low, f"{name}_high": high}
+
+
+_ROWS: dict[str, Callable[[Score], list[Json]]] = {
+    "task": lambda score: [
+        _columns("win_rate", score.win_rate, score.interval)
+        | _columns("gap", score.gap, score.gap_interval)
+        | {key: getattr(score, key) for key in ("reference", "games", "truncated", "invalid_rate", "missing")}
+    ],
+    "game": lambda score: [{"game": game} | _columns("win_rate", *rate) for game, rate in enumerate(score.by_game)],
+    "habit": lambda score: [{"habit": kind} | _columns("gap", *gap) for kind, gap in score.by_habit.items()],
+}
 
 
 def as_points(gap: float, interval: Interval) -> str:

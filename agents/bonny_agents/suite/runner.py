@@ -15,13 +15,12 @@ from bonny_agents.arena.contests import MAX_GAMES, match
 from bonny_agents.arena.lineups import rivals_in
 from bonny_agents.dice_turns import NoExactFigureError
 from bonny_agents.policies.loading import is_file, load, with_files_read
-from bonny_agents.suite.tasks import TRACKS, Task, read_tasks
+from bonny_agents.suite.journal_folder import JournalFolder
+from bonny_agents.suite.tasks import SUITES, TRACKS, Suite, Task, read_suite, suite_name
 from bonny_env.errors import PolicyError, RulesMismatchWarning
 from bonny_env.policy import AnyPolicy, PolicyLike, info_of, members_of, name_of, without_memory
-from bonny_env.support import PathLike, as_path, checks, distinct_labels, exclusive
+from bonny_env.support import PathLike, checks, distinct_labels
 
-#: For each task, unless the caller says otherwise.
-GAMES = 4000
 MAX_RUNS = 100
 #: In a policy's name or path, this stands for the size of the table.
 PLAYERS = "{players}"
@@ -32,32 +31,34 @@ _UNFIT = (ValueError, FileNotFoundError)
 def benchmark(
     policy: PolicyLike | Sequence[PolicyLike],
     tracks: Sequence[str] | str = TRACKS,
-    games: int = GAMES,
+    games: int | None = None,
     seed: int = 0,
     *,
+    suite: str | None = None,
     progress: Callable[[float, str], None] | None = None,
     journal: PathLike | None = None,
 ) -> Report:
-    """Play the frozen suite of tasks, and report how far the policy falls short of each task's reference.
+    """Play a frozen suite of tasks, and report how far the policy falls short of each task's reference.
 
     A task that the policy cannot play is reported as missing. If it can play none, the first cause is raised.
 
     Args:
         policy: whatever `load` takes, or a template such as "runs/{players}p". A list holds the seeds of one method.
         tracks: any of "standard", "strangers", "rules" and "exact".
-        games: for each task. It rounds up to whole deals.
+        games: for each task, by default as many as the suite states. It rounds up to whole deals, or whole series.
+        suite: "benchmark-v1" or "benchmark-v0". By default the one that the journal began with, or else the newest.
         progress: called with the share of the work that is done, and the name of the current task.
         journal: a folder that keeps the finished deals. Given again, the benchmark goes on from there.
     """
     policies = rivals_in(policy)
     if not 1 <= len(policies) <= MAX_RUNS:
         raise ValueError(f"the benchmark takes 1 to {MAX_RUNS} policies, and got {len(policies)}")
-    tasks = _tasks_of(tracks)
-    games = checks.whole_number("games", games, 1, MAX_GAMES)
+    folder = None if journal is None else JournalFolder(journal)
+    suite = None if suite is None else suite_name(suite)
+    chosen = read_suite((folder.suite(suite) if folder else suite) or SUITES[-1])
+    tasks = _tasks_of(chosen, tracks)
+    games = chosen.games if games is None else checks.whole_number("games", games, 1, MAX_GAMES)
     seed = checks.whole_number("seed", seed, 0, checks.MAX_SEED)
-    folder = None if journal is None else as_path(journal)
-    if folder is not None and folder.exists() and not folder.is_dir():
-        raise ValueError(f"the benchmark's journal is a folder, with a file for each task, and {folder} is a file")
     entrants = [_Entrant(each, tasks) for each in policies]
     for first, second in itertools.combinations(entrants, 2):
         if first.is_same_as(second):
@@ -66,32 +67,25 @@ def benchmark(
             )
     runs = []
     failures: list[Exception] = []
-    with _claim(folder):
+    with folder.claim() if folder else contextlib.nullcontext():
         for number, each in enumerate(entrants):
 
             def show(done: float, task: str, before: int = number) -> None:
                 if progress:
                     progress((before + done) / len(policies), task)
 
-            runs.append(_run(each, tasks, games, seed, folder and folder / f"policy-{number + 1}", show, failures))
+            own = folder.of_policy(chosen.name, number) if folder else None
+            runs.append(_run(each, tasks, games, seed, own, show, failures))
     if all(score.missing for run in runs for score in run):
         raise failures[0]
-    return Report(tuple(distinct_labels(each.name for each in entrants)), tuple(runs), games, seed)
+    return Report(tuple(distinct_labels(each.name for each in entrants)), tuple(runs), games, seed, chosen.name)
 
 
-def _claim(journal: Path | None) -> contextlib.AbstractContextManager[object]:
-    """Each task's file has a lock too, but there a second benchmark could stop the first."""
-    if journal is None or (journal.exists() and not os.access(journal, os.W_OK)):
-        return contextlib.nullcontext()
-    journal.mkdir(parents=True, exist_ok=True)
-    return exclusive(journal / ".lock", f"another benchmark is using the journal {journal}")
-
-
-def _tasks_of(tracks: Sequence[str] | str) -> list[Task]:
+def _tasks_of(suite: Suite, tracks: Sequence[str] | str) -> list[Task]:
     listed = tracks if isinstance(tracks, Iterable) and not isinstance(tracks, str) else [tracks]
     if not (chosen := {checks.one_of("track", each, TRACKS) for each in listed}):
         raise ValueError(f"tracks is empty: choose from {', '.join(TRACKS)}")
-    return [task for task in read_tasks() if task.track in chosen]
+    return [task for task in suite.tasks if task.track in chosen]
 
 
 class _Entrant:
@@ -187,4 +181,6 @@ def _play(
     # Each task has deals of its own, whichever others are played, so the errors of a track's tasks are independent.
     own_seed = int(np.random.SeedSequence([seed, zlib.crc32(task.name.encode())]).generate_state(1)[0])
     file = journal and journal / f"{task.name}.jsonl"
-    return Score.of_match(task, match(policy, task.rivals, task.rules, games, own_seed, progress=count, journal=file))
+    rivals = task.load_rivals()
+    result = match(policy, rivals, task.rules, games, own_seed, progress=count, journal=file, series=task.series)
+    return Score.of_match(task, result)

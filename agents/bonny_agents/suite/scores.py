@@ -1,25 +1,18 @@
 """A policy's score on one task of the benchmark, and the means of such scores."""
 
 import dataclasses
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
 
 from bonny_agents.arena.results import Result
-from bonny_agents.arena.statistics import as_share
+from bonny_agents.arena.statistics import Estimate, Interval, as_share
 from bonny_agents.suite.tasks import Task
 from bonny_env.support import Array, one_line
 
-Interval = tuple[float, float]
 RESAMPLES = 10_000
-
-
-class Estimate(NamedTuple):
-    value: float
-    #: 95%.
-    interval: Interval
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,6 +42,10 @@ class Score:
     invalid_rate: float | None = None
     #: Why the policy could not play the task.
     missing: str | None = None
+    #: Where the task plays series, the win rate in each of their games.
+    by_game: tuple[Estimate, ...] = ()
+    #: Among drawn strangers, the gap in the series in which a rival has some kind of habit.
+    by_habit: Mapping[str, Estimate] = dataclasses.field(default_factory=dict, hash=False)
 
     @classmethod
     def missing_from(cls, task: Task, cause: str) -> "Score":
@@ -58,14 +55,23 @@ class Score:
     @classmethod
     def of_match(cls, task: Task, result: Result) -> "Score":
         rate, reference = Estimate(result.win_rate, result.interval), _reference_of(task)
+        gap = difference(reference, rate)
+        by_game = zip(result.by_game.tolist(), result.by_game_intervals.tolist(), strict=True)
+        by_habit = {
+            kind: difference(reference_of_kind, result.by_habit[kind])
+            for kind, reference_of_kind in task.reference_by_habit.items()
+            if kind in result.by_habit
+        }
         return cls(
             task.name,
             task.track,
-            **_fields(rate, reference, _difference(reference, rate)),
+            **_fields(rate, reference, gap),
             games=result.games,
             truncated=result.truncated,
             seed=result.seed,
             invalid_rate=result.standings[0].invalid_rate,
+            by_game=tuple(Estimate(value, (low, high)) for value, (low, high) in by_game if task.series > 1),
+            by_habit={f"all {task.kinds} kinds": gap} | by_habit if task.kinds else {},
         )
 
     @classmethod
@@ -94,15 +100,22 @@ def mean_score(scores: Sequence[Score]) -> Score:
     return dataclasses.replace(
         scores[0],
         win_rate=rate.value,
-        interval=(as_share(rate.interval[0]), as_share(rate.interval[1])),
+        interval=as_rate(rate).interval,
         reference=reference.value,
-        reference_interval=(as_share(reference.interval[0]), as_share(reference.interval[1])),
+        reference_interval=as_rate(reference).interval,
         gap=gap.value,
         gap_interval=within_bounds(gap, scores).interval,
         games=sum(each.games for each in scores),
         truncated=sum(each.truncated for each in scores),
         invalid_rate=float(np.mean(invalid)) if invalid else None,
+        by_game=tuple(as_rate(mean_of_runs(game)) for game in zip(*(each.by_game for each in scores), strict=True)),
+        by_habit={kind: mean_of_runs([each.by_habit[kind] for each in scores]) for kind in scores[0].by_habit},
     )
+
+
+def as_rate(estimate: Estimate) -> Estimate:
+    """With an interval that is cut to what a rate can be."""
+    return Estimate(estimate.value, (as_share(estimate.interval[0]), as_share(estimate.interval[1])))
 
 
 def within_bounds(gap: Estimate, scores: Sequence[Score]) -> Estimate:
@@ -142,16 +155,14 @@ def interquartile_mean(matrix: Array, seed: int) -> Estimate:
 
 
 def _reference_of(task: Task) -> Estimate:
-    if task.reference is None or task.reference_interval is None:
-        return _exactly(1 / task.rules.num_players)
-    return Estimate(task.reference, task.reference_interval)
+    return task.reference or _exactly(1 / task.rules.num_players)
 
 
 def _exactly(value: float) -> Estimate:
     return Estimate(value, (value, value))
 
 
-def _difference(first: Estimate, second: Estimate) -> Estimate:
+def difference(first: Estimate, second: Estimate) -> Estimate:
     """Newcombe's interval for independent rates."""
     return _around(first.value - second.value, np.hypot(_reach(first), _reach(second)[::-1]))
 

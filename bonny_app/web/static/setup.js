@@ -20,11 +20,8 @@ export function prepareForm(setup) {
 function listOpponents({ tables, strengths }) {
   const chosen = chosenOpponents();
   const offered = tables[$("seats").value];
-  const isStranger = (name) => strengths[name].startsWith("A stranger");
-  const options = (names) => names.map((name) => html("option", { value: name }, name));
   const rows = Array.from({ length: $("seats").value - 1 }, (_, index) => {
-    const strangers = html("optgroup", { label: "The benchmark's strangers" }, options(offered.filter(isStranger)));
-    const select = html("select", {}, options(offered.filter((name) => !isStranger(name))), strangers);
+    const select = html("select", {}, offered.map((name) => html("option", { value: name }, name)));
     const strength = html("small", {});
     select.onchange = () => (strength.textContent = strengths[select.value]);
     select.value = offered.includes(chosen[index]) ? chosen[index] : offered[0];

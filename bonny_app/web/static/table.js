@@ -43,6 +43,7 @@ function seatPanel(game, frame, seat) {
   const coins = view.coins[seat];
   const status = view.winner === seat ? "Winner" : view.shielded.includes(seat) ? "Shielded" : seat === view.active && view.phase !== "over" && "Turn";
   const dice = view.dice[seat].map((colour) => die(colour, null));
+  const habit = frame.revealed?.[seat] ?? game.habits[seat];
   return html(
     "article",
     { class: `seat${status ? " lit" : ""}`, "data-seat": seat, style: { "--seat": art.colours.seats[seat] } },
@@ -54,7 +55,7 @@ function seatPanel(game, frame, seat) {
       html("span", { class: "purse" }, icon("coin"), html("strong", {}, coins), html("small", {}, `/${game.target}`)),
     ),
     status && html("span", { class: "status" }, status),
-    game.habits[seat] && html("small", { class: "habit" }, game.habits[seat]),
+    habit && html("small", { class: "habit" }, habit),
     html("progress", { value: coins, max: game.target, "aria-label": "Coins" }),
     html("div", { class: "belongings" }, html("div", { class: "dice" }, dice), seat !== game.home && smallHand(frame, seat)),
   );

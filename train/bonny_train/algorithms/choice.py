@@ -19,7 +19,7 @@ from bonny_train.run.settings.config import NATIVE_ONLY, Config
 from bonny_train.run.settings.config_values import PAST, names_in
 
 #: The only ones among `NATIVE_ONLY` that mean something to algo = "judge".
-JUDGES_TOO = ("standardize", "optimizer", "dice_odds", "vary", "hold_out")
+JUDGES_TOO = ("standardize", "optimizer", "dice_odds", "vary", "hold_out", "rule_sets")
 
 MEASURING = ("eval_seconds", "eval_steps", "eval_games", "final_games")
 
@@ -103,7 +103,7 @@ def refuse_settings_without_effect(config: Config, changes: Changes) -> None:
         (("learn_share",), not through_time, "a network that does not learn through time, as gru does"),
         (
             ("series",),
-            has_memory or config.opponents or config.vary or config.series_discount,
+            has_memory or config.opponents or config.rule_range.is_varied or config.series_discount,
             "opponents, or a network or an architecture with memory",
         ),
         (("series_discount",), config.series > 1, "a series of several games"),

@@ -69,7 +69,7 @@ class Relational(WithHabits):
         return (logits, value_logits, habit_logits), state
 
     def memory(self) -> LearnedMemory:
-        weights = {"evidence_gate": self.evidence_gate}
+        weights: dict[str, object] = {"evidence_gate": self.evidence_gate}
         for name in ("pair_gate", "pair_value", "candidate", "evidence", "weighing", "belief"):
             layer = self.get_submodule(name)
             weights |= {f"{name}.weight": layer.weight.T, f"{name}.bias": layer.bias}

@@ -14,7 +14,7 @@ from bonny_agents.arena.play.rotation import ROWS, Rotation
 from bonny_agents.arena.play.tally import Tally
 from bonny_env import PolicyError
 from bonny_env.policy import AnyPolicy, info_of
-from bonny_env.support import Ints, available_cores, connected, one_blas_thread
+from bonny_env.support import Ints, Mask, available_cores, connected, one_blas_thread
 
 #: Called with the number of games that have just ended.
 OnGames = Callable[[int], object]
@@ -56,13 +56,16 @@ def _tally(block: Block, rotations: list[Rotation], deals: slice) -> Tally:
         tally.add(other)
     lineups = block.lineup_of_each_deal()[deals]
     # By deal, game and place in the lineup.
-    wins_by_game = np.sum([np.roll(each.won[deals], -turned, axis=2) for turned, each in enumerate(rotations)], axis=0)
+    won = [np.roll(each.won[deals], -turned, axis=2) for turned, each in enumerate(rotations)]
+    wins_by_game = np.sum(won, axis=0)
     wins = wins_by_game.sum(axis=1)
     _count_rows(tally.outcomes, np.concatenate([lineups, wins], axis=1))
     if block.series > 1:
         is_first = lineups[:, None] == 0
         columns = np.arange(block.series), is_first.sum(axis=2), (wins_by_game * is_first).sum(axis=2)
         _count_rows(tally.by_game, np.stack(np.broadcast_arrays(*columns), axis=2).reshape(-1, 3))
+    if any(each.kinds[deals].any() for each in rotations):
+        _count_habits(tally, np.array([each.kinds[deals] for each in rotations]), np.array(won), lineups == 0)
     shares = np.column_stack([wins[:, 0], wins.sum(axis=1)]) / block.games_per_deal
     if block.judge is not None:  # the set-up's luck cancels, since the first policy meets it from every seat
         luck = np.mean([rotation.luck[deals, turned] for turned, rotation in enumerate(rotations)], axis=0)
@@ -72,6 +75,15 @@ def _tally(block: Block, rotations: list[Rotation], deals: slice) -> Tally:
     if block.keeps_outcomes:
         tally.shares.append(shares)
     return tally
+
+
+def _count_habits(tally: Tally, kinds: Mask, won: Mask, is_first: Mask) -> None:
+    """From (rotations, deals, kinds), (rotations, deals, games, places) and (deals, places)."""
+    wins = (won.sum(axis=2) * is_first).sum(axis=2)
+    for kind, is_met in enumerate(np.moveaxis(kinds, 2, 0)):
+        chairs = is_met.sum(axis=0) * is_first.sum(axis=1)
+        if len(rows := np.column_stack([np.full(len(chairs), kind), chairs, (is_met * wins).sum(axis=0)])[chairs > 0]):
+            _count_rows(tally.by_habit, rows)
 
 
 def _count_rows(counter: Counter[tuple[int, ...]], rows: Ints) -> None:

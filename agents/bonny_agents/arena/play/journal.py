@@ -59,12 +59,12 @@ def claim(path: Path) -> contextlib.AbstractContextManager[object]:
     return files.exclusive(target.with_name(f".{target.name}.lock"), f"another match is using the journal {path}")
 
 
-def has_judge(path: PathLike, name: str) -> bool:
-    """Whether this journal was begun with that judge. Its match goes on with it, whichever is now the default."""
+def judge_in(path: PathLike) -> object:
+    """The name of the judge with which this journal began. Its match goes on with that, whichever is the default."""
     path = files.as_path(path)
     first = next((text for text in files.read_lines(path) if text.strip()), "") if path.is_file() else ""
     judge = _parsed(first).get("judge")
-    return isinstance(judge, list) and judge[:1] == [name]
+    return judge[0] if isinstance(judge, list) and judge else None
 
 
 class _Journal:

@@ -7,6 +7,7 @@ import numpy as np
 
 from bonny_agents.arena.play.block import Block
 from bonny_agents.arena.play.tally import RecordedGame, Tally
+from bonny_agents.policies.drawn.descriptions import KINDS
 from bonny_env import Replay
 from bonny_env.support import Json
 
@@ -16,8 +17,7 @@ _ARRAYS = ("counts", "coins", "seconds", "decisions", "seats", "wins", "defaults
 def line_of(tally: Tally) -> Json:
     line = {name: getattr(tally, name).tolist() for name in _ARRAYS}
     line |= {"truncated": tally.truncated, "outcomes": list(tally.outcomes.items()), "shares": tally.shares[0].tolist()}
-    if tally.by_game:
-        line["by_game"] = list(tally.by_game.items())
+    line |= {name: list(counts.items()) for name in ("by_game", "by_habit") if (counts := getattr(tally, name))}
     if tally.moves:
         line["moves"] = [[game.hex() for game in rotations] for rotations in tally.moves]
     return line | {"games": [(each.deal, each.replay().to_dict(), each.lineup) for each in tally.games]}
@@ -30,6 +30,7 @@ def tally_in(line: Json, part: Block, policies: int) -> Tally:
     shares = np.array(line["shares"], float).reshape(part.deals, 2 + (part.judge is not None))
     tally = Tally(**arrays, truncated=int(line["truncated"]), outcomes=_counter(line["outcomes"]), shares=[shares])
     tally.by_game = _counter(line["by_game"] if part.series > 1 else [])
+    tally.by_habit = _counter(line.get("by_habit", []))
     tally.moves = [list(map(bytes.fromhex, rotations)) for rotations in line.get("moves", ())]
     _check_sums(tally, part)
     for deal, data, lineup in line["games"]:
@@ -61,6 +62,13 @@ def _check_sums(tally: Tally, part: Block) -> None:
         or (
             sorted(by_game[:, 0]) == sorted([*range(part.series)] * part.deals)
             and by_game[:, 2].sum() == tally.wins[0].sum()
+        ),
+        "wins by habit": all(
+            0 <= kind < len(KINDS)
+            and chairs > 0
+            and 0 <= won <= min(chairs * part.series, tally.wins[0].sum())
+            and count > 0
+            for (kind, chairs, won), count in tally.by_habit.items()
         ),
         "shares": np.allclose(games * shares[:, :2].sum(axis=0), [wins[:, 0].sum(), wins.sum()]),
         "adjusted": np.allclose(tally.adjusted, [adjusted.sum(), adjusted @ adjusted]),

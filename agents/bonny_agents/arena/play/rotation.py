@@ -9,6 +9,7 @@ import numpy as np
 from bonny_agents.arena.luck.move_luck import luck_of
 from bonny_agents.arena.play.block import BLOCK, Block
 from bonny_agents.arena.play.tally import RecordedGame, Tally
+from bonny_agents.policies.drawn.descriptions import KINDS, kinds_of
 from bonny_env import Game
 from bonny_env.components import Phase
 from bonny_env.engine import GameBatch, Positions
@@ -55,6 +56,8 @@ class Rotation:
         #: For each game of each deal: the seat that started, and for each seat whether it won.
         self._starters = np.empty((block.deals, block.series), np.int64)
         self.won = np.empty((block.deals, block.series, lineups.shape[1]), bool)
+        #: For each deal, the kinds of habit that the drawn strangers among the first policy's rivals have.
+        self.kinds = np.zeros((block.deals, len(KINDS)), bool)
         #: For each deal and seat, summed over its games: the coins that it gained, and its luck.
         self._coins = np.zeros(lineups.shape, np.int64)
         self.luck = np.zeros(lineups.shape)
@@ -153,6 +156,9 @@ class Rotation:
 
     def _begin(self, seating: Seating, rows: Ints, deals: Ints) -> None:
         seating.start(rows, self._seated[deals], self._seeds(seating, deals, 0))
+        for policy, among_rows, seats, state in seating.drawn_seats(rows):
+            is_rival = self._seated[deals[among_rows], seats, None] != 0
+            np.logical_or.at(self.kinds, deals[among_rows], kinds_of(policy.habit_features(state)) & is_rival)
         self._note_starts(seating, rows, deals)
 
     def _go_on(self, seating: Seating, rows: Ints, deals: Ints) -> None:

@@ -55,6 +55,9 @@ class Tally:
     #: In series of several games, how often a deal's game of some number had the first policy in so many seats, and
     #: gave it so many wins over all rotations.
     by_game: Counter[tuple[int, ...]] = field(default_factory=Counter)
+    #: Among drawn strangers, how often a deal had the first policy meet some kind of habit in so many series, and gave
+    #: it so many wins in those.
+    by_habit: Counter[tuple[int, ...]] = field(default_factory=Counter)
     games: list[RecordedGame] = field(default_factory=list)
     #: Block by block, a row for each deal: the first policy's share of its games, the share that anybody won,
     #: and with a judge the first less its luck.

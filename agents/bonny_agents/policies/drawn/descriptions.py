@@ -8,12 +8,14 @@ from bonny_env.support import Floats, Mask
 
 #: From this boldness on, a stranger is called bold, and from its negative on timid.
 _MARKED_BOLDNESS = MOST_BOLDNESS // 3
+
+
+def kind_name(kind: Aim | Answer) -> str:
+    return f"{type(kind).__name__}: {kind.name}".lower()
+
+
 #: What a report groups strangers by.
-KINDS = (
-    *(f"aim: {aim.name.lower()}" for aim in Aim),
-    *(f"answer: {answer.name.lower()}" for answer in Answer),
-    *("rerolls: bold", "rerolls: timid", "changes habit"),
-)
+KINDS = (*map(kind_name, (*Aim, *Answer)), "rerolls: bold", "rerolls: timid", "changes habit")
 
 
 def in_words(habits: Habits) -> str:
@@ -32,18 +34,12 @@ def _pair_in_words(aim: Aim, answer: Answer) -> str:
     return f"{ANSWER_WORDS[answer]}, {joint} aims at {AIM_WORDS[aim]}"
 
 
-def kinds_of(habits: Habits) -> Mask:
-    """(B, len(KINDS)). A stranger that changes its habit is of the kinds of both."""
-    aims, answers = np.eye(len(Aim), dtype=bool), np.eye(len(Answer), dtype=bool)
-    return np.column_stack(
-        [
-            aims[habits.aim] | aims[habits.later_aim],
-            answers[habits.answer] | answers[habits.later_answer],
-            habits.boldness >= _MARKED_BOLDNESS,
-            habits.boldness <= -_MARKED_BOLDNESS,
-            habits.change_after > 0,
-        ]
-    )
+def kinds_of(features: Floats) -> Mask:
+    """(B, len(KINDS)), from `as_features`. A stranger that changes its habit is of the kinds of both."""
+    first, later = np.split(features[:, :-2] > 0, 2, axis=1)
+    boldness = np.rint((2 * features[:, -1] - 1) * MOST_BOLDNESS)
+    is_bold, is_timid = boldness >= _MARKED_BOLDNESS, boldness <= -_MARKED_BOLDNESS
+    return np.column_stack([first | later, is_bold, is_timid, features[:, -2] > 0])
 
 
 def as_features(habits: Habits) -> Floats:

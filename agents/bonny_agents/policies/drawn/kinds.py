@@ -79,4 +79,4 @@ def pair_chances(population: str, part: str = "all") -> Array:
     chosen = {"all": [known, new], "known": [known], "new": [new]}[part]
     if not (halves := [weights / weights.sum() for weights in chosen if weights.any()]):
         raise ValueError(f"{population} has no new kinds of habit")
-    return np.mean(halves, axis=0)
+    return np.asarray(np.mean(halves, axis=0))

@@ -33,7 +33,6 @@ class DrawnStranger(DrawnPolicy, BuiltInPolicy):
     """
 
     draws = DRAWS
-    kind_names = descriptions.KINDS
 
     def __init__(self, rules: Rules, population: str, kinds: str = "all") -> None:
         part = checks.one_of("kinds", kinds, PARTS)
@@ -67,9 +66,6 @@ class DrawnStranger(DrawnPolicy, BuiltInPolicy):
         if not _checked(state)[:, 0].all():
             raise ValueError("a state from initial_state gets its habits at its first choice")
         return [descriptions.in_words(Habits(*row)) for row in state[:, _HABITS].tolist()]
-
-    def kinds_in(self, state: Array) -> Mask:
-        return descriptions.kinds_of(habits_in(state))
 
     def habit_features(self, state: Array) -> Floats:
         return descriptions.as_features(habits_in(state))

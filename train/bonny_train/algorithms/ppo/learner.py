@@ -41,6 +41,8 @@ class Ppo:
     In a `coalition`, that many seats in a row play against the opponents, and share their wins.
     """
 
+    env_class = SelfPlayEnv
+
     def __init__(
         self,
         config: Config,
@@ -77,7 +79,7 @@ class Ppo:
         versions = config.pool_size if PAST in config.opponents else 0
         self._past = PastVersions(self.network, versions, self._range, self._remembers_series)
         seated, weights = self._use_opponents(config.opponents, opponents, [1] * len(config.opponents))
-        self.env = SelfPlayEnv(
+        self.env = self.env_class(
             config.games,
             rules,
             int(self._rng(0).integers(2**63)),

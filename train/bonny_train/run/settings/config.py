@@ -15,14 +15,22 @@ from bonny_env.rule_range import RuleRange, as_vary, plain
 from bonny_env.rules import as_rules
 from bonny_env.support import Check, Json, PathLike, check_fields, checks, choice, real, setting
 from bonny_train.run.settings.config_file import read_settings
-from bonny_train.run.settings.config_values import Extras, Named, list_of, listed_rules, own_settings, policies
+from bonny_train.run.settings.config_values import (
+    Extras,
+    Named,
+    held_out_rules,
+    list_of,
+    own_settings,
+    policies,
+    rules_or_suites,
+)
 
 T = TypeVar("T")
 #: Settings that mean nothing to algo = "sb3".
 NATIVE_ONLY = (
     *("architecture", "standardize", "rivals_alike", "bootstrap", "dice_odds", "haste", "learn_share", "optimizer"),
     *("value_weight", "opponent_share", "final_opponent_share", "opponent_values", "pool_every"),
-    *("vary", "hold_out", "keep_hands", "habit_weight", "series", "series_discount"),
+    *("vary", "hold_out", "rule_sets", "keep_hands", "habit_weight", "series", "series_discount"),
 )
 #: Settings that `init` supplies, unless they are given.
 FROM_INIT = ("rules", "hidden", "architecture")
@@ -60,7 +68,10 @@ class Config:
         as_vary({}), lambda _, value: as_vary(value), "Rules that are drawn for each game, with their values."
     )
     hold_out: tuple[Rules, ...] = setting(
-        (), listed_rules, "Rules that vary must never give, as changes from the defaults."
+        (), held_out_rules, "Rules that vary must never give, as changes from the defaults."
+    )
+    rule_sets: tuple[Rules, ...] = setting(
+        (), rules_or_suites, "A list from which each game's rules are drawn. benchmark-v1 means its training rules."
     )
     algo: str = setting(
         "ppo",
@@ -186,6 +197,8 @@ class Config:
             object.__setattr__(self, "extra", Extras())
         if self.minutes is not None and self.steps is not None:
             raise ValueError("give minutes or steps, not both")
+        if self.rule_sets and (self.vary or self.hold_out):
+            raise ValueError("rule_sets lists all the rules to learn, so it goes with neither vary nor hold_out")
         if self.games * self.rollout > MAX_ROLLOUT:
             raise ValueError(f"games times rollout must be at most {MAX_ROLLOUT:,}")
         if sum(a * b for a, b in zip((observation.SIZE, *self.hidden), self.hidden, strict=False)) > MAX_PARAMETERS:
@@ -229,6 +242,7 @@ class Config:
             "vary": self.vary or None,
             "extra": self._extras.unwatched() or None,
             "hold_out": [each.differences(Rules()) for each in self.hold_out] or None,
+            "rule_sets": [each.differences(Rules()) for each in self.rule_sets] or None,
         }
         listed = {name: plain(value) for name, value in settings.items() if value is not None} | {"rules": rules}
         supplied = [key for key in FROM_INIT if self.init is not None and not self.is_given(key)]
@@ -252,10 +266,12 @@ class Config:
     @property
     def rule_range(self) -> RuleRange:
         """The distribution from which the run draws its games' rules."""
+        if self.rule_sets:
+            return RuleRange.of_list(self.rule_sets, self.starting_rules())
         return RuleRange(self.starting_rules(), self.vary, self.hold_out)
 
     def draw_rules(self, worker: int = 0) -> Rules | list[Rules]:
-        """What a learner gives its env: the `rules`, or with `vary` a list from which to draw each game's."""
+        """What a learner gives its env: the `rules`, or where they vary a list from which to draw each game's."""
         self._check_range()
         count = min(max(RULES_PER_GAME * self.games, FEWEST_RULES), MAX_RULES)
         return self.rule_range.for_env(count, [self.seed, worker, count])

@@ -1,14 +1,17 @@
 """Checks the settings whose values have parts: lists, mixtures and the user's own table."""
 
+import itertools
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 
+import bonny_agents
 from bonny_agents.policies.mixture_text import summed, weights_in
+from bonny_env import rule_range
 from bonny_env.batch_rules import MAX_RULES
-from bonny_env.rules import Rules, as_rules
+from bonny_env.rules import Rules
 from bonny_env.support import Check, FrozenDict, checks
 
 
@@ -80,13 +83,18 @@ def list_of(each: Check, least: int = 0) -> Check:
     return check
 
 
-def listed_rules(name: str, value: object) -> tuple[Rules, ...]:
-    if not isinstance(value, list | tuple) or not all(isinstance(each, Rules | Mapping) for each in value):
-        raise ValueError(f"{name} must be a list of rules, not {checks.shown(value)}")
-    if len(value) > MAX_RULES:
-        raise ValueError(f"{name} may list at most {MAX_RULES:,} rules")
-    with checks.errors_about(name):
-        return tuple(map(as_rules, value))
+def held_out_rules(name: str, value: object) -> tuple[Rules, ...]:
+    return rule_range.listed_rules(name, value, MAX_RULES)
+
+
+def rules_or_suites(name: str, value: object) -> tuple[Rules, ...]:
+    """The name of a suite stands for its training rules."""
+    if isinstance(value, str | list | tuple):
+        entries = [value] if isinstance(value, str) else value
+        with checks.errors_about(name):
+            lists = [bonny_agents.training_rules(each) if isinstance(each, str) else [each] for each in entries]
+        value = list(itertools.chain(*lists))
+    return rule_range.listed_rules(name, value, rule_range.MAX_ENTRIES)
 
 
 def policies(name: str, value: object) -> tuple[Named, ...]:

@@ -8,6 +8,8 @@ from bonny_env.support import Json
 from bonny_train.run.settings.config import KEYS, Config
 from bonny_train.run.settings.config_values import PAST
 
+_RANGE = ("vary", "hold_out", "rule_sets")
+
 
 class WatchedConfig(Config):
     """It equals the `Config` that it was made from, and notes which of its attributes are read."""
@@ -15,7 +17,7 @@ class WatchedConfig(Config):
     @classmethod
     def of(cls, config: Config, is_own_learner: bool) -> "WatchedConfig":
         watched = cls(**{key: getattr(config, key) for key in KEYS})
-        needed: dict[str, object] = {"vary": config.vary, "hold_out": config.hold_out, "init": config.init}
+        needed: dict[str, object] = {key: getattr(config, key) for key in (*_RANGE, "init")}
         needed |= {"opponents": PAST in config.opponents, "series": config.series > 1}
         vars(watched).update(_read=set(), _needed=[key for key in needed if needed[key] and is_own_learner])
         return watched
@@ -40,7 +42,7 @@ class WatchedConfig(Config):
         """A learner that has played without these settings has already learned something else."""
         own = vars(self)
         for key in (key for key in own["_needed"] if key not in own["_read"]):
-            how = "config.draw_rules()" if key in ("vary", "hold_out") else f"config.{key}"
+            how = "config.draw_rules()" if key in _RANGE else f"config.{key}"
             what = f"{PAST} among the opponents" if key == "opponents" else key
             raise ValueError(
                 f"the learner ignores {what}: let it use {how} from its first update on, or leave that out"

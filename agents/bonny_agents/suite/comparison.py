@@ -1,0 +1,93 @@
+"""`compare_reports`: whether one method beats another on the benchmark."""
+
+import dataclasses
+
+import numpy as np
+
+from bonny_agents.arena.statistics import Estimate, Interval
+from bonny_agents.suite.report import Report, as_points
+from bonny_agents.suite.report_file import ReportLike, read_report
+from bonny_agents.suite.scores import Score, difference, mean_of_runs, mean_of_tasks
+from bonny_env.support import counted
+
+
+@dataclasses.dataclass(frozen=True)
+class TrackComparison:
+    """How two methods differ on one track."""
+
+    #: By how much my mean gap is smaller than theirs, as a share of games. Above 0, mine is the better.
+    difference: float
+    #: 95%. It covers the luck of the games, and the spread between the seeds of each report that has several.
+    interval: Interval
+    #: The chance that a run of mine scores above one of theirs on a task, all drawn at random. A tie counts as half.
+    probability_of_improvement: float
+    #: How many each report has.
+    runs: tuple[int, int]
+
+    @property
+    def better(self) -> str | None:
+        """It is "mine" or "theirs" if the interval lies on that side of 0, and else None."""
+        return "mine" if self.interval[0] > 0 else "theirs" if self.interval[1] < 0 else None
+
+    @property
+    def covers(self) -> str:
+        """What the interval covers, in words."""
+        if min(self.runs) > 1:
+            return "the seeds of both methods, and the luck of the games"
+        if max(self.runs) == 1:
+            return "the luck of the games alone, so it compares two policies and not their methods"
+        return f"the luck of the games and {counted(max(self.runs), 'seed')} of one method, but one run of the other"
+
+    def in_words(self, mine: str = "mine", theirs: str = "theirs") -> str:
+        """One line, with these names for the two methods."""
+        verdicts = {"mine": f"{mine} is better", "theirs": f"{theirs} is better", None: "neither is shown to be better"}
+        return (
+            f"{verdicts[self.better]}. The lead of {mine} in points is {as_points(self.difference, self.interval)}, "
+            f"and its probability of improvement is {self.probability_of_improvement:.0%}."
+        )
+
+    def __str__(self) -> str:
+        return f"{self.in_words()} The interval covers {self.covers}."
+
+
+def compare_reports(mine: ReportLike, theirs: ReportLike) -> dict[str, TrackComparison]:
+    """Compare two reports of one suite, or the files that hold them, on each track on which both have a score.
+
+    For one track, equal methods get a verdict in at most one case in twenty. That needs several seeds in each report.
+    """
+    first, second = read_report(mine), read_report(theirs)
+    refuse_different_suites([first, second])
+    if not (tracks := shared_tracks(first, second)):
+        raise ValueError("these reports have a score on no track in common")
+    return {track: _compared(track, first, second) for track in tracks}
+
+
+def refuse_different_suites(reports: list[Report]) -> None:
+    if len(suites := sorted({report.suite for report in reports})) > 1:
+        raise ValueError(f"these reports are of different suites, and so cannot be compared: {', '.join(suites)}")
+
+
+def shared_tracks(first: Report, second: Report) -> list[str]:
+    return [track for track, gap in first.gaps.items() if gap is not None and second.gaps.get(track) is not None]
+
+
+def _compared(track: str, mine: Report, theirs: Report) -> TrackComparison:
+    own, other = mine.of_track(track), theirs.of_track(track)
+    if [score.name for score in own[0]] != [score.name for score in other[0]]:
+        raise ValueError(f"these reports have different tasks on the track {track}")
+    # Each side keeps its own quantile of Student's t (Banerjee's interval), which holds whatever their spreads are.
+    lead = difference(_merit(own), _merit(other))
+    ahead = np.sign(theirs.matrix(track)[None] - mine.matrix(track)[:, None])
+    return TrackComparison(*lead, float(ahead.mean() + 1) / 2, (len(own), len(other)))
+
+
+def _merit(runs: list[list[Score]]) -> Estimate:
+    """Higher is better. It leaves out the references, whose errors cancel."""
+
+    def of_task(score: Score) -> Estimate:
+        if score.track != "exact":
+            return score.estimate("win_rate")
+        gain = score.estimate("gap").value
+        return Estimate(-gain, (-gain, -gain))
+
+    return mean_of_runs([mean_of_tasks(list(map(of_task, run))) for run in runs])
