@@ -159,11 +159,16 @@ class RuleRange:
                         self._drawn(np.random.default_rng(0), (), {name: (end,)})
 
     def refuse_replacing(self, rules: Rules, names: Collection[str]) -> None:
-        """Raise `ValueError` if one of these fields of the rules that it was made from had to give way to `vary`."""
-        for name in (name for name in names if getattr(rules, name) != getattr(self.rules, name)):
-            cause = "vary never gives it" if self.vary else "rule_sets does not list these rules"
+        """Raise `ValueError` if one of these fields of the rules that it was made from had to give way to the range."""
+        if names and not self.vary and rules != self.rules:
             raise ValueError(
-                f"{name} {rules.to_dict()[name]} would have no effect, since {cause}: add it there, or drop it"
+                f"the rules {rules.differences(Rules())} would have no effect, since rule_sets does not list them: "
+                "leave them out, or give one whole entry of the list"
+            )
+        for name in (name for name in names if getattr(rules, name) != getattr(self.rules, name)):
+            value = rules.to_dict()[name]
+            raise ValueError(
+                f"{name} {value} would have no effect, since vary never gives it: add it there, or drop it"
             )
 
     def _refuse_if_outside(self, rules: Rules) -> None:

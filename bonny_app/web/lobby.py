@@ -150,7 +150,9 @@ class Lobby:
         session = self._session(key)
         rules = session.game.rules
         frame = live_frame(session, list(session.log))
-        game = {"id": key, "names": session.names, "habits": habits_of(session.names), "target": rules.target_coins}
+        shown = {full: name for name, full in _FULL_NAMES.items()}
+        names = [shown.get(name, name) for name in session.names]
+        game = {"id": key, "names": names, "habits": habits_of(session.names), "target": rules.target_coins}
         return game | {"frames": [frame]}
 
     def _advance(self, session: HumanSession, action: int | None) -> list[Json]:

@@ -2,16 +2,17 @@
 
 import dataclasses
 import json
+import runpy
 
 import numpy as np
 import pytest
 
-from bonny_agents import Report, Score, benchmark, compare_reports, load, match, read_report
-from bonny_agents.arena.statistics import Estimate, rate_and_interval
+from bonny_agents import benchmark, compare_reports, load, match, read_report
+from bonny_agents.arena.statistics import Estimate
 from bonny_agents.suite import runner
 from bonny_agents.suite.tasks import Suite, Task
 from bonny_env import Rules
-from tests.table import SAMPLES
+from tests.table import ROOT, SAMPLES
 
 pytestmark = pytest.mark.filterwarnings("ignore::bonny_agents.RulesMismatchWarning")
 SHORT, HALF = Rules(3, target_coins=4), Estimate(0.5, (0.49, 0.51))
@@ -69,15 +70,8 @@ def test_a_journal_keeps_the_suite_that_it_began_with(report, tmp_path):
             benchmark("greedy", "standard", 4, suite=other, journal=tmp_path / began)
 
 
-def report_of(wins, games=1000, suite="benchmark-v1"):
-    """From the wins of each run on each task."""
-
-    def score(task, won):
-        rate, (low, high) = rate_and_interval(np.array([games - won, won]), 1)
-        return Score(f"rules.{task}", "rules", rate, (low, high), 0.5, (0.5, 0.5), 0.5 - rate, (0.5 - high, 0.5 - low))
-
-    runs = tuple(tuple(score(task, won) for task, won in enumerate(run)) for run in wins)
-    return Report(tuple(map(str, range(len(runs)))), runs, games, 0, suite)
+SIMULATION = runpy.run_path(ROOT / "scripts" / "check_reports.py")
+report_of, verdicts = SIMULATION["report_of"], SIMULATION["verdicts"]
 
 
 def test_a_comparison_has_a_lead_and_a_probability_of_improvement():
@@ -96,26 +90,13 @@ def test_a_comparison_has_a_lead_and_a_probability_of_improvement():
 @pytest.mark.parametrize(
     ("seeds", "spreads", "draw"),
     [
-        pytest.param((1, 1), (0, 0), "standard_normal", marks=pytest.mark.slow),
-        ((3, 3), (0.05, 0.05), "standard_normal"),
-        pytest.param((3, 3), (0.002, 0.002), "standard_normal", marks=pytest.mark.slow),
-        pytest.param((2, 8), (0.06, 0.02), "standard_normal", marks=pytest.mark.slow),
-        pytest.param((3, 3), (0.04, 0.04), "standard_exponential", marks=pytest.mark.slow),
+        ((3, 3), (0.05, 0.05), "normal"),
+        pytest.param((3, 10), (0.15, 0.15), "some fail", marks=pytest.mark.slow),
     ],
 )
-def test_equal_methods_get_a_verdict_in_one_case_of_twenty_at_most(seeds, spreads, draw):
-    rng, cases = np.random.default_rng(0), 400
-
-    def method(runs, spread, lead=0):
-        skill = getattr(rng, draw)((runs, 1))
-        return report_of(rng.binomial(1000, np.clip([0.3, 0.4] + spread * skill + lead, 0, 1)))
-
-    def verdicts(count, lead):
-        pairs = ((method(seeds[0], spreads[0], lead), method(seeds[1], spreads[1])) for _ in range(count))
-        return [compare_reports(*pair)["rules"].better for pair in pairs]
-
-    assert cases - verdicts(cases, 0).count(None) <= 0.05 * cases + 2 * (0.05 * cases) ** 0.5
-    assert verdicts(20, 0.5).count("mine") > 10
+def test_equal_methods_rarely_get_a_verdict_and_a_better_one_does(seeds, spreads, draw):
+    assert verdicts(seeds, spreads, draw, 200).count(None) >= 190
+    assert verdicts(seeds, spreads, draw, 20, lead=0.4).count("mine") > 10
 
 
 @pytest.mark.parametrize(

@@ -194,7 +194,8 @@ def test_a_suites_name_stands_for_its_training_rules():
         ({"rule_sets": [3]}, "list of rules"),
         ({"rule_sets": LISTED * 501}, "at most 1,000"),
         ({"rule_sets": LISTED, "vary": {"target_coins": "4..5"}}, "neither vary nor hold_out"),
-        ({"rule_sets": LISTED, "rules": Rules(4)}, "does not list these rules"),
+        ({"rule_sets": LISTED, "rules": Rules(4)}, "does not list them"),
+        ({"rule_sets": LISTED[::-1], "rules": Rules(3)}, "does not list them"),
         ({"rule_sets": LISTED, "algo": "sb3"}, "only for the native trainer"),
     ],
 )

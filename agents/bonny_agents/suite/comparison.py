@@ -75,13 +75,19 @@ def _compared(track: str, mine: Report, theirs: Report) -> TrackComparison:
     own, other = mine.of_track(track), theirs.of_track(track)
     if [score.name for score in own[0]] != [score.name for score in other[0]]:
         raise ValueError(f"these reports have different tasks on the track {track}")
-    # Each side keeps its own quantile of Student's t (Banerjee's interval), which holds whatever their spreads are.
-    lead = difference(_merit(own), _merit(other))
+    merits = [list(map(_merit, runs)) for runs in (own, other)]
+    lead = difference(*(mean_of_runs(each, _pooled_deviation(merits)) for each in merits))
     ahead = np.sign(theirs.matrix(track)[None] - mine.matrix(track)[:, None])
     return TrackComparison(*lead, float(ahead.mean() + 1) / 2, (len(own), len(other)))
 
 
-def _merit(runs: list[list[Score]]) -> Estimate:
+def _pooled_deviation(methods: list[list[Estimate]]) -> float:
+    """A floor for each method's own. A few seeds can all miss the rare runs that end badly."""
+    squares = sum(len(runs) * np.var([run.value for run in runs]) for runs in methods)
+    return float(np.sqrt(squares / max(sum(len(runs) - 1 for runs in methods), 1)))
+
+
+def _merit(run: list[Score]) -> Estimate:
     """Higher is better. It leaves out the references, whose errors cancel."""
 
     def of_task(score: Score) -> Estimate:
@@ -90,4 +96,4 @@ def _merit(runs: list[list[Score]]) -> Estimate:
         gain = score.estimate("gap").value
         return Estimate(-gain, (-gain, -gain))
 
-    return mean_of_runs([mean_of_tasks(list(map(of_task, run))) for run in runs])
+    return mean_of_tasks(list(map(of_task, run)))

@@ -131,12 +131,12 @@ def mean_of_tasks(estimates: Sequence[Estimate]) -> Estimate:
     return _around(mean, np.linalg.norm([_reach(each) for each in estimates], axis=0) / len(estimates))
 
 
-def mean_of_runs(estimates: Sequence[Estimate]) -> Estimate:
+def mean_of_runs(estimates: Sequence[Estimate], least_deviation: float = 0.0) -> Estimate:
     """By Student's t over the runs. They share their deals and references, so the error of those is added whole."""
     values, count = np.array([each.value for each in estimates]), len(estimates)
     if count == 1:
         return estimates[0]
-    between = stdtrit(count - 1, 0.975) * values.std(ddof=1) / np.sqrt(count)
+    between = stdtrit(count - 1, 0.975) * max(values.std(ddof=1), least_deviation) / np.sqrt(count)
     return _around(float(values.mean()), np.hypot(between, np.mean([_reach(each) for each in estimates], axis=0)))
 
 

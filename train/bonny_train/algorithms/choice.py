@@ -107,7 +107,7 @@ def refuse_settings_without_effect(config: Config, changes: Changes) -> None:
             "opponents, or a network or an architecture with memory",
         ),
         (("series_discount",), config.series > 1, "a series of several games"),
-        (("rivals_alike",), can_be_alike, "a new mlp or gru, three or more players, and neither vary nor a coalition"),
+        (("rivals_alike",), can_be_alike, "a new mlp or gru, three or more players, one set of rules and no coalition"),
     ]
     for need in needs:
         _refuse_unless(config, *need)

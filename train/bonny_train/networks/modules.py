@@ -65,7 +65,11 @@ def check_network(network: nn.Module | None, rule_range: RuleRange, value_heads:
     except TypeError as error:
         raise ValueError(f"a network that takes more than the observation must have initial_state: {error}") from error
     except RuntimeError as error:
-        inputs = "the observation and, with vary, its rule_features" if rule_range.is_varied else "the observation"
+        inputs = (
+            "the observation and, since the rules vary, its rule_features"
+            if rule_range.is_varied
+            else "the observation"
+        )
         raise ValueError(f"the network must take (B, {size}) floats, {inputs}: {str(error).splitlines()[0]}") from error
     _check_outputs(outputs, used_actions(seats), seats * value_heads)
 

@@ -29,7 +29,7 @@ class DrawnStranger(DrawnPolicy, BuiltInPolicy):
 
     Args:
         kinds: "known" draws only the kinds of habit that the training strangers have, and "new" gives every stranger
-            at least one other. With "all", each of those is half of the strangers.
+            at least one other. With "all", each aim and answer is drawn from one of those two, with equal chances.
     """
 
     draws = DRAWS
@@ -56,6 +56,9 @@ class DrawnStranger(DrawnPolicy, BuiltInPolicy):
         return np.zeros((count, _STATE_SIZE), np.int32)
 
     def drawn_state(self, uniforms: Array) -> Array:
+        uniforms = np.asarray(uniforms, float)
+        if uniforms.shape[1:] != (DRAWS,) or not ((uniforms >= 0) & (uniforms < 1)).all():
+            raise ValueError(f"habits are drawn from numbers from 0 to below 1, of shape (B, {DRAWS})")
         state = self.initial_state(len(uniforms))
         state[:, 0] = 1
         state[:, _HABITS] = np.column_stack(drawn(self._chances, uniforms))
@@ -63,12 +66,10 @@ class DrawnStranger(DrawnPolicy, BuiltInPolicy):
 
     def describe(self, state: Array) -> list[str]:
         """A sentence about the habits in each of these states."""
-        if not _checked(state)[:, 0].all():
-            raise ValueError("a state from initial_state gets its habits at its first choice")
-        return [descriptions.in_words(Habits(*row)) for row in state[:, _HABITS].tolist()]
+        return [descriptions.in_words(Habits(*row)) for row in _with_habits(state)[:, _HABITS].tolist()]
 
     def habit_features(self, state: Array) -> Floats:
-        return descriptions.as_features(habits_in(state))
+        return descriptions.as_features(habits_in(_with_habits(state)))
 
     def act_from(
         self, state: Array, observation: Floats, action_mask: Mask, events: Events, rng: np.random.Generator
@@ -103,6 +104,12 @@ def habits_in(state: Array) -> Habits:
 
 def memory_in(state: Array) -> Memory:
     return Memory(*state[:, _HABITS.stop :].reshape(-1, *_MEMORY_SHAPE).swapaxes(0, 1))
+
+
+def _with_habits(state: Array) -> Array:
+    if not _checked(state)[:, 0].all():
+        raise ValueError("a state from initial_state gets its habits at its first choice")
+    return state
 
 
 def _checked(state: Array) -> Array:

@@ -71,7 +71,9 @@ class Config:
         (), held_out_rules, "Rules that vary must never give, as changes from the defaults."
     )
     rule_sets: tuple[Rules, ...] = setting(
-        (), rules_or_suites, "A list from which each game's rules are drawn. benchmark-v1 means its training rules."
+        (),
+        rules_or_suites,
+        "The rules from which each game's are drawn: a suite's name such as benchmark-v1, or in a config a list.",
     )
     algo: str = setting(
         "ppo",
