@@ -41,7 +41,6 @@ TRAINED = {
     "ppo": Trained("PPO on the printed rules", f"{_CONFIG}/benchmark-baseline.toml", TRACKS),
     "list": Trained("PPO on the training rules", f"{_CONFIG}/specialist.toml --rule-sets {SUITE}", ("rules",)),
     "range": Trained("PPO on the whole range", f"{_CONFIG}/benchmark-range.toml", ("rules",)),
-    "memory": Trained("a short run of `adaptive-v1`'s recipe", f"{_RECIPE} --steps 4000000", _SERIES),
     "no-memory": Trained("without memory", f"{_RECIPE} --architecture symmetric --habit-weight 0", _SERIES, (0,)),
     "wiped": Trained("memory wiped after each game", f"{_RECIPE} --series 1", _SERIES, (0,)),
 }

@@ -95,7 +95,7 @@ def test_the_generated_tables_are_current():
         assert path.read_text("utf-8") == text, "run python scripts/doc_tables.py"
 
 
-@pytest.mark.parametrize("name", ["ppo", "list", "range", "memory"])
+@pytest.mark.parametrize("name", ["ppo", "list", "range"])
 def test_a_baselines_report_is_the_one_in_the_table(name):
     gaps = json.loads((ROOT / "docs" / "baselines" / f"{name}.json").read_text("utf-8"))["gaps"]
     listed = [
