@@ -73,6 +73,9 @@ def test_the_bots_are_frozen(name, moves):
         ("test-network-v0", "b3c961f6092dea24 1f3d258bd4e6f592 98cf9def78b0a7d3 a6e2af20208744c7"),
         ("generalist-v0", "2481a759cfaa187e"),
         ("generalist-judge-v0", "3355ba96a774aa31"),
+        ("generalist-v1", "43c0ae151deb86b3"),
+        ("generalist-judge-v1", "9c8cfe3c984901d1"),
+        ("adaptive-v1", "b0bbfe977578d0f1"),
     ],
 )
 def test_the_later_networks_are_frozen(name, digests):
@@ -100,13 +103,13 @@ def test_the_second_suite_and_the_drawn_strangers_are_frozen():
     tasks = [vars(task) | {"rules": task.rules.to_stored()} for task in suite.tasks]
     for task in (each for each in tasks if each["track"] == "rules"):
         task["rivals"] = PolicyFile.load(task["rivals"]).digest()
-    assert digest([tasks, suite.games, [rules.to_stored() for rules in suite.training_rules]]) == "SUITE_PIN"
+    assert digest([tasks, suite.games, [rules.to_stored() for rules in suite.training_rules]]) == "22ff9839679ec048"
 
     rng, moves = np.random.default_rng(0), []
     for name in shipped.DRAWN:
         moves.append(load(name).drawn_state(rng.random((200, 5))).tolist())
         moves.append(match("greedy-v0", name, Rules(4), 24, series=2).standings[1].coins_per_turn)
-    assert digest(moves) == "STRANGERS_PIN"
+    assert digest(moves) == "43d9bd8885e5441e"
 
 
 RELATIONAL = {"architecture": "relational", "rule_sets": [THREE, Rules(target_coins=4)], "series": 2, "hidden": [2]}

@@ -114,8 +114,8 @@ class Trainable(nn.Module, abc.ABC):
             raise ValueError("opponent_values needs more value heads than the network has: name its file as init")
         if rule_range.is_varied and not (own.is_varied and own.table_sizes == rule_range.table_sizes):
             raise ValueError(
-                f"where rules vary, the network must read them, and be made for tables of {list(rule_range.table_sizes)} "
-                "seats: name its file as init, which fits it to them"
+                "where rules vary, the network must read the rules, and be made for tables of "
+                f"{list(rule_range.table_sizes)} seats: name its file as init, which fits it to them"
             )
         if not rule_range.is_varied and (own.is_varied or own.rules.differences(rule_range.rules)):
             raise ValueError("the network was loaded for other rules than the config's: give load_module those")
