@@ -108,7 +108,7 @@ def draw_by_game(reports: Mapping[str, Report]) -> None:
     informed = np.mean([score.reference for score in reports[name].of_track("strangers")[0]])
     axes.axhline(informed, color="black", linestyle="--", label="the informed network")
     axes.set_xlabel("game of the series")
-    axes.yaxis.set_major_formatter(lambda rate, _: f"{rate:.0%}")
+    axes.yaxis.set_major_formatter(lambda rate, _: f"{rate:.1%}")
     handles, labels = axes.get_legend_handles_labels()
     axes.legend(handles[::-1], labels[::-1], loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     save_figure(figure, DOCS / "images" / "by-game.png")

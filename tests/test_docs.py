@@ -65,6 +65,8 @@ def shorter(name, command):
     """Without the flags that a judge, or an exact figure, would refuse."""
     if name == "train" and "judge" in command:
         return SHORTER[name].partition(" --eval-games")[0]
+    if "--steps" in command:
+        return SHORTER[name].replace("--minutes 0.005", "--steps 1")
     return "" if name == "exploit" and "--dice-only" in command else SHORTER.get(name, "")
 
 

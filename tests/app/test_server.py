@@ -179,7 +179,7 @@ def test_under_other_rules_the_generalist_comes_first_and_the_page_gets_those_di
 
 @pytest.mark.filterwarnings("ignore::bonny_agents.RulesMismatchWarning")
 def test_a_strangers_habit_is_secret_until_the_game_is_over():
-    lobby = Lobby(Rules(3, target_coins=6), seed=0)
+    lobby = Lobby(Rules(3, target_coins=10), seed=0)
     assert [name for name in lobby.offered if "stranger" in name or name.endswith("v0")] == ["a stranger"]
     game = lobby.start(["adaptive", "a stranger"])
     frames = game["frames"]

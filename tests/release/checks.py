@@ -7,6 +7,8 @@ import pytest
 
 #: Defaults that the changelog replaces. Advice was the champion's under all rules, and is now so under its own.
 CHANGED_DEFAULTS = {("bonny_agents", "advise", "policy"), ("advise", "--policy")}
+#: Each suite now states its own number of games.
+CHANGED_DEFAULTS |= {("bonny_agents", "benchmark", "games"), ("benchmark", "--games")}
 
 
 def pins_in(release):

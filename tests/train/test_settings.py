@@ -42,6 +42,7 @@ OTHER_VALUES = {
     **{"eval_against": ["greedy"], "eval_seconds": 1e-9, "eval_steps": 1, "eval_games": 30, "final_games": 30},
     **{"checkpoint_seconds": 0, "snapshot_steps": 500, "threads": 2, "device": "cuda:99", "workers": 1},
     **{"ray_address": "127.0.0.1:1", "label": "mine", "series": 3, "series_discount": 0.5},
+    **{"habit_weight": 0.5, "rule_sets": [{"target_coins": 4}, {"target_coins": 5}]},
 }
 
 
@@ -88,8 +89,8 @@ def test_every_setting_changes_the_run_or_is_refused_by_name(kind, tmp_path, mon
     before = outcome(KINDS[kind], tmp_path / "before")
     assert outcome(KINDS[kind], tmp_path / "again") == before
     for key, value in OTHER_VALUES.items():
-        changed = usual.updated({key: str(tmp_path / key / value) if key == "out" else value})
         try:
+            changed = usual.updated({key: str(tmp_path / key / value) if key == "out" else value})
             if changed != usual and outcome(_given(changed, [*KINDS[kind], key]), tmp_path / key) == before:
                 ignored.append(key)
         except WentToRay:
