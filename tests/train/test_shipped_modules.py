@@ -46,7 +46,7 @@ def test_a_network_with_memory_is_called_as_a_module_of_ones_own_is(tmp_path, ar
     for _ in range(60):
         actions, state = run.policy.act_from(now.state, *now[:2], now.events, None)
         inputs = now.observation, history.encode(now.events, rules), now.state
-        (logits, _), own_state = module(*map(torch.from_numpy, inputs))
+        (logits, *_), own_state = module(*map(torch.from_numpy, inputs))
         np.testing.assert_allclose(own_state.detach(), state, atol=1e-4)
         assert (logits.detach().numpy()[np.arange(len(actions)), actions, None] > logits.detach().numpy() - 1e-4)[
             now.action_mask
