@@ -13,7 +13,6 @@ import torch
 from torch import Tensor
 
 import bonny_train
-from bonny_agents import PolicyFile
 from bonny_agents.kernels.bomb_events import bombs_in
 from bonny_agents.networks.relational import RIVALS
 from bonny_agents.policies.drawn.descriptions import KINDS, kinds_of
@@ -24,11 +23,10 @@ from bonny_env.observation import rule_features
 from bonny_env.policy import HABIT_SIZE, PolicyLike
 from bonny_env.support import Ints, Mask
 from bonny_train import Config
-from bonny_train.algorithms.ppo.learner import Ppo
+from bonny_train.algorithms.ppo.learner import Ppo, build_network
 from bonny_train.networks.modules import initial_states
 from bonny_train.networks.recurrent import event_numbers, table_sizes
 from bonny_train.networks.relational import Relational
-from bonny_train.networks.trainable import sample_observations
 
 _TOLD = RIVALS * HABIT_SIZE
 _GAMES_AT_ONCE = 2048
@@ -60,23 +58,14 @@ class InformedPpo(Ppo):
     env_class = TellingEnv
 
     def __init__(self, config: Config, opponents: Sequence[PolicyLike]) -> None:
-        super().__init__(config, opponents, network=new_network(config))
-
-
-def new_network(config: Config) -> Informed:
-    torch.manual_seed(config.seed)
-    network = Informed(config.rule_range, config.hidden, value_heads=1)
-    network.standardize(sample_observations(config.rule_range.for_env(256, config.seed), config.seed))
-    if config.init is not None:
-        network.take_weights(PolicyFile.load(config.init, config.rules))
-    return network
+        super().__init__(config, opponents, network=build_network(config, module=Informed))
 
 
 def trained(recipe: Config, out: Path) -> Informed:
     """By that recipe, but among every kind of stranger. A run in `out` goes on, or is read if it has ended."""
     config = recipe.updated({"opponents": [*DRAWN, DRAWN[-1]], "habit_weight": 0, "out": str(out)})
     run = bonny_train.train(config, learner=InformedPpo, resume=out.exists())
-    network = new_network(Config.from_file(out / "config.toml"))
+    network = build_network(Config.from_file(out / "config.toml"), module=Informed)
     bonny_train.load_module(run.policy_path, network)
     return network.eval()
 

@@ -56,8 +56,9 @@ def rates_by_group(counts: Mapping[tuple[int, ...], int], games_each: int) -> di
     """From a tally's `by_game` or `by_habit`: for each group that has games, the first policy's win rate."""
     table = np.array([(*key, counts[key]) for key in sorted(counts)], np.int64).reshape(-1, 4)
     rates = {}
-    for group in np.unique(table[:, 0]).tolist():
-        _, chairs, wins, deals = table[table[:, 0] == group].T
+    groups, starts = np.unique(table[:, 0], return_index=True)
+    for group, rows in zip(groups.tolist(), np.split(table, starts)[1:], strict=True):
+        _, chairs, wins, deals = rows.T
         games = chairs * games_each
         rates[group] = Estimate(float(deals @ wins / (deals @ games)), win_interval(wins, games, deals))
     return rates

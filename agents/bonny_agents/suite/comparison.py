@@ -76,7 +76,8 @@ def _compared(track: str, mine: Report, theirs: Report) -> TrackComparison:
     if [score.name for score in own[0]] != [score.name for score in other[0]]:
         raise ValueError(f"these reports have different tasks on the track {track}")
     merits = [list(map(_merit, runs)) for runs in (own, other)]
-    lead = difference(*(mean_of_runs(each, _pooled_deviation(merits)) for each in merits))
+    pooled = _pooled_deviation(merits)
+    lead = difference(*(mean_of_runs(each, pooled) for each in merits))
     ahead = np.sign(theirs.matrix(track)[None] - mine.matrix(track)[:, None])
     return TrackComparison(*lead, float(ahead.mean() + 1) / 2, (len(own), len(other)))
 

@@ -248,10 +248,11 @@ def count_value_heads(config: Config) -> int:
     return 1 + len(set(config.opponents)) * config.opponent_values
 
 
-def build_network(config: Config, coalition: int = 1) -> Trainable:
-    """With the weights of `init`, or else random ones."""
+def build_network(config: Config, coalition: int = 1, module: Any = None) -> Trainable:
+    """With the weights of `init`, or else random ones. `module` is a class in place of the architecture's."""
     torch.manual_seed(config.seed)
-    network: Trainable = module_of(config.architecture)(config.rule_range, config.hidden, count_value_heads(config))
+    module = module or module_of(config.architecture)
+    network: Trainable = module(config.rule_range, config.hidden, count_value_heads(config))
     if config.standardize:
         network.standardize(sample_observations(config.rule_range.for_env(256, config.seed), config.seed))
     if config.init is not None:
