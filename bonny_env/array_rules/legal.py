@@ -2,7 +2,8 @@
 
 from bonny_env.actions import MOVES, Kind, Move
 from bonny_env.array_rules.games import Games, is_seated, seat_after
-from bonny_env.array_rules.ops import Mask, any_of, bit_set, count, maximum, members, pick, where
+from bonny_env.array_rules.moves import NO_MOVE
+from bonny_env.array_rules.ops import Mask, Number, any_of, bit_set, count, maximum, members, pick, total, where
 from bonny_env.components import DICE_PER_SEAT, Card, Face, Phase
 
 
@@ -21,6 +22,12 @@ def legal_actions(game: Games) -> tuple[Mask, ...]:
         return by_kind[move.kind] & (swaps[move] if move.kind == Kind.SWAP_DIE else is_seated(game, move.target))
 
     return tuple(map(is_legal, MOVES))
+
+
+def forced_action(game: Games) -> Number:
+    """The only legal action, or `NO_MOVE` where there are more or none."""
+    legal = legal_actions(game)
+    return where(count(legal) == 1, total(where(is_legal, action, 0) for action, is_legal in enumerate(legal)), NO_MOVE)
 
 
 def legal_kinds(game: Games) -> dict[Kind, Mask]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from bonny_env.actions import NUM_ATTACKS, Kind
 from bonny_env.array_rules.dice import colours_in_slots, showing
-from bonny_env.array_rules.games import Games, flat, is_seated, places_after, seat_after
+from bonny_env.array_rules.games import GameRules, Games, flat, is_seated, places_after, seat_after
 from bonny_env.array_rules.moves import colours_of, is_a
 from bonny_env.array_rules.ops import Number, Numbers, bit_set, byte, maximum, members, minimum, pick, where
 from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NOBODY, NUM_COLOURS, SEAT_PHASES, Colour, Face, Phase
@@ -73,15 +73,28 @@ def compact(game: Games, observer: Number) -> Numbers:
     return tuple(map(byte, numbers))
 
 
-def numerators(game: Games, observer: Number) -> Numbers:
-    """Those of the float observation, up to the last seat that the games have room for."""
-    view = seen_by(game, observer)
+def seen_in(numbers: Numbers, seats: int) -> Games:
+    """The view that the bytes of a compact observation hold, for this many seats. What they lack is None."""
+    remaining, fields = iter(numbers), dict[str, Any]()
+
+    def read(shape: tuple[int, ...]) -> Any:
+        return tuple(read(shape[1:]) for _ in range(shape[0])) if shape else next(remaining)
+
+    for field in COMPACT_FIELDS:
+        fields[field.name] = read(field.shape)
+    fields |= {name: fields[name][:seats] for name in ("coins", "hand_size", "dice")}
+    fields["rules"] = GameRules._make(map(fields.get, GameRules._fields))
+    return Games._make(map(fields.get, Games._fields))
+
+
+def numerators(view: Games) -> Numbers:
+    """Those of the float observation, from `seen_by`, up to the last seat that the games have room for."""
     turn = turn_numerators(view)
     numbers = [byte(number) for field in _TURN_FIELDS for number in flat(turn[field.name])]
-    for seat in game.seats:
+    for seat in view.seats:
         own = seat_numerators(view, seat)
         block = tuple(byte(number) for field in _SEAT_FIELDS for number in flat(own[field.name]))
-        numbers += where(is_seated(game, seat), block, (0,) * SEAT_SIZE)
+        numbers += where(is_seated(view, seat), block, (0,) * SEAT_SIZE)
     return tuple(numbers)
 
 

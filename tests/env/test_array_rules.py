@@ -17,7 +17,7 @@ from tests.table import MANY_RULES, assert_same_games, quick_one_in, random_acti
 
 
 def assert_same_views(games, positions, seats):
-    counts = np.array(views.numerators(games, seats), np.float32).T
+    counts = np.array(views.numerators(views.seen_by(games, seats)), np.float32).T
     constant, per_count, per_target = (part[: counts.shape[1]] for part in views.DENOMINATORS)
     floats = counts / (constant + per_count * counts + per_target * games.rules.target_coins[:, None])
     assert np.array_equal(floats, positions.observe(seats)[:, : counts.shape[1]])

@@ -10,5 +10,6 @@ from .networks.state import arrays_of as arrays_of, load_arrays as load_arrays
 from .run.learner import Learner as Learner
 from .run.monitor import Progress as Progress
 from .run.recorder import RunRecorder as RunRecorder
+from .run.resuming import stored_config as stored_config
 from .run.settings.config import Config as Config
-from .training import Run as Run, stored_config as stored_config, train as train
+from .training import Run as Run, train as train

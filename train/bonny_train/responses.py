@@ -12,10 +12,11 @@ from bonny_train.algorithms.ppo.learner import build_network
 from bonny_train.algorithms.ppo.loss import Loss
 from bonny_train.networks.state import load_arrays
 from bonny_train.run.monitor import Callback
+from bonny_train.run.resuming import stored_config
 from bonny_train.run.settings.config import Config
 from bonny_train.run.storage.folder import RunFolder
 from bonny_train.run.storage.opponent_files import OpponentFiles
-from bonny_train.training import Run, stored_config, train_against
+from bonny_train.training import Run, train_against
 
 
 def train_response(

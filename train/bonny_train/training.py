@@ -28,8 +28,9 @@ from bonny_train.run.loop import Interruption
 from bonny_train.run.method import method_of
 from bonny_train.run.monitor import Callback, Measuring, Progress, asks_to_stop, evaluate
 from bonny_train.run.process_group import ProcessGroup, torch_threads
+from bonny_train.run.resuming import resumed, with_absolute_names
 from bonny_train.run.settings.config import Config, part_of
-from bonny_train.run.starting import open_loop, resumed, started, with_absolute_names
+from bonny_train.run.starting import open_loop, started
 from bonny_train.run.storage.checkpoints import Counters
 from bonny_train.run.storage.folder import RunFolder
 from bonny_train.run.storage.opponent_files import OpponentFiles
@@ -156,11 +157,6 @@ def train_against(
 
 def _refuse_other_opponents(*_: object) -> None:
     raise ValueError("a best response meets only the policy that it responds to, so it has no set_opponents")
-
-
-def stored_config(folder: PathLike) -> Config:
-    """The config of the run in a folder, with `out` pointing there: what `train(..., resume=True)` takes."""
-    return dataclasses.replace(RunFolder(as_path(folder)).stored_config(), out=os.fspath(folder))
 
 
 def _as_config(config: Any) -> Config:

@@ -12,16 +12,20 @@ from bonny_env.adapters.jax import steps
 from bonny_env.adapters.jax.namespace import Uint64
 from bonny_env.adapters.jax.state import State
 from bonny_env.batch_rules import BatchRules, RulesOrList
-from bonny_env.encoding.layout import SIZE, VERSION
-from bonny_env.engine import Positions
+from bonny_env.encoding.layout import COMPACT_SIZE, SIZE, VERSION
+from bonny_env.engine import FORMS, Positions
 from bonny_env.env_settings import FixedSettings
 from bonny_env.game import Game
 from bonny_env.support import checks
 
 
-def make(rules: RulesOrList = None, **fields: Any) -> "Env":
-    """An env for these rules, or for a list of them. Rule keywords apply to every entry."""
-    return Env(BatchRules(rules, 1, **fields))
+def make(rules: RulesOrList = None, *, skip_forced: bool = False, **fields: Any) -> "Env":
+    """An env for these rules, or for a list of them. Rule keywords apply to every entry.
+
+    With `skip_forced`, a step plays on wherever a seat has only one legal action, as `BatchEnv`'s does. The first
+    move of a game is still asked for.
+    """
+    return Env(BatchRules(rules, 1, **fields), skip_forced)
 
 
 class Env(FixedSettings):
@@ -29,8 +33,10 @@ class Env(FixedSettings):
 
     id, version, num_actions, observation_shape = "bonny", f"v{VERSION}", NUM_ACTIONS, (SIZE,)
 
-    def __init__(self, rules: BatchRules) -> None:
+    def __init__(self, rules: BatchRules, skip_forced: bool = False) -> None:
         self._rules = rules
+        #: Whether `step` also plays the forced moves that follow an action.
+        self.skip_forced = checks.flag("skip_forced", skip_forced)
         #: The `Rules`, or a tuple of them where a list was given.
         self.rules = rules.given
         #: Seats at the largest table.
@@ -69,15 +75,30 @@ class Env(FixedSettings):
         """
         if isinstance(action, int | np.integer) and not 0 <= action < NUM_ACTIONS:
             action = -1  # or a large one might wrap around to a legal one
-        return steps.step(_one(state), _scalar("action", action), None if key is None else _seed_of(key))
+        seed = None if key is None else _seed_of(key)
+        return steps.step(_one(state), _scalar("action", action), seed, skip_forced=self.skip_forced)
 
     def restart(self, state: State, key: jax.Array) -> State:
         """A new game under the same rules if this one is finished, and else this one. Rewards and flags are cleared."""
         return steps.restart(_one(state), _seed_of(key))
 
-    def observe(self, state: State, player: jax.typing.ArrayLike | None = None) -> jax.Array:
-        """(160,) float32: what a seat sees, by default the one to act."""
-        return steps.observe(_one(state), state.current_player if player is None else self._seat(state, player))
+    def observe(self, state: State, player: jax.typing.ArrayLike | None = None, form: str = "float") -> jax.Array:
+        """What a seat sees, by default the one to act: (160,) float32, or in the form "compact" (54,) uint8."""
+        seat = _one(state).current_player if player is None else self._seat(_one(state), player)
+        return steps.observe(state, seat, is_compact=checks.one_of("form", form, FORMS) == "compact")
+
+    def expand(self, compact: jax.Array) -> jax.Array:
+        """One compact observation from this env as (160,) float32, bit for bit as the float form has it.
+
+        Compiled code cannot refuse one from a larger table than this env's, so that gives NaN.
+        """
+        compact = jnp.asarray(compact)
+        if compact.shape != (COMPACT_SIZE,) or compact.dtype != jnp.uint8:
+            raise ValueError(
+                f"a compact observation is {COMPACT_SIZE} uint8, not {compact.dtype} of shape {compact.shape}: "
+                "for a batch, use jax.vmap"
+            )
+        return steps.expand(compact, seats=self.num_players)
 
     def resample(self, state: State, player: jax.typing.ArrayLike, key: jax.Array) -> State:
         """A game that this seat cannot tell from the real one: unseen cards are dealt anew, and the seed is new."""

@@ -16,7 +16,7 @@ from bonny_env.array_rules.games import Games
 from bonny_env.array_rules.legal import legal_actions
 from bonny_env.array_rules.ops import any_of
 from bonny_env.array_rules.turn import ending
-from bonny_env.encoding.layout import SIZE
+from bonny_env.encoding.layout import COMPACT_SIZE, SIZE
 
 #: Where the bytes of a 32-bit word begin.
 _SHIFTS = np.arange(0, 32, 8, dtype=np.uint32)
@@ -102,9 +102,18 @@ def fields_of(game: Games, is_over: jax.Array) -> dict[str, Any]:
 
 
 def observation_of(game: Games, seat: jax.Array) -> jax.Array:
-    counts = _stacked(views.numerators(game, seat), SIZE).astype(jnp.float32)
+    return floats_of(views.seen_by(game, seat))
+
+
+def compact_of(game: Games, seat: jax.Array) -> jax.Array:
+    return _stacked(views.compact(game, seat), COMPACT_SIZE).astype(jnp.uint8)
+
+
+def floats_of(view: Games) -> jax.Array:
+    """The float observation of the seat that this view has as seat 0."""
+    counts = _stacked(views.numerators(view), SIZE).astype(jnp.float32)
     constant, per_count, per_target = views.DENOMINATORS
-    return jnp.divide(counts, constant + per_count * counts + per_target * game.rules.target_coins.astype(jnp.float32))
+    return jnp.divide(counts, constant + per_count * counts + per_target * view.rules.target_coins.astype(jnp.float32))
 
 
 def _stacked(numbers: Sequence[Any], size: int) -> jax.Array:

@@ -11,9 +11,11 @@ import numpy as np
 
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.adapters.jax.dealing import deal_where
+from bonny_env.adapters.jax.forced_moves import play_until_choice
 from bonny_env.adapters.jax.namespace import Uint64
 from bonny_env.adapters.jax.sharding import on_own_device
-from bonny_env.adapters.jax.state import State, fields_of, first_state, observation_of
+from bonny_env.adapters.jax.state import State, compact_of, fields_of, first_state, floats_of, observation_of
+from bonny_env.array_rules import views
 from bonny_env.array_rules.games import GameRules, Games, as_game_rules, flat, is_seated, rule_arrays
 from bonny_env.array_rules.moves import NO_MOVE
 from bonny_env.array_rules.play import play_move
@@ -56,13 +58,14 @@ def take_up(game: Games) -> State:
 
 
 @_compiled
-def step(state: State, action: jax.Array, seed: Uint64 | None) -> State:
+def step(state: State, action: jax.Array, seed: Uint64 | None, *, skip_forced: bool) -> State:
     game, plays = state._game, ~state._is_finished
     is_legal = (action >= 0) & (action < NUM_ACTIONS) & state.legal_action_mask.at[action].get(mode="clip")
     moves, forfeits = plays & is_legal, plays & ~is_legal
     if seed is not None:
         game = game._replace(seed=jax.tree.map(lambda new, old: jnp.where(moves, new, old), seed, game.seed))
-    game = play_move(game, jnp.where(moves, action.astype(jnp.uint8), np.uint8(NO_MOVE)))
+    play = play_until_choice if skip_forced else play_move
+    game = play(game, jnp.where(moves, action.astype(jnp.uint8), np.uint8(NO_MOVE)))
     is_won, is_cut_off = (moves & each for each in ending(game))
     terminated, truncated = state.terminated & ~plays | is_won | forfeits, state.truncated & ~plays | is_cut_off
     rewards = jnp.where(is_won, _win_for(game, game.winner), jnp.where(forfeits, -_win_for(game, game.to_act), 0))
@@ -83,8 +86,14 @@ def restart(state: State, seed: Uint64) -> State:
 
 
 @_compiled
-def observe(state: State, seat: jax.Array) -> jax.Array:
-    return observation_of(state._game, seat.astype(jnp.uint8))
+def observe(state: State, seat: jax.Array, *, is_compact: bool) -> jax.Array:
+    return (compact_of if is_compact else observation_of)(state._game, seat.astype(jnp.uint8))
+
+
+@_compiled
+def expand(compact: jax.Array, *, seats: int) -> jax.Array:
+    view = views.seen_in(tuple(compact), seats)
+    return jnp.where(view.rules.num_players > seats, jnp.nan, floats_of(view))
 
 
 @_compiled

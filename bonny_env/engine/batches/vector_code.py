@@ -60,7 +60,7 @@ def observe_block(block: Memory, rules: Memory, observations: Memory, count: Any
     if observations.dtype == np.uint8:
         store_rows(views.compact(games, views.seat_in_view(games)), observations, count)
         return
-    numerators = views.numerators(games, views.seat_in_view(games))
+    numerators = views.numerators(views.seen_by(games, views.seat_in_view(games)))
     with each_lane([numerators[start : start + PIECE] for start in range(0, len(numerators), PIECE)], count) as row:
         lane, pieces = row
         observations.after(lane, 4 * SIZE).prefetch(ROWS_AHEAD * 4 * SIZE, 4 * SIZE)

@@ -1,14 +1,18 @@
-"""Lets a training loop that does not go through `train` leave an ordinary run."""
+"""Lets a training loop that does not go through `train` leave an ordinary run, and resume it."""
 
 import contextlib
 from collections.abc import Mapping
 from typing import Self
 
 from bonny_agents import PolicyFile
+from bonny_agents.storage.shipped import unambiguous
 from bonny_env.errors import FileInUseError
-from bonny_env.support import when_free
+from bonny_env.support import Arrays, files, when_free
+from bonny_train.run.resuming import resumed, with_absolute_names
 from bonny_train.run.settings.config import Config
+from bonny_train.run.storage.checkpoints import Checkpoint, Counters
 from bonny_train.run.storage.folder import RunFolder
+from bonny_train.run.storage.opponent_files import OpponentFiles, copy_of
 
 
 class RunRecorder:
@@ -21,28 +25,49 @@ class RunRecorder:
         config: what describes the run. Its `out` is the folder.
         learner: the method's name. In curves it serves as the label, unless the config has one.
         framework: the package whose version is recorded.
+        resume: go on with the run in the folder. Another learner, or a setting that cannot change, is refused.
     """
 
-    def __init__(self, config: Config, learner: str, framework: str) -> None:
-        self._config, self._learner, self._framework = config, learner, framework
-        self._folder = RunFolder(RunFolder.fresh(config.out, config.rules.num_players).path, framework)
-        self._folder.refuse_if_taken(can_resume=False)
+    def __init__(self, config: Config, learner: str, framework: str, *, resume: bool = False) -> None:
+        named = resumed(config, learner, {}) if resume else config
+        self._config = with_absolute_names(named)
+        self._learner = learner
+        self._framework = framework
+        self._resumes = resume
+        self.path = RunFolder.fresh(config.out, config.rules.num_players).path
+        self._folder = RunFolder(self.path, framework)
+        self._others = OpponentFiles.named(named.opponents, (), named.rule_range, self._folder.opponents)
+        if resume:
+            self._others.refuse_other_opponents(self._folder.recorded_opponents())
+        else:
+            self._folder.refuse_if_taken(can_resume=False)
         self._held = contextlib.ExitStack()
         self._unsaved: PolicyFile | None = None
-        self.path = self._folder.path
+        #: Within the `with` of a resumed run, its last checkpoint: `counters` and `arrays`. Otherwise None.
+        self.checkpoint: Checkpoint | None = None
 
     def __enter__(self) -> Self:
         with contextlib.ExitStack() as held:
             held.enter_context(self._folder.lock())
             self._folder = RunFolder(self.path, self._framework)  # another run may have come and gone
-            self._folder.refuse_if_taken(can_resume=False)
-            self._folder.begin(self._config, {"learner": self._learner, "label": self._learner}, [])
+            if self._resumes:
+                self._go_on()
+            else:
+                self._folder.refuse_if_taken(can_resume=False)
+                method = {"learner": self._learner, "label": self._learner}
+                self._folder.begin(self._config, method, self._others.identities())
+            self._others.keep_copies(self._folder.opponents)
             self._held = held.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
         with self._held:
             when_free(self._flush)
+
+    def opponent(self, name: str) -> PolicyFile:
+        """A network among the config's `opponents`, as it was when the run began."""
+        copy = copy_of(name, self._folder.opponents)
+        return PolicyFile.load(copy if copy.exists() else unambiguous(name), self._config.rules)
 
     def log(self, steps: int, seconds: float, metrics: Mapping[str, float]) -> None:
         """Add a row to `metrics.jsonl`."""
@@ -60,6 +85,21 @@ class RunRecorder:
         self._unsaved = policy
         with contextlib.suppress(FileInUseError):
             self._flush()
+
+    def save_checkpoint(self, steps: int, updates: int, seconds: float, arrays: Arrays) -> None:
+        """Store the NumPy arrays from which the run can go on. The newest two checkpoints are kept."""
+        metadata = {"learner": self._learner, "settings": self._config.fixed_settings()}
+        counters = Counters(int(steps), int(updates), float(seconds))
+        self._folder.checkpoints.save(Checkpoint(counters, metadata, arrays))
+
+    def _go_on(self) -> None:
+        """What the run wrote after its last checkpoint is set aside."""
+        self.checkpoint = self._folder.checkpoints.newest()
+        steps = self.checkpoint.counters.steps if self.checkpoint else 0
+        self._folder.resume(self._config)
+        self._folder.drop_after(steps)
+        if self._folder.has_policy_from_other_step(steps):
+            files.set_aside(self._folder.policy, "is not the policy of the checkpoint that the run goes on from")
 
     def _flush(self) -> None:
         if self._unsaved is not None:

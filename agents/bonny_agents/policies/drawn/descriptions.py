@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bonny_agents.networks.layers import Tensor
 from bonny_agents.policies.drawn.habits import CHANGE_AFTER, MOST_BOLDNESS, Habits
 from bonny_agents.policies.drawn.kinds import AIM_WORDS, ANSWER_WORDS, Aim, Answer
 from bonny_env.support import Floats, Mask
@@ -42,9 +43,11 @@ def kinds_of(features: Floats) -> Mask:
     return np.column_stack([first | later, is_bold, is_timid, features[:, -2] > 0])
 
 
-def as_features(habits: Habits) -> Floats:
+def as_features(habits: Habits) -> Tensor:
     """(B, HABIT_SIZE), from 0 to 1: the aim and the answer one-hot, the later two, `change_after` and the boldness."""
-    aims, answers = np.eye(len(Aim)), np.eye(len(Answer))
+    xp = habits.aim.__array_namespace__()
+    aims, answers = (xp.eye(len(kinds), dtype=xp.float32) for kinds in (Aim, Answer))
     pairs = aims[habits.aim], answers[habits.answer], aims[habits.later_aim], answers[habits.later_answer]
-    numbers = habits.change_after / CHANGE_AFTER[-1], (habits.boldness / MOST_BOLDNESS + 1) / 2
-    return np.column_stack([*pairs, *numbers]).astype(np.float32)
+    change_after = xp.astype(habits.change_after, xp.float32) / CHANGE_AFTER[-1]
+    boldness = xp.astype(habits.boldness + MOST_BOLDNESS, xp.float32) / (2 * MOST_BOLDNESS)
+    return xp.concat([*pairs, change_after[:, None], boldness[:, None]], axis=1)

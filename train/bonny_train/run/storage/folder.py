@@ -103,7 +103,9 @@ class RunFolder:
         """A run that left nothing to go on from does not hold its folder."""
         if self._has_saved_nothing_learned() and not (can_resume and self.metrics.rows()):
             return
-        advice = "continue it with --resume, or name another folder" if can_resume else "name another folder"
+        advice = "name another folder"
+        if can_resume or self.checkpoints.path.exists():
+            advice = f"continue it with --resume, or {advice}"
         if any(each.exists() for each in (self.config, self.policy, self.metrics.path, self.path / "checkpoints")):
             raise FileExistsError(f"{self.path} holds a run already: {advice}")
         for path in (self.versions, self.curve, self.snapshots, self.opponents):
@@ -172,6 +174,9 @@ class RunFolder:
         if self.policy.exists() and not holds(self.policy, policy):
             files.set_aside(self.policy, "is not the policy of the checkpoint that the run goes on from")
 
+    def has_policy_from_other_step(self, steps: int) -> bool:
+        return self.policy.exists() and self._steps_of_policy() != steps
+
     def drop_after(self, steps: int) -> None:
         """Work since the checkpoint is about to be done again, so its metrics and snapshots are set aside."""
         self.metrics.drop_after(steps)
@@ -194,11 +199,15 @@ class RunFolder:
         """Whether a run began here, and has no weights but its first."""
         if not self.run_id or self.snapshots.exists():
             return False
-        try:
-            is_first_policy = not self.policy.exists() or PolicyFile.load(self.policy).origin.get("steps") == 0
-        except (ValueError, OSError):
+        if self.has_policy_from_other_step(0):
             return False
-        return is_first_policy and set(self.checkpoints.path.glob("[!.]*")) <= set(self.checkpoints.of_the_start())
+        return set(self.checkpoints.path.glob("[!.]*")) <= set(self.checkpoints.of_the_start())
+
+    def _steps_of_policy(self) -> object:
+        try:
+            return PolicyFile.load(self.policy).origin.get("steps")
+        except (ValueError, OSError):
+            return None
 
     def _clear_failed_start(self, config: Config) -> None:
         if not self.versions.exists():
