@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check --no-compile
 PARALLEL := -n auto --dist worksteal
-FRAMEWORKS := .venv-torchrl .venv-tianshou .venv-rllib
+FRAMEWORKS := .venv-torchrl .venv-tianshou .venv-rllib .venv-trl
 
 .PHONY: train serve test test-slow test-lowest test-newest lint format test-docs test-language-model test-frameworks test-ray test-package notebooks benchmark benchmark-avx2 leaderboard $(FRAMEWORKS)
 
@@ -32,7 +32,7 @@ format: .venv/has-dev
 test-docs: .venv/has-dev
 	$(BIN)/pytest $(PARALLEL) -m 'docs and not ray and not frameworks and not language_model'
 
-test-language-model: .venv/has-dev .venv/has-language-model
+test-language-model: .venv/has-dev .venv/has-language-model .venv-trl
 	$(BIN)/pytest -m language_model
 
 test-frameworks: .venv/has-dev .venv-torchrl .venv-tianshou

@@ -23,6 +23,11 @@ SIZES = (16_384, 65_536) if ON_CPU else (16_384, 262_144, 1_048_576)
 #: Steps in one compiled call.
 LOOPS = (1, 8) if ON_CPU else (64,)
 PEERS = ("leduc_holdem", "tic_tac_toe")
+ENVS = {
+    f"{seats} players{', choices' if skip_forced else ''}": bonny_jax.make(num_players=seats, skip_forced=skip_forced)
+    for skip_forced in (False, True)
+    for seats in (2, 4)
+}
 JAX_TRAINER, TORCH_TRAINER = [ROOT / "train" / "selfplay_jax.py"], ["-m", "bonny_app", "train", "--final-games", 0]
 if not ON_CPU:
     JAX_TRAINER += ["--games", 65_536, "--minibatch", 131_072]
@@ -31,39 +36,40 @@ if not ON_CPU:
 
 def time_envs() -> None:
     sides = {(name, size, 0): pgx_side(name, size, LOOPS) for name in PEERS for size in SIZES}
-    for seats in (2, 4):
-        env, slowest = bonny_jax.make(num_players=seats), 0.0
+    for name, env in ENVS.items():
+        slowest = 0.0
         for size, steps in ((size, steps) for size in SIZES for steps in LOOPS):
             side, seconds = compiled_side((env.init, bonny_jax.auto_reset(env)), size, steps, by_hashing)
-            sides[f"{seats} players", size, steps], slowest = side, max(slowest, seconds)
+            sides[name, size, steps], slowest = side, max(slowest, seconds)
             for _ in range(200 // steps):  # until the games are at all stages, and some end in every step
                 side()
-        print(f"{seats} players: init and a step with autoreset compile in at most {slowest:.0f} s", flush=True)
+        print(f"{name}: init and a step with autoreset compile in at most {slowest:.0f} s", flush=True)
     measured = rates(sides)
 
     def best(line: str) -> tuple[str, float]:
         rate, size = max((rate, size) for (name, size, _), rate in measured.items() if name == line)
         return f"{line}, {size:,} games", rate
 
-    for ours in ("2 players", "4 players"):
+    for ours in ENVS:
         for peer in PEERS:
             compare(*best(ours), *best(peer))
 
 
-def training_rate(command: list[object], seeds: int = 1) -> float:
+def training_rate(command: list[object], players: int, seeds: int = 1) -> float:
     """By the trainer's own clock, which leaves out compiling and matches."""
     with tempfile.TemporaryDirectory() as out:
-        flags = ["--minutes", 0.5, "--out", Path(out, "run"), *(["--seeds", seeds] if seeds > 1 else [])]
+        flags = ["--players", players, "--minutes", 0.5, "--out", Path(out, "run")]
+        flags += ["--seeds", seeds] if seeds > 1 else []
         subprocess.run([sys.executable, *map(str, command + flags)], check=True, stdout=subprocess.DEVNULL)
         last = json.loads(min(Path(out).rglob("metrics.jsonl")).read_text("utf-8").splitlines()[-1])
     return seeds * last["steps"] / last["seconds"]
 
 
 def time_training() -> None:
-    """The JAX trainer counts forced moves too, which are nearly half of all. The Torch trainer skips them."""
-    torch = training_rate(TORCH_TRAINER)
-    for seeds in (1, 4):
-        compare(f"JAX, {seeds} at once, moves", training_rate(JAX_TRAINER, seeds), "Torch, choices", torch)
+    """Both trainers count the choices that they learn from."""
+    for players, seeds in ((2, 1), (2, 4), (4, 1)):
+        ours, theirs = training_rate(JAX_TRAINER, players, seeds), training_rate(TORCH_TRAINER, players)
+        compare(f"JAX, {players} players, {seeds} at once", ours, "Torch", theirs)
 
 
 if __name__ == "__main__":

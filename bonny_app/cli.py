@@ -12,7 +12,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from bonny_app import terminal
-from bonny_app.commands import arena, benchmark, studies, table, training
+from bonny_app.commands import arena, benchmark, dataset, studies, table, training
 from bonny_env import MissingExtraError, __version__
 from bonny_env.support import files
 
@@ -33,7 +33,7 @@ for command in (
     studies.rate,
     studies.review,
     training.exploit,
-    studies.dataset,
+    dataset.dataset,
     table.play,
     table.serve,
     table.replay,

@@ -26,6 +26,7 @@ MODULES = {
     "bonny_agents": "arena.md",
     "bonny_agents.exact": "exploitability.md",
     "bonny_agents.jax": "jax.md",
+    "bonny_agents.text": "training-language-models.md",
     "bonny_train": "training.md",
 }
 

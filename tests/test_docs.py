@@ -65,6 +65,8 @@ def shorter(name, command):
     """Without the flags that a judge, or an exact figure, would refuse."""
     if name == "train" and "judge" in command:
         return SHORTER[name].partition(" --eval-games")[0]
+    if name == "dataset" and "--out" in command:
+        return "--rows 3"
     if "--steps" in command:
         return SHORTER[name].replace("--minutes 0.005", "--steps 1")
     return "" if name == "exploit" and "--dice-only" in command else SHORTER.get(name, "")
@@ -133,7 +135,7 @@ PROMISED = {
     "Replay RuleRange Rules "
     "StochasticPolicy UnsavedWarning ValuePolicy actions bonny_v0 components observation",
     "bonny_agents": "Advice PolicyFile Recording Result RulesMismatchWarning Search Standing "
-    "advise exact load match tournament write_dataset "
+    "advise exact text load match tournament write_dataset "
     "Mixture Payoffs payoffs Report Score benchmark draw_gaps "
     "TrackComparison compare_reports read_report training_rules "
     "Adjusted Crosstable Records Review Situation TextPolicy Verdict compare crossplay rate_replays review",
@@ -148,7 +150,9 @@ PROMISED = {
     "bonny_env.bonny_v0": "env parallel_env raw_env",
     "bonny_env.adapters.gymnasium": "BonnyEnv BonnyVectorEnv",
     "bonny_env.adapters.jax": "Env State auto_reset make",
-    "bonny_agents.jax": "JaxPolicy load win_rate",
+    "bonny_agents.jax": "JaxPolicy JaxStrangers Table load win_rate",
+    "bonny_agents.text": "Baselines Regret TextEnv baselines decisions move_reward regret "
+    "read_decisions write_decisions",
     "bonny_env.adapters.openspiel": "BonnyBot BonnyGame BonnySpielPolicy BonnyState OpenSpielPolicy",
     "bonny_env.adapters.sb3": "BonnyVecEnv SB3Policy",
     "bonny_agents.exact": "OptimalPolicy Solution exploitability is_solvable solve win_rate",

@@ -123,6 +123,37 @@ def test_a_short_soak():
     assert "kept every invariant" in run("scripts/soak.py", 5_000_000)
 
 
+def test_the_recurrent_network_in_jax_learns_and_is_benchmarked():
+    printed = run("examples/jax_strangers.py", "--updates", 20, "--games", 240)
+    rates = list(map(float, re.findall(r"([\d.]+)%", printed.splitlines()[1])))
+    assert rates[-1] > rates[0] + 3 and "game 8: " in printed
+
+
+@pytest.mark.language_model
+def test_grpo_takes_the_rows_and_the_reward_as_they_are(tmp_path):
+    printed = run("examples/trl_grpo.py", "--steps", 2, "--test-rows", 4, "--layers", 1, "--out", tmp_path, venv="trl")
+    assert printed.count("Regret: ") == 2 and "rewards/move_reward/mean" in printed
+
+
+@pytest.mark.language_model
+def test_rows_come_back_whole_from_hugging_faces_datasets(tmp_path):
+    code = """
+import sys
+import datasets
+from bonny_agents import text
+from bonny_env import Game, Rules
+
+mix = [Rules.dice_only(target_coins=5), Rules(3, first_player=1, target_coins=5, sides={"red": (3, 1, 1, 1)})]
+rows = text.decisions(mix, 8, simulations=20)
+text.write_decisions(rows, sys.argv[1] + "/rows.jsonl")
+stored = datasets.Dataset.from_json(sys.argv[1] + "/rows.jsonl", cache_dir=sys.argv[1])
+for each in (datasets.Dataset.from_list(rows), stored):
+    positions = [Game.from_dict(row["position"]).to_dict() for row in each]
+    print(positions == [row["position"] for row in rows], str(text.baselines(each)) == str(text.baselines(rows)))
+"""
+    assert run("-c", code, tmp_path, venv="trl").split() == ["True"] * 4
+
+
 @pytest.mark.language_model
 def test_a_real_language_model_plays():
     printed = run("examples/hugging_face.py", "--games", 4)

@@ -34,7 +34,7 @@ from bonny_env.adapters import jax as bonny_jax
 from bonny_train import Config, RunRecorder, stored_config
 
 #: The settings of `Config` that this trainer takes as flags, at its own defaults.
-DEFAULTS = {"seed": 0, "games": 2048, "rollout": 48, "minibatch": 4096, "epochs": 1, "td_lambda": 0.7, "clip": 0.2}
+DEFAULTS = {"seed": 0, "games": 2048, "rollout": 64, "minibatch": 4096, "epochs": 1, "td_lambda": 0.7, "clip": 0.2}
 DEFAULTS |= {"learning_rate": 0.008, "value_weight": 4.0, "entropy": 0.05, "final_entropy": 0.005}
 DEFAULTS |= {"opponent_share": 0.25, "eval_seconds": 15.0, "eval_games": 4000, "checkpoint_seconds": 30.0}
 #: What it leaves out of `bonny train`'s method. The run's config records that.
@@ -322,35 +322,49 @@ def progress(config: Config, training: Training) -> np.ndarray:
     return np.array(list(map(config.progress, training.steps, training.seconds)))
 
 
+def advanced(config: Config, update_all: Callable[..., Any], before: Training) -> tuple[Training, dict[str, Any]]:
+    """After one more update. A seed that has finished has a learning rate of 0, and its counters stand still."""
+    done, started = progress(config, before), time.perf_counter()
+    learners, choices, metrics = jax.block_until_ready(update_all(before.learners, done.astype(np.float32)))
+    goes_on = done < 1
+    after = before._replace(
+        learners=learners,
+        steps=before.steps + goes_on * np.asarray(choices),
+        updates=before.updates + goes_on,
+        seconds=before.seconds + goes_on * (time.perf_counter() - started),
+    )
+    return after, metrics
+
+
 def train(config: Config, runs: list[RunRecorder], seeds: list[int]) -> None:
     """Between updates, Python logs about once a second, and now and then it measures and saves."""
     print(f"Compiling for {jax.devices()[0].device_kind}", flush=True)
-    opponents = [bonny_agents.jax.load(runs[0].opponent(name), config.rules) for name in config.opponents]
     training = start(config, runs, seeds)
-    advance = for_all_seeds(functools.partial(update, config, opponents))
-    advance = advance.lower(training.learners, np.zeros(len(runs), np.float32)).compile()
+    if progress(config, training).min() >= 1:
+        save(config, runs, training)
+        print("The run is complete. To train on, give it more --minutes or --steps.")
+        return
+    opponents = [bonny_agents.jax.load(runs[0].opponent(name), config.rules) for name in config.opponents]
+    update_all = for_all_seeds(functools.partial(update, config, opponents))
+    update_all = update_all.lower(training.learners, np.zeros(len(runs), np.float32)).compile()
     save(config, runs, training)
     print("Saving in", *(run.path for run in runs), flush=True)
     try:
-        while (done := progress(config, training)).min() < 1:
-            before, started = training, time.perf_counter()
-            learners, choices, metrics = jax.block_until_ready(advance(before.learners, done.astype(np.float32)))
-            goes_on = done < 1  # a seed that has finished has a learning rate of 0
-            training = before._replace(
-                learners=learners,
-                steps=before.steps + goes_on * np.asarray(choices),
-                updates=before.updates + goes_on,
-                seconds=before.seconds + goes_on * (time.perf_counter() - started),
-            )
-            finishes = (goes_on & (progress(config, training) >= 1)).any()
-            is_measured = finishes or has_passed(config.eval_seconds, before, training)
+        while (goes_on := progress(config, training) < 1).any():
+            after, metrics = advanced(config, update_all, training)
+            finishes = (goes_on & (progress(config, after) >= 1)).any()
+            is_measured = finishes or has_passed(config.eval_seconds, training, after)
             if is_measured:
-                metrics[f"win_rate/{RIVAL}"] = measure(config, training)
-            if is_measured or has_passed(1, before, training):
+                metrics[f"win_rate/{RIVAL}"] = measure(config, after)
+            if is_measured or has_passed(1, training, after):
                 for index in np.flatnonzero(goes_on):
                     own = {name: values[index] for name, values in metrics.items()}
-                    runs[index].log(training.steps[index], training.seconds[index], own)
-            if not config.checkpoint_seconds or has_passed(config.checkpoint_seconds, before, training):
+                    runs[index].log(after.steps[index], after.seconds[index], own)
+            is_saved = (
+                is_measured or not config.checkpoint_seconds or has_passed(config.checkpoint_seconds, training, after)
+            )
+            training = after  # only now, so that a stop during a measurement does not lose it
+            if is_saved:
                 save(config, runs, training)
     finally:  # which Ctrl-C also reaches
         save(config, runs, training)

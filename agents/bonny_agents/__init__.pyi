@@ -1,4 +1,4 @@
-from . import exact as exact
+from . import exact as exact, text as text
 from .advice import Advice as Advice, advise as advise
 from .arena.comparison import Verdict as Verdict, compare as compare
 from .arena.contests import match as match, tournament as tournament
@@ -8,7 +8,8 @@ from .arena.results import Adjusted as Adjusted, Recording as Recording, Result 
 from .arena.review.rating import Records as Records, rate_replays as rate_replays
 from .arena.review.reviews import Review as Review, review as review
 from .dataset import write_dataset as write_dataset
-from .policies.language.text_policy import Situation as Situation, TextPolicy as TextPolicy
+from .policies.language.prompts import Situation as Situation
+from .policies.language.text_policy import TextPolicy as TextPolicy
 from .policies.loading import RulesMismatchWarning as RulesMismatchWarning, load as load
 from .policies.mixture import Mixture as Mixture
 from .policies.search import Search as Search

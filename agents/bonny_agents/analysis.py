@@ -16,7 +16,7 @@ from bonny_agents.policies.simulation import can_judge, simulate, turns_to_go
 from bonny_agents.storage.shipped import default_policy
 from bonny_env import Game, Policy, Rules, actions
 from bonny_env.errors import RulesMismatchWarning
-from bonny_env.support import Array, one_blas_thread
+from bonny_env.support import Array, Json, one_blas_thread
 
 #: A playout takes the network's value after this many more choices of the seat, which is about three of its turns.
 #: Right after a move, that value is unreliable, and so serves only to pick what is worth playing out.
@@ -68,6 +68,15 @@ def hint(game: Game) -> Hint:
     return Hint(choice.best, choice.chances([choice.best])[0])
 
 
+def equivalence_key(view: Json, action: int) -> object:
+    """The same for moves that cannot differ: rerolls of like dice, and the two rotations of two players."""
+    move = actions.MOVES[action]
+    if move.kind == actions.Kind.REROLL:
+        colours, faces = view["dice"][view["active"]], view["faces"]
+        return tuple(tuple(sorted(each[slot] for slot in move.slots)) for each in (colours, faces))
+    return actions.ROTATE_NEXT if action == actions.ROTATE_PREVIOUS and len(view["coins"]) == 2 else action
+
+
 class Analysis:
     """The choice of the seat to act.
 
@@ -107,7 +116,7 @@ class Analysis:
             return ranked[0]
         distinct: dict[object, int] = {}
         for action in ranked:
-            distinct.setdefault(self._equivalence_key(action), action)
+            distinct.setdefault(equivalence_key(self._view, action), action)
         moves = list(distinct.values())
         worlds = _VALUED_WORLDS if self._has_values else self._affordable(_FOR_SCREENING / len(moves), self._guide)
         rng = np.random.default_rng([self._seed, _SCREENING])
@@ -123,7 +132,7 @@ class Analysis:
 
     def is_as_good_as_the_best(self, action: int) -> bool:
         ends_alike = action in self.certain and self.certain[action] == self.certain.get(self.best)
-        return ends_alike or self._equivalence_key(action) == self._equivalence_key(self.best)
+        return ends_alike or equivalence_key(self._view, action) == equivalence_key(self._view, self.best)
 
     def chances(self, moves: list[int], worlds: int | None = None) -> list[float]:
         """The seat's chance to win after each of these moves."""
@@ -131,14 +140,6 @@ class Analysis:
         rng = np.random.default_rng([self._seed, _ESTIMATING])
         estimates = self._outcomes(moves, count, rng, self._guide).mean(axis=1).clip(max=HIGHEST_ESTIMATE)
         return [self.certain.get(move, float(estimate)) for move, estimate in zip(moves, estimates, strict=True)]
-
-    def _equivalence_key(self, action: int) -> object:
-        """The same for moves that cannot differ: rerolls of like dice, and the two rotations of two players."""
-        move, view = actions.MOVES[action], self._view
-        if move.kind == actions.Kind.REROLL:
-            colours, faces = view["dice"][view["active"]], view["faces"]
-            return tuple(tuple(sorted(each[slot] for slot in move.slots)) for each in (colours, faces))
-        return actions.ROTATE_NEXT if action == actions.ROTATE_PREVIOUS and len(view["coins"]) == 2 else action
 
     def _lead(self, action: int, other: int, budget: float, stream: int) -> Lead:
         """Where the bot stands in for the adviser, neither knows the rules well, so a clear lead needs both."""

@@ -67,7 +67,11 @@ class DiceGame:
         return np.where(mine >= target, self.size, (theirs - stolen) * target + mine)
 
     def plan(self, rival_chances: Table, situations: Table) -> Table:
-        return rerolls.plan(np.append(1 - rival_chances, 1.0)[self.after(situations)], COLOURS, self.rules)
+        return rerolls.plan(self.worth(rival_chances, situations), COLOURS, self.rules)
+
+    def worth(self, rival_chances: Table, situations: Table) -> Table:
+        """For each row of final faces, the mover's chance to win."""
+        return np.asarray(np.append(1 - rival_chances, 1.0)[self.after(situations)])
 
     def best_turns(self, rival_chances: Table) -> Turns:
         return self._turns(lambda situations: dice_turns.planned(self.plan(rival_chances, situations)))

@@ -56,6 +56,17 @@ def expected_values(worth: Table, colours: tuple[int, ...], rules: Rules) -> Tab
     return np.array([worth, *(value for _, _, value in _solve(worth, colours, rules))])
 
 
+def move_values(worth: Table, colours: tuple[int, ...], rules: Rules) -> Table:
+    """The worth to expect from rerolling these slots, (slots, 256, situations), and from `plan` afterwards.
+
+    Rerolling no slot is stopping.
+    """
+    dice = _dice(colours, rules)
+    return np.array(
+        [_average(value, dice, slots) for slots, value in enumerate(expected_values(worth, colours, rules))]
+    )
+
+
 def for_all_dice(solve: Callable[[Table, tuple[int, ...], Rules], Table], worth: Table, rules: Rules) -> Table:
     """`plan` or `expected_values` as (greens, blacks, *situations, thrown, 256). Situations can have axes."""
     counts, flat = range(DICE_PER_SEAT + 1), worth.reshape(len(worth), -1)

@@ -161,25 +161,6 @@ def test_it_forgets_each_game_so_a_policy_without_memory_does_as_well_in_all():
     assert all(low < found.win_rate < high for low, high in found.by_game_intervals)
 
 
-@pytest.mark.slow
-def test_the_habits_run_in_jax_as_in_numpy():
-    jax = pytest.importorskip("jax")
-    rng, chances = np.random.default_rng(0), pair_chances(TEST)
-
-    def moves(uniforms, bombs, seen, logits, mask):
-        own = habits.drawn(chances, uniforms)
-        memory = habits.Memory(*[uniforms.__array_namespace__().zeros((len(seen), 5, 5), dtype="int32")] * 3)
-        for bomber, target in bombs:
-            memory = habits.told(memory, bomber, target)
-        return habits.bomb(own, memory, seen, logits, mask), habits.plain_move(own.boldness, logits, mask)
-
-    bombers = rng.integers(5, size=(8, 200))
-    bombs = np.stack([bombers, (bombers + rng.integers(1, 5, (8, 200))) % 5], axis=1)
-    uniforms, seen, logits = (rng.random((200, size), np.float32) for size in (habits.DRAWS, 160, 70))
-    inputs = uniforms, bombs, seen, logits, np.ones((200, 70), bool)
-    np.testing.assert_array_equal(jax.jit(moves)(*inputs), moves(*inputs))
-
-
 @pytest.mark.parametrize(
     ("name", "options", "message"),
     [

@@ -9,10 +9,12 @@ import numpy as np
 import bonny_agents.jax
 from bonny_env import Rules
 from bonny_env.adapters import jax as bonny_jax
+from bonny_env.adapters.jax import forced_moves
 from tests.release.games import digest
 
 RULES = [Rules(target_coins=5, starting_coins=4), Rules(target_coins=6, starting_coins=5, starting_cards=1)]
-ENV, GAMES = bonny_jax.make(RULES), 8
+ENV, GAMES = bonny_jax.make(RULES, skip_forced=True), 8
+forced_moves.SMALLEST_BATCH = forced_moves.ONE_IN = 4  # so that even these few games are gathered
 COLLECTIVES = re.compile(r"all-reduce|all-gather|all-to-all|collective-permute|reduce-scatter")
 
 
@@ -43,6 +45,9 @@ def everything():
     sampling = bonny_agents.jax.load("generalist", RULES[0], temperature=1)
     rate = bonny_agents.jax.win_rate(single, sampling, sampling, key, games=GAMES)
     assert 0 <= rate <= 1
+    strangers, state = bonny_agents.jax.load("test-strangers", RULES[0]), single.from_game(one)
+    table = strangers.tell(strangers.draw(keys(0)[0]), state, 1)
+    assert state.legal_action_mask[strangers.act(table, state)] and strangers.habit_features(table).max() == 1
     return play(), digest(single.observe(single.from_game(one)))
 
 

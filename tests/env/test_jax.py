@@ -10,6 +10,7 @@ import pytest
 from bonny_env import Game, Rules, actions, observation
 from bonny_env.adapters import jax as bonny_jax
 from bonny_env.adapters.jax.dealing import FEWEST
+from bonny_env.adapters.jax.forced_moves import SMALLEST_BATCH
 from bonny_env.adapters.jax.namespace import Uint64
 from bonny_env.array_rules.chance import below, keyed
 from tests.table import assert_same_games, position, python, random_actions, random_game, random_rules, scalar_batch
@@ -41,10 +42,12 @@ def test_the_hash_in_pairs_of_32_bits_is_the_one_in_64():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seats", [3, 5])
-def test_under_vmap_it_plays_the_scalar_rules_games_whatever_each_ones_rules(seats):
-    listed = random_rules(300, seats, seed=seats)
-    env, batch, rng = bonny_jax.make(listed), scalar_batch(300, listed, 0, autoreset=False), np.random.default_rng(0)
+@pytest.mark.parametrize(("seats", "skip_forced"), [(3, True), (5, False)])
+def test_under_vmap_it_plays_the_scalar_rules_games_whatever_each_ones_rules(seats, skip_forced):
+    listed, rng = random_rules(300, seats, seed=seats), np.random.default_rng(0)
+    assert len(listed) >= SMALLEST_BATCH
+    env = bonny_jax.make(listed, skip_forced=skip_forced)
+    batch = scalar_batch(300, listed, 0, autoreset=False, skip_forced=skip_forced)
     out, positions = batch.reset(), batch._batch.games
     states, step = jax.vmap(env.init)(keys_of(positions.seeds), jnp.arange(300)), jax.jit(jax.vmap(env.step))
     for _ in range(150):
@@ -58,6 +61,10 @@ def test_under_vmap_it_plays_the_scalar_rules_games_whatever_each_ones_rules(sea
         states, out = step(states, chosen), batch.step(chosen)
     assert out.terminated.any() and out.truncated.any()
     assert np.array_equal(jax.vmap(env.observe, (0, None))(states, 1), batch.observe(1))
+    compact = jax.vmap(lambda state: env.observe(state, 1, form="compact"))(states)
+    assert np.array_equal(observation.expand(np.asarray(compact)), batch.observe(1))
+    assert np.array_equal(jax.vmap(env.expand)(compact), batch.observe(1))
+    assert np.isnan(ENV.expand(compact[np.argmax(compact[:, 0])])).all()  # from a table that is too large for it
     assert np.array_equal(jax.vmap(env.rule_features)(states), [observation.rule_features(each) for each in listed])
     assert [env.to_game(jax.tree.map(lambda x: x[7], states)).to_dict()] == [batch.game(7).to_dict()]
 
@@ -75,6 +82,18 @@ def test_from_seed_is_the_game_of_that_seed_at_every_move(seed):
     assert ENV.to_game(state).to_dict() == game.to_dict() and state.rewards.tolist() == list(game.rewards)
     assert state.legal_action_mask.all() and state.terminated != state.truncated
     assert same(ENV.step(state, actions.ROLL), state.replace(rewards=jnp.zeros(2)))
+
+
+@pytest.mark.slow
+def test_skip_forced_asks_for_a_games_first_move_and_then_for_choices_alone_under_scan_and_auto_reset():
+    env, keys = bonny_jax.make(SHORT, starting_cards=0, skip_forced=True), jax.random.split(KEY, 100)
+
+    def move(state, key):
+        after = bonny_jax.auto_reset(env)(state, state.legal_action_mask.argmax(), key)
+        return after, (after.legal_action_mask.sum(), after.terminated | after.truncated, after.rewards)
+
+    legal, has_ended, rewards = jax.lax.scan(move, env.init(KEY), keys)[1]
+    assert np.array_equal(legal == 1, has_ended) and has_ended.sum() > 5 and rewards.max() == 1
 
 
 def test_a_state_has_pgxs_types():
@@ -174,6 +193,9 @@ def test_it_lowers_for_cuda_and_never_calls_the_host():
         (lambda s: ENV.step(s, 1, jax.random.split(KEY)), "one key"),
         (lambda s: ENV.step(jax.tree.map(lambda x: x[None], s), 1), "use jax.vmap"),
         (lambda s: ENV.observe(s, 2), "player"),
+        (lambda s: ENV.observe(s, form="bytes"), "form"),
+        (lambda s: ENV.expand(s.observation), "54 uint8"),
+        (lambda s: bonny_jax.make(skip_forced="no"), "skip_forced"),
         (lambda s: ENV.resample(s, -1, KEY), "player"),
         (lambda s: ENV.init(KEY, 1), "rules_index"),
         (lambda s: ENV.from_seed(-1), "seed"),

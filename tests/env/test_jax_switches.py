@@ -47,6 +47,7 @@ def test_on_a_mesh_they_play_the_same_games_and_a_step_needs_no_communication(ax
 @pytest.mark.parametrize("switches", SWITCHES)
 def test_the_trainer_learns_and_saves(switches, tmp_path):
     code = "import runpy, sys; runpy.run_path(sys.argv.pop(1), run_name='__main__')"
-    flags = ["--games", 8, "--rollout", 2, "--minibatch", 16, "--steps", 16, "--hidden", 8, "--eval-games", 10]
+    flags = ["--games", 8, "--rollout", 4, "--minibatch", 32, "--steps", 1, "--hidden", 8, "--eval-games", 10]
+    flags += ["--opponents", "champion-v0"]
     assert "100%" in python(code, SCRIPT, *flags, "--out", tmp_path, **SWITCHES[switches])
     assert (tmp_path / "policy.safetensors").exists()

@@ -3,9 +3,11 @@
 import functools
 import json
 import runpy
+import shutil
 import signal
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import jax
 import numpy as np
@@ -15,7 +17,7 @@ from bonny_agents import PolicyFile, match
 from bonny_agents.networks.mlp import Mlp
 from bonny_env import Rules
 from bonny_train import Config, RunRecorder, stored_config
-from tests.table import ROOT
+from tests.table import ROOT, SAMPLES
 
 SCRIPT = ROOT / "train" / "selfplay_jax.py"
 #: Makes importing these fail, as it does where only the [jax] extra is installed.
@@ -42,17 +44,35 @@ def test_a_move_bootstraps_from_the_same_seat_a_win_pays_all_and_a_truncation_is
     rewards, truncated = np.zeros((7, 3), np.float32), np.arange(7) == 4
     rewards[3] = -0.5, 1, -0.5
     config = Config(rules=Rules(3), td_lambda=0.5)
-    target, advantage, weight = script()["estimate"](config, (movers, chances, rewards, truncated))
-    assert weight.tolist() == [1, 1, 1, 1, 0, 0, 0]
+    moves = script()["Move"](movers, movers != 2, chances, rewards, truncated)
+    target, advantage, is_learned = script()["estimate"](config, moves)
+    assert is_learned.tolist() == [1, 1, 1, 0, 0, 0, 0]  # seat 2 is an opponent's
     assert np.allclose(target[:4], [[0.35, 0.6, 0.05], [1, 0, 0], [0, 1, 0], [0, 0, 1]])
     assert np.allclose(advantage[:4], [-0.15, 0.4, -0.7, -0.4])
+
+
+def test_it_samples_each_legal_move_with_its_probability_and_no_other():
+    probabilities = np.zeros(70, np.float32)
+    probabilities[[2, 30, 68]] = 0.2, 0.5, 0.3
+    log_policy = np.tile(np.where(probabilities, np.log(probabilities + 1e-30), -1e4), (20_000, 1)).astype(np.float32)
+    shares = np.bincount(jax.jit(script()["sample"])(jax.random.key(0), log_policy), minlength=70) / 20_000
+    assert shares == pytest.approx(probabilities, abs=0.01) and not shares[probabilities == 0].any()
+
+
+def test_each_opponent_has_all_seats_but_one_in_its_share_of_the_games():
+    config = Config(rules=Rules(3), games=8, opponents=["a", "b"], opponent_share=0.75)
+    games = SimpleNamespace(observation=np.zeros(8), legal_action_mask=np.zeros(8), current_player=np.ones(8, int))
+    opponents = [lambda seen, mask, move=move: jax.numpy.full(len(seen), move) for move in (5, 6)]
+    action, is_own = script()["with_opponents"](config, opponents, games, jax.numpy.zeros(8, "int32"))
+    assert action.tolist() == [5, 0, 5, 6, 0, 6, 0, 0] and np.array_equal(is_own, action == 0)
 
 
 @pytest.mark.slow
 def test_the_whole_loop_for_several_seeds_lowers_for_cuda_with_no_callback():
     config = Config(games=64, rollout=4, minibatch=64)
     learners = jax.eval_shape(jax.vmap(functools.partial(script()["new_learner"], config)), np.arange(3))
-    lowered = script()["training_loop"](config).trace(learners, 0, 1, 1).lower(lowering_platforms=("cuda",))
+    update = jax.jit(jax.vmap(functools.partial(script()["update"], config, [])))
+    lowered = update.trace(learners, np.zeros(3, np.float32)).lower(lowering_platforms=("cuda",))
     assert "stablehlo.dot_general" in lowered.as_text() and "callback" not in lowered.as_text()
 
 
@@ -83,9 +103,49 @@ def test_a_seed_that_has_diverged_does_not_keep_the_others_from_being_saved(tmp_
     weights = {name: np.ones((3, *shape), np.float32) for name, shape in Mlp.shapes({"hidden": [4]}, True).items()}
     weights["policy.bias"][1] = np.nan
     runs = [RunRecorder(config.updated({"out": tmp_path / name}), "mine", "jax") for name in "abc"]
+    training = script()["Training"](script()["Learner"](weights, (), (), ()), *np.ones((4, 3), int))
     with runs[0], runs[1], runs[2], pytest.raises(ValueError, match="not finite"):
-        script()["save"](config, runs, weights, 0)
-    assert [(run.path / "policy.safetensors").exists() for run in runs] == [True, False, True]
+        script()["save"](config, runs, training)
+    for name in ("policy.safetensors", "checkpoints"):
+        assert [(run.path / name).exists() for run in runs] == [True, False, True]
+
+
+@pytest.mark.slow
+def test_a_stored_run_that_was_stopped_ends_with_the_weights_of_one_that_never_was(tmp_path):
+    whole, parts = (shutil.copytree(SAMPLES / "run-in-jax", tmp_path / name) for name in ("whole", "parts"))
+    flags = ["--steps", 60_000, "--eval-seconds", 0.2]
+    with trainer("--resume", whole, *flags) as uninterrupted, trainer("--resume", parts, *flags) as killed:
+        measurements = (line for line in killed.stdout if "against heuristic-v0" in line)
+        assert next(measurements) and next(measurements)
+        killed.kill()
+        assert "100%" in uninterrupted.communicate(timeout=200)[0]
+    assert PolicyFile.load(SAMPLES / "run-in-jax").origin["steps"] < PolicyFile.load(parts).origin["steps"] < 60_000
+    assert "100%" in trainer("--resume", parts).communicate(timeout=200)[0]
+    assert PolicyFile.load(parts).digest() == PolicyFile.load(whole).digest()
+    steps = [json.loads(line)["steps"] for line in (parts / "metrics.jsonl").read_text().splitlines()]
+    assert steps == sorted(set(steps)) and steps[-1] == PolicyFile.load(whole).origin["steps"]
+
+
+def test_a_recorder_resumes_from_its_checkpoint_with_the_opponent_that_it_began_with(tmp_path):
+    policy, rival = PolicyFile.load("champion-v0"), tmp_path / "rival.safetensors"
+    policy.save(rival)
+    config = Config(out=tmp_path / "run", opponents=[str(rival)])
+    with RunRecorder(config, "mine", "jax") as run:
+        run.log(10, 0.5, {})
+        run.save_checkpoint(10, 1, 0.5, {"mine": np.arange(3)})
+        run.save(policy)
+        run.log(20, 1, {})
+    PolicyFile.load("champion-v1").save(rival)
+    with pytest.raises(FileExistsError, match="--resume"):
+        RunRecorder(config, "mine", "jax")
+    with pytest.raises(ValueError, match="games cannot change"):
+        RunRecorder(config.updated({"games": 3}), "mine", "jax", resume=True)
+    with pytest.raises(ValueError, match="another learner"):
+        RunRecorder(config, "other", "jax", resume=True)
+    with pytest.warns(UserWarning, match="not the policy"), RunRecorder(config, "mine", "jax", resume=True) as run:
+        assert run.checkpoint.counters == (10, 1, 0.5) and run.checkpoint.arrays["mine"].tolist() == [0, 1, 2]
+        assert run.opponent(str(rival)).digest() == policy.digest()
+    assert len((run.path / "metrics.jsonl").read_text().splitlines()) == 1
 
 
 def test_a_recorder_writes_a_run_claims_its_folder_and_keeps_the_last_sound_policy(tmp_path):

@@ -69,7 +69,7 @@ class DrawnStranger(DrawnPolicy, BuiltInPolicy):
         return [descriptions.in_words(Habits(*row)) for row in _with_habits(state)[:, _HABITS].tolist()]
 
     def habit_features(self, state: Array) -> Floats:
-        return descriptions.as_features(habits_in(_with_habits(state)))
+        return np.asarray(descriptions.as_features(habits_in(_with_habits(state))))
 
     def act_from(
         self, state: Array, observation: Floats, action_mask: Mask, events: Events, rng: np.random.Generator
