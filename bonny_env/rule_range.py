@@ -243,11 +243,11 @@ def _entries(key: str, given: object, check: Check) -> tuple[object, ...]:
     """One entry stands for a list of it, and so do the four counts of one die."""
     if isinstance(given, range) and given.step == 1:
         given = f"{given.start}..{given.stop - 1}"
-    if check is _die_or_changes and isinstance(given, str) and checks.spelled(given) == "playable":
-        given = _PLAYABLE
     listed = given.tolist() if hasattr(given, "tolist") else given
     is_die = check is _die_or_changes and _is_die(listed)
     listed = listed if isinstance(listed, list | tuple | range) and not is_die else [listed]
+    if check is _die_or_changes:
+        listed = [die for each in listed for die in (_PLAYABLE if checks.spelled(each) == "playable" else [each])]
     if not 1 <= len(listed) <= MAX_ENTRIES:
         raise ValueError(f"{key} needs 1 to {MAX_ENTRIES:,} entries, not {len(listed):,}")
     return tuple(_entry(key, each, check) for each in listed)

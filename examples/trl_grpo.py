@@ -20,7 +20,7 @@ ANSWER_TOKENS = 2
 
 parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
 parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
-parser.add_argument("--steps", type=int, default=60, help="each learns from 2 positions, with 4 answers to each")
+parser.add_argument("--steps", type=int, default=100, help="each learns from 2 positions, with 4 answers to each")
 parser.add_argument("--test-rows", type=int, default=200)
 parser.add_argument("--layers", type=int, default=6, help="only so many of the last layers learn, to save time")
 parser.add_argument("--out", default="runs/grpo", help="where the model is saved")
@@ -59,7 +59,7 @@ config = GRPOConfig(
     # Dividing by a group's spread would make the gap between two good moves count as much as a blunder.
     scale_rewards="none",
     bf16=False,
-    gradient_checkpointing=False,
+    activation_checkpointing=False,
     logging_steps=2,
     save_strategy="no",
     report_to="none",

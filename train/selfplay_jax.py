@@ -229,6 +229,14 @@ def optimizer(config: Config) -> optax.GradientTransformation:
     return optax.chain(optax.clip_by_global_norm(MAX_GRADIENT_NORM), muon)
 
 
+def minibatches(config: Config, key: Array) -> Array:
+    """The rows of each. Of every few neighbouring rows, each gets one at random, which spares the sort of a shuffle."""
+    count = config.games * config.rollout // config.minibatch
+    shifts = jax.random.randint(key, (1, config.minibatch), 0, count, jnp.int32)
+    minibatch, place = np.indices((count, config.minibatch), np.int32, sparse=True)
+    return place * count + (minibatch + shifts) % count
+
+
 def update(config: Config, opponents: list[JaxPolicy], learner: Learner, done: Array) -> Any:
     """One rollout, and the gradient steps on it. `done` is the share of the run that has passed.
 
@@ -236,22 +244,21 @@ def update(config: Config, opponents: list[JaxPolicy], learner: Learner, done: A
     """
     key, playing, ordering = jax.random.split(jax.random.wrap_key_data(learner.key), 3)
     games, decisions = collect(config, opponents, learner, playing)
-    # Neighbouring rows are from different games, so only the order of the minibatches is shuffled.
-    minibatches = jax.tree.map(lambda x: x.reshape(-1, config.minibatch, *x.shape[2:]), decisions)
+    decisions = jax.tree.map(lambda x: jax.lax.collapse(x, 0, 2), decisions)
     learning_rate, entropy_weight = config.schedules(done)
 
-    def gradient_step(carried: tuple[Weights, Any], index: Array) -> Any:
+    def gradient_step(carried: tuple[Weights, Any], rows: Array) -> Any:
         weights, state = carried
-        batch = jax.tree.map(lambda x: x[index], minibatches)
+        batch = jax.tree.map(lambda x: x[rows], decisions)
         gradients, metrics = jax.grad(ppo_loss, has_aux=True)(weights, config, batch, entropy_weight)
         with jax.numpy_dtype_promotion("standard"):  # Optax needs that
             changes, state = optimizer(config).update(gradients, state, weights)
         return (optax.apply_updates(weights, optax.tree.scale(learning_rate, changes)), state), metrics
 
-    count = len(minibatches.action)
-    order = jax.vmap(lambda key: jax.random.permutation(key, count))(jax.random.split(ordering, config.epochs))
-    (weights, state), metrics = jax.lax.scan(gradient_step, (learner.weights, learner.optimizer_state), order.ravel())
-    choices = metrics.pop("choices")[:count].sum()
+    epochs = jax.vmap(functools.partial(minibatches, config))(jax.random.split(ordering, config.epochs))
+    first = learner.weights, learner.optimizer_state
+    (weights, state), metrics = jax.lax.scan(gradient_step, first, jax.lax.collapse(epochs, 0, 2))
+    choices = metrics.pop("choices")[: epochs.shape[1]].sum()
     return Learner(weights, state, games, jax.random.key_data(key)), choices, jax.tree.map(jnp.mean, metrics)
 
 
@@ -298,10 +305,11 @@ def policy_of(config: Config, training: Training, index: int) -> PolicyFile:
 
 def save(config: Config, runs: list[RunRecorder], training: Training) -> None:
     def save_seed(index: int) -> None:
-        own = jax.tree.map(lambda leaf: np.asarray(np.asarray(leaf)[index]), training)
+        learner = jax.tree.map(lambda leaf: np.asarray(leaf)[index, ...], training.learners)
+        counters = training.steps[index], training.updates[index], training.seconds[index]
         policy = policy_of(config, training, index)
         policy.check()
-        runs[index].save_checkpoint(own.steps, own.updates, own.seconds, by_name(own.learners))
+        runs[index].save_checkpoint(*counters, by_name(learner))
         runs[index].save(policy)
 
     with contextlib.ExitStack() as saving:  # if one seed has diverged, that raises once the others are saved

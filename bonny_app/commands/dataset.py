@@ -42,12 +42,15 @@ def dataset(
     min_gap: Annotated[
         float | None, typer.Option(help="With --out: the least gap of the best move to the worst. Default: 0.02.")
     ] = None,
+    balanced: Annotated[
+        bool | None, typer.Option(help="With --out: keep constant answers from doing well. Default: on.")
+    ] = None,
     *,
     rule_flags: flags.Given,
 ) -> None:
     """Store a policy's games as a Minari dataset, or positions with every move's value for a language model."""
     for_games = _given(opponents=opponents, games=games, observation=observation)
-    for_text = _given(rows=rows, vary=vary, split=split, simulations=simulations, min_gap=min_gap)
+    for_text = _given(rows=rows, vary=vary, split=split, simulations=simulations, min_gap=min_gap, balanced=balanced)
     if dataset_id is None and out is None:
         raise ValueError("Missing option: give --id for a Minari dataset, or --out for decisions as JSON Lines")
     if dataset_id is not None and out is not None:
@@ -103,6 +106,8 @@ def _write_decisions(
     from bonny_agents.text.rows import check_new_file
 
     check_new_file(out)
+    if "split" in options and not vary:
+        raise ValueError("--split holds rules out, so it needs --vary")
     rules = flags.rules_from(rule_flags, [] if policy is None else [policy])
     rule_range = RuleRange(rules, compound_flags.vary(vary or []))
     rule_range.refuse_impossible_values()

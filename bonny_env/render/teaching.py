@@ -45,7 +45,7 @@ def rulebook(rules: Rules) -> dict[str, list[str]]:
         "The goal": [
             f"The first to hold {rules.target_coins} coins wins at once. "
             f"After {rules.max_turns:,} turns in all, the game ends and nobody wins.",
-            f"Everybody begins with four dice ({dice}), {counted(rules.starting_coins, 'coin')}{cards}. "
+            f"Everybody begins with four dice ({dice}){',' if cards else ' and'} {counted(rules.starting_coins, 'coin')}{cards}. "
             + (starts if rules.first_player is None else "A fixed seat starts."),
         ],
         "Your turn": _turn(rules),

@@ -133,10 +133,11 @@ def test_regret_is_zero_for_the_best_moves_and_its_baselines_are_what_such_model
         ({"split": "dev"}, "split"),
         ({"policy": "train-strangers", "rules": Rules()}, "memory"),
         ({"min_gap": 1}, "too few choices"),
+        ({"prompt": lambda situation: [situation.view]}, "text of one message"),
     ],
 )
 def test_what_cannot_be_drawn_is_refused(options, words):
-    with pytest.raises(ValueError, match=words):
+    with pytest.raises((ValueError, TypeError), match=words):
         text.decisions(**{"rules": DICE, "count": 2} | options)
 
 

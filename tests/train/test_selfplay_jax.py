@@ -59,6 +59,11 @@ def test_it_samples_each_legal_move_with_its_probability_and_no_other():
     assert shares == pytest.approx(probabilities, abs=0.01) and not shares[probabilities == 0].any()
 
 
+def test_the_minibatches_share_out_a_rollout_and_each_has_all_of_its_moves_alike():
+    rows = np.asarray(script()["minibatches"](Config(games=24, rollout=4, minibatch=16), jax.random.key(0)))
+    assert sorted(rows.flat) == list(range(96)) and all(np.bincount(each // 24).tolist() == [4] * 4 for each in rows)
+
+
 def test_each_opponent_has_all_seats_but_one_in_its_share_of_the_games():
     config = Config(rules=Rules(3), games=8, opponents=["a", "b"], opponent_share=0.75)
     games = SimpleNamespace(observation=np.zeros(8), legal_action_mask=np.zeros(8), current_player=np.ones(8, int))
@@ -133,7 +138,7 @@ def test_a_recorder_resumes_from_its_checkpoint_with_the_opponent_that_it_began_
     with RunRecorder(config, "mine", "jax") as run:
         run.log(10, 0.5, {})
         run.save_checkpoint(10, 1, 0.5, {"mine": np.arange(3)})
-        run.save(policy)
+        run.save(PolicyFile(policy.rules, policy.architecture, policy.weights, {"steps": 20}))
         run.log(20, 1, {})
     PolicyFile.load("champion-v1").save(rival)
     with pytest.raises(FileExistsError, match="--resume"):

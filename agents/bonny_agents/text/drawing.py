@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bonny_agents.analysis import default_adviser
-from bonny_agents.policies.language.prompts import Situation, checked_prompt, default_prompt, situation_of
+from bonny_agents.policies.language.prompts import Question, Situation, checked_prompt, default_prompt, situation_of
 from bonny_agents.policies.loading import load
 from bonny_agents.policies.optimal import OptimalPolicy
 from bonny_agents.solver import is_solvable
@@ -30,6 +30,8 @@ CONSTANT_SHARE = 0.9
 GAMES_FOR_BALANCE, MOST_GAMES = 50, 2000
 #: Most positions are passed over after one in so many of the simulations.
 SCREENING_ONE_IN = 8
+#: An estimated gap must pass `min_gap` by so many standard errors.
+CERTAINTY = 1.5
 _GAMES_AT_ONCE = 128
 
 
@@ -49,7 +51,7 @@ def decisions(
     """Positions with a real choice, each from a game of its own, as rows of plain JSON with every move's value.
 
     Args:
-        rules: a list gives a mix, in which its entries take turns.
+        rules: a list, such as `RuleRange.draw` gives, is a mix in which the entries take turns.
         split: "test" takes a fifth of the distinct rules in the list, and "train" takes the others. Which those are
             depends on neither the seed nor their order.
         policy: plays the games, and plays on where values are estimated. It must have no memory. By default it is the
@@ -135,12 +137,11 @@ class _Source:
         for tried, game in enumerate(itertools.islice(self._games, MOST_GAMES)):
             if game is None:
                 continue
-            may_unbalance = tried >= GAMES_FOR_BALANCE
-            rough = self._values(game, self._simulations // SCREENING_ONE_IN + 1).means
-            if np.ptp(rough) < min_gap or not (may_unbalance or balance.allows(rough)):
-                continue
-            values = self._values(game, self._simulations)
-            if values.sure_gap >= min_gap and (may_unbalance or balance.allows(values.means)):
+            for worlds in (self._simulations // SCREENING_ONE_IN + 1, self._simulations):
+                values = self._values(game, worlds)
+                if values.gap(CERTAINTY) < min_gap or (tried < GAMES_FOR_BALANCE and not balance.allows(values.means)):
+                    break
+            else:
                 return game, int(values.means.argmax())
         raise ValueError(
             f"{MOST_GAMES:,} games gave too few choices whose moves differ by min_gap ({min_gap:g}), "
@@ -150,12 +151,12 @@ class _Source:
     def row(self, game: Game, best: int, prompt: Callable[[Situation], str]) -> Json:
         """Its values come from new simulations, so that the luck which chose the position does not count again."""
         values = self._values(game, self._simulations)
-        situation = situation_of(game.observe(0), None, game.legal_actions(), self._rules)
+        question = Question.about(situation_of(game.observe(0), None, game.legal_actions(), self._rules), prompt)
         return {
             "format": FORMAT,
-            "prompt": [{"role": "user", "content": prompt(situation)}],
-            "moves": situation.moves,
-            "effects": situation.effects,
+            "prompt": [{"role": "user", "content": question.prompt}],
+            "moves": question.moves,
+            "effects": question.effects,
             "values": values.means.tolist(),
             "errors": values.errors.tolist(),
             "best": best,

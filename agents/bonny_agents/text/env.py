@@ -29,7 +29,7 @@ class TextEnv(FixedSettings):
         seat: yours among opponents, by default 0.
         retries: how often a seat is asked again at one choice, before an unreadable reply forfeits.
         prompt: a function from a `Situation` to the prompt.
-        events: how many of the seat's last events the situation has.
+        events: how many of the seat's last events the situation has. The rows of `decisions` have none.
     """
 
     def __init__(
@@ -49,7 +49,7 @@ class TextEnv(FixedSettings):
         self._seat = checks.whole_number("seat", 0 if seat is None else seat, 0, self.rules.num_players - 1)
         self._retries = checks.whole_number("retries", retries, 0, 100)
         self._prompt = checked_prompt(prompt)
-        self._events = checks.whole_number("events", events, 1, history.MAX_HISTORY)
+        self._events = checks.whole_number("events", events, 0, history.MAX_HISTORY)
         self._seeds: np.random.Generator | None = None
         self._game: Game | None = None
         self._is_made = True
@@ -63,7 +63,8 @@ class TextEnv(FixedSettings):
         """Begin the game that `Game(rules, seed)` is. Without a seed, the last one that was given leads to the next."""
         if num_players not in (None, self.rules.num_players):
             raise ValueError(
-                f"num_players must be {self.rules.num_players}, as in this env's rules, not {checks.shown(num_players)}"
+                f"num_players must be {self.rules.num_players}, not {checks.shown(num_players)}: "
+                "for another table make an env with Rules(num_players), and give a seed as seed="
             )
         if seed is None and self._seeds is not None:
             seed = int(self._seeds.integers(2**63))
@@ -108,12 +109,14 @@ class TextEnv(FixedSettings):
         return self._has_said_done, {"invalid_move": is_invalid}
 
     def close(self) -> tuple[dict[int, float] | None, dict[int, Json]]:
-        """By seat: the rewards, which are None while the game goes on, and TextArena's facts about the game."""
+        """By seat: the rewards, or None while the game goes on, and TextArena's facts with an opponent's `policy`."""
         game, seats = self._begun(), range(self.rules.num_players)
         info: dict[int, Json] = {
             seat: {"role": f"Player {seat}", "invalid_move": seat == self._offender, "turn_count": count}
             for seat, count in enumerate(self._moves_made)
         }
+        for seat, rival in enumerate(self._rivals):
+            info[seat]["policy"] = rival and str(rival.player.info.name)
         if not self._is_over():
             return None, info
         rewards = dict(enumerate(game.rewards))
@@ -141,7 +144,7 @@ class TextEnv(FixedSettings):
             raise ValueError("an opponent failed to move in this game: call reset")
         if self._asked is None:
             seen = game.history(seat, since=-self._events)
-            events = history.as_numbers(seen, seat, self.rules, self._events)
+            events = history.as_numbers(seen, seat, self.rules, self._events) if self._events else None
             situation = situation_of(game.observe(seat), events, game.legal_actions(), self.rules)
             self._asked = Question.about(situation, self._prompt)
         return self._asked

@@ -15,9 +15,6 @@ from bonny_env.encoding.tables import SLOTS
 from bonny_env.odds import rerolls
 from bonny_env.support import Array, one_blas_thread
 
-#: By so many standard errors must a gap between two moves pass the least one.
-CERTAINTY = 2
-
 
 class MoveValues(NamedTuple):
     #: (moves, worlds): what each move led to in the same worlds. An exact value is a single world.
@@ -31,11 +28,10 @@ class MoveValues(NamedTuple):
     def errors(self) -> Array:
         return _standard_error(self.outcomes)
 
-    @property
-    def sure_gap(self) -> float:
-        """The lead of the best move over the worst, less what noise may have added."""
+    def gap(self, standard_errors: float) -> float:
+        """The lead of the best move over the worst, less so many of its standard errors."""
         leads = self.outcomes[self.means.argmax()] - self.outcomes[self.means.argmin()]
-        return float(max(leads.mean() - CERTAINTY * _standard_error(leads), 0))
+        return float(max(leads.mean() - standard_errors * _standard_error(leads), 0))
 
 
 class Solved:

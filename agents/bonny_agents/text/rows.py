@@ -23,8 +23,8 @@ def write_decisions(rows: Iterable[Json], path: PathLike) -> None:
 def check_new_file(path: PathLike) -> None:
     if as_path(path).is_file() or as_path(path).is_dir():
         raise FileExistsError(f"{path} exists already: name a new file")
-    if not as_path(path).parent.is_dir():
-        raise FileNotFoundError(f"{path} is in a folder that does not exist")
+    if not os.access(as_path(path).parent, os.W_OK):
+        raise ValueError(f"{path} is in a folder that does not exist, or cannot be written")
 
 
 def read_decisions(path: PathLike) -> list[Json]:
@@ -39,7 +39,7 @@ def read_decisions(path: PathLike) -> list[Json]:
 
 def checked_rows(rows: Iterable[Json]) -> list[Json]:
     if isinstance(rows, str | os.PathLike | Mapping) or not (listed := list(rows)):
-        raise ValueError("rows must be a list of at least one row, as from decisions or read_decisions")
+        raise ValueError("rows must be a list of at least one row, as from decisions, or a Dataset and no slice of it")
     for index, row in enumerate(listed):
         with checks.errors_about(f"row {index}"):
             _checked_row(row)

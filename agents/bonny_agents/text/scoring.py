@@ -32,6 +32,8 @@ def move_reward(
     It takes its arguments as TRL's trainers give them: a completion is text or a list of chat messages, and the other
     lists are the columns of its row. Without `moves`, only an answer that is a bare number can be read.
     """
+    if isinstance(completions, str):
+        raise TypeError("completions is a list of replies, with an entry in values for each")
     for name, column in (("values", values), ("moves", moves), ("effects", effects)):
         if column is not None and len(column) != len(completions):
             raise ValueError(f"{len(completions)} completions need as many entries in {name}, not {len(column)}")
@@ -92,7 +94,10 @@ class Regret:
 def regret(
     complete: Complete, rows: Iterable[Json], *, retries: int = 0, concurrency: int = 8, patience: float = 30.0
 ) -> Regret:
-    """Ask `complete(prompt)` about each of the rows that `decisions` gave. The options are those of `TextPolicy`."""
+    """Ask `complete(prompt)` about each of the rows that `decisions` gave. The options are those of `TextPolicy`.
+
+    `complete` gets the text of the prompt's one message, and adds any system message itself.
+    """
     asker, listed = Asker(complete, retries, concurrency, patience, None), checked_rows(rows)
     if len(listed) < 2:
         raise ValueError("an interval needs at least two rows")

@@ -7,12 +7,13 @@ from typing import Self
 from bonny_agents import PolicyFile
 from bonny_agents.storage.shipped import unambiguous
 from bonny_env.errors import FileInUseError
-from bonny_env.support import Arrays, files, when_free
+from bonny_env.support import Arrays, checks, files, when_free
 from bonny_train.run.resuming import resumed, with_absolute_names
 from bonny_train.run.settings.config import Config
+from bonny_train.run.settings.config_values import names_in
 from bonny_train.run.storage.checkpoints import Checkpoint, Counters
 from bonny_train.run.storage.folder import RunFolder
-from bonny_train.run.storage.opponent_files import OpponentFiles, copy_of
+from bonny_train.run.storage.opponent_files import OpponentFiles, absolute_name, copy_of
 
 
 class RunRecorder:
@@ -36,7 +37,8 @@ class RunRecorder:
         self._resumes = resume
         self.path = RunFolder.fresh(config.out, config.rules.num_players).path
         self._folder = RunFolder(self.path, framework)
-        self._others = OpponentFiles.named(named.opponents, (), named.rule_range, self._folder.opponents)
+        copies = self._folder.opponents if resume else None
+        self._others = OpponentFiles.named(named.opponents, (), named.rule_range, copies)
         if resume:
             self._others.refuse_other_opponents(self._folder.recorded_opponents())
         else:
@@ -66,6 +68,8 @@ class RunRecorder:
 
     def opponent(self, name: str) -> PolicyFile:
         """A network among the config's `opponents`, as it was when the run began."""
+        if absolute_name(name) not in names_in(self._config.opponents):
+            raise ValueError(f"{name} is not among the config's opponents")
         copy = copy_of(name, self._folder.opponents)
         return PolicyFile.load(copy if copy.exists() else unambiguous(name), self._config.rules)
 
@@ -89,7 +93,11 @@ class RunRecorder:
     def save_checkpoint(self, steps: int, updates: int, seconds: float, arrays: Arrays) -> None:
         """Store the NumPy arrays from which the run can go on. The newest two checkpoints are kept."""
         metadata = {"learner": self._learner, "settings": self._config.fixed_settings()}
-        counters = Counters(int(steps), int(updates), float(seconds))
+        counters = Counters(
+            steps=checks.whole_number("steps", steps, 0, 2**63 - 1),
+            updates=checks.whole_number("updates", updates, 0, 10**10 - 1),
+            seconds=checks.number("seconds", seconds, 0),
+        )
         self._folder.checkpoints.save(Checkpoint(counters, metadata, arrays))
 
     def _go_on(self) -> None:
@@ -98,7 +106,7 @@ class RunRecorder:
         steps = self.checkpoint.counters.steps if self.checkpoint else 0
         self._folder.resume(self._config)
         self._folder.drop_after(steps)
-        if self._folder.has_policy_from_other_step(steps):
+        if self._folder.steps_of_policy() not in (steps, None):
             files.set_aside(self._folder.policy, "is not the policy of the checkpoint that the run goes on from")
 
     def _flush(self) -> None:

@@ -54,7 +54,10 @@ class Question(NamedTuple):
 
     @classmethod
     def about(cls, situation: Situation, prompt: Callable[[Situation], str]) -> "Question":
-        return cls(prompt(situation), situation.moves, situation.effects)
+        words = prompt(situation)
+        if not isinstance(words, str):
+            raise TypeError(f"prompt must return the text of one message, not {type(words).__name__}")
+        return cls(words, situation.moves, situation.effects)
 
     def read(self, reply: str) -> int | None:
         return read_answer(reply, self.moves, self.effects)

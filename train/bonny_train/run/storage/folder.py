@@ -104,7 +104,7 @@ class RunFolder:
         if self._has_saved_nothing_learned() and not (can_resume and self.metrics.rows()):
             return
         advice = "name another folder"
-        if can_resume or self.checkpoints.path.exists():
+        if can_resume or (self.path / "checkpoints").exists():
             advice = f"continue it with --resume, or {advice}"
         if any(each.exists() for each in (self.config, self.policy, self.metrics.path, self.path / "checkpoints")):
             raise FileExistsError(f"{self.path} holds a run already: {advice}")
@@ -174,8 +174,12 @@ class RunFolder:
         if self.policy.exists() and not holds(self.policy, policy):
             files.set_aside(self.policy, "is not the policy of the checkpoint that the run goes on from")
 
-    def has_policy_from_other_step(self, steps: int) -> bool:
-        return self.policy.exists() and self._steps_of_policy() != steps
+    def steps_of_policy(self) -> object:
+        """None unless there is a sound policy that states them."""
+        try:
+            return PolicyFile.load(self.policy).origin.get("steps")
+        except (ValueError, OSError):
+            return None
 
     def drop_after(self, steps: int) -> None:
         """Work since the checkpoint is about to be done again, so its metrics and snapshots are set aside."""
@@ -199,15 +203,9 @@ class RunFolder:
         """Whether a run began here, and has no weights but its first."""
         if not self.run_id or self.snapshots.exists():
             return False
-        if self.has_policy_from_other_step(0):
+        if self.policy.exists() and self.steps_of_policy() != 0:
             return False
         return set(self.checkpoints.path.glob("[!.]*")) <= set(self.checkpoints.of_the_start())
-
-    def _steps_of_policy(self) -> object:
-        try:
-            return PolicyFile.load(self.policy).origin.get("steps")
-        except (ValueError, OSError):
-            return None
 
     def _clear_failed_start(self, config: Config) -> None:
         if not self.versions.exists():
