@@ -164,10 +164,8 @@ def collect(config: Config, opponents: list[JaxPolicy], learner: Learner, key: A
         after = step(games, action, jax.random.split(chance, config.games))
         mask_bits = jnp.packbits(games.legal_action_mask, axis=1)
         decisions = Decisions(observe_compactly(games), mask_bits, action, of_action(log_policy, action))
-        return after, (
-            decisions,
-            Move(games.current_player, is_own, jnp.exp(log_chances), after.rewards, after.truncated),
-        )
+        move = Move(games.current_player, is_own, jnp.exp(log_chances), after.rewards, after.truncated)
+        return after, (decisions, move)
 
     games, (decisions, moves) = jax.lax.scan(play, learner.games, jax.random.split(key, config.rollout))
     target, advantage, is_learned = jax.vmap(functools.partial(estimate, config), in_axes=1, out_axes=1)(moves)
@@ -199,9 +197,8 @@ def ppo_loss(weights: Weights, config: Config, batch: Any, entropy_weight: Array
     seen = jax.vmap(make_env(config).expand)(batch.compact_observation)
     action_mask = jnp.unpackbits(batch.mask_bits, axis=1, count=actions.NUM_ACTIONS).astype(bool)
     log_policy, log_chances = network(config, weights, seen, action_mask)
-    is_choice = batch.is_learned & (
-        jax.lax.population_count(batch.mask_bits).sum(axis=1) > 1
-    )  # a game's first may not be
+    legal_moves = jax.lax.population_count(batch.mask_bits).sum(axis=1)
+    is_choice = batch.is_learned & (legal_moves > 1)  # a game's first move may be forced
 
     def mean(values: Array) -> Array:
         return jnp.where(is_choice, values, 0).sum() / jnp.maximum(is_choice.sum(dtype=FLOAT), 1)

@@ -39,13 +39,15 @@ def rulebook(rules: Rules) -> dict[str, list[str]]:
     """Sentences, by their headings."""
     starts = "All throw their dice once, and the most coins start. Ties throw again."
     is_short = sum(rules.deck.values()) < rules.starting_cards * rules.num_players
-    cards = f" and {'up to ' * is_short}{counted(rules.starting_cards, 'card')}" if rules.has_cards else ""
     dice = listed([f"{STARTING_DICE[colour]} {colour.word}" for colour in Colour])
+    belongings = [f"four dice ({dice})", counted(rules.starting_coins, "coin")]
+    if rules.has_cards:
+        belongings.append(f"{'up to ' * is_short}{counted(rules.starting_cards, 'card')}")
     sections = {
         "The goal": [
             f"The first to hold {rules.target_coins} coins wins at once. "
             f"After {rules.max_turns:,} turns in all, the game ends and nobody wins.",
-            f"Everybody begins with four dice ({dice}){',' if cards else ' and'} {counted(rules.starting_coins, 'coin')}{cards}. "
+            f"Everybody begins with {listed(belongings)}. "
             + (starts if rules.first_player is None else "A fixed seat starts."),
         ],
         "Your turn": _turn(rules),

@@ -63,8 +63,9 @@ def one_of(key: str, value: object, names: Iterable[str]) -> str:
     """The name that `value` spells, in any letter case, or an error with the nearest one."""
     names = list(names)
     word = spelled(value)
-    if word in names:
-        return str(word)
+    for name in names:
+        if word == spelled(name):
+            return name
     nearest = difflib.get_close_matches((word or "")[:100], names, n=1)
     hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(names)}"
     raise ValueError(f"unknown {key} {shown(value)}: {hint}")

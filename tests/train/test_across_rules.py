@@ -204,6 +204,7 @@ def test_a_list_of_rules_that_cannot_be_obeyed_is_refused(settings, message, tmp
         train(settings | {"out": tmp_path})
 
 
-def test_playable_dice_have_one_to_three_skulls_and_a_coin():
-    dice = RuleRange(Rules(), {"sides": {"red": "Playable"}}).vary["sides"][0]["red"]
+@pytest.mark.parametrize("given", ["Playable", ["playable"]], ids=["alone", "as the flag gives it"])
+def test_playable_dice_have_one_to_three_skulls_and_a_coin(given):
+    dice = RuleRange(Rules(), {"sides": {"red": given}}).vary["sides"][0]["red"]
     assert len(set(dice)) == 31 and all(coins and 1 <= skulls <= 3 for coins, _, _, skulls in dice)

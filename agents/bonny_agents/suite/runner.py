@@ -16,7 +16,7 @@ from bonny_agents.arena.lineups import rivals_in
 from bonny_agents.dice_turns import NoExactFigureError
 from bonny_agents.policies.loading import is_file, load, with_files_read
 from bonny_agents.suite.journal_folder import JournalFolder
-from bonny_agents.suite.tasks import SUITES, TRACKS, Suite, Task, read_suite, suite_name
+from bonny_agents.suite.tasks import SUITES, TRACKS, Suite, Task, read_suite
 from bonny_env.errors import PolicyError, RulesMismatchWarning
 from bonny_env.policy import AnyPolicy, PolicyLike, info_of, members_of, name_of, without_memory
 from bonny_env.support import PathLike, checks, distinct_labels
@@ -54,7 +54,7 @@ def benchmark(
     if not 1 <= len(policies) <= MAX_RUNS:
         raise ValueError(f"the benchmark takes 1 to {MAX_RUNS} policies, and got {len(policies)}")
     folder = None if journal is None else JournalFolder(journal)
-    suite = None if suite is None else suite_name(suite)
+    suite = None if suite is None else checks.one_of("suite", suite, SUITES)
     chosen = read_suite((folder.suite(suite) if folder else suite) or SUITES[-1])
     tasks = _tasks_of(chosen, tracks)
     games = chosen.games if games is None else checks.whole_number("games", games, 1, MAX_GAMES)

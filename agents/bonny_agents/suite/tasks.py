@@ -50,20 +50,12 @@ class Suite(NamedTuple):
     training_rules: list[Rules]
 
 
-def suite_name(given: object) -> str:
-    """In its proper spelling."""
-    by_spelling = {checks.spelled(name): name for name in SUITES}
-    if (name := by_spelling.get(checks.spelled(str(given)))) is None:
-        raise ValueError(f"unknown suite {checks.shown(given)}: choose from {', '.join(SUITES)}")
-    return name
-
-
 def file_of(suite: str) -> Path:
     return FOLDER / f"{suite}.toml"
 
 
 def read_suite(name: str = SUITES[-1]) -> Suite:
-    name = suite_name(name)
+    name = checks.one_of("suite", name, SUITES)
     data = tomllib.loads(file_of(name).read_text("utf-8"))
     checks.format_version("suite", data["format"], FORMAT)
     tasks = [_task(track, heading, fields) for track in TRACKS for heading, fields in data[track].items()]

@@ -32,7 +32,7 @@ def read_decisions(path: PathLike) -> list[Json]:
     rows = []
     for number, line in enumerate(files.read_lines(as_path(path)), 1):
         if line.strip():
-            with checks.errors_about(f"{path}, line {number}"):
+            with checks.errors_about(f"{path}, line {number} is no row of decisions in JSON"):
                 rows.append(_checked_row(files.parse_json(line)))
     return rows
 
