@@ -34,7 +34,7 @@ from bonny_env.adapters import jax as bonny_jax
 from bonny_train import Config, RunRecorder, stored_config
 
 #: The settings of `Config` that this trainer takes as flags, at its own defaults.
-DEFAULTS = {"seed": 0, "games": 2048, "rollout": 64, "minibatch": 4096, "epochs": 1, "td_lambda": 0.7, "clip": 0.2}
+DEFAULTS = {"seed": 0, "games": 1024, "rollout": 64, "minibatch": 4096, "epochs": 1, "td_lambda": 0.7, "clip": 0.2}
 DEFAULTS |= {"learning_rate": 0.008, "value_weight": 4.0, "entropy": 0.05, "final_entropy": 0.005}
 DEFAULTS |= {"opponent_share": 0.25, "eval_seconds": 15.0, "eval_games": 4000, "checkpoint_seconds": 30.0}
 #: What it leaves out of `bonny train`'s method. The run's config records that.
