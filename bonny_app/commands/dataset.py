@@ -1,7 +1,7 @@
 """`bonny dataset`: a policy's games for Minari, or valued decisions for a language model."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -11,10 +11,13 @@ from bonny_env import RuleRange
 
 #: With --vary, so many rules are drawn. They are the same for every --seed, so that the two splits never share any.
 VARIED_RULES = 100
+_FOR_ID = ("opponents", "games", "observation")
+_FOR_OUT = ("rows", "vary", "split", "simulations", "min_gap", "balanced")
 
 
 @flags.with_rules
 def dataset(
+    context: typer.Context,
     policy: Annotated[
         str | None, typer.Argument(help="A name, a policy file, a run or module:attribute. Optional with --out.")
     ] = None,
@@ -27,46 +30,36 @@ def dataset(
         list[str] | None,
         typer.Option(help="With --id: one is drawn for each game. Repeat it, or use commas. Default: heuristic."),
     ] = None,
-    games: Annotated[int | None, flags.count("With --id: each is one episode. Default: 1000.")] = None,
-    observation: Annotated[
-        str | None, typer.Option(help="With --id: float, or compact for a tenth of the bytes. Default: float.")
-    ] = None,
-    rows: Annotated[int | None, flags.count("With --out: each is one decision. Default: 1000.")] = None,
+    games: Annotated[int, flags.count("With --id: each is one episode.")] = 1000,
+    observation: Annotated[str, typer.Option(help="With --id: float, or compact for a tenth of the bytes.")] = "float",
+    rows: Annotated[int, flags.count("With --out: each is one decision.")] = 1000,
     vary: Annotated[
         list[str] | None, typer.Option(help=f"With --out: RULE=VALUES, from which {VARIED_RULES} rules are drawn.")
     ] = None,
     split: Annotated[
         str | None, typer.Option(help="With --vary: test has a fifth of the rules, train the rest.")
     ] = None,
-    simulations: Annotated[int | None, flags.count("With --out: playouts of each move. Default: 500.")] = None,
-    min_gap: Annotated[
-        float | None, typer.Option(help="With --out: the least gap of the best move to the worst. Default: 0.02.")
-    ] = None,
-    balanced: Annotated[
-        bool | None, typer.Option(help="With --out: keep constant answers from doing well. Default: on.")
-    ] = None,
+    simulations: Annotated[int, flags.count("With --out: playouts of each move.")] = 500,
+    min_gap: Annotated[float, typer.Option(help="With --out: the least lead of the best move over the worst.")] = 0.02,
+    balanced: Annotated[bool, typer.Option(help="With --out: keep constant answers from doing well.")] = True,
     *,
     rule_flags: flags.Given,
 ) -> None:
     """Store a policy's games as a Minari dataset, or positions with every move's value for a language model."""
-    for_games = _given(opponents=opponents, games=games, observation=observation)
-    for_text = _given(rows=rows, vary=vary, split=split, simulations=simulations, min_gap=min_gap, balanced=balanced)
     if dataset_id is None and out is None:
         raise ValueError("Missing option: give --id for a Minari dataset, or --out for decisions as JSON Lines")
     if dataset_id is not None and out is not None:
         raise ValueError("give --id or --out, not both")
-    for name in for_text if out is None else for_games:
-        raise ValueError(f"--{name.replace('_', '-')} needs {'--out' if out is None else '--id'}")
+    for name in _FOR_OUT if out is None else _FOR_ID:
+        if (source := context.get_parameter_source(name)) and source.name != "DEFAULT":
+            raise ValueError(f"--{name.replace('_', '-')} needs {'--out' if out is None else '--id'}")
     if out is not None:
-        _write_decisions(policy, out, seed, rule_flags, **for_text)
+        options = {"split": split, "simulations": simulations, "min_gap": min_gap, "balanced": balanced}
+        _write_decisions(policy, out, seed, rule_flags, rows, vary or [], options)
     elif policy is None:
         raise ValueError("Missing argument: name the policy whose games to store")
     else:
-        _write_games(policy, str(dataset_id), seed, rule_flags, **for_games)
-
-
-def _given(**options: object) -> flags.Given:
-    return {name: value for name, value in options.items() if value not in (None, [])}
+        _write_games(policy, str(dataset_id), seed, rule_flags, opponents, games, observation)
 
 
 def _write_games(
@@ -74,9 +67,9 @@ def _write_games(
     dataset_id: str,
     seed: int,
     rule_flags: flags.Given,
-    opponents: list[str] | None = None,
-    games: int = 1000,
-    observation: str = "float",
+    opponents: list[str] | None,
+    games: int,
+    observation: str,
 ) -> None:
     from bonny_agents.arena.conditions import invalid_notes
 
@@ -98,18 +91,18 @@ def _write_decisions(
     out: Path,
     seed: int,
     rule_flags: flags.Given,
-    rows: int = 1000,
-    vary: list[str] | None = None,
-    **options: Any,
+    rows: int,
+    vary: list[str],
+    options: flags.Given,
 ) -> None:
     from bonny_agents import text
     from bonny_agents.text.rows import check_new_file
 
     check_new_file(out)
-    if "split" in options and not vary:
+    if options["split"] is not None and not vary:
         raise ValueError("--split holds rules out, so it needs --vary")
     rules = flags.rules_from(rule_flags, [] if policy is None else [policy])
-    rule_range = RuleRange(rules, compound_flags.vary(vary or []))
+    rule_range = RuleRange(rules, compound_flags.vary(vary))
     rule_range.refuse_impossible_values()
     rule_range.refuse_replacing(rules, rule_flags)
     with terminal.Bar("Valuing") as bar:
