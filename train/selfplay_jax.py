@@ -351,7 +351,7 @@ def train(config: Config, runs: list[RunRecorder], seeds: list[int]) -> None:
         return
     opponents = [bonny_agents.jax.load(runs[0].opponent(name), config.rules) for name in config.opponents]
     update_all = for_all_seeds(functools.partial(update, config, opponents))
-    update_all = update_all.lower(training.learners, np.zeros(len(runs), np.float32)).compile()
+    advanced(config, update_all, training)  # which is dropped, so that compiling does not count as training
     save(config, runs, training)
     print("Saving in", *(run.path for run in runs), flush=True)
     try:

@@ -39,6 +39,7 @@ class JaxStrangers:
         self._chances = pair_chances(name, checks.one_of("kinds", kinds, PARTS))
         self._base = load_network(unambiguous(BASE), rules, 0.0)
         self._seats = BatchRules(rules, 1).most_seats
+        self._compiled_move = jax.jit(self._move)  # so that a call outside the user's own `jit` is quick too
         self.name = name
         self.rules = self._base.rules
 
@@ -68,14 +69,7 @@ class JaxStrangers:
         Compiled code cannot refuse a smaller table of a mixed env, so there it plays the illegal action -1.
         """
         self._check(table, state)
-        seat, seen, mask = state.current_player, state.observation[None], state.legal_action_mask[None]
-        order = self._from_seat(seat)
-        own = Habits._make(habit[seat][None] for habit in table.habits)
-        memory = Memory._make(part[order][:, order][None] for part in table.memory)
-        logits = self._base.logits(seen, mask)
-        aimed = habits.bomb(own, memory, seen, logits, mask)
-        move = jnp.where(mask[:, actions.FIRST_BOMB], aimed, habits.plain_move(own.boldness, logits, mask))[0]
-        return jnp.where(state._game.rules.num_players == self._seats, move.astype(jnp.int32), NO_ACTION)
+        return self._compiled_move(table, state)  # type: ignore[no-any-return]
 
     def habit_features(self, table: Table) -> jax.Array:
         """(num_players, 38) float32: each seat's habits, as `SelfPlayEnv.habits` gives those of a rival."""
@@ -86,6 +80,16 @@ class JaxStrangers:
         """A sentence about each seat's habits. It runs outside `jit`."""
         self._check(table)
         return [descriptions.in_words(Habits(*own)) for own in np.column_stack(table.habits).tolist()]
+
+    def _move(self, table: Table, state: State) -> jax.Array:
+        seat, seen, mask = state.current_player, state.observation[None], state.legal_action_mask[None]
+        order = self._from_seat(seat)
+        own = Habits._make(habit[seat][None] for habit in table.habits)
+        memory = Memory._make(part[order][:, order][None] for part in table.memory)
+        logits = self._base.logits(seen, mask)
+        aimed = habits.bomb(own, memory, seen, logits, mask)
+        move = jnp.where(mask[:, actions.FIRST_BOMB], aimed, habits.plain_move(own.boldness, logits, mask))[0]
+        return jnp.where(state._game.rules.num_players == self._seats, move.astype(jnp.int32), NO_ACTION)
 
     def _from_seat(self, seat: jax.Array) -> jax.Array:
         """The seats in order of play from this one, and then the empty ones."""
