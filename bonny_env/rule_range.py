@@ -17,7 +17,7 @@ from bonny_env.support import Check, FrozenDict, checks, whole
 #: Entries in one list.
 MAX_ENTRIES = 1000
 #: A policy cannot see the other two fields, so no value of theirs is outside a range.
-_SEEN = tuple(name for name in FIELD_NAMES if name not in ("max_turns", "first_player"))
+SEEN_FIELDS = tuple(name for name in FIELD_NAMES if name not in ("max_turns", "first_player"))
 Seed: TypeAlias = int | Sequence[int] | np.random.Generator | None
 _SPAN = re.compile(r"\s*(\d{1,7})\s*\.\.\s*(\d{1,7})\s*")
 _TABLES = {"deck": "card", "sides": "colour"}
@@ -121,7 +121,7 @@ class RuleRange:
             return _holds(self.vary[name], value, name) if name in self.vary else value == getattr(base, name)
 
         bases = self.rule_sets or (self.rules,)
-        return min(([name for name in _SEEN if not is_inside(name, base)] for base in bases), key=len)
+        return min(([name for name in SEEN_FIELDS if not is_inside(name, base)] for base in bases), key=len)
 
     def warn_if_outside(self, name: str, rules: Rules) -> None:
         """With a `RulesMismatchWarning`, for the policy of this name that was made for the range."""
@@ -277,7 +277,7 @@ def _values(entry: object) -> Any:
 
 
 def _seen(rules: Rules) -> tuple[object, ...]:
-    return tuple(getattr(rules, name) for name in _SEEN)
+    return tuple(getattr(rules, name) for name in SEEN_FIELDS)
 
 
 def _pick(entries: tuple[object, ...], rng: np.random.Generator | None, key: str = "") -> Any:

@@ -93,6 +93,7 @@ def test_the_splits_share_no_rules_whatever_the_seed_and_the_order():
         for listed, seed, split in ((mix, 0, "train"), (mix[::-1], 5, "Test"))
     )
     assert len(test) == 2 and train | test == set(range(4, 10)) and not train & test
+    assert text.decisions(mix, 2, split="Test") == text.decisions(mix, 2, split="test")
 
 
 def test_the_reward_is_the_moves_chance_and_no_answer_pays_less_than_any_move():

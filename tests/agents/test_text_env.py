@@ -11,6 +11,7 @@ from bonny_agents import Mixture, TextPolicy
 from bonny_agents.text import TextEnv
 from bonny_env import Game, PolicyError, Rules
 from bonny_env.seating import Follower
+from tests.table import ask_one, position
 
 SHORT = Rules(3, target_coins=6)
 pytestmark = pytest.mark.filterwarnings("ignore::bonny_agents.RulesMismatchWarning")
@@ -56,6 +57,14 @@ def test_among_opponents_one_seat_is_asked_and_a_seed_fixes_this_game_and_the_ne
     games = [[played(env, seed) for seed in (3, None, None)] for env in (first, second)]
     assert games[0] == games[1] and games[0][0] != games[0][1] != games[0][2]
     assert {seat for asked, _, _ in games[0] for seat, _ in asked} == {1}
+
+
+def test_a_text_policy_obeys_retries_that_are_assigned_later():
+    prompts = []
+    policy = TextPolicy(prompts.append, SHORT, retries=2)
+    policy.retries = 0
+    ask_one(policy, position(SHORT.to_dict(), hands=[["coin"], [], []]))
+    assert len(prompts) == 1
 
 
 def test_a_copy_goes_on_as_the_original_does():

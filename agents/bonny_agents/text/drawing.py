@@ -18,6 +18,7 @@ from bonny_env import BatchEnv, Game, Rules
 from bonny_env.batch_rules import BatchRules, RulesOrList
 from bonny_env.engine import Positions
 from bonny_env.policy import PolicyLike, digest_of, name_of, without_memory
+from bonny_env.rule_range import SEEN_FIELDS
 from bonny_env.seating import Player
 from bonny_env.support import Array, Json, checks
 
@@ -68,6 +69,7 @@ def decisions(
     min_gap = checks.number("min_gap", min_gap, 0, 1)
     prompt = checked_prompt(prompt)
     balance = _Balance(checks.flag("balanced", balanced))
+    split = None if split is None else checks.one_of("split", split, ("train", "test"))
     listed = _of_split(BatchRules(rules, 1).listed, split)
 
     rows: list[Any] = [None] * count
@@ -85,17 +87,17 @@ def decisions(
 def _of_split(listed: tuple[Rules, ...], split: str | None) -> tuple[Rules, ...]:
     if split is None:
         return listed
-    is_test = checks.one_of("split", split, ("train", "test")) == "test"
-    # Rules that differ only in these two are the same game to a model.
-    keys = [
-        digest_of(rules.replace(max_turns=Rules().max_turns, first_player=None).differences(Rules()))
-        for rules in listed
-    ]
+    keys = list(map(_digest_of_seen_fields, listed))
     distinct = sorted(set(keys))
     if len(distinct) < 2:
         raise ValueError("a split holds rules out, so it needs a list of at least two different rules")
     held_out = set(distinct[: -(-len(distinct) // TEST_ONE_IN)])
-    return tuple(rules for rules, key in zip(listed, keys, strict=True) if (key in held_out) == is_test)
+    return tuple(rules for rules, key in zip(listed, keys, strict=True) if (key in held_out) == (split == "test"))
+
+
+def _digest_of_seen_fields(rules: Rules) -> str:
+    """Rules that differ only in the other fields are the same game to a model."""
+    return digest_of({name: value for name, value in rules.differences(Rules()).items() if name in SEEN_FIELDS})
 
 
 class _Balance:

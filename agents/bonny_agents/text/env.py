@@ -143,8 +143,9 @@ class TextEnv(FixedSettings):
         if self._rivals[seat] is not None:
             raise ValueError("an opponent failed to move in this game: call reset")
         if self._asked is None:
-            seen = game.history(seat, since=-self._events)
-            events = history.as_numbers(seen, seat, self.rules, self._events) if self._events else None
+            events = None
+            if self._events:
+                events = history.as_numbers(game.history(seat, since=-self._events), seat, self.rules, self._events)
             situation = situation_of(game.observe(seat), events, game.legal_actions(), self.rules)
             self._asked = Question.about(situation, self._prompt)
         return self._asked

@@ -108,12 +108,15 @@ def regret(
     by_row = np.array([row["values"][row["best"]] for row in listed], float) - chosen
     mean = float(by_row.mean())
     half = float(stdtrit(len(by_row) - 1, 0.975) * by_row.std(ddof=1) / np.sqrt(len(by_row)))
-    return Regret(mean, (mean - half, mean + half), picks.count(None) / len(picks), baselines(listed), by_row)
+    return Regret(mean, (mean - half, mean + half), picks.count(None) / len(picks), _baselines_of(listed), by_row)
 
 
 def baselines(rows: Iterable[Json]) -> Baselines:
     """What a model must beat on these rows. It asks no model."""
-    listed = checked_rows(rows)
+    return _baselines_of(checked_rows(rows))
+
+
+def _baselines_of(listed: list[Json]) -> Baselines:
     constants = sum(constant_regrets(np.array(row["values"]), row["best"]) for row in listed) / np.float64(len(listed))
     random = np.mean([row["values"][row["best"]] - np.mean(row["values"]) for row in listed])
     return Baselines(float(random), float(constants.min()), CONSTANT_ANSWERS[constants.argmin()])

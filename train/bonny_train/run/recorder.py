@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from typing import Self
 
 from bonny_agents import PolicyFile
-from bonny_agents.storage.shipped import unambiguous
 from bonny_env.errors import FileInUseError
 from bonny_env.support import Arrays, checks, files, when_free
 from bonny_train.run.resuming import resumed, with_absolute_names
@@ -13,7 +12,7 @@ from bonny_train.run.settings.config import Config
 from bonny_train.run.settings.config_values import names_in
 from bonny_train.run.storage.checkpoints import Checkpoint, Counters
 from bonny_train.run.storage.folder import RunFolder
-from bonny_train.run.storage.opponent_files import OpponentFiles, absolute_name, copy_of
+from bonny_train.run.storage.opponent_files import OpponentFiles, absolute_name, copy_or_name
 
 
 class RunRecorder:
@@ -70,8 +69,7 @@ class RunRecorder:
         """A network among the config's `opponents`, as it was when the run began."""
         if absolute_name(name) not in names_in(self._config.opponents):
             raise ValueError(f"{name} is not among the config's opponents")
-        copy = copy_of(name, self._folder.opponents)
-        return PolicyFile.load(copy if copy.exists() else unambiguous(name), self._config.rules)
+        return PolicyFile.load(copy_or_name(name, self._folder.opponents), self._config.rules)
 
     def log(self, steps: int, seconds: float, metrics: Mapping[str, float]) -> None:
         """Add a row to `metrics.jsonl`."""

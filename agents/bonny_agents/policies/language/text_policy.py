@@ -12,7 +12,7 @@ from bonny_env.rules import as_rules
 from bonny_env.support import Events, Floats, Ints, Mask, checks
 
 
-class TextPolicy(BuiltInPolicy):
+class TextPolicy(Asker, BuiltInPolicy):
     """A policy that asks `complete(prompt)` at each choice, and reads the move in the reply.
 
     If the reply has no clear, legal answer, it asks again. After that it plays the first legal move, which is to
@@ -41,10 +41,9 @@ class TextPolicy(BuiltInPolicy):
         name: str | None = None,
         patience: float = 30.0,
     ) -> None:
-        self._asker = Asker(complete, retries, concurrency, patience, name)
+        super().__init__(complete, retries, concurrency, patience, name)
         self._prompt = checked_prompt(prompt)
         self.rules = as_rules(rules)
-        self.name = self._asker.name
         self.events = checks.whole_number("events", events, 1, history.MAX_HISTORY)
         #: Choices so far, and those of them at which the default was played.
         self.choices = self.defaults_played = 0
@@ -69,7 +68,7 @@ class TextPolicy(BuiltInPolicy):
         legal = [np.flatnonzero(mask).tolist() for mask in as_masks(action_mask, len(floats))]
         rows = [row for row, moves in enumerate(legal) if len(moves) > 1]
         questions = [self._question(floats[row], seen[row], legal[row]) for row in rows]
-        picks = dict(zip(rows, self._asker.ask_all(questions), strict=True))
+        picks = dict(zip(rows, self.ask_all(questions), strict=True))
         self.last_defaults = np.array([picks.get(row, 0) is None for row in range(len(legal))], bool)
         self.choices += len(rows)
         self.defaults_played += int(self.last_defaults.sum())

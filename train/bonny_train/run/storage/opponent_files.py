@@ -1,6 +1,7 @@
 """The other policies in a run. Those that are files are copied into its folder, so that it can move."""
 
 import dataclasses
+import functools
 import hashlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -36,11 +37,10 @@ class OpponentFiles(NamedTuple):
         rules = rule_range.rules
         frozen = [entry for entry in opponents if entry != PAST]
 
-        def copy_or_name(name: str) -> Path | str:
-            return copy if copies and (copy := copy_of(name, copies)).exists() else unambiguous(name)
+        source_of = functools.partial(copy_or_name, copies=copies)
 
         def load_member(name: str) -> AnyPolicy:
-            if isinstance(source := copy_or_name(name), str):
+            if isinstance(source := source_of(name), str):
                 return load(source, rules)  # type: ignore[no-any-return]
             stored = PolicyFile.load(source)
             return from_file(stored, rules, stored.origin.get("copy_of", name))  # type: ignore[no-any-return]
@@ -49,7 +49,7 @@ class OpponentFiles(NamedTuple):
         return cls(
             opponents=[load(_as_policy(entry, load_member), rules) for entry in frozen],
             rivals=dict(zip(distinct_labels(map(name_of, loaded_rivals)), loaded_rivals, strict=True)),
-            unloaded=[_as_policy(entry, copy_or_name) for entry in frozen] if rule_range.is_varied else None,
+            unloaded=[_as_policy(entry, source_of) for entry in frozen] if rule_range.is_varied else None,
             names=names_in((*frozen, *rivals)),
         )
 
@@ -99,6 +99,11 @@ def absolute_name(name: str) -> str:
         return name if shipped in BOTS else shipped
     is_relative_file = name != PAST and not Path(name).is_absolute() and is_file(name)
     return str(as_path(name).resolve()) if is_relative_file else name
+
+
+def copy_or_name(name: str, copies: Path | None) -> Path | str:
+    """A file's copy in that folder if there is one, and else what loads the name itself."""
+    return copy if copies and (copy := copy_of(name, copies)).exists() else unambiguous(name)
 
 
 def copy_of(name: str, copies: Path) -> Path:
