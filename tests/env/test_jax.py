@@ -11,7 +11,7 @@ from bonny_env import Game, Rules, actions, observation
 from bonny_env.adapters import jax as bonny_jax
 from bonny_env.adapters.jax.dealing import FEWEST
 from bonny_env.adapters.jax.forced_moves import SMALLEST_BATCH
-from bonny_env.adapters.jax.namespace import Uint64
+from bonny_env.adapters.jax.namespace import Uint64, _long_division
 from bonny_env.array_rules.chance import below, keyed
 from tests.table import assert_same_games, position, python, random_actions, random_game, random_rules, scalar_batch
 
@@ -39,6 +39,21 @@ def test_the_hash_in_pairs_of_32_bits_is_the_one_in_64():
     pairs = [Uint64(*jax.random.key_data(keys_of(each)).T) for each in (seeds, keys)]
     assert np.array_equal(below(keyed(*pairs), 1296), below(keyed(seeds, keys), 1296))
     assert not jax.config.jax_enable_x64
+
+
+class Inexact(np.ndarray):
+    """Divides with an error of two units in the last place, as a GPU may."""
+
+    def __truediv__(self, other):
+        return np.asarray(self) / other * np.float32(1 + 2**-22)
+
+    def __sub__(self, other):
+        return (np.asarray(self) - np.asarray(other)).view(Inexact)
+
+
+def test_quotients_are_exact_on_a_device_whose_division_is_not():
+    numerators, denominators = np.mgrid[0:257, 1:257].astype(np.float32)
+    assert np.array_equal(_long_division(numerators.view(Inexact), denominators), numerators / denominators)
 
 
 @pytest.mark.slow
@@ -235,7 +250,7 @@ sharded = jax.shard_map(play, mesh=jax.sharding.Mesh(jax.devices(), "games"), in
 print(jax.device_count(), same(jax.jit(sharded)(keys), jax.jit(play)(keys)))
 """
     strict = {"JAX_NUMPY_DTYPE_PROMOTION": "strict", "JAX_NUMPY_RANK_PROMOTION": "raise"}
-    assert python(code, JAX_NUM_CPU_DEVICES="2", **strict) == "2 True"
+    assert python(code, JAX_PLATFORMS="cpu", JAX_NUM_CPU_DEVICES="2", **strict) == "2 True"
 
 
 def test_rule_features_are_those_of_the_rules_that_a_state_carries():

@@ -1,4 +1,4 @@
-"""What the array rules need of JAX beyond `jax.numpy`: a loop, and 64-bit integers without JAX's global flag."""
+"""What the array rules need of JAX beyond `jax.numpy`: a loop, exact division, and 64-bit integers."""
 
 from __future__ import annotations
 
@@ -68,6 +68,18 @@ def _high_product(first: jax.Array, second: jax.Array) -> jax.Array:
     (a, b), (c, d) = ((jnp.right_shift(each, 16), jnp.bitwise_and(each, 0xFFFF)) for each in (first, second))
     lower = a * d + (b * d >> 16)
     return a * c + (lower >> 16) + (b * c + (lower & 0xFFFF) >> 16)
+
+
+def quotient(numerator: jax.Array, denominator: jax.Array) -> jax.Array:
+    """The correctly rounded float32 quotient of whole numbers up to 256. A GPU's own division may miss the last bit."""
+    exact: jax.Array = jax.lax.platform_dependent(numerator, denominator, cpu=jnp.divide, default=_long_division)
+    return exact
+
+
+def _long_division(numerator: jax.Array, denominator: jax.Array) -> jax.Array:
+    """The leading 16 bits leave an exact remainder. The error in dividing that is too small to affect the rounding."""
+    leading = jax.lax.reduce_precision(numerator / denominator, exponent_bits=8, mantissa_bits=15)
+    return jnp.add(leading, (numerator - leading * denominator) / denominator)
 
 
 def _repeat(_: object, goes_on: Callable[[Any], Any], body: Callable[[Any], Any], carried: Any) -> Any:

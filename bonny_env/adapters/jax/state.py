@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from bonny_env.actions import NUM_ACTIONS
-from bonny_env.adapters.jax.namespace import Uint64
+from bonny_env.adapters.jax.namespace import Uint64, quotient
 from bonny_env.array_rules import views
 from bonny_env.array_rules.games import Games
 from bonny_env.array_rules.legal import legal_actions
@@ -113,7 +113,7 @@ def floats_of(view: Games) -> jax.Array:
     """The float observation of the seat that this view has as seat 0."""
     counts = _stacked(views.numerators(view), SIZE).astype(jnp.float32)
     constant, per_count, per_target = views.DENOMINATORS
-    return jnp.divide(counts, constant + per_count * counts + per_target * view.rules.target_coins.astype(jnp.float32))
+    return quotient(counts, constant + per_count * counts + per_target * view.rules.target_coins.astype(jnp.float32))
 
 
 def _stacked(numbers: Sequence[Any], size: int) -> jax.Array:

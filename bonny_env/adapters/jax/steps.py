@@ -12,7 +12,7 @@ import numpy as np
 from bonny_env.actions import NUM_ACTIONS
 from bonny_env.adapters.jax.dealing import deal_where
 from bonny_env.adapters.jax.forced_moves import play_until_choice
-from bonny_env.adapters.jax.namespace import Uint64
+from bonny_env.adapters.jax.namespace import Uint64, quotient
 from bonny_env.adapters.jax.sharding import on_own_device
 from bonny_env.adapters.jax.state import State, compact_of, fields_of, first_state, floats_of, observation_of
 from bonny_env.array_rules import views
@@ -107,11 +107,12 @@ def rule_features(state: State) -> jax.Array:
     rules = jax.tree.map(lambda field: field.astype(jnp.int32), state._game.rules)
     fractions = feature_fractions(rules._replace(sides=flat(rules.sides))._asdict())
     numerators, denominators = (jnp.stack([jnp.float32(pair[part]) for pair in fractions]) for part in (0, 1))
-    return numerators / denominators
+    return quotient(numerators, denominators)
 
 
 def _win_for(game: Games, seat: jax.Array) -> jax.Array:
     """1 for this seat, and -1 shared among the others."""
     seats = jnp.arange(len(game.seats), dtype=jnp.uint8)
-    share = jnp.where(is_seated(game, seats), -1 / (game.rules.num_players - 1).astype(jnp.float32), 0)
+    rivals = (game.rules.num_players - 1).astype(jnp.float32)
+    share = jnp.where(is_seated(game, seats), quotient(jnp.float32(-1), rivals), 0)
     return jnp.where(seats == seat, 1, share)

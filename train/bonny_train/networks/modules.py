@@ -96,10 +96,19 @@ def device_of(network: nn.Module) -> torch.device:
     return next(network.parameters()).device
 
 
+def copy_of(network: nn.Module) -> nn.Module:
+    """A deep copy. That scatters an RNN's weights, which cuDNN wants in one block, so they are gathered again."""
+    copied = copy.deepcopy(network)
+    for part in copied.modules():
+        if isinstance(part, nn.RNNBase):
+            part.flatten_parameters()
+    return copied
+
+
 def frozen_copy(network: nn.Module) -> nn.Module:
     """One that later training leaves as it is."""
     try:
-        return copy.deepcopy(network).eval()
+        return copy_of(network).eval()
     except (RuntimeError, TypeError):  # such as a module with `weight_norm`, or one that holds a lock
         return _WithOldWeights(network)
 
