@@ -11,15 +11,17 @@ import tempfile
 from pathlib import Path
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # the trainers need the card's memory too
+os.environ.setdefault("XLA_FLAGS", "--xla_gpu_enable_command_buffer=+WHILE,+CONDITIONAL")  # for Pgx's loops too
 
 import jax
 from jax_sides import by_hashing, compiled_side, pgx_side
 from timing import compare, machine, rates
 
+from bonny_agents import match
 from bonny_env.adapters import jax as bonny_jax
 
 ROOT, ON_CPU = Path(__file__).parents[1], jax.default_backend() == "cpu"
-SIZES = (16_384, 65_536) if ON_CPU else (16_384, 262_144, 1_048_576)
+SIZES = (16_384, 65_536) if ON_CPU else (65_536, 2_097_152)
 #: Steps in one compiled call.
 LOOPS = (1, 8) if ON_CPU else (64,)
 PEERS = ("leduc_holdem", "tic_tac_toe")
@@ -30,8 +32,10 @@ ENVS = {
 }
 JAX_TRAINER, TORCH_TRAINER = [ROOT / "train" / "selfplay_jax.py"], ["-m", "bonny_app", "train", "--final-games", 0]
 if not ON_CPU:
-    JAX_TRAINER += ["--games", 65_536, "--minibatch", 131_072]
-    TORCH_TRAINER += ["--config", ROOT / "train" / "configs" / "gpu.toml"]
+    JAX_TRAINER += ["--rollout", 16, "--minibatch", 131_072]
+    TORCH_TRAINER += ["--config", ROOT / "train" / "configs" / "gpu.toml", "--hidden", "128,128"]
+#: Games that the JAX trainer plays at once on a GPU, for all seeds together.
+GPU_GAMES = 262_144
 
 
 def time_envs() -> None:
@@ -53,23 +57,31 @@ def time_envs() -> None:
     for ours in ENVS:
         for peer in PEERS:
             compare(*best(ours), *best(peer))
+    for (name, size, steps), rate in measured.items():
+        if size == SIZES[0] and steps in (0, LOOPS[-1]):
+            print(f"{name}, {size:,} games: {rate:,.0f}/s")
 
 
-def training_rate(command: list[object], players: int, seeds: int = 1) -> float:
-    """By the trainer's own clock, which leaves out compiling and matches."""
+def trained(command: list[object], players: int, seeds: int = 1) -> tuple[float, float]:
+    """The choices a second by the trainer's own clock, and the first seed's win rate against the champion."""
     with tempfile.TemporaryDirectory() as out:
         flags = ["--players", players, "--minutes", 0.5, "--out", Path(out, "run")]
         flags += ["--seeds", seeds] if seeds > 1 else []
         subprocess.run([sys.executable, *map(str, command + flags)], check=True, stdout=subprocess.DEVNULL)
-        last = json.loads(min(Path(out).rglob("metrics.jsonl")).read_text("utf-8").splitlines()[-1])
-    return seeds * last["steps"] / last["seconds"]
+        metrics = min(Path(out).rglob("metrics.jsonl"))
+        last = json.loads(metrics.read_text("utf-8").splitlines()[-1])
+        return seeds * last["steps"] / last["seconds"], match(metrics.parent, "champion", games=100_000).win_rate
 
 
 def time_training() -> None:
     """Both trainers count the choices that they learn from."""
-    for players, seeds in ((2, 1), (2, 4), (4, 1)):
-        ours, theirs = training_rate(JAX_TRAINER, players, seeds), training_rate(TORCH_TRAINER, players)
-        compare(f"JAX, {players} players, {seeds} at once", ours, "Torch", theirs)
+    for players, counts in ((2, (1, 4)), (4, (1,))):
+        theirs, their_win_rate = trained(TORCH_TRAINER, players)
+        for seeds in counts:
+            sizes = [] if ON_CPU else ["--games", GPU_GAMES // seeds]
+            ours, win_rate = trained(JAX_TRAINER + sizes, players, seeds)
+            compare(f"JAX, {players} players, {seeds} at once", ours, "Torch", theirs)
+            print(f"  after 30 s they win {win_rate:.1%} and {their_win_rate:.1%} against the champion", flush=True)
 
 
 if __name__ == "__main__":

@@ -43,6 +43,8 @@ MAX_GRADIENT_NORM, MAX_SEEDS, VALUE_OUTPUTS = 0.5, 256, 5
 NAME, RIVAL = "selfplay_jax", "heuristic-v0"
 #: Stated, since JAX's default is float64 in its 64-bit mode.
 FLOAT = jnp.float32
+#: Without this, a GPU waits for the host at each round of the env's loops.
+LOOPS_ON_DEVICE = {"xla_gpu_enable_command_buffer": "FUSION,CUBLAS,CUBLASLT,CUSTOM_CALL,WHILE,CONDITIONAL"}
 
 #: Named and shaped as in a policy file, where a matrix is (outputs, inputs).
 Weights = dict[str, Array]
@@ -270,7 +272,7 @@ def for_all_seeds(function: Callable[..., Any]) -> Any:
     """A CPU is quickest with one seed after another."""
     if jax.default_backend() == "cpu":
         return jax.jit(lambda *arguments: jax.lax.map(lambda own: function(*own), arguments))
-    return jax.jit(jax.vmap(function))
+    return jax.jit(jax.vmap(function), compiler_options=LOOPS_ON_DEVICE)
 
 
 def by_name(learner: Learner) -> dict[str, Any]:

@@ -26,7 +26,8 @@ SWITCHES = {
 
 
 def printed(part, **switches):
-    return python(f"from tests.env import jax_switches; print(*jax_switches.PARTS[{part!r}]())", **switches).split()
+    code = f"from tests.env import jax_switches; print(*jax_switches.PARTS[{part!r}]())"
+    return python(code, JAX_PLATFORMS="cpu", **switches).split()
 
 
 @functools.cache

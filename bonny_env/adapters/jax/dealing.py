@@ -30,7 +30,7 @@ def _deal_to_few(count: int, is_batched: Any, *arguments: Any) -> tuple[Games, o
     def deal_round(carried: tuple[Any, Games]) -> tuple[Any, Games]:
         dealt, current = carried
         # Once the ended games run out, these lie beyond the last row.
-        rows = jnp.searchsorted(ended_so_far, dealt + 1 + jnp.arange(room, dtype=jnp.int32))
+        rows = jnp.searchsorted(ended_so_far, dealt + 1 + jnp.arange(room, dtype=jnp.int32), method="scan_unrolled")
         fresh = jax.vmap(_next_game)(*jax.tree.map(lambda leaf: leaf.at[rows].get(mode="clip"), (games, seeds)))
         fields = jax.tree.map(lambda old, new: old.at[rows].set(new, mode="drop"), current[1:], fresh[1:])
         return dealt + room, Games(current.rules, *fields)

@@ -121,5 +121,6 @@ def _stacked(numbers: Sequence[Any], size: int) -> jax.Array:
     per_word = len(_SHIFTS)
     shifted = [number.astype(np.uint32) << _SHIFTS[index % per_word] for index, number in enumerate(numbers)]
     used = [any_of(shifted[start : start + per_word])[None] for start in range(0, len(numbers), per_word)]
+    used = jax.lax.optimization_barrier(used)  # or a GPU's neighbouring threads would each work out another word
     words = jnp.concatenate([*used, jnp.zeros(-(-size // per_word) - len(used), jnp.uint32)])
     return (words[:, None] >> _SHIFTS[None] & 255).reshape(-1)[:size]
