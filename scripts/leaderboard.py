@@ -17,13 +17,13 @@ def cell(result: Result) -> str:
 
 
 def main() -> None:
-    rates = {name: [name] for name in LADDER}
+    rates = {name: [name] for name in LADDER if name != "heuristic-v0"}
     ratings = {name: [name] for name in LADDER if name != "search-v0"}
     for players, slow in SLOW_GAMES.items():
         for name, row in rates.items():
             row.append(cell(match(name, "heuristic-v0", Rules(players), slow if name == "search-v0" else GAMES)))
             print(players, name, row[-1], flush=True)
-        rated = tournament(list(ratings), Rules(players), GAMES)
+        rated = tournament(list(ratings), Rules(players), GAMES, anchor="heuristic-v0")
         for each in rated.standings:
             ratings[each.name].append(as_elo(each.rating, each.rating_interval))
         if players == 4:
@@ -32,7 +32,7 @@ def main() -> None:
     columns = [f"{players} players" for players in SLOW_GAMES]
     block = [
         table(["win rate against `heuristic-v0`", *columns], rates.values()),
-        table(["Elo in a tournament", *columns], ratings.values()),
+        table(["Elo above `heuristic-v0`", *columns], ratings.values()),
         f"Seed 0. Each figure has {GAMES:,} games, "
         f"but those of search have {', '.join(f'{n:,}' for n in SLOW_GAMES.values())}.\n",
     ]

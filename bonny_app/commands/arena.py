@@ -40,6 +40,7 @@ def arena(
         bool, typer.Option("--keep-outcomes", help="Add each deal's outcome to the JSON.")
     ] = False,
     journal: Annotated[Path | None, typer.Option(help="Keep finished deals in this file, and go on from it.")] = None,
+    anchor: Annotated[str | None, typer.Option(help="In a tournament, the policy whose Elo rating is 0.")] = None,
     *,
     rule_flags: flags.Given,
 ) -> None:
@@ -54,6 +55,8 @@ def arena(
     is_match = chairs or len(policies) == 2
     if (adjust or judge or keep_outcomes) and not is_match:
         raise ValueError("--adjust, --judge and --keep-outcomes are for a match: name two policies, or add --chairs")
+    if anchor is not None and is_match:
+        raise ValueError("--anchor is for a tournament: name three or more policies, without --chairs")
     if keep_outcomes and not as_json:
         raise ValueError("--keep-outcomes goes with --json")
     rule_flags = ({"num_players": len(policies)} if chairs else {}) | rule_flags
@@ -82,6 +85,7 @@ def arena(
             rivals = entrants[1:] if chairs else entrants[1]
             result = bonny_agents.match(entrants[0], rivals, rules, games, seed, progress=count, **options)
         else:
+            options["anchor"] = policies.index(anchor) if anchor in policies else anchor
             result = bonny_agents.tournament(entrants, rules, games, seed, progress=count, **options)
     if not reports.printed_as_data(result, as_json, as_csv):
         _show(result)

@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from bonny_agents import PolicyFile, exact, load, match, tournament
 from bonny_agents.arena import statistics
 from bonny_agents.arena.play import deals
+from bonny_agents.charts.figures import new_figure
 from bonny_agents.policies import loading
 from bonny_agents.policies.bots import HeuristicBot
 from bonny_env import PolicyError, Rules, actions, observation
@@ -82,6 +83,32 @@ def test_a_tournament_orders_the_ladder(players):
         > ranked[1].rating_interval[0]
         > ranked[2].rating_interval[1]
     )
+
+
+@pytest.mark.parametrize("anchor", ["greedy", "Greedy-v0", 1])
+def test_an_anchor_has_a_rating_of_0_and_the_other_intervals_are_those_of_the_differences(anchor):
+    ladder = ["random", "greedy", "heuristic"]
+    plain, anchored = (tournament(ladder, games=600, anchor=each) for each in (None, anchor))
+    shifted = [each.rating - plain.standings[1].rating for each in plain.standings]
+    assert [each.rating for each in anchored.standings] == pytest.approx(shifted)
+    assert anchored.standings[1].rating_interval == (0, 0)
+    assert np.ptp(anchored.standings[2].rating_interval) > np.ptp(plain.standings[2].rating_interval)
+    assert anchored.to_dict()["anchor"] == "greedy-v0" and "Elo 0 is greedy-v0" in str(anchored)
+    assert anchored.to_csv().splitlines()[1].count("greedy-v0") == 1 and "anchor" not in plain.to_csv()
+
+
+@pytest.mark.parametrize("anchor", ["champion", 3, True])
+def test_an_anchor_that_does_not_play_is_refused(anchor):
+    with pytest.raises(ValueError, match="anchor"):
+        tournament(["random", "greedy", "heuristic"], games=10**9, anchor=anchor)
+
+
+def test_a_pdf_embeds_truetype_fonts_also_if_the_user_saves_the_figure(tmp_path):
+    match("random", "greedy", games=10).save_chart(tmp_path / "ours.pdf")
+    figure, _ = new_figure((2, 2), "title")
+    figure.savefig(tmp_path / "theirs.pdf")
+    for name in ("ours.pdf", "theirs.pdf"):
+        assert b"/FontFile2" in (pdf := (tmp_path / name).read_bytes()) and b"/Type3" not in pdf
 
 
 def test_ratings_are_elo_and_stay_finite():

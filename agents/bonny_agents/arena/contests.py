@@ -12,7 +12,7 @@ import numpy as np
 
 from bonny_agents.arena import statistics
 from bonny_agents.arena.conditions import Played, by_label
-from bonny_agents.arena.lineups import rivals_in, rules_for, table_for
+from bonny_agents.arena.lineups import index_of_anchor, rivals_in, rules_for, table_for
 from bonny_agents.arena.luck.judge import Judge, JudgeLike, load_judge
 from bonny_agents.arena.play import deals, journal as journals
 from bonny_agents.arena.play.block import Block
@@ -45,6 +45,7 @@ class _Options(NamedTuple):
     series: int
     adjust: JudgeLike = False
     keep_outcomes: bool = False
+    anchor: str | int | None = None
 
 
 def match(
@@ -98,6 +99,7 @@ def tournament(
     ray_address: str | None = None,
     journal: PathLike | None = None,
     series: int = 1,
+    anchor: str | int | None = None,
 ) -> Result:
     """Rate 2 to 16 policies, given as a list or by name, over `games` games in all. The rest is as in `match`.
 
@@ -108,7 +110,7 @@ def tournament(
         raise ValueError(f"a tournament takes a list of 2 to {MAX_POLICIES} policies")
     names = list(policies) if isinstance(policies, Mapping) else [None] * len(entrants)
     rules = rules_for(entrants, rules)
-    options = _Options(progress, record, record_deals, workers, ray_address, journal, series)
+    options = _Options(progress, record, record_deals, workers, ray_address, journal, series, anchor=anchor)
     lineups = _mixed_tables(len(entrants), rules.num_players, checks.whole_number("seed", seed, 0, checks.MAX_SEED))
     return _contest(entrants, names, rules, lineups, games, seed, options, rated=True)
 
@@ -169,6 +171,7 @@ def _contest(
         raise ValueError(f"{games} games are too few to seat all {len(entrants)} policies")
     policies = [load(entrant, rules) for entrant in entrants]
     labels = distinct_labels(name or name_of(policy) for name, policy in zip(names, policies, strict=True))
+    anchor = None if options.anchor is None else index_of_anchor(options.anchor, entrants, labels)
     recorded = 0
     if options.record is not None:
         most = min(MAX_RECORDED_DEALS, MAX_RECORDED_IN_SERIES // series)
@@ -188,7 +191,7 @@ def _contest(
         for part in _played(blocks, policies, options):
             tally.add(part)
 
-    standings = _standings(tally, policies, labels, series, seed if rated else None)
+    standings = _standings(tally, policies, labels, series, seed if rated else None, anchor)
     by_game = [statistics.Estimate(standings[0].win_rate, standings[0].interval)]
     if series > 1:
         by_game = list(statistics.rates_by_group(tally.by_game, rules.num_players).values())
@@ -201,6 +204,7 @@ def _contest(
     return Result(
         standings=tuple(standings),
         replays=tuple(_save_replays(tally, policies, labels, seed, options)),
+        anchor=None if anchor is None else labels[anchor],
         adjusted=adjusted,
         outcomes=shares[0],
         by_game=np.array([each.value for each in by_game]),
@@ -227,7 +231,7 @@ def _judge_for(options: _Options, rules: Rules) -> Judge | None:
 
 
 def _standings(
-    tally: Tally, policies: list[AnyPolicy], labels: list[str], series: int, rating_seed: int | None
+    tally: Tally, policies: list[AnyPolicy], labels: list[str], series: int, rating_seed: int | None, anchor: int | None
 ) -> list[Standing]:
     seats, wins, frequency = statistics.by_policy(tally.outcomes, len(policies))
     games = seats * tally.seats.shape[1] * series
@@ -237,7 +241,7 @@ def _standings(
     ]
     if rating_seed is None:
         return standings
-    ratings, ranges = statistics.ratings(seats, wins, frequency, rating_seed)
+    ratings, ranges = statistics.ratings(seats, wins, frequency, rating_seed, anchor)
     return [
         dataclasses.replace(each, rating=rating, rating_interval=(low, high))
         for each, rating, (low, high) in zip(standings, ratings.tolist(), ranges.tolist(), strict=True)

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from bonny_agents.policies.loading import special_rules
+from bonny_agents.storage.shipped import full_name
 from bonny_env.components import MAX_PLAYERS
 from bonny_env.policy import PolicyLike
 from bonny_env.rules import Rules, as_rules
-from bonny_env.support import Ints
+from bonny_env.support import Ints, checks
 
 
 def rules_for(policies: Sequence[PolicyLike], rules: Rules | None = None) -> Rules:
@@ -39,3 +40,13 @@ def rules_for_chairs(chairs: int, rules: Rules, is_given: bool) -> Rules:
     if chairs != rules.num_players:
         raise ValueError(f"these policies fill {chairs} chairs, and the rules have {rules.num_players} players")
     return rules
+
+
+def index_of_anchor(anchor: str | int, entrants: Sequence[PolicyLike], labels: Sequence[str]) -> int:
+    """The anchor is an index, a policy's name in reports, or the text by which it was given."""
+    if not isinstance(anchor, str):
+        return checks.whole_number("anchor", anchor, 0, len(labels) - 1)
+    if anchor not in labels and anchor in entrants:
+        return entrants.index(anchor)
+    name = anchor if anchor in labels else full_name(anchor) or anchor
+    return labels.index(name if name in labels else checks.one_of("anchor", name, labels))

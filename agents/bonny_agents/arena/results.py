@@ -72,6 +72,8 @@ class Result(Played):
 
     #: In the order in which the policies were named.
     standings: tuple[Standing, ...]
+    #: The name of the policy whose Elo rating is 0, in a tournament that was given an `anchor`.
+    anchor: str | None = None
     #: What `record` saved, deal by deal.
     replays: tuple[Recording, ...] = dataclasses.field(default=(), compare=False)
     #: With `adjust`, that of the first policy.
@@ -113,6 +115,7 @@ class Result(Played):
             "win_rate": self.win_rate,
             "interval": list(self.interval),
             "standings": [dataclasses.asdict(standing) for standing in self.standings],
+            **({} if self.anchor is None else {"anchor": self.anchor}),
             **({} if self.adjusted is None else {"adjusted": self.adjusted.to_dict()}),
             **(by_game if self.series > 1 else {}),
             **({"by_habit": {kind: rate._asdict() for kind, rate in self.by_habit.items()}} if self.by_habit else {}),
@@ -132,6 +135,8 @@ class Result(Played):
         if self.series > 1:
             rows = [row | {"series": self.series} for row in rows]
             rows[0]["by_game"] = tuple(whole["by_game"])
+        if self.anchor is not None:
+            rows = [row | {"anchor": self.anchor} for row in rows]
         return as_csv(rows)
 
     def save_chart(self, path: PathLike) -> None:
@@ -169,6 +174,10 @@ class Result(Played):
             lines.append(self.by_game_in_words())
         return "\n".join([*lines, self._conditions()])
 
+    def _conditions(self) -> str:
+        conditions = super()._conditions()
+        return conditions if self.anchor is None else f"{conditions}, Elo 0 is {self.anchor}"
+
     def by_game_in_words(self) -> str:
         listed = [f"{rate:.1%}" for rate in self.by_game]
         rates = ", ".join(listed if len(listed) <= 16 else [*listed[:12], "...", *listed[-3:]])
@@ -182,7 +191,9 @@ def as_percent(rate: float, interval: tuple[float, float]) -> str:
 
 
 def as_elo(rating: float | None, interval: tuple[float, float] | None) -> str:
-    return "" if rating is None or interval is None else f"{rating:+.0f} ({interval[0]:+.0f} to {interval[1]:+.0f})"
+    if rating is None or interval is None:
+        return ""
+    return "0 (the anchor)" if interval == (0, 0) else f"{rating:+.0f} ({interval[0]:+.0f} to {interval[1]:+.0f})"
 
 
 def standing(

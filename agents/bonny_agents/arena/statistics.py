@@ -99,8 +99,8 @@ def by_policy(outcomes: Mapping[tuple[int, ...], int], policies: int) -> tuple[A
     return distinct[:, :policies], distinct[:, policies:], deals
 
 
-def ratings(seats: Array, wins: Array, deals: Array, seed: int) -> tuple[Array, Array]:
-    """Elo ratings with a mean of 0, and their 95% intervals from resampling the deals.
+def ratings(seats: Array, wins: Array, deals: Array, seed: int, anchor: int | None) -> tuple[Array, Array]:
+    """Elo ratings, and their 95% intervals from resampling the deals. The anchor's rating is 0, or else their mean is.
 
     A seat wins with a chance in proportion to its policy's strength (Luce's model, which for two
     seats is Bradley and Terry's).
@@ -115,6 +115,8 @@ def ratings(seats: Array, wins: Array, deals: Array, seed: int) -> tuple[Array, 
     wins, deals = np.vstack([wins, np.eye(policies)]), np.concatenate([deals, np.full(policies, 0.5)])
     weights = itertools.chain([deals], (rng.gamma(deals) + 1e-9 for _ in range(RESAMPLES)))
     fitted = np.array([_fit(tables, np.bincount(table, each * wins.sum(axis=1)), each @ wins) for each in weights])
+    if anchor is not None:  # in every resample, so that each interval is that of a difference
+        fitted -= fitted[:, [anchor]]
     return fitted[0], np.quantile(fitted[1:], [0.025, 0.975], axis=0).T
 
 

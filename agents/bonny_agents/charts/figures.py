@@ -19,7 +19,8 @@ REFERENCE_LINE: dict[str, Any] = {"color": "grey", "linestyle": ":"}
 
 def new_figure(size: tuple[float, float], title: str = "", **grid: Any) -> tuple[Figure, list[Axes]]:
     """A figure of this size in inches, and its panels. `grid` is for Matplotlib's `subplots`."""
-    figure = import_extra("matplotlib.figure", "plot").Figure(figsize=size, layout="constrained")
+    figure_class = import_extra("bonny_agents.charts.embedded_fonts", "plot").TrueTypeFigure
+    figure = figure_class(figsize=size, layout="constrained")
     panels = list(figure.subplots(squeeze=False, **grid).flat)
     for axes in panels:
         axes.spines[["top", "right"]].set_visible(False)
