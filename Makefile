@@ -5,7 +5,7 @@ INSTALL := -m pip install --quiet --disable-pip-version-check --no-compile
 PARALLEL := -n auto --dist worksteal
 FRAMEWORKS := .venv-torchrl .venv-tianshou .venv-rllib .venv-trl
 
-.PHONY: train serve test test-slow test-lowest test-newest lint format test-docs test-language-model test-frameworks test-ray test-package notebooks benchmark benchmark-avx2 leaderboard $(FRAMEWORKS)
+.PHONY: train serve test test-slow test-lowest test-newest lint format docs test-docs test-language-model test-frameworks test-ray test-package notebooks benchmark benchmark-avx2 leaderboard $(FRAMEWORKS)
 
 train: .venv/has-train
 	$(BIN)/bonny train $(ARGS)
@@ -24,6 +24,9 @@ lint: .venv/has-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/has-docs
+	$(BIN)/python scripts/site/build.py
 
 format: .venv/has-dev
 	$(BIN)/ruff format .

@@ -1,5 +1,6 @@
 """Envs in Pgx's convention as sides to time: under jit and vmap, with autoreset and a random legal action."""
 
+import functools
 import time
 from collections.abc import Callable
 from typing import Any
@@ -11,6 +12,8 @@ import pgx
 from pgx.experimental import auto_reset
 from timing import Side, rates
 
+#: For both sides. Without this, a GPU waits for the host at each round of a loop.
+LOOPS_ON_DEVICE = {"xla_gpu_enable_command_buffer": "FUSION,CUBLAS,CUBLASLT,CUSTOM_CALL,WHILE,CONDITIONAL"}
 #: An env's `init`, and its `step` with autoreset.
 Functions = tuple[Callable[..., Any], Callable[..., Any]]
 
@@ -50,7 +53,8 @@ def compiled_side(functions: Functions, games: int, steps: int, sample: Callable
 
     started = time.perf_counter()
     carried = jax.jit(init)(jax.random.split(jax.random.key(0), games)), jax.random.key(1)
-    run = jax.jit(lambda old: one(0, old) if steps == 1 else jax.lax.fori_loop(0, steps, one, old), donate_argnums=0)
+    loop = functools.partial(one, 0) if steps == 1 else functools.partial(jax.lax.fori_loop, 0, steps, one)
+    run = jax.jit(loop, donate_argnums=0, compiler_options=LOOPS_ON_DEVICE)
     step()
     return step, time.perf_counter() - started
 

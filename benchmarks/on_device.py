@@ -11,7 +11,6 @@ import tempfile
 from pathlib import Path
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # the trainers need the card's memory too
-os.environ.setdefault("XLA_FLAGS", "--xla_gpu_enable_command_buffer=+WHILE,+CONDITIONAL")  # for Pgx's loops too
 
 import jax
 from jax_sides import by_hashing, compiled_side, pgx_side

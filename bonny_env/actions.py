@@ -1,7 +1,7 @@
-"""The 70 action ids: how to build one, and what one means.
+"""These constants and functions build the 70 action ids, and say what an id means.
 
-A target is a distance `k` from the active seat: 1 is the next seat in order of play.
-`Game.describe` names an action with the real seats and dice, and `Game.find_action` goes back.
+A target is a distance `k` from the active seat, so 1 is the next seat in order of play. `Game.describe` names an action
+with the real seats and dice, and `Game.find_action` goes back.
 """
 
 from typing import NamedTuple
@@ -30,25 +30,36 @@ __all__ = [
     "swap_die",
 ]
 
+#: Accept a bust, allow an attack, or end the turn.
 PASS = 0
+#: Throw all four dice.
 ROLL = 1
+#: Keep the dice as they lie.
 STOP = 2
 FIRST_REROLL = 3
 FIRST_BOMB = 17
+#: Play the card `coin`.
 COIN = 21
+#: Play the card `skulls`.
 SKULLS = 22
+#: Play the card `forbidden`.
 FORBIDDEN = 23
 FIRST_STEAL_CARD = 24
+#: Play `rotate`, so that all seats pass their dice to the next one.
 ROTATE_NEXT = 28
+#: Play `rotate`, so that all seats pass their dice to the previous one.
 ROTATE_PREVIOUS = 29
 FIRST_SWAP_ALL = 30
 FIRST_SWAP_DIE = 34
+#: The action space has this size for every number of players.
 NUM_ACTIONS = 70
 
 SWAPS_PER_TARGET = NUM_COLOURS * NUM_COLOURS
 
 
 class Kind(Named):
+    """Every action is of one of these kinds."""
+
     # The attacks come first, so that a kind can index the observation's `pending` field.
     BOMB = 0
     STEAL_CARD = 1
@@ -69,13 +80,19 @@ NUM_ATTACKS = int(Kind.PASS)
 
 
 class Move(NamedTuple):
-    """What an action id means. Fields that do not apply are None or empty."""
+    """This says what an action id means. Fields that do not apply are None or empty."""
 
+    #: The action is of this `Kind`.
     kind: Kind
+    #: It plays this `Card`.
     card: Card | None = None
+    #: It aims at the seat so many places on.
     target: int | None = None
+    #: It rerolls the dice in these slots.
     slots: tuple[int, ...] = ()
+    #: It gives a die of this `Colour`.
     give: Colour | None = None
+    #: It takes a die of this `Colour`.
     take: Colour | None = None
 
 
@@ -113,7 +130,7 @@ def swap_die(k: int, give: str | Colour, take: str | Colour) -> int:
 
 
 def name(action: int) -> str:
-    """The code that builds an action, such as "bomb(1)", for where no game is at hand."""
+    """Return the code that builds an action, such as "bomb(1)", for where no game is at hand."""
     move = MOVES[checks.whole_number("action", action, 0, NUM_ACTIONS - 1)]
     colours = [repr(colour.word) for colour in (move.give, move.take) if colour is not None]
     arguments = [*(move.slots if move.kind == Kind.REROLL else ()), *([move.target] if move.target else []), *colours]

@@ -23,37 +23,41 @@ MAX_EVENTS = 500_000_000
 
 
 class BatchStep(NamedTuple):
-    """What `reset` and `step` give, with one row for each game."""
+    """A `BatchEnv` returns this named tuple of arrays, each with a row for each of its B games."""
 
-    #: (B, size), as the seat to act sees it: float32, or in the compact form uint8.
+    #: The seat to act sees this. It is (B, 160) float32, or in the compact form (B, 54) uint8.
     observation: Array
-    #: (B, 70). Empty for a finished game that waits.
+    #: These (B, 70) flags mark the legal actions. A finished game that waits has none.
     action_mask: Mask
-    #: (B,). -1 for a finished game that waits.
+    #: This seat must act. It is -1 in a finished game that waits.
     to_act: Ints
-    #: (B, num_players), by seat, with the largest table's columns. Non-zero only in the step that ends a game.
+    #: These (B, players) rewards are by seat. They are 0 except in the step that ends a game.
     rewards: Floats
-    #: (B,). Somebody has won. Stays set while a finished game waits.
+    #: Somebody has won. The flag stays set while a finished game waits.
     terminated: Mask
-    #: (B,). The game ran out of turns. Stays set likewise.
+    #: The game ran out of turns. The flag stays set while a finished game waits.
     truncated: Mask
 
 
 class BatchEnv(FixedSettings):
-    """A batch of independent games. Call `reset` first.
+    """Steps many independent games at once. Call `reset` first.
+
+    The first use of each number of players and each form of observation compiles for a few seconds, and that code is
+    cached. A process may fork or spawn after stepping a batch, and several Python threads can each step their own.
 
     Args:
-        num_games: 1 to 10,000,000.
-        rules: those of all games, or a list, of which row i plays `rules[i % len(rules)]`.
-        seed: each game's seed is a hash of this, its row and its episode. None takes a fresh one.
-        threads: by default all cores, within `OMP_NUM_THREADS` and a container's quota. Results do not depend on it.
-        skip_forced: play on wherever a seat has one legal action, except at a game's first step.
-            Who acts then depends on hidden hands, so this is not for games that a person watches.
-        autoreset: a finished game restarts in the same step. Rewards and flags are then the old
-            game's and the rest is the new game's; `final=True` shows the ending. Without it, a
-            finished game waits, and its action is ignored.
-        observation: "float", or "compact" for the same facts in a tenth of the bytes.
-        history: keep this many of each game's last events, up to 1,024, for the method `history`.
+        num_games: The size of the batch, from 1 to 10,000,000. A game takes about 1 kB with its outputs.
+        rules: The rules of all games, or a list of up to 65,536, of which row i plays `rules[i % len(rules)]`.
+        seed: Each game's seed is a hash of this, its row and its episode, so results depend on neither the threads nor
+            the size of the batch. None takes a fresh seed.
+        threads: By default it uses all cores, within `OMP_NUM_THREADS` and a container's CPU quota.
+        skip_forced: If true, the env plays on wherever a seat has one legal action, except at a game's first step. Who
+            is asked then depends on hidden hands, so do not show such a game to a person.
+        autoreset: If true, a finished game restarts in the same step. Rewards and flags are then the old game's, and
+            the rest is the new game's. Otherwise a finished game waits, its action is ignored, and it pays only once.
+        observation: This is "float", or "compact" for the same facts in a tenth of the bytes.
+        history: The batch keeps this many of each game's last events, up to 1,024, and 500 million in all. A batch with
+            a history is slower, since it does not use the processor's vector instructions.
     """
 
     def __init__(
@@ -92,11 +96,12 @@ class BatchEnv(FixedSettings):
 
     @property
     def num_games(self) -> int:
+        """This is the size of the batch."""
         return self._count
 
     @property
     def rules(self) -> Any:
-        """The `Rules`, or a tuple of them where a list was given."""
+        """These are the `Rules`, or a tuple of them where a list was given."""
         return self._batch.rules.given
 
     def __len__(self) -> int:
@@ -111,15 +116,15 @@ class BatchEnv(FixedSettings):
         where: ArrayLike | None = None,
         out: BatchStep | None = None,
     ) -> BatchStep:
-        """Start new games: each row's next episode, unless `seeds` or `games` say otherwise.
+        """Start each row's next episode, unless `seeds` or `games` say otherwise, and return a `BatchStep`.
 
         Args:
-            seed: start over, as a new batch with this seed would.
-            seeds: one for each game, as `Game` takes them. With `games`, they replace those games' own.
-            games: positions to start from, one for each game, as `Game`s or their dicts.
-            where: (B,) bool. Only these games start anew. `seeds` and `games` then have an entry
-                for every row, or one for each row picked.
-            out: as in `step`.
+            seed: The batch starts over, as a new one with this seed would.
+            seeds: Each game gets its own seed, as `Game` takes it. With `games`, these replace those games' seeds.
+            games: Each game starts from a position, given as a `Game` or as its dict.
+            where: Only the games that these (B,) bools pick start anew. `seeds` and `games` then have an entry for
+                every row, or one for each row picked.
+            out: This is as in `step`.
         """
         rows = np.flatnonzero(self._where(where))
         if len(rows) < self._count and (seed is not None or not self._dealt):
@@ -143,12 +148,14 @@ class BatchEnv(FixedSettings):
         return self._report(out)
 
     def step(self, actions: ArrayLike, *, where: ArrayLike | None = None, out: BatchStep | None = None) -> BatchStep:
-        """Play one action in each game. An illegal one raises `IllegalActionError` before any game moves.
+        """Play one action in each game, and return a `BatchStep`.
+
+        An illegal action raises `IllegalActionError` before any game moves.
 
         Args:
-            actions: (B,) integers.
-            where: (B,) bool. Only these games move; the other actions are ignored.
-            out: an earlier result, to be overwritten. Otherwise the arrays are new, and never written again.
+            actions: These are (B,) integers.
+            where: Only the games that these (B,) bools pick move, and the other actions are ignored.
+            out: This earlier result is overwritten. Without it the arrays are new, and are never written again.
         """
         self._need_games()
         chosen = as_actions(actions, self._count)
@@ -163,16 +170,18 @@ class BatchEnv(FixedSettings):
         return out
 
     def current(self, *, out: BatchStep | None = None) -> BatchStep:
-        """Where the games stand, as `reset` reports it. No game moves, and the rewards are 0."""
+        """Return where the games stand, as after `take`. No game moves, and the rewards are 0."""
         self._need_games()
         return self._report(self._outputs(out))
 
     def take(self, rows: ArrayLike, *, autoreset: bool | None = None) -> "BatchEnv":
-        """A new batch with copies of these games, their seeds and their histories. Rows may repeat.
+        """Return a new batch with copies of these games, which have their rules, seeds and histories.
+
+        The options stay, and so does the width of `rewards`.
 
         Args:
-            rows: (N,) indices, or (B,) bools.
-            autoreset: that of the new batch, if it is to differ. A search wants False.
+            rows: These are (N,) indices, which may repeat, or (B,) bools.
+            autoreset: This replaces the batch's own. A search wants False.
         """
         self._need_games()
         picked, source, taken = as_rows(rows, self._count, MAX_GAMES), self._batch, object.__new__(BatchEnv)
@@ -189,13 +198,17 @@ class BatchEnv(FixedSettings):
     ) -> BatchStep:
         """Determinize in place: deal the cards that a seat cannot see anew, and give each game a new seed.
 
-        With `history`, the cards agree with the events that the seat saw, and the events that it did not see change
-        to fit. Returns where the games then stand.
+        It returns where the games then stand. A world depends only on what its seat can see, its row and the `seed`.
+
+        Without `history`, the unseen cards are dealt evenly. With it, they agree with at least the kept events that the
+        seat saw, and the events that it did not see change to fit. Such a world is always a possible one, but its
+        distribution only approximates the posterior, and takes no account of how the others play. A long history with
+        many thefts and reshuffles can make a row a hundred times as slow.
 
         Args:
-            seats: one seat, or a seat for each game. By default the seat to act.
-            seed: each game's new seed is a hash of this and its row. None takes a fresh one.
-            out: as in `step`.
+            seats: This is one seat, or a seat for each game. By default it is the seat to act.
+            seed: Each game's new seed is a hash of this and its row. None gives other worlds at each call.
+            out: This is as in `step`.
         """
         viewers = self._viewpoints(seats, False, None)[2]
         seed = checks.seed_or_fresh(seed)
@@ -205,26 +218,26 @@ class BatchEnv(FixedSettings):
         return self._report(out)
 
     def observe(self, seats: ArrayLike | None = None, *, final: bool = False, where: ArrayLike | None = None) -> Array:
-        """(B, size), from one seat or a seat for each game; by default from the seat to act.
+        """Return (B, size) observations from one seat, or from a seat for each game, or else from the seat to act.
 
-        With `final`, a game that restarted in its last step shows how it ended.
-        With `where`, the result has the rows of those games only.
+        With `final`, a game that restarted in its last step shows how it ended. With `where`, the result has the rows
+        of those games only.
         """
         games, rows, viewers = self._viewpoints(seats, final, where)
         return games.observe(viewers, rows, self._form, self._batch.threads)
 
     def state(self, seats: ArrayLike | None = None, *, final: bool = False, where: ArrayLike | None = None) -> Floats:
-        """(B, state size): the float observation, followed by all hands and the deck. For a critic."""
+        """Return (B, 242) floats for a critic: each observation, and then all hands and the deck."""
         games, rows, viewers = self._viewpoints(seats, final, where)
         return games[rows].states(viewers, self._batch.threads)
 
     def history(
         self, seats: ArrayLike | None = None, *, length: int | None = None, where: ArrayLike | None = None
     ) -> NDArray[np.int8]:
-        """(B, length, 4): each game's last events as a seat saw them, oldest first, and padded with -1 in front.
+        """Return each game's last events as a seat saw them, as (B, length, 4) integers.
 
-        `bonny_env.history` reads and encodes them. `length` is at most, and by default, the batch's `history`.
-        The rest is as in `observe`.
+        The oldest comes first, and -1 pads the front. `bonny_env.history` reads and encodes them. `length` is at most
+        the batch's `history`, which is also its default. The other arguments are as in `observe`.
         """
         if not self._history:
             raise ValueError("this batch keeps no history: make it with history=N")
@@ -233,23 +246,23 @@ class BatchEnv(FixedSettings):
         return histories.read(self._batch, rows, viewers, np.full(len(rows), length), length)
 
     def winning_actions(self) -> Mask:
-        """(B, 70): the legal actions that win at once, before chance or a rival has a say."""
+        """Return (B, 70) flags for the legal actions that win at once, whatever chance or a rival does."""
         self._need_games()
         return self._batch.games.winning_actions()
 
     def game(self, index: SupportsIndex, *, final: bool = False) -> Game:
-        """A copy of one game, with its seed. `final` is as in `observe`."""
+        """Return a copy of one game as a `Game`, with its seed. `final` is as in `observe`."""
         self._need_games()
         rows = np.array([checks.whole_number("index", index, -self._count, self._count - 1)])
         return Game.from_positions(self._batch.final(rows) if final else self._batch.games[rows])
 
     def snapshot(self) -> dict[str, Array]:
-        """All the games as plain numeric arrays, which `np.savez` and safetensors can store."""
+        """Return all games as plain numeric arrays, which `np.savez` and safetensors can store."""
         self._need_games()
         return snapshots.write(self._batch)
 
     def restore(self, arrays: Mapping[str, ArrayLike]) -> BatchStep:
-        """Go on from a snapshot of a batch of this size, rules and history. Returns where its games stand."""
+        """Go on from the snapshot of a batch of this size, rules and history, and return where it stands."""
         self._is_reported = False
         snapshots.restore(self._batch, arrays)
         return self._report(self._outputs(None))

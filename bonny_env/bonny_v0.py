@@ -1,4 +1,7 @@
-"""The PettingZoo envs, under PettingZoo's usual names."""
+"""These are the PettingZoo envs, under PettingZoo's usual names. `raw_env` is the same as `env`.
+
+After `import bonny_env`, both envs are in PettingZoo's registry as "bonny_env/bonny-v0".
+"""
 
 from bonny_env.adapters.aec import BonnyAECEnv
 from bonny_env.adapters.parallel import BonnyParallelEnv

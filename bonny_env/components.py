@@ -1,4 +1,4 @@
-"""What is in the box: dice, faces and cards, and the phases of a turn."""
+"""These are the dice, the cards, and the phases of a turn. Each member of an enum has its lower-case name as `word`."""
 
 from enum import IntEnum
 
@@ -22,12 +22,16 @@ class Named(IntEnum):
 
 
 class Colour(Named):
+    """These are the colours of the dice."""
+
     GREEN = 0
     BLACK = 1
     RED = 2
 
 
 class Face(Named):
+    """These are the faces that a die can show."""
+
     COIN = 0
     CARD = 1
     BOMB = 2
@@ -35,6 +39,8 @@ class Face(Named):
 
 
 class Card(Named):
+    """These are the kinds of card."""
+
     COIN = 0
     SWAP_DIE = 1
     SKULLS = 2
@@ -53,6 +59,8 @@ class SkullsCard(Named):
 
 
 class Phase(Named):
+    """A game is in one of these phases. From `DEAL` on, it waits for chance and not for a seat."""
+
     BEFORE_ROLL = 0
     KEEP = 1
     BUST = 2
@@ -77,11 +85,11 @@ NO_FACE = NUM_FACES
 ALL_SLOTS = 2**DICE_PER_SEAT - 1
 SEAT_PHASES = tuple(phase for phase in Phase if phase <= Phase.OVER)
 
-#: How many of a printed die's six sides show each face, by colour.
+#: This says how many of a printed die's six sides show each `Face`, by `Colour`.
 SIDES = ((3, 1, 1, 1), (2, 1, 1, 2), (1, 1, 1, 3))
 #: How many green, black and red dice a seat starts with.
 STARTING_DICE = (1, 2, 1)
-#: How many copies of each card the printed deck has.
+#: The printed deck has so many copies of each `Card`.
 PRINTED_DECK = (10, 10, 10, 10, 5, 5, 5)
 
 #: A chance outcome is a face, or this plus a card.

@@ -8,14 +8,15 @@ if TYPE_CHECKING:
 
 
 class IllegalActionError(ValueError):
-    """An action that the rules do not allow now. The game is as it was."""
+    """The rules do not allow this action now. The game is as it was."""
 
 
 class PolicyError(ValueError):
     """A policy raised, or answered with something other than legal actions."""
 
-    #: Where it failed at a move, what it was given there, without the batch's axis.
+    #: If it failed at a move, it was given this observation, without the batch's axis.
     observation: "NDArray[np.float32] | None" = None
+    #: It was given this mask with that observation.
     action_mask: "NDArray[np.bool_] | None" = None
 
 

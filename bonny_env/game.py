@@ -30,13 +30,15 @@ _OVER, _ROLL_OFF = Phase.OVER, Phase.ROLL_OFF
 
 
 class Game:
-    """A game from its deal to its end.
+    """Plays one game from its deal to its end.
+
+    `print(game)` and a notebook show it with all hands open.
 
     Args:
-        rules: the defaults if left out.
-        seed: 0 to 2**64 - 1. It fixes how all dice and cards fall. None takes a fresh one.
-        explicit_chance: stop at every throw, draw and theft, and wait for `apply_chance`.
-        record: keep the events, for `history` and for replays.
+        rules: By default they are `Rules()`.
+        seed: This number from 0 to 2**64 - 1 fixes how all dice and cards fall. None takes a fresh one.
+        explicit_chance: If true, the game stops at every throw, draw and theft, and waits for `apply_chance`.
+        record: If true, the game keeps its events, for `history` and for replays.
     """
 
     _recorder: EventRecorder | None
@@ -62,12 +64,12 @@ class Game:
     def from_dict(
         cls, data: Mapping[str, object], seed: int | None = None, *, explicit_chance: bool = False, record: bool = False
     ) -> Game:
-        """Take up a position. A seed replaces any that it has. `ValueError` names a key that is wrong."""
+        """Take up a position. A seed replaces any that it has, and `ValueError` names a key that is wrong."""
         return cls.from_positions(position.read(data, seed), explicit_chance=explicit_chance, record=record)
 
     @classmethod
     def from_positions(cls, games: Positions, *, explicit_chance: bool = False, record: bool = False) -> Game:
-        """For Bonny's own modules: a copy of the one game in the engine's `Positions`."""
+        """Internal: a copy of the one game in the engine's `Positions`."""
         game, raw = object.__new__(cls), games.records.tobytes()
         game._open(raw, games.rules, explicit_chance)
         if record:
@@ -76,14 +78,14 @@ class Game:
         return game
 
     def to_positions(self) -> Positions:
-        """For Bonny's own modules: a copy, as the engine's `Positions`."""
+        """Internal: a copy, as the engine's `Positions`."""
         return Positions(np.frombuffer(bytearray(self._single.raw), self._single.record.dtype), self._rules.num_players)
 
     @classmethod
     def from_observation(
         cls, observation: ArrayLike, rules: Rules, seed: int | None = None, *, explicit_chance: bool = False
     ) -> Game:
-        """A world that agrees with an observation: unseen cards are dealt anew, and the seed is new.
+        """Return a determinization: a game that agrees with an observation, with the unseen cards dealt anew.
 
         The observer is seat 0, and the turn count starts at 0.
         """
@@ -94,24 +96,27 @@ class Game:
 
     @property
     def rules(self) -> Rules:
+        """These are the game's `Rules`."""
         return self._rules
 
     @property
     def to_act(self) -> int | None:
-        """The seat that must choose; None at the end and while chance is awaited."""
+        """This seat must choose. It is None at the end, and while the game waits for chance."""
         return self._single.status.to_act
 
     @property
     def is_over(self) -> bool:
+        """This says whether somebody has won, or the game was truncated."""
         return self._single.status.phase is _OVER
 
     @property
     def is_chance(self) -> bool:
+        """This says whether the game waits for `apply_chance`."""
         return self._single.status.phase > _OVER
 
     @property
     def is_rolling_off(self) -> bool:
-        """For Bonny's own modules: whether it waits for a die that decides who begins."""
+        """Internal: whether it waits for a die that decides who begins."""
         return self._single.status.phase is _ROLL_OFF
 
     @property
@@ -120,76 +125,76 @@ class Game:
 
     @property
     def winner(self) -> int | None:
-        """None until somebody wins, and in a truncated game."""
+        """This seat has won. It is None until then, and in a truncated game."""
         seat = int(self._single.record["winner"][0])
         return None if seat == NOBODY else seat
 
     @property
     def rewards(self) -> list[float]:
-        """+1 for the winner and -1/(n-1) for the others; zeros where there is no winner."""
+        """The winner gets 1, and each other seat -1/(n-1). Without a winner, all get 0."""
         return [float(reward(self._single.record[0], seat)) for seat in range(self._rules.num_players)]
 
     def legal_actions(self) -> list[int]:
-        """Ascending ids. Empty when no seat is to act."""
+        """Return the legal ids in rising order. There are none when no seat is to act."""
         return list(self._single.status.legal)
 
     def action_mask(self) -> Mask:
-        """The legal actions as 70 flags."""
+        """Return the legal actions as 70 flags."""
         return self._single.status.mask.copy()
 
     def winning_actions(self) -> list[int]:
-        """The legal actions that win at once, before chance or a rival has a say."""
+        """Return the legal actions that win at once, whatever chance or a rival does."""
         return [] if self.to_act is None else np.flatnonzero(self.to_positions().winning_actions()).tolist()
 
     def observe(self, seat: int) -> Floats:
-        """The observation of any seat, at any time."""
+        """Return what any seat sees now, as 160 floats."""
         if type(seat) is not int or not 0 <= seat < self._rules.num_players:
             seat = self._seat(seat)
         return self._single.observe(seat)
 
     def state(self, seat: int | None = None) -> Floats:
-        """An observation followed by all hands and the deck. By default that of the seat to act."""
+        """Return 242 floats: an observation, by default that of the seat to act, and then all hands and the deck."""
         if seat is None:
             seat = self._single.event_context().active if self.to_act is None else self.to_act
         return np.asarray(self.to_positions().states(np.array([self._seat(seat)]))[0])
 
     def view(self, seat: int | None) -> Json:
-        """What a seat sees, as JSON values: a position with `hand`, `hand_sizes` and `deck_size` for `hands`.
+        """Return what a seat sees as JSON values: a position with `hand`, `hand_sizes` and `deck_size` for `hands`.
 
-        None gives an onlooker's view, whose `hand` is None.
+        The seat None is an onlooker, whose `hand` is None.
         """
         return position.hide(position.write(self.to_positions()), None if seat is None else self._seat(seat))
 
     def to_dict(self) -> Json:
-        """The position as JSON values, with every hand and the seed."""
+        """Return the position as JSON values, with every hand and the seed."""
         self._refuse_chance("to_dict")
         return position.write(self.to_positions())
 
     def history(self, seat: int | None, *, since: int = 0) -> list[Event]:
-        """The events so far as a seat, or with None an onlooker, saw them. Needs `record=True`."""
+        """Return the events from index `since` on, as a seat or an onlooker saw them. It needs `record=True`."""
         seat = None if seat is None else self._seat(seat)
         return [event.seen_by(seat) for event in self.events(since=since)]
 
     def events(self, *, since: int = 0) -> list[Event]:
-        """The events so far, with nothing hidden, from the index `since` on. Needs `record=True`."""
+        """Return the events from index `since` on, with nothing hidden. It needs `record=True`."""
         if self._recorder is None:
             raise ValueError("this game keeps no history: make it with record=True")
         return self._recorder.events()[since:]
 
     @property
     def start(self) -> Json | None:
-        """The position at which the events begin, or None if that is the deal."""
+        """This is the position at which the events begin, or None if they begin with the deal."""
         return copy.deepcopy(self._start)
 
     # Words
 
     def describe(self, action: SupportsIndex) -> str:
-        """An action in words, such as "bomb player_2" or "reroll the red die"."""
+        """Return an action in words, such as "bomb player_2" or "reroll the red die"."""
         chosen = checks.whole_number("action", action, 0, actions.NUM_ACTIONS - 1)
         return words_for(chosen, self._single.event_context(), self._rules.num_players)
 
     def find_action(self, words: str) -> int:
-        """The legal action that `describe` gives these words, in any letter case."""
+        """Return the legal action to which `describe` gives these words, in any letter case."""
         named = {checks.spelled(self.describe(action)): action for action in self._single.status.legal}
         try:
             return named[checks.spelled(words)]
@@ -197,11 +202,11 @@ class Game:
             raise self.refusal(words) from None
 
     def to_text(self, seat: int | None, *, open_hands: bool = False) -> str:
-        """The table as a seat sees it, or with None an onlooker, who sees no hand. `open_hands` shows all."""
+        """Show the table as a seat sees it. The seat None sees no hand, and `open_hands` shows all of them."""
         return text.table(*self._shown(seat, open_hands))
 
     def to_image(self, seat: int | None, *, open_hands: bool = False) -> Image:
-        """The same as a Pillow image."""
+        """Draw what `to_text` shows, as a Pillow image."""
         from bonny_env.render import picture
 
         return picture.draw(*self._shown(seat, open_hands))
@@ -225,7 +230,7 @@ class Game:
     # Moving
 
     def step(self, action: SupportsIndex) -> None:
-        """Play an action. `IllegalActionError` names the legal ones, and leaves the game as it was."""
+        """Play an action. An illegal one raises `IllegalActionError`, which names the legal ones."""
         chosen = action if type(action) is int else as_action(action)
         if chosen not in self._single.status.legal:
             raise self.refusal(action, "; find_action turns words into an id" if isinstance(action, str) else "")
@@ -234,11 +239,15 @@ class Game:
             self._recorder.ids.append(chosen)
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
-        """What can happen now, as (id, probability), ascending. Empty unless `is_chance`."""
+        """Return what can happen now, as pairs of an id and its probability. There are none unless `is_chance`.
+
+        Dice fall one at a time, from the lowest slot on. The ids 0 to 3 are the members of `Face`, and 4 to 10 are
+        those of `Card`.
+        """
         return list(self._single.chances().items())
 
     def possible_outcomes(self) -> list[int]:
-        """For Bonny's own modules: the ids among `chance_outcomes`."""
+        """Internal: the ids among `chance_outcomes`."""
         return list(self._single.chances())
 
     def apply_chance(self, outcome: SupportsIndex) -> None:
@@ -255,19 +264,19 @@ class Game:
     # Copies
 
     def clone(self) -> Game:
-        """An exact copy. It knows the real hands and the real future: a fair planner uses `resample`."""
+        """Return an exact copy. It has the real hands and the real future, so a fair planner uses `resample`."""
         return self.__copy__()
 
     def resample(self, seat: int, seed: int | None = None) -> Game:
-        """A game that `seat` cannot tell from this one, with unseen cards dealt anew and a new seed.
+        """Return a game that `seat` cannot tell from this one, with the unseen cards dealt anew and a new seed.
 
-        With `record=True`, the cards also agree with all that the seat has seen so far.
+        With `record=True`, the cards also agree with all that the seat has seen, so a thief still holds what it stole.
         """
         world = self.knowledge(seat).worlds([checks.seed_or_fresh(seed)])
         return self.from_positions(world, explicit_chance=not self._single.draws_chance)
 
     def knowledge(self, seat: int) -> Knowledge:
-        """For Bonny's own modules: what a seat knows of the hidden cards."""
+        """Internal: what a seat knows of the hidden cards."""
         self._refuse_chance("resample")
         seat = self._seat(seat)
         start, events = self._start and position.hide(self._start, seat), self.history(seat) if self.is_recorded else ()
@@ -307,7 +316,7 @@ class Game:
             raise ValueError(f"{method} is not possible while the game waits for chance: call apply_chance first")
 
     def refusal(self, action: object, hint: str = "") -> IllegalActionError:
-        """The error for an action that is not legal here."""
+        """Internal: the error for an action that is not legal here."""
         chosen = as_action(action)
         attempt = checks.shown(action if chosen < 0 else chosen)
         if 0 <= chosen < actions.NUM_ACTIONS:

@@ -1,4 +1,7 @@
-"""What has happened in a game, and how much of it each seat saw: as `Event`s, as integers and as floats."""
+"""These functions read what has happened in a game, as one seat saw it.
+
+An event is an `Event`, four integers as in `COLUMNS`, or 50 flags as in `FEATURES`.
+"""
 
 import functools
 import itertools
@@ -42,22 +45,22 @@ __all__ = [
 
 
 class Event(NamedTuple):
-    """One action or one chance outcome."""
+    """An event is one action or one chance outcome."""
 
-    #: "action", or the kind of chance: "deal", "roll_off", "throw", "draw" or "theft". Between the games of a series
-    #: stands an "end".
+    #: This is "action", or the kind of chance: "deal", "roll_off", "throw", "draw" or "theft". An "end" stands between
+    #: the games of a series.
     kind: str
-    #: Who acts, throws, draws or steals. At an end it is the winner, or -1 if there was none.
+    #: This seat acts, throws, draws or steals. At an end it is the winner, or -1 if there was none.
     seat: int
-    #: The action's or the outcome's id, or None for a card that the viewer did not see.
+    #: This is the id of the action or the outcome, or None for a card that the viewer did not see.
     id: int | None
-    #: The seat that is robbed in a theft.
+    #: This seat is robbed in a theft.
     victim: int | None = None
-    #: An action in words.
+    #: This describes an action.
     words: str = ""
 
     def seen_by(self, seat: int | None) -> "Event":
-        """The event as one seat, or with None an onlooker, saw it."""
+        """Return the event as one seat saw it, or with None as an onlooker did."""
         is_private = self.kind in ("deal", "draw", "theft")
         knows = seat is not None and seat in (self.seat, self.victim)
         return self._replace(id=None) if is_private and not knows else self
@@ -90,11 +93,12 @@ def narrate(events: Iterable[Event]) -> list[str]:
 
 #: The longest history that a batch or an env hands out.
 MAX_HISTORY = 1024
-#: The four int8 numbers of an event. `kind` is an index into `KINDS`, and seats are counted from the viewer.
-#: -1 stands for a card unseen, for no victim, for no winner, and in all four for padding.
+#: These name the four int8 numbers of an event. `kind` is an index into `KINDS`, and seats are counted from the viewer.
+#: `id` is an action or a chance outcome, and `victim` is the seat that a theft robs. -1 stands for a card unseen, for
+#: no victim, for no winner, and in all four for padding.
 COLUMNS = ("kind", "seat", "id", "victim")
-#: The float encoding of an event: groups of flags, in this order, with their sizes. Padding is all zero.
-#: An "end" has no flag of its own, but all those of the other kinds.
+#: An encoded event has these groups of flags, in this order and with these sizes. Padding is all zero. An "end" has no
+#: flag of its own, but raises all those of the other kinds.
 FEATURES = {
     "kind": len(KINDS) - 1,
     "seat": MAX_PLAYERS,
@@ -106,6 +110,7 @@ FEATURES = {
     "face": NUM_FACES,
     "card": NUM_CARDS,
 }
+#: An encoded event has so many flags.
 EVENT_SIZE = sum(FEATURES.values())
 
 
@@ -116,7 +121,7 @@ class _MixedEvents(np.ndarray[Any, Any]):
 
 
 def decode(events: ArrayLike, seat: int, rules: Rules) -> list[Event]:
-    """One game's events, (N, 4), as that seat's `Game.history` has them. Their words are `actions.name`'s."""
+    """Turn one game's (N, 4) events into what that seat's `Game.history` has, with the words of `actions.name`."""
     numbers, seats = checked(events), rules.num_players
     _catalogue(seats).index_of(numbers)  # it refuses what is no event
     viewer = checks.whole_number("seat", seat, 0, seats - 1)
@@ -136,7 +141,7 @@ def decode(events: ArrayLike, seat: int, rules: Rules) -> list[Event]:
 
 
 def encode(events: ArrayLike, rules: Rules | Sequence[Rules]) -> Floats:
-    """(..., 4) events as (..., EVENT_SIZE) flags, which a network can take as they are.
+    """Turn (..., 4) events into (..., 50) flags, which a network can take as they are.
 
     The events of a mixed batch take its list of rules, as long as they are the very array that the env gave. For any
     other (B, N, 4) events from tables of several sizes, give a list with the rules of each row.
@@ -176,9 +181,9 @@ def flags_of(event: Event, viewer: int, seats: int) -> Floats:
 
 
 def flag_table() -> Floats:
-    """(about 1,500, EVENT_SIZE): the flags of every event at every size of table. Row 0 is the padding's.
+    """Return the flags of every event at every size of table, as about 1,500 rows of 50. Row 0 is the padding's.
 
-    A recurrent module with `event_form = "index"` gets each event as its row in this.
+    A recurrent module with `event_form = "index"` gets each event as its row in this table.
     """
     return np.concatenate([_catalogue(size).flags for size in _SIZES])
 
@@ -204,7 +209,7 @@ def numbers_at(indices: Array) -> Events:
 
 
 def as_numbers(events: Iterable[Event], seat: int, rules: Rules, length: int | None = None) -> Events:
-    """What `decode` reads, from a seat's history: its last `length` events, padded in front, or else all."""
+    """Turn a seat's `Game.history` into (N, 4) integers: its last `length` events padded in front, or all."""
     rows = [_numbers(event, seat, rules.num_players) for event in events]
     if length is not None:
         rows = [_PADDING] * (length - len(rows)) + rows[max(0, len(rows) - length) :]
@@ -212,7 +217,7 @@ def as_numbers(events: Iterable[Event], seat: int, rules: Rules, length: int | N
 
 
 def extended(window: Events, events: Events) -> Events:
-    """(B, N, 4) windows of the last events, moved on by newer ones. Both are padded in front, and so is the result."""
+    """Append newer events to (B, N, 4) windows, and drop the oldest. All three are padded in front."""
     both = np.concatenate([window, events], axis=1)
     padding_first = np.argsort(both[:, :, 0] >= 0, axis=1, kind="stable")
     return np.take_along_axis(both, padding_first[:, -window.shape[1] :, None], axis=1)

@@ -1,7 +1,10 @@
-"""The observation: one float32 vector in [0, 1], of one size for all rules, or the same facts as a few bytes.
+"""An observation is 160 float32 numbers from 0 to 1 under all rules, or the same facts as 54 bytes.
 
-It shows the present position as one seat sees it, with the seats in order of play starting from
-its own. It has no history and no turn number, so it is not an information state.
+It shows the present position as one seat sees it, with the seats in order of play starting from its own. It has no
+history and no turn number, so it is not an information state.
+
+Cards, colours, faces and phases are in the order of their enums in `bonny_env.components`, and the kinds of attack in
+that of `Kind`.
 """
 
 from typing import TYPE_CHECKING, Any
@@ -51,7 +54,7 @@ __all__ = [
 
 
 def fields(observation: ArrayLike) -> Array:
-    """Observations of either form as a structured array: of floats, `fields(batch)["seats"]["coins"]` is (B, 5)."""
+    """Name the parts of observations of either form. Of floats, `fields(batch)["seats"]["coins"]` is (B, 5)."""
     if is_compact(observation):
         return np.ascontiguousarray(observation).view(COMPACT)[..., 0]
     floats = np.ascontiguousarray(observation, np.float32)
@@ -61,7 +64,7 @@ def fields(observation: ArrayLike) -> Array:
 
 
 def decode(observation: ArrayLike, rules: Rules) -> Json:
-    """What one observation says, as `Game.view` gives it but without `turn`. The observer is seat 0."""
+    """Return what one observation says, as `Game.view` does but without `turn`. It is too slow for a policy."""
     from bonny_env.formats import position
 
     view = position.hide(position.write(engine.Positions.seen_in([as_floats(observation)], as_rules(rules))), 0)
@@ -70,7 +73,7 @@ def decode(observation: ArrayLike, rules: Rules) -> Json:
 
 
 def expand(observation: ArrayLike, rules: RulesOrList = None, *, threads: int | None = None) -> Floats:
-    """(..., COMPACT_SIZE) uint8 as (..., SIZE) float32, bit for bit as the float form has it.
+    """Turn (..., 54) compact observations into (..., 160) floats, bit for bit as the float form has them.
 
     An observation carries its number of players and its target. If `rules`, or each in a list, has others, that raises
     `ValueError`. Large batches use all cores, unless `threads` says otherwise.

@@ -48,23 +48,24 @@ class Frame(NamedTuple):
 
 @dataclass(frozen=True)
 class Replay:
-    """A recorded game, with every action and chance outcome."""
+    """A replay is a recorded game, with every action and chance outcome. It can have up to 100,000 moves."""
 
+    #: The game had these rules.
     rules: Rules
-    #: Who sat in each seat.
+    #: These name who sat in each seat.
     names: tuple[str, ...]
-    #: The position that the game began from, or None for the deal.
+    #: The game began from this position, or with None from the deal.
     start: Json | None
     moves: tuple[RecordedMove, ...]
-    #: The seat that ended the game with an illegal action after the last move, if any.
+    #: This seat, if any, ended the game with an illegal action after the last move.
     forfeit: int | None = None
-    #: Whether an env's limit on steps cut the game off after the last move.
+    #: This says whether an env's limit on steps cut the game off after the last move.
     truncated: bool = False
-    #: If a language model played: for each seat, the share of its choices that got the default move, or None.
+    #: For each seat with a language model, this is the share of its choices that got the default move.
     invalid_rates: tuple[float | None, ...] = ()
-    #: For each seat, what tells its policy from others of the same name, or None where the name is all that is known.
+    #: For each seat, this tells its policy from others of that name. It is None where only the name is known.
     digests: tuple[str | None, ...] = ()
-    #: The games of one series of a match have the same, in all rotations.
+    #: The games of one series of a match share this, in all rotations.
     series_id: str | None = None
 
     @classmethod
@@ -79,7 +80,7 @@ class Replay:
         digests: Sequence[str | None] = (),
         series_id: str | None = None,
     ) -> Replay:
-        """The replay of a game made with `record=True`, finished or not."""
+        """Return the replay of a game that was made with `record=True`, finished or not."""
         groups: list[tuple[int | None, list[int]]] = [(None, [])]
         for event in game.events():
             assert event.id is not None
@@ -109,6 +110,7 @@ class Replay:
 
     @classmethod
     def from_dict(cls, data: object) -> Replay:
+        """Read what `to_dict` gives."""
         if checks.entry(data, "moves") is None:
             raise ValueError("this is not a replay: it has no moves")
         checks.format_version("replay", checks.entry(data, "format", FORMAT), FORMAT)
@@ -135,6 +137,7 @@ class Replay:
         return replay
 
     def to_dict(self) -> Json:
+        """Return the replay as JSON values."""
         moves = [[move.action, list(move.outcomes), *([move.check] if move.check else [])] for move in self.moves]
         by_seat = {"invalid_rates": list(self.invalid_rates), "digests": list(self.digests)}
         newer = {"truncated": self.truncated, **by_seat, "series_id": self.series_id}
@@ -145,30 +148,31 @@ class Replay:
         return head | table | newer | {"length": len(moves), "moves": moves}
 
     def to_json(self) -> str:
-        """With one move on each line."""
+        """Return the replay as JSON, with one move on each line."""
         data = self.to_dict()
         moves = ",\n".join(json.dumps(move, separators=(",", ":")) for move in data.pop("moves"))
         head = "".join(f'"{key}": {json.dumps(value)},\n' for key, value in data.items())
         return f'{{\n{head}"moves": [\n{moves}\n]}}\n'
 
     def save(self, path: PathLike) -> None:
+        """Write the replay to this file, whole or not at all."""
         files.write_atomically(path, self.to_json().encode())
 
     def save_in(self, folder: PathLike) -> Path:
-        """As a new `game-N.json`, whose number goes on from the highest there."""
+        """Save it as a new `game-N.json`, whose number goes on from the highest in the folder."""
         return next(save_numbered([self], folder))
 
     def game(self) -> Game:
-        """The game after the last move, with its history. Its chance is explicit."""
+        """Return the game after the last move, with its history. Its chance is explicit."""
         *_, last = self.follow()
         return last
 
     def follow(self) -> Iterator[Game]:
-        """One game with its history, which moves on: it is given after each move."""
+        """Yield the same game object after each move, with its history."""
         return self._play(True)
 
     def frames(self) -> Iterator[Frame]:
-        """One for each move."""
+        """Yield a pair for each move: its events with nothing hidden, and the game after them."""
         told = 0
         for game in self.follow():
             events = game.events(since=told)

@@ -65,13 +65,24 @@ def plain(value: object) -> Any:
 
 
 class RuleRange:
-    """A distribution over rules: the `rules`, with each field in `vary` drawn on its own, or else a plain list.
+    """Draws rules: the `rules`, with each field in `vary` drawn on its own, or else those of a plain list.
 
-    For a field, one of its entries is drawn, all equally likely, and then a value in that. Impossible combinations
-    are drawn again. `rules in range` says whether they lie in it. Those in `hold_out` do, but are never drawn.
+    For each field, one of its entries is drawn with equal chances, so repeat an entry to make it more likely.
+    Impossible combinations are drawn again. `rules in range` says whether they lie in it. Those in `hold_out` do, but
+    are never drawn. A field has up to 1,000 entries, each of which is one of these:
+
+    - It is a value, as in `skulls_card = ["both", "die"]`, or `--vary skulls_card=both,die`.
+    - It is a span of whole numbers, as in `target_coins = ["5..40", 20]`, or `--vary target_coins=5..40,20`.
+    - For `deck`, it is a table with entries for some cards, as in `deck = [{}, {coin = "0..15"}]`, or `--vary
+      deck.coin=0..15`. The empty table is the unchanged deck.
+    - For `sides`, it is a table with entries for some colours, as in `sides = {red = [[1, 1, 1, 3], [2, 1, 1, 2]]}`, or
+      `--vary sides.red=1/1/1/3,2/1/1/2`. A list of exactly four numbers is one die.
+    - For a colour, it is a number of sides of the printed die that each get another face, as in `--vary
+      sides.red=0..2`.
+    - For a colour, it is "playable": any of the 31 dice with one to three skulls and at least one coin.
     """
 
-    #: The list that `of_list` was given.
+    #: This is the list that `of_list` was given.
     rule_sets: tuple[Rules, ...] = ()
 
     def __init__(
@@ -83,10 +94,11 @@ class RuleRange:
             for name, entries in given.items()
             if name in _TABLES
         }
-        #: Its tables name every card and every colour.
+        #: This has each varied field's entries. Its tables name every card and every colour.
         self.vary = as_vary(given | tables)
+        #: These rules are never drawn.
         self.hold_out = tuple(hold_out)
-        #: They stand for the range where one game is needed, and so are moved into it.
+        #: These stand for the range where one game is needed, and so are moved into it.
         self.rules = rules
         outside = [name for name, entries in self.vary.items() if not _holds(entries, getattr(rules, name), name)]
         try:
@@ -96,7 +108,7 @@ class RuleRange:
 
     @classmethod
     def of_list(cls, rule_sets: Iterable[Rules], rules: Rules | None = None) -> "RuleRange":
-        """Exactly these rules, each entry equally likely. `rules` stand for them all if listed, and else the first."""
+        """Draw exactly these rules, with equal chances. `rules` stand for all if listed, and else the first does."""
         listed = tuple(map(as_rules, rule_sets))
         if not listed:
             raise ValueError("a list of rules needs at least one entry")
@@ -107,14 +119,14 @@ class RuleRange:
 
     @property
     def is_varied(self) -> bool:
-        """Whether it is more than its `rules`. A network that learns such a range reads each game's `rule_features`."""
+        """This says whether it is more than its `rules`. A network that learns it then reads `rule_features`."""
         return bool(self.vary or self.rule_sets)
 
     def __contains__(self, rules: Rules) -> bool:
         return not self.outside(rules)
 
     def outside(self, rules: Rules) -> list[str]:
-        """The fields in which these rules leave the range, or differ from the nearest entry of its list."""
+        """Return the fields in which these rules leave the range, or differ from the nearest entry of its list."""
 
         def is_inside(name: str, base: Rules) -> bool:
             value = getattr(rules, name)
@@ -124,7 +136,7 @@ class RuleRange:
         return min(([name for name in SEEN_FIELDS if not is_inside(name, base)] for base in bases), key=len)
 
     def warn_if_outside(self, name: str, rules: Rules) -> None:
-        """With a `RulesMismatchWarning`, for the policy of this name that was made for the range."""
+        """Internal: with a `RulesMismatchWarning`, for the policy of this name that was made for the range."""
         if self.is_varied:
             outside = self.outside(rules)
             lacking = [f"{key} {value}" for key, value in rules.to_dict().items() if key in outside]
@@ -137,7 +149,7 @@ class RuleRange:
             warnings.warn(f"{name} was made for other rules: {changes}", RulesMismatchWarning, stacklevel=1)
 
     def draw(self, count: int, seed: Seed = None, hold_out: Collection[Rules] = ()) -> list[Rules]:
-        """That many rules, none of which is held out here or by the range. `seed` is for NumPy's `default_rng`."""
+        """Draw that many rules, none of which is held out here or by the range. `seed` is for NumPy's `default_rng`."""
         for rules in (*self.hold_out, *hold_out):
             self._refuse_if_outside(rules)
         rng = np.random.default_rng(seed)
@@ -145,13 +157,13 @@ class RuleRange:
         return [self._drawn(rng, held_out) for _ in range(checks.whole_number("count", count, 0, 10**6))]
 
     def for_env(self, count: int, seed: Seed) -> Rules | list[Rules]:
-        """What an env takes: the `rules` if there are no others, or else that many draws, or the whole list."""
+        """Internal: the `rules` if there are no others, or else that many draws, or the whole list."""
         if self.rule_sets:
             return list(self.rule_sets)
         return self.draw(count, seed) if self.is_varied else self.rules
 
     def refuse_impossible_values(self) -> None:
-        """Raise `ValueError` if `vary` lists a value that no game can have, given the other rules."""
+        """Internal: raise `ValueError` if `vary` lists a value that no game can have, given the other rules."""
         for name, entries in self.vary.items():
             for entry in entries:
                 for end in (_values(entry)[0], _values(entry)[-1]):  # what is impossible lies at the ends of a span
@@ -159,7 +171,7 @@ class RuleRange:
                         self._drawn(np.random.default_rng(0), (), {name: (end,)})
 
     def refuse_replacing(self, rules: Rules, names: Collection[str]) -> None:
-        """Raise `ValueError` if one of these fields of the rules that it was made from had to give way to the range."""
+        """Internal: raise `ValueError` if one of these fields of its first rules had to give way to the range."""
         if names and not self.vary and rules != self.rules:
             raise ValueError(
                 f"the rules {rules.differences(Rules())} would have no effect, since rule_sets does not list them: "
@@ -202,7 +214,7 @@ class RuleRange:
 
     @property
     def table_sizes(self) -> list[int]:
-        """The numbers of players in it, ascending."""
+        """These are the numbers of players in the range, in rising order."""
         entries = self.vary.get("num_players", [each.num_players for each in (self.rules, *self.rule_sets)])
         return sorted({size for entry in entries for size in _values(entry)})
 

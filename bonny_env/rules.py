@@ -64,13 +64,19 @@ def _over_the_printed(field: str, what: str, given: object, printed: Json) -> di
 
 @dataclasses.dataclass(frozen=True)
 class Rules:
-    """Everything that can differ between two games. A bad value raises `ValueError`."""
+    """This frozen record has everything that can differ between two games. A bad value raises `ValueError`.
 
-    num_players: int = setting(2, whole(2, MAX_PLAYERS), "Seats at the table, 2 to 5.")
-    target_coins: int = setting(20, whole(3, MAX_TARGET), "Coins that win, 3 to 99.")
-    max_turns: int = setting(1000, whole(1, MAX_TURNS), "Turns of all seats after which a game is truncated.")
-    first_player: int | None = setting(None, lambda _, seat: seat, "The seat that starts, in place of the roll-off.")
-    deck: Mapping[str, int] = setting(Deck({}), lambda _, counts: Deck(counts), "Copies of each card, 0 to 25.")
+    Give the fields as keywords, as in `Rules(num_players=4, deck={"forbidden": 0}, sides={"red": (2, 1, 1, 2)})`. If
+    every die has either no coin side or six, the roll-off could never end, so such dice need a `first_player`.
+    """
+
+    num_players: int = setting(2, whole(2, MAX_PLAYERS), "The table has so many seats, from 2 to 5.")
+    target_coins: int = setting(20, whole(3, MAX_TARGET), "So many coins win, from 3 to 99.")
+    max_turns: int = setting(1000, whole(1, MAX_TURNS), "A game is truncated after so many turns of all seats.")
+    first_player: int | None = setting(None, lambda _, seat: seat, "This seat starts, and there is no roll-off.")
+    deck: Mapping[str, int] = setting(
+        Deck({}), lambda _, counts: Deck(counts), "Each card has so many copies, up to 25."
+    )
     reserve_exactly_one: bool = setting(False, checks.flag, "A reroll reserves exactly one new die.")
     skull_counts_as_reserve: bool = setting(True, checks.flag, "A new skull counts as the reserved die.")
     skulls_card: str = setting("both", choice(*SKULLS_CARD_READINGS), "What the skulls card pays: both, coins or die.")
@@ -97,7 +103,7 @@ class Rules:
 
     @classmethod
     def dice_only(cls, **fields: Any) -> Rules:
-        """The game without cards. Takes the other fields as keywords."""
+        """Return the game without cards. It takes the other fields as keywords."""
         return cls(deck={card.word: 0 for card in Card}, **fields)
 
     @classmethod
@@ -106,31 +112,32 @@ class Rules:
         return cls(**checks.known_keys("rule", data, FIELD_NAMES))
 
     def to_dict(self) -> Json:
-        """Every field, as plain JSON values."""
+        """Return every field as plain JSON values."""
         tables = {"deck": dict(self.deck), "sides": {colour: list(die) for colour, die in self.sides.items()}}
         return {name: getattr(self, name) for name in FIELD_NAMES} | tables
 
     def to_flat_dict(self) -> Json:
-        """For messages: `to_dict`, with keys such as "deck.coin" in place of its two tables."""
+        """Internal: for messages: `to_dict`, with keys such as "deck.coin" in place of its two tables."""
         flat = self.to_dict()
         tables = {name: flat.pop(name) for name in ("deck", "sides")}
         return flat | {f"{name}.{key}": value for name, table in tables.items() for key, value in table.items()}
 
     def to_stored(self) -> Json:
-        """`to_dict` for a file. Newer fields are left out at their defaults, so that older versions can read it."""
+        """Internal: `to_dict` for a file. It omits newer fields at their defaults, for older versions to read."""
         return {name: value for name, value in self.to_dict().items() if name not in _NEWER or value != _DEFAULTS[name]}
 
     def replace(self, **fields: object) -> Rules:
-        """A copy with some fields changed."""
+        """Return a copy with some fields changed."""
         return Rules.from_dict(self.to_dict() | checks.known_keys("rule", fields, FIELD_NAMES))
 
     def differences(self, other: Rules) -> Json:
-        """The fields of these rules that are not as in `other`."""
+        """Return the fields of these rules that are not as in `other`."""
         theirs = other.to_dict()
         return {name: value for name, value in self.to_dict().items() if value != theirs[name]}
 
     @property
     def has_cards(self) -> bool:
+        """This says whether the deck has any card."""
         return any(self.deck.values())
 
 

@@ -1,7 +1,4 @@
-"""Who plays, and how well: bots, search, trained networks, the exact solver and the arena.
-
-`__init__.pyi` lists the public names, which load on first use.
-"""
+"""This package has the shipped policies, and the arena and the benchmark that rate any policy. It needs no Torch."""
 
 import lazy_loader
 

@@ -17,24 +17,38 @@ from bonny_env.support import Array, checks
 
 
 class Advice(NamedTuple):
-    """What `advise` says about one legal move."""
+    """`advise` says this about one legal move."""
 
+    #: This is the move's id.
     action: int
+    #: This describes it.
     words: str
-    #: The policy's probability for it.
+    #: The policy gives it this probability.
     preference: float
-    #: Of the seat to act, if it plays this and the policy then plays for everybody. It is 1 only for a certain win.
+    #: The seat to act has this chance if it plays so, and the policy then plays for all. Only a certain win has 1.
     win_chance: float
-    #: For a reroll, the chance that it busts.
+    #: A reroll busts with exactly this chance.
     bust_risk: float | None
 
 
 def advise(game: Game, policy: PolicyLike | None = None, simulations: int = 20_000, seed: int = 0) -> list[Advice]:
-    """Every legal move, in the order of the policy's preference. It uses only what the seat to act knows.
+    """Return an `Advice` for every legal move, in the order of the policy's preference.
 
-    A move that is certain to win comes first, and one that is certain to lose comes last. The default policy is
-    the champion under its own rules, and else the generalist. With that, the first move is the table's hint. A policy
-    with memory needs a game that keeps its history, and the default policy then plays on in the simulations.
+    It uses only what the seat to act knows, so in a typed position only the sizes of the rivals' hands matter. A move
+    that is certain to win within the turn comes first, and one that is certain to lose comes last.
+
+    The chances come from playouts in determinizations, whose hidden cards agree with all that the seat has seen. The
+    policy plays every seat for about three rounds, and then its value is taken. A network's values are trusted only
+    under rules that it has learned, and while each seat has at least three times the target in turns left, or more with
+    slow dice. Elsewhere the games are played to their end. A game that runs out of turns is won by nobody.
+
+    Args:
+        game: The seat to act in this `Game` is advised.
+        policy: By default this is the champion under its own rules, and else the generalist. The first move is then the
+            table's hint: the network's move, unless playouts show that another is clearly better. A policy with memory
+            needs a game that keeps its history, and the default policy then plays on in the playouts.
+        simulations: All moves share so many playouts.
+        seed: This fixes the playouts.
     """
     usual = default_adviser(game.rules)
     adviser = usual if policy is None else load(policy, game.rules)

@@ -46,15 +46,21 @@ def write_dataset(
     observation: str = "float",
     progress: Callable[[int], object] | None = None,
 ) -> Any:
-    """Play the policy in `Bonny-v0`, store its episodes where Minari keeps them, and return the `MinariDataset`.
+    """Play the policy in "Bonny-v0", store its episodes where Minari keeps them, and return the `MinariDataset`.
 
-    The dataset appears whole or not at all, and one that exists raises `FileExistsError`.
+    It needs the [minari] extra. The dataset appears whole or not at all, and one that exists raises `FileExistsError`.
+    The metadata's key "bonny" has the policies, the rules, the seed, the versions, and any language model's invalid
+    rate.
 
     Args:
-        dataset_id: `[NAMESPACE/]NAME[-vN]`. The version is 0 if left out.
-        opponents, observation: as in the env. `recover_environment` needs opponents that are names or files.
-        rules: as in `match`.
-        progress: called with the number of games that have just been stored.
+        dataset_id: This is `[NAMESPACE/]NAME[-vN]`, and the version is 0 if left out. No namespace may be named "data",
+            since Minari takes a folder of that name for a dataset.
+        opponents: These are as in `BonnyEnv`. An opponent's file of up to 20 MB is stored inside the dataset. With an
+            opponent that is a Python object, `recover_environment` does not work.
+        rules, seed: These are as in `match`.
+        games: The dataset gets so many episodes, up to 10,000,000.
+        observation: This is "float" or "compact".
+        progress: This is called with the number of games that have just been stored.
     """
     with needs_extra("minari"):  # not before, so that `from bonny_agents import *` does without it
         import minari

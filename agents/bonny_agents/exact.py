@@ -1,4 +1,8 @@
-"""Exact figures for any policy in the games without cards: solved for two players, and a best response for three."""
+"""These functions give exact figures for the games without cards, with two or three players.
+
+The solution ignores `max_turns`, so that must be at least ten times the target, and proportionally more with dice that
+bring fewer coins. A figure is also refused if more than 1 in 100,000 of its games would be truncated.
+"""
 
 import itertools
 
@@ -24,10 +28,10 @@ class RandomPolicyError(PolicyError, dice_turns.NoExactFigureError):
 
 
 def exploitability(policy: PolicyLike, rules: Rules | None = None) -> float:
-    """The win rate of one best response against copies of the policy, minus 1/n, averaged over the starting seats.
+    """Return the win rate of a best response to copies of the policy, less 1/n, averaged over the starting seats.
 
-    The rules have no cards, and two players, or three with a target of at most 20. The policy has no memory, and
-    is deterministic or has `probabilities`. By default the rules are its own if those have no cards, and else
+    The rules have no cards, and two players, or three with a target of at most 20. The policy has no memory, and is
+    deterministic or has `probabilities`. By default the rules are its own if those have no cards, and else
     `Rules.dice_only()`.
     """
     rules = _own_or_usual(policy) if rules is None else as_rules(rules)
@@ -52,7 +56,7 @@ def exploitability(policy: PolicyLike, rules: Rules | None = None) -> float:
 
 
 def win_rate(a: PolicyLike, b: PolicyLike, rules: Rules | None = None) -> float:
-    """The exact chance that `a` beats `b`, averaged over both starting seats. `rules` are as in `exploitability`."""
+    """Return the exact chance that `a` beats `b`, averaged over both starts. `rules` are as in `exploitability`."""
     rules = solvable(_own_or_usual(a, b) if rules is None else rules)
     game = DiceGame(rules)
     ours, theirs = (

@@ -26,19 +26,21 @@ TOLERANCE = 1e-11
 
 
 def is_solvable(rules: Rules) -> bool:
-    """Whether this is the two-player game without cards, with so many turns that their limit does not matter."""
+    """Say whether this is the two-player game without cards, with so many turns that their limit is no matter."""
     return rules.num_players == 2 and not rules.has_cards and dice_turns.has_enough_turns(rules)
 
 
 @dataclass(frozen=True)
 class Solution:
-    """Perfect play. `table[mine, theirs]` holds every `win_probability`."""
+    """This holds the chances to win under perfect play."""
 
+    #: These rules were solved.
     rules: Rules
+    #: `table[mine, theirs]` holds every `win_probability`.
     table: Doubles
 
     def win_probability(self, mine: int, theirs: int) -> float:
-        """For the seat about to start its turn with `mine` coins, both playing perfectly."""
+        """Return the chance of the seat that is about to start its turn with `mine` coins."""
         last = self.rules.target_coins - 1
         return float(
             self.table[checks.whole_number("mine", mine, 0, last), checks.whole_number("theirs", theirs, 0, last)]
@@ -46,7 +48,7 @@ class Solution:
 
 
 def solve(rules: Rules | None = None) -> Solution:
-    """Solve `Rules.dice_only()`, with any target, dice and reroll rule."""
+    """Solve `Rules.dice_only()` with any target, dice, starting coins and reroll rule, and return a `Solution`."""
     return _solve(solvable(rules))
 
 

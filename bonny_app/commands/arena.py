@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def arena(
     policies: reports.Policies,
     games: Annotated[int, flags.count("In all. It rounds up to whole deals.")] = 20_000,
-    seed: int = 0,
+    seed: reports.Seed = 0,
     series: reports.Series = 1,
     as_json: reports.AsJson = False,
     as_csv: reports.AsCsv = False,

@@ -23,7 +23,7 @@ def benchmark(
         typer.Option(help="Play only this track: standard, strangers, rules or exact. Repeat it for several."),
     ] = None,
     games: Annotated[int | None, flags.count("For each task. Default: as many as the suite states.")] = None,
-    seed: int = 0,
+    seed: reports.Seed = 0,
     suite: Annotated[
         str | None, typer.Option(help="benchmark-v1 or benchmark-v0. Default: the journal's, or else the newest.")
     ] = None,

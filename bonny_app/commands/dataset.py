@@ -7,6 +7,7 @@ import typer
 
 import bonny_agents
 from bonny_app import compound_flags, flags, terminal
+from bonny_app.commands import reports
 from bonny_env import RuleRange
 
 #: With --vary, so many rules are drawn. They are the same for every --seed, so that the two splits never share any.
@@ -25,7 +26,7 @@ def dataset(
         str | None, typer.Option("--id", help="Store games for Minari: [NAMESPACE/]NAME[-vN].")
     ] = None,
     out: Annotated[Path | None, typer.Option(help="Store decisions as text, in this file of JSON Lines.")] = None,
-    seed: int = 0,
+    seed: reports.Seed = 0,
     opponents: Annotated[
         list[str] | None,
         typer.Option(help="With --id: one is drawn for each game. Repeat it, or use commas. Default: heuristic."),

@@ -11,6 +11,7 @@ from bonny_env.support import as_path, import_extra, side_output
 
 Policies = Annotated[list[str], typer.Argument(help="Names, policy files, runs or module:attribute.")]
 Series = Annotated[int, typer.Option(help="Play so many games in a row with the same seats and rivals.")]
+Seed = Annotated[int, typer.Option(help="Fixes the games and all other random choices.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 AsCsv = Annotated[bool, typer.Option("--csv", help="Print CSV.")]
 Chart = Annotated[Path | None, typer.Option(help="Also draw the result to this PNG, SVG or PDF file.")]

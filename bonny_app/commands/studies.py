@@ -27,7 +27,7 @@ def compare(
         float, typer.Option(help="A difference in win rate that is too small to matter; 0.01 is a point.")
     ] = 0.005,
     max_games: Annotated[int, flags.count("Give up after this many.")] = 10**7,
-    seed: int = 0,
+    seed: reports.Seed = 0,
     series: reports.Series = 1,
     adjust: reports.Adjust = False,
     judge: reports.JudgeFile = None,
@@ -55,7 +55,7 @@ def compare(
 def crossplay(
     policies: Annotated[list[str], typer.Argument(help="Policies, folders of snapshots, or one run for its own.")],
     games: Annotated[int, flags.count("In each cell.")] = 20_000,
-    seed: int = 0,
+    seed: reports.Seed = 0,
     as_json: reports.AsJson = False,
     as_csv: reports.AsCsv = False,
     chart: reports.Chart = None,
@@ -99,7 +99,7 @@ def rate(
 def review(
     file: Annotated[Path, typer.Argument(help="A replay, as --record saves them.")],
     seat: Annotated[str, typer.Option(help="Whose game to review: a seat's number, or who sat there.")] = "0",
-    seed: int = 0,
+    seed: reports.Seed = 0,
     as_json: reports.AsJson = False,
 ) -> None:
     """Show what each choice of a seat cost, and what luck gave it."""

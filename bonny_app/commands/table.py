@@ -10,6 +10,7 @@ import typer
 import bonny_agents
 from bonny_agents.storage.shipped import default_policy
 from bonny_app import flags, terminal
+from bonny_app.commands import reports
 from bonny_env.support import checks, files, import_extra
 
 if TYPE_CHECKING:
@@ -112,7 +113,7 @@ def advise(
         str | None, typer.Option(help="Whom to ask. Default: champion, or under other rules generalist.")
     ] = None,
     simulations: Annotated[int, flags.count("For the chances to win, over all moves.")] = 20_000,
-    seed: int = 0,
+    seed: reports.Seed = 0,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Rate each legal move of a position."""

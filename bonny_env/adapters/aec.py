@@ -30,21 +30,23 @@ def checked_cycles(name: str, value: object) -> int | None:
 
 
 class BonnyAECEnv(shared.RenderingEnv, AECEnv):  # type: ignore[misc]
-    """PettingZoo's AEC env, in which the agents `player_0` and so on take turns.
+    """This is PettingZoo's AEC env, in which the agents `player_0` and so on take turns.
 
-    An observation is `{"observation", "action_mask"}`.
+    An observation is a dict with "observation" and "action_mask". If you copy an env that never had a seed, the copies
+    finish the present game alike, and then deal different games.
 
     Args:
-        rules: a `Rules`. Its fields can be given as keywords too.
-        render_mode: "human" prints the table, "ansi" returns it as text and "rgb_array" as a picture.
-            Each shows only what the selected agent sees.
-        skip_forced: as in `BatchEnv`.
-        illegal_action: "raise"; "forfeit", which ends the game with -1 for the offender and 0 for
-            the rest; or "default", which plays the lowest legal id.
-        record: True keeps each game's history, and a folder also gets a replay of each finished game.
-        max_cycles: truncate the game when every agent has had this many steps. Once the agent to act has had
-            its own, the others get the rest of theirs with only `PASS` legal. `max_turns` holds too.
-        history: if above 0, an observation also has "history": this many of the last events, as floats.
+        rules: These are the `Rules`. Their fields can be given as keywords too.
+        render_mode: "human" prints the table, "ansi" returns it as text and "rgb_array" as a picture. Each shows only
+            what the selected agent sees.
+        skip_forced: This is as in `BatchEnv`.
+        illegal_action: With "raise", an illegal action is an error. "forfeit" ends the game, with -1 for the offender
+            and 0 for the rest. "default" plays the lowest legal id. Checkers that ignore masks need one of the last
+            two.
+        record: True keeps each game's history. A folder also gets a replay of each finished game.
+        max_cycles: The game is truncated when every agent has had this many steps. Once the agent to act has had its
+            own, the others get the rest of theirs with only `PASS` legal. `max_turns` holds too.
+        history: If above 0, an observation also has "history", which is this many of the last events as flags.
     """
 
     metadata: ClassVar[dict[str, Any]] = {
@@ -88,12 +90,12 @@ class BonnyAECEnv(shared.RenderingEnv, AECEnv):  # type: ignore[misc]
 
     @property
     def rules(self) -> Rules:
-        """With the limit of turns that follows from `max_cycles`."""
+        """These are the `Rules`, with the limit of turns that follows from `max_cycles`."""
         return self._rules
 
     @property
     def game(self) -> Game:
-        """The game behind the env, with every hand open."""
+        """This is the `Game` behind the env, with every hand open."""
         if self._game is None:
             raise RuntimeError("call reset() first")
         return self._game
@@ -132,7 +134,7 @@ class BonnyAECEnv(shared.RenderingEnv, AECEnv):  # type: ignore[misc]
             self.render()
 
     def observe(self, agent: str) -> Observation:
-        """Any agent's view. Its mask is zero unless it is to act."""
+        """Return any agent's observation. Its mask is all zero unless it is to act."""
         game, seat = self._game or self.game, self._seats.get(agent)
         if seat is None:
             raise ValueError(f"no agent {checks.shown(agent)}: they are {', '.join(self._names)}")
@@ -175,7 +177,7 @@ class BonnyAECEnv(shared.RenderingEnv, AECEnv):  # type: ignore[misc]
         return None if self._max_cycles is None else self._count_step(mover)
 
     def truncate(self) -> None:
-        """Cut the game off where it stands."""
+        """Internal: cut the game off where it stands."""
         self._finish([0.0] * len(self._names), truncated=True)
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
@@ -185,7 +187,7 @@ class BonnyAECEnv(shared.RenderingEnv, AECEnv):  # type: ignore[misc]
             yield self.agent_selection
 
     def state(self) -> Floats:
-        """The observation of the seat to act, followed by its seat number, all hands and the deck."""
+        """Return 242 floats: the observation of the seat to act, its seat number, all hands and the deck."""
         return self.game.state()
 
     def render(self) -> Any:

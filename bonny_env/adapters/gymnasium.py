@@ -1,4 +1,15 @@
-"""`Bonny-v0`: one learner against opponents, as a Gymnasium env and as a native vector env."""
+"""These envs are "Bonny-v0", in which one learner plays against opponents. `gymnasium.make` and `make_vec` give them.
+
+The vector env, like the one for SB3, steps all its games in one batch. It behaves as `SyncVectorEnv` does over the
+single env, with these differences:
+
+- With a list of seeds and deterministic opponents, each game is the one that a single env plays from its seed. One
+  number seeds the batch as a whole, which is quicker and gives other games.
+- Opponents that play at random share one generator, which is `np_random` unless a list has seeded the games.
+- There are no separate envs. `call`, `get_attr` and `set_attr` reach each game's own `seat`, `game`, `action_masks` and
+  `render`. They refuse whatever would reset, step or re-seat only some of the games.
+- Rewards are float32, and the infos have the masks of all games, even after a reset of only some.
+"""
 
 import functools
 from collections.abc import Sequence
@@ -34,29 +45,29 @@ _USERS_OWN = -1
 
 
 class BonnyEnv(OneGame, SingleSeatEnv, gymnasium.Env[Any, Any]):
-    """The Gymnasium env, in which the learner plays one seat and is asked only when it has a choice.
+    """In this Gymnasium env the learner plays one seat, and is asked only when it has a choice.
 
-    Its mask is in `info["action_mask"]` and `action_masks()`.
-    If a game ends before the learner has had a choice, it gets one step with only `PASS` legal, which
-    pays the result: a silent redeal would bias win rates.
+    Its mask is in `info["action_mask"]` and `action_masks()`. If a game ends before the learner has had a choice, it
+    gets one step with only `PASS` legal, which pays the result. A silent redeal would bias its win rate.
 
     Args:
-        rules: a `Rules`. Its fields can be given as keywords too.
-        render_mode: as in `bonny_v0`, from the learner's seat.
-        opponents: a name, a file, a `Policy`, or a list of them, from which one is drawn for each game.
-        opponent_weights: in proportion to how often each is drawn. By default all are alike.
-        seat: the learner's. By default it is drawn for each game.
-        shaping: adds `gamma * potential(next) - potential(now)` to each reward, where the potential is this
-            times the learner's coin lead over the target, and 0 once somebody has won.
-        gamma: the learner's discount. Only shaping uses it.
-        illegal_action: "raise", "forfeit" or "default", as in `bonny_v0`.
-        observation: "float" or "compact", as in `BatchEnv`.
-        history: if above 0, an observation is `{"observation", "history"}`, with this many of the last events.
-            They are encoded as floats where the observation is.
-        rule_features: append `observation.rule_features(rules)` to the floats.
-        series: an episode is so many games in a row, with the same seat and rivals. Each pays as it ends, and
-            a forfeit gives up that game alone. `info["game_number"]` counts them from 0, and the history runs on.
-        max_episode_steps: truncate after this many of the learner's steps.
+        rules: These are the `Rules`. Their fields can be given as keywords too.
+        render_mode: This is as in `bonny_v0.env`, from the learner's seat.
+        opponents: This is any policy, or a list from which one is drawn for each game. The default is "heuristic-v0".
+        opponent_weights: Each opponent is drawn in proportion to its weight. By default all are alike.
+        seat: The learner sits here. By default its seat is drawn for each game, and `info["seat"]` tells it.
+        shaping: This adds `gamma * potential(next) - potential(now)` to each reward. The potential is `shaping` times
+            the learner's lead in coins over its richest rival, divided by the target, and 0 once somebody has won.
+        gamma: Only shaping uses this. If it is the learner's discount, the best policy stays the same.
+        illegal_action: This is as in `bonny_v0.env`. Gymnasium's `check_env` ignores masks, and so needs "default".
+        observation: This is "float" or "compact", as in `BatchEnv`.
+        history: If above 0, an observation is a dict with "observation" and "history", which has this many of the last
+            events. They are flags beside floats, and integers beside the compact form.
+        rule_features: If true, `observation.rule_features` of the game follow the floats.
+        series: An episode is so many games in a row, with the same seat and rivals. Each pays as it ends, in a step
+            that shows the next game, and a forfeit gives up one game alone. `info["game_number"]` counts them from 0,
+            and the history runs on.
+        max_episode_steps: The episode is truncated after this many of the learner's steps.
     """
 
     metadata = METADATA
@@ -75,11 +86,11 @@ class BonnyEnv(OneGame, SingleSeatEnv, gymnasium.Env[Any, Any]):
         return self._batch.rules[0]
 
     def set_wrapper_attr(self, name: str, value: object, *, force: bool = True) -> bool:
-        """A setting is refused here, or the outermost wrapper would keep it to no effect."""
+        """Internal: a setting is refused here, or the outermost wrapper would keep it to no effect."""
         return super().set_wrapper_attr(name, self._checked_assignment(name, value), force=force)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
-        """`options={"position": data}` starts from a position, with a new seed."""
+        """Start an episode. With `options={"position": data}` it starts from that position, with a new seed."""
         position = self._start_in(options)
         super().reset(seed=seed)
         self._batch.generators.use(self.np_random, seed is not None or self.np_random_seed == _USERS_OWN)
@@ -106,10 +117,10 @@ class BonnyEnv(OneGame, SingleSeatEnv, gymnasium.Env[Any, Any]):
 
 
 class BonnyVectorEnv(SingleSeatEnv, VectorEnv[Any, Any, Array]):
-    """`num_envs` of `BonnyEnv`, whose arguments it takes, in one batch.
+    """Steps `num_envs` of `BonnyEnv`, whose arguments it takes, in one batch.
 
-    `rules` may be a list, of which env i plays `rules[i % len(rules)]`.
-    `autoreset_mode` is next step, same step or disabled, as an `AutoresetMode` or its value.
+    `rules` may be a list, of which env i plays `rules[i % len(rules)]`. `autoreset_mode` is "next_step", "same_step",
+    "disabled" or an `AutoresetMode`.
     """
 
     metadata = METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
@@ -144,13 +155,13 @@ class BonnyVectorEnv(SingleSeatEnv, VectorEnv[Any, Any, Array]):
         return mode
 
     def action_masks(self) -> Mask:
+        """Return the legal actions of all games as (num_envs, 70) flags."""
         return self._batch.masks()
 
     def reset(self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None) -> tuple[Any, Info]:
-        """Takes the options "position" and "reset_mask".
+        """Start new episodes. It takes the options "position" and "reset_mask".
 
-        With a list of seeds, each game is the one that a single env deals from its seed. One number seeds the
-        batch as a whole, which is quicker; for only some of the games, it stands for `seed + index`.
+        Seeding some games leaves the others alone. Together with a "reset_mask", one number stands for `seed + index`.
         """
         batch = self._batch
         position, mask = self._start_in(options), checks.entry(options, "reset_mask")
@@ -192,7 +203,7 @@ class BonnyVectorEnv(SingleSeatEnv, VectorEnv[Any, Any, Array]):
         return self.call("render")
 
     def call(self, name: str, *args: object, **kwargs: object) -> tuple[Any, ...]:
-        """For each game, the result of a single env's method, or the value of its attribute."""
+        """Return, for each game, the result of a single env's method or the value of its attribute."""
         rows = range(self.num_envs)
         if callable(self._envs.get(name, [0])[0]):
             return tuple(self._envs.call(name, rows, args, kwargs))

@@ -1,7 +1,13 @@
-"""Importing this registers `bonny` with OpenSpiel: `pyspiel.load_game("bonny(players=3)")`.
+"""Importing this registers the game "bonny" with OpenSpiel, as in `pyspiel.load_game("bonny(players=3)")`.
 
-The other parameters are the fields of `Rules`, with `first_player=-1` for the roll-off, `deck_coin` and so on for the
-deck, and `sides_red_skull` and so on for the dice. `window` is the number of events in an information state's tensor.
+It needs the [openspiel] extra. The other parameters are the fields of `Rules`, with `first_player=-1` for the roll-off,
+`deck_coin` and so on for the deck, and `sides_red_skull` and so on for the dice.
+
+The information state's string has perfect recall. Its tensor has the observation, the player's seat, and the last
+`window` events as flags. The default window is 32 events, or about three turns.
+
+To keep `max_game_length` true, a set-up of more than 1,200 chance events raises an error. Play gets there with a chance
+below 1e-15, whatever the dice.
 """
 
 from __future__ import annotations
@@ -62,6 +68,8 @@ _TYPE = pyspiel.GameType(
 
 
 class BonnyGame(pyspiel.Game):  # type: ignore[misc]
+    """This is the class of the game that `pyspiel.load_game` returns. It has explicit chance nodes."""
+
     def __init__(self, params: Json | None = None) -> None:
         rules = _rules(params or {})
         info = pyspiel.GameInfo(
@@ -77,6 +85,7 @@ class BonnyGame(pyspiel.Game):  # type: ignore[misc]
 
     @functools.cached_property
     def rules(self) -> Rules:
+        """These are the `Rules` that its parameters give."""
         return _rules(self.get_parameters())
 
     @functools.cached_property
@@ -93,7 +102,7 @@ class BonnyGame(pyspiel.Game):  # type: ignore[misc]
     def make_py_observer(
         self, iig_obs_type: pyspiel.IIGObservationType | None = None, params: Json | None = None
     ) -> _Observer | None:
-        """None for a kind that it does not have: an observer sees the public facts and one player's hand."""
+        """Internal: none for a kind that it does not have: an observer sees the public facts and one player's hand."""
         if params:
             raise ValueError(f"bonny's observers take no parameters, not {params}")
         if iig_obs_type is not None and not (
@@ -104,7 +113,7 @@ class BonnyGame(pyspiel.Game):  # type: ignore[misc]
 
 
 class BonnyState(pyspiel.State):  # type: ignore[misc]
-    """An OpenSpiel state, whose `game` is the `bonny_env.Game` behind it."""
+    """This is an OpenSpiel state. Its attribute `game` is the `Game` behind it."""
 
     def __init__(self, spiel_game: BonnyGame) -> None:
         super().__init__(spiel_game)
@@ -152,7 +161,10 @@ class BonnyState(pyspiel.State):  # type: ignore[misc]
         return self.game.chance_outcomes()
 
     def resample_from_infostate(self, player_id: int, probability_sampler: Callable[[], float]) -> BonnyState:
-        """A state with another history, which this player cannot tell from the real one."""
+        """Return a state with another whole history, which this player cannot tell from the real one.
+
+        That history is always a possible one, but its distribution only approximates the posterior.
+        """
         rng = np.random.default_rng(int(probability_sampler() * 2**53))
         state: BonnyState = self.get_game().new_initial_state()
         for action in complete_history(self.game.history(player_id), self.game.rules, rng):

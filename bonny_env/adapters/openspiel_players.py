@@ -18,7 +18,7 @@ with needs_extra("openspiel"):
 
 
 class BonnyBot(pyspiel.Bot):  # type: ignore[misc]
-    """Any Bonny policy as a bot, for any player of this OpenSpiel game."""
+    """Plays any Bonny policy as an OpenSpiel bot, for any player of this game."""
 
     def __init__(self, game: pyspiel.Game, policy: PolicyLike, seed: int | None = None) -> None:
         super().__init__()
@@ -44,7 +44,7 @@ class BonnyBot(pyspiel.Bot):  # type: ignore[misc]
 
 
 class BonnySpielPolicy(SpielPolicy):  # type: ignore[misc]
-    """Any Bonny policy as an OpenSpiel policy.
+    """Presents any Bonny policy as an OpenSpiel policy.
 
     One without `probabilities` puts all on one move, with a generator that the information state seeds.
     """
@@ -70,14 +70,16 @@ class BonnySpielPolicy(SpielPolicy):  # type: ignore[misc]
 
 
 class OpenSpielPolicy(BuiltInPolicy):
-    """An OpenSpiel policy or bot as a `MemoryPolicy`, for games that begin at the deal.
+    """Presents an OpenSpiel policy or bot as a `MemoryPolicy`, for games that begin at the deal.
 
-    For each choice it gets a state that is made anew from its seat's history, with the unseen cards dealt at
-    random, so it sees no hidden card. A bot is only asked to `step`, and is not informed of moves.
+    For each choice it gets a state that is made anew from its seat's history, with the unseen cards dealt at random, so
+    it sees no hidden card. A bot is only asked to `step`, and is not informed of moves. `pyspiel.MCTSBot` and
+    `pyspiel.ISMCTSBot` are refused, since they crash the process on any game that is written in Python.
 
     Args:
-        game: the OpenSpiel game, whose rules it plays under.
-        player: a policy, a bot, or a list with one for each player.
+        game: It plays under the rules of this OpenSpiel game.
+        player: This is a policy, a bot, or a list with one for each player.
+        name: It appears in reports.
     """
 
     def __init__(self, game: pyspiel.Game, player: Any, name: str | None = None) -> None:
@@ -109,7 +111,7 @@ class OpenSpielPolicy(BuiltInPolicy):
         return PolicyInfo(rules=self.rules, needs_own_rules=True, repeatable=has_no_bot)
 
     def initial_state(self, count: int) -> Array:
-        """A seat's events so far."""
+        """Internal: a seat's events so far."""
         return np.full(count, None, object)
 
     def act_from(

@@ -17,10 +17,10 @@ Infos = dict[str, dict[str, Any]]
 
 
 class BonnyParallelEnv(RenderingEnv, ParallelEnv):  # type: ignore[misc]
-    """PettingZoo's parallel env, which takes the arguments of the AEC env.
+    """This is PettingZoo's parallel env, which takes the arguments of the AEC env.
 
-    A waiting seat's one legal action is `PASS`, and what it sends is ignored.
-    Here `max_cycles` counts the env's steps. It can be assigned, and then holds from the next `reset`.
+    A waiting seat's one legal action is `PASS`, and what it sends is ignored. Here `max_cycles` counts the env's steps.
+    It can be assigned, and then holds from the next `reset`.
     """
 
     metadata = BonnyAECEnv.metadata
@@ -49,7 +49,7 @@ class BonnyParallelEnv(RenderingEnv, ParallelEnv):  # type: ignore[misc]
 
     @property
     def game(self) -> Game:
-        """The game behind the env, with every hand open."""
+        """This is the `Game` behind the env, with every hand open."""
         return self._turns.game
 
     def observation_space(self, agent: str) -> spaces.Dict:

@@ -1,4 +1,4 @@
-"""Stable-Baselines3: a native `VecEnv`, and any model as a `Policy`."""
+"""These classes give Stable-Baselines3 a native `VecEnv`, and rate its models. They need the [sb3] extra."""
 
 import functools
 import warnings
@@ -32,10 +32,11 @@ __all__ = ["BonnyVecEnv", "SB3Policy"]
 
 
 class BonnyVecEnv(SingleSeatEnv, VecEnv):
-    """`num_envs` of `BonnyEnv`, whose arguments it takes, in one batch. `MaskablePPO` finds its masks.
+    """Steps `num_envs` of `BonnyEnv`, whose arguments it takes, in one batch. `MaskablePPO` finds its masks.
 
-    `rules` may be a list, of which env i plays `rules[i % len(rules)]`.
-    An info's "action_mask" always goes with the observation returned, also where a game has just restarted.
+    It differs from `DummyVecEnv` as `bonny_env.adapters.gymnasium` describes. `rules` may be a list, of which env i
+    plays `rules[i % len(rules)]`. An info's "action_mask" always goes with the observation that is returned. A finished
+    episode has "is_success", which in a series is the share of the games won.
     """
 
     def __init__(
@@ -56,13 +57,14 @@ class BonnyVecEnv(SingleSeatEnv, VecEnv):
         self._is_made = True
 
     def action_masks(self) -> Mask:
+        """Return the legal actions of all games as (num_envs, 70) flags."""
         return self._batch.masks()
 
     def seed(self, seed: int | Sequence[int | None] | None = None) -> list[int | None]:
-        """Takes effect at the next `reset`.
+        """Set the seed for the next `reset`.
 
-        With a list, each game is the one that a single env deals from its seed. One number seeds the batch as a
-        whole, which is quicker, and is reported as SB3 reports it: `seed + index`.
+        With a list, each game is the one that a single env deals from its seed. One number seeds the batch as a whole,
+        which is quicker, and is reported as SB3 reports it: `seed + index`.
         """
         if isinstance(seed, Sequence | np.ndarray):
             own_generators(seed, self.num_envs, range(self.num_envs))  # a mistake shows now
@@ -124,7 +126,7 @@ class BonnyVecEnv(SingleSeatEnv, VecEnv):
         """There is nothing to release."""
 
     def has_attr(self, attr_name: str) -> bool:
-        """`MaskablePPO` asks for every rollout, and all games have the same methods."""
+        """Internal: `MaskablePPO` asks for every rollout, and all games have the same methods."""
         return hasattr(self, attr_name) or super().has_attr(attr_name)
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:

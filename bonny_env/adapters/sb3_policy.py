@@ -16,15 +16,26 @@ from bonny_env.support import Array, Doubles, Events, Floats, Ints, Mask, eval_m
 
 
 class SB3Policy(BuiltInPolicy):
-    """A model, or its `policy`, that plays its best legal action. With `deterministic=False` it samples.
+    """Plays a model's best legal action in eval mode, or with `deterministic=False` samples one.
 
-    Masks apply even to models that know nothing of them, such as PPO, A2C and DQN. A recurrent model, or one
-    that stacks frames or reads a history, gives a `MemoryPolicy`.
+    It takes PPO, `MaskablePPO`, `RecurrentPPO`, A2C, DQN, QRDQN and ARS, and applies masks even to those that know
+    nothing of them. It also takes a model that was trained through SuperSuit on the parallel env, unless it is
+    recurrent.
+
+    It repeats what the model's env did to observations: `VecNormalize`, `VecFrameStack`, `FrameStackObservation`, the
+    compact form and a history. It keeps a copy of the statistics, and renews that only when its own model has trained
+    further. A model that remembers gives a `MemoryPolicy`, which remembers a series if its env had one.
+
+    A model is refused if its env has another wrapper that may change observations. That covers Gymnasium's observation
+    and action wrappers, and any wrapper of your own that has a `reset`. If yours leaves observations alone, pass `env`
+    without it.
 
     Args:
-        env: the `VecEnv` that it was trained on, with its wrappers. By default the model's. A model that was loaded
-            without one needs it, and so does a bare `policy`, since nothing else says what they saw.
-        rules: those that it is to play under. By default its env's, and of a list the first. A model that was trained
+        model: This is the model, or its `policy`.
+        name: It appears in reports.
+        env: The model was trained on this `VecEnv`, with its wrappers. It is trusted, and by default is the model's
+            own. A model that was loaded without one needs it, and so does a bare `policy`.
+        rules: It plays under these. By default they are its env's, and of a list the first. A model that was trained
             with `rule_features=True` needs them, unless its env has only one set.
     """
 

@@ -57,7 +57,7 @@ class SingleSeatEnv(options.RenderingEnv):
 
     @property
     def series(self) -> int:
-        """The games in an episode."""
+        """An episode has so many games."""
         return self._batch.series
 
     def set_opponents(self, opponents: Opponents, weights: Sequence[float] | None = None) -> None:
@@ -74,15 +74,16 @@ class OneGame:
 
     @property
     def game(self) -> Game:
-        """A copy of the game, with every hand open."""
+        """This is a copy of the game, with every hand open."""
         return self._batch.game(self._row)
 
     @property
     def seat(self) -> int:
-        """The learner's, in this game."""
+        """The learner has this seat in the present game."""
         return int(self._batch.seats[self._row])
 
     def action_masks(self) -> Mask:
+        """Return the learner's legal actions as 70 flags."""
         return np.asarray(self._batch.masks()[self._row])
 
     def render(self) -> Any:

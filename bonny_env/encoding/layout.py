@@ -9,6 +9,7 @@ from bonny_env.actions import NUM_ATTACKS
 from bonny_env.components import DICE_PER_SEAT, MAX_PLAYERS, NUM_CARDS, NUM_COLOURS, NUM_FACES, SEAT_PHASES
 from bonny_env.support import Record
 
+#: This is the version of the observation's layout.
 VERSION = 0
 #: An observation as one record of dtype `VIEW` or `COMPACT`, whose fields read as attributes.
 View: TypeAlias = Record
@@ -23,14 +24,20 @@ MAX_LEAD = 8
 
 
 class Field(NamedTuple):
-    """One part of an observation, such as the phase. A field `per_seat` stands once in the block of every seat."""
+    """A field is one part of an observation, such as the phase."""
 
+    #: This is its key in what `fields` returns.
     name: str
+    #: Its numbers have this shape.
     shape: tuple[int, ...]
+    #: This says what they mean.
     meaning: str
+    #: If true, it stands once in the block of every seat.
     per_seat: bool = False
 
 
+#: An observation has these fields. Those of each seat form a block of 16 numbers, which stands five times. The blocks
+#: of empty seats are zero.
 FIELDS = (
     Field("phase", (len(SEAT_PHASES),), "the phase, one-hot"),
     Field("colours", (DICE_PER_SEAT, NUM_COLOURS), "the colour of each of the active seat's dice, one-hot"),
@@ -60,7 +67,7 @@ FIELDS = (
     Field("broke", (), "whether it has no coins", per_seat=True),
 )
 
-#: A state is an observation followed by these.
+#: A state is an observation followed by these fields.
 STATE_FIELDS = (
     Field("observer", (MAX_PLAYERS,), "the seat whose observation this is, one-hot"),
     Field("deck", (NUM_CARDS,), "copies n of each card in the deck, as n / (n + 4)"),
@@ -68,7 +75,7 @@ STATE_FIELDS = (
     Field("hands", (MAX_PLAYERS, NUM_CARDS), "each seat's copies n of each card, as n / (n + 4)"),
 )
 
-#: A compact observation has a byte for each number. Its fields are named as in the engine's record.
+#: A compact observation has these fields, with a byte for each number. Seats are counted from the observer.
 COMPACT_FIELDS = (
     Field("num_players", (), "seats at the table"),
     Field("target_coins", (), "coins that win"),
@@ -104,12 +111,15 @@ VIEW = record_type([*_floats(FIELDS), ("seats", SEAT_VIEW, (MAX_PLAYERS,))])
 OPEN_VIEW = record_type([("view", VIEW), *_floats(STATE_FIELDS)])
 COMPACT = record_type([(field.name, np.uint8, field.shape) for field in COMPACT_FIELDS])
 
+#: A compact observation has so many bytes.
 COMPACT_SIZE = COMPACT.itemsize
 SEAT_SIZE = sum(math.prod(field.shape) for field in FIELDS if field.per_seat)
+#: An observation has so many floats.
 SIZE = VIEW.itemsize // 4
+#: A state has so many floats.
 STATE_SIZE = OPEN_VIEW.itemsize // 4
 
 
 def used_size(num_players: int) -> int:
-    """How many leading entries of an observation can be non-zero. The rest belong to empty seats."""
+    """Return how many leading entries of an observation can be non-zero. The rest belong to empty seats."""
     return SIZE - (MAX_PLAYERS - num_players) * SEAT_SIZE

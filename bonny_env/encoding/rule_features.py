@@ -11,6 +11,7 @@ from bonny_env.rules import MAX_STARTING_CARDS, MAX_TARGET, SKULLS_CARD_READINGS
 from bonny_env.support import Floats
 
 TABLE_SIZES = range(2, MAX_PLAYERS + 1)
+#: The `rule_features` have these fields.
 RULE_FIELDS = (
     Field("num_players", (len(TABLE_SIZES),), "2, 3, 4 or 5 seats, one-hot"),
     Field("target_coins", (2,), "the target n, as n / 99 and as n / (n + 8)"),
@@ -23,13 +24,14 @@ RULE_FIELDS = (
     Field("starting_coins", (), "those coins n, as n / (n + 8)"),
     Field("starting_cards", (), "those cards, over 10"),
 )
+#: The `rule_features` have so many floats.
 RULES_SIZE = sum(int(np.prod(field.shape)) for field in RULE_FIELDS)
 
 
 def rule_features(rules: Rules) -> Floats:
-    """The rules as RULES_SIZE numbers from 0 to 1, for a network to read.
+    """Return the rules as 44 float32 numbers from 0 to 1, for a network to read. `RULE_FIELDS` has their layout.
 
-    They tell any two rules apart, but for `max_turns` and `first_player`.
+    They tell any two rules apart, except that they leave out `max_turns` and `first_player`.
     """
     rules = as_rules(rules)
     numbers = vars(rules) | {

@@ -25,11 +25,14 @@ class DefaultName(str):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class PolicyInfo:
-    """What a policy says of itself, as its attribute `info`.
+    """A policy can describe itself by having this frozen record as its attribute `info`.
 
-    Every field is optional. Loading a policy fills in the rest, and gives it the whole record unless it is frozen.
-    On a policy, the attributes `name`, `rules`, `observation_form` and `remembers_series` fill those fields too.
-    The `digest` is None for a user's code, for a user's subclass of one of Bonny's classes, and for a live module.
+    Every field is optional. Loading a policy fills in the rest, and gives it the whole record unless it is frozen. On a
+    policy, the attributes `name`, `rules`, `observation_form` and `remembers_series` fill those fields too. A subclass
+    of one of Bonny's classes keeps what its base says, except where it declares another value than the default.
+
+    The `digest` is None for your code, for your subclass of one of Bonny's classes, and for a live Torch module. A
+    mixture or a search has one if each of its policies has a digest, or is named and not repeatable.
     """
 
     name: str | None = setting(
@@ -51,17 +54,18 @@ class PolicyInfo:
     )
 
     # Bonny fills the rest too.
-    #: What the digest is made from besides the rules, as JSON values.
+    #: Internal: what the digest is made from besides the rules, as JSON values.
     settings: Mapping[str, object] | None = dataclasses.field(default=None, compare=False, repr=False)
-    #: The rules that it has learned, if it was trained.
+    #: Internal: the rules that it has learned, if it was trained.
     rule_range: RuleRange | None = dataclasses.field(default=None, repr=False)
-    #: Each observation may be followed by the `rule_features` of its own game, at a table of the same size.
+    #: Internal: each observation may be followed by the `rule_features` of its own game, at a table of the same size.
     takes_rule_features: bool = False
-    #: It is refused in a game whose rules are not its own.
+    #: Internal: it is refused in a game whose rules are not its own.
     needs_own_rules: bool = False
-    #: It takes too long to be asked about every position of a game.
+    #: Internal: it takes too long to be asked about every position of a game.
     slow: bool = False
-    #: It plays a default move where it finds no answer. After each call, its `last_defaults` marks those rows.
+    #: Internal: it plays a default move where it finds no answer. After each call, its `last_defaults` marks those
+    #: rows.
     has_default_move: bool = False
 
     def __post_init__(self) -> None:
@@ -69,12 +73,12 @@ class PolicyInfo:
 
     @property
     def chosen_name(self) -> str | None:
-        """Its name, unless that is a default."""
+        """Internal: its name, unless that is a default."""
         return None if isinstance(self.name, DefaultName) else self.name
 
     @property
     def settings_as_part(self) -> Mapping[str, object] | None:
-        """What stands for it in the digest of a mixture or a search. One that is not repeatable counts by its name."""
+        """Internal: what stands for it in the digest of a mixture or a search. If not repeatable, that is its name."""
         return self.settings or ({"name": self.name} if self.chosen_name and not self.repeatable else None)
 
 
@@ -84,7 +88,8 @@ class BuiltInPolicy(abc.ABC):
     name: str
     rules: Rules
     _declared = PolicyInfo()
-    #: How often any of them was changed after its `info` was read. What was derived from one holds while this stays.
+    #: Internal: how often any of them was changed after its `info` was read. What was derived from one holds while this
+    #: stays.
     assignments: ClassVar[int] = 0
 
     @abc.abstractmethod
@@ -96,7 +101,7 @@ class BuiltInPolicy(abc.ABC):
         self.rules = rules
 
     def under(self, rules: Rules) -> Self:
-        """A copy for other rules. It warns if it was trained, and has not learned them."""
+        """Internal: a copy for other rules. It warns if it was trained, and has not learned them."""
         if self.info.rule_range is not None:
             self.info.rule_range.warn_if_outside(self.name, rules)
         policy = copy.copy(self)
@@ -119,7 +124,8 @@ class BuiltInPolicy(abc.ABC):
         fields |= {key: declared[key] for key in _DECLARABLE if declared[key] != vars(PolicyInfo)[key]}
         return dataclasses.replace(info, **fields)
 
-    #: A policy that holds other policies makes it a plain property, since those can change without its knowledge.
+    #: Internal: a policy that holds other policies makes it a plain property, since those can change without its
+    #: knowledge.
     info = functools.cached_property(_fresh_info)
 
     def __setattr__(self, name: str, value: object) -> None:

@@ -16,45 +16,57 @@ T = TypeVar("T")
 
 @runtime_checkable
 class Policy(Protocol):
-    """Chooses actions for a batch of observations."""
+    """A policy chooses actions for a batch of observations.
+
+    It is asked only where it has a choice. The rows come from many games, and nothing says which, so a policy that
+    remembers must be a `MemoryPolicy`.
+    """
 
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> NDArray[np.integer]:
-        """(B,) legal actions for (B, size) observations and (B, 70) masks. All randomness comes from `rng`."""
+        """Return (B,) legal actions for (B, size) observations and (B, 70) masks. Take all randomness from `rng`."""
 
 
 @runtime_checkable
 class StochasticPolicy(Policy, Protocol):
-    """A policy that can state its probabilities."""
+    """A policy with this method can state its probabilities."""
 
     def probabilities(self, observation: Floats, action_mask: Mask) -> NDArray[np.floating]:
-        """(B, 70): what `act` draws from."""
+        """Return the (B, 70) probabilities from which `act` draws."""
 
 
 @runtime_checkable
 class ValuePolicy(Policy, Protocol):
-    """A policy that can say who is likely to win."""
+    """A policy with this method can say who is likely to win."""
 
     def values(self, observation: Floats) -> NDArray[np.floating]:
-        """(B, num_players): each seat's chance to win, in the observer's order."""
+        """Return each seat's chance to win as (B, players), with the observer's first."""
 
 
 @runtime_checkable
 class MemoryPolicy(Protocol):
-    """A policy that is told what has happened. Each seat of each game has a state of its own, from its start.
+    """A policy with these methods is told what has happened, and keeps a state for each seat of each game.
 
-    With `PolicyInfo(remembers_series=True)`, that state lasts for a whole series of games.
+    The state is made anew when a game starts. With `PolicyInfo(remembers_series=True)` it lasts for a whole series. A
+    seat can wait at most 2,048 events for its next choice.
+
+    It can play wherever other policies can, except where there is no past to tell it: in the exact solver, as the guide
+    of a search, in `SelfPlayEnv.ask`, in JAX, and in `advise` on a bare position.
+
+    If `set_opponents` seats it in the middle of a game, it begins with the events that the env has kept. Snapshots and
+    checkpoints hold its states unless they are objects. Such a seat then gets a new state, and its game's events so
+    far.
     """
 
     def initial_state(self, count: int) -> Array:
-        """An array of any dtype, `object` too, whose leading axis is `count`."""
+        """Return an array of any dtype, `object` included, whose leading axis is `count`."""
 
     def act_from(
         self, state: Array, observation: Floats, action_mask: Mask, events: Events, rng: np.random.Generator
     ) -> tuple[NDArray[np.integer], Array]:
-        """The actions and the next state, shaped as before.
+        """Return the (B,) actions, and the next state with the same shape and dtype.
 
-        `events` is (B, N, 4), as `bonny_env.history` describes it and padded in front: all that the seat has seen
-        since it was last asked, its own last move included, or the first time since the deal.
+        `events` is (B, N, 4) and padded in front, as `bonny_env.history` describes. It has all that the seat has seen
+        since it was last asked, with its own last move and the forced moves. The first time, it begins at the deal.
         """
 
 

@@ -21,7 +21,7 @@ from bonny_env.support import Array, checks, real
 class SeatedEnv(FixedSettings):
     _assignable: ClassVar = {"opponent_share": real(0, 1)}
     _seating: Seating
-    #: It can be set at any time, and holds for the games that start after that.
+    #: This share of the games has an opponent. A new value holds for the games that start afterwards.
     opponent_share: float
 
     def __init__(
@@ -40,7 +40,7 @@ class SeatedEnv(FixedSettings):
         self._batch = GameBatch(
             BatchRules(rules, count), count, checks.seed_or_fresh(seed), checks.thread_count(threads)
         )
-        #: The `Rules`, or a tuple of them where a list was given.
+        #: These are the `Rules`, or a tuple of them where a list was given.
         self.rules = self._batch.rules.given
         self.opponent_share = opponent_share
         self._coalition = checks.whole_number("coalition", coalition, 1, self._batch.rules.sizes[0] - 1)
@@ -55,6 +55,7 @@ class SeatedEnv(FixedSettings):
 
     @property
     def num_games(self) -> int:
+        """This is the size of the batch."""
         return len(self._batch)
 
     def set_opponents(self, opponents: Opponents | None, weights: Sequence[float] | None = None) -> None:
@@ -71,7 +72,7 @@ class SeatedEnv(FixedSettings):
         self._reseat(rows, pool.draw(rows, self._generators, seats))
 
     def game(self, index: int) -> Game:
-        """A copy of one game, with every hand open."""
+        """Return a copy of one game as a `Game`, with every hand open."""
         self._need_games()
         row = checks.whole_number("index", index, -self.num_games, self.num_games - 1)
         return Game.from_positions(self._batch.games[[row]])

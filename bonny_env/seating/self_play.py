@@ -24,43 +24,61 @@ from bonny_env.support import Array, Events, Floats, Ints, Mask, as_actions, as_
 
 
 class Decisions(NamedTuple):
-    """What you are to decide now, with a row for each game in which one of your seats is to act."""
+    """A `SelfPlayEnv` asks you to decide these, with a row for each game in which one of your seats has a choice.
 
+    The number of rows varies, and can be 0.
+    """
+
+    #: The deciding seat sees this.
     observation: Array
+    #: These flags mark its legal actions.
     action_mask: Mask
-    #: The game's row in the env, ascending, and the seat that decides.
+    #: This is the game's row in the env. The rows ascend.
     game: Ints
+    #: This seat decides.
     seat: Ints
-    #: The index of the game's opponent, or -1 in self-play. A policy should not read it.
+    #: This is the index of the game's opponent, or -1 in self-play. It is for a critic, and not for a policy.
     opponent: Ints
-    #: With `initial_state`, the seat's state and the events since its last decision, as a `MemoryPolicy` gets them.
+    #: With `initial_state`, this is the seat's state.
     state: Array | None = None
+    #: With `initial_state`, these are the events since the seat's last decision, as a `MemoryPolicy` gets them.
     events: Events | None = None
-    #: With a list of rules, the index in it of the game's own.
+    #: With a list of rules, this is the index of the game's own.
     rules_index: NDArray[np.int32] | None = None
-    #: With `coalition`, the seat's place among yours in order of play, from 0. In self-play it is 0.
+    #: With `coalition`, this is the seat's place among yours in order of play, from 0. In self-play it is 0.
     place: Ints | None = None
-    #: That of the game within its series, from 0.
+    #: This counts the games within a series, from 0.
     game_number: Ints | None = None
-    #: With `initial_state`, whether the state is a new one, as at the seat's first decision of a series.
+    #: With `initial_state`, this says whether the state is new, as at the seat's first decision of a series.
     is_first: Mask | None = None
 
 
 class StepResult(NamedTuple):
-    """What a step did, with a row for every game."""
+    """A `SelfPlayEnv` reports this about a step, with a row for each of its B games.
 
-    #: (B, num_players), by seat. Non-zero only in the step that ends a game.
+    A game can end on an opponent's move, so look at every row, and not only at those in which you moved.
+    """
+
+    #: These (B, players) rewards are by seat. They are 0 except in the step that ends a game.
     rewards: Floats
+    #: Somebody has won.
     terminated: Mask
+    #: The game ran out of turns.
     truncated: Mask
-    #: With `luck=True`, (B, num_players, 2): how much better than expected each seat threw. Its mean is 0.
+    #: With `luck=True`, this (B, players, 2) array says how much better than expected each seat threw. Its mean is 0.
+    #: The first measure is the turn's value in coins, over the square root of the coins that the leader still needs.
+    #: The second is the chance that this turn's dice win the game. With a list of rules, the values are those of the
+    #: default rules at a table of that size, and their mean is taken over the game's own dice.
     luck: Floats | None
-    #: Of the game that moved: (B, num_players) flags for your seats, and its opponent's index or -1.
+    #: These (B, players) flags mark your seats in the game that moved, and not in one that has just begun.
     is_yours: Mask
+    #: This is the index of that game's opponent, or -1 in self-play.
     opponent: Ints
-    #: If games were truncated: the start of the turn that would have come next, as one of your seats sees it.
+    #: If games were truncated, this has a row for each, to bootstrap from. The row shows the start of the turn that
+    #: would have come next, with only `PASS` legal. It is seen from your seat, or in self-play from the seat of that
+    #: turn.
     final: Decisions | None
-    #: Whether a game ended that was the last of its series.
+    #: A game ended that was the last of its series.
     series_ended: Mask
 
 
@@ -78,19 +96,22 @@ class _Asked(NamedTuple):
 
 
 class SelfPlayEnv(SeatedEnv):
-    """Games that restart by themselves, in which you play every seat, or one against an opponent. Call `reset` first.
+    """Runs games that restart by themselves, in which you play every seat, or one against an opponent.
 
-    Each step makes one move in every game: yours where you were asked, and otherwise the opponent's.
+    Call `reset` first. Each step makes one move in every game: yours where you were asked, and otherwise the
+    opponent's. Each opponent is thus asked once in a step about many games, which keeps a Torch module fast.
 
     Args:
-        num_games, rules, seed, opponents, opponent_share, opponent_weights, observation, threads: as in
+        num_games, rules, seed, opponents, opponent_share, opponent_weights, observation, threads: These are as in
             `TransitionEnv`.
-        skip_forced: if False, you are also asked where you have one legal action.
-        initial_state: gives the states of that many seats, as a `MemoryPolicy`'s does. The env then keeps your memory.
-        luck: measure the luck of the dice, which is a control variate for returns.
-        draw_rules: draw the rules of each new series from the list, where otherwise each row keeps its own.
-        coalition: against an opponent, you play this many seats in a row.
-        series: so many games in a row have the same rules, seats and rivals. Your states are kept through them.
+        skip_forced: If false, you are also asked where you have one legal action.
+        initial_state: This function gives the states of so many seats, as a `MemoryPolicy`'s does. The env then keeps a
+            state for each of your seats.
+        luck: If true, `StepResult.luck` measures the luck of the dice, which is a control variate for returns.
+        draw_rules: If true, each new series draws its rules from the list. Otherwise each row keeps its own.
+        coalition: Against an opponent, you play this many seats in a row. Each still gets its own reward.
+        series: So many games in a row have the same rules, seats and rivals. Your states and events run on through
+            them.
     """
 
     def __init__(
@@ -132,14 +153,15 @@ class SelfPlayEnv(SeatedEnv):
         self._is_made = True
 
     def reset(self) -> Decisions:
-        """Start new series."""
+        """Start new series, and return the first `Decisions`."""
         self._restart(self._batch.every)
         return self._next_decisions()
 
     def step(self, actions: ArrayLike, state: Array | None = None) -> tuple[Decisions, StepResult]:
-        """Answer the last `Decisions`, with an action for each, and with `initial_state` its next state too.
+        """Answer the last `Decisions` with an action for each, and with `initial_state` its next state too.
 
-        An illegal action raises `IllegalActionError` before any game moves. Games that end start anew at once.
+        It returns the next `Decisions` and a `StepResult`. Games that end start anew at once. An illegal action raises
+        `IllegalActionError` before any game moves.
         """
         self._need_games()
         rows, seating, chosen = self._rows, self._seating, as_actions(actions, len(self._rows))
@@ -164,25 +186,26 @@ class SelfPlayEnv(SeatedEnv):
         return self._next_decisions(), result
 
     def winning_actions(self) -> Mask:
-        """(decisions, 70): the legal actions that win at once, before chance or a rival has a say."""
+        """Return (decisions, 70) flags for the legal actions that win at once."""
         self._need_games()
         return self._batch.games.winning_actions(self._rows)
 
     def state(self) -> Floats:
-        """(decisions, state size): the float observation, followed by all hands and the deck. For a critic."""
+        """Return (decisions, 242) floats for a critic: each observation, and then all hands and the deck."""
         self._need_games()
         games = self._batch.games[self._rows]
         return games.states(games.to_act, self._batch.threads)
 
     def hands(self) -> NDArray[np.uint8]:
-        """(decisions, 5, 7): each seat's count of each card, in the decider's order. For a critic or a loss."""
+        """Return (decisions, 5, 7) counts of each seat's cards, with the decider's first, for a critic or a loss."""
         self._need_games()
         return self._batch.games.hands_seen_from(self._batch.games.to_act[self._rows], self._rows)
 
     def habits(self) -> Floats:
-        """(decisions, 4, 38): the habits of each drawn stranger among the decider's rivals. For a critic or a loss.
+        """Return the (decisions, 4, 38) habits of the deciding seat's rivals, in order of play, for a critic or a loss.
 
-        The rivals are in the decider's order. Any other seat has zeros, and so has an empty one.
+        A drawn stranger has its aim and its answer one-hot, its later aim and answer one-hot, the number of bombs after
+        which it changes over 6, and its boldness from 0 to 1. Any other seat has zeros.
         """
         self._need_games()
         rows = self._rows
@@ -194,12 +217,18 @@ class SelfPlayEnv(SeatedEnv):
         return found
 
     def expected_dice(self) -> Floats:
-        """(decisions, 2): what the dice on the table come to with good rerolls, in the two measures of `luck`."""
+        """Return (decisions, 2) values of the dice on the table, in the two measures of `StepResult.luck`.
+
+        The first is not divided by the square root.
+        """
         self._need_games()
         return self._batch.games[self._rows].expected_dice(self._dice_tables())
 
     def ask(self, policy: PolicyLike, rng: np.random.Generator, where: ArrayLike | None = None) -> Ints:
-        """What a policy without memory would play at your decisions, or at those that `where` marks."""
+        """Return what a policy without memory would play at your decisions, or at those that `where` marks.
+
+        Load the policy once and pass the object. Except in a mixed batch, a name is loaded again at each call.
+        """
         self._need_games()
         batch = self._batch
         asked = next((each for each in self._recently_asked if each.given is policy), None)
@@ -216,7 +245,7 @@ class SelfPlayEnv(SeatedEnv):
         return np.asarray(actions)
 
     def snapshot(self) -> dict[str, Array]:
-        """The games, their opponents, all memories and the env's generator, as plain numeric arrays."""
+        """Return the games, their opponents, all memories and the env's generator, as plain numeric arrays."""
         self._need_games()
         memories = {name: states.copy() for name, states in self._storable_states().items()}
         drawn = {"opponent": self._opponent.copy(), "learner_seat": self._first_seats(self._batch.every)}
@@ -230,7 +259,11 @@ class SelfPlayEnv(SeatedEnv):
         return snapshots.write(self._batch) | drawn | memories | generator
 
     def restore(self, arrays: Mapping[str, ArrayLike]) -> Decisions:
-        """Go on from a snapshot of an env with the same arguments. One that does not fit raises `ValueError`."""
+        """Go on exactly from the snapshot of an env with the same arguments, and return the open `Decisions`.
+
+        One that does not fit raises `ValueError`, so repeat your last `set_opponents` first. An opponent counts by its
+        digest, or without one by its name. Default names can be equal, so give your own policies names.
+        """
         if "opponents_digest" in arrays and snapshots.stored_json(arrays, "opponents_digest") != self._pool.digest():
             raise ValueError(
                 "the snapshot's games have other opponents, or other weights for them: first give this env the same "

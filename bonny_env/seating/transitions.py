@@ -19,46 +19,58 @@ from bonny_env.support import Array, Floats, Ints, Mask, as_actions, checks
 
 
 class Choices(NamedTuple):
-    """What is to be decided now, with one row for each game."""
+    """A `TransitionEnv` asks you to decide these, with one row for each game."""
 
+    #: The deciding seat sees this.
     observation: Array
+    #: These (B, 70) flags mark its legal actions.
     action_mask: Mask
-    #: The seat that decides.
+    #: This seat decides.
     seat: Ints
 
 
 class Transitions(NamedTuple):
-    """From a seat's choice to that same seat's next choice, or to the end of the game. Their number varies."""
+    """Each row leads from a seat's choice to that same seat's next choice, or to the end of the game."""
 
+    #: The seat saw this.
     observation: Array
+    #: These actions were legal.
     action_mask: Mask
+    #: The seat played this action.
     action: Ints
-    #: The seat's own. It is 0 until somebody has won.
+    #: This is the seat's own reward. It is 0 until somebody has won.
     reward: Floats
+    #: The seat sees this at its next choice, or at the end.
     next_observation: Array
-    #: `PASS` alone where the game is over, so that a maximum over it is finite.
+    #: These actions are legal there. At the end that is `PASS` alone, so that a maximum is finite.
     next_action_mask: Mask
+    #: Somebody has won.
     terminated: Mask
+    #: The game ran out of turns.
     truncated: Mask
-    #: The row that it was played in, and by which seat.
+    #: This is the game's row in the env.
     game: Ints
+    #: This seat made the choice.
     seat: Ints
 
 
 class TransitionEnv(SeatedEnv):
-    """Games that restart by themselves, and that ask only where there is a choice. Call `reset` first.
+    """Runs games that restart by themselves, and gives each seat's own transitions. Call `reset` first.
 
-    Every seat that you play gets exactly one transition that ends its game, also when that happens off its turn.
-    If it never had a choice, that one is a `PASS` in the final position.
+    Every seat that you play gets exactly one transition that ends its game, also when that happens off its turn. If it
+    never had a choice, that one is a `PASS` in the final position.
 
     Args:
-        num_games, rules, threads, observation: as in `BatchEnv`.
-        seed: fixes the games, the seats and the opponents' randomness. None takes a fresh one.
-        opponents: a policy or a list, from which one is drawn for each game to fill all seats but one.
-            With none, you play every seat.
-        opponent_share: the share of games that have an opponent. The rest are self-play. It can be assigned later.
-        opponent_weights: in proportion to how often each opponent is drawn. By default all are alike.
-        copy: if False, each step overwrites the arrays that the step before gave, which is quicker.
+        num_games, rules, threads, observation: These are as in `BatchEnv`.
+        seed: This fixes the games, the seats and the opponents' randomness. None takes a fresh one.
+        opponents: This is a policy, or a list from which one is drawn for each game to fill all seats but one. Without
+            any, you play every seat. With a list of rules, each is loaded for each game's own, except that an object of
+            your own class sits as it is. A class or function of yours is called for each of the rules, unless what it
+            gives has a `rules_key(rules)` that returns equal values where it plays alike. Loading `heuristic` takes up
+            to 0.06 s and 0.2 MB for each target, set of dice and reroll rule.
+        opponent_share: This share of the games has an opponent, and the rest are self-play.
+        opponent_weights: Each opponent is drawn in proportion to its weight. By default all are alike.
+        copy: If false, each step overwrites the arrays that the step before gave, which is quicker.
     """
 
     def __init__(
@@ -84,12 +96,12 @@ class TransitionEnv(SeatedEnv):
         self._is_made = True
 
     def reset(self) -> Choices:
-        """Start new games. Transitions that were open are dropped."""
+        """Start new games, and return the first `Choices`. Transitions that were open are dropped."""
         self._is_ready, self._open.actions[:] = False, NO_ACTION
         return self._restart(self._batch.every)
 
     def step(self, actions: ArrayLike) -> tuple[Choices, Transitions]:
-        """Play one action in each game. Returns the next choices, and the transitions that have become complete.
+        """Play one action in each game, and return the next `Choices` and the `Transitions` that have become complete.
 
         An illegal action raises `IllegalActionError` before any game moves.
         """

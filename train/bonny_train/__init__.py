@@ -1,7 +1,6 @@
-"""How networks are made: self-play, best responses and checkpoints. Needs the [train] extra.
+"""This package has the trainer: self-play, best responses and the runs that they leave. It needs the [train] extra.
 
-`Config` needs none, and for `RunRecorder` and `draw_curves` the [jax] extra will do.
-`__init__.pyi` lists the public names, which load on first use.
+`Config` needs no extra, and for `RunRecorder` and `draw_curves` the [jax] extra will do.
 """
 
 import lazy_loader

@@ -34,54 +34,58 @@ _SET_BY_EXPLOIT: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class Exploitation(Played):
-    """What a best response wins against copies of the policy, above its fair share of 1/n for each seat.
+    """`exploit` returns this, to say what a best response wins against copies of the policy.
 
-    Its `games` are fresh ones that judged the response. The fair share is a share of those that were not truncated.
+    Its `games` are fresh ones that judged the response.
     """
 
+    #: This names the policy.
     policy: str
+    #: The response wins this much above its fair share.
     gain: float
-    #: 95%, from games that the response did not train on. It has no width if the gain is exact.
+    #: This is the gain's 95% interval. It has no width if the gain is exact.
     gain_interval: tuple[float, float]
-    #: If False, the gain is a lower bound: a better response may exist.
+    #: If false, the gain is a lower bound, since a better response may exist.
     is_exact: bool
-    #: The response's policy file.
+    #: This is the response's policy file.
     response: Path | None = None
-    #: The decisions that it learned from.
+    #: It learned from so many decisions.
     steps: int = 0
-    #: False if the callback cut its training short.
+    #: This is false if the callback cut its training short.
     finished: bool = True
-    #: The seats in a row that the response plays, and whose wins count as its own.
+    #: The response plays so many seats in a row, and their wins count as its own.
     coalition: int = 1
-    #: The policy file for each of them, in order of play. The first is `response`.
+    #: Each of those seats has a policy file, in order of play. The first is `response`.
     responses: tuple[Path, ...] = ()
 
     @property
     def invalid_rate(self) -> float | None:
-        """If the policy is a language model, the share of its choices in `games` that got the default move."""
+        """If the policy is a language model, this share of its choices got the default move."""
         return max(self.invalid_rates.values(), default=None)
 
     @property
     def fair_share(self) -> float:
+        """This is 1/n for each of the response's seats, of the games that were not truncated."""
         return _fair_share(self.coalition, self.rules, self.truncated / max(self.games, 1))
 
     @property
     def win_rate(self) -> float:
+        """The response won this share of the games."""
         return self.fair_share + self.gain
 
     @property
     def policy_win_rate(self) -> float:
-        """That of each seat which the policy plays."""
+        """Each seat that the policy plays won this share."""
         won = self.fair_share * self.rules.num_players / self.coalition
         return max(won - self.win_rate, 0.0) / (self.rules.num_players - self.coalition)
 
     @property
     def interval(self) -> tuple[float, float]:
-        """That of `win_rate`, as in a match."""
+        """This is the 95% interval of `win_rate`."""
         return self.fair_share + self.gain_interval[0], self.fair_share + self.gain_interval[1]
 
     def to_dict(self) -> Json:
-        """As JSON values."""
+        """Return everything as JSON values."""
         return (
             vars(self)
             | self._settings()
@@ -126,19 +130,22 @@ def exploit(
     loss: "Loss | None" = None,
     series: int | None = None,
 ) -> Exploitation:
-    """Train a response to a frozen policy or a `Mixture`, and judge it on `games` fresh games.
+    """Train a response to a frozen policy or a `Mixture`, judge it on fresh games, and return an `Exploitation`.
 
-    Where `exact.exploitability` can serve, nothing is trained and the figure is exact. Ctrl-C saves the response and
-    passes on.
+    Where `exact.exploitability` can serve, nothing is trained and the figure is exact. Ctrl-C saves the response, and
+    is then raised again. A coalition's run cannot be resumed, and nor can one against a policy that is a Python object.
 
     Args:
-        policy: it fills all other seats. A list has a policy for each of them, in order of play after the response.
-        rules: by default the config's, or else the policy's own. The config itself may stand here.
-        config: how to train, and for how long.
-        coalition: this many seats in a row learn together, and share their wins.
-        loss: as in `train`.
-        series: train and judge over series of so many games, by default the config's. All games of a series then count
-            alike in the response's return, and it is a `gru` unless the config has an `architecture` or an `init`.
+        policy: This fills all other seats. A list has a policy for each of them, in order of play after the response.
+        rules: By default these are the config's, or else the policy's own. The config itself may stand here.
+        config: This says how to train, and for how long. It takes no settings for opponents, measurements or `vary`.
+        games: So many games judge the response.
+        coalition: So many seats in a row learn together, and share their wins. They share one network, which is told
+            each one's place, and they do not see each other's hands.
+        callback, loss: These are as in `train`.
+        series: It trains and judges over series of so many games, by default the config's. All games of a series then
+            count alike in the response's return, and it is a "gru" unless the config has an `architecture` or an
+            `init`.
     """
     if isinstance(rules, Config):
         if config is not None:

@@ -33,16 +33,21 @@ def draw_curves(
     path: Folder | None = None,
     metrics: Sequence[str] | None = None,
 ) -> Figure:
-    """A panel for each metric, and in it a line for each method: its runs' mean, in a band from lowest to highest.
+    """Draw a panel for each metric, with a line for each method, and return the Matplotlib figure.
 
-    In a plain list, runs share a line if their configs differ only in the seed and in what does not affect learning,
-    and the files that they started from and played against have equal digests. Runs in which code of yours took
-    part share one only if they have the same `Config.label` too.
+    A line is the mean of a method's runs, in a band from the lowest to the highest. It covers only the steps that all
+    of them measured. A run that is given twice is refused. In a plain list, runs are one method if all of these hold:
+
+    - Their configs differ only in the seed and in what does not affect learning, such as `threads`.
+    - The files that they started from and played against have equal content, wherever they lay.
+    - The files that they were measured against have equal content where their paths are equal. Each path has a panel.
+    - Their `label` is the same. If code of yours took part they need one, and that code must have the same names. You
+      can add a label at the top of a finished run's `config.toml`.
 
     Args:
-        runs: their folders, as a list or by the label of each line.
-        path: a PNG, SVG or PDF file to save. The Matplotlib figure is returned in any case.
-        metrics: names from `metrics.jsonl`. By default the win rates.
+        runs: These are the runs' folders, as a list or by the label of each line.
+        path: The figure is also saved to this PNG, SVG or PDF file.
+        metrics: These are names from `metrics.jsonl`. The default is the win rates.
     """
     if path is not None:
         chart_format(path)

@@ -38,18 +38,23 @@ from bonny_train.run.storage.opponent_files import OpponentFiles
 
 @dataclasses.dataclass(frozen=True)
 class Run:
-    """What `train` leaves."""
+    """`train` returns this."""
 
+    #: This is the run's folder.
     folder: Path
+    #: This is its policy file.
     policy_path: Path
+    #: This policy is ready to play.
     policy: Any
+    #: It learned from so many decisions.
     steps: int
+    #: It trained for so long, without compiling, measuring or saving.
     seconds: float
-    #: False if Ctrl-C or the callback stopped it early.
+    #: This is false if Ctrl-C or the callback stopped it early.
     finished: bool
-    #: The closing match against each of `eval_against`. A run that was stopped plays none.
+    #: Each of `eval_against` has its closing match here. A run that was stopped plays none.
     results: dict[str, Result]
-    #: Whether Ctrl-C or SIGTERM came. No match is played after that.
+    #: This says whether Ctrl-C or SIGTERM came.
     interrupted: bool = False
 
     def __str__(self) -> str:
@@ -62,7 +67,7 @@ class Run:
         )
 
     def notes(self) -> list[str]:
-        """What the closing win rates do not show."""
+        """Return the sentences that must go with the closing win rates."""
         return [f"Against {name}: {note}" for name, result in self.results.items() for note in result.notes()]
 
 
@@ -75,18 +80,36 @@ def train(
     loss: Loss | None = None,
     learner: MakeLearner | None = None,
 ) -> Run:
-    """Train by self-play. Ctrl-C ends the run early, and keeps what it has learned.
+    """Train a policy by self-play, and return a `Run`.
+
+    Ctrl-C or SIGTERM ends the run at once, and saves the state of at most a second before. Only one run at a time can
+    use a folder, and one that holds a run is written only with `resume`, unless that run never saved what it had
+    learned. Each file is replaced in one step, so a crash, a full disk or a NaN leaves the last good checkpoint. If a
+    metric, a snapshot or a curve cannot be written, training goes on with an `UnsavedWarning`.
+
+    On resuming, you can change the label, the length, the learning rate, the evaluation, the saving, `threads`,
+    `device` and `ray_address`. The schedules follow the share of the run that is done, so a greater length raises them
+    again. Any other change is refused, and so is code of another name or an opponent with another digest. Resuming
+    never overwrites what it cannot make again:
+
+    - If the newest checkpoint is damaged, the one before it is used. With none left, or with a damaged `versions.json`,
+      the run is refused and nothing changes.
+    - A file that is in the way is renamed to `NAME-kept-N`, with a warning. That can be a policy which is not the
+      checkpoint's, a damaged checkpoint, or a config with your own edits.
+    - Work since the checkpoint is done again. Its metrics move to `metrics-dropped.jsonl`, and its snapshots to
+      `snapshots-dropped/`.
 
     Args:
-        config: a `Config`, a dict of its settings, or a TOML file.
-        network: a module of your own in place of the MLP; `bonny_train.networks.modules` says what it must compute.
-            With `initial_state` it is recurrent, and learns by backpropagation through time.
-        callback: gets a `Progress` after each update, and stops the run by returning any false value but None.
-        resume: continue the run in `config.out` from its last checkpoint.
-        loss: `loss(batch, outputs)` in place of `ppo_loss`. It gets a `Minibatch` and what the network returned for
-            it, and returns the number to minimise and a dict of metrics.
-        learner: an algorithm of your own, such as a class that follows `Learner`. It is called with the
-            config and the loaded `opponents`.
+        config: This is a `Config`, a dict of its settings, or a TOML file.
+        network: This module takes the MLP's place. `TorchPolicy` says what it must compute. Its matrices whose names
+            begin with "hidden" are trained by Muon, and all else by Adam. It plays in eval mode and learns in training
+            mode, so dropout adds noise to PPO's ratio.
+        callback: This gets a `Progress` after each update, and stops the run by returning any false value but None.
+        resume: If true, the run in `config.out` goes on from its last checkpoint.
+        loss: This takes the place of `ppo_loss`. It gets a `Minibatch` and what the network returned for it, and
+            returns the number to minimise and a dict of single numbers to log. If it is an `nn.Module`, its parameters
+            are trained by Adam and kept in the checkpoints. An exception, a wrong shape or a NaN in it stops the run.
+        learner: This algorithm takes PPO's place. It is a class that follows `Learner`.
     """
     changes = Changes(network, loss, learner)
     return train_against(_as_config(config), None, changes, callback, resume)

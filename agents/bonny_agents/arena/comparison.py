@@ -33,21 +33,25 @@ Better = Literal["a", "b", "neither"] | None
 
 @dataclass(frozen=True)
 class Verdict(Played):
-    """What `compare` found."""
+    """`compare` returns this. Printing it gives a sentence that you can quote."""
 
-    #: "neither" means that they differ by less than the margin. None means that the games ran out, or that none ended.
+    #: This is "a" or "b" once the interval excludes 0, and "neither" once it lies within the margin. It is None if the
+    #: games ran out first, or if none had a winner.
     better: Better
-    #: a's win rate less b's, each against copies of `against`. Without that, a's against b less the fair share.
+    #: This is a's win rate against b, less its fair share of the games that had a winner. With `against`, it is a's win
+    #: rate less b's.
     difference: float
-    #: 95%, although the stop depended on it.
+    #: This confidence sequence holds with a chance of 95%, although the stop depended on it.
     interval: tuple[float, float]
-    #: Of a, b and any `against`. A list of chairs has one name for all.
+    #: These name a, b and any `against`. A list of chairs has one name for all.
     names: tuple[str, ...]
+    #: A difference below this was taken not to matter.
     margin: float
-    #: The one that took the luck out, if any.
+    #: This judge, if any, took the luck out.
     judge: str | None = None
 
     def to_dict(self) -> Json:
+        """Return everything as JSON values."""
         return vars(self) | self._settings()
 
     def __str__(self) -> str:
@@ -119,10 +123,16 @@ def compare(
     progress: deals.OnGames | None = None,
     series: int = 1,
 ) -> Verdict:
-    """Play until one is better, or the difference is within `margin`, or `max_games` have been played.
+    """Play until it is known which of two policies is better, and return a `Verdict`.
 
-    One `a` meets copies of `b`. With `against`, each meets copies of that, on the same deals. Whoever is met may be
-    a list, with a policy for each other chair. The rest is as in `match`.
+    Args:
+        a, b: These are whatever `load` takes. One `a` meets copies of `b`.
+        against: If this is given, each of the two meets copies of it, on the same deals. With three or more players,
+            the two tests can disagree. Whoever is met may be a list, with a policy for each other chair.
+        margin: It stops if the difference is within this, which is at most 0.2. The margin shrinks with the share of
+            games that are truncated, so games without a winner give no verdict.
+        max_games: It gives up after so many games.
+        rules, seed, adjust, progress, series: These are as in `match`.
     """
     if against is not None and isinstance(b, list | tuple):
         raise ValueError("with against, b is one policy: give the list of chairs as against")

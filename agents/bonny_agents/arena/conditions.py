@@ -23,19 +23,21 @@ _NEWER_COLUMNS = ("rules.sides", "rules.starting_")
 class Played:
     """The base of the results. One that is a table has `games` games in each cell, and an array as `truncated`."""
 
+    #: The games had these rules.
     rules: Rules
+    #: This seed gave the games.
     seed: int | None
-    #: Truncated ones included.
+    #: So many games were played, truncated ones included. In a table, each cell has this many.
     games: int
-    #: Games that ran out of turns. They count as played, and as won by nobody.
+    #: So many games ran out of turns, or in a table so many in each cell. They count as won by nobody.
     truncated: Any
-    #: By name, each language model's share of choices at which it gave no legal answer, and got the default move.
+    #: By name, this is each language model's share of choices that got the default move.
     invalid_rates: dict[str, float] = field(default_factory=dict, hash=False)
-    #: The games in a row that had the same seats and rivals. Every interval treats a whole series as one sample.
+    #: So many games in a row had the same seats and rivals. Every interval treats a series as one sample.
     series: int = 1
 
     def notes(self) -> list[str]:
-        """What must be said wherever the figures stand alone."""
+        """Return the sentences that must go with the figures, such as the number of truncated games."""
         notes = invalid_notes(self.invalid_rates)
         if truncated := np.sum(self.truncated):
             played = self.games * np.size(self.truncated)

@@ -65,20 +65,39 @@ def match(
     journal: PathLike | None = None,
     series: int = 1,
 ) -> Result:
-    """One `a` against copies of `b`. Each deal is played with `a` in every seat, on the same seed.
+    """Play one `a` against copies of `b`, and return a `Result`.
+
+    Each deal is played with `a` in every seat, on the same seed. The games are fixed beforehand, and all are played to
+    their end. Deals are played in blocks of 65,536, each with its own generators, so a seed gives the same result in
+    one process or on Ray, and only a match of several blocks gains from workers. A match uses all cores that the
+    process may use, and holds NumPy's BLAS to one thread.
+
+    A journal serves only the match that began it, and only one match at a time. It refuses other rules, another seed, a
+    line that was edited, and a policy that is not known to be the same. Its deals are played 16 at a time, which slows
+    a quick policy. It also changes a policy's random numbers, so those depend on the `games` at which the match paused.
+
+    A journal from release 0.3 or earlier stores no moves. There, a policy that is not a shipped one must give the same
+    results in its first deals. Beside a language model, a file counts by its weights, and your own policy by its name.
 
     Args:
-        a, b: whatever `load` takes. `b` may be a list with a policy for each other seat, in order of play after `a`.
-        rules: by default those of the first policy that was made for rules other than `Rules()`.
-        games: rounds up to whole deals.
-        progress: called with the number of games that have just ended.
-        record: a folder for replays of the first `record_deals` deals.
-        workers: share the deals among this many Ray workers, on the cluster at `ray_address` or else a local one.
-        adjust: also give a's rate with the luck taken out, as `adjusted`. In place of True, a judge's file or run.
-        keep_outcomes: keep a's share of each deal, as `outcomes`.
-        journal: a file that keeps the finished deals. Given again, the match goes on from there.
-        series: play so many games in a row with the same seats and rivals, and report `by_game`. `games` then rounds up
-            to whole series in every seat, and `record_deals` and `outcomes` count series.
+        a, b: These are whatever `load` takes. `b` may be a list with a policy for each other seat, in order of play
+            after `a`.
+        rules: By default these are the rules of the first policy that was made for others than `Rules()`.
+        games: This rounds up to whole deals, and is at most 10**10.
+        seed: This fixes the deals, and the policies' random numbers.
+        progress: This is called with the number of games that have just ended.
+        record: This folder gets replays of the first deals. If one cannot be written, that is an `UnsavedWarning`.
+        record_deals: So many deals are recorded, up to 1,000, or up to 10,000 games in all their series.
+        workers: The deals are shared among so many Ray workers.
+        ray_address: The workers run on this cluster, or else on a local one.
+        adjust: If true, `Result.adjusted` has a's win rate with the luck taken out. The judge is "judge-v0" under the
+            default rules, and "generalist-judge-v1" under all others. You can also give a judge's name, file or run.
+        keep_outcomes: If true, `Result.outcomes` has a's share of each deal, for up to 10**8 deals.
+        journal: This file keeps up to 1,000,000 finished deals. If it is given again, the match goes on from there. It
+            cannot be used with Ray. Its lock is a hidden file beside it.
+        series: So many games in a row, up to 1,000, have the same seats and rivals. `games` then rounds up to whole
+            series in every seat, and `record_deals` and `outcomes` count series. To keep memory flat, at most 65,536
+            divided by `series` of them are played at a time.
     """
     rules, lineups = table_for([a], b, rules)
     entrants = [a, *rivals_in(b)]
@@ -101,9 +120,16 @@ def tournament(
     series: int = 1,
     anchor: str | int | None = None,
 ) -> Result:
-    """Rate 2 to 16 policies, given as a list or by name, over `games` games in all. The rest is as in `match`.
+    """Give 2 to 16 policies Elo ratings over `games` games in all, and return a `Result`.
 
-    The deals go round every way to fill a table with as many different policies as it can hold.
+    The deals go round every way to fill a table with as many different policies as it can hold. The intervals come from
+    1,000 Bayesian bootstrap samples of the deals. Each policy is credited with half a win, so that one that never wins
+    still has a finite rating. The arguments that are not listed are as in `match`.
+
+    Args:
+        policies: This is a list, or a dict by name.
+        anchor: This policy gets a rating of 0, so that ratings from different tournaments share a scale. Give its name
+            or its index. Without it, the ratings have a mean of 0.
     """
     entrants = list(policies.values() if isinstance(policies, Mapping) else policies)
     if isinstance(policies, str) or not 2 <= len(entrants) <= MAX_POLICIES:

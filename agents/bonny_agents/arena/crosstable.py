@@ -27,19 +27,22 @@ MAX_POLICIES = 100
 
 @dataclass(frozen=True, eq=False)
 class Crosstable(Played):
-    """What `crossplay` found. A row is the one seat, and a column the copies that it meets, on the same deals."""
+    """`crossplay` returns this. A row is the policy in the one seat, and a column is the one whose copies it meets."""
 
+    #: These name the rows and the columns.
     names: tuple[str, ...]
+    #: Each cell has the row's win rate. All cells play the same deals.
     win_rates: Doubles
-    #: (rows, columns, 2), each 95%.
+    #: These 95% intervals have the shape (rows, columns, 2).
     intervals: Doubles
 
     def to_dict(self) -> Json:
+        """Return everything as JSON values."""
         cells = {"names": list(self.names), "win_rates": self.win_rates.tolist(), "intervals": self.intervals.tolist()}
         return cells | {"truncated": self.truncated.tolist(), "invalid_rates": self.invalid_rates} | self._settings()
 
     def to_csv(self) -> str:
-        """A row for each cell."""
+        """Return CSV with a row for each cell."""
         settings = self._settings()
         rows = [
             {
@@ -56,7 +59,7 @@ class Crosstable(Played):
         return as_csv(rows)
 
     def save_chart(self, path: PathLike) -> None:
-        """A heat map, as PNG, SVG or PDF. Needs the [plot] extra."""
+        """Draw a heat map as PNG, SVG or PDF. It needs the [plot] extra."""
         save_heat_map(self.names, self.win_rates, 1 / self.rules.num_players, self.conditions(), path)
 
     def conditions(self) -> str:
@@ -82,9 +85,10 @@ def crossplay(
     *,
     progress: deals.OnGames | None = None,
 ) -> Crosstable:
-    """A `match` of `games` games for each of 2 to 100 policies against each.
+    """Play a `match` of `games` games for each of 2 to 100 policies against each, and return a `Crosstable`.
 
-    `policies` is a list, or by name. A run's `snapshots` folder stands for all in it, and so does a run named alone.
+    `policies` is a list, or a dict by name. A run's `snapshots` folder stands for all in it, and so does a run that is
+    named alone.
     """
     names, entrants = zip(*entrants_of(policies), strict=True)
     rules = rules_for(entrants, rules)

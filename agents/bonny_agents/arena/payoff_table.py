@@ -25,22 +25,23 @@ _SHOWN = 32
 
 @dataclass(frozen=True, eq=False)
 class Payoffs(Played):
-    """What `payoffs` found, for P policies at a table of n. An index has the policy in each seat, from seat 0."""
+    """`payoffs` returns this for P policies at a table of n. An index has the policy in each seat, from seat 0."""
 
+    #: These name the policies.
     names: tuple[str, ...]
-    #: (P,) * n + (n,): each seat's win rate in each seating.
+    #: This has the shape `(P,) * n + (n,)`. The last index is the seat whose win rate it is.
     win_rates: Doubles
-    #: (P,) * n + (n, 2), each 95%.
+    #: This is shaped as `win_rates`, with a last axis of 2. Each interval is 95% by itself.
     intervals: Doubles
 
     @property
     def by_seat(self) -> list[Doubles]:
-        """A (P,) * n table of win rates for each seat."""
+        """This lists a table of win rates for each seat."""
         return list(np.moveaxis(self.win_rates, -1, 0).copy())
 
     @property
     def rewards(self) -> Doubles:
-        """Shaped as `win_rates`: each seat's mean reward, as the envs pay it. Those of a seating sum to 0."""
+        """This is shaped as `win_rates`, and has the mean rewards that the envs pay. Those of a seating sum to 0."""
         lost = self.win_rates.sum(axis=-1, keepdims=True) - self.win_rates
         rewards: Doubles = self.win_rates - lost / (self.rules.num_players - 1)
         rewards[..., -1] = -rewards[..., :-1].sum(axis=-1)  # to the last bit, which solvers check
@@ -48,7 +49,7 @@ class Payoffs(Played):
 
     @property
     def rewards_by_seat(self) -> list[Doubles]:
-        """A (P,) * n table of rewards for each seat, as OpenSpiel's alpha-Rank and meta-solvers take them."""
+        """This lists a table of rewards for each seat, as OpenSpiel's meta-solvers take them."""
         return list(np.moveaxis(self.rewards, -1, 0).copy())
 
     def __str__(self) -> str:
@@ -69,14 +70,17 @@ def payoffs(
     *,
     progress: OnGames | None = None,
 ) -> Payoffs:
-    """Play every way to seat these policies, copies included, on the same deals. There may be 100,000 such seatings.
+    """Play every way to seat these policies, copies included, on the same deals, and return `Payoffs`.
 
-    Seatings that differ only by a rotation of the table share their games, unless the rules favour a seat.
+    There may be 100,000 seatings. That is 316 policies with two players, 46 with three, 17 with four and 10 with five.
+
+    Seatings that differ only by a rotation share their games, unless the rules fix `first_player` or deal unequal
+    hands. P policies at n seats therefore take about `P**n * games / n` games. Memory does not grow with `games`.
 
     Args:
-        policies: a list, or by name.
-        games: for each seating. It rounds up to whole deals.
-        rules, seed, progress: as in `match`.
+        policies: This is a list, or a dict by name.
+        games: Each seating has so many, rounded up to whole deals.
+        rules, seed, progress: These are as in `match`.
     """
     is_one = isinstance(policies, str) or not isinstance(policies, Iterable)
     entrants = [] if is_one else list(policies.values() if isinstance(policies, Mapping) else policies)

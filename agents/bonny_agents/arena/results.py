@@ -19,39 +19,50 @@ from bonny_env.support import Doubles, Ints, Json, PathLike
 
 @dataclasses.dataclass(frozen=True)
 class Standing:
-    """How one policy did, and how it plays."""
+    """Says how one policy did in a match or a tournament, and how it plays."""
 
+    #: This is its name. A second policy of the same name is called "name (2)".
     name: str
-    #: A game with two copies of it counts twice.
+    #: It played so many games. A game with two copies of it counts twice.
     seats_filled: int
+    #: It won this share of them.
     win_rate: float
-    #: 95%.
+    #: This is the 95% interval of `win_rate`.
     interval: tuple[float, float]
-    #: By place in the order of play: the first is the seat that starts. None where it never sat.
+    #: This is its win rate by place in the order of play, from the seat that starts, or None where it never sat.
     win_rate_by_order: tuple[float | None, ...]
-    #: Turns with three skulls, over all its turns.
+    #: This share of its turns had three skulls.
     bust_rate: float
-    #: Its final coins less its starting coins, over its turns.
+    #: It gained so many coins in a turn, net of its losses.
     coins_per_turn: float
+    #: It played so many of each card in a game.
     cards_per_game: dict[str, float]
-    #: Time in `act` for a move that was a choice, without compiling. The only figure here that differs between runs.
+    #: It took so long for a choice, without compiling. The compiled bots are timed on a sample of their moves. This is
+    #: the only figure here that differs between runs.
     seconds_per_move: float = dataclasses.field(compare=False)
-    #: Elo, in a tournament, with its 95% interval.
+    #: In a tournament, this is its Elo rating.
     rating: float | None = None
+    #: This is the rating's 95% interval. With an anchor, it is the interval of the difference from that.
     rating_interval: tuple[float, float] | None = None
-    #: For a language model, the share of its choices at which it gave no legal answer, so that the default was played.
+    #: A language model gave no legal answer at this share of its choices, and got the default move.
     invalid_rate: float | None = None
 
 
 @dataclasses.dataclass(frozen=True)
 class Adjusted:
-    """A win rate with the luck taken out. It is an estimate of the same rate."""
+    """This estimates a win rate with the luck taken out.
 
+    Its interval is a t-interval over deals. The variance includes one extra deviation of 0.2, so that a few equal
+    results cannot give it zero width.
+    """
+
+    #: This estimates the same rate as the plain one does.
     win_rate: float
-    #: 95%.
+    #: This is its 95% interval.
     interval: tuple[float, float]
+    #: This judge measured the luck.
     judge: str
-    #: With `keep_outcomes`, (deals,): each deal's share less its luck.
+    #: With `keep_outcomes`, this has each deal's share of wins less its luck.
     outcomes: Doubles | None = dataclasses.field(default=None, compare=False, repr=False)
 
     def to_dict(self) -> Json:
@@ -59,31 +70,35 @@ class Adjusted:
 
 
 class Recording(NamedTuple):
-    """A saved replay."""
+    """A match with `record` saved this replay."""
 
+    #: This is its file.
     path: Path
-    #: The winning policy's index in `standings`. None for a truncated game.
+    #: This is the winning policy's index in `Result.standings`, or None for a truncated game.
     winner: int | None
 
 
 @dataclasses.dataclass(frozen=True)
 class Result(Played):
-    """What a match or a tournament found. `win_rate` and `interval` are those of the first policy named."""
+    """A `match` or a `tournament` returns this. Its own win rates are those of the first policy that was named."""
 
-    #: In the order in which the policies were named.
+    #: Each policy has a `Standing`, in the order in which they were named.
     standings: tuple[Standing, ...]
-    #: The name of the policy whose Elo rating is 0, in a tournament that was given an `anchor`.
+    #: In a tournament that was given an `anchor`, the policy of this name has an Elo rating of 0.
     anchor: str | None = None
-    #: What `record` saved, deal by deal.
+    #: Each game that `record` saved has a `Recording`, deal by deal.
     replays: tuple[Recording, ...] = dataclasses.field(default=(), compare=False)
-    #: With `adjust`, that of the first policy.
+    #: With `adjust`, this is the win rate with the luck taken out.
     adjusted: Adjusted | None = None
-    #: With `keep_outcomes`, (deals,): the first policy's share of the games of each deal, or of each series.
+    #: With `keep_outcomes`, this is the share of the games won in each deal, or in each series. Deals are independent,
+    #: and two matches with the same seed and number of players have the same ones, so paired tests apply.
     outcomes: Doubles | None = dataclasses.field(default=None, compare=False, repr=False)
-    #: (series,): the first policy's win rate in each game of a series. (series, 2): their 95% intervals.
+    #: This is the win rate in each game of a series.
     by_game: Doubles = dataclasses.field(default_factory=lambda: np.zeros(0), compare=False, repr=False)
+    #: These are its 95% intervals, of shape (series, 2).
     by_game_intervals: Doubles = dataclasses.field(default_factory=lambda: np.zeros((0, 2)), compare=False, repr=False)
-    #: Among drawn strangers: by kind of habit, the first policy's win rate in the series in which a rival has it.
+    #: Among drawn strangers, this has a pair of `value` and `interval` for each kind of habit. That is the win rate in
+    #: the series in which at least one rival has that kind.
     by_habit: dict[str, Estimate] = dataclasses.field(default_factory=dict, compare=False, repr=False)
 
     #: For each policy: the default moves that it played, and its choices. `crossplay` adds them up.
@@ -91,23 +106,25 @@ class Result(Played):
 
     @property
     def deals(self) -> int:
-        """The independent samples: deals, or whole series, each played in every rotation."""
+        """This counts the independent samples: deals, or whole series, each played in every rotation."""
         return self.games // (self.rules.num_players * self.series)
 
     @property
     def win_rate(self) -> float:
+        """The first policy won this share of its games."""
         return self.standings[0].win_rate
 
     @property
     def interval(self) -> tuple[float, float]:
+        """This is the 95% interval of `win_rate`."""
         return self.standings[0].interval
 
     def ranked(self) -> list[Standing]:
-        """A tournament's standings by rating, best first; a match's as they are."""
+        """Return a tournament's standings with the best rating first, or a match's as they are."""
         return sorted(self.standings, key=lambda standing: -(standing.rating or 0))
 
     def to_dict(self) -> Json:
-        """Everything, as JSON values, with what it takes to repeat the games."""
+        """Return everything as JSON values, with what it takes to repeat the games."""
         by_game = {"by_game": self.by_game.tolist(), "by_game_intervals": self.by_game_intervals.tolist()}
         return self._settings() | {
             "deals": self.deals,
@@ -123,7 +140,7 @@ class Result(Played):
         }
 
     def to_csv(self) -> str:
-        """A row for each policy. The seed, the rules and the versions stand in every row."""
+        """Return CSV with a row for each policy. The seed, the rules and the versions stand in every row."""
         whole = self.to_dict()
         shared = {key: whole[key] for key in ("format", "seed", "deals", "truncated", "rules", "versions")}
         rows = []

@@ -1,4 +1,4 @@
-"""Networks and drawn strangers as JAX functions, and a match that runs on the device. It needs the [jax] extra."""
+"""These are networks and drawn strangers as JAX functions, and a match on the device. They need the [jax] extra."""
 
 from bonny_env.support import needs_extra
 

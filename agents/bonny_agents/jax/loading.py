@@ -13,12 +13,12 @@ from bonny_env.support import PathLike
 def load(
     policy: PathLike | PolicyFile, rules: RulesOrList = None, temperature: float = 0.0, *, kinds: str | None = None
 ) -> Any:
-    """A network as a `JaxPolicy`, or a population of drawn strangers as `JaxStrangers`.
+    """Load a network as a `JaxPolicy`, or a population of drawn strangers as `JaxStrangers`.
 
     Args:
-        policy: a shipped name, a policy file or a run's folder. A network with memory is refused.
-        rules: by default a file's own. For a mixed env, give its list, which must have one number of players.
-        temperature: above 0, a network samples its moves.
+        policy: This is a shipped name, a policy file or a run's folder. A network with memory is refused.
+        rules: By default these are a file's own. For a mixed env, give its list, which must have one number of players.
+        temperature: Above 0, a network samples its moves.
         kinds: "known" or "new" draws strangers from that part of their population alone.
     """
     name = shipped_name(policy)

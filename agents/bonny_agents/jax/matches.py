@@ -18,11 +18,11 @@ MAX_GAMES = 10_000_000
 
 
 def win_rate(env: Env, policy: Act, opponent: Act, key: jax.Array, games: int = 4096) -> jax.Array:
-    """The share of games that the policy wins, against the opponent in every other seat. It works under `jit`.
+    """Return the share of games that the policy wins against the opponent in every other seat. It works under `jit`.
 
     Each side is a function of (games, 160) observations, (games, 70) masks and one key, that gives (games,) actions.
-    The policy takes each seat in turn, and every game is played to its end. One that is cut off is not won. If either
-    side plays an illegal action, the result is NaN. A `JaxPolicy` plays under the env's rules.
+    The env must have one set of rules, and a `JaxPolicy` plays under those. The policy takes each seat in turn, and a
+    truncated game is not won. If either side plays an illegal action, the result is NaN. It has no interval.
     """
     if not isinstance(env.rules, Rules):
         raise ValueError("win_rate takes an env with one set of rules, not a list")

@@ -23,11 +23,14 @@ _DICE, _COINS, _TO_GO = (_COLUMNS[name].astype(int) for name in ("dice", "coins"
 
 
 class JaxPolicy:
-    """A network without memory. Its methods take one observation, or any batch of them, and work under `jit`.
+    """Plays a network without memory. Its methods take one observation or any batch of them, and work under `jit`.
 
-    For a network that learned a range of rules, each observation may be followed by its game's `rule_features`.
-    If it was loaded for a list of rules, each must be. Without them it refuses an observation that shows another
-    target or table than its own. Under `jit`, such a row gets NaN for its logits and values, and the action -1.
+    Its matrix products ask for full precision, so that a GPU's default does not change its moves.
+
+    For a network that learned a range of rules, each observation may be followed by its game's `rule_features`. If it
+    was loaded for a list of rules, each must be. Without them it refuses an observation that shows another target or
+    table than its own. Under `jit`, such a row gets NaN for its logits and values, and the action -1. An observation
+    shows no other rule, so always load it for the env's own rules.
     """
 
     def __init__(self, stored: PolicyFile, rules: RulesOrList, name: str, temperature: float) -> None:
@@ -45,7 +48,7 @@ class JaxPolicy:
         self._stored, self._listed = stored, listed
 
     def __call__(self, observation: jax.Array, action_mask: jax.Array, key: jax.Array | None = None) -> jax.Array:
-        """The likeliest legal action, or with a temperature above 0, one that the key samples."""
+        """Return the likeliest legal action, or with a temperature above 0, one that the key samples."""
         logits = self._masked(observation, action_mask, np.finfo(np.float32).min)
         if not self.temperature:
             actions = logits.argmax(axis=-1)
@@ -57,17 +60,17 @@ class JaxPolicy:
         return jnp.where(jnp.isnan(logits).any(axis=-1), NO_ACTION, actions)
 
     def logits(self, observation: jax.Array, action_mask: jax.Array) -> jax.Array:
-        """(..., 70), whatever the temperature. Those of illegal actions are minus infinity."""
+        """Return (..., 70) logits, whatever the temperature. Those of illegal actions are minus infinity."""
         return self._masked(observation, action_mask, -np.inf)
 
     def values(self, observation: jax.Array) -> jax.Array:
-        """(..., num_players): each seat's chance to win, with the observer's first."""
+        """Return each seat's chance to win as (..., players), with the observer's first."""
         if "value.weight" not in self._stored.weights:
             raise ValueError(f"{self.name} has no value head")
         return jax.nn.softmax(self._output(observation, 1))
 
     def under(self, rules: Rules) -> "JaxPolicy":
-        """The same network, loaded for these rules."""
+        """Internal: the same network, loaded for these rules."""
         if self.rules == rules:
             return self
         if self._listed.most_seats != rules.num_players:

@@ -20,19 +20,19 @@ from bonny_env.support import checks
 
 
 class Table(NamedTuple):
-    """The strangers at one table, as a pytree. Under `vmap`, every array has a leading axis of tables."""
+    """This pytree holds the strangers at one table. Under `vmap`, every array has a leading axis of tables."""
 
-    #: Whole numbers, by seat. A seat whose habits are all 0 has no aim, answer or boldness of its own.
+    #: These whole numbers are by seat. A seat with all 0 has no aim, answer or boldness of its own.
     habits: Habits
-    #: The bombs of the present game, by the seats of the bomber and the target. All seats see the same.
+    #: This records the bombs of the present game, by the seats of the bomber and the target.
     memory: Memory
 
 
 class JaxStrangers:
-    """A population of drawn strangers, as functions of a `Table`.
+    """Plays a population of drawn strangers, as functions of a `Table`. Equal habits give the same moves as on the CPU.
 
-    As in the JAX env, each function takes one game, and `jax.vmap` makes it take many. A table has a stranger for
-    every seat, so ignore the moves of those whose seats are yours. Keep a table for as long as its series lasts.
+    As in the JAX env, each function takes one game, and `jax.vmap` makes it take many. A table has a stranger for every
+    seat, so ignore the moves of those whose seats are yours. Keep a table for as long as its series lasts.
     """
 
     def __init__(self, name: str, rules: RulesOrList, kinds: str) -> None:
@@ -44,16 +44,16 @@ class JaxStrangers:
         self.rules = self._base.rules
 
     def draw(self, key: jax.Array) -> Table:
-        """New habits for every seat."""
+        """Return a `Table` with new habits for every seat."""
         drawn = habits.drawn(self._chances, jax.random.uniform(key, (self._seats, habits.DRAWS), jnp.float32))
         nothing = jnp.zeros((MAX_PLAYERS, MAX_PLAYERS), jnp.int32)
         return Table(drawn, Memory(nothing, nothing, nothing))
 
     def tell(self, table: Table, state: State, action: jax.typing.ArrayLike) -> Table:
-        """The table after the seat to act has played this action. Tell it every step, your own included.
+        """Return the table after the seat to act has played this action. Tell it every step, your own included.
 
-        `state` is the one before the step. At the first step of a game, the strangers forget the game before.
-        They need not be told the moves that `skip_forced` plays.
+        `state` is the one before the step. At the first step of a game, the strangers forget the game before. They need
+        not be told the moves that `skip_forced` plays.
         """
         self._check(table, state)
         distance = jnp.asarray(action).astype(jnp.int32) - actions.FIRST_BOMB + 1
@@ -64,7 +64,7 @@ class JaxStrangers:
         return table._replace(memory=Memory._make(part[0] for part in habits.told(kept, bomber[None], target[None])))
 
     def act(self, table: Table, state: State) -> jax.Array:
-        """The move of the stranger that is to act, from its own observation and mask.
+        """Return the move of the stranger that is to act, from its own observation and mask.
 
         Compiled code cannot refuse a smaller table of a mixed env, so there it plays the illegal action -1.
         """
@@ -72,12 +72,12 @@ class JaxStrangers:
         return self._compiled_move(table, state)  # type: ignore[no-any-return]
 
     def habit_features(self, table: Table) -> jax.Array:
-        """(num_players, 38) float32: each seat's habits, as `SelfPlayEnv.habits` gives those of a rival."""
+        """Return each seat's habits as (players, 38) floats, as `SelfPlayEnv.habits` gives a rival's."""
         self._check(table)
         return descriptions.as_features(table.habits)  # type: ignore[no-any-return]
 
     def describe(self, table: Table) -> list[str]:
-        """A sentence about each seat's habits. It runs outside `jit`."""
+        """Return a sentence about each seat's habits. It runs outside `jit`."""
         self._check(table)
         return [descriptions.in_words(Habits(*own)) for own in np.column_stack(table.habits).tolist()]
 

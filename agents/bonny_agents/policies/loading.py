@@ -66,15 +66,24 @@ class FunctionPolicy:
 
 
 def load(policy: PolicyLike | PolicyFile | dict[str, Any], rules: Rules | None = None, **options: Any) -> Any:
-    """A policy, ready to play under `rules`. Its `info` says what it is.
+    """Return a policy that is ready to play under `rules`. Its `info` says what it is.
+
+    A network without memory has `act`, `probabilities`, `values` and `save(path)`. Its `preferences(observation,
+    action_mask)` gives its own distribution over the legal actions, whatever the temperature. Under rules that it has
+    not learned, it still plays legally, and warns once with a `RulesMismatchWarning`.
+
+    Drawn strangers have `draws`, `drawn_state(uniform)` for (B, draws) random numbers, and `describe(state)`.
 
     Args:
-        policy: a name such as "heuristic", a `.safetensors` file, a run's folder, "module:attribute",
-            a function of one observation and mask, a `PolicyFile`, a `Mixture` or one in words such as
-            "greedy=1+runs/a=3", or a policy. That is returned as it is, or if Bonny made it for other rules, as a copy.
-        rules: by default a file's own, or else `Rules()`.
-        options: `temperature` for a network, which otherwise plays its likeliest move;
-            `simulations`, `guide` and `depth` for "search"; `kinds` for drawn strangers.
+        policy: This is a shipped name, a policy file, a run's folder, a `PolicyFile`, "module:attribute", the name of
+            an entry point in the group "bonny_env.policies", a class or function that takes `rules`, a function of one
+            observation and mask, a `Mixture`, a mixture in words such as "greedy=1+runs/a=3", or a policy. A policy is
+            returned as it is, or as a copy if Bonny made it for other rules. A shipped name is refused if the current
+            folder has a run or a file of that name: write "./generalist" for yours, and "generalist-v1" or
+            "bonny:generalist" for the shipped one.
+        rules: By default these are a file's own, or else `Rules()`.
+        options: A network takes `temperature`, and otherwise plays its likeliest move. "search" takes the arguments of
+            `Search`. Drawn strangers take `kinds`: with "new" each has a new kind of habit, and with "known" none has.
     """
     rules = None if rules is None else as_rules(rules)
     name = shipped_name(policy)

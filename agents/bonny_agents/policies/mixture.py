@@ -29,14 +29,20 @@ _NOT_DRAWN = -1
 
 
 class Mixture(Population):
-    """A mixed strategy: each seat of each game, or of each series of games, gets one of these policies for all of it.
+    """Describes a mixed strategy: each seat draws one of these policies for a whole game, or for a whole series.
 
-    It goes wherever a policy's name goes, and like a name it is loaded for the rules of each use.
+    It goes wherever a policy's name goes, and like a name it is loaded for the rules of each use. Two seats draw
+    independently, and nobody is told the result.
+
+    A loaded mixture is a `MemoryPolicy`, since it remembers its draw. So it cannot be a search's guide, the target of
+    `exact.exploitability`, or an OpenSpiel policy. `exact.win_rate` and `BonnyBot` take it. Drawn strangers that are
+    members take their habits from the match's generator, and `Result.by_habit` does not count them.
 
     Args:
-        members: weights by name or path, or a list of (policy, weight) with anything that `load` takes.
-            The chances are in proportion to the weights, and a policy of weight 0 is left out.
-        name: for reports. By default it lists the members and their chances.
+        members: These are weights by name or path, or a list of (policy, weight) with anything that `load` takes, other
+            mixtures included. The chances are in proportion to the weights. There can be 1,000 members. None can be a
+            language model, whose invalid rate would be missing from the reports.
+        name: It appears in reports. By default it lists the members and their chances.
     """
 
     def __init__(
@@ -54,13 +60,14 @@ class Mixture(Population):
         total = sum(weight for _, weight in weighted)
         if not total or len(weighted) > MAX_MEMBERS:
             raise ValueError(f"a Mixture needs 1 to {MAX_MEMBERS:,} policies, and a weight above 0 among them")
+        #: Internal: this pairs each policy with its chance to fill a seat. The chances are above 0, and sum to 1.
         self.members = self.given_members = tuple((policy, weight / total) for policy, weight in weighted if weight)
         self.name, self._weights = name, [weight for _, weight in weighted if weight]
         if any(is_policy(policy) and info_of(policy).has_default_move for policy, _ in self.members):
             raise ValueError("a Mixture cannot hold a language model, since no report could give its invalid rate")
 
     def by_name(self) -> dict[str, float] | None:
-        """The weights, as a config has them. None unless every member is a name or a path."""
+        """Internal: the weights, as a config has them. None unless every member is a name or a path."""
         if not all(isinstance(policy, str | os.PathLike) for policy, _ in self.members):
             return None
         return mixture_text.summed(zip((os.fspath(policy) for policy, _ in self.members), self._weights, strict=True))

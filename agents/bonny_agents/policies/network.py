@@ -98,7 +98,7 @@ class LogitPolicy(BuiltInPolicy):
         self._forward = self._forward_of(self._file, self._content, rules)
 
     def rules_key(self, rules: Rules) -> Hashable:
-        """It plays alike under all. Those that it did not learn are loaded apart, so that it warns of them."""
+        """Internal: it plays alike under all. Those that it did not learn are loaded apart, so that it warns."""
         return rules in self.rule_range
 
     def _choose(self, logits: Floats, masks: Mask, rng: np.random.Generator) -> Ints:
@@ -133,18 +133,18 @@ class NetworkPolicy(LogitPolicy):
         )
 
     def probabilities(self, observation: Floats, action_mask: Mask) -> Doubles:
-        """What `act` draws from: at temperature 0, all on one action."""
+        """Return what `act` draws from. At temperature 0, all is on one action."""
         logits = _masked(*self.logits(observation, action_mask))
         if self.temperature == 0:
             return np.eye(logits.shape[1])[logits.argmax(axis=1)]  # type: ignore[no-any-return]
         return np.asarray(softmax(self._tempered(logits).astype(np.float64), axis=1))
 
     def preferences(self, observation: Floats, action_mask: Mask) -> Doubles:
-        """The network's own distribution over the legal actions, whatever the temperature."""
+        """Return the network's own distribution over the legal actions, whatever the temperature."""
         return np.asarray(softmax(_masked(*self.logits(observation, action_mask)).astype(np.float64), axis=1))
 
     def logits(self, observation: Floats, action_mask: Mask) -> tuple[Floats, Mask]:
-        """Of all actions, and the checked masks."""
+        """Internal: of all actions, and the checked masks."""
         floats, masks = as_inputs(observation, action_mask, self._takes_rule_features)
         return self._forward(floats, with_values=False)[0], masks
 

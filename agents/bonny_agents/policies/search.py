@@ -60,15 +60,18 @@ class _Leads:
 
 
 class Search(BuiltInPolicy):
-    """Tries each legal move in the same determinized worlds, and lets a guide play on from there.
+    """Tries each legal move in the same determinized worlds, and lets a guide play on from there for all seats.
 
-    The budget goes to the moves that stay in the running, by successive halving.
+    The budget goes to the moves that stay in the running, by successive halving. A move replaces the guide's own only
+    if it has a clear lead. The search reads only the observation, so its worlds know no history.
 
     Args:
-        simulations: worlds played for each move, at most; but every legal action gets two.
-        guide: any policy. If it has `values`, a simulation stops at the searcher's next choice and takes
-            the guide's value. No other seat's value would do, for none sees the cards that the searcher kept.
-        depth: choices of its own to play before that. Only for a guide with `values`.
+        rules: It plays under these.
+        simulations: It plays at most so many worlds for one choice, up to 1,000,000, but every legal move gets two.
+        guide: This is any policy without memory. If it has `values`, a simulation stops at the searcher's next choice,
+            and takes the guide's value. No other seat's value would do, since none sees the cards that the searcher
+            kept.
+        depth: The searcher plays so many further choices of its own before that. It needs a guide with `values`.
     """
 
     info = property(BuiltInPolicy._fresh_info)
@@ -100,6 +103,7 @@ class Search(BuiltInPolicy):
         self.guide = load(self.guide, rules)
 
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> Ints:
+        """Return the best move that it finds for each row."""
         floats, masks = as_inputs(observation, action_mask)
         chosen = masks.argmax(axis=1)
         open_rows = np.flatnonzero(masks.sum(axis=1) > 1)
@@ -110,10 +114,11 @@ class Search(BuiltInPolicy):
         return chosen  # type: ignore[no-any-return]
 
     def chances(self, observation: Floats, action_mask: Mask, rng: np.random.Generator, turn: int = 0) -> Doubles:
-        """(B, 70): the chance to win after each legal move, and NaN for the others. All get an equal budget.
+        """Return the (B, 70) chances to win after each legal move, with NaN for the others. All get an equal budget.
 
-        `turn` is the turns completed, which an observation leaves out. Where the guide's `values` were made
-        for other rules, or time may run out, the games are played to their end.
+        `turn` is the number of turns completed, which an observation leaves out. Give it if the game may reach
+        `max_turns`. In that case, and where the guide's `values` were made for other rules, the games are played to
+        their end. A truncated game counts as not won.
         """
         floats, masks = as_inputs(observation, action_mask)
         roots = self._roots(floats, masks, checks.whole_number("turn", turn, 0, self.rules.max_turns - 1))

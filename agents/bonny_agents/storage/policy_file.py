@@ -35,41 +35,53 @@ SNAPSHOTS = "snapshots"
 
 @dataclass(frozen=True)
 class PolicyFile:
-    """A stored network.
+    """Holds a stored network of up to 4 GB, and the rules that it learned.
 
-    `architecture` is `{"kind": "mlp", "hidden": [...], "activation": ...}`. The weights of that kind are
-    `hidden.0.weight`, `hidden.0.bias` and so on, then `policy.*` and, if it has one, `value.*`.
-    `bonny_agents.networks` has the other kinds, with their further widths and their weights.
-    A user's own Torch module has `{"kind": "torch", "class": ...}` and its state dict.
+    All tensors are float32, and are laid out as in `torch.nn.Linear`. The architecture's "kind" says which there are:
+
+    - An "mlp" has the "hidden" widths and an "activation", which is "relu" or "tanh". Its tensors are
+      `hidden.0.weight`, `hidden.0.bias` and so on from 160 inputs, `policy.*` with 70 logits, and optionally `value.*`
+      with 5 logits of who wins.
+    - A "gru" also has the widths "events" and "memory", and the tensors `events.*`, `news.weight`, `memory.*` and
+      `recall.weight`.
+    - A "symmetric" network has the width "rival", a "counting" one also "habit", and a "relational" one also "pair" and
+      "evidence". A "judge" has its "inputs" and "seats". Their classes in `bonny_agents.networks` list their tensors.
+    - The kind "torch" has your own module's name as "class", and its state dict in that module's own types and layout.
+
+    A network that was trained across rules also has `hidden_rules.weight` and `hidden_rules.bias`. They map the
+    `rule_features` to a term that is added to `hidden.0.bias`.
     """
 
+    #: It learned these rules.
     rules: Rules
+    #: This describes the network, as JSON values.
     architecture: Json
+    #: These are its tensors by name.
     weights: Arrays
-    #: How it was made, for people to read.
+    #: This says how it was made, for people to read.
     origin: Json = field(default_factory=dict)
-    #: If it learned a range of rules, how those differed from `rules`: see `RuleRange`.
+    #: If it learned a `RuleRange`, this says how that differed from `rules`.
     vary: Mapping[str, Any] = field(default_factory=dict)
-    #: If it learned a list of rules, that list.
+    #: If it learned a list of rules, this is the list.
     rule_sets: tuple[Rules, ...] = ()
 
     @classmethod
     def for_range(cls, rule_range: RuleRange, architecture: Json, weights: Arrays) -> PolicyFile:
-        """That of a network which has learned this range."""
+        """Internal: that of a network which has learned this range."""
         return cls(rule_range.rules, architecture, weights, vary=rule_range.vary, rule_sets=rule_range.rule_sets)
 
     @functools.cached_property
     def rule_range(self) -> RuleRange:
-        """All the rules that it learned."""
+        """This `RuleRange` has all the rules that it learned."""
         return RuleRange.of_list(self.rule_sets, self.rules) if self.rule_sets else RuleRange(self.rules, self.vary)
 
     @property
     def remembers_series(self) -> bool:
-        """Whether it has learned to keep its state from one game of a series to the next."""
+        """This says whether it has learned to keep its state from one game of a series to the next."""
         return self.architecture.get(REMEMBERS_SERIES) is True
 
     def for_rules(self, rules: Rules) -> PolicyFile:
-        """The ordinary file that plays as this one does under these rules."""
+        """Return the ordinary file that plays as this one does under these rules."""
         if self.rule_range.is_varied and self.architecture.get("kind") == OWN_MODULE:
             raise ValueError("a module of your own reads the rules in its own way, which cannot be folded into it")
         if self.rule_range.is_varied and self.architecture.get("kind") == "judge":
@@ -82,32 +94,35 @@ class PolicyFile:
             self._network().check(self.architecture, self.weights)
 
     def forward(self, rules: Rules | None = None, xp: Any = np) -> Any:
-        """The network as a function on arrays of a namespace, such as `jax.numpy`, for the file's rules or others.
+        """Return the network as a function on the arrays of a namespace such as `jax.numpy`.
 
-        For `mlp` and `symmetric`, it maps (B, 160) float32 observations to action logits and to logits of who wins.
+        For "mlp" and "symmetric", it maps (B, 160) float32 observations to (B, 70) action logits and (B, players)
+        logits of who wins. The second is None without a value head. Illegal actions are not masked. The other kinds
+        take further inputs, which their classes describe.
         """
         self.check()
         return self._network()(self.architecture, self.weights, self.rules if rules is None else as_rules(rules), xp)
 
     def digest(self) -> str:
-        """It changes with any weight, and with the architecture."""
+        """Return a text that changes with any weight, and with the architecture."""
         return digest_of(self.content())
 
     def content(self) -> dict[str, object]:
-        """All that decides what the network computes, as JSON values."""
+        """Internal: all that decides what the network computes, as JSON values."""
         return {"weights": tensor_file.checksum(self.weights)[:16], "architecture": dict(self.architecture)}
 
     def save(self, path: PathLike) -> None:
+        """Write the file, whole or not at all."""
         tensor_file.write(as_path(path), "policy", self._format(), self._description(), self.weights)
 
     def to_dict(self) -> Json:
-        """The whole file as JSON values, for a place that can name no file, such as an env's spec."""
+        """Return the whole file as JSON values, for a place that can name no file, such as an env's spec."""
         weights = base64.b64encode(safetensors.numpy.save(tensor_file.packed(self.weights))).decode()
         return {"kind": "policy", "format": self._format(), **self._description(), "weights": weights}
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> PolicyFile:
-        """What is wrong with it raises `ValueError`."""
+        """Read what `to_dict` gives. Damaged data raises `ValueError`."""
         if data.get("kind") != "policy":
             raise ValueError(f"{checks.shown(data)} is no policy")
         checks.format_version("policy", data.get("format"), FORMAT)
@@ -121,7 +136,7 @@ class PolicyFile:
     def load(cls, path: PathLike, rules: Rules | None = None) -> PolicyFile:
         """Read a file, the one in a run's folder, or a shipped network by its name, for `rules.num_players`.
 
-        What is wrong with it raises `ValueError`.
+        A damaged file raises `ValueError`.
         """
         name = shipped_name(path)
         path = weights_of(name, rules) if name else as_path(path)

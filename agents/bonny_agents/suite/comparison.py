@@ -13,25 +13,28 @@ from bonny_env.support import counted
 
 @dataclasses.dataclass(frozen=True)
 class TrackComparison:
-    """How two methods differ on one track."""
+    """`compare_reports` returns this for each track, to say how two methods differ there."""
 
-    #: By how much my mean gap is smaller than theirs, as a share of games. Above 0, mine is the better.
+    #: My mean gap is smaller than theirs by this share of games. Above 0, mine is the better.
     difference: float
-    #: 95%. It covers the luck of the games, and the spread between the seeds of each report that has several.
+    #: This 95% interval covers the luck of the games, and the spread between the seeds of each report that has several.
+    #: Where a method's seeds vary less than those of both methods together, it takes the larger spread, since a few
+    #: seeds can all miss the rare runs that end badly.
     interval: Interval
-    #: The chance that a run of mine scores above one of theirs on a task, all drawn at random. A tie counts as half.
+    #: A run of mine beats one of theirs on a task with this chance, where all three are drawn at random. A tie counts
+    #: as half.
     probability_of_improvement: float
-    #: How many each report has.
+    #: The two reports have so many runs.
     runs: tuple[int, int]
 
     @property
     def better(self) -> str | None:
-        """It is "mine" or "theirs" if the interval lies on that side of 0, and else None."""
+        """This is "mine" or "theirs" if the interval lies on that side of 0, and else None."""
         return "mine" if self.interval[0] > 0 else "theirs" if self.interval[1] < 0 else None
 
     @property
     def covers(self) -> str:
-        """What the interval covers, in words."""
+        """This says in words what the interval covers. With one run, that excludes the method's other seeds."""
         if min(self.runs) > 1:
             return "the seeds of both methods, and the luck of the games"
         if max(self.runs) == 1:
@@ -39,7 +42,7 @@ class TrackComparison:
         return f"the luck of the games and {counted(max(self.runs), 'seed')} of one method, but one run of the other"
 
     def in_words(self, mine: str = "mine", theirs: str = "theirs") -> str:
-        """One line, with these names for the two methods."""
+        """Return the comparison as one line, with these names for the two methods."""
         verdicts = {"mine": f"{mine} is better", "theirs": f"{theirs} is better", None: "neither is shown to be better"}
         return (
             f"{verdicts[self.better]}. The lead of {mine} in points is {as_points(self.difference, self.interval)}, "
@@ -51,7 +54,9 @@ class TrackComparison:
 
 
 def compare_reports(mine: ReportLike, theirs: ReportLike) -> dict[str, TrackComparison]:
-    """Compare two reports of one suite, or the files that hold them, on each track on which both have a score.
+    """Compare two reports of one suite, or their files, on each track that both have scored.
+
+    It returns a `TrackComparison` for each of those tracks, by name.
 
     For one track, equal methods get a verdict in at most one case in twenty. That needs several seeds in each report.
     """

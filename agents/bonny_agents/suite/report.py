@@ -28,78 +28,99 @@ FORMAT = 1
 
 @dataclasses.dataclass(frozen=True)
 class Report:
-    """The scores of one policy, or of several runs of one method. A smaller gap is better."""
+    """Holds the benchmark's scores of one policy, or of several runs of one method. A smaller gap is better.
 
+    Gaps are shares of games, so 0.01 is a point.
+    """
+
+    #: These name the policies that were scored.
     policies: tuple[str, ...]
-    #: For each policy, its score on each task.
+    #: For each policy, this has its `Score` on each task.
     runs: tuple[tuple[Score, ...], ...]
-    #: As asked for, on each task.
+    #: So many games were asked for on each task.
     games: int
+    #: This seed chose the deals.
     seed: int
+    #: This is the suite's name.
     suite: str = SUITES[-1]
 
     @functools.cached_property
     def tasks(self) -> list[Score]:
-        """With several policies, each score is their mean."""
+        """This has a `Score` for each task. With several policies, each is their mean."""
         return [mean_score(scores) for scores in zip(*self.runs, strict=True)]
 
     @property
     def tracks(self) -> list[str]:
+        """These tracks were played."""
         return list(dict.fromkeys(task.track for task in self.tasks))
 
     @property
     def gaps(self) -> dict[str, float | None]:
-        """By track, the mean gap as a share of games. It is None if any task of the track is missing."""
+        """By track, this is the mean gap. It is None if any task of the track is missing."""
         return {track: found and found.value for track, found in self.mean_gaps.items()}
 
     @functools.cached_property
     def mean_gaps(self) -> dict[str, Estimate | None]:
-        """By track, its entries of `gaps` and `gap_intervals` together."""
+        """Internal: by track, its entries of `gaps` and `gap_intervals` together."""
         return {track: _mean_gap(self.of_track(track)) for track in self.tracks}
 
     @property
     def gap_intervals(self) -> dict[str, Interval | None]:
-        """95%. They cover the luck of the games, the error of the references, and the spread between the policies."""
+        """These are the gaps' 95% intervals.
+
+        They cover the luck of the games and the error of the references, which are added as independent errors over a
+        track's tasks. With several policies they cover the spread between those too, by Student's t.
+        """
         return {track: found and found.interval for track, found in self.mean_gaps.items()}
 
     @property
     def by_game(self) -> dict[str, Doubles]:
-        """For each track that plays series and has a score, the mean win rate in each game of a series."""
+        """For each track that plays series and has a score, this is the mean win rate in each game of a series."""
         return {track: np.array([each.value for each in games]) for track, games in self._games.items()}
 
     @property
     def by_game_intervals(self) -> dict[str, Doubles]:
-        """Their 95% intervals, of shape (series, 2)."""
+        """These are its 95% intervals, of shape (series, 2)."""
         return {track: np.array([each.interval for each in games]) for track, games in self._games.items()}
 
     @functools.cached_property
     def by_habit(self) -> dict[str, Estimate]:
-        """By kind of habit, the mean gap in the series in which a rival has it. The new kinds follow the known ones."""
+        """By kind of habit, this is the mean gap and its interval, in the series in which a rival has that kind.
+
+        "all known kinds" and "all new kinds" are the two halves of the track, and each is followed by its kinds.
+        """
         runs = self.of_track("strangers") if self.gaps.get("strangers") is not None else [[]]
         kinds = dict.fromkeys(kind for score in runs[0] for kind in score.by_habit)
         return {kind: _mean(runs, lambda score, kind=kind: score.by_habit.get(kind)) for kind in kinds}  # type: ignore[misc]
 
     @functools.cached_property
     def iqm(self) -> dict[str, Estimate | None]:
-        """By track, the gaps' interquartile mean and its stratified bootstrap interval. One policy alone has None."""
+        """By track, this is the gaps' interquartile mean and its interval. One policy alone has None.
+
+        The interval comes from 10,000 stratified bootstrap samples, each of which draws the seeds anew for every task.
+        It shows only the spread between the seeds, and tends to be too narrow with as few as three.
+        """
         return {
             track: interquartile_mean(self.matrix(track), self.seed) if mean and len(self.runs) > 1 else None
             for track, mean in self.mean_gaps.items()
         }
 
     def of_track(self, track: str | None) -> list[list[Score]]:
-        """For each policy, its scores on one track or on all."""
+        """Internal: for each policy, its scores on one track or on all."""
         return [[score for score in run if track in (None, score.track)] for run in self.runs]
 
     def matrix(self, track: str | None = None) -> Doubles:
-        """The gaps on one track or on all, of shape (runs, tasks), as `rliable` takes them."""
+        """Return the gaps on one track or on all, of shape (runs, tasks), as `rliable` takes them.
+
+        Measures that take higher to be better, such as performance profiles, need `1 - matrix`.
+        """
         chosen = self.of_track(None if track is None else checks.one_of("track of this report", track, self.tracks))
         if missing := next((score for run in chosen for score in run if score.missing), None):
             raise ValueError(f"{missing.name} is missing, so there is no matrix: {missing.missing}")
         return np.array([[score.gap for score in run] for run in chosen])
 
     def notes(self) -> list[str]:
-        """What must be said beside the scores."""
+        """Return the sentences that must go with the scores."""
         causes: dict[str, list[str]] = {}
         for score in itertools.chain(*self.runs):
             if score.missing and score.name not in causes.setdefault(score.missing, []):
@@ -110,7 +131,7 @@ class Report:
         return missing + self._caveats()
 
     def to_dict(self) -> Json:
-        """Everything, as JSON values."""
+        """Return everything as JSON values, which `read_report` reads from a file."""
         return self._conditions() | {
             "policies": list(self.policies),
             "gaps": self.gaps,
@@ -125,7 +146,7 @@ class Report:
         }
 
     def to_rows(self, by: str = "task") -> list[Json]:
-        """Flat dicts, which `pandas.DataFrame` takes. There is one for each policy and task.
+        """Return a flat dict for each policy and task, as `pandas.DataFrame` takes them.
 
         With `by="game"` there is one for each game of a series, and with `by="habit"` for each kind of habit.
         """
@@ -138,7 +159,7 @@ class Report:
         ]
 
     def to_csv(self) -> str:
-        """A row for each policy and task."""
+        """Return CSV with a row for each policy and task."""
         conditions = self._conditions()
         columns = [field.name for field in dataclasses.fields(Score) if field.name not in ("by_game", "by_habit")]
         return as_csv(
@@ -150,7 +171,7 @@ class Report:
         )
 
     def save_chart(self, path: PathLike) -> None:
-        """Draw each task's gap, as PNG, SVG or PDF. Needs the [plot] extra."""
+        """Draw each task's gap as PNG, SVG or PDF. It needs the [plot] extra."""
         tracks: dict[str, list[Gap]] = {}
         for task, *runs in zip(self.tasks, *self.runs, strict=True):
             by_run = [run.gap or 0.0 for run in runs] if len(runs) > 1 else []

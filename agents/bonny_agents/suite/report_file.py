@@ -14,7 +14,7 @@ _FIGURES = {"win_rate": "interval", "reference": "reference_interval", "gap": "g
 
 
 def read_report(report: ReportLike) -> Report:
-    """The report in a file that `bonny benchmark --json` printed. One that is damaged raises `ValueError`."""
+    """Read the `Report` in a file that `bonny benchmark --json` printed. A damaged one raises `ValueError`."""
     if isinstance(report, Report):
         return report
     data = files.read_json(report)

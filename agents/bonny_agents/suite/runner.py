@@ -38,17 +38,28 @@ def benchmark(
     progress: Callable[[float, str], None] | None = None,
     journal: PathLike | None = None,
 ) -> Report:
-    """Play a frozen suite of tasks, and report how far the policy falls short of each task's reference.
+    """Play a frozen suite of tasks, and return a `Report` of how far the policy falls short of each task's reference.
 
-    A task that the policy cannot play is reported as missing. If it can play none, the first cause is raised.
+    A task that the policy cannot play is reported as missing, with the cause, and its track then has no score. If it
+    can play none, the first cause is raised. A task is missing in these cases:
+
+    - The policy was trained for another number of players, or the template has no file for this one.
+    - The policy is an object of your own class, whose `rules` are others.
+    - The policy raises an error, or plays an illegal action.
+    - On the exact track, the policy has memory, is a mixture, a search or a language model, or plays at random without
+      stating its `probabilities`.
 
     Args:
-        policy: whatever `load` takes, or a template such as "runs/{players}p". A list holds the seeds of one method.
-        tracks: any of "standard", "strangers", "rules" and "exact".
-        games: for each task, by default as many as the suite states. It rounds up to whole deals, or whole series.
-        suite: "benchmark-v1" or "benchmark-v0". By default the one that the journal began with, or else the newest.
-        progress: called with the share of the work that is done, and the name of the current task.
-        journal: a folder that keeps the finished deals. Given again, the benchmark goes on from there.
+        policy: This is whatever `load` takes, or a template such as "runs/{players}p". It is loaded anew for the rules
+            of each task, but a file is read only once. A list holds up to 100 seeds of one method, and none may stand
+            twice.
+        tracks: These are any of "standard", "strangers", "rules" and "exact".
+        games: Each task has so many, rounded up to whole deals or series. The default is 12,000, or for "benchmark-v0"
+            4,000.
+        seed: This chooses the deals.
+        suite: This is "benchmark-v1" or "benchmark-v0". The default is the journal's, or else the newest.
+        progress: This is called with the share of the work that is done, and the name of the current task.
+        journal: This folder keeps the finished deals. If it is given again, the benchmark goes on from there.
     """
     policies = rivals_in(policy)
     if not 1 <= len(policies) <= MAX_RUNS:

@@ -17,34 +17,41 @@ RESAMPLES = 10_000
 
 @dataclasses.dataclass(frozen=True)
 class Score:
-    """How a policy did on one task. All rates are shares of games, and all intervals are 95% ones.
+    """Says how a policy did on one task. All rates are shares of games, and all intervals are 95% ones.
 
     On the exact track, `win_rate` is what the policy wins against its own copies, and `reference` is what a best
     response wins in its place.
     """
 
+    #: This is the task's name.
     name: str
+    #: The task belongs to this track.
     track: str
-    #: None if the task is missing, like `interval`, `gap` and `gap_interval`.
+    #: The policy won this share. It is None if the task is missing, as are `interval`, `gap` and `gap_interval`.
     win_rate: float | None = None
+    #: This is the interval of `win_rate`.
     interval: Interval | None = None
+    #: The task's reference wins this share.
     reference: float | None = None
+    #: This is the interval of `reference`.
     reference_interval: Interval | None = None
-    #: `reference` less `win_rate`. Its interval includes the errors of both.
+    #: This is `reference` less `win_rate`.
     gap: float | None = None
+    #: This interval includes the errors of both.
     gap_interval: Interval | None = None
+    #: So many games were played.
     games: int = 0
-    #: Games that ran out of turns. They count as played, and as won by nobody.
+    #: So many of them ran out of turns, and count as won by nobody.
     truncated: int = 0
-    #: The seed with which `match` plays these games again.
+    #: With this seed, `match` plays these games again.
     seed: int | None = None
-    #: For a language model, the share of its choices at which it gave no legal answer.
+    #: A language model gave no legal answer at this share of its choices.
     invalid_rate: float | None = None
-    #: Why the policy could not play the task.
+    #: If the policy could not play the task, this says why.
     missing: str | None = None
-    #: Where the task plays series, the win rate in each of their games.
+    #: Where the task plays series, each of their games has a pair of a win rate and its interval.
     by_game: tuple[Estimate, ...] = ()
-    #: Among drawn strangers, the gap in the series in which a rival has some kind of habit.
+    #: Among drawn strangers, each kind of habit has the gap in the series in which a rival has it.
     by_habit: Mapping[str, Estimate] = dataclasses.field(default_factory=dict, hash=False)
 
     @classmethod
@@ -80,7 +87,7 @@ class Score:
         return cls(task.name, task.track, **_fields(_exactly(fair), _exactly(fair + gain), _exactly(gain)))
 
     def estimate(self, value: str) -> Estimate:
-        """That of "win_rate", "reference" or "gap", for a task that is not missing."""
+        """Internal: that of "win_rate", "reference" or "gap", for a task that is not missing."""
         return Estimate(getattr(self, value), getattr(self, "interval" if value == "win_rate" else f"{value}_interval"))
 
 

@@ -22,13 +22,15 @@ MAX_METHODS = 100
 
 
 def draw_gaps(reports: Mapping[str, ReportLike] | Sequence[ReportLike], path: PathLike | None = None) -> "Figure":
-    """Draw several benchmark reports side by side: a panel for each track, and in it each method's mean gap.
+    """Draw up to 100 reports of one suite side by side, and return the Matplotlib figure.
 
-    Notes below say what each gap rests on, and give any truncated games and a language model's invalid rate.
+    Each track has a panel with each method's mean gap. Notes below say what each gap rests on, and give any truncated
+    games and a language model's invalid rate.
 
     Args:
-        reports: by their labels. In a plain list, a file's label is its name, and a report's its first policy.
-        path: a PNG, SVG or PDF file to save. The Matplotlib figure is returned in any case.
+        reports: These are reports or their files, by their labels. In a plain list, a file's label is its name, or its
+            path if two names are alike, and a report's label is its first policy.
+        path: The figure is also saved to this PNG, SVG or PDF file.
     """
     methods = by_label(reports)
     tracks = {

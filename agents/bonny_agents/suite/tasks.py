@@ -64,7 +64,7 @@ def read_suite(name: str = SUITES[-1]) -> Suite:
 
 
 def training_rules(suite: str = SUITES[-1]) -> list[Rules]:
-    """The rule sets that a suite offers for training. None of them is among the tasks of its rules track."""
+    """Return the rule sets that a suite offers for training. None of them is a task of its rules track."""
     if not (listed := read_suite(suite).training_rules):
         raise ValueError(f"{suite} has no list of training rules, and {SUITES[-1]} has one")
     return listed

@@ -1,4 +1,4 @@
-"""The game as text, for training and rating language models. `docs/training-language-models.md` describes it."""
+"""These names present the game as text, for training and rating language models."""
 
 from bonny_agents.text.drawing import decisions
 from bonny_agents.text.env import TextEnv

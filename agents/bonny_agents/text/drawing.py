@@ -49,19 +49,35 @@ def decisions(
     prompt: Callable[[Situation], str] = default_prompt,
     progress: Callable[[int], object] | None = None,
 ) -> list[Json]:
-    """Positions with a real choice, each from a game of its own, as rows of plain JSON with every move's value.
+    """Draw positions with a real choice, each from a game of its own, as rows of plain JSON with every move's value.
+
+    A row has these keys:
+
+    - "prompt" is one chat message from the user. It shows the position, and no history.
+    - "moves" and "effects" have the legal moves in the order of `Game.legal_actions`, and what each costs or pays.
+    - "values" and "errors" have each move's chance to win, and its standard error.
+    - "best" is the index of a best move. Others often tie with it, so score by the values.
+    - "policy" and "simulations" say who plays on after the move, and in how many playouts. Exact values have 0.
+    - "position" is a `Game.to_dict` in which seat 0 is to act. The cards that it cannot see are dealt anew.
+    - "format" is 1.
+
+    Values are exact where `exact.is_solvable` holds. Elsewhere, one set of playouts chooses the position and its best
+    move, and another gives the values. So a regret can be negative, but noise does not pass for regret.
 
     Args:
-        rules: a list, such as `RuleRange.draw` gives, is a mix in which the entries take turns.
+        rules: A list, such as `RuleRange.draw` gives, is a mix in which the entries take turns.
+        count: It draws so many rows, up to 200,000.
+        seed: This fixes the rows.
         split: "test" takes a fifth of the distinct rules in the list, and "train" takes the others. Which those are
             depends on neither the seed nor their order.
-        policy: plays the games, and plays on where values are estimated. It must have no memory. By default it is the
-            perfect player where the game is solved, the champion under its own rules, and else the generalist.
-        simulations: the playouts of each move that choose a position and its best move. As many others value it.
-        min_gap: leave out positions whose best and worst moves differ by less than this chance to win.
-        balanced: pass over positions that would make a constant answer much better than a random one.
-        prompt: a function from a `Situation` to the prompt.
-        progress: is called with 1 after each row.
+        policy: This policy without memory plays the games, and plays on where values are estimated. By default it is
+            the perfect player where the game is solved, the champion under its own rules, and else the generalist.
+        simulations: Each of the two sets has so many playouts of each move, up to 20,000.
+        min_gap: Positions whose best and worst moves differ by less than this chance to win are left out.
+        balanced: If true, positions are passed over until, over a few hundred rows, the best constant answer has about
+            nine tenths of a random answer's regret.
+        prompt: This function makes the prompt from a `Situation`.
+        progress: This is called with 1 after each row.
     """
     count = checks.whole_number("count", count, 1, MAX_ROWS)
     seed = checks.seed_or_fresh(seed)

@@ -17,19 +17,20 @@ GAME_OVER = "The game is over, so you have no move to make."
 
 
 class TextEnv(FixedSettings):
-    """A game whose observations are `TextPolicy`'s prompts, and whose actions are a model's replies.
+    """Plays a game whose observations are `TextPolicy`'s prompts, and whose actions are a model's replies.
 
     A seat is asked only where it has a choice, and its prompt always calls it player_0. The winner gets 1, the other
     seats share -1, and a game that runs out of turns pays 0. A seat whose replies cannot be read forfeits: it gets -1,
     and the others share 1.
 
     Args:
-        opponents: without any, you play all seats. Otherwise one of these is drawn for each game, and fills all seats
-            but yours, as in the Gymnasium env.
-        seat: yours among opponents, by default 0.
-        retries: how often a seat is asked again at one choice, before an unreadable reply forfeits.
-        prompt: a function from a `Situation` to the prompt.
-        events: how many of the seat's last events the situation has. The rows of `decisions` have none.
+        rules: By default they are `Rules()`.
+        opponents: Without any, you play all seats. Otherwise one of these is drawn for each game, and fills all seats
+            but yours.
+        seat: Among opponents you have this seat, by default 0.
+        retries: A seat is asked again so many times at one choice, before an unreadable reply forfeits.
+        prompt: This function makes the prompt from a `Situation`.
+        events: The situation has this many of the seat's last events. The rows of `text.decisions` have none.
     """
 
     def __init__(
@@ -56,7 +57,7 @@ class TextEnv(FixedSettings):
 
     @property
     def game(self) -> Game:
-        """A copy of the game, for a replay or a picture. It shows every hand."""
+        """This is a copy of the game, for a replay or a picture. It shows every hand."""
         return self._begun().clone()
 
     def reset(self, num_players: int | None = None, seed: int | None = None) -> None:
@@ -81,14 +82,14 @@ class TextEnv(FixedSettings):
         self._play_to_next_choice()
 
     def get_observation(self) -> tuple[int, str]:
-        """The seat that must reply, and its prompt. A game that ends before your first choice still takes one reply."""
+        """Return the seat that must reply, and its prompt. A game that ends before any choice takes one reply."""
         if self._is_over():
             return self._seat, GAME_OVER
         question = self._question()
         return self._to_act(), question.prompt_after(self._unread[-1]) if self._unread else question.prompt
 
     def step(self, action: str | None) -> tuple[bool, Json]:
-        """Take a reply, or None for one that was cut off. Returns whether the game is over, and `invalid_move`."""
+        """Take a reply, or None for one that was cut off. Return whether the game is over, and `invalid_move`."""
         if not isinstance(action, str | None):
             raise TypeError(f"a reply is text, such as 'Answer: 2', not {type(action).__name__}")
         game, is_invalid = self._begun(), False
@@ -109,7 +110,7 @@ class TextEnv(FixedSettings):
         return self._has_said_done, {"invalid_move": is_invalid}
 
     def close(self) -> tuple[dict[int, float] | None, dict[int, Json]]:
-        """By seat: the rewards, or None while the game goes on, and TextArena's facts with an opponent's `policy`."""
+        """Return the rewards by seat, or None while the game goes on, and each seat's facts as TextArena has them."""
         game, seats = self._begun(), range(self.rules.num_players)
         info: dict[int, Json] = {
             seat: {"role": f"Player {seat}", "invalid_move": seat == self._offender, "turn_count": count}

@@ -28,7 +28,7 @@ def check_new_file(path: PathLike) -> None:
 
 
 def read_decisions(path: PathLike) -> list[Json]:
-    """The rows in a file of JSON Lines. A line that is damaged raises `ValueError`, which names it."""
+    """Read the rows in a file of JSON Lines. A damaged line raises `ValueError`, which names it."""
     rows = []
     for number, line in enumerate(files.read_lines(as_path(path)), 1):
         if line.strip():

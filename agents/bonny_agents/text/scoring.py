@@ -27,7 +27,7 @@ def move_reward(
     effects: Sequence[Sequence[str]] | None = None,
     **other_columns: object,
 ) -> list[float]:
-    """For each completion, the chance to win after its move. One that cannot be read gets 0.1 less than the worst.
+    """Return the chance to win after each completion's move. One that cannot be read gets 0.1 less than the worst move.
 
     It takes its arguments as TRL's trainers give them: a completion is text or a list of chat messages, and the other
     lists are the columns of its row. Without `moves`, only an answer that is a bare number can be read.
@@ -55,12 +55,13 @@ def _text_of(completion: object) -> str:
 
 
 class Baselines(NamedTuple):
-    """The mean regret of answers that ignore the position."""
+    """This has the mean regret of answers that ignore the position."""
 
-    #: That of a legal move drawn with equal chances.
+    #: A legal move that is drawn with equal chances has this regret.
     random: float
-    #: That of the best answer which is always the same, and that answer: a number, or "the last move".
+    #: The best answer that is always the same has this regret.
     constant: float
+    #: This is that answer: a number, or "the last move".
     constant_answer: str
 
     def __str__(self) -> str:
@@ -72,15 +73,17 @@ class Baselines(NamedTuple):
 
 @dataclass(frozen=True)
 class Regret:
-    """How much chance to win a model gives away with a move, beside the row's `best`. 0.01 is a point."""
+    """This says how much chance to win a model gives away with a move, beside the row's `best`. A point is 0.01."""
 
+    #: This is the mean over the rows.
     mean: float
-    #: 95%, for further positions under the same rules. It includes the noise of estimated values.
+    #: This 95% interval holds for further positions under the same rules. It includes the noise of estimated values.
     interval: tuple[float, float]
-    #: The share of rows without a legal answer. Each of them counts as its worst move.
+    #: This share of the rows got no legal answer. Each of them counts as its worst move.
     invalid_rate: float
+    #: A model that does not beat these has learned nothing of the game.
     baselines: Baselines
-    #: For comparing two models on the same rows.
+    #: This has each row's regret, for a paired test of two models.
     by_row: Doubles = field(repr=False, compare=False)
 
     def __str__(self) -> str:
@@ -94,9 +97,10 @@ class Regret:
 def regret(
     complete: Complete, rows: Iterable[Json], *, retries: int = 0, concurrency: int = 8, patience: float = 30.0
 ) -> Regret:
-    """Ask `complete(prompt)` about each of the rows that `decisions` gave. The options are those of `TextPolicy`.
+    """Ask `complete(prompt)` about each of the rows that `text.decisions` gave, and return the `Regret`.
 
-    `complete` gets the text of the prompt's one message, and adds any system message itself.
+    `complete` gets the text of the prompt's one message, and adds any system message itself. The options are those of
+    `TextPolicy`.
     """
     asker, listed = Asker(complete, retries, concurrency, patience, None), checked_rows(rows)
     if len(listed) < 2:
@@ -112,7 +116,7 @@ def regret(
 
 
 def baselines(rows: Iterable[Json]) -> Baselines:
-    """What a model must beat on these rows. It asks no model."""
+    """Return the `Baselines` that a model must beat on these rows. It asks no model."""
     return _baselines_of(checked_rows(rows))
 
 

@@ -20,38 +20,38 @@ from bonny_env.support import checks
 
 
 def make(rules: RulesOrList = None, *, skip_forced: bool = False, **fields: Any) -> "Env":
-    """An env for these rules, or for a list of them. Rule keywords apply to every entry.
+    """Make an `Env` for these rules, or for a list of them. Rule keywords apply to every entry.
 
-    With `skip_forced`, a step plays on wherever a seat has only one legal action, as `BatchEnv`'s does. The first
-    move of a game is still asked for.
+    With `skip_forced`, a step plays on wherever a seat has only one legal action, as `BatchEnv`'s does. The first move
+    of a game is still asked for.
     """
     return Env(BatchRules(rules, 1, **fields), skip_forced)
 
 
 class Env(FixedSettings):
-    """The JAX env, as `make` returns it. A state carries its own rules, so any env with as many seats can step it."""
+    """This is the env that `make` returns. A state carries its own rules, so any env with as many seats can step it."""
 
     id, version, num_actions, observation_shape = "bonny", f"v{VERSION}", NUM_ACTIONS, (SIZE,)
 
     def __init__(self, rules: BatchRules, skip_forced: bool = False) -> None:
         self._rules = rules
-        #: Whether `step` also plays the forced moves that follow an action.
+        #: This says whether `step` also plays the forced moves that follow an action.
         self.skip_forced = checks.flag("skip_forced", skip_forced)
-        #: The `Rules`, or a tuple of them where a list was given.
+        #: These are the `Rules`, or a tuple of them where a list was given.
         self.rules = rules.given
-        #: Seats at the largest table.
+        #: The largest table has so many seats.
         self.num_players = rules.most_seats
         self._is_made = True
 
     def init(self, key: jax.Array, rules_index: jax.typing.ArrayLike | None = None) -> State:
-        """A new game. With a list of rules, it plays the entry with this index, or else one that the key draws."""
+        """Start a game. With a list of rules, it plays the entry with this index, or else one that the key draws."""
         if rules_index is None:
             count = len(self._rules.listed)
             rules_index = jax.random.randint(key, (), 0, count) if count > 1 else 0
         return self._begin(_seed_of(key), rules_index)
 
     def from_seed(self, seed: jax.typing.ArrayLike, rules_index: jax.typing.ArrayLike = 0) -> State:
-        """The game that `Game(rules, seed)` is. A traced seed has JAX's 32 bits, and a Python one up to 64."""
+        """Start the game that `Game(rules, seed)` is. A traced seed has 32 bits, and a Python one up to 64."""
         if not isinstance(seed, jax.Array):
             return self._begin(Uint64.of(checks.whole_number("seed", seed, 0, checks.MAX_SEED)), rules_index)
         whole = _scalar("seed", seed, 2**64)
@@ -59,7 +59,7 @@ class Env(FixedSettings):
         return self._begin(Uint64(high.astype(jnp.uint32), whole.astype(jnp.uint32)), rules_index)
 
     def from_game(self, game: Game) -> State:
-        """A `Game` under rules of this env, with its seed."""
+        """Take up a `Game` under rules of this env, with its seed. It runs outside `jit`."""
         if game.rules not in self._rules.listed:
             raise ValueError(f"the game has other rules than this env: {game.rules.differences(self._rules.listed[0])}")
         if game.is_chance:
@@ -69,9 +69,12 @@ class Env(FixedSettings):
         return steps.take_up(own)
 
     def step(self, state: State, action: jax.typing.ArrayLike, key: jax.Array | None = None) -> State:
-        """Play an action and the chance after it, which follows the key, or else the game's own seed.
+        """Play an action, and the dice and cards that follow it.
 
-        A finished state stays as it is, and pays 0. An illegal action ends the game, and costs its seat 1.
+        Without a key, chance follows the game's own seed. A key replaces that seed, for later steps too.
+
+        A finished state stays as it is, and pays 0. An illegal action terminates the game: the offender gets -1, and
+        the other seats share 1.
         """
         if isinstance(action, int | np.integer) and not 0 <= action < NUM_ACTIONS:
             action = -1  # or a large one might wrap around to a legal one
@@ -79,16 +82,16 @@ class Env(FixedSettings):
         return steps.step(_one(state), _scalar("action", action), seed, skip_forced=self.skip_forced)
 
     def restart(self, state: State, key: jax.Array) -> State:
-        """A new game under the same rules if this one is finished, and else this one. Rewards and flags are cleared."""
+        """Start a new game under the same rules if this one is finished. Either way, clear the rewards and flags."""
         return steps.restart(_one(state), _seed_of(key))
 
     def observe(self, state: State, player: jax.typing.ArrayLike | None = None, form: str = "float") -> jax.Array:
-        """What a seat sees, by default the one to act: (160,) float32, or in the form "compact" (54,) uint8."""
+        """Return what a seat sees, by default the one to act, as 160 floats or in the form "compact" 54 bytes."""
         seat = _one(state).current_player if player is None else self._seat(_one(state), player)
         return steps.observe(state, seat, is_compact=checks.one_of("form", form, FORMS) == "compact")
 
     def expand(self, compact: jax.Array) -> jax.Array:
-        """One compact observation from this env as (160,) float32, bit for bit as the float form has it.
+        """Turn one compact observation from this env into 160 floats, bit for bit as the float form has them.
 
         Compiled code cannot refuse one from a larger table than this env's, so that gives NaN.
         """
@@ -101,15 +104,19 @@ class Env(FixedSettings):
         return steps.expand(compact, seats=self.num_players)
 
     def resample(self, state: State, player: jax.typing.ArrayLike, key: jax.Array) -> State:
-        """A game that this seat cannot tell from the real one: unseen cards are dealt anew, and the seed is new."""
+        """Return a game that this seat cannot tell from the real one, with the unseen cards dealt anew and a new seed.
+
+        It depends only on what the seat sees now, the number of turns played, and the key. A state keeps no history, so
+        a world can forget what the seat saw earlier, such as which card was stolen from it.
+        """
         return steps.resample(_one(state), self._seat(state, player), _seed_of(key))
 
     def rule_features(self, state: State) -> jax.Array:
-        """(RULES_SIZE,) float32: those of the rules that the state carries."""
+        """Return the 44 `observation.rule_features` of the rules that the state carries."""
         return steps.rule_features(_one(state))
 
     def to_game(self, state: State) -> Game:
-        """A copy as a `Game`, outside `jit`. After an illegal action, that is the position before it."""
+        """Copy a state into a `Game`, outside `jit`. After an illegal action, that is the position before it."""
         game = jax.device_get(_one(state)._game)
         seed = np.uint64(int(game.seed.high) << 32 | int(game.seed.low))
         return Game.from_positions(Positions.from_arrays(game._replace(seed=seed)))
@@ -126,9 +133,11 @@ class Env(FixedSettings):
 
 
 def auto_reset(env: Env) -> Callable[[State, Any, jax.Array], State]:
-    """`step(state, action, key)`, in which a game that ends is followed at once by a new one, as by `env.restart`.
+    """Return a function `step(state, action, key)` that follows a game that ends with a new one, as `Env.restart` does.
 
-    Rewards and flags are then the old game's, and the rest is the new game's.
+    Rewards and flags are then the old game's, and the rest is the new game's. To read a game's last observation, call
+    `Env.step` and then `Env.restart` yourself. Both ways keep each game's rules, where Pgx's own `auto_reset` draws new
+    ones.
     """
 
     if not isinstance(env, Env):

@@ -25,15 +25,20 @@ _SHIFTS = np.arange(0, 32, 8, dtype=np.uint32)
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, repr=False)
 class State:
-    """One game. Under `vmap`, every field has a leading axis of games."""
+    """This frozen pytree is one game. Under `vmap`, every field has a leading axis of games.
 
-    #: int32: the seat to act, or once the game is over, the one that had the last turn.
+    The fields whose names begin with an underscore hold every hand and the seed, so keep them from a policy. Flax's
+    `to_bytes` takes a state, for the version of Bonny that made it. To store a game for later versions, use
+    `Env.to_game`.
+    """
+
+    #: This int32 is the seat to act, or once the game is over, the one that had the last turn.
     current_player: jax.Array
-    #: (160,) float32, as `current_player` sees it.
+    #: That seat sees these 160 floats.
     observation: jax.Array
-    #: (70,) bool. All true once the game is over.
+    #: These 70 bools mark its legal actions. All are true once the game is over.
     legal_action_mask: jax.Array
-    #: (num_players,) float32, by seat. Non-zero only in the step that ends the game.
+    #: These floats are by seat. They are 0 except in the step that ends the game.
     rewards: jax.Array
     #: Somebody has won, or has played an illegal action.
     terminated: jax.Array
@@ -54,6 +59,7 @@ class State:
         return "bonny"
 
     def replace(self, **fields: Any) -> "State":
+        """Return a copy with some fields changed."""
         return dataclasses.replace(self, **fields)
 
     def __repr__(self) -> str:

@@ -20,7 +20,7 @@ Log: TypeAlias = Any
 COUNT, TOLD, NEVER = 0, 1, -1
 HEADER = TOLD + MAX_PLAYERS
 
-#: An event's kind is an action, the phase in which chance was awaited, or the end of a game that another follows.
+#: These are the kinds of event. An event's kind is stored as its index here.
 KINDS = ("action", *(phase.word for phase in Phase if phase > Phase.OVER), "end")
 END = KINDS.index("end")
 _IDS, _OUTCOMES = 128, 16

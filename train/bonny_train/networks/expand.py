@@ -14,10 +14,10 @@ _TABLES = ("phase", "colours", "faces", "thrown", "pending", "given", "taken", "
 
 
 class Expand(nn.Module):
-    """`observation.expand` as a module: from (..., COMPACT_SIZE) uint8 to (..., 160) float32, bit for bit.
+    """This Torch module does what `observation.expand` does, bit for bit and on any device.
 
-    It only looks up the compiled encoder's own tables, and never waits for the device, so it does not check the
-    bytes: they must be from games under these rules, or under a list of them.
+    It never waits for the device, so it does not check the bytes. They must be from games under these rules, or under a
+    list of them.
     """
 
     def __init__(self, rules: RulesOrList = None) -> None:

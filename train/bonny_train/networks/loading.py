@@ -19,20 +19,20 @@ from bonny_train.networks.trainable import Trainable, module_of
 def load_module(
     path: PathLike, network: nn.Module | None = None, temperature: float = 0.0, *, rules: Rules | None = None
 ) -> Any:
-    """One of Bonny's networks as a Torch module, or a module of your own as a policy.
+    """Return one of Bonny's networks as a Torch module, or fill a module of your own and return it as a policy.
 
-    Without `network`, it returns a module that computes what the file does, to fine-tune, distil or probe. It is called
-    as a module of your own would be. One that learned a range of rules takes observations with their `rule_features`,
-    unless you give `rules`.
+    Without `network`, the module computes what the file does, and is called as `TorchPolicy` describes. One that
+    learned a range of rules takes observations with their `rule_features`, unless you give `rules`. Training it leaves
+    an ordinary policy file. For `vary` or `opponent_values`, which change a network's shape, name it as `init` instead.
 
-    With `network`, it fills that module from the file that training it left, and returns a policy. That is a
-    `MemoryPolicy` if the module is recurrent. Its class must have the name that the file records. One of Torch's own
-    classes must have the recorded `repr`.
+    With `network`, the policy is a `MemoryPolicy` if the module is recurrent. Its class must have the name that the
+    file records, and one of Torch's own classes must have the recorded `repr`. To fine-tune it, train the policy's
+    `network`.
 
     Args:
-        path: a shipped network's name, a policy file or a run's folder.
-        temperature: for the policy. At 0 it plays its likeliest move.
-        rules: by default the file's own.
+        path: This is a shipped network's name, a policy file or a run's folder.
+        temperature: At 0 the policy plays its likeliest move.
+        rules: By default these are the file's own.
     """
     rules = None if rules is None else as_rules(rules)
     stored, name = PolicyFile.load(path, rules), os.fspath(path)

@@ -77,9 +77,9 @@ class Mlp(Trainable):
 
 
 def mlp_file(rules: Rules, layers: Iterable[nn.Module]) -> PolicyFile:
-    """An MLP of your own, from 160 inputs to 70 logits or action values, as a file that plays without Torch.
+    """Turn an MLP from 160 inputs to 70 logits or action values into a `PolicyFile`, which plays without Torch.
 
-    `layers` are `nn.Linear`s with an `nn.ReLU` between each two, such as an `nn.Sequential`.
+    `layers` has an `nn.ReLU` between each two of `nn.Linear`, as an `nn.Sequential` may.
     """
     listed: list[Any] = list(layers)
     kinds = [type(layer) for layer in listed]

@@ -1,11 +1,4 @@
-"""Torch modules as policies.
-
-Any `nn.Module` can take the MLP's place. It maps (B, 160) observations to (B, 70) action logits and
-(B, num_players) logits of who wins, in the observer's order. With `opponent_values`, as many again
-follow for each different opponent. Further columns are ignored, and further outputs go to the loss alone. With `vary`,
-each observation is followed by its `rule_features`, and `num_players` is that of the largest table.
-`bonny_train.networks.recurrent` describes a module with memory.
-"""
+"""Torch modules as policies. `TorchPolicy` says what a module must compute."""
 
 import abc
 import copy
@@ -160,7 +153,7 @@ class ModulePolicy(LogitPolicy):
         self._forward = self._run
 
     def to_file(self) -> PolicyFile:
-        """With the weights as they are now. One of Bonny's own modules gives a file that plays without Torch."""
+        """Return a `PolicyFile` with the present weights. That of one of Bonny's own modules plays without Torch."""
         if is_bonnys(self.network):
             ordinary = self.network.to_file()
             return PolicyFile.for_range(self.rule_range, ordinary.architecture | self._architecture, ordinary.weights)
@@ -186,13 +179,40 @@ class ModulePolicy(LogitPolicy):
 
 
 class TorchPolicy(ModulePolicy, ValueNetworkPolicy):
-    """A module in memory as a policy. It shares the module's weights. A recurrent module gives a `MemoryPolicy`.
+    """Plays a Torch module, whose weights it shares. A recurrent module gives a `MemoryPolicy`.
 
     It plays in eval mode, and leaves the module in the mode that it had.
 
+    A module maps (B, 160) observations to a tuple. That has (B, 70) action logits, and (B, players) logits of who wins
+    with the observer's first. Further outputs go to the loss alone, and each must have a row for each observation.
+
+    - With `vary`, the 44 `rule_features` follow each observation, and the players are those of the largest table.
+    - With `opponent_values`, the logits of who wins stand once more for each different opponent. A mixture and "past"
+      each count as one.
+    - With `habit_weight`, the third output is (B, 4, 38) logits of the rivals' habits.
+
+    A module with a method `initial_state(count)` is recurrent. That method gives one tensor of any shape, whose leading
+    axis is `count`. It must not be random, and is learned if it is a parameter. `forward(observation, events, state)`
+    then makes one choice, and returns the tuple and the next state. `events` has the (B, N, 50) flags of all that the
+    seat has seen since its last choice, padded with zeros in front.
+
+    N differs from call to call, so the outputs must not depend on the padding. Nor may one row depend on another, so
+    use LayerNorm in place of batch norm. `train` checks both at its start. Two declarations make such a module quicker:
+
+    - With the attribute `event_form = "index"`, `events` is (B, N) integers. Each is a row of `history.flag_table`,
+      with 0 for padding, which suits `nn.EmbeddingBag`.
+    - An update calls `unroll(observation, events, state, batch_sizes)` once for whole sequences, in place of a loop
+      over `forward`. The rows lie as in Torch's `PackedSequence`, and `state` has a row for each sequence. It returns
+      the tuple alone, which must equal that of `forward`.
+
     Args:
-        remembers_series: a recurrent module keeps its state from one game of a series to the next. By default that is
-            the module's attribute of this name, which `load_module` sets, or else false.
+        network: This is the module, which stays available under this name.
+        rules: It plays under these.
+        name: It appears in reports.
+        temperature: At 0 it plays its likeliest move.
+        rule_range: It has learned this `RuleRange`. If that varies, it reads `rule_features`.
+        remembers_series: If true, a recurrent module keeps its state from one game of a series to the next. The default
+            is the module's attribute of this name, which `load_module` sets, or else false.
     """
 
     def __new__(cls, network: Any = None, *arguments: Any, **options: Any) -> Any:

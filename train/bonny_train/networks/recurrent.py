@@ -1,14 +1,4 @@
-"""Runs a recurrent module: for one choice, and through time. Bonny's own `gru` and `counting` are such modules too.
-
-A recurrent module has these methods:
-
-- `initial_state(count)` gives a tensor whose leading axis is `count`.
-- `forward(observation, events, state)` makes one choice, and returns `(outputs, next_state)`. The outputs are those of
-  a module without memory. `events` is (B, N, 50): the flags of all that the seat has seen since its last choice, padded
-  with zeros in front. With the attribute `event_form = "index"` it is (B, N): each event's row in `history.flag_table`.
-- `unroll(observation, events, state, batch_sizes)` is optional, and returns the outputs for whole sequences of choices.
-  Its rows lie as in Torch's `PackedSequence`: `batch_sizes[t]` sequences have a choice number t, the longest first.
-"""
+"""Runs a recurrent module, as `TorchPolicy` describes it: for one choice, and through time."""
 
 import functools
 from collections.abc import Sequence

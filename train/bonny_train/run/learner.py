@@ -16,23 +16,34 @@ from bonny_train.run.settings.config import Config
 
 
 class Learner(Protocol):
-    """An algorithm, as a run sees it."""
+    """An algorithm with these methods gets a run's folder, checkpoints, measurements, curves and closing matches.
+
+    `train` makes it by calling `learner(config, opponents)`. It reads its own settings from `Config.extra`, and the
+    settings of PPO mean what it makes of them. It does not run on Ray.
+
+    Only the learner can obey `vary`, `hold_out`, `init`, `series` and the opponent "past". If the config has one that
+    it has not read by the end of its first update, the run stops with an error. `Config.draw_rules` reads the first
+    two. With `vary`, its opponents come as names or files, which the envs take as they are.
+    """
 
     def improve(self, update: int, done: float) -> tuple[int, dict[str, float]]:
-        """Play and learn for a moment. Returns how many decisions that was, and metrics by name.
+        """Play and learn for a moment. Return how many decisions that was, and metrics by name.
 
-        `update` counts the calls from 0, and `done` is the share of the run that is behind it. Both go on
-        where they were when a run is resumed. Raise `FloatingPointError` if learning breaks down.
+        `update` counts the calls from 0, and `done` is the share of the run that is behind it. Both go on where they
+        were when a run is resumed. Raise `FloatingPointError` if learning breaks down.
         """
 
     def policy(self) -> PolicyFile | ModulePolicy:
-        """How it plays now. Later updates must leave that as it is."""
+        """Return how it plays now, as a `PolicyFile` or a `TorchPolicy` that later updates leave alone."""
 
     def snapshot(self) -> Arrays:
-        """Named numeric arrays with all that `restore` needs. With none, the run cannot be resumed."""
+        """Return named numeric arrays with all that `restore` needs. With none, the run cannot be resumed.
+
+        A snapshot is taken about once a second. `arrays_of` makes one from modules and optimisers.
+        """
 
     def restore(self, arrays: Arrays) -> None:
-        """On a learner that has just been made from the same config."""
+        """Go on from a snapshot. It is called on a learner that has just been made from the same config."""
 
 
 #: Such as a learner's class. It gets the config, and the policies that `opponents` names, apart from "past".

@@ -34,18 +34,23 @@ class Measuring(NamedTuple):
 
 @dataclass(frozen=True)
 class Progress:
-    """What a callback gets after each update."""
+    """A callback gets this after each update.
 
+    On Ray it shows the last checkpoint's policy, and new opponents reach the workers about a second later.
+    """
+
+    #: The run has learned from so many decisions.
     steps: int
-    #: Spent on collecting and learning, without compiling, evaluating or saving.
+    #: It has spent so long on collecting and learning, without compiling, measuring or saving.
     seconds: float
-    #: From 0 to 1.
+    #: This share of the run is done.
     done: float
-    #: This update's, with the win rates if it was evaluated.
+    #: These are this update's metrics, with the win rates if it was measured.
     metrics: dict[str, float]
-    #: How the learner plays at this step. It stays as it is, and `policy.save(path)` writes its file.
+    #: This is a frozen copy of the policy at this step. Its `save(path)` writes its file.
     policy: Any
-    #: What `set_opponents` calls. It is no field and stays out of copies, since a running loop cannot be pickled.
+    #: Internal: what `set_opponents` calls. It is no field and stays out of copies, since a running loop cannot be
+    #: pickled.
     on_opponents: InitVar[_SetOpponents | None] = None
 
     def __post_init__(self, on_opponents: _SetOpponents | None) -> None:
@@ -57,10 +62,11 @@ class Progress:
     def set_opponents(self, opponents: object, weights: Sequence[float] | None = None) -> None:
         """Replace the run's opponents from the next update on, in games under way too. A resumed run keeps them.
 
+        The config must have opponents too, and no `opponent_values`.
+
         Args:
-            opponents: names, files or mixtures of those, as in a `Config`, which must have opponents too. A file is
-                read as it is now.
-            weights: in proportion to how often each is drawn.
+            opponents: These are as in a `Config`, and can include "past" if that does. A file is copied as it is now.
+            weights: Each opponent is drawn in proportion to its weight.
         """
         if (on_opponents := vars(self)["on_opponents"]) is None:
             raise ValueError("set_opponents needs the Progress that the callback got, and not a copy")

@@ -16,16 +16,16 @@ from bonny_train.run.storage.opponent_files import OpponentFiles, absolute_name,
 
 
 class RunRecorder:
-    """Writes a run's folder, which `bonny arena` and `bonny curves` read. It needs no Torch.
+    """Lets a loop of your own write a run's folder, which `bonny arena` and `bonny curves` read. It needs no Torch.
 
-    A folder that holds a run already raises `FileExistsError`, unless that run never saved what it had learned.
-    Within its `with`, the folder is this run's alone.
+    A folder that holds a run already raises `FileExistsError`, unless that run never saved what it had learned. Within
+    its `with`, the folder is this run's alone.
 
     Args:
-        config: what describes the run. Its `out` is the folder.
-        learner: the method's name. In curves it serves as the label, unless the config has one.
-        framework: the package whose version is recorded.
-        resume: go on with the run in the folder. Another learner, or a setting that cannot change, is refused.
+        config: This describes the run. Its `out` is the folder.
+        learner: This is the method's name. In curves it serves as the label, unless the config has one.
+        framework: The version of this package is recorded.
+        resume: If true, the run in the folder goes on. Another learner, or a setting that cannot change, is refused.
     """
 
     def __init__(self, config: Config, learner: str, framework: str, *, resume: bool = False) -> None:
@@ -34,6 +34,7 @@ class RunRecorder:
         self._learner = learner
         self._framework = framework
         self._resumes = resume
+        #: This is the run's folder.
         self.path = RunFolder.fresh(config.out, config.rules.num_players).path
         self._folder = RunFolder(self.path, framework)
         copies = self._folder.opponents if resume else None
@@ -44,7 +45,7 @@ class RunRecorder:
             self._folder.refuse_if_taken(can_resume=False)
         self._held = contextlib.ExitStack()
         self._unsaved: PolicyFile | None = None
-        #: Within the `with` of a resumed run, its last checkpoint: `counters` and `arrays`. Otherwise None.
+        #: Within the `with` of a resumed run, this is its last checkpoint, with `counters` and `arrays`.
         self.checkpoint: Checkpoint | None = None
 
     def __enter__(self) -> Self:
@@ -66,7 +67,7 @@ class RunRecorder:
             when_free(self._flush)
 
     def opponent(self, name: str) -> PolicyFile:
-        """A network among the config's `opponents`, as it was when the run began."""
+        """Return a network among the config's `opponents`, as it was when the run began."""
         if absolute_name(name) not in names_in(self._config.opponents):
             raise ValueError(f"{name} is not among the config's opponents")
         return PolicyFile.load(copy_or_name(name, self._folder.opponents), self._config.rules)

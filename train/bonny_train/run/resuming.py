@@ -18,7 +18,7 @@ from bonny_train.run.storage.opponent_files import absolute_name, known_name
 
 
 def stored_config(folder: PathLike) -> Config:
-    """The config of the run in a folder, with `out` pointing there: what `train(..., resume=True)` takes."""
+    """Return the config of the run in a folder, with `out` pointing there, for `train(..., resume=True)`."""
     return dataclasses.replace(RunFolder(as_path(folder)).stored_config(), out=os.fspath(folder))
 
 

@@ -39,16 +39,18 @@ class Record:
 
 @dataclasses.dataclass(frozen=True)
 class Records(Played):
-    """What `rate_replays` found. Its `games` are those that were played to their end, and it has no seed."""
+    """`rate_replays` returns this. Its `games` are those that were played to their end, and it has no seed."""
 
-    #: By name, in the order in which they first sat. A second policy of one name is "name (2)", and so on.
+    #: By name, each player has `seats_filled`, `win_rate`, `interval`, `adjusted` and `invalid_rate`. A second policy
+    #: of one name is called "name (2)".
     players: dict[str, Record]
-    #: Games that were left or forfeited. They count too, by each seat's chance to win there.
+    #: So many games were left or forfeited. They count by each seat's chance to win there.
     unfinished: int
-    #: Replays that were left out, since they have other rules than those asked for.
+    #: So many replays were left out, since they have other rules than those asked for.
     other_rules: int
 
     def to_dict(self) -> Json:
+        """Return everything as JSON values."""
         players = [vars(each) | {"adjusted": each.adjusted.to_dict()} for each in self.players.values()]
         return vars(self) | self._settings() | {"players": players}
 
@@ -74,13 +76,18 @@ def rate_replays(
     rules: Rules | None = None,
     progress: Callable[[int], object] | None = None,
 ) -> Records:
-    """Each player's win rate in a folder's `*.json` replays, as it was and with the luck taken out.
+    """Rate each player in a folder's `*.json` replays, both plainly and with the luck taken out, and return `Records`.
 
-    Seats count together if they have the same name and the same digest. Games that begin alike count as one deal,
-    as those of a recorded match do, and so do the games of a series.
+    Seats count together if they have the same name and the same digest. A policy of your own counts by the name that
+    you gave it, and without one as another player in each recording. The person at the table is named "you". Games that
+    begin alike count as one deal, and so do the games of a series.
+
+    A game that was left unfinished counts by each seat's chance to win at its last move, so leaving a lost game gains
+    nothing. A forfeit is a loss, and the other seats share the win in proportion to their chances.
 
     Args:
-        rules: rate only the replays under these. Without it, all must have the same rules.
+        judge: This is as `adjust` is in `match`.
+        rules: Only the replays under these are rated. Without them, all must have the same rules.
     """
     if isinstance(replays, str | os.PathLike):
         replays = map(Replay.load, replay_files(replays))

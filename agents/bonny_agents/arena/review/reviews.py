@@ -51,35 +51,41 @@ class ReviewedMove:
 
 @dataclasses.dataclass(frozen=True)
 class Review:
-    """What `review` found. In the reviewed seat's chance to win, `start` + `luck` + `play` = `result`."""
+    """`review` returns this. Its figures are the reviewed seat's chances to win, and `start + luck + play = result`."""
 
+    #: This seat was reviewed.
     seat: int
+    #: These name who sat in each seat.
     names: tuple[str, ...]
+    #: Each move has its number `move`, its `seat`, its `words`, all seats' `chances` after it, and its `luck`.
     moves: tuple[ReviewedMove, ...]
+    #: The seat had this chance at the start.
     start: float
-    #: 1 for a win, 0 for a loss, and for a game that was left its last chance.
+    #: This is 1 for a win, and 0 for a loss, a forfeit or a truncated game. A game that was left has its last chance.
     result: float
-    #: Where the chances come from: the judge, or "playouts" by `heuristic` under rules that the judge does not know.
+    #: This names the judge. It is "playouts" under rules that the judge does not know, or near the turn limit.
+    #: `heuristic` then plays the games out, and only large mistakes show.
     judged_by: str
-    #: Why the game ended without a winner or before its end, if it did.
+    #: If the game ended without a winner or before its end, this says why.
     ending: str | None = None
-    #: If the seat is a language model's, the share of its choices at which the default move was played.
+    #: If the seat is a language model's, this share of its choices got the default move.
     invalid_rate: float | None = None
-    #: The part of `play` that a forfeit or a limit on steps made, and no move.
+    #: A forfeit or a limit on steps, and no move, made this part of `play`.
     ending_effect: float = 0.0
 
     @property
     def luck(self) -> float:
+        """This sums the chance after each move's dice and cards, less its mean over all that could have fallen."""
         return sum(move.luck for move in self.moves)
 
     @property
     def play(self) -> float:
-        """What all seats' choices came to, and what the judge missed."""
+        """This is the effect of all seats' choices, and whatever the judge missed. A forced move adds nothing."""
         return self.result - self.start - self.luck
 
     @property
     def own_play(self) -> float:
-        """The part of `play` that came at this seat's moves. With `rivals_play` and `ending_effect` it is all of it."""
+        """This part of `play` came at the reviewed seat's moves."""
         chances = [self.start, *(move.chances[self.seat] for move in self.moves)]
         chances[-1] -= self.ending_effect
         changes = zip(self.moves, itertools.pairwise(chances), strict=True)
@@ -87,20 +93,25 @@ class Review:
 
     @property
     def rivals_play(self) -> float:
+        """This part of `play` came at the other seats' moves."""
         return self.play - self.own_play - self.ending_effect
 
     @property
     def mistakes(self) -> list[ReviewedMove]:
-        """The costliest first."""
+        """These are the seat's moves that cost more than 0.3 points plus 2.5 standard errors, with the costliest first.
+
+        The playouts have a fixed budget, so a small mistake can go unnoticed.
+        """
         costs = {move: move.choice.cost for move in self.moves if move.choice and move.choice.is_mistake}
         return sorted(costs, key=lambda move: -costs[move])
 
     @property
     def cost(self) -> float:
-        """Of the seat's own mistakes."""
+        """This sums the costs of the seat's mistakes."""
         return sum(move.choice.cost for move in self.mistakes if move.choice)
 
     def to_dict(self) -> Json:
+        """Return everything as JSON values."""
         totals = {name: getattr(self, name) for name in ("luck", "play", "own_play", "rivals_play", "cost")}
         return {"format": FORMAT, **dataclasses.asdict(self), **totals}
 
@@ -135,11 +146,22 @@ def review(
     open_hands: bool = True,
     progress: Callable[[float], object] | None = None,
 ) -> Review:
-    """Review a replay, or its file, for one seat: its number, or who sat there.
+    """Split a replay of up to 20,000 moves into luck and play for one seat, and return a `Review`.
+
+    The chances are those of the real position, and come from a judge, except that a certain win counts as 1. The judge
+    has seen only good play, so it may assign part of a blunder's cost to later moves.
+
+    The cost of a move uses only what the seat knew. A move that differs from the hint is played out beside the hinted
+    one, in the same determinizations. So a cost is a part of the best chance that the seat could see, and can exceed
+    its chance in the real position.
 
     Args:
-        open_hands: if False, the chances and the luck too rest only on what that seat saw.
-        progress: called with the share that is done.
+        replay: This is a `Replay` or its file.
+        seat: This is the seat's number, or the name of who sat there.
+        seed: This fixes the playouts.
+        open_hands: If false, the chances and the luck also rest only on what the seat saw. A rival's hidden draw then
+            counts as play, and not as luck.
+        progress: This is called with the share that is done.
     """
     replay = replay if isinstance(replay, Replay) else Replay.load(replay)
     rules, seed = replay.rules, checks.whole_number("seed", seed, 0, checks.MAX_SEED)

@@ -29,7 +29,7 @@ class Asker:
         self._patience = checks.number("patience", patience, 0, 86_400)
 
     def ask_all(self, questions: list[Question]) -> list[int | None]:
-        """The index of each move that was chosen, or None where no reply could be read."""
+        """Internal: the index of each move that was chosen, or None where no reply could be read."""
         threads, given_up = min(self._concurrency, len(questions)), threading.Event()
         if threads <= 1:
             return [self._ask(each, given_up) for each in questions]

@@ -13,16 +13,17 @@ _rulebook = functools.lru_cache(maxsize=256)(teaching.rulebook_text)
 
 
 class Situation(NamedTuple):
-    """What a prompt is made from. The seat that is asked is player_0."""
+    """A prompt is made from this. The seat that is asked is always called player_0."""
 
-    #: The rules in force.
+    #: This states the rules in force.
     rules: str
-    #: The last events that the seat has seen, a line each.
+    #: These are the last events that the seat has seen, with a line for each.
     history: list[str]
-    #: The table as it sees it.
+    #: This shows the table as the seat sees it.
     view: str
-    #: Its legal moves in words, and what each costs or pays. They are numbered from 1.
+    #: These are its legal moves in words. An answer numbers them from 1.
     moves: list[str]
+    #: These say what each move costs or pays.
     effects: list[str]
 
 

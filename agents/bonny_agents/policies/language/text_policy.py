@@ -13,20 +13,32 @@ from bonny_env.support import Events, Floats, Ints, Mask, checks
 
 
 class TextPolicy(Asker, BuiltInPolicy):
-    """A policy that asks `complete(prompt)` at each choice, and reads the move in the reply.
+    """Asks `complete(prompt)` at each choice, and plays the move in the reply.
 
-    If the reply has no clear, legal answer, it asks again. After that it plays the first legal move, which is to
-    roll, stop or pass where that is legal, and counts it. A call that raises is never a move: it is made again
-    after a growing pause, and a lasting failure raises `PolicyError`. To stop at once, `complete` raises that.
-    If the error has an attribute `retry_after`, the pause lasts at least that many seconds.
+    An answer is a move's number, counted from 1, or its exact words in any letter case. It is read in these forms:
+
+    - It is the whole reply.
+    - It ends the reply, after an "Answer:" that begins a line or a sentence, or inside a LaTeX box or `<answer>` tags.
+      Any reasoning may come first, and text in `<think>` tags is skipped.
+    - It stands in a JSON object, under "answer", "final_answer", "move", "move_number", "choice" or "action".
+
+    A reply that leaves any doubt counts as no answer. That includes one with two different answers, one that goes on
+    after its answer, and one of over 100,000 characters without its thoughts. The model is then told what was wrong,
+    and is asked again. After that the first legal move is played, which is to roll, stop or pass where that is legal.
+
+    A call that raises is never a move. It is made again after a pause, which doubles from a quarter of a second, and
+    lasts at least as long as the error's attribute `retry_after` says. A lasting failure raises `PolicyError`.
 
     Args:
-        retries: further questions for one choice, after replies without an answer.
-        concurrency: calls for different games that run at once, on threads. With 1, none is on another thread.
-        prompt: a function from a `Situation` to the prompt.
-        events: how many of the last events the situation has.
-        name: the model's, for reports. A journal needs it to go on.
-        patience: the seconds for which it pauses in all, before it gives up a call that keeps failing.
+        complete: This function returns the model's reply to a prompt, or None if the model's own limit cut that off. If
+            the server broke it off, it should raise. To stop at once, as for a wrong API key, it raises `PolicyError`.
+        rules: The prompt states these, so a game under other rules refuses the policy.
+        retries: It asks again so many times at one choice.
+        concurrency: So many calls for different games run at once, on threads. With 1, none is on another thread.
+        prompt: This function makes the prompt from a `Situation`.
+        events: The situation has this many of the last events.
+        name: This is the model's name in reports. A journal needs it to go on.
+        patience: It pauses for so many seconds in all, before it gives up a call that keeps failing.
     """
 
     def __init__(
@@ -45,13 +57,14 @@ class TextPolicy(Asker, BuiltInPolicy):
         self._prompt = checked_prompt(prompt)
         self.rules = as_rules(rules)
         self.events = checks.whole_number("events", events, 1, history.MAX_HISTORY)
-        #: Choices so far, and those of them at which the default was played.
+        #: It has made so many choices. `defaults_played` counts those that got the default move.
         self.choices = self.defaults_played = 0
-        #: For each row that it was last asked about, whether the default was played.
+        #: Internal: for each row that it was last asked about, whether the default was played.
         self.last_defaults = np.zeros(0, bool)
 
     @property
     def invalid_rate(self) -> float:
+        """This share of its choices got the default move."""
         return self.defaults_played / max(self.choices, 1)
 
     def _describe(self) -> PolicyInfo:
@@ -75,7 +88,7 @@ class TextPolicy(Asker, BuiltInPolicy):
         return np.array([moves[picks.get(row) or 0] for row, moves in enumerate(legal)], np.int64), seen
 
     def act(self, observation: Floats, action_mask: Mask, rng: np.random.Generator) -> Ints:
-        """With no history in the prompt."""
+        """Choose moves with no history in the prompt."""
         nothing = self.initial_state(len(observation))
         return self.act_from(nothing, observation, action_mask, nothing, rng)[0]
 

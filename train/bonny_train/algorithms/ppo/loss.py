@@ -18,9 +18,10 @@ Loss: TypeAlias = Callable[[Minibatch, Sequence[Any]], tuple[Tensor, Mapping[str
 
 
 def ppo_loss(batch: Minibatch, outputs: Sequence[Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
-    """The default loss, and its metrics: PPO's clipped objective, the value loss and the entropy bonus.
+    """Return the default loss and its metrics: PPO's clipped objective, the value loss and the entropy bonus.
 
-    `outputs` begin with the (B, 70) action logits and the logits of who wins.
+    `outputs` begin with the (B, 70) action logits, not yet masked, and the logits of who wins. The metrics
+    "policy_loss", "value_loss" and "entropy" keep their gradients, so a loss of your own can replace one term.
     """
     config = batch.config
     logits, value_logits, *_ = outputs
@@ -63,6 +64,6 @@ def habit_loss(habits: Tensor, further: Sequence[Tensor]) -> Tensor:
 
 
 def masked_log_softmax(logits: Tensor, action_mask: Tensor) -> Tensor:
-    """Log-probabilities over the legal actions. The others get about -10,000, so that `exp(x) * x` is 0 and no NaN."""
+    """Return log-probabilities over the legal actions. The others get about -10,000, so `exp(x) * x` is 0."""
     penalty = action_mask.view(torch.uint8).float().sub_(1)  # adding it is quicker than a masked fill
     return torch.add(logits, penalty, alpha=1e4).log_softmax(dim=1)

@@ -24,40 +24,47 @@ _NUM_PLAYERS = int(observation.fields(np.arange(observation.COMPACT_SIZE, dtype=
 
 
 class Minibatch(NamedTuple):
-    """What a loss learns from. Each tensor has a row for each of B decisions, and lies on the network's device."""
+    """A loss learns from this. Each tensor has a row for each of B decisions, and lies on the network's device.
 
-    #: (B, 160) floats. With `vary`, the `rule_features` follow.
+    In the mover's order, the seat that decided comes first, and the others follow in order of play.
+    """
+
+    #: The seat saw these (B, 160) floats. With `vary`, the 44 `rule_features` follow.
     observation: Tensor
-    #: (B, 70) bools.
+    #: These (B, 70) bools mark the legal actions.
     action_mask: Tensor
+    #: This action was played.
     action: Tensor
-    #: Of the action, when it was played.
+    #: The action had this log-probability when it was played.
     log_probability: Tensor
-    #: Normalised over the rollout.
+    #: The mover's chance to win rose by so much, normalised over the rollout.
     advantage: Tensor
-    #: (B, num_players): each seat's chance to win, in the mover's order.
+    #: These (B, players) targets are each seat's chance to win, in the mover's order.
     value_target: Tensor
-    #: How many decisions each stands for, as a share of the minibatch. They sum to about 1.
+    #: Each row has this share of the minibatch. Take means as `values @ weight`, since with `learn_share` the rows do
+    #: not count alike.
     weight: Tensor
+    #: This is the run's `Config`.
     config: Config
-    #: The share of the run that is done.
+    #: This share of the run is done.
     done: float
-    #: With `keep_hands`, (B, 5, 7) floats: each seat's count of each card, in the mover's order.
+    #: With `keep_hands`, these (B, 5, 7) floats count each seat's cards, in the mover's order. No policy gets them.
     hands: Tensor | None
-    #: With `vary`, the number of seats in its game.
+    #: With `vary`, this is the size of each row's table. The values then have the columns of the largest table, so in a
+    #: value loss of your own, mask the absent seats before the softmax.
     num_players: Tensor | None
-    #: The value head that judges its game.
+    #: With `opponent_values`, this is the index of the row's value head. Self-play comes first, if the run has any.
     head: Tensor
-    #: For a recurrent network, its other inputs. The rows then lie as in Torch's `PackedSequence`.
+    #: Internal: for a recurrent network, its other inputs. The rows then lie as in Torch's `PackedSequence`.
     memory: Sequences | None
-    #: For Bonny's own networks, (B, hidden[-1]): the last hidden layer, with its gradient.
+    #: For Bonny's own networks, this is the last hidden layer, with its gradient. For yours it is None.
     features: Tensor | None = None
-    #: With `habit_weight`, (B, 4, 38): the rivals' habits, as `SelfPlayEnv.habits` gives them.
+    #: With `habit_weight`, these (B, 4, 38) floats are the rivals' habits, as `SelfPlayEnv.habits` gives them.
     habits: Tensor | None = None
 
     @property
     def entropy_weight(self) -> float:
-        """Where the schedule from `entropy` to `final_entropy` stands."""
+        """The schedule from `entropy` to `final_entropy` stands here."""
         return self.config.schedules(self.done)[1]
 
 

@@ -60,7 +60,28 @@ def _whole(low: int, high: int) -> Check:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Config:
-    """The settings of a run. A bad value raises `ValueError`, and `train` refuses one that would have no effect."""
+    """This frozen record has the settings of a run. Give them as keywords. A bad value raises `ValueError`.
+
+    Each is also a flag such as `--learning-rate`, and a key in a TOML file. `train` refuses a setting that would have
+    no effect, and names what it needs. A default always passes, and so does a value such as 0 that switches something
+    off.
+
+    With `vary` or `rule_sets`, a run first draws a list of rules from its seed, eight times as many as its `games`, and
+    each game takes one of those. Long games give more decisions, so large tables and high targets get a larger share of
+    the training. The run is measured under its `rules` alone. A default there that lies outside the range takes the
+    first value that `vary` lists, and any other such value is refused. Each entry of `hold_out` is one exact game, and
+    one that `vary` could never give is refused. In a TOML file, put `hold_out` before `[rules]` and `[vary]`.
+
+    A config is stored, so its opponents must be names, paths, "module:attribute", or tables of those with their
+    weights. `extra` holds numbers, text, bools, lists and tables, nested up to 8 deep. A name in it that your code has
+    not read after the first update brings a warning, and one that it never reads ends the run with an error.
+
+    `algo = "sb3"` uses Adam and SB3's own critic. It refuses the settings of Bonny's own trainer, and cannot resume,
+    fine-tune or use workers. A new version joins its pool at every second update, and its policy has no value head.
+
+    The limits are 50 million weights, 500 million activations in a minibatch, 4,194,304 for `games` times `rollout`,
+    1,000 `rule_sets`, 65,536 entries in `hold_out`, and 32 in `opponents`, `eval_against` and `hidden`.
+    """
 
     # The run
     rules: Rules = setting(Rules(), lambda _, value: as_rules(value), "The game to learn.")
@@ -210,11 +231,11 @@ class Config:
 
     @classmethod
     def from_file(cls, path: PathLike) -> Config:
-        """Read TOML. Keys left out have their defaults, and an unknown one suggests the nearest."""
+        """Read TOML. Keys that are left out have their defaults, and an unknown one suggests the nearest."""
         return cls().updated(read_settings(path, KEYS), source=path)
 
     def updated(self, settings: Mapping[str, object], source: object = None) -> Config:
-        """A copy with these settings. `rules` and `extra` keep what they do not name.
+        """Return a copy with these settings. `rules` and `extra` keep what they do not name.
 
         `minutes` and `steps` replace each other, and so do `eval_seconds` and `eval_steps`.
         """
@@ -234,10 +255,7 @@ class Config:
             return dataclasses.replace(self, **given)
 
     def to_dict(self) -> Json:
-        """What `updated` takes, without the values that are None, since TOML has no such thing.
-
-        It also leaves out what `init` is to supply.
-        """
+        """Return what `updated` takes. It leaves out None, which TOML lacks, and what `init` is to supply."""
         rules = {name: value for name, value in self.rules.to_dict().items() if value is not None}
         settings = {name: getattr(self, name) for name in KEYS if name != "rules"}
         settings |= {
@@ -251,11 +269,11 @@ class Config:
         return {name: value for name, value in listed.items() if name not in supplied}
 
     def is_given(self, key: str) -> bool:
-        """Whether `rules`, `architecture` or a list was set, even if to a value that equals its default."""
+        """Internal: whether `rules`, `architecture` or a list was set, even if to a value that equals its default."""
         return getattr(self, key) is not getattr(Config, key)
 
     def starting_rules(self) -> Rules:
-        """The `rules` if they were given, and else those in the file that `init` names, if any."""
+        """Internal: the `rules` if they were given, and else those in the file that `init` names, if any."""
         if self.init is None or self.is_given("rules"):
             return self.rules
         from bonny_agents.policies.loading import stored_rules  # which is slow to import
@@ -267,23 +285,23 @@ class Config:
 
     @property
     def rule_range(self) -> RuleRange:
-        """The distribution from which the run draws its games' rules."""
+        """The run draws its games' rules from this `RuleRange`."""
         if self.rule_sets:
             return RuleRange.of_list(self.rule_sets, self.starting_rules())
         return RuleRange(self.starting_rules(), self.vary, self.hold_out)
 
     def draw_rules(self, worker: int = 0) -> Rules | list[Rules]:
-        """What a learner gives its env: the `rules`, or where they vary a list from which to draw each game's."""
+        """Return what a learner gives its env: the `rules`, or where they vary a list to draw each game's from."""
         self._check_range()
         count = min(max(RULES_PER_GAME * self.games, FEWEST_RULES), MAX_RULES)
         return self.rule_range.for_env(count, [self.seed, worker, count])
 
     def progress(self, steps: int, seconds: float) -> float:
-        """How much of the run is done, from 0 to 1."""
+        """Return how much of the run is done, from 0 to 1."""
         return min(1.0, steps / self.steps if self.steps else seconds / 60 / (self.minutes or 1))
 
     def schedules(self, done: float) -> tuple[float, float]:
-        """The learning rate and the entropy's weight, once this share of the run is done."""
+        """Return the learning rate and the entropy's weight, once this share of the run is done."""
         return self.learning_rate * (1 - done), self.entropy + (self.final_entropy - self.entropy) * done
 
     def opponent_share_at(self, done: float) -> float:
@@ -291,7 +309,7 @@ class Config:
         return self.opponent_share + (final - self.opponent_share) * min(max(4 * done - 2, 0), 1)
 
     def fixed_settings(self) -> Json:
-        """Those that cannot change when the run is resumed, as JSON values."""
+        """Internal: those that cannot change when the run is resumed, as JSON values."""
         return {key: value for key, value in self.to_dict().items() if key not in FREE_ON_RESUME}
 
     @property
