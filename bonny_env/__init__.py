@@ -20,7 +20,7 @@ import lazy_loader
 
 from bonny_env.adapters import registration
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 

@@ -1,4 +1,4 @@
-"""These are the PettingZoo envs, under PettingZoo's usual names. `raw_env` is the same as `env`.
+"""These are the PettingZoo envs, under PettingZoo's usual names.
 
 After `import bonny_env`, both envs are in PettingZoo's registry as "bonny_env/bonny-v0".
 """

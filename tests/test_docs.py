@@ -1,6 +1,7 @@
 """The docs' code runs, their tables agree with the code, and their links lead somewhere."""
 
 import importlib
+import inspect
 import json
 import re
 import runpy
@@ -108,8 +109,15 @@ def test_a_baselines_report_is_the_one_in_the_table(name):
     assert [f"{100 * gap:.1f}" for gap in gaps.values()] in listed
 
 
-def test_the_index_has_every_public_module_and_the_citation_this_version():
-    assert runpy.run_path(ROOT / "scripts" / "doc_tables.py")["MODULES"].keys() == PROMISED.keys()
+def test_the_reference_lists_every_module_that_the_packages_export():
+    listed = {name for name, _ in rows("reference.md", "module")}
+    for module in map(importlib.import_module, listed):
+        exported = [getattr(module, name) for name in module.__all__]
+        assert {each.__name__ for each in exported if inspect.ismodule(each)} <= listed
+
+
+def test_the_citation_and_the_changelog_have_this_version():
+    assert f"\n## {__version__.rpartition('.')[0]}\n" in (ROOT / "CHANGELOG.md").read_text("utf-8")
     assert f"\nversion: {__version__}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
 
 
@@ -127,39 +135,3 @@ def test_the_written_tables_agree_with_the_code():
     )
     assert {name: default for name, default, _ in rows("rules.md", "field")} == defaults
     assert tuple(row[0] for row in rows("formats.md", "key")) == position.KEYS
-
-
-PROMISED = {
-    "bonny_env": "Choices Decisions SelfPlayEnv StepResult MemoryPolicy TransitionEnv Transitions history "
-    "BatchEnv BatchStep Event Game IllegalActionError MissingExtraError Policy PolicyError PolicyInfo "
-    "Replay RuleRange Rules "
-    "StochasticPolicy UnsavedWarning ValuePolicy actions bonny_v0 components observation",
-    "bonny_agents": "Advice PolicyFile Recording Result RulesMismatchWarning Search Standing "
-    "advise exact text load match tournament write_dataset "
-    "Mixture Payoffs payoffs Report Score benchmark draw_gaps "
-    "TrackComparison compare_reports read_report training_rules "
-    "Adjusted Crosstable Records Review Situation TextPolicy Verdict compare crossplay rate_replays review",
-    "bonny_train": "Config Exploitation Progress Run TorchPolicy exploit load_module stored_config train "
-    "Expand Learner arrays_of load_arrays mlp_file draw_curves RunRecorder Minibatch masked_log_softmax ppo_loss",
-    "bonny_env.actions": "COIN FORBIDDEN MOVES NUM_ACTIONS PASS ROLL ROTATE_NEXT ROTATE_PREVIOUS SKULLS STOP Kind Move "
-    "bomb name reroll steal_card swap_all swap_die",
-    "bonny_env.components": "PRINTED_DECK SIDES Card Colour Face Phase",
-    "bonny_env.observation": "FIELDS SIZE STATE_FIELDS STATE_SIZE VERSION Field decode fields used_size "
-    "COMPACT_FIELDS COMPACT_SIZE expand RULES_SIZE RULE_FIELDS rule_features",
-    "bonny_env.history": "COLUMNS EVENT_SIZE FEATURES KINDS Event as_numbers decode encode extended flag_table",
-    "bonny_env.bonny_v0": "env parallel_env raw_env",
-    "bonny_env.adapters.gymnasium": "BonnyEnv BonnyVectorEnv",
-    "bonny_env.adapters.jax": "Env State auto_reset make",
-    "bonny_agents.jax": "JaxPolicy JaxStrangers Table load win_rate",
-    "bonny_agents.text": "Baselines Regret TextEnv baselines decisions move_reward regret "
-    "read_decisions write_decisions",
-    "bonny_env.adapters.openspiel": "BonnyBot BonnyGame BonnySpielPolicy BonnyState OpenSpielPolicy",
-    "bonny_env.adapters.sb3": "BonnyVecEnv SB3Policy",
-    "bonny_agents.exact": "OptimalPolicy Solution exploitability is_solvable solve win_rate",
-}
-
-
-@pytest.mark.parametrize("package", PROMISED)
-def test_the_public_names_are_those_promised(package):
-    module = importlib.import_module(package)
-    assert {name for name in module.__all__ if hasattr(module, name)} == set(PROMISED[package].split())

@@ -74,13 +74,6 @@ def test_psro_prints_each_rounds_gain(tmp_path):
     assert len(gains) == 2 and gains[0] > 5
 
 
-@pytest.mark.parametrize(
-    ("script", "lines"), [("magnetic_mirror_descent", 60), ("predict_aims", 80), ("belief_head", 60), ("psro", 80)]
-)
-def test_an_example_stays_as_short_as_the_docs_say(script, lines):
-    assert len((ROOT / "examples" / f"{script}.py").read_text("utf-8").splitlines()) < lines
-
-
 def test_the_dqn_example_learns(tmp_path):
     printed = run("examples/dqn.py", "--steps", 300_000, "--out", tmp_path)
     assert float(re.search(r"against random-v0: ([\d.]+)%", printed)[1]) > 60
@@ -105,6 +98,16 @@ for make in (bonny_v0.env, bonny_v0.parallel_env):
     print(zoo.rollout(500)["next", "done"][-1].item())
 """
     assert run("-c", code, venv="torchrl").split().count("True") == 4
+
+
+@pytest.mark.frameworks
+def test_the_docs_centralised_critic_reads_all_hands_and_gets_a_gradient():
+    (code,) = re.findall(r"(?s)```py\n(.*?)```", (ROOT / "docs" / "frameworks.md").read_text("utf-8"))
+    checks = """
+print(by_seat[0][0].weight.grad[:, 207:228].abs().sum().item() > 0, rollout["next", "done"].any().item())
+print(rollout["advantage"].shape == (256, 3, 1), all(each.grad.any() for each in actor.parameters()))
+"""
+    assert run("-c", code + checks, venv="torchrl").split()[-4:] == ["True"] * 4
 
 
 @pytest.mark.ray

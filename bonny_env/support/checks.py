@@ -62,6 +62,8 @@ def text(key: str, value: object) -> str:
 def one_of(key: str, value: object, names: Iterable[str]) -> str:
     """The name that `value` spells, in any letter case, or an error with the nearest one."""
     names = list(names)
+    if type(value) is str and value in names:  # the usual case, which reading many positions meets often
+        return value
     word = spelled(value)
     for name in names:
         if word == spelled(name):

@@ -59,15 +59,19 @@ def command_page() -> Iterator[str]:
 def module_page(module: ModuleType) -> Iterator[str]:
     yield heading(module.__name__, "=")
     yield f".. automodule:: {module.__name__}"
+    classes: dict[type, str] = {}
     for name in sorted(module.__all__, key=lambda name: (not name.isupper(), name.lower())):
         value = getattr(module, name)
         if inspect.ismodule(value):
             continue
-        if not (inspect.isclass(value) or inspect.isroutine(value)):
+        if inspect.isclass(value) and classes.setdefault(value, name) != name:
+            yield f".. py:class:: {name}\n\n   This is the same as `{classes[value]}`."
+        elif not (inspect.isclass(value) or inspect.isroutine(value)):
             yield from constant(module, name)
         elif not value.__doc__ or value.__doc__.startswith(f"{value.__name__}("):  # as a dataclass makes one up
             raise ValueError(f"{module.__name__}.{name} has no docstring")
         elif inspect.isclass(value):
+            value.__name__ = name  # or autodoc would describe `bonny_v0.env` only as an alias of a private class
             yield f".. autoclass:: {name}{'' if has_arguments(value) else '()'}"
             yield from map(indented, members(value))
         else:
