@@ -29,7 +29,10 @@ class RulesMismatchWarning(UserWarning):
 
 
 class UnsavedWarning(UserWarning):
-    """A side output, such as a replay or a chart, could not be written. The result itself is whole."""
+    """A side output, such as a replay, a chart or a metric, could not be written. The result itself is whole.
+
+    A command prints its result all the same, and then ends with status 2.
+    """
 
 
 class MissingExtraError(ImportError):

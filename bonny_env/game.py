@@ -171,7 +171,7 @@ class Game:
         return position.write(self.to_positions())
 
     def history(self, seat: int | None, *, since: int = 0) -> list[Event]:
-        """Return the events from index `since` on, as a seat or an onlooker saw them. It needs `record=True`."""
+        """Return the events from `since` on, as a seat or with None an onlooker saw them. It needs `record=True`."""
         seat = None if seat is None else self._seat(seat)
         return [event.seen_by(seat) for event in self.events(since=since)]
 

@@ -64,7 +64,10 @@ def fields(observation: ArrayLike) -> Array:
 
 
 def decode(observation: ArrayLike, rules: Rules) -> Json:
-    """Return what one observation says, as `Game.view` does but without `turn`. It is too slow for a policy."""
+    """Return what one observation says, as `Game.view` does but without `turn`. The observer is seat 0.
+
+    It checks the observation, and is too slow for a policy.
+    """
     from bonny_env.formats import position
 
     view = position.hide(position.write(engine.Positions.seen_in([as_floats(observation)], as_rules(rules))), 0)

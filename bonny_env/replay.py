@@ -56,6 +56,7 @@ class Replay:
     names: tuple[str, ...]
     #: The game began from this position, or with None from the deal.
     start: Json | None
+    #: These are its moves, of which the first is the set-up. `frames` gives their events.
     moves: tuple[RecordedMove, ...]
     #: This seat, if any, ended the game with an illegal action after the last move.
     forfeit: int | None = None

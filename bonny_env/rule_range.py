@@ -82,7 +82,7 @@ class RuleRange:
     - For a colour, it is "playable": any of the 31 dice with one to three skulls and at least one coin.
     """
 
-    #: This is the list that `of_list` was given.
+    #: This is the list that `of_list` was given, unless all its entries are equal.
     rule_sets: tuple[Rules, ...] = ()
 
     def __init__(

@@ -87,7 +87,7 @@ def seat_blocks(observations: Array, seats: int) -> Array:
 
 def bomb_in(seat: Array, action: Array, seats: int) -> tuple[Array, Array]:
     """The bomber, which is NO_EVENT for any other action, and the target."""
-    distance = action - actions.FIRST_BOMB + 1
+    distance = action - actions.bomb(1) + 1
     is_bomb = (distance > 0) & (distance < seats)
     return seat.__array_namespace__().where(is_bomb, seat, NO_EVENT), (seat + distance) % seats
 
@@ -141,8 +141,8 @@ def collect(weights: Weights, play: Play, key: Array) -> tuple[Play, Step]:
         logits, value, _ = heads(weights, play.memory, blocks)
         aim = jax.random.categorical(aiming, logits)
         log_probability = jax.nn.log_softmax(logits)[jnp.arange(TABLES), aim]
-        is_aiming = (games.current_player == 0) & games.legal_action_mask[:, actions.FIRST_BOMB]
-        action = jnp.where(is_aiming, actions.FIRST_BOMB + aim, jax.vmap(STRANGERS.act)(tables, games))
+        is_aiming = (games.current_player == 0) & games.legal_action_mask[:, actions.bomb(1)]
+        action = jnp.where(is_aiming, actions.bomb(1) + aim, jax.vmap(STRANGERS.act)(tables, games))
 
         bomber, target = bomb_in(games.current_player, action, SEATS)
         bomber = jnp.where(has_ended, END, bomber)
@@ -245,9 +245,9 @@ class Aimer:
             rows, columns = (number == each).nonzero()
             state[rows] = remember(self.weights, state[rows], bomber[rows, columns], target[rows, columns])
 
-        chosen, aims = self.champion.act(seen, mask, rng), mask[:, actions.FIRST_BOMB].nonzero()[0]
+        chosen, aims = self.champion.act(seen, mask, rng), mask[:, actions.bomb(1)].nonzero()[0]
         logits = heads(self.weights, state[aims], seat_blocks(seen[aims], self.seats))[0]
-        chosen[aims] = actions.FIRST_BOMB + logits.argmax(axis=1)
+        chosen[aims] = actions.bomb(1) + logits.argmax(axis=1)
         return chosen, state
 
 

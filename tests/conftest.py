@@ -1,12 +1,21 @@
 import gc
 import os
 import sys
+import tempfile
 
 import pytest
 from hypothesis import settings
 
 settings.register_profile("quick", derandomize=True, max_examples=150, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+def pytest_configure(config):
+    """All processes of one run share what JAX compiles. The workers and their children inherit the folder."""
+    if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
+        folder = tempfile.TemporaryDirectory()
+        os.environ["JAX_COMPILATION_CACHE_DIR"] = folder.name
+        config.add_cleanup(folder.cleanup)
 
 
 def pytest_collection_finish():

@@ -6,6 +6,7 @@ import functools
 import hashlib
 import json
 import os
+import re
 import shutil
 import tomllib
 from collections import Counter
@@ -20,10 +21,12 @@ from bonny_agents import Mixture, PolicyFile, benchmark, compare, crossplay, loa
 from bonny_agents.kernels import rival_counts
 from bonny_agents.storage import shipped, tensor_file
 from bonny_agents.suite.tasks import read_suite
-from bonny_env import BatchEnv, Game, Rules, bonny_v0, history
+from bonny_agents.text import read_decisions
+from bonny_env import BatchEnv, Game, Rules, SelfPlayEnv, bonny_v0, history
 from bonny_env.replay import Replay
 from bonny_env.support import files
 from bonny_train import Config, exploit, stored_config, train
+from bonny_train.run.storage.metrics import Metrics
 from tests.release.stored_215ee94 import timid
 from tests.table import MANY_RULES, SAMPLES, ask_one, python, random_game
 
@@ -217,6 +220,44 @@ def test_a_stored_symmetric_run_and_a_journal_go_on(tmp_path):
     )
     assert match(*match_, journal=journal) == match(*match_)
     assert files.read_text(journal) == files.read_text(SAMPLES / "journal.jsonl")
+
+
+@pytest.mark.filterwarnings("ignore::bonny_agents.RulesMismatchWarning")
+def test_a_stored_snapshot_of_series_among_opponents_goes_on():
+    opponents = ["greedy-v0", "train-strangers-v1"]
+    env = SelfPlayEnv(4, Rules(3, target_coins=4), opponents=opponents, series=2, observation="compact")
+    decisions = env.restore(safetensors.numpy.load_file(SAMPLES / "snapshot-of-series.safetensors"))
+    assert (decisions.game.tolist(), decisions.game_number.tolist()) == ([1, 3], [1, 0])
+    seen = []
+    for _ in range(30):
+        decisions, _ = env.step(decisions.action_mask.argmax(axis=1))
+        seen.append(decisions.observation.tolist())
+    assert digest(seen) == "f77d5652acd70ef0"
+
+
+@pytest.mark.parametrize(
+    ("name", "read"),
+    [
+        ("replay-2p.json", Replay.load),
+        ("run/config.toml", Config.from_file),
+        ("run/metrics.jsonl", lambda path: Metrics(path).rows()),
+        ("decisions.jsonl", read_decisions),
+        ("journal.jsonl", lambda path: match("greedy-v0", "heuristic-v0", Rules(target_coins=4), 36, journal=path)),
+    ],
+)
+def test_a_file_of_a_later_release_is_refused_by_its_version(name, read, tmp_path):
+    later = re.sub(r'(format"? ?[:=] ?)\d', r"\g<1>99", (SAMPLES / name).read_text(), count=1)
+    (path := tmp_path / "later").write_text(later)
+    with pytest.raises(ValueError, match="format 99"):
+        read(path)
+
+
+@pytest.mark.parametrize("read", [PolicyFile.load, read_decisions])
+def test_a_file_above_4_gb_is_refused_unread(read, tmp_path):
+    with (path := tmp_path / "large.safetensors").open("wb") as file:
+        file.truncate(2**32 + 1)
+    with pytest.raises(ValueError, match="limit of 4 GB"):
+        read(path)
 
 
 @pytest.mark.slow

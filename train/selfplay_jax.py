@@ -217,7 +217,7 @@ def ppo_loss(weights: Weights, config: Config, batch: Any, entropy_weight: Array
     return loss, metrics | {"approx_kl": mean(ratio - 1 - log_ratio), "choices": is_choice.sum(dtype=jnp.int32)}
 
 
-def optimizer(config: Config) -> optax.GradientTransformation:
+def optimizer() -> optax.GradientTransformation:
     """Muon for the hidden layers' matrices, and Adam for the rest. `update` applies the learning rate."""
 
     def matrices(weights: Weights) -> Any:
@@ -251,7 +251,7 @@ def update(config: Config, opponents: list[JaxPolicy], learner: Learner, done: A
         batch = jax.tree.map(lambda x: x[rows], decisions)
         gradients, metrics = jax.grad(ppo_loss, has_aux=True)(weights, config, batch, entropy_weight)
         with jax.numpy_dtype_promotion("standard"):  # Optax needs that
-            changes, state = optimizer(config).update(gradients, state, weights)
+            changes, state = optimizer().update(gradients, state, weights)
         return (optax.apply_updates(weights, optax.tree.scale(learning_rate, changes)), state), metrics
 
     epochs = jax.vmap(functools.partial(minibatches, config))(jax.random.split(ordering, config.epochs))
@@ -265,7 +265,7 @@ def new_learner(config: Config, seed: Array) -> Learner:
     key, for_weights, for_games = jax.random.split(jax.random.key(seed), 3)
     games = jax.vmap(make_env(config).init)(jax.random.split(for_games, config.games))
     weights = new_weights(config, for_weights)
-    return Learner(weights, optimizer(config).init(weights), games, jax.random.key_data(key))
+    return Learner(weights, optimizer().init(weights), games, jax.random.key_data(key))
 
 
 def for_all_seeds(function: Callable[..., Any]) -> Any:

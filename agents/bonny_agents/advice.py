@@ -40,7 +40,8 @@ def advise(game: Game, policy: PolicyLike | None = None, simulations: int = 20_0
     The chances come from playouts in determinizations, whose hidden cards agree with all that the seat has seen. The
     policy plays every seat for about three rounds, and then its value is taken. A network's values are trusted only
     under rules that it has learned, and while each seat has at least three times the target in turns left, or more with
-    slow dice. Elsewhere the games are played to their end. A game that runs out of turns is won by nobody.
+    slow dice. Elsewhere the games are played to their end, and by `heuristic` unless you name a policy. A game that
+    runs out of turns is won by nobody.
 
     Args:
         game: The seat to act in this `Game` is advised.

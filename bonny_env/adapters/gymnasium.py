@@ -76,7 +76,9 @@ class BonnyEnv(OneGame, SingleSeatEnv, gymnasium.Env[Any, Any]):
         if isinstance(rules, list | tuple):
             raise TypeError("a single env has one Rules: a list is for a vector env, from gymnasium.make_vec")
         self._batch, self._row = SingleSeatBatch(1, rules, **options), 0
-        self.rules, self.render_mode = self._batch.rules[0], render_mode
+        #: These are the game's `Rules`.
+        self.rules = self._batch.rules[0]
+        self.render_mode = render_mode
         self.observation_space, self.action_space = observation_space(self._batch), shared.action_space()
         self._is_made = True
 
@@ -124,7 +126,9 @@ class BonnyVectorEnv(SingleSeatEnv, VectorEnv[Any, Any, Array]):
     """
 
     metadata = METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
-    #: As in `SyncVectorEnv`: what is handed out is never written again, and all games have one space.
+    #: These are the `Rules`, or a tuple of them where a list was given.
+    rules: Any
+    #: Internal: as in `SyncVectorEnv`, what is handed out is never written again, and all games have one space.
     copy, observation_mode = True, "same"
 
     def __init__(

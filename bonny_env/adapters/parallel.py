@@ -37,6 +37,7 @@ class BonnyParallelEnv(RenderingEnv, ParallelEnv):  # type: ignore[misc]
 
     @property
     def rules(self) -> Rules:
+        """These are the game's `Rules`."""
         return self._turns.rules
 
     @property
@@ -84,6 +85,7 @@ class BonnyParallelEnv(RenderingEnv, ParallelEnv):  # type: ignore[misc]
         return self._observations(), dict(turns.rewards), dict(turns.terminations), dict(turns.truncations), infos
 
     def state(self) -> Floats:
+        """Return 242 floats: the observation of the seat to act, its seat number, all hands and the deck."""
         return self._turns.state()
 
     def render(self) -> Any:

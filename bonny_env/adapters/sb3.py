@@ -50,7 +50,9 @@ class BonnyVecEnv(SingleSeatEnv, VecEnv):
         **settings: Any,
     ) -> None:
         self._batch = SingleSeatBatch(num_envs, rules, opponents=opponents, **settings)
-        self.rules, self.render_mode = self._batch.rules.given, render_mode
+        #: These are the `Rules`, or a tuple of them where a list was given.
+        self.rules = self._batch.rules.given
+        self.render_mode = render_mode
         super().__init__(num_envs, observation_space(self._batch), options.action_space())
         self.metadata = dict(METADATA)
         self._seed: int | list[int | None] | None = None if seed is None else checks.seed_or_fresh(seed)

@@ -32,6 +32,7 @@ class SB3Policy(BuiltInPolicy):
 
     Args:
         model: This is the model, or its `policy`.
+        deterministic: If false, it samples its moves.
         name: It appears in reports.
         env: The model was trained on this `VecEnv`, with its wrappers. It is trusted, and by default is the model's
             own. A model that was loaded without one needs it, and so does a bare `policy`.

@@ -27,10 +27,9 @@ def _bytes_in_a_register() -> int:
 WIDTH = _bytes_in_a_register()
 
 
-def _operator(instruction: str, is_reflected: bool = False) -> Callable[[Lanes, Any], Lanes]:
+def _operator(instruction: str) -> Callable[[Lanes, Any], Lanes]:
     def apply(self: Lanes, other: Lanes | int) -> Lanes:
-        operands = (self.value, self.like(other).value)
-        return Lanes(self.builder, getattr(self.builder, instruction)(*operands[:: -1 if is_reflected else 1]))
+        return Lanes(self.builder, getattr(self.builder, instruction)(self.value, self.like(other).value))
 
     return apply
 

@@ -10,13 +10,12 @@ from bonny_env.seating.compiled import (
 )
 from bonny_env.seating.move_kernels import BUSTS, CALLER, GAME_OVER, NO_ACTION, Pace
 from bonny_env.seating.player import Follower, Player, invalid_rate_of
-from bonny_env.seating.table import MAX_SERIES, Seating, series_length
+from bonny_env.seating.table import Seating, series_length
 
 __all__ = [
     "BUSTS",
     "CALLER",
     "GAME_OVER",
-    "MAX_SERIES",
     "MOST_QUESTIONS",
     "NO_ACTION",
     "CompiledPolicy",

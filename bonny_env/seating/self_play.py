@@ -149,6 +149,7 @@ class SelfPlayEnv(SeatedEnv):
         self._memory = None if initial_state is None else Memory(initial_state, self._batch)
         self._opponent = np.full(self.num_games, CALLER)
         self._recently_asked = deque[_Asked](maxlen=_KEPT_LOADED)
+        #: A series has so many games.
         self.series = self._seating.series
         self._is_made = True
 

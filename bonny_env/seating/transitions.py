@@ -65,9 +65,9 @@ class TransitionEnv(SeatedEnv):
         seed: This fixes the games, the seats and the opponents' randomness. None takes a fresh one.
         opponents: This is a policy, or a list from which one is drawn for each game to fill all seats but one. Without
             any, you play every seat. With a list of rules, each is loaded for each game's own, except that an object of
-            your own class sits as it is. A class or function of yours is called for each of the rules, unless what it
-            gives has a `rules_key(rules)` that returns equal values where it plays alike. Loading `heuristic` takes up
-            to 0.06 s and 0.2 MB for each target, set of dice and reroll rule.
+            your own class sits as it is. A class or function of yours is called for each of the rules, unless it has a
+            `rules_key(rules)` that returns equal values where it plays alike. Loading `heuristic` takes up to 0.06 s
+            and 0.2 MB for each target, set of dice and reroll rule.
         opponent_share: This share of the games has an opponent, and the rest are self-play.
         opponent_weights: Each opponent is drawn in proportion to its weight. By default all are alike.
         copy: If false, each step overwrites the arrays that the step before gave, which is quicker.

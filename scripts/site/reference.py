@@ -18,6 +18,7 @@ from typing import Any
 
 import typer
 from sphinx.pycode import ModuleAnalyzer
+from typing_extensions import is_protocol
 
 from bonny_app.cli import app
 from bonny_env import observation
@@ -72,15 +73,20 @@ def module_page(module: ModuleType) -> Iterator[str]:
             raise ValueError(f"{module.__name__}.{name} has no docstring")
         elif inspect.isclass(value):
             value.__name__ = name  # or autodoc would describe `bonny_v0.env` only as an alias of a private class
-            yield f".. autoclass:: {name}{'' if has_arguments(value) else '()'}"
+            yield f".. autoclass:: {name}{arguments_of(value)}"
             yield from map(indented, members(value))
         else:
             yield f".. autofunction:: {name}"
 
 
-def has_arguments(kind: type) -> bool:
-    """A record has none to show, since its fields are listed below it."""
-    return not (dataclasses.is_dataclass(kind) or issubclass(kind, tuple | enum.Enum | Exception))
+def arguments_of(kind: type) -> str:
+    """A record shows none, since its fields are listed below it. Nor does a class that only Bonny makes."""
+    is_record = dataclasses.is_dataclass(kind) or issubclass(kind, tuple | enum.Enum | Exception)
+    if is_record or is_protocol(kind) or (kind.__init__.__doc__ or "").startswith("Internal:"):
+        return "()"
+    _, *parameters = inspect.signature(kind.__init__).parameters.values()
+    plain = [each.replace(annotation=each.empty) for each in parameters]
+    return re.sub(r"<function (\w+) at \w+>", r"\1", str(inspect.Signature(plain)))
 
 
 def comments(module: str, owner: str = "") -> dict[str, str]:

@@ -35,6 +35,7 @@ def play(place=lambda array: array):
         seen.append([actions, states.rewards, states.observation])
     worlds = jax.vmap(ENV.resample, (0, None, 0))(states, 0, place(keys(9)))
     seen.append(jax.vmap(ENV.observe, (0, None))(worlds, 1))
+    assert (states.observation.dtype, states.rewards.dtype, states._step_count.dtype) == ("float32", "float32", "int32")
     assert sum(np.abs(rewards).sum() for _, rewards, _ in seen[:-1]) > 0, "no game has ended"
     return digest(seen)
 

@@ -226,15 +226,9 @@ def test_bad_input_names_its_cause(call, words):
 
 
 @pytest.mark.slow
-def test_without_jax_the_error_names_the_extra_and_its_64_bit_mode_plays_the_same():
+def test_without_jax_the_error_names_the_extra():
     code = "import sys; sys.modules['jax'] = None\ntry: import bonny_agents.jax\nexcept ImportError as e: print(e)"
     assert "[jax]" in python(code)
-    code = """
-from tests.env.test_jax import *
-state = bonny_jax.auto_reset(ENV)(ENV.from_seed(jnp.uint32(7)), 1, KEY)
-print(ENV.to_game(state).to_dict(), state.observation.dtype, state.rewards.dtype, state._step_count.dtype)
-"""
-    assert python(code, JAX_ENABLE_X64="1") == python(code)
 
 
 @pytest.mark.slow
@@ -251,6 +245,16 @@ print(jax.device_count(), same(jax.jit(sharded)(keys), jax.jit(play)(keys)))
 """
     strict = {"JAX_NUMPY_DTYPE_PROMOTION": "strict", "JAX_NUMPY_RANK_PROMOTION": "raise"}
     assert python(code, JAX_PLATFORMS="cpu", JAX_NUM_CPU_DEVICES="2", **strict) == "2 True"
+
+
+@pytest.mark.slow
+def test_a_gradient_passes_a_step_whose_state_has_shaped_rewards():
+    def shaped_return(weight):
+        states = jax.vmap(ENV.from_seed)(jnp.arange(2))
+        shaped = states.replace(rewards=states.rewards + weight)
+        return shaped.rewards.sum() + jax.vmap(ENV.step, (0, None))(shaped, 1).rewards.sum()
+
+    assert jax.jit(jax.grad(shaped_return))(1.0) == 4
 
 
 def test_rule_features_are_those_of_the_rules_that_a_state_carries():

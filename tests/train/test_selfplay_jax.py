@@ -98,8 +98,10 @@ def test_two_seeds_learn_without_torch_and_ctrl_c_leaves_runs_that_are_read_and_
     assert bonny("arena", runs[0], "heuristic", "--games", 10)[0] == 0
     drawing = without_torch("from bonny_app.cli import main; main(sys.argv)", "curves", *runs, "--out", "c.png")
     assert "Saved c.png" in drawing.communicate(timeout=120)[0]
-    for again in (flags, ["--out", runs[0].parent], ["--out", runs[0]], ["--seeds", 2, "--out", runs[0]]):
-        assert "holds a run already" in trainer(*again).communicate(timeout=60)[0]
+    assert "holds a run already" in trainer(*flags).communicate(timeout=60)[0]
+    for again in ({"out": runs[0].parent}, {"out": runs[0]}, {"seeds": 2, "out": runs[0]}):
+        with pytest.raises(FileExistsError, match="holds a run already"):
+            script()["new_configs"](again)
     assert [PolicyFile.load(run).digest() for run in runs] == [each.digest() for each in files]
 
 

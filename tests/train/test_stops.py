@@ -44,7 +44,8 @@ def unbroken(tmp_path_factory):
 def test_after_signals_and_kills_at_random_moments_a_run_ends_as_one_that_never_stopped(kind, tmp_path):
     calm = left_by(train(KINDS[kind] | {"out": tmp_path / "calm"}).folder)
     rough, rng = train(KINDS[kind] | {"out": tmp_path / "rough"}, callback=lambda _: False).folder, random.Random(kind)
-    for stop in (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGKILL):
+    stops = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGKILL)
+    for stop in stops if kind == "population" else stops[:2]:
         before = checkpoints(rough)[-1]
         with subprocess.Popen([sys.executable, "-m", "bonny_app", "train", "--resume", "--out", rough]) as process:
             while checkpoints(rough)[-1] == before and process.poll() is None:

@@ -34,6 +34,7 @@ class JaxPolicy:
     """
 
     def __init__(self, stored: PolicyFile, rules: RulesOrList, name: str, temperature: float) -> None:
+        """Internal: call `load`."""
         listed = BatchRules(rules, 1)
         if len(listed.sizes) > 1:
             raise ValueError(f"{name} plays at one size of table: load it for each of {listed.sizes} players")

@@ -36,6 +36,7 @@ class JaxStrangers:
     """
 
     def __init__(self, name: str, rules: RulesOrList, kinds: str) -> None:
+        """Internal: call `load`."""
         self._chances = pair_chances(name, checks.one_of("kinds", kinds, PARTS))
         self._base = load_network(unambiguous(BASE), rules, 0.0)
         self._seats = BatchRules(rules, 1).most_seats

@@ -68,9 +68,9 @@ class FunctionPolicy:
 def load(policy: PolicyLike | PolicyFile | dict[str, Any], rules: Rules | None = None, **options: Any) -> Any:
     """Return a policy that is ready to play under `rules`. Its `info` says what it is.
 
-    A network without memory has `act`, `probabilities`, `values` and `save(path)`. Its `preferences(observation,
-    action_mask)` gives its own distribution over the legal actions, whatever the temperature. Under rules that it has
-    not learned, it still plays legally, and warns once with a `RulesMismatchWarning`.
+    A network without memory has `act`, `probabilities`, `save(path)`, and with a value head `values`. Its
+    `preferences(observation, action_mask)` gives its own distribution over the legal actions, whatever the temperature.
+    Under rules that it has not learned, it still plays legally, and warns once with a `RulesMismatchWarning`.
 
     Drawn strangers have `draws`, `drawn_state(uniform)` for (B, draws) random numbers, and `describe(state)`.
 

@@ -40,8 +40,8 @@ class Mixture(Population):
 
     Args:
         members: These are weights by name or path, or a list of (policy, weight) with anything that `load` takes, other
-            mixtures included. The chances are in proportion to the weights. There can be 1,000 members. None can be a
-            language model, whose invalid rate would be missing from the reports.
+            mixtures included. The chances are in proportion to the weights, and a member of weight 0 is left out. There
+            can be 1,000 members. None can be a language model, whose invalid rate would be missing from the reports.
         name: It appears in reports. By default it lists the members and their chances.
     """
 

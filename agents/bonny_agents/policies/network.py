@@ -153,6 +153,7 @@ class ValueNetworkPolicy(NetworkPolicy):
     """A `NetworkPolicy` that also knows each seat's chance to win."""
 
     def values(self, observation: Floats) -> Floats:
+        """Return each seat's chance to win as (B, players), with the observer's first."""
         floats = as_observations(observation, self._takes_rule_features)
         return np.asarray(softmax(self._forward(floats, with_values=True)[1], axis=1))
 

@@ -12,6 +12,7 @@ from bonny_env.support import Doubles, Json, PathLike, as_path, checks, files
 
 FORMAT = 1
 MAX_ROWS = 200_000
+MAX_BYTES = 4 * 2**30
 
 
 def write_decisions(rows: Iterable[Json], path: PathLike) -> None:
@@ -28,7 +29,9 @@ def check_new_file(path: PathLike) -> None:
 
 
 def read_decisions(path: PathLike) -> list[Json]:
-    """Read the rows in a file of JSON Lines. A damaged line raises `ValueError`, which names it."""
+    """Read the rows in a file of JSON Lines, of up to 4 GB. A damaged line raises `ValueError`, which names it."""
+    if as_path(path).stat().st_size > MAX_BYTES:
+        raise ValueError(f"{path} is larger than the limit of {MAX_BYTES // 2**30} GB")
     rows = []
     for number, line in enumerate(files.read_lines(as_path(path)), 1):
         if line.strip():
@@ -55,15 +58,10 @@ def checked_values(values: object, moves: Sequence[str] | None) -> Doubles:
 
 
 def _checked_row(row: Any) -> Json:
+    if isinstance(row, Mapping) and "format" in row:  # first, since a newer format may have other keys
+        checks.format_version("decisions", row["format"], FORMAT)
     match row:
-        case {
-            "format": version,
-            "prompt": [{"content": str()}],
-            "moves": [*moves],
-            "effects": [*effects],
-            "best": best,
-        }:
-            checks.format_version("decisions", version, FORMAT)
+        case {"format": _, "prompt": [{"content": str()}], "moves": [*moves], "effects": [*effects], "best": best}:
             if len(moves) != len(effects) or not all(isinstance(words, str) for words in (*moves, *effects)):
                 raise ValueError("moves and effects must each have a text for every move")
             checks.whole_number("best", best, 0, len(checked_values(row.get("values"), moves)) - 1)

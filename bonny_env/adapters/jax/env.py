@@ -31,9 +31,14 @@ def make(rules: RulesOrList = None, *, skip_forced: bool = False, **fields: Any)
 class Env(FixedSettings):
     """This is the env that `make` returns. A state carries its own rules, so any env with as many seats can step it."""
 
-    id, version, num_actions, observation_shape = "bonny", f"v{VERSION}", NUM_ACTIONS, (SIZE,)
+    id, version = "bonny", f"v{VERSION}"
+    #: The action space has this size.
+    num_actions = NUM_ACTIONS
+    #: An observation has this shape.
+    observation_shape = (SIZE,)
 
     def __init__(self, rules: BatchRules, skip_forced: bool = False) -> None:
+        """Internal: call `make`."""
         self._rules = rules
         #: This says whether `step` also plays the forced moves that follow an action.
         self.skip_forced = checks.flag("skip_forced", skip_forced)

@@ -56,6 +56,7 @@ class State:
 
     @property
     def env_id(self) -> str:
+        """This is "bonny", as Pgx's states name their game."""
         return "bonny"
 
     def replace(self, **fields: Any) -> "State":

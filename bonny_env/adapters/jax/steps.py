@@ -36,7 +36,8 @@ def _compiled(function: F) -> F:
     @functools.wraps(function)
     def outer(*arguments: Any, **keywords: Any) -> Any:
         arrays = jax.tree.map(jnp.asarray, arguments)  # which `jax.disable_jit` leaves undone
-        return on_own_device(functools.partial(inner, **keywords))(*arrays)
+        constants = jax.lax.stop_gradient(arrays)  # a game has no gradient, and `custom_vmap` cannot find that out
+        return on_own_device(functools.partial(inner, **keywords))(*constants)
 
     return cast(F, jax.jit(outer, static_argnames=static))
 

@@ -184,7 +184,8 @@ class TorchPolicy(ModulePolicy, ValueNetworkPolicy):
     It plays in eval mode, and leaves the module in the mode that it had.
 
     A module maps (B, 160) observations to a tuple. That has (B, 70) action logits, and (B, players) logits of who wins
-    with the observer's first. Further outputs go to the loss alone, and each must have a row for each observation.
+    with the observer's first. Further columns are ignored. Further outputs go to the loss alone, and each must have a
+    row for each observation.
 
     - With `vary`, the 44 `rule_features` follow each observation, and the players are those of the largest table.
     - With `opponent_values`, the logits of who wins stand once more for each different opponent. A mixture and "past"

@@ -45,7 +45,8 @@ class RunRecorder:
             self._folder.refuse_if_taken(can_resume=False)
         self._held = contextlib.ExitStack()
         self._unsaved: PolicyFile | None = None
-        #: Within the `with` of a resumed run, this is its last checkpoint, with `counters` and `arrays`.
+        #: Within the `with` of a resumed run, this is its last checkpoint, with `counters` and `arrays`. Otherwise it
+        #: is None.
         self.checkpoint: Checkpoint | None = None
 
     def __enter__(self) -> Self:

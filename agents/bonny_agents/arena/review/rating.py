@@ -79,8 +79,9 @@ def rate_replays(
     """Rate each player in a folder's `*.json` replays, both plainly and with the luck taken out, and return `Records`.
 
     Seats count together if they have the same name and the same digest. A policy of your own counts by the name that
-    you gave it, and without one as another player in each recording. The person at the table is named "you". Games that
-    begin alike count as one deal, and so do the games of a series.
+    you gave it, and without one as another player in each recording. Replays from release 0.3 or earlier have only
+    names. The person at the table is named "you". Games that begin alike count as one deal, and so do the games of a
+    series.
 
     A game that was left unfinished counts by each seat's chance to win at its last move, so leaving a lost game gains
     nothing. A forfeit is a loss, and the other seats share the win in proportion to their chances.

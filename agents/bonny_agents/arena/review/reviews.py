@@ -57,7 +57,9 @@ class Review:
     seat: int
     #: These name who sat in each seat.
     names: tuple[str, ...]
-    #: Each move has its number `move`, its `seat`, its `words`, all seats' `chances` after it, and its `luck`.
+    #: Each move has its number `move`, its `seat`, its `words`, all seats' `chances` after it, and its `luck`. A choice
+    #: of the reviewed seat also has `choice`, with the hinted move as `best` and `best_words`, its `cost`, the cost's
+    #: standard `error`, `is_mistake`, and for a mistake the `best_chance` that the seat could see.
     moves: tuple[ReviewedMove, ...]
     #: The seat had this chance at the start.
     start: float

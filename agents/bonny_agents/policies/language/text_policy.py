@@ -13,12 +13,12 @@ from bonny_env.support import Events, Floats, Ints, Mask, checks
 
 
 class TextPolicy(Asker, BuiltInPolicy):
-    """Asks `complete(prompt)` at each choice, and plays the move in the reply.
+    r"""Asks `complete(prompt)` at each choice, and plays the move in the reply.
 
     An answer is a move's number, counted from 1, or its exact words in any letter case. It is read in these forms:
 
     - It is the whole reply.
-    - It ends the reply, after an "Answer:" that begins a line or a sentence, or inside a LaTeX box or `<answer>` tags.
+    - It ends the reply, after an "Answer:" that begins a line or a sentence, or inside `\boxed{}` or `<answer>` tags.
       Any reasoning may come first, and text in `<think>` tags is skipped.
     - It stands in a JSON object, under "answer", "final_answer", "move", "move_number", "choice" or "action".
 
@@ -57,8 +57,10 @@ class TextPolicy(Asker, BuiltInPolicy):
         self._prompt = checked_prompt(prompt)
         self.rules = as_rules(rules)
         self.events = checks.whole_number("events", events, 1, history.MAX_HISTORY)
-        #: It has made so many choices. `defaults_played` counts those that got the default move.
-        self.choices = self.defaults_played = 0
+        #: It has made so many choices.
+        self.choices = 0
+        #: So many of them got the default move.
+        self.defaults_played = 0
         #: Internal: for each row that it was last asked about, whether the default was played.
         self.last_defaults = np.zeros(0, bool)
 

@@ -66,18 +66,21 @@ class Config:
     no effect, and names what it needs. A default always passes, and so does a value such as 0 that switches something
     off.
 
-    With `vary` or `rule_sets`, a run first draws a list of rules from its seed, eight times as many as its `games`, and
+    With `vary`, a run first draws a list of 256 to 65,536 rules from its seed, eight for each of its `games`, and
     each game takes one of those. Long games give more decisions, so large tables and high targets get a larger share of
     the training. The run is measured under its `rules` alone. A default there that lies outside the range takes the
-    first value that `vary` lists, and any other such value is refused. Each entry of `hold_out` is one exact game, and
-    one that `vary` could never give is refused. In a TOML file, put `hold_out` before `[rules]` and `[vary]`.
+    first value that `vary` lists, and any other such value is refused. With `rule_sets`, it is measured under the first
+    entry unless its `rules` are listed. Each entry of `hold_out` is one exact game, and one that `vary` could never
+    give is refused. In a TOML file, put `hold_out` before `[rules]` and `[vary]`.
 
     A config is stored, so its opponents must be names, paths, "module:attribute", or tables of those with their
-    weights. `extra` holds numbers, text, bools, lists and tables, nested up to 8 deep. A name in it that your code has
-    not read after the first update brings a warning, and one that it never reads ends the run with an error.
+    weights. `extra` holds numbers, text, bools, lists and tables, nested up to 8 deep, and its names keep their letter
+    case. A name in it that your code has not read after the first update brings a warning, and one that it never reads
+    ends the run with an error.
 
-    `algo = "sb3"` uses Adam and SB3's own critic. It refuses the settings of Bonny's own trainer, and cannot resume,
-    fine-tune or use workers. A new version joins its pool at every second update, and its policy has no value head.
+    `algo = "sb3"` uses Adam and SB3's own critic. It refuses the settings of Bonny's own trainer, such as
+    `architecture`, `vary`, `rule_sets`, `series` and `opponent_share`, and cannot resume, fine-tune or use workers. A
+    new version joins its pool at every second update, and its policy has no value head.
 
     The limits are 50 million weights, 500 million activations in a minibatch, 4,194,304 for `games` times `rollout`,
     1,000 `rule_sets`, 65,536 entries in `hold_out`, and 32 in `opponents`, `eval_against` and `hidden`.

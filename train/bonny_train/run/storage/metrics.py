@@ -27,7 +27,11 @@ class Metrics:
         self.path = path
 
     def rows(self) -> list[Row]:
-        return [row for row in map(_row_in, self._lines()) if row is not None]
+        rows = [row for row in map(_row_in, self._lines()) if row is not None]
+        with checks.errors_about(self.path):
+            for row in rows:
+                checks.format_version("metrics", row.get("format", FORMAT), FORMAT)
+        return rows
 
     def append(self, row: Row) -> None:
         with self.path.open("a", encoding="utf-8") as file:
