@@ -1,14 +1,17 @@
 """A recurrent network of the user's, and training over series."""
 
+import json
+
 import numpy as np
 import pytest
 import torch
 from torch import nn
 from torch.nn.utils.rnn import PackedSequence
 
-from bonny_agents import load, match
+from bonny_agents import draw_gaps, load, match
 from bonny_env import MemoryPolicy, PolicyInfo, Rules, actions, history
 from bonny_train import Config, TorchPolicy, exploit, load_module, ppo_loss, stored_config, train
+from tests.table import ROOT
 from tests.train.test_runs import ALONE, weights, without
 
 SERIES = without(ALONE, "hidden") | {"rules": {"num_players": 3, "target_coins": 3}, "series": 3, "rollout": 40}
@@ -251,3 +254,19 @@ def test_only_a_recurrent_module_can_remember_a_series():
     assert TorchPolicy(Mine(), Rules(3), remembers_series=True).info.remembers_series
     with pytest.raises(ValueError, match="needs a recurrent module"):
         TorchPolicy(nn.Linear(160, 70), Rules(), remembers_series=True)
+
+
+@pytest.mark.slow
+def test_the_commands_score_and_draw_the_seeds_of_a_network_of_ones_own(bonny, tmp_path):
+    for seed in (0, 1):
+        train(SERIES | {"rules": {"num_players": 3}, "steps": 1, "seed": seed, "out": tmp_path / f"s{seed}"}, made())
+    flags = ["--network", f"{__name__}:Mine", "--track", "standard", "--games", 3]
+    status, printed, _ = bonny("benchmark", "s0", "s1", *flags, "--json")
+    played = [[task["missing"] is None for task in run] for run in json.loads(printed)["runs"]]
+    assert status == 0 and played == [[False, True, False, False]] * 2
+    assert "same weights" in bonny("benchmark", "s0", "./s0", *flags)[2]
+    assert "--network" in bonny("benchmark", "s0", *flags[2:])[2]
+    (tmp_path / "mine.json").write_text(printed)
+    reports = [tmp_path / "mine.json", ROOT / "docs" / "baselines" / "ppo.json"]
+    assert [len(draw_gaps(reports, **only).axes) for only in ({}, {"tracks": "standard"})] == [4, 1]
+    assert "none of these reports" in bonny("gaps", "mine.json", "--track", "rules")[2]

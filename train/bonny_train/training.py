@@ -82,10 +82,11 @@ def train(
 ) -> Run:
     """Train a policy by self-play, and return a `Run`.
 
-    Ctrl-C or SIGTERM ends the run at once, and saves the state of at most a second before. Only one run at a time can
-    use a folder, and one that holds a run is written only with `resume`, unless that run never saved what it had
-    learned. Each file is replaced in one step, so a crash, a full disk or a NaN leaves the last good checkpoint. If a
-    metric, a snapshot or a curve cannot be written, training goes on with an `UnsavedWarning`.
+    Ctrl-C or SIGTERM ends the run at once, and saves the state of at most a second before. `train` then returns with
+    `Run.interrupted` set, so a loop over seeds should check `Run.finished`. Only one run at a time can use a folder,
+    and one that holds a run is written only with `resume`, unless that run never saved what it had learned. Each file
+    is replaced in one step, so a crash, a full disk or a NaN leaves the last good checkpoint. If a metric, a snapshot
+    or a curve cannot be written, training goes on with an `UnsavedWarning`.
 
     On resuming, you can change the label, the length, the learning rate, the evaluation, the saving, `threads`,
     `device` and `ray_address`. The schedules follow the share of the run that is done, so a greater length raises them

@@ -177,9 +177,9 @@ class PolicyFile:
     def _network(self) -> Any:
         if self.architecture.get("kind") == OWN_MODULE:
             raise ValueError(
-                f"it holds a Torch module of your own ({checks.shown(self.architecture.get('class'))}): "
-                "build one and call bonny_train.load_module(path, module). "
-                "Where a name is needed, give module:function, for a function of the rules that does so"
+                f"this policy file holds a Torch module of your own ({checks.shown(self.architecture.get('class'))}), "
+                "and needs its class: call bonny_train.load_module(path, module), or give bonny benchmark --network. "
+                "Other commands take module:function, where the function takes the rules and returns that policy"
             )
         kind = checks.one_of("architecture", self.architecture.get("kind"), ARCHITECTURES)
         return pkgutil.resolve_name(ARCHITECTURES[kind].network)

@@ -215,7 +215,9 @@ class Report:
         if (mean := self.mean_gaps[track]) is None:
             missing = [bool(task.missing) for task in self.tasks if task.track == track]
             return f"{track}: no score, with {sum(missing)} of its {len(missing)} tasks missing"
-        middle = f", interquartile mean {as_points(*iqm)}" if with_iqm and (iqm := self.iqm[track]) else ""
+        middle = ""
+        if with_iqm and (iqm := self.iqm[track]):
+            middle = f", interquartile mean {as_points(*iqm)} by the seeds alone"
         return f"{track}: mean gap in points {as_points(*mean)}{middle}"
 
 

@@ -13,7 +13,7 @@ from bonny_agents.suite.report import Report, as_points
 from bonny_agents.suite.report_file import ReportLike, read_report
 from bonny_agents.suite.tasks import TRACKS
 from bonny_env.render.move_log import unanswered
-from bonny_env.support import PathLike, counted, distinct_labels, files
+from bonny_env.support import PathLike, checks, counted, distinct_labels, files
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -21,7 +21,12 @@ if TYPE_CHECKING:
 MAX_METHODS = 100
 
 
-def draw_gaps(reports: Mapping[str, ReportLike] | Sequence[ReportLike], path: PathLike | None = None) -> "Figure":
+def draw_gaps(
+    reports: Mapping[str, ReportLike] | Sequence[ReportLike],
+    path: PathLike | None = None,
+    *,
+    tracks: str | Sequence[str] = TRACKS,
+) -> "Figure":
     """Draw up to 100 reports of one suite side by side, and return the Matplotlib figure.
 
     Each track has a panel with each method's mean gap. Notes below say what each gap rests on, and give any truncated
@@ -31,15 +36,19 @@ def draw_gaps(reports: Mapping[str, ReportLike] | Sequence[ReportLike], path: Pa
         reports: These are reports or their files, by their labels. In a plain list, a file's label is its name, or its
             path if two names are alike, and a report's label is its first policy.
         path: The figure is also saved to this PNG, SVG or PDF file.
+        tracks: Only these tracks are drawn.
     """
     methods = by_label(reports)
-    tracks = {
+    wanted = [checks.one_of("track", track, TRACKS) for track in ([tracks] if isinstance(tracks, str) else tracks)]
+    panels = {
         track: [_row(label, report, track) for label, report in methods.items()]
-        for track in TRACKS
+        for track in wanted
         if any(track in report.tracks for report in methods.values())
     }
+    if not panels:
+        raise ValueError(f"none of these reports has played any of the tracks {wanted}")
     title = f"Mean gap on {next(iter(methods.values())).suite} in points, with its 95% interval. Smaller is better."
-    return save_figure(draw_methods(tracks, title, _notes(methods)), path)
+    return save_figure(draw_methods(panels, title, _notes(methods)), path)
 
 
 def by_label(reports: Mapping[str, ReportLike] | Sequence[ReportLike]) -> dict[str, Report]:

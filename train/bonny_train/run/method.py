@@ -30,7 +30,8 @@ def refuse_another_method(recorded: Method, learner: str, own_code: dict[str, ob
     for part in (part for part in CODE if part in recorded or part in own_code):
         name = recorded.get(part, "the usual")
         if not (has_name(own_code[part], name) if part in own_code else (part, name) == ("learner", learner)):
-            raise ValueError(f"this run began with another {part} ({name}): resume it with the same, as {part}=")
+            how = f"{part}=" if part == "learner" else f"{part}= or --{part}"
+            raise ValueError(f"this run began with another {part} ({name}): resume it with the same, as {how}")
 
 
 def method_shown_by(policy: PolicyFile) -> Method:
