@@ -79,15 +79,15 @@ class Rules:
     )
     reserve_exactly_one: bool = setting(False, checks.flag, "A reroll reserves exactly one new die.")
     skull_counts_as_reserve: bool = setting(True, checks.flag, "A new skull counts as the reserved die.")
-    skulls_card: str = setting("both", choice(*SKULLS_CARD_READINGS), "What the skulls card pays: both, coins or die.")
+    skulls_card: str = setting("both", choice(*SKULLS_CARD_READINGS), "The skulls card pays coins, the die or both.")
     skulls_card_is_free: bool = setting(False, checks.flag, "The skulls card neither needs nor spends the allowance.")
     card_after_bust: bool = setting(False, checks.flag, "A card may be played after a bust.")
     forbidden_stops_rotation: bool = setting(True, checks.flag, "One forbidden cancels a whole rotation.")
     sides: Mapping[str, Sequence[int]] = setting(
-        Sides({}), lambda _, dice: Sides(dice), "Each colour's coin, card, bomb and skull sides, which sum to 6."
+        Sides({}), lambda _, dice: Sides(dice), "Each colour has so many coin, card, bomb and skull sides, 6 in all."
     )
-    starting_coins: int = setting(2, whole(0, MAX_TARGET - 1), "Each seat's coins at the start, below the target.")
-    starting_cards: int = setting(3, whole(0, MAX_STARTING_CARDS), "Cards dealt to each seat, 0 to 10.")
+    starting_coins: int = setting(2, whole(0, MAX_TARGET - 1), "Each seat starts with so many coins, below the target.")
+    starting_cards: int = setting(3, whole(0, MAX_STARTING_CARDS), "Each seat is dealt so many cards, from 0 to 10.")
 
     def __post_init__(self) -> None:
         check_fields(self)

@@ -41,9 +41,9 @@ class PolicyInfo:
     rules: Rules | None = setting(
         None,
         lambda _, rules: as_rules(rules),
-        "The rules that it was made for. Bonny warns when it plays under others.",
+        "It was made for these rules. Bonny warns when it plays under others.",
     )
-    observation_form: str = setting("float", checks.text, "The form of its observations, which is float or compact.")
+    observation_form: str = setting("float", checks.text, "Its observations have this form, float or compact.")
     repeatable: bool = setting(True, checks.flag, "Its moves follow from its inputs and `rng` alone.")
     thread_safe: bool = setting(False, checks.flag, "Several threads may ask it at once, which speeds up a match.")
     remembers_series: bool = setting(

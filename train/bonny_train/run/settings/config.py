@@ -87,36 +87,40 @@ class Config:
     """
 
     # The run
-    rules: Rules = setting(Rules(), lambda _, value: as_rules(value), "The game to learn.")
+    rules: Rules = setting(Rules(), lambda _, value: as_rules(value), "The run learns this game.")
     vary: Mapping[str, Any] = setting(
-        as_vary({}), lambda _, value: as_vary(value), "Rules that are drawn for each game, with their values."
+        as_vary({}), lambda _, value: as_vary(value), "These rules are drawn for each game, from these values."
     )
     hold_out: tuple[Rules, ...] = setting(
-        (), held_out_rules, "Rules that vary must never give, as changes from the defaults."
+        (), held_out_rules, "vary never gives these rules, each written as its changes from the defaults."
     )
     rule_sets: tuple[Rules, ...] = setting(
         (),
         rules_or_suites,
-        "The rules from which each game's are drawn: a suite's name such as benchmark-v1, or in a config a list.",
+        "Each game draws its rules from these: a suite's name such as benchmark-v1, or in a config a list.",
     )
     algo: str = setting(
         "ppo",
         choice("ppo", "sb3", "judge"),
         "ppo is the native trainer; sb3 is MaskablePPO against its past; judge learns to value the opponents' games.",
     )
-    seed: int = setting(0, _whole(0, 2**63 - 1), "Fixes the weights' start, the games and the sampling.")
-    minutes: float | None = setting(None, real(0.001, 1e6), "How long to train. One minute, unless steps is given.")
+    seed: int = setting(0, _whole(0, 2**63 - 1), "This fixes the first weights, the games and the sampling.")
+    minutes: float | None = setting(
+        None, real(0.001, 1e6), "It trains so long. The default is 1, unless steps is given."
+    )
     steps: int | None = setting(
         None,
         _whole(1, 10**13),
-        "Decisions to learn from, rounded up to a whole update. On the CPU, this repeats exactly.",
+        "It learns from so many decisions, rounded up to a whole update. On the CPU, this repeats exactly.",
     )
-    out: str | None = setting(None, checks.text, "The run's folder. By default a new one under runs/.")
+    out: str | None = setting(None, checks.text, "This is the run's folder, by default a new one under runs/.")
     label: str | None = setting(
-        None, checks.text, "The method's name in curves. Runs with code of your own need the same one to share a line."
+        None,
+        checks.text,
+        "This names the method in curves. Runs with code of your own need the same one to share a line.",
     )
     init: str | None = setting(
-        None, checks.text, "A policy file, a run or champion to fine-tune, with its layers and rules."
+        None, checks.text, "It fine-tunes this policy file, run or shipped network, with its layers and rules."
     )
 
     # The network
@@ -126,96 +130,108 @@ class Config:
         "symmetric treats all rivals alike; gru adds a memory of events to the mlp; "
         "counting adds counts of the rivals' moves to symmetric, and relational a learned memory of their bombs.",
     )
-    hidden: tuple[int, ...] = setting((128, 128), list_of(_whole(1, 65_536), 1), "The widths of the hidden layers.")
+    hidden: tuple[int, ...] = setting((128, 128), list_of(_whole(1, 65_536), 1), "The hidden layers have these widths.")
     standardize: bool = setting(True, checks.flag, "Centre and scale the network's inputs.")
     rivals_alike: float = setting(
-        0.05, real(0, 1), "How far each step moves a new mlp or gru toward treating rivals alike. It falls to 0."
+        0.05, real(0, 1), "Each step moves a new mlp or gru so far toward treating rivals alike. It falls to 0."
     )
 
     # Collecting
-    games: int = setting(512, _whole(1, 262_144), "Games played at once, by each worker.")
-    rollout: int = setting(64, _whole(2, 4096), "Moves of each game between two updates.")
+    games: int = setting(512, _whole(1, 262_144), "Each worker plays so many games at once.")
+    rollout: int = setting(64, _whole(2, 4096), "Each game makes so many moves between two updates.")
 
     # Targets
     series: int = setting(
-        1, _whole(1, 1000), "Games in a row with the same seats and rivals. A network's memory lasts through them."
+        1,
+        _whole(1, 1000),
+        "So many games in a row have the same seats and rivals. A network's memory lasts through them.",
     )
     series_discount: float = setting(
-        0.0, real(0, 1), "How much the next game of a series counts in a return, beside the present one."
+        0.0, real(0, 1), "The next game of a series counts this much in a return, beside the present one."
     )
     td_lambda: float = setting(0.5, real(0, 1), "0 trusts the next value alone, and 1 the outcome alone.")
     bootstrap: str = setting(
         "own_seat",
         choice("own_seat", "next_seat"),
-        "Whose next decision values a move: the mover's (own_seat), or that of whoever acts next (next_seat).",
+        "A move is valued at the mover's next decision (own_seat), or at that of whoever acts next (next_seat).",
     )
     dice_odds: bool = setting(True, checks.flag, "Take the luck of the dice out of the targets.")
     haste: float = setting(
-        0.05, real(0, 1), "What it costs, as a chance to win, to pass over a move that wins at once."
+        0.05, real(0, 1), "It costs this much, as a chance to win, to pass over a move that wins at once."
     )
 
     # The update
-    minibatch: int = setting(4096, _whole(2, MAX_ROLLOUT), "Decisions in each gradient step.")
-    epochs: int = setting(1, _whole(1, 100), "Passes over each rollout.")
+    minibatch: int = setting(4096, _whole(2, MAX_ROLLOUT), "Each gradient step has so many decisions.")
+    epochs: int = setting(1, _whole(1, 100), "It makes so many passes over each rollout.")
     learn_share: float = setting(
-        1.0, real(0.001, 1), "The share of a minibatch's decisions to learn from, by their advantages. Not for gru."
+        1.0, real(0.001, 1), "It learns from this share of a minibatch, drawn by the advantages. A gru learns from all."
     )
     optimizer: str = setting(
-        "muon", choice("muon", "adam"), "muon for the hidden layers and Adam for the rest, or adam."
+        "muon",
+        choice("muon", "adam"),
+        "muon trains the hidden layers by Muon and the rest by Adam. adam trains all by Adam.",
     )
-    learning_rate: float = setting(0.008, real(0, 10), "At the start. It falls in a line to 0.")
-    clip: float = setting(0.2, real(0.001, 100), "PPO's limit on the change of a move's probability.")
-    value_weight: float = setting(4.0, real(0, 1000), "The weight of the value loss.")
+    learning_rate: float = setting(0.008, real(0, 10), "The rate starts here, and falls in a line to 0.")
+    clip: float = setting(0.2, real(0.001, 100), "This is PPO's limit on the change of a move's probability.")
+    value_weight: float = setting(4.0, real(0, 1000), "The value loss has this weight.")
     habit_weight: float = setting(
-        0.0, real(0, 1000), "The weight of a loss by which the network's third output predicts drawn strangers' habits."
+        0.0, real(0, 1000), "This weights a loss by which the network's third output predicts drawn strangers' habits."
     )
-    entropy: float = setting(0.1, real(0, 100), "The weight of the entropy bonus at the start.")
-    final_entropy: float = setting(0.01, real(0, 100), "That weight at the end.")
+    entropy: float = setting(0.1, real(0, 100), "The entropy bonus has this weight at the start.")
+    final_entropy: float = setting(0.01, real(0, 100), "The entropy bonus has this weight at the end.")
 
     # For code of your own
     keep_hands: bool = setting(False, checks.flag, "Give your own loss the true hands of all seats.")
     extra: Mapping[str, Any] = setting(
-        Extras(), own_settings, "Your own settings, which your loss or learner must read."
+        Extras(), own_settings, "These are your own settings, which your loss or learner must read."
     )
 
     # Opponents
     opponents: tuple[Named, ...] = setting(
         (),
         policies,
-        "Frozen policies to meet as well: names, files, mixtures, or past for the run's own earlier versions.",
+        "It also meets these frozen policies: names, files, mixtures, or past for the run's own earlier versions.",
     )
     opponent_share: float = setting(
-        0.25, real(0, 1), "The share of games in which one of them fills all seats but one."
+        0.25, real(0, 1), "In this share of the games, one of the opponents fills all seats but one."
     )
     final_opponent_share: float | None = setting(
         None,
         real(0, 1),
-        "The opponent_share of the run's last quarter. The share moves to it during the third quarter.",
+        "This is the opponent_share of the run's last quarter. The share moves to it during the third quarter.",
     )
-    opponent_values: bool = setting(False, checks.flag, "Give each of them a value head of its own, in training.")
-    pool_size: int = setting(4, _whole(1, 64), "Earlier versions that past draws from.")
-    pool_every: int = setting(100, _whole(1, 10**9), "Updates after which the oldest of them is replaced.")
+    opponent_values: bool = setting(False, checks.flag, "Give each opponent a value head of its own, in training.")
+    pool_size: int = setting(4, _whole(1, 64), "past draws from so many earlier versions.")
+    pool_every: int = setting(100, _whole(1, 10**9), "The oldest of them is replaced after so many updates.")
 
     # Measuring and saving
-    eval_against: tuple[Named, ...] = setting(("random", "heuristic"), policies, "Policies to measure against.")
-    eval_seconds: float = setting(15.0, real(0, 1e9), "Seconds of training between measurements; 0 for none.")
+    eval_against: tuple[Named, ...] = setting(
+        ("random", "heuristic"), policies, "It is measured against these policies."
+    )
+    eval_seconds: float = setting(15.0, real(0, 1e9), "It trains so long between measurements. 0 means none.")
     eval_steps: int | None = setting(
         None, _whole(1, 10**13), "Measure at the first update past each multiple of this, in place of eval_seconds."
     )
-    eval_games: int = setting(2000, _whole(1, 10**7), "Games against each policy in a measurement.")
-    final_games: int = setting(20_000, _whole(0, 10**8), "Games against each for the closing table; 0 for none.")
-    checkpoint_seconds: float = setting(30.0, real(0, 1e9), "Seconds of training between checkpoints.")
+    eval_games: int = setting(2000, _whole(1, 10**7), "A measurement has so many games against each policy.")
+    final_games: int = setting(
+        20_000, _whole(0, 10**8), "The closing table has so many games against each. 0 means none."
+    )
+    checkpoint_seconds: float = setting(30.0, real(0, 1e9), "It trains so long between checkpoints.")
     snapshot_steps: int | None = setting(
         None, _whole(1, 10**13), "Keep the policy in snapshots/ at the first update past each multiple of this."
     )
 
     # Hardware
     threads: int | None = setting(
-        None, _whole(1, 256), "By default all cores, within OMP_NUM_THREADS. The same weights need the same number."
+        None,
+        _whole(1, 256),
+        "By default it uses all cores, within OMP_NUM_THREADS. The same weights need the same number.",
     )
-    device: str = setting("cpu", checks.text, "Passed to Torch.")
+    device: str = setting("cpu", checks.text, "The network lies on this Torch device, such as cuda.")
     workers: int | None = setting(None, _whole(1, 1024), "Train on this many Ray workers.")
-    ray_address: str | None = setting(None, checks.text, "The Ray cluster to join. By default a local one is started.")
+    ray_address: str | None = setting(
+        None, checks.text, "It joins this Ray cluster. By default a local one is started."
+    )
 
     def __post_init__(self) -> None:
         check_fields(self)
