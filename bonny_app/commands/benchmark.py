@@ -8,8 +8,8 @@ import typer
 import bonny_agents
 from bonny_app import flags, terminal
 from bonny_app.commands import reports
-from bonny_app.commands.training import made
-from bonny_env.support import import_extra, imported
+from bonny_app.commands.training import own_network
+from bonny_env.support import import_extra
 
 
 def benchmark(
@@ -78,7 +78,7 @@ def _own_networks(runs: list[str], network: str) -> list[Any]:
     if len({bonny_agents.PolicyFile.load(run).digest() for run in runs}) < len(runs):
         raise ValueError("two of these runs have the same weights, so they are not two seeds: name each once")
     load_module = import_extra("bonny_train.networks.loading", "train").load_module
-    return [load_module(run, made(imported(network, "the network"), f"the network {network}", 0)) for run in runs]
+    return [load_module(run, own_network(network, seed=0)) for run in runs]
 
 
 def gaps(

@@ -52,7 +52,7 @@ def train(
     if not resume:
         chosen.rule_range.refuse_replacing(chosen.rules, rule_flags)
     own_loss = _own_loss(loss, chosen.seed)
-    module = None if network is None else made(imported(network, "the network"), f"the network {network}", chosen.seed)
+    module = None if network is None else own_network(network, chosen.seed)
     with terminal.Bar("Training") as bar:
         run = bonny_train.train(chosen, module, _shown_on(bar), resume=resume, loss=own_loss)
 
@@ -139,10 +139,15 @@ def _own_loss(name: str | None, seed: int) -> Any:
     if name is None:
         return None
     loss = imported(name, "the loss")
-    return made(loss, f"the loss {name}", seed) if isinstance(loss, type) else loss
+    return _made(loss, f"the loss {name}", seed) if isinstance(loss, type) else loss
 
 
-def made(maker: Any, what: str, seed: int) -> Any:
+def own_network(name: str, seed: int) -> Any:
+    """A new module of the class that `--network` names."""
+    return _made(imported(name, "the network"), f"the network {name}", seed)
+
+
+def _made(maker: Any, what: str, seed: int) -> Any:
     """With first weights that follow the run's seed."""
     with needs_extra("train"):
         import torch

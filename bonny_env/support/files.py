@@ -22,6 +22,7 @@ from bonny_env.support.checks import PathLike, errors_about
 MAX_TEXT_BYTES = 32 * 2**20
 #: Ends the name of a file that is being written. Only a killed process leaves one behind.
 PARTIAL = ".bonny-partial"
+MAX_DATA_BYTES = 4 * 2**30
 #: How long `when_free` waits for a file, and how often it tries.
 PATIENCE_SECONDS, RETRY_SECONDS = 10.0, 0.1
 
@@ -44,6 +45,12 @@ def read_text(path: PathLike) -> str:
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
         raise ValueError(f"{path}, line {line}: this is neither UTF-8 nor UTF-16 text; save it as UTF-8") from None
+
+
+def refuse_if_huge(path: Path) -> None:
+    """The limit for a file of weights or of rows, which is checked before any of it is read."""
+    if path.stat().st_size > MAX_DATA_BYTES:
+        raise ValueError(f"{path} is larger than the limit of {MAX_DATA_BYTES // 2**30} GB")
 
 
 def read_lines(path: Path) -> Iterator[str]:

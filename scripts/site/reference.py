@@ -53,7 +53,7 @@ def command_page() -> Iterator[str]:
             if not parameter.help:
                 raise ValueError(f"bonny {name} {parameter.opts[0]} has no help")
             usage, meaning = parameter.get_help_record(context)
-            plain = re.sub(r"([*_|]|-(?=-))", r"\\\1", meaning)
+            plain = re.sub(r"([*_|])", r"\\\1", meaning)
             yield f"``{usage}``\n{indented(plain)}"
 
 

@@ -43,6 +43,7 @@ def play(place=lambda array: array):
 def everything():
     single, key = bonny_jax.make(RULES[0]), jax.random.key(0)
     one = single.to_game(single.restart(single.step(single.from_seed(7), 1), keys(0)[0]))
+    assert single.to_game(single.from_seed(jnp.uint32(7))).to_dict() == single.to_game(single.from_seed(7)).to_dict()
     sampling = bonny_agents.jax.load("generalist", RULES[0], temperature=1)
     rate = bonny_agents.jax.win_rate(single, sampling, sampling, key, games=GAMES)
     assert 0 <= rate <= 1

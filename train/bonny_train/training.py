@@ -1,6 +1,5 @@
 """`train`: from a config to a policy file and its win rates."""
 
-import copy
 import dataclasses
 import os
 from collections.abc import Mapping
@@ -20,7 +19,7 @@ from bonny_train.algorithms.choice import Changes, choose_algorithm, refuse_sett
 from bonny_train.algorithms.ppo.learner import count_value_heads
 from bonny_train.algorithms.ppo.loss import Loss
 from bonny_train.networks.loading import load_module
-from bonny_train.networks.modules import TorchPolicy, check_network
+from bonny_train.networks.modules import TorchPolicy, check_network, deep_copy
 from bonny_train.networks.recurrent import is_recurrent
 from bonny_train.networks.state import load_arrays
 from bonny_train.run.learner import MakeLearner
@@ -201,7 +200,7 @@ def _run_on_ray(
     network, loss = changes.network, changes.loss
 
     def saved_policy() -> Any:
-        return load(folder.policy) if network is None else load_module(folder.policy, copy.deepcopy(network))
+        return load(folder.policy) if network is None else load_module(folder.policy, deep_copy(network))
 
     try:
         import_extra("bonny_train.run.cluster", "ray").run(config, folder, *algorithm, saved_policy, callback)

@@ -46,7 +46,8 @@ def index_of_anchor(anchor: str | int, entrants: Sequence[PolicyLike], labels: S
     """The anchor is an index, a policy's name in reports, or the text by which it was given."""
     if not isinstance(anchor, str):
         return checks.whole_number("anchor", anchor, 0, len(labels) - 1)
-    if anchor not in labels and anchor in entrants:
+    if anchor in labels:
+        return labels.index(anchor)
+    if anchor in entrants:
         return entrants.index(anchor)
-    name = anchor if anchor in labels else full_name(anchor) or anchor
-    return labels.index(name if name in labels else checks.one_of("anchor", name, labels))
+    return labels.index(checks.one_of("anchor", full_name(anchor) or anchor, labels))

@@ -11,7 +11,6 @@ import safetensors.numpy
 
 from bonny_env.support import Arrays, Json, checks, files
 
-MAX_BYTES = 4 * 2**30
 #: What safetensors raises for a damaged file, and for a type of number that NumPy lacks.
 UNREADABLE = (safetensors.SafetensorError, AttributeError, KeyError, TypeError, ValueError)
 
@@ -37,8 +36,7 @@ def packed(arrays: Arrays) -> Arrays:
 
 def read(path: Path, kind: str, newest: int, with_arrays: bool = True) -> tuple[Json, Arrays]:
     """The description and the arrays. A file of another kind, or a damaged one, raises `ValueError`."""
-    if path.stat().st_size > MAX_BYTES:
-        raise ValueError(f"{path} is larger than the limit of {MAX_BYTES // 2**30} GB")
+    files.refuse_if_huge(path)
     try:
         with safetensors.safe_open(path, "numpy") as file:
             description = files.parse_json((file.metadata() or {}).get("bonny", "{}"))

@@ -5,7 +5,7 @@ import itertools
 import os
 import warnings
 import zlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,7 @@ from bonny_agents.arena.lineups import rivals_in
 from bonny_agents.dice_turns import NoExactFigureError
 from bonny_agents.policies.loading import is_file, load, with_files_read
 from bonny_agents.suite.journal_folder import JournalFolder
-from bonny_agents.suite.tasks import SUITES, TRACKS, Suite, Task, read_suite
+from bonny_agents.suite.tasks import SUITES, TRACKS, Suite, Task, read_suite, tracks_in
 from bonny_env.errors import PolicyError, RulesMismatchWarning
 from bonny_env.policy import AnyPolicy, PolicyLike, info_of, members_of, name_of, without_memory
 from bonny_env.support import PathLike, checks, distinct_labels
@@ -93,9 +93,7 @@ def benchmark(
 
 
 def _tasks_of(suite: Suite, tracks: Sequence[str] | str) -> list[Task]:
-    listed = tracks if isinstance(tracks, Iterable) and not isinstance(tracks, str) else [tracks]
-    if not (chosen := {checks.one_of("track", each, TRACKS) for each in listed}):
-        raise ValueError(f"tracks is empty: choose from {', '.join(TRACKS)}")
+    chosen = tracks_in(tracks)
     return [task for task in suite.tasks if task.track in chosen]
 
 

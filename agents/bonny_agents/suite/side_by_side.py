@@ -11,9 +11,9 @@ from bonny_agents.charts.gaps import Gap, draw_methods
 from bonny_agents.suite.comparison import refuse_different_suites
 from bonny_agents.suite.report import Report, as_points
 from bonny_agents.suite.report_file import ReportLike, read_report
-from bonny_agents.suite.tasks import TRACKS
+from bonny_agents.suite.tasks import TRACKS, tracks_in
 from bonny_env.render.move_log import unanswered
-from bonny_env.support import PathLike, checks, counted, distinct_labels, files
+from bonny_env.support import PathLike, counted, distinct_labels, files
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -39,7 +39,7 @@ def draw_gaps(
         tracks: Only these tracks are drawn.
     """
     methods = by_label(reports)
-    wanted = [checks.one_of("track", track, TRACKS) for track in ([tracks] if isinstance(tracks, str) else tracks)]
+    wanted = tracks_in(tracks)
     panels = {
         track: [_row(label, report, track) for label, report in methods.items()]
         for track in wanted

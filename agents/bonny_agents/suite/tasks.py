@@ -1,7 +1,7 @@
 """Reads the benchmark's suites from their data files."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -68,6 +68,14 @@ def training_rules(suite: str = SUITES[-1]) -> list[Rules]:
     if not (listed := read_suite(suite).training_rules):
         raise ValueError(f"{suite} has no list of training rules, and {SUITES[-1]} has one")
     return listed
+
+
+def tracks_in(tracks: Iterable[str] | str) -> list[str]:
+    """The tracks that a user names, alone or in a list, as the suites spell them."""
+    listed = tracks if isinstance(tracks, Iterable) and not isinstance(tracks, str) else [tracks]
+    if not (chosen := [checks.one_of("track", each, TRACKS) for each in listed]):
+        raise ValueError(f"tracks is empty: choose from {', '.join(TRACKS)}")
+    return chosen
 
 
 def _task(track: str, heading: str, fields: Json) -> Task:

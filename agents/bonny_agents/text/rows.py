@@ -12,7 +12,6 @@ from bonny_env.support import Doubles, Json, PathLike, as_path, checks, files
 
 FORMAT = 1
 MAX_ROWS = 200_000
-MAX_BYTES = 4 * 2**30
 
 
 def write_decisions(rows: Iterable[Json], path: PathLike) -> None:
@@ -30,8 +29,7 @@ def check_new_file(path: PathLike) -> None:
 
 def read_decisions(path: PathLike) -> list[Json]:
     """Read the rows in a file of JSON Lines, of up to 4 GB. A damaged line raises `ValueError`, which names it."""
-    if as_path(path).stat().st_size > MAX_BYTES:
-        raise ValueError(f"{path} is larger than the limit of {MAX_BYTES // 2**30} GB")
+    files.refuse_if_huge(as_path(path))
     rows = []
     for number, line in enumerate(files.read_lines(as_path(path)), 1):
         if line.strip():

@@ -89,7 +89,7 @@ def device_of(network: nn.Module) -> torch.device:
     return next(network.parameters()).device
 
 
-def copy_of(network: nn.Module) -> nn.Module:
+def deep_copy(network: nn.Module) -> nn.Module:
     """A deep copy. That scatters an RNN's weights, which cuDNN wants in one block, so they are gathered again."""
     copied = copy.deepcopy(network)
     for part in copied.modules():
@@ -101,7 +101,7 @@ def copy_of(network: nn.Module) -> nn.Module:
 def frozen_copy(network: nn.Module) -> nn.Module:
     """One that later training leaves as it is."""
     try:
-        return copy_of(network).eval()
+        return deep_copy(network).eval()
     except (RuntimeError, TypeError):  # such as a module with `weight_norm`, or one that holds a lock
         return _WithOldWeights(network)
 

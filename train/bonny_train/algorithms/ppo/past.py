@@ -12,7 +12,7 @@ from bonny_agents.networks.architectures import ARCHITECTURES
 from bonny_agents.networks.compiled import CompiledNetwork
 from bonny_agents.policies.network import LogitPolicy, NetworkPolicy
 from bonny_env import RuleRange, Rules
-from bonny_train.networks.modules import TorchPolicy, copy_of
+from bonny_train.networks.modules import TorchPolicy, deep_copy
 from bonny_train.networks.recurrent import is_recurrent
 from bonny_train.networks.trainable import Trainable, is_bonnys
 from bonny_train.run.settings.config_values import PAST
@@ -23,7 +23,7 @@ class PastVersions:
 
     def __init__(self, network: nn.Module, count: int, rule_range: RuleRange, remembers_series: bool = False) -> None:
         #: What a checkpoint stores. After its weights are loaded, call `refresh`.
-        self.modules = nn.ModuleList(copy_of(network) for _ in range(count))
+        self.modules = nn.ModuleList(deep_copy(network) for _ in range(count))
         #: For each, a function from the rules to its policy.
         self.opponents = [self._opponent(module) for module in self.modules]
         self._range = rule_range
