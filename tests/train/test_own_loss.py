@@ -56,6 +56,7 @@ def test_the_default_loss_passed_in_and_kept_hands_change_nothing(tmp_path):
 @pytest.mark.slow
 def test_a_further_head_learns_and_its_metrics_are_logged(tmp_path):
     settings = SMALL | {"steps": 12_000, "keep_hands": True, "extra": {"weight": 1.0}, "out": tmp_path}
+    torch.manual_seed(0)  # for the first weights, which otherwise depend on the tests before
     run = train(settings | {"eval_against": ["random"], "final_games": 10}, Believer(), loss=belief_loss)
     rows = RunFolder(tmp_path).metrics.rows()
     assert rows[-1]["belief"] < 0.8 * rows[0]["belief"] and rows[0]["rows"] > 64 and "policy_loss" in rows[0]
